@@ -1,0 +1,188 @@
+/* Eligo runs decision models: a request holds a state and typed questions, and the reply holds a
+ * probability for every allowed answer. The simplest use is three calls:
+ *
+ *     eligo_model_open(&model, "d3-lite.gguf", NULL, &error);
+ *     eligo_ask(model, request, strlen(request), &reply, &error);
+ *     eligo_model_close(model);
+ *
+ * Rules for every function:
+ *   - Text is UTF-8. A string that a handle returns lives as long as the handle.
+ *   - On failure, outputs are NULL and there is nothing to release but *error.
+ *   - `error` may be NULL. If it is not, a failure stores an error that the caller frees.
+ *   - Freeing or closing NULL does nothing.
+ *   - The library never prints, exits or keeps global state, and ignores the locale.
+ *
+ * Enumerations and JSON objects may gain members in later releases. */
+#ifndef ELIGO_H
+#define ELIGO_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define ELIGO_API __attribute__((visibility("default")))
+#else
+#define ELIGO_API
+#endif
+
+#define ELIGO_VERSION "0.1.0"
+
+/* The version of the library that is running, which may be later than ELIGO_VERSION. */
+ELIGO_API const char *eligo_version(void);
+
+/* Releases a string that the library returned through a `char **`. */
+ELIGO_API void eligo_string_free(char *string);
+
+/* ---- Errors ---- */
+
+typedef enum eligo_status {
+    ELIGO_OK = 0,
+    ELIGO_ERR_ARGUMENT = 1,    /* an unknown option, a bad value, a NULL that is not allowed */
+    ELIGO_ERR_REQUEST = 2,     /* malformed JSON, or a field of the wrong shape */
+    ELIGO_ERR_TOO_LONG = 3,    /* a prompt over the model's context, or a request over 48 MiB */
+    ELIGO_ERR_UNSUPPORTED = 4, /* a valid model, input or setting that this build cannot run */
+    ELIGO_ERR_FORMAT = 5,      /* a damaged model file */
+    ELIGO_ERR_NOT_FOUND = 6,
+    ELIGO_ERR_IO = 7,
+    ELIGO_ERR_MEMORY = 8,
+    ELIGO_ERR_NETWORK = 9, /* only from eligo_kit.h */
+    ELIGO_ERR_CANCELLED = 10,
+    ELIGO_ERR_DEADLINE = 11,
+    ELIGO_ERR_INTERNAL = 12
+} eligo_status;
+
+typedef struct eligo_error eligo_error;
+
+ELIGO_API eligo_status eligo_error_status(const eligo_error *error);
+/* What is wrong and where, for people. The wording may change. */
+ELIGO_API const char *eligo_error_message(const eligo_error *error);
+/* The path of the request's field at fault, such as "questions.owner.criteria", or NULL. */
+ELIGO_API const char *eligo_error_field(const eligo_error *error);
+/* The id of the question at fault, or NULL. Paths and ids are cut at 255 bytes. */
+ELIGO_API const char *eligo_error_question(const eligo_error *error);
+/* The limit that was passed, in the message's unit, or 0. */
+ELIGO_API uint64_t eligo_error_limit(const eligo_error *error);
+ELIGO_API void eligo_error_free(eligo_error *error);
+
+/* ---- Options ----
+ *
+ * Wherever options are taken, NULL means the defaults, and the callee keeps no reference.
+ *
+ * For a runtime:
+ *   threads      1 to 1024; by default the cores that the process may use
+ *   isa          auto | scalar | avx2 | avxvnni | avx512 | neon
+ *   device       auto | cpu | gpu
+ *   cache-size   bytes of prompt prefixes kept between requests, with an optional K, M or G;
+ *                256M by default, 0 for none
+ * For a model:
+ *   precision    int8 | bf16 | f32; int8 by default
+ *   confidence   standard | entropy
+ *   readout      letters | names; for an ordinary chat model only, and letters by default
+ *   name         the "model" of replies; by default the model's own name */
+typedef struct eligo_options eligo_options;
+
+/* Returns a copy of `from`, or the defaults if `from` is NULL. NULL when out of memory. */
+ELIGO_API eligo_options *eligo_options_new(const eligo_options *from);
+/* ELIGO_ERR_ARGUMENT for an unknown key or a bad value, which leaves the options as they were. */
+ELIGO_API eligo_status eligo_options_set(eligo_options *options, const char *key, const char *value,
+                                         eligo_error **error);
+/* The value that was set for `key`, or NULL. */
+ELIGO_API const char *eligo_options_get(const eligo_options *options, const char *key);
+ELIGO_API void eligo_options_free(eligo_options *options);
+
+/* ---- Runtimes and models ---- */
+
+/* The threads and the cache budget, which several models can share. An idle one uses no CPU. */
+typedef struct eligo_runtime eligo_runtime;
+
+/* ELIGO_ERR_UNSUPPORTED if this machine lacks the instruction set or the device asked for. */
+ELIGO_API eligo_status eligo_runtime_open(eligo_runtime **runtime, const eligo_options *options,
+                                          eligo_error **error);
+/* A JSON object: "threads", "isa", "available_isas", "device", "cache_size". */
+ELIGO_API const char *eligo_runtime_info(const eligo_runtime *runtime);
+/* Its threads end once its models are closed too. */
+ELIGO_API void eligo_runtime_close(eligo_runtime *runtime);
+
+/* Loaded weights. Any number of threads may ask one model at once; they take turns on the CPU. */
+typedef struct eligo_model eligo_model;
+
+/* Loads a Hugging Face folder, a GGUF file or any part of a split one, on a runtime of its own.
+ * The files are untrusted: every size, offset and shape is checked. Fails with
+ * ELIGO_ERR_NOT_FOUND, _IO, _FORMAT, _UNSUPPORTED, _ARGUMENT or _MEMORY. */
+ELIGO_API eligo_status eligo_model_open(eligo_model **model, const char *path,
+                                        const eligo_options *options, eligo_error **error);
+/* The same on a shared runtime. The runtime's options in `options` are not read. */
+ELIGO_API eligo_status eligo_model_open_on(eligo_model **model, eligo_runtime *runtime,
+                                           const char *path, const eligo_options *options,
+                                           eligo_error **error);
+/* The JSON object of eligo_describe(), and under "runtime" that of eligo_runtime_info(). */
+ELIGO_API const char *eligo_model_info(const eligo_model *model);
+/* No call on the model may be running. Results outlive it. */
+ELIGO_API void eligo_model_close(eligo_model *model);
+
+/* Describes a model from its headers, without loading weights or vocabulary. *json is an object
+ * with "name", "family", "inputs", "identity", "memory_bytes", "context" and more; the caller
+ * releases it with eligo_string_free(). Fails as eligo_model_open() does. */
+ELIGO_API eligo_status eligo_describe(char **json, const char *path, const eligo_options *options,
+                                      eligo_error **error);
+
+/* ---- Asking ---- */
+
+/* Answers one System One request. The caller releases *reply with eligo_string_free(). Fails with
+ * ELIGO_ERR_REQUEST, _TOO_LONG, _UNSUPPORTED or _MEMORY, or with _FORMAT or _IO if the model's
+ * files prove to be damaged. */
+ELIGO_API eligo_status eligo_ask(eligo_model *model, const char *request, size_t length,
+                                 char **reply, eligo_error **error);
+
+/* A checked request. It belongs to no model, and can be run any number of times. */
+typedef struct eligo_request eligo_request;
+
+/* Copies what it needs from `json`. Fails with ELIGO_ERR_REQUEST, _TOO_LONG, _UNSUPPORTED or
+ * _MEMORY. */
+ELIGO_API eligo_status eligo_request_parse(eligo_request **request, const char *json, size_t length,
+                                           eligo_error **error);
+/* Makes the request end with ELIGO_ERR_DEADLINE unless it is answered within `seconds` from now.
+ * Call it before the request runs. */
+ELIGO_API void eligo_request_set_deadline(eligo_request *request, double seconds);
+/* Makes the request end with ELIGO_ERR_CANCELLED. Safe from any thread or signal handler. */
+ELIGO_API void eligo_request_cancel(eligo_request *request);
+ELIGO_API void eligo_request_free(eligo_request *request);
+
+typedef struct eligo_result eligo_result;
+
+/* Answers `count` requests together, which is faster than one by one and gives the same bits.
+ * Every results[i] is set, and the caller frees each. A request that fails leaves the others
+ * unharmed. Returns the status of the first that failed, or ELIGO_OK. */
+ELIGO_API eligo_status eligo_run(eligo_model *model, eligo_request *const *requests, size_t count,
+                                 eligo_result **results);
+
+/* Why the request failed, or NULL if it was answered. A failed result has no questions. */
+ELIGO_API const eligo_error *eligo_result_error(const eligo_result *result);
+/* The reply, as eligo_ask() gives it, or NULL. */
+ELIGO_API const char *eligo_result_json(const eligo_result *result);
+ELIGO_API size_t eligo_result_question_count(const eligo_result *result);
+/* The probabilities of a question, by its place in the request: false and true for a noul, else
+ * the options or levels in request order. NULL and a *count of 0 if there is no such question. */
+ELIGO_API const double *eligo_result_probabilities(const eligo_result *result, size_t question,
+                                                   size_t *count);
+
+typedef enum eligo_measure {
+    ELIGO_INPUT_TOKENS = 0,     /* as in the reply's "usage" */
+    ELIGO_CACHED_TOKENS = 1,    /* leading tokens of the prompts that the cache supplied */
+    ELIGO_TOKENIZE_SECONDS = 2, /* writing and tokenizing the prompts */
+    ELIGO_FORWARD_SECONDS = 3   /* the passes that the request took part in */
+} eligo_measure;
+
+/* 0 for a measure that this version does not know. */
+ELIGO_API double eligo_result_measure(const eligo_result *result, eligo_measure measure);
+ELIGO_API void eligo_result_free(eligo_result *result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

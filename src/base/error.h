@@ -1,0 +1,47 @@
+/* Failures. A function that can fail returns false and fills the caller's el_error. */
+#ifndef EL_ERROR_H
+#define EL_ERROR_H
+
+#include <stdbool.h>
+
+#include "eligo.h"
+
+#define EL_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define EL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+typedef struct eligo_error {
+    eligo_status status;
+    uint64_t limit;
+    char message[1024];
+    char field[256];
+    char question[256];
+    bool constant; /* not on the heap: the error that says there was no memory for an error */
+} el_error;
+
+/* Replaces all of *err. The message is made safe to print: valid UTF-8, no control characters. */
+void el_error_set(el_error *err, eligo_status status, const char *format, ...) EL_PRINTF(3, 4);
+
+/* Puts "<text>: " before the message, to say where the fault is. */
+void el_error_prefix(el_error *err, const char *format, ...) EL_PRINTF(2, 3);
+
+/* Reports errno as "<subject>: <reason>". */
+void el_error_from_errno(el_error *err, const char *subject);
+
+/* Hands *err to a caller of the public interface, who may not want it, and returns its status. */
+eligo_status el_error_export(const el_error *err, eligo_error **out);
+
+/* Takes over an error from the public interface, and frees it. */
+void el_error_import(el_error *err, eligo_error *from);
+
+#define EL_OUT_OF_MEMORY                                                         \
+    {                                                                            \
+        .status = ELIGO_ERR_MEMORY, .message = "out of memory", .constant = true \
+    }
+
+/* Expressions that set the error and are false. */
+#define el_fail(err, ...) (el_error_set(err, __VA_ARGS__), false)
+#define el_fail_in(err, ...) (el_error_prefix(err, __VA_ARGS__), false)
+#define el_fail_errno(err, subject) (el_error_from_errno(err, subject), false)
+#define el_fail_memory(err) el_fail(err, ELIGO_ERR_MEMORY, "out of memory")
+
+#endif

@@ -1,0 +1,37 @@
+/* Reading files. An error's message starts with the path. */
+#ifndef EL_FILE_H
+#define EL_FILE_H
+
+#include "base/buffer.h"
+
+typedef enum { EL_PATH_MISSING, EL_PATH_FILE, EL_PATH_FOLDER } el_path_kind;
+
+/* Follows links. `size` may be NULL. */
+el_path_kind el_path_stat(const char *path, uint64_t *size);
+
+/* The last component of a path, without trailing slashes. */
+el_str el_path_name(const char *path);
+
+/* Appends a whole file, or standard input if `path` is NULL. Fails with ELIGO_ERR_TOO_LONG beyond
+ * `limit` bytes. */
+bool el_read_file(el_buffer *out, const char *path, size_t limit, el_error *err);
+
+/* A regular file, mapped for reading. */
+typedef struct {
+    char *path;
+    const unsigned char *data;
+    uint64_t size;
+    int descriptor;
+} el_file;
+
+bool el_file_open(el_file **file, const char *path, el_error *err);
+void el_file_close(el_file *file);
+
+/* Copies bytes without going through the mapping. It makes no pages resident, and it gives an error
+ * rather than a signal if the file has shrunk since it was opened. */
+bool el_file_read(const el_file *file, void *out, uint64_t offset, size_t size, el_error *err);
+
+/* Gives back the resident pages of a range of the mapping, which stays readable. */
+void el_file_release(const el_file *file, uint64_t offset, uint64_t size);
+
+#endif

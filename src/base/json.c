@@ -1,0 +1,78 @@
+#include "base/json.h"
+
+#include "base/number.h"
+
+const el_json *el_json_get(const el_json *object, const char *key)
+{
+    const el_str wanted = el_str_of(key);
+    for (size_t i = el_json_size(object, EL_JSON_OBJECT); i-- > 0;)
+        if (el_str_equal(el_json_key(object, i), wanted))
+            return el_json_value(object, i);
+    return NULL;
+}
+
+const el_json *el_json_at(const el_json *array, size_t i)
+{
+    return i < el_json_size(array, EL_JSON_ARRAY) ? &array->items[i] : NULL;
+}
+
+bool el_json_unsigned(const el_json *value, uint64_t *out)
+{
+    *out = 0;
+    return el_json_is(value, EL_JSON_INTEGER) &&
+           el_parse_unsigned((el_str){value->text, value->count}, out);
+}
+
+bool el_json_double(const el_json *value, double *out)
+{
+    const bool number = el_json_is(value, EL_JSON_INTEGER) || el_json_is(value, EL_JSON_REAL);
+    *out = number ? el_parse_double((el_str){value->text, value->count}) : 0;
+    return number;
+}
+
+bool el_json_truthy(const el_json *value)
+{
+    double number;
+    if (el_json_double(value, &number))
+        return number != 0;
+    return value && (value->type == EL_JSON_TRUE || value->count > 0);
+}
+
+const char *el_json_kind(const el_json *value)
+{
+    static const char kinds[][10] = {"null",     "a boolean", "a boolean", "a number",
+                                     "a number", "a string",  "an array",  "an object"};
+    return value ? kinds[value->type] : "nothing";
+}
+
+typedef struct {
+    el_str key;
+    size_t member;
+} placed_key;
+
+static int by_key_then_place(const void *left, const void *right)
+{
+    const placed_key *a = left, *b = right;
+    const int order = el_str_compare(a->key, b->key);
+    return order ? order : (a->member > b->member) - (a->member < b->member);
+}
+
+size_t *el_json_resolve_repeats(const el_json *object)
+{
+    const size_t count = object->count;
+    placed_key *keys = el_new(count, sizeof *keys);
+    size_t *source = keys ? el_new(count, sizeof *source) : NULL;
+    if (source) {
+        for (size_t i = 0; i < count; i++)
+            keys[i] = (placed_key){el_json_key(object, i), i};
+        qsort(keys, count, sizeof *keys, by_key_then_place);
+        for (size_t i = 0, first = 0; i < count; i++) {
+            if (!el_str_equal(keys[i].key, keys[first].key))
+                first = i;
+            source[keys[i].member] = SIZE_MAX;
+            source[keys[first].member] = keys[i].member;
+        }
+    }
+    free(keys);
+    return source;
+}

@@ -1,0 +1,103 @@
+/* JSON. The reader keeps what a prompt needs to spell a value as Python would: each number's text,
+ * the order of members, and repeated keys. */
+#ifndef EL_JSON_H
+#define EL_JSON_H
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+enum { EL_JSON_MAX_DEPTH = 128 };
+
+typedef enum {
+    EL_JSON_NULL,
+    EL_JSON_FALSE,
+    EL_JSON_TRUE,
+    EL_JSON_INTEGER, /* of any length */
+    EL_JSON_REAL,    /* finite */
+    EL_JSON_STRING,
+    EL_JSON_ARRAY,
+    EL_JSON_OBJECT
+} el_json_type;
+
+typedef struct el_json {
+    el_json_type type;
+    uint32_t count; /* bytes of a string or number, items of an array, members of an object */
+    union {
+        const char *text;            /* ends with NUL */
+        const struct el_json *items; /* an object's alternate between key and value */
+    };
+} el_json;
+
+/* Reads one value into `arena`; nothing points into `text` afterwards. A byte-order mark is
+ * skipped. A fault is reported with `status`, and with its byte, line and column. */
+bool el_json_parse(const el_json **root, el_arena *arena, el_str text, eligo_status status,
+                   el_error *err);
+
+/* The readers below take NULL as an absent value, so look-ups can be chained. */
+
+static inline bool el_json_is(const el_json *value, el_json_type type)
+{
+    return value && value->type == type;
+}
+
+static inline bool el_json_is_nothing(const el_json *value)
+{
+    return !value || value->type == EL_JSON_NULL;
+}
+
+static inline size_t el_json_size(const el_json *value, el_json_type type)
+{
+    return el_json_is(value, type) ? value->count : 0;
+}
+
+/* A string's bytes, or "" for anything else. They end with NUL. */
+static inline el_str el_json_str(const el_json *value)
+{
+    return el_json_is(value, EL_JSON_STRING) ? (el_str){value->text, value->count}
+                                             : (el_str){"", 0};
+}
+
+static inline el_str el_json_key(const el_json *object, size_t i)
+{
+    return el_json_str(&object->items[2 * i]);
+}
+
+static inline const el_json *el_json_value(const el_json *object, size_t i)
+{
+    return &object->items[2 * i + 1];
+}
+
+/* The last member with that key, or NULL. */
+const el_json *el_json_get(const el_json *object, const char *key);
+/* An array's item, or NULL. */
+const el_json *el_json_at(const el_json *array, size_t i);
+bool el_json_unsigned(const el_json *value, uint64_t *out);
+bool el_json_double(const el_json *value, double *out);
+/* As in Python: false for absent, null, false, zero, "", [] and {}. */
+bool el_json_truthy(const el_json *value);
+/* "a string", "an array" and so on, for messages. */
+const char *el_json_kind(const el_json *value);
+
+/* For each member of an object, the member whose value stands in its place when keys repeat: the
+ * last of that key for the first, and SIZE_MAX for the later ones. The caller frees the array. NULL
+ * when out of memory. */
+size_t *el_json_resolve_repeats(const el_json *object);
+
+typedef enum {
+    EL_JSON_COMPACT, /* {"a":[1,2]} */
+    EL_JSON_SPACED,  /* {"a": [1, 2]}, as Python's json.dumps */
+    EL_JSON_INDENTED /* as json.dumps with indent=2 */
+} el_json_style;
+
+/* Writes the parsed value as Python would, with non-ASCII characters unescaped. */
+void el_put_json(el_buffer *out, const el_json *value, el_json_style style);
+/* Writes a quoted string. A byte that is not UTF-8 becomes U+FFFD. */
+void el_put_json_string(el_buffer *out, el_str text);
+/* Writes `"key":` inside an object, after a comma unless it is the first. */
+void el_put_json_key(el_buffer *out, el_str key);
+/* Write a whole member in the same way. */
+void el_put_member_text(el_buffer *out, const char *key, const char *text);
+void el_put_member_count(el_buffer *out, const char *key, uint64_t count);
+void el_put_member_double(el_buffer *out, const char *key, double value);
+
+#endif

@@ -1,0 +1,128 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/number.h"
+
+static void put_escape(el_buffer *out, uint32_t code)
+{
+    static const char meant[] = "\"\\\b\f\n\r\t", spelled[] = "\"\\bfnrt";
+    const char *found = code ? strchr(meant, (int)code) : NULL;
+    if (found)
+        el_putf(out, "\\%c", spelled[found - meant]);
+    else
+        el_putf(out, "\\u%04" PRIx32, code);
+}
+
+void el_put_json_string(el_buffer *out, el_str text)
+{
+    size_t written = 0;
+    el_put_char(out, '"');
+    for (size_t at = 0; at < text.size;) {
+        uint32_t code;
+        const size_t length = el_utf8_decode(text.data + at, text.size - at, &code);
+        if (length && code >= 0x20 && code != '"' && code != '\\') {
+            at += length;
+            continue;
+        }
+        el_put_str(out, (el_str){text.data + written, at - written});
+        if (length)
+            put_escape(out, code);
+        else
+            el_put_code_point(out, 0xFFFD);
+        written = ++at;
+    }
+    if (written < text.size)
+        el_put_str(out, (el_str){text.data + written, text.size - written});
+    el_put_char(out, '"');
+}
+
+static void put_value(el_buffer *out, const el_json *value, el_json_style style, int depth);
+
+static void put_container(el_buffer *out, const el_json *value, el_json_style style, int depth)
+{
+    const bool object = value->type == EL_JSON_OBJECT;
+    size_t *source = object ? el_json_resolve_repeats(value) : NULL;
+    if (object && !source) {
+        out->failed = true;
+        return;
+    }
+    el_put_char(out, object ? '{' : '[');
+    for (size_t i = 0; i < value->count; i++) {
+        if (object && source[i] == SIZE_MAX)
+            continue;
+        if (i > 0)
+            el_put(out, style == EL_JSON_SPACED ? ", " : ",");
+        if (style == EL_JSON_INDENTED)
+            el_putf(out, "\n%*s", 2 * (depth + 1), "");
+        if (object) {
+            el_put_json_string(out, el_json_key(value, i));
+            el_put(out, style == EL_JSON_COMPACT ? ":" : ": ");
+        }
+        put_value(out, object ? el_json_value(value, source[i]) : &value->items[i], style,
+                  depth + 1);
+    }
+    if (style == EL_JSON_INDENTED && value->count)
+        el_putf(out, "\n%*s", 2 * depth, "");
+    el_put_char(out, object ? '}' : ']');
+    free(source);
+}
+
+static void put_value(el_buffer *out, const el_json *value, el_json_style style, int depth)
+{
+    switch (value ? value->type : EL_JSON_NULL) {
+    case EL_JSON_NULL:
+        el_put(out, "null");
+        break;
+    case EL_JSON_FALSE:
+        el_put(out, "false");
+        break;
+    case EL_JSON_TRUE:
+        el_put(out, "true");
+        break;
+    case EL_JSON_INTEGER:
+        el_put(out, strcmp(value->text, "-0") == 0 ? "0" : value->text);
+        break;
+    case EL_JSON_REAL:
+        el_put_double(out, el_parse_double((el_str){value->text, value->count}));
+        break;
+    case EL_JSON_STRING:
+        el_put_json_string(out, el_json_str(value));
+        break;
+    case EL_JSON_ARRAY:
+    case EL_JSON_OBJECT:
+        put_container(out, value, style, depth);
+        break;
+    }
+}
+
+void el_put_json(el_buffer *out, const el_json *value, el_json_style style)
+{
+    put_value(out, value, style, 0);
+}
+
+void el_put_json_key(el_buffer *out, el_str key)
+{
+    if (!el_str_ends(el_buffer_str(out), "{"))
+        el_put_char(out, ',');
+    el_put_json_string(out, key);
+    el_put_char(out, ':');
+}
+
+void el_put_member_text(el_buffer *out, const char *key, const char *text)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_put_json_string(out, el_str_of(text));
+}
+
+void el_put_member_count(el_buffer *out, const char *key, uint64_t count)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_putf(out, "%" PRIu64, count);
+}
+
+void el_put_member_double(el_buffer *out, const char *key, double value)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_put_double(out, value);
+}

@@ -1,0 +1,128 @@
+/* The C library converts exactly, but uses the locale's decimal point. So it is given digits and an
+ * exponent with no point, and its own point is skipped on the way back. */
+#include "base/number.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* No double, and no midpoint of two, has more than 768 significant digits. */
+enum { DECIDING_DIGITS = 800, LARGEST_EXPONENT = 1000000000 };
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static int64_t parse_exponent(const char *at, const char *end)
+{
+    int64_t value = 0;
+    bool negative = false;
+    for (; at < end; at++) {
+        negative |= *at == '-';
+        if (is_digit(*at) && value < LARGEST_EXPONENT)
+            value = value * 10 + (*at - '0');
+    }
+    return negative ? -value : value;
+}
+
+double el_parse_double(el_str number)
+{
+    char text[DECIDING_DIGITS + 32] = "0";
+    const char *at = number.data, *end = at + number.size;
+    size_t size = 1;
+    int64_t exponent = 0;
+    bool fraction = false, more = false;
+    for (; at < end && *at != 'e' && *at != 'E'; at++) {
+        fraction |= *at == '.';
+        if (!is_digit(*at))
+            continue;
+        exponent -= fraction;
+        if (size == DECIDING_DIGITS) {
+            more |= *at != '0';
+            exponent++;
+        } else if (size > 1 || *at != '0') {
+            text[size++] = *at;
+        }
+    }
+    snprintf(text + size, sizeof text - size, "%de%" PRId64, more,
+             exponent - 1 + parse_exponent(at, end));
+    const double value = strtod(text, NULL);
+    return number.size && number.data[0] == '-' ? -value : value;
+}
+
+bool el_parse_unsigned(el_str digits, uint64_t *value)
+{
+    *value = 0;
+    for (size_t i = 0; i < digits.size; i++) {
+        const uint64_t digit = (uint64_t)(digits.data[i] - '0');
+        if (!is_digit(digits.data[i]) || *value > (UINT64_MAX - digit) / 10)
+            return false;
+        *value = *value * 10 + digit;
+    }
+    return digits.size > 0;
+}
+
+typedef struct {
+    uint64_t digits;
+    int exponent; /* the value is digits * 10^exponent */
+} decimal;
+
+static decimal round_to(double value, int count)
+{
+    char text[64];
+    snprintf(text, sizeof text, "%.*e", count - 1, value);
+    const char *mark = strrchr(text, 'e');
+    decimal d = {0, (int)parse_exponent(mark, mark + strlen(mark)) - (count - 1)};
+    for (const char *at = text; at < mark; at++)
+        if (is_digit(*at))
+            d.digits = d.digits * 10 + (uint64_t)(*at - '0');
+    return d;
+}
+
+static bool reads_back(decimal d, double value)
+{
+    char text[48];
+    snprintf(text, sizeof text, "%" PRIu64 "e%d", d.digits, d.exponent);
+    return strtod(text, NULL) == value;
+}
+
+static decimal shortest(double value)
+{
+    /* For a normal double, a shorter form is its 15-digit form without the trailing zeros. */
+    for (int count = value < DBL_MIN ? 1 : DBL_DIG; count < 17; count++) {
+        decimal d = round_to(value, count);
+        if (reads_back(d, value))
+            return d;
+        /* A power of two has more room above than below, where the nearest form may have fallen. */
+        d.digits++;
+        if (reads_back(d, value))
+            return d;
+    }
+    return round_to(value, 17);
+}
+
+void el_put_double(el_buffer *out, double value)
+{
+    static const char zeros[] = "0000000000000000";
+    if (signbit(value))
+        el_put_char(out, '-');
+    decimal d = value == 0 ? (decimal){0, 0} : shortest(fabs(value));
+    for (; d.digits && d.digits % 10 == 0; d.digits /= 10)
+        d.exponent++;
+
+    char digits[24];
+    const int count = snprintf(digits, sizeof digits, "%" PRIu64, d.digits);
+    const int point = count + d.exponent; /* digits before the decimal point */
+    if (point < -3 || point > 16)
+        el_putf(out, "%c%s%se%+03d", digits[0], count > 1 ? "." : "", digits + 1, point - 1);
+    else if (point <= 0)
+        el_putf(out, "0.%.*s%s", -point, zeros, digits);
+    else if (point < count)
+        el_putf(out, "%.*s.%s", point, digits, digits + point);
+    else
+        el_putf(out, "%s%.*s.0", digits, point - count, zeros);
+}

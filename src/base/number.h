@@ -1,0 +1,17 @@
+/* Numbers as text, the same in every locale. */
+#ifndef EL_NUMBER_H
+#define EL_NUMBER_H
+
+#include "base/buffer.h"
+
+/* The double nearest to a well-formed JSON number of any length; infinite if it is too large. */
+double el_parse_double(el_str number);
+
+/* Reads a run of decimal digits, and nothing else. False if it is not one, or overflows. */
+bool el_parse_unsigned(el_str digits, uint64_t *value);
+
+/* Writes a finite double as Python does: the fewest digits that read back to it, in plain notation
+ * from 1e-4 up to 1e16, and always with a point or an exponent. */
+void el_put_double(el_buffer *out, double value);
+
+#endif

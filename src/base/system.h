@@ -1,0 +1,34 @@
+/* What this machine offers: time, cores, and the floating-point environment. */
+#ifndef EL_SYSTEM_H
+#define EL_SYSTEM_H
+
+#include <fenv.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Seconds on a clock that never steps. */
+double el_now(void);
+
+/* The physical cores that this process may use, given its affinity and its cgroups' quotas. */
+size_t el_available_cores(void);
+
+/* The tightest CPU quota of this process's cgroups, in cores rounded up, or SIZE_MAX. The system's
+ * files are read below `root`, which is "" but in tests. */
+size_t el_cgroup_cores(const char *root);
+
+/* The most memory that this process has had resident, in bytes. */
+uint64_t el_peak_memory(void);
+
+/* A host may have changed the rounding mode or turned traps on. These set the standard environment
+ * on the calling thread and put the host's back. */
+void el_float_enter(fenv_t *saved);
+void el_float_leave(const fenv_t *saved);
+
+/* Makes the calling thread take denormals as zero, until el_float_leave(). A decaying recurrent
+ * state is full of them, and some CPUs take a hundred cycles over each. */
+void el_float_flush_denormals(void);
+
+/* Tells the core that this thread is waiting in a loop. */
+void el_spin_pause(void);
+
+#endif

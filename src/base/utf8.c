@@ -1,0 +1,133 @@
+#include "base/utf8.h"
+
+#include <string.h>
+
+el_str el_str_of(const char *text)
+{
+    return (el_str){text, strlen(text)};
+}
+
+int el_str_compare(el_str a, el_str b)
+{
+    const size_t common = a.size < b.size ? a.size : b.size;
+    const int order = common ? memcmp(a.data, b.data, common) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+bool el_str_equal(el_str a, el_str b)
+{
+    return a.size == b.size && el_str_compare(a, b) == 0;
+}
+
+bool el_str_is(el_str a, const char *text)
+{
+    return el_str_equal(a, el_str_of(text));
+}
+
+static int lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool el_str_is_nocase(el_str a, const char *text)
+{
+    if (a.size != strlen(text))
+        return false;
+    for (size_t i = 0; i < a.size; i++)
+        if (lower(a.data[i]) != lower(text[i]))
+            return false;
+    return true;
+}
+
+bool el_str_starts(el_str a, const char *prefix)
+{
+    const size_t size = strlen(prefix);
+    return a.size >= size && el_str_is((el_str){a.data, size}, prefix);
+}
+
+bool el_str_ends(el_str a, const char *suffix)
+{
+    const size_t size = strlen(suffix);
+    return a.size >= size && el_str_is((el_str){a.data + a.size - size, size}, suffix);
+}
+
+bool el_str_contains(el_str a, const char *part)
+{
+    for (size_t i = 0; i < a.size; i++)
+        if (el_str_starts((el_str){a.data + i, a.size - i}, part))
+            return true;
+    return false;
+}
+
+uint64_t el_hash(uint64_t hash, const void *data, size_t size)
+{
+    const unsigned char *bytes = data;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ bytes[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+size_t el_utf8_decode(const char *text, size_t size, uint32_t *code)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *s = (const unsigned char *)text;
+    *code = size ? s[0] : 0;
+    if (size && s[0] < 0x80)
+        return 1;
+    if (!size || s[0] < 0xC2 || s[0] > 0xF4)
+        return 0;
+    const size_t length = s[0] < 0xE0 ? 2 : s[0] < 0xF0 ? 3 : 4;
+    if (length > size)
+        return 0;
+    uint32_t c = s[0] & (0x7Fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((s[i] & 0xC0) != 0x80)
+            return 0;
+        c = c << 6 | (s[i] & 0x3Fu);
+    }
+    if (c < smallest[length] || c > 0x10FFFF || (c >= 0xD800 && c <= 0xDFFF))
+        return 0;
+    *code = c;
+    return length;
+}
+
+size_t el_utf8_encode(char out[4], uint32_t code)
+{
+    static const uint32_t lead[] = {0, 0, 0xC0, 0xE0, 0xF0};
+    const size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    for (size_t i = length - 1; i > 0; i--, code >>= 6)
+        out[i] = (char)(0x80 | (code & 0x3F));
+    out[0] = (char)(lead[length] | code);
+    return length;
+}
+
+size_t el_utf8_valid_size(el_str text)
+{
+    size_t at = 0;
+    while (at < text.size) {
+        uint32_t code;
+        const size_t length = el_utf8_decode(text.data + at, text.size - at, &code);
+        if (!length)
+            break;
+        at += length;
+    }
+    return at;
+}
+
+bool el_is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7F && code < 0xA0);
+}
+
+void el_utf8_make_printable(char *text)
+{
+    const size_t size = strlen(text);
+    for (size_t at = 0; at < size;) {
+        uint32_t code;
+        const size_t length = el_utf8_decode(text + at, size - at, &code);
+        if (length && !el_is_control(code))
+            at += length;
+        else
+            text[at++] = '?';
+    }
+}

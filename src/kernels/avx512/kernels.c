@@ -1,0 +1,19 @@
+/* AVX-512 with VNNI. */
+#include "kernels/avx512/simd.h"
+#include "kernels/vector/all.h"
+
+/* Assembly, because with the intrinsic gcc copies every sum from register to register. */
+INLINE vi dot4(vi sum, vu weights, vi activations)
+{
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(weights), "v"(activations));
+    return sum;
+}
+
+#include "kernels/vector/product_dot.h"
+
+void el_fill_avx512(el_kernels *kernels)
+{
+    fill_vector(kernels);
+    kernels->product[EL_FORM_Q8] = product_dot;
+    kernels->form_for_8_bits = EL_FORM_Q8;
+}

@@ -1,0 +1,22 @@
+/* Every kernel that needs no more than simd.h. */
+#include "kernels/vector/elementwise.h"
+#include "kernels/vector/unpack.h"
+
+/* These build on the two above. */
+#include "kernels/vector/attention.h"
+#include "kernels/vector/delta_rule.h"
+#include "kernels/vector/product_f32.h"
+
+static void fill_vector(el_kernels *kernels)
+{
+    kernels->expand = expand;
+    kernels->quantize = quantize;
+    kernels->encode[EL_FORM_Q8] = encode_q8;
+    kernels->product[EL_FORM_F32] = product_f32;
+    kernels->rms_norm = rms_norm;
+    kernels->silu_gate = silu_gate;
+    kernels->sigmoid_gate = sigmoid_gate;
+    kernels->conv_silu = conv_silu;
+    kernels->delta_rule = delta_rule;
+    kernels->attend = attend;
+}

@@ -1,0 +1,295 @@
+#include "protocol/request.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define REFUSE(err, question, field, ...) \
+    (el_error_set(err, ELIGO_ERR_REQUEST, __VA_ARGS__), el_blame(err, question, field), false)
+
+const char *el_question_type_name(el_question_type type)
+{
+    static const char names[][8] = {"noul", "choice", "score"};
+    return names[type];
+}
+
+bool el_blame(el_error *err, const el_question *question, const char *field)
+{
+    if (question) {
+        snprintf(err->question, sizeof err->question, "%s", question->id.data);
+        snprintf(err->field, sizeof err->field, "questions.%.200s%s%s", question->id.data,
+                 *field ? "." : "", field);
+    } else {
+        snprintf(err->field, sizeof err->field, "%s", field);
+    }
+    /* Either may have been cut inside a character. */
+    err->question[el_utf8_valid_size(el_str_of(err->question))] = '\0';
+    err->field[el_utf8_valid_size(el_str_of(err->field))] = '\0';
+    return el_fail_in(err, "%s", err->field);
+}
+
+static bool over_limit(el_error *err, uint64_t limit)
+{
+    err->limit = limit;
+    return false;
+}
+
+static size_t depth_of(const el_json *value)
+{
+    const size_t count =
+        el_json_size(value, EL_JSON_ARRAY) + 2 * el_json_size(value, EL_JSON_OBJECT);
+    size_t deepest = 0;
+    for (size_t i = 0; i < count; i++)
+        deepest = el_max(deepest, depth_of(&value->items[i]));
+    return deepest + (el_json_is(value, EL_JSON_ARRAY) || el_json_is(value, EL_JSON_OBJECT));
+}
+
+static bool check_depth(const el_json *content, const el_question *question, const char *field,
+                        el_error *err)
+{
+    return depth_of(content) <= EL_MAX_CONTENT_DEPTH ||
+           REFUSE(err, question, field, "nested more than %d levels deep", EL_MAX_CONTENT_DEPTH) ||
+           over_limit(err, EL_MAX_CONTENT_DEPTH);
+}
+
+/* Of a repeated member, all but one would go unread. */
+static bool check_unique(const el_json *object, const el_question *question, const char *field,
+                         el_error *err)
+{
+    size_t *source = el_json_resolve_repeats(object), i = 0;
+    if (!source)
+        return el_fail_memory(err);
+    while (i < object->count && source[i] != SIZE_MAX)
+        i++;
+    free(source);
+    return i == object->count ||
+           REFUSE(err, question, field, "\"%.*s\" is given twice", EL_SHOW(el_json_key(object, i)));
+}
+
+/* ---- Options ---- */
+
+/* An object of name: description, or a list of {"key": name, "description": description}. */
+static bool read_named(el_question *q, const el_json *given, const char *field, el_error *err)
+{
+    for (size_t i = 0; i < q->option_count; i++) {
+        el_option *option = &q->options[i];
+        if (given->type == EL_JSON_OBJECT) {
+            *option = (el_option){el_json_key(given, i), el_json_value(given, i)};
+        } else {
+            const el_json *key = el_json_get(&given->items[i], "key");
+            if (!el_json_is(key, EL_JSON_STRING))
+                return REFUSE(err, q, field, "item %zu must be an object with a string \"key\"", i);
+            *option = (el_option){el_json_str(key), el_json_get(&given->items[i], "description")};
+        }
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (el_str_equal(q->options[earlier].key, option->key))
+                return REFUSE(err, q, field, "\"%.*s\" is given twice", EL_SHOW(option->key));
+    }
+    return true;
+}
+
+static void read_levels(el_question *q, const el_json *given)
+{
+    static const char numbers[EL_MAX_LEVELS][2] = {"0", "1", "2", "3", "4", "5", "6", "7", "8", "9"};
+    for (size_t i = 0; i < q->option_count; i++)
+        q->options[i] = (el_option){el_str_of(numbers[i]), &given->items[i]};
+}
+
+/* Turns the named options of a noul into false and true. An unknown key is passed over like any
+ * unknown member, unless it is plainly meant as one of the two. */
+static bool settle_outcomes(el_question *q, const char *field, el_error *err)
+{
+    el_option outcomes[2] = {{el_str_of("false"), NULL}, {el_str_of("true"), NULL}};
+    for (size_t i = 0; i < q->option_count; i++) {
+        const el_str key = q->options[i].key;
+        const bool yes = el_str_is_nocase(key, "true") || el_str_is_nocase(key, "yes");
+        if (!yes && !el_str_is_nocase(key, "false") && !el_str_is_nocase(key, "no"))
+            continue;
+        if (!el_str_equal(key, outcomes[yes].key))
+            return REFUSE(err, q, field, "a noul has no outcome \"%.*s\"; write \"%s\"",
+                          EL_SHOW(key), outcomes[yes].key.data);
+        outcomes[yes] = q->options[i];
+    }
+    memcpy(q->options, outcomes, sizeof outcomes);
+    q->option_count = 2;
+    return true;
+}
+
+/* Finds the member that holds the options, and checks its type. */
+static bool find_options(const el_question *q, const el_json *object, const el_json **given,
+                         const char **field, el_error *err)
+{
+    const char *list = q->type == EL_SCORE ? "levels" : "choices";
+    const bool listed = !el_json_is_nothing(el_json_get(object, list));
+    if (listed && !el_json_is_nothing(el_json_get(object, "criteria")))
+        return REFUSE(err, q, list, "give either \"%s\" or \"criteria\", not both", list);
+    *field = listed ? list : "criteria";
+    *given = el_json_get(object, *field);
+    if (el_json_is(*given, listed || q->type == EL_SCORE ? EL_JSON_ARRAY : EL_JSON_OBJECT) ||
+        (q->type == EL_NOUL && el_json_is_nothing(*given)))
+        return true;
+    const char *wanted = q->type == EL_SCORE ? "an array of levels, lowest first"
+                         : listed            ? "an array of {\"key\", \"description\"}"
+                         : q->type == EL_CHOICE
+                             ? "an object like {\"name\": \"description\", \"other\": null}"
+                             : "an object with \"true\" and \"false\", or none";
+    return REFUSE(err, q, *field, "a %s needs %s, but got %s", el_question_type_name(q->type),
+                  wanted, el_json_kind(*given));
+}
+
+static bool read_options(el_request *request, el_question *q, const el_json *object, el_error *err)
+{
+    const size_t most = q->type == EL_SCORE ? EL_MAX_LEVELS : EL_MAX_OPTIONS;
+    const el_json *given;
+    const char *field;
+    if (!find_options(q, object, &given, &field, err))
+        return false;
+    q->option_count = given ? given->count : 0;
+    if (q->option_count > most || (!q->option_count && q->type != EL_NOUL))
+        return REFUSE(err, q, field, "a %s needs 1 to %zu %s, but got %zu",
+                      el_question_type_name(q->type), most,
+                      q->type == EL_SCORE ? "levels" : "options", q->option_count) ||
+               over_limit(err, most);
+    q->options = el_arena_new(&request->arena, el_max(q->option_count, 2), sizeof *q->options);
+    if (!q->options)
+        return el_fail_memory(err);
+
+    if (q->type == EL_SCORE)
+        read_levels(q, given);
+    else if (given && !read_named(q, given, field, err))
+        return false;
+    if (q->type == EL_NOUL && !settle_outcomes(q, field, err))
+        return false;
+    for (size_t i = 0; i < q->option_count; i++)
+        if (!check_depth(q->options[i].description, q, field, err))
+            return false;
+    return true;
+}
+
+/* ---- Questions ---- */
+
+static bool read_type(el_question *q, const el_json *value, el_error *err)
+{
+    const el_str name = el_json_str(value);
+    for (el_question_type type = EL_NOUL; type <= EL_SCORE; type++) {
+        q->type = type;
+        if (el_str_is(name, el_question_type_name(type)))
+            return true;
+    }
+    if (el_str_is(name, "box") || el_str_is(name, "track") || el_str_is(name, "span") ||
+        el_str_is(name, "set"))
+        return REFUSE(err, q, "type",
+                      "the model does not answer \"%s\" questions, only noul, choice and score",
+                      name.data);
+    if (el_json_is(value, EL_JSON_STRING))
+        return REFUSE(err, q, "type", "must be noul (yes or no), choice or score, but got \"%.*s\"",
+                      EL_SHOW(name));
+    return REFUSE(err, q, "type", "must be \"noul\", \"choice\" or \"score\", but got %s",
+                  el_json_kind(value));
+}
+
+static bool read_question(el_request *request, el_question *q, const el_json *object, el_error *err)
+{
+    if (!q->id.size)
+        return REFUSE(err, NULL, "questions", "a question's id cannot be empty");
+    if (object->type != EL_JSON_OBJECT)
+        return REFUSE(err, q, "", "a question is an object with a \"type\", but got %s",
+                      el_json_kind(object));
+    q->instructions = el_json_get(object, "instructions");
+    if (!check_unique(object, q, "", err) || !read_type(q, el_json_get(object, "type"), err) ||
+        !check_depth(q->instructions, q, "instructions", err) ||
+        !read_options(request, q, object, err))
+        return false;
+    q->first_option = request->option_count;
+    request->option_count += q->option_count;
+    return true;
+}
+
+static bool read_questions(el_request *request, const el_json *questions, el_error *err)
+{
+    if (!el_json_is(questions, EL_JSON_OBJECT))
+        return REFUSE(err, NULL, "questions", "must be an object of id: question, but got %s",
+                      el_json_kind(questions));
+    if (!questions->count || questions->count > EL_MAX_QUESTIONS)
+        return REFUSE(err, NULL, "questions", "a request needs 1 to %d questions, but got %u",
+                      EL_MAX_QUESTIONS, (unsigned)questions->count) ||
+               over_limit(err, EL_MAX_QUESTIONS);
+    if (!check_unique(questions, NULL, "questions", err))
+        return false;
+    request->questions = el_arena_new(&request->arena, questions->count, sizeof(el_question));
+    if (!request->questions)
+        return el_fail_memory(err);
+    request->question_count = questions->count;
+    for (size_t i = 0; i < questions->count; i++) {
+        request->questions[i].id = el_json_key(questions, i);
+        if (!read_question(request, &request->questions[i], el_json_value(questions, i), err))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Media ---- */
+
+static void note_media(el_request *request, size_t *total, size_t count, const char *field)
+{
+    *total += count;
+    if (count && !request->media_field)
+        request->media_field = field;
+}
+
+/* Clients of llama.cpp put images among the content parts of a chat-shaped state. */
+static void count_chat_media(el_request *request)
+{
+    const el_json *inner = el_json_get(request->state, "messages");
+    const el_json *messages = inner ? inner : request->state;
+    for (size_t m = 0; m < el_json_size(messages, EL_JSON_ARRAY); m++) {
+        const el_json *parts = el_json_get(&messages->items[m], "content");
+        for (size_t p = 0; p < el_json_size(parts, EL_JSON_ARRAY); p++) {
+            const el_str type = el_json_str(el_json_get(&parts->items[p], "type"));
+            note_media(request, &request->images, el_str_is(type, "image_url"), "state");
+            note_media(request, &request->videos,
+                       el_str_is(type, "video_url") || el_str_is(type, "input_audio"), "state");
+        }
+    }
+}
+
+static void count_media(el_request *request, const el_json *root)
+{
+    static const char fields[][8] = {"files", "images", "assets", "videos"};
+    for (size_t i = 0; i < EL_COUNT(fields); i++) {
+        const el_json *given = el_json_get(root, fields[i]);
+        const size_t listed = el_json_size(given, EL_JSON_ARRAY) + el_json_size(given, EL_JSON_OBJECT);
+        note_media(request, i == 3 ? &request->videos : &request->images,
+                   listed ? listed : el_json_truthy(given), fields[i]);
+    }
+    count_chat_media(request);
+}
+
+bool el_request_parse(el_request *request, el_str json, el_error *err)
+{
+    const el_json *root;
+    *request = (el_request){0};
+    if (json.size > EL_MAX_REQUEST_BYTES)
+        return el_fail(err, ELIGO_ERR_TOO_LONG, "the request has %zu bytes; the limit is 48 MiB",
+                       json.size) ||
+               over_limit(err, EL_MAX_REQUEST_BYTES);
+    if (!el_json_parse(&root, &request->arena, json, ELIGO_ERR_REQUEST, err))
+        return false;
+    if (root->type != EL_JSON_OBJECT)
+        return el_fail(err, ELIGO_ERR_REQUEST,
+                       "a request is an object with \"state\" and \"questions\", but got %s",
+                       el_json_kind(root));
+    if (!check_unique(root, NULL, "request", err))
+        return false;
+    request->state = el_json_get(root, "state");
+    count_media(request, root);
+    if (!request->state && !request->media_field)
+        return REFUSE(err, NULL, "state", "is missing; give text, any JSON value, or null");
+    return check_depth(request->state, NULL, "state", err) &&
+           read_questions(request, el_json_get(root, "questions"), err);
+}
+
+void el_request_free(el_request *request)
+{
+    el_arena_free(&request->arena);
+    *request = (el_request){0};
+}

@@ -1,0 +1,165 @@
+/* A backbone's tensors. */
+#include "weights/backbone.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "kernels/kernels.h"
+
+static const struct {
+    char folder[40], gguf[32];
+} part_names[EL_PART_COUNT] = {
+    [EL_MIXER_NORM] = {"input_layernorm.weight", "attn_norm.weight"},
+    [EL_FFN_NORM] = {"post_attention_layernorm.weight", "ffn_norm.weight"},
+    [EL_FFN_GATE] = {"mlp.gate_proj.weight", "ffn_gate.weight"},
+    [EL_FFN_UP] = {"mlp.up_proj.weight", "ffn_up.weight"},
+    [EL_FFN_DOWN] = {"mlp.down_proj.weight", "ffn_down.weight"},
+    [EL_ATTN_Q] = {"self_attn.q_proj.weight", "attn_q.weight"},
+    [EL_ATTN_K] = {"self_attn.k_proj.weight", "attn_k.weight"},
+    [EL_ATTN_V] = {"self_attn.v_proj.weight", "attn_v.weight"},
+    [EL_ATTN_OUT] = {"self_attn.o_proj.weight", "attn_output.weight"},
+    [EL_ATTN_Q_NORM] = {"self_attn.q_norm.weight", "attn_q_norm.weight"},
+    [EL_ATTN_K_NORM] = {"self_attn.k_norm.weight", "attn_k_norm.weight"},
+    [EL_DELTA_QKV] = {"linear_attn.in_proj_qkv.weight", "attn_qkv.weight"},
+    [EL_DELTA_Z] = {"linear_attn.in_proj_z.weight", "attn_gate.weight"},
+    [EL_DELTA_A] = {"linear_attn.in_proj_a.weight", "ssm_alpha.weight"},
+    [EL_DELTA_B] = {"linear_attn.in_proj_b.weight", "ssm_beta.weight"},
+    [EL_DELTA_OUT] = {"linear_attn.out_proj.weight", "ssm_out.weight"},
+    [EL_DELTA_CONV] = {"linear_attn.conv1d.weight", "ssm_conv1d.weight"},
+    [EL_DELTA_RATE] = {"linear_attn.A_log", "ssm_a"},
+    [EL_DELTA_DT_BIAS] = {"linear_attn.dt_bias", "ssm_dt.bias"},
+    [EL_DELTA_NORM] = {"linear_attn.norm.weight", "ssm_norm.weight"},
+};
+
+static el_weight matrix(size_t rows, size_t columns)
+{
+    return (el_weight){NULL, rows, columns, true};
+}
+
+static el_weight vector(size_t size)
+{
+    return (el_weight){NULL, 1, size, false};
+}
+
+static void set_shapes(el_weight w[EL_PART_COUNT], const el_backbone *b, bool delta)
+{
+    w[EL_MIXER_NORM] = w[EL_FFN_NORM] = vector(b->width);
+    w[EL_FFN_GATE] = w[EL_FFN_UP] = matrix(b->ffn_width, b->width);
+    w[EL_FFN_DOWN] = matrix(b->width, b->ffn_width);
+    if (delta) {
+        const size_t values = b->delta_value_heads * EL_DELTA_DIM;
+        const size_t channels = 2 * b->delta_key_heads * EL_DELTA_DIM + values;
+        w[EL_DELTA_QKV] = matrix(channels, b->width);
+        w[EL_DELTA_Z] = matrix(values, b->width);
+        w[EL_DELTA_A] = w[EL_DELTA_B] = matrix(b->delta_value_heads, b->width);
+        w[EL_DELTA_OUT] = matrix(b->width, values);
+        w[EL_DELTA_CONV] = (el_weight){NULL, channels, EL_CONV_TAPS, false};
+        w[EL_DELTA_RATE] = w[EL_DELTA_DT_BIAS] = vector(b->delta_value_heads);
+        w[EL_DELTA_NORM] = vector(EL_DELTA_DIM);
+        return;
+    }
+    w[EL_ATTN_Q] = matrix((b->gated_attention ? 2 : 1) * b->heads * b->head_dim, b->width);
+    w[EL_ATTN_K] = w[EL_ATTN_V] = matrix(b->kv_heads * b->head_dim, b->width);
+    w[EL_ATTN_OUT] = matrix(b->width, b->heads * b->head_dim);
+    if (b->qk_norm)
+        w[EL_ATTN_Q_NORM] = w[EL_ATTN_K_NORM] = vector(b->head_dim);
+}
+
+static bool unknown_part(const el_tensor *tensor, el_error *err)
+{
+    return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                   "the model has a part that is not supported: tensor \"%.*s\"",
+                   EL_SHOW(tensor->name));
+}
+
+static bool bind_layer(el_backbone *b, const el_checkpoint *checkpoint, const char *stem,
+                       size_t layer, el_error *err)
+{
+    el_weight *weights = b->layers[layer];
+    char prefix[64], name[128];
+    snprintf(prefix, sizeof prefix, "%s%s.%zu.", stem, checkpoint->gguf ? "blk" : "layers", layer);
+    set_shapes(weights, b, b->is_delta[layer]);
+    for (el_part part = 0; part < EL_PART_COUNT; part++) {
+        el_weight *w = &weights[part];
+        const char *ending = checkpoint->gguf ? part_names[part].gguf : part_names[part].folder;
+        if (checkpoint->gguf && b->gated_attention && part == EL_FFN_NORM)
+            ending = "post_attention_norm.weight";
+        snprintf(name, sizeof name, "%s%s", prefix, ending);
+        if (w->rows && !el_require_tensor(&w->tensor, checkpoint, name, w->rows, w->columns, err))
+            return false;
+    }
+    for (size_t i = 0; i < checkpoint->tensor_count; i++) {
+        const el_tensor *tensor = &checkpoint->tensors[i];
+        bool expected =
+            !el_str_starts(tensor->name, prefix) || el_str_ends(tensor->name, "rotary_emb.inv_freq");
+        for (el_part part = 0; part < EL_PART_COUNT && !expected; part++)
+            expected = weights[part].tensor == tensor;
+        if (!expected)
+            return unknown_part(tensor, err);
+    }
+    return true;
+}
+
+/* What the tensors' names start with. It depends on the class that saved the folder. */
+static const char *find_stem(const el_checkpoint *checkpoint)
+{
+    static const char stems[][24] = {"language_model.", "model.language_model.", "model."};
+    for (size_t i = 0; i < EL_COUNT(stems); i++) {
+        char name[128];
+        snprintf(name, sizeof name, "%sembed_tokens.weight", stems[i]);
+        if (el_find_tensor(checkpoint, name))
+            return stems[i];
+    }
+    return "";
+}
+
+bool el_backbone_bind(el_backbone *b, const el_checkpoint *checkpoint, el_error *err)
+{
+    const bool gguf = checkpoint->gguf;
+    const char *stem = gguf ? "" : find_stem(checkpoint);
+    char name[128];
+    const el_tensor *tensor = el_find_tensor(checkpoint, "rope_freqs.weight");
+    if (tensor)
+        return unknown_part(tensor, err);
+
+    snprintf(name, sizeof name, "%s%s.weight", stem, gguf ? "token_embd" : "embed_tokens");
+    tensor = el_find_tensor(checkpoint, name);
+    b->vocabulary = tensor && tensor->shape[0] <= INT32_MAX ? el_max(tensor->shape[0], 1) : 1;
+    if (!el_require_tensor(&b->embedding, checkpoint, name, b->vocabulary, b->width, err))
+        return false;
+    snprintf(name, sizeof name, "%s%s.weight", stem, gguf ? "output_norm" : "norm");
+    if (!el_require_tensor(&b->final_norm, checkpoint, name, 1, b->width, err))
+        return false;
+
+    b->layers = el_new(b->layer_count, sizeof *b->layers);
+    if (!b->layers)
+        return el_fail_memory(err);
+    for (size_t layer = 0; layer < b->layer_count; layer++)
+        if (!bind_layer(b, checkpoint, stem, layer, err))
+            return false;
+    return true;
+}
+
+bool el_backbone_read_floats(float *out, const el_backbone *b, size_t layer, el_part part,
+                             el_error *err)
+{
+    const el_weight w = part == EL_PART_COUNT ? (el_weight){b->final_norm, 1, b->width, false}
+                                              : b->layers[layer][part];
+    const size_t count = w.rows * w.columns;
+    if (!el_read_row(out, w.tensor, 0, count, err))
+        return false;
+    const bool norm = part < EL_DELTA_QKV || part == EL_PART_COUNT;
+    for (size_t i = 0; i < count; i++) {
+        if (norm && b->norms_less_one)
+            out[i] += 1;
+        if (part == EL_DELTA_RATE && b->rate_is_log)
+            out[i] = -expf(out[i]);
+    }
+    return true;
+}
+
+void el_backbone_free(el_backbone *backbone)
+{
+    free(backbone->layers);
+    backbone->layers = NULL;
+}
