@@ -77,7 +77,7 @@ ELIGO_API void eligo_error_free(eligo_error *error);
  *   isa          auto | scalar | avx2 | avxvnni | avx512 | neon
  *   device       auto | cpu | gpu
  *   cache-size   bytes of prompt prefixes kept between requests, with an optional K, M or G;
- *                256M by default, 0 for none
+ *                192M by default, 0 for none
  * For a model:
  *   precision    int8 | bf16 | f32; int8 by default
  *   confidence   standard | entropy
@@ -141,8 +141,7 @@ ELIGO_API eligo_status eligo_ask(eligo_model *model, const char *request, size_t
 /* A checked request. It belongs to no model, and can be run any number of times. */
 typedef struct eligo_request eligo_request;
 
-/* Copies what it needs from `json`. Fails with ELIGO_ERR_REQUEST, _TOO_LONG, _UNSUPPORTED or
- * _MEMORY. */
+/* Copies what it needs from `json`. Fails with ELIGO_ERR_REQUEST, _TOO_LONG or _MEMORY. */
 ELIGO_API eligo_status eligo_request_parse(eligo_request **request, const char *json, size_t length,
                                            eligo_error **error);
 /* Makes the request end with ELIGO_ERR_DEADLINE unless it is answered within `seconds` from now.
@@ -172,7 +171,7 @@ ELIGO_API const double *eligo_result_probabilities(const eligo_result *result, s
 
 typedef enum eligo_measure {
     ELIGO_INPUT_TOKENS = 0,     /* as in the reply's "usage" */
-    ELIGO_CACHED_TOKENS = 1,    /* leading tokens of the prompts that the cache supplied */
+    ELIGO_CACHED_TOKENS = 1,    /* the longest start of a prompt that the cache supplied */
     ELIGO_TOKENIZE_SECONDS = 2, /* writing and tokenizing the prompts */
     ELIGO_FORWARD_SECONDS = 3   /* the passes that the request took part in */
 } eligo_measure;

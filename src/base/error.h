@@ -42,6 +42,7 @@ void el_error_import(el_error *err, eligo_error *from);
 #define el_fail(err, ...) (el_error_set(err, __VA_ARGS__), false)
 #define el_fail_in(err, ...) (el_error_prefix(err, __VA_ARGS__), false)
 #define el_fail_errno(err, subject) (el_error_from_errno(err, subject), false)
+#define el_fail_null(err) el_fail(err, ELIGO_ERR_ARGUMENT, "an argument is NULL")
 #define el_fail_memory(err) el_fail(err, ELIGO_ERR_MEMORY, "out of memory")
 
 #endif

@@ -7,6 +7,13 @@ el_type el_kept_type(el_type source, el_precision precision)
     return precision == EL_PRECISION_INT8 && !el_type_of(source)->code_bits ? EL_Q8_0 : source;
 }
 
+bool el_precision_uses(el_precision precision, el_form form)
+{
+    if (precision == EL_PRECISION_INT8)
+        return form == EL_FORM_Q8 || form == EL_FORM_Q16;
+    return form == (precision == EL_PRECISION_BF16 ? EL_FORM_BF16 : EL_FORM_F32);
+}
+
 el_matrix el_matrix_plan(const el_kernels *kernels, el_type source, el_precision precision,
                          size_t rows, size_t columns)
 {

@@ -16,6 +16,9 @@ typedef struct {
 /* The type in which weights are kept: their own, but Q8_0 for floats at int8 precision. */
 el_type el_kept_type(el_type source, el_precision precision);
 
+/* Whether any matrix may take activations in this form. */
+bool el_precision_uses(el_precision precision, el_form form);
+
 /* A matrix without its data, which takes el_matrix_size() bytes. */
 el_matrix el_matrix_plan(const el_kernels *kernels, el_type source, el_precision precision,
                          size_t rows, size_t columns);
@@ -41,6 +44,9 @@ size_t el_input_stride(el_form form, size_t width);
 /* Sets `count` columns of a row. Both `column` and `count` are multiples of EL_GROUP. */
 void el_input_set(const el_kernels *kernels, const el_input *input, size_t row, size_t column,
                   const float *x, size_t count);
+
+/* Products are fastest on a multiple of this many rows. */
+enum { EL_ROW_MULTIPLE = 24 };
 
 /* A rectangle of a product's result. Columns come in whole panels. */
 typedef struct {

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/number.h"
+
 size_t el_winner(const double *p, size_t count)
 {
     size_t winner = 0;

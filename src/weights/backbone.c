@@ -77,7 +77,7 @@ static bool bind_layer(el_backbone *b, const el_checkpoint *checkpoint, const ch
 {
     el_weight *weights = b->layers[layer];
     char prefix[64], name[128];
-    snprintf(prefix, sizeof prefix, "%s%s.%zu.", stem, checkpoint->gguf ? "blk" : "layers", layer);
+    snprintf(prefix, sizeof prefix, "%.24s%s.%zu.", stem, checkpoint->gguf ? "blk" : "layers", layer);
     set_shapes(weights, b, b->is_delta[layer]);
     for (el_part part = 0; part < EL_PART_COUNT; part++) {
         el_weight *w = &weights[part];

@@ -1,0 +1,92 @@
+/* A backbone as the CPU holds it: packed weights, and the scratch whose size no prompt changes. */
+#ifndef EL_CPU_MODEL_H
+#define EL_CPU_MODEL_H
+
+#include <stdatomic.h>
+
+#include "backends/cpu/cpu.h"
+
+enum { EL_TILE_COLUMNS = 128 };
+
+typedef struct {
+    el_matrix matrix[EL_PART_COUNT];
+    float *floats[EL_PART_COUNT]; /* the convolution's are [block of 128][tap][128] */
+} el_cpu_layer;
+
+typedef struct {
+    el_product_scratch product;
+    el_attention_tile attention;
+    float *tile[2]; /* each [chunk_rows][EL_TILE_COLUMNS], and long enough for a row of x */
+} el_worker;
+
+typedef struct el_piece el_piece;
+
+typedef struct {
+    el_backend base;
+    const el_backbone *shape;
+    const el_kernels *kernels;
+    el_pool *pool;
+    el_mask mask;
+    size_t shared_layers; /* the leading layers in which prompts share their common tokens */
+
+    el_pages weights;
+    el_cpu_layer *layers;
+    float *final_norm;
+
+    float *rotary; /* for each position, the cosines and then the sines */
+    size_t rotary_positions, rotary_capacity;
+
+    /* A pass goes through each step in chunks of rows. All that follows holds one chunk. */
+    size_t chunk_rows;
+    el_pages scratch;
+    el_worker *workers;
+    el_piece *pieces;
+    uint8_t *normed[EL_FORM_COUNT]; /* the input of a mixer or of the feed-forward part */
+    uint8_t *inner[EL_FORM_COUNT];  /* the input of its last matrix */
+    float *queries;
+    float *decay, *beta; /* [value head][row] */
+    float *delta_heads;  /* see deltanet.c */
+    atomic_size_t *strips_done;
+} el_cpu;
+
+/* The floats in a row of queries, with their gates. */
+static inline size_t el_query_width(const el_backbone *b)
+{
+    return (b->gated_attention ? 2 : 1) * b->heads * b->head_dim;
+}
+
+/* The floats from one row of a buffer to the next. The extra cache line spreads the rows over the
+ * cache's sets. */
+static inline size_t el_padded(size_t width)
+{
+    return width + 16;
+}
+
+/* The floats that one key head takes for each token: its key, then its value. */
+static inline size_t el_key_stride(const el_backbone *b)
+{
+    return el_padded(2 * b->head_dim);
+}
+
+/* The bytes that a DeltaNet layer carries from token to token. */
+size_t el_delta_state_size(const el_backbone *b);
+/* The floats of el_cpu.delta_heads. */
+size_t el_delta_scratch_size(const el_cpu *cpu);
+
+bool el_cpu_load_weights(el_cpu *cpu, el_precision precision, el_error *err);
+bool el_cpu_run(el_backend *backend, const el_pass *pass, el_error *err);
+
+/* Hands out cache-aligned parts of one allocation. With a NULL base it only adds up their sizes. */
+typedef struct {
+    uint8_t *base;
+    size_t used;
+} el_carver;
+
+static inline void *el_carve(el_carver *carver, size_t count, size_t size)
+{
+    const size_t at = carver->used;
+    carver->used += el_round_up(count * size, 64);
+    return carver->base ? carver->base + at : NULL;
+}
+
+#endif

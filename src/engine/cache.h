@@ -1,0 +1,46 @@
+/* Prefixes kept between passes, within a budget of bytes. The least recently used go first.
+ *
+ * An entry's key is its back end, which fixes the model, precision and mask, and its token ids. The
+ * runtime's pool guards the cache: hold it during every call. */
+#ifndef EL_CACHE_H
+#define EL_CACHE_H
+
+#include "backends/backend.h"
+#include "families/plan.h"
+
+enum { EL_CACHE_ENTRIES = 256 };
+
+typedef struct {
+    const el_backend *owner; /* NULL if the entry is free */
+    el_prefix *prefix;       /* NULL while it is only reserved */
+    int32_t *tokens;
+    size_t count, bytes;
+    uint64_t used_in;
+} el_cache_entry;
+
+/* Zero it, and set the budget. */
+typedef struct {
+    size_t budget, bytes;
+    uint64_t pass; /* what was found or reserved during this pass stays until the next */
+    el_cache_entry entries[EL_CACHE_ENTRIES];
+} el_cache;
+
+static inline void el_cache_begin_pass(el_cache *cache)
+{
+    cache->pass++;
+}
+
+/* The longest entry that is the start of the stem, or with `whole` all of it. NULL if none. */
+const el_cache_entry *el_cache_find(el_cache *cache, const el_backend *owner, const el_tokens *stem,
+                                    bool whole);
+
+/* Makes room for the stem's first `count` tokens. NULL if there is none, or they are there. */
+el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const el_tokens *stem,
+                                 size_t count);
+
+/* Every reserved entry is settled before the next pass. A NULL prefix gives the room back. */
+void el_cache_settle(el_cache *cache, el_cache_entry *entry, el_prefix *prefix);
+
+void el_cache_forget(el_cache *cache, const el_backend *owner);
+
+#endif

@@ -1,0 +1,78 @@
+/* Runtimes: the threads, the kernels and the cache. */
+#include "base/system.h"
+#include "engine/engine.h"
+
+const char *eligo_version(void)
+{
+    return ELIGO_VERSION;
+}
+
+void eligo_string_free(char *string)
+{
+    free(string);
+}
+
+static bool describe(eligo_runtime *runtime, el_error *err)
+{
+    el_buffer out = {0};
+    el_put(&out, "{");
+    el_put_member_count(&out, "threads", el_pool_size(runtime->pool));
+    el_put_member_text(&out, "isa", el_isa_name(runtime->kernels.isa));
+    el_put(&out, ",\"available_isas\":[\"scalar\"");
+    for (el_isa isa = EL_ISA_SCALAR + 1; isa < EL_ISA_COUNT; isa++)
+        if (el_isa_available(isa))
+            el_putf(&out, ",\"%s\"", el_isa_name(isa));
+    el_put(&out, "]");
+    el_put_member_text(&out, "device", "cpu");
+    el_put_member_count(&out, "cache_size", runtime->cache.budget);
+    el_put(&out, "}");
+    return el_buffer_take(&out, &runtime->info, err);
+}
+
+bool el_runtime_open(eligo_runtime **out, const el_settings *settings, el_error *err)
+{
+    const el_isa isa = settings->isa == EL_ISA_COUNT ? el_isa_best() : settings->isa;
+    *out = NULL;
+    if (settings->device == EL_DEVICE_GPU)
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "this build has no GPU support; set the device to cpu or auto");
+    if (!el_isa_available(isa))
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "this CPU cannot run %s; the best it has is %s",
+                       el_isa_name(isa), el_isa_name(el_isa_best()));
+    eligo_runtime *runtime = el_new(1, sizeof *runtime);
+    if (!runtime)
+        return el_fail_memory(err);
+    runtime->references = 1;
+    runtime->cache.budget = settings->cache_size;
+    el_kernels_init(&runtime->kernels, isa);
+    const size_t threads = settings->threads ? settings->threads : el_available_cores();
+    if (!el_pool_open(&runtime->pool, threads, err) || !describe(runtime, err)) {
+        eligo_runtime_close(runtime);
+        return false;
+    }
+    *out = runtime;
+    return true;
+}
+
+eligo_status eligo_runtime_open(eligo_runtime **runtime, const eligo_options *options,
+                                eligo_error **error)
+{
+    const el_settings settings = el_settings_of(options);
+    el_error err;
+    const bool ok = runtime ? el_runtime_open(runtime, &settings, &err) : el_fail_null(&err);
+    return ok ? ELIGO_OK : el_error_export(&err, error);
+}
+
+const char *eligo_runtime_info(const eligo_runtime *runtime)
+{
+    return runtime ? runtime->info : NULL;
+}
+
+void eligo_runtime_close(eligo_runtime *runtime)
+{
+    if (!runtime || --runtime->references)
+        return;
+    el_pool_close(runtime->pool);
+    free(runtime->info);
+    free(runtime);
+}

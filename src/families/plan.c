@@ -1,0 +1,71 @@
+#include "families/plan.h"
+
+bool el_plan_init(el_plan *plan, const el_request *request, size_t context, el_error *err)
+{
+    *plan = (el_plan){.order = el_new(request->option_count, sizeof *plan->order),
+                      .probabilities = el_new(request->option_count, sizeof *plan->probabilities),
+                      .context = context};
+    if (!plan->order || !plan->probabilities)
+        return el_fail_memory(err);
+    for (size_t i = 0; i < request->option_count; i++) {
+        plan->order[i] = i;
+        plan->probabilities[i] = 1;
+    }
+    return true;
+}
+
+void el_plan_free(el_plan *plan)
+{
+    free(plan->stem.ids);
+    free(plan->rest.ids);
+    free(plan->prompts);
+    free(plan->labels);
+    free(plan->order);
+    free(plan->probabilities);
+    *plan = (el_plan){0};
+}
+
+bool el_plan_check_length(const el_plan *plan, const el_question *question, size_t more,
+                          el_error *err)
+{
+    if (plan->stem.count + more <= plan->context)
+        return true;
+    if (question)
+        el_error_set(err, ELIGO_ERR_TOO_LONG,
+                     "the prompt has %zu tokens, %zu of them for the state, but the model's context "
+                     "is %zu; shorten the state or the question",
+                     plan->stem.count + more, plan->stem.count, plan->context);
+    else
+        el_error_set(err, ELIGO_ERR_TOO_LONG,
+                     "the prompt has %zu tokens before the question, but the model's context is "
+                     "%zu; shorten the state",
+                     plan->stem.count + more, plan->context);
+    err->limit = plan->context;
+    return el_blame(err, question, question ? "" : "state");
+}
+
+bool el_plan_add_label(el_plan *plan, size_t row, el_range options, el_error *err)
+{
+    if (!el_reserve(&plan->labels, &plan->label_capacity, plan->label_count + 1, sizeof(el_label)))
+        return el_fail_memory(err);
+    plan->labels[plan->label_count++] = (el_label){row, options};
+    return true;
+}
+
+bool el_plan_add_prompt(el_plan *plan, el_range tail, el_range path, double temperature,
+                        el_error *err)
+{
+    const el_range before = plan->prompt_count ? plan->prompts[plan->prompt_count - 1].labels
+                                               : (el_range){0, 0};
+    const size_t first = before.first + before.count;
+    if (plan->label_count - first < 2) {
+        plan->label_count = first;
+        return true;
+    }
+    if (!el_reserve(&plan->prompts, &plan->prompt_capacity, plan->prompt_count + 1,
+                    sizeof(el_prompt)))
+        return el_fail_memory(err);
+    plan->prompts[plan->prompt_count++] =
+        (el_prompt){tail, path, {first, plan->label_count - first}, temperature};
+    return true;
+}
