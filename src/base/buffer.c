@@ -91,3 +91,17 @@ void el_buffer_free(el_buffer *buffer)
     free(buffer->data);
     *buffer = (el_buffer){0};
 }
+
+char *el_arena_format(el_arena *arena, const char *format, ...)
+{
+    va_list args, again;
+    va_start(args, format);
+    va_copy(again, args);
+    const int size = vsnprintf(NULL, 0, format, args);
+    char *text = size < 0 ? NULL : el_arena_new(arena, (size_t)size + 1, 1);
+    if (text)
+        vsnprintf(text, (size_t)size + 1, format, again);
+    va_end(again);
+    va_end(args);
+    return text;
+}

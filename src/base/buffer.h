@@ -3,7 +3,7 @@
 #define EL_BUFFER_H
 
 #include "base/error.h"
-#include "base/utf8.h"
+#include "base/memory.h"
 
 /* A zeroed el_buffer is empty. */
 typedef struct {
@@ -28,5 +28,8 @@ bool el_buffer_ok(const el_buffer *buffer, el_error *err);
 /* Moves the text to *out, which the caller frees. The buffer is empty afterwards, come what may. */
 bool el_buffer_take(el_buffer *buffer, char **out, el_error *err);
 void el_buffer_free(el_buffer *buffer);
+
+/* Formatted text that lives as long as the arena. NULL when out of memory. */
+char *el_arena_format(el_arena *arena, const char *format, ...) EL_PRINTF(2, 3);
 
 #endif

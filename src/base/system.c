@@ -21,6 +21,12 @@ double el_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+void el_sleep(double seconds)
+{
+    const time_t whole = (time_t)seconds;
+    nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
+}
+
 /* Reads up to two leading integers from a small file. What is not a number gives -1. */
 static void read_integers(long long values[2], const char *folder, const char *name)
 {

@@ -9,6 +9,8 @@
 /* Seconds on a clock that never steps. */
 double el_now(void);
 
+void el_sleep(double seconds);
+
 /* The physical cores that this process may use, given its affinity and its cgroups' quotas. */
 size_t el_available_cores(void);
 

@@ -1,0 +1,92 @@
+/* What programs need around libeligo: models by name, downloads, and files as people write them.
+ * The rules at the top of eligo.h hold here too, but this library reads the environment, and uses
+ * the network when it is asked for a model that is not on the disk. */
+#ifndef ELIGO_KIT_H
+#define ELIGO_KIT_H
+
+#include "eligo.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- The hub ----
+ *
+ * A model's name is one of:
+ *   a short name             d3-lite, d3-mini:Q4_K_M
+ *   a repository             vllm-sr/d3-mini, ggml-org/vllm-d3-mini-GGUF:Q4_K_M
+ *   a folder or a GGUF file
+ * A short name or a repository may end in @REVISION. Downloads go to Hugging Face's own cache. */
+typedef struct eligo_hub eligo_hub;
+
+/* Reads HF_HOME, HF_HUB_CACHE, HF_ENDPOINT, HF_TOKEN and HF_HUB_OFFLINE. Once its callbacks are
+ * set, threads may share a hub. */
+ELIGO_API eligo_status eligo_hub_open(eligo_hub **hub, eligo_error **error);
+ELIGO_API void eligo_hub_close(eligo_hub *hub);
+
+/* Called several times a second during a download, with the bytes of all the model's files, and
+ * last with `done` equal to `total`. Anything but 0 ends the download with ELIGO_ERR_CANCELLED;
+ * the next one resumes it. */
+typedef int eligo_progress_fn(void *context, const char *model, uint64_t done, uint64_t total);
+/* Called with a sentence that the user should see. */
+typedef void eligo_notice_fn(void *context, const char *message);
+
+ELIGO_API void eligo_hub_on_progress(eligo_hub *hub, eligo_progress_fn *progress, void *context);
+ELIGO_API void eligo_hub_on_notice(eligo_hub *hub, eligo_notice_fn *notice, void *context);
+
+typedef enum eligo_fetch {
+    ELIGO_FETCH_NEVER = 0,   /* ELIGO_ERR_NOT_FOUND unless the model is on the disk */
+    ELIGO_FETCH_MISSING = 1, /* uses the network only if it is not */
+    ELIGO_FETCH_LATEST = 2   /* looks for a newer revision, and replaces damaged files */
+} eligo_fetch;
+
+/* Gives the path to open with eligo_model_open(); release it with eligo_string_free(). Fails with
+ * ELIGO_ERR_ARGUMENT, _NOT_FOUND, _NETWORK, _IO, _UNSUPPORTED, _CANCELLED or _MEMORY. */
+ELIGO_API eligo_status eligo_hub_locate(const eligo_hub *hub, char **path, const char *model,
+                                        eligo_fetch fetch, eligo_error **error);
+
+/* eligo_describe() for a model by name, with the defaults that the name implies. It downloads
+ * nothing. */
+ELIGO_API eligo_status eligo_hub_describe(const eligo_hub *hub, char **json, const char *model,
+                                          const eligo_options *options, eligo_error **error);
+
+/* A JSON object whose "models" are the short names, then the other models in the cache that Eligo
+ * can run. Each has "name", "repository", "downloaded", and where known "path", "bytes",
+ * "parameters", "licence" and "note". Release it with eligo_string_free(). */
+ELIGO_API eligo_status eligo_hub_list(const eligo_hub *hub, char **json, eligo_error **error);
+
+/* Deletes a model's files from the cache, and no others. `bytes` may be NULL, or receives the
+ * space that was freed. A folder or file outside the cache is refused. */
+ELIGO_API eligo_status eligo_hub_remove(const eligo_hub *hub, const char *model, uint64_t *bytes,
+                                        eligo_error **error);
+
+/* ---- Deciders ---- */
+
+/* Anything that answers requests. Threads may share one. */
+typedef struct eligo_decider eligo_decider;
+
+/* Opens a model by name, downloading it if it is missing. With a NULL `hub`, one is made from the
+ * environment. Fails as eligo_hub_locate() and eligo_model_open() do. */
+ELIGO_API eligo_status eligo_decider_open(eligo_decider **decider, const eligo_hub *hub,
+                                          const char *name, const eligo_options *options,
+                                          eligo_error **error);
+/* As eligo_ask(). */
+ELIGO_API eligo_status eligo_decider_ask(eligo_decider *decider, const char *request, size_t length,
+                                         char **reply, eligo_error **error);
+/* The model that the decider owns, or NULL if it is not one local model. */
+ELIGO_API eligo_model *eligo_decider_model(const eligo_decider *decider);
+ELIGO_API void eligo_decider_close(eligo_decider *decider);
+
+/* ---- Documents ---- */
+
+/* Reads a JSON or YAML file of up to 48 MiB as JSON; "-" is standard input. It may be in UTF-8,
+ * UTF-16 or Windows-1252. YAML has the types of version 1.2, so yes and no are strings. Release
+ * *json with eligo_string_free(). Fails with ELIGO_ERR_REQUEST, _TOO_LONG, _NOT_FOUND, _IO or
+ * _MEMORY. */
+ELIGO_API eligo_status eligo_read_document(char **json, const char *path, eligo_error **error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

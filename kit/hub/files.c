@@ -1,0 +1,148 @@
+#include "hub/files.h"
+
+#include <string.h>
+
+#include "base/file.h"
+
+bool el_files_add(el_repo_files *files, el_repo_file file, el_error *err)
+{
+    if (!el_reserve(&files->items, &files->capacity, files->count + 1, sizeof file))
+        return el_fail_memory(err);
+    files->items[files->count++] = file;
+    return true;
+}
+
+static bool has(const el_repo_files *files, const char *path)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (strcmp(files->items[i].path, path) == 0)
+            return true;
+    return false;
+}
+
+/* ---- Folders ---- */
+
+static bool is_needed(el_str path, bool sharded)
+{
+    static const char always[][32] = {"config.json",           "decision_config.json",
+                                      "MODEL_MANIFEST.json",   "tokenizer.json",
+                                      "tokenizer_config.json", "chat_template.jinja",
+                                      "model.safetensors",     "readout.safetensors"};
+    for (size_t i = 0; i < EL_COUNT(always); i++)
+        if (el_str_is(path, always[i]))
+            return true;
+    return sharded && el_str_starts(path, "model") && !el_str_contains(path, "/") &&
+           (el_str_ends(path, ".safetensors") || el_str_is(path, "model.safetensors.index.json"));
+}
+
+static void choose_folder(el_repo_files *files)
+{
+    const bool sharded = !has(files, "model.safetensors");
+    size_t kept = 0;
+    for (size_t i = 0; i < files->count; i++)
+        if (is_needed(el_str_of(files->items[i].path), sharded))
+            files->items[kept++] = files->items[i];
+    files->count = kept;
+}
+
+/* ---- GGUF ---- */
+
+el_str el_gguf_stem(const char *path)
+{
+    const size_t part = sizeof "-00001-of-00002" - 1;
+    el_str name = el_path_name(path);
+    if (!el_str_ends(name, ".gguf") || el_str_contains(name, "mmproj"))
+        return (el_str){"", 0};
+    name.size -= sizeof ".gguf" - 1;
+    if (name.size > part && el_str_starts((el_str){name.data + name.size - 9, 4}, "-of-"))
+        name.size -= part;
+    return name;
+}
+
+/* The tag is the type at the end of the name, or all of the name. */
+static bool has_tag(const char *path, const char *tag)
+{
+    const el_str stem = el_gguf_stem(path);
+    const size_t size = strlen(tag);
+    if (stem.size && el_str_equal(stem, el_gguf_stem(tag)))
+        return true;
+    return stem.size >= size && el_str_is_nocase((el_str){stem.data + stem.size - size, size}, tag) &&
+           (stem.size == size || strchr("-._", stem.data[stem.size - size - 1]));
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp(((const el_repo_file *)a)->path, ((const el_repo_file *)b)->path);
+}
+
+/* Whether two files are parts of one model. */
+static bool belong_together(const char *a, const char *b)
+{
+    const el_str first = el_gguf_stem(a), second = el_gguf_stem(b);
+    return strlen(a) == strlen(b) &&
+           el_str_equal((el_str){a, (size_t)(first.data - a) + first.size},
+                        (el_str){b, (size_t)(second.data - b) + second.size});
+}
+
+static bool refuse(const el_repo_files *files, const el_name *name, const char *how_many,
+                   const char *tag, el_error *err)
+{
+    el_buffer list = {0};
+    el_str last = {"", 0};
+    for (size_t i = 0; i < files->count; i++) {
+        const el_str stem = el_gguf_stem(files->items[i].path);
+        if (stem.size && !el_str_equal(stem, last))
+            el_putf(&list, "%s%.*s", list.size ? ", " : "", EL_SHOW(stem));
+        last = stem;
+    }
+    if (list.size)
+        el_error_set(err, ELIGO_ERR_NOT_FOUND,
+                     "%s has %s %s file; after a colon, give the type or the name of one of: %s",
+                     name->repository, how_many, tag, list.data);
+    else
+        el_error_set(err, ELIGO_ERR_NOT_FOUND, "%s has no %s", name->repository,
+                     name->tag ? "GGUF files; name it without a colon"
+                               : "model: neither GGUF files nor config.json with safetensors");
+    el_buffer_free(&list);
+    return false;
+}
+
+static bool choose_gguf(el_repo_files *files, const el_name *name, el_error *err)
+{
+    const char *tag = name->tag ? name->tag : "Q8_0", *first = NULL;
+    if (files->count)
+        qsort(files->items, files->count, sizeof *files->items, by_path);
+    for (size_t i = 0; i < files->count; i++) {
+        const char *path = files->items[i].path;
+        if (!has_tag(path, tag))
+            continue;
+        if (first && !belong_together(first, path))
+            return refuse(files, name, "more than one", tag, err);
+        first = path;
+    }
+    if (!first)
+        return refuse(files, name, "no", tag, err);
+    size_t kept = 0;
+    for (size_t i = 0; i < files->count; i++)
+        if (has_tag(files->items[i].path, tag))
+            files->items[kept++] = files->items[i];
+    files->count = kept;
+    return true;
+}
+
+/* ---- Either ---- */
+
+bool el_files_choose(el_repo_files *files, const el_name *name, el_error *err)
+{
+    if (name->tag || !has(files, "config.json") ||
+        !(has(files, "model.safetensors") || has(files, "model.safetensors.index.json")))
+        return choose_gguf(files, name, err);
+    choose_folder(files);
+    return true;
+}
+
+const char *el_files_entry(const el_repo_files *files, const char *folder, el_arena *arena)
+{
+    const char *first = files->items[0].path;
+    return el_gguf_stem(first).size ? el_arena_format(arena, "%s/%s", folder, first) : folder;
+}

@@ -1,0 +1,31 @@
+/* A repository's files, and which of them make up a model. */
+#ifndef EL_FILES_H
+#define EL_FILES_H
+
+#include "hub/names.h"
+
+typedef struct {
+    const char *path; /* in the repository */
+    const char *hash; /* SHA-256 of a large file, git's SHA-1 of a small one; NULL on the disk */
+    uint64_t size;
+} el_repo_file;
+
+/* Zeroed, it is empty. Release `items` with free(); the strings are someone else's. */
+typedef struct {
+    el_repo_file *items;
+    size_t count, capacity;
+} el_repo_files;
+
+bool el_files_add(el_repo_files *files, el_repo_file file, el_error *err);
+
+/* Drops the files that the named model does not need. What remains is a folder's, or the parts of
+ * one GGUF file with the first part first. ELIGO_ERR_NOT_FOUND says what there is instead. */
+bool el_files_choose(el_repo_files *files, const el_name *name, el_error *err);
+
+/* What to open of chosen files that lie in `folder`. NULL when out of memory. */
+const char *el_files_entry(const el_repo_files *files, const char *folder, el_arena *arena);
+
+/* A GGUF model's file name without folder, part number and ending; empty for any other file. */
+el_str el_gguf_stem(const char *path);
+
+#endif

@@ -1,0 +1,34 @@
+/* What a model's name means. */
+#ifndef EL_NAMES_H
+#define EL_NAMES_H
+
+#include "base/buffer.h"
+
+typedef struct {
+    const char *name, *repository;
+    const char *tag; /* the GGUF file's type, or NULL for safetensors */
+    uint64_t parameters;
+    const char *licence;
+    const char *readout; /* NULL for the model's own */
+    const char *note;
+} el_short_name;
+
+/* Ends with a NULL name. */
+const el_short_name *el_short_names(void);
+
+typedef struct {
+    const char *given;
+    const char *repository; /* "owner/name", or NULL if `given` is a path */
+    const char *tag;        /* NULL if none is given */
+    const char *revision;   /* "main" if none is given */
+    const el_short_name *known;
+} el_name;
+
+/* Its strings are `given`, constants, or in `arena`. */
+bool el_name_parse(el_name *name, const char *given, el_arena *arena, el_error *err);
+
+/* Whether a path from elsewhere stays below the folder that it is joined to. */
+bool el_is_safe_path(el_str path);
+bool el_is_hex(el_str text, size_t digits);
+
+#endif

@@ -1,0 +1,17 @@
+/* Text files as people save them. */
+#ifndef EL_ENCODING_H
+#define EL_ENCODING_H
+
+#include "base/buffer.h"
+
+/* Appends a file's text as UTF-8 without a byte-order mark. The file is UTF-8, UTF-16, UTF-32 with
+ * a mark, or else Windows-1252. One that is damaged fails with ELIGO_ERR_REQUEST and its byte. */
+bool el_decode_text(el_buffer *out, el_str bytes, el_error *err);
+
+/* The same for the file at `path`, or standard input for "-". Messages start with its name. */
+bool el_read_text(el_buffer *out, const char *path, size_t limit, el_error *err);
+
+/* What messages call the file. */
+const char *el_input_name(const char *path);
+
+#endif
