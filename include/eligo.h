@@ -104,6 +104,9 @@ ELIGO_API eligo_status eligo_runtime_open(eligo_runtime **runtime, const eligo_o
                                           eligo_error **error);
 /* A JSON object: "threads", "isa", "available_isas", "device", "cache_size". */
 ELIGO_API const char *eligo_runtime_info(const eligo_runtime *runtime);
+/* The most int8 multiply-adds that its threads can do in a second, which takes a third of a second
+ * to measure. 0 for plain C. */
+ELIGO_API double eligo_runtime_measure_peak(eligo_runtime *runtime);
 /* Its threads end once its models are closed too. */
 ELIGO_API void eligo_runtime_close(eligo_runtime *runtime);
 
@@ -121,6 +124,8 @@ ELIGO_API eligo_status eligo_model_open_on(eligo_model **model, eligo_runtime *r
                                            eligo_error **error);
 /* The JSON object of eligo_describe(), and under "runtime" that of eligo_runtime_info(). */
 ELIGO_API const char *eligo_model_info(const eligo_model *model);
+/* The runtime that the model is on. It lasts as long as the model; do not close it. */
+ELIGO_API eligo_runtime *eligo_model_runtime(const eligo_model *model);
 /* No call on the model may be running. Results outlive it. */
 ELIGO_API void eligo_model_close(eligo_model *model);
 
@@ -173,7 +178,8 @@ typedef enum eligo_measure {
     ELIGO_INPUT_TOKENS = 0,     /* as in the reply's "usage" */
     ELIGO_CACHED_TOKENS = 1,    /* the longest start of a prompt that the cache supplied */
     ELIGO_TOKENIZE_SECONDS = 2, /* writing and tokenizing the prompts */
-    ELIGO_FORWARD_SECONDS = 3   /* the passes that the request took part in */
+    ELIGO_FORWARD_SECONDS = 3,  /* the passes that the request took part in */
+    ELIGO_MULTIPLY_ADDS = 4     /* by the layers' weights, in those passes */
 } eligo_measure;
 
 /* 0 for a measure that this version does not know. */

@@ -39,13 +39,14 @@ typedef struct {
     size_t count;
     bool (*stop)(void *context); /* polled several times a layer; once true, it stays so */
     void *context;
+    uint64_t multiply_adds; /* set by the run: those by the layers' weights */
 } el_pass;
 
 /* It serves one call at a time. A row's value depends only on its prompt, never on how that was cut
  * into spans (but for EL_MASK_BLOCKS), what was restored, or what else is in the pass. */
 typedef struct el_backend {
     /* Fails with ELIGO_ERR_CANCELLED once `stop` has returned true. */
-    bool (*run)(struct el_backend *backend, const el_pass *pass, el_error *err);
+    bool (*run)(struct el_backend *backend, el_pass *pass, el_error *err);
     /* The bytes that a prefix of this many tokens takes. */
     size_t (*prefix_size)(const struct el_backend *backend, size_t tokens);
     void (*close)(struct el_backend *backend);

@@ -131,6 +131,11 @@ size_t el_available_cores(void)
     return el_max(el_min(allowed_cores(), el_cgroup_cores("")), 1);
 }
 
+bool el_is_terminal(FILE *stream)
+{
+    return isatty(fileno(stream));
+}
+
 uint64_t el_peak_memory(void)
 {
     struct rusage usage;

@@ -3,8 +3,9 @@
 #define EL_SYSTEM_H
 
 #include <fenv.h>
-#include <stddef.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* Seconds on a clock that never steps. */
 double el_now(void);
@@ -17,6 +18,8 @@ size_t el_available_cores(void);
 /* The tightest CPU quota of this process's cgroups, in cores rounded up, or SIZE_MAX. The system's
  * files are read below `root`, which is "" but in tests. */
 size_t el_cgroup_cores(const char *root);
+
+bool el_is_terminal(FILE *stream);
 
 /* The most memory that this process has had resident, in bytes. */
 uint64_t el_peak_memory(void);

@@ -30,7 +30,7 @@ struct eligo_request {
     atomic_bool cancelled;
 };
 
-enum { EL_MEASURES = ELIGO_FORWARD_SECONDS + 1 };
+enum { EL_MEASURES = ELIGO_MULTIPLY_ADDS + 1 };
 
 struct eligo_result {
     el_error error; /* its status is ELIGO_OK unless the request failed */

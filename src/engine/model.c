@@ -174,6 +174,11 @@ const char *eligo_model_info(const eligo_model *model)
     return model ? model->info : NULL;
 }
 
+eligo_runtime *eligo_model_runtime(const eligo_model *model)
+{
+    return model ? model->runtime : NULL;
+}
+
 void eligo_model_close(eligo_model *model)
 {
     if (!model)

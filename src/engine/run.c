@@ -76,15 +76,17 @@ static bool run_batch(session *s, el_error *err)
     const double start = el_now();
     bool ok = el_batch_pack(batch, &runtime->cache, model->backend, model->profile.mask,
                             model->profile.backbone.width, err);
-    const el_pass pass = {batch->spans, batch->span_count, all_are_dead, batch};
+    el_pass pass = {batch->spans, batch->span_count, all_are_dead, batch};
     ok = ok && model->backend->run(model->backend, &pass, err);
     el_batch_settle(batch, &runtime->cache);
 
     const double seconds = el_now() - start;
     for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++) {
         double *measures = ((job *)item->owner)->result->measures;
-        if (item == batch->items || item->owner != item[-1].owner)
+        if (item == batch->items || item->owner != item[-1].owner) {
             measures[ELIGO_FORWARD_SECONDS] += seconds;
+            measures[ELIGO_MULTIPLY_ADDS] += (double)pass.multiply_adds;
+        }
         if (item->cached && (double)item->cached->count > measures[ELIGO_CACHED_TOKENS])
             measures[ELIGO_CACHED_TOKENS] = (double)item->cached->count;
     }

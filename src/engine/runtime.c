@@ -1,4 +1,6 @@
 /* Runtimes: the threads, the kernels and the cache. */
+#include <math.h>
+
 #include "base/system.h"
 #include "engine/engine.h"
 
@@ -66,6 +68,31 @@ eligo_status eligo_runtime_open(eligo_runtime **runtime, const eligo_options *op
 const char *eligo_runtime_info(const eligo_runtime *runtime)
 {
     return runtime ? runtime->info : NULL;
+}
+
+enum { PEAK_ROUNDS = 1 << 16, PEAK_TASKS_PER_THREAD = 32 };
+
+static void peak_task(void *kernels, size_t task, size_t worker)
+{
+    (void)task, (void)worker;
+    ((const el_kernels *)kernels)->peak(PEAK_ROUNDS);
+}
+
+double eligo_runtime_measure_peak(eligo_runtime *runtime)
+{
+    if (!runtime || !runtime->kernels.peak)
+        return 0;
+    const size_t tasks = PEAK_TASKS_PER_THREAD * el_pool_size(runtime->pool);
+    double shortest = HUGE_VAL;
+    el_pool_acquire(runtime->pool);
+    for (const double end = el_now() + 0.3; el_now() < end || shortest == HUGE_VAL;) {
+        const double start = el_now();
+        el_pool_run(runtime->pool, tasks, peak_task, &runtime->kernels);
+        shortest = fmin(shortest, el_now() - start);
+    }
+    const double peak = (double)(tasks * runtime->kernels.peak(1)) * PEAK_ROUNDS / shortest;
+    el_pool_release(runtime->pool);
+    return peak;
 }
 
 void eligo_runtime_close(eligo_runtime *runtime)

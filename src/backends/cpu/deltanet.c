@@ -54,7 +54,7 @@ size_t el_delta_scratch_size(const el_cpu *cpu)
 
 static float *block_of(const el_cpu *cpu, head h, block_kind kind)
 {
-    const size_t index = h.buffer * (2 + 3 * members(cpu->shape)) + kind + (kind >= V) * 3 * h.member;
+    const size_t index = h.buffer * (2 + 3 * members(cpu->shape)) + kind + (kind >= V ? 3 * h.member : 0);
     return cpu->delta_heads + index * cpu->chunk_rows * DIM;
 }
 

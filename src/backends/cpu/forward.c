@@ -138,7 +138,7 @@ static bool prepare(el_cpu *cpu, el_layout *tree, el_error *err)
     return el_rotary_reserve(cpu, longest, err);
 }
 
-bool el_cpu_run(el_backend *backend, const el_pass *pass, el_error *err)
+bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err)
 {
     el_cpu *cpu = (el_cpu *)backend;
     el_layout tree;
@@ -151,6 +151,11 @@ bool el_cpu_run(el_backend *backend, const el_pass *pass, el_error *err)
         if (kept && !ok)
             kept->free(kept);
         pass->spans[i].kept = ok ? kept : NULL;
+    }
+    pass->multiply_adds = 0;
+    for (el_worker *w = cpu->workers; w < cpu->workers + el_pool_size(cpu->pool); w++) {
+        pass->multiply_adds += w->multiply_adds;
+        w->multiply_adds = 0;
     }
     el_layout_free(&tree);
     return ok;

@@ -14,9 +14,10 @@ typedef struct {
 } el_cpu_layer;
 
 typedef struct {
-    el_product_scratch product;
+    _Alignas(64) el_product_scratch product;
     el_attention_tile attention;
     float *tile[2]; /* each [chunk_rows][EL_TILE_COLUMNS], and long enough for a row of x */
+    uint64_t multiply_adds;
 } el_worker;
 
 typedef struct el_piece el_piece;
@@ -74,7 +75,7 @@ size_t el_delta_state_size(const el_backbone *b);
 size_t el_delta_scratch_size(const el_cpu *cpu);
 
 bool el_cpu_load_weights(el_cpu *cpu, el_precision precision, el_error *err);
-bool el_cpu_run(el_backend *backend, const el_pass *pass, el_error *err);
+bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err);
 
 /* Hands out cache-aligned parts of one allocation. With a NULL base it only adds up their sizes. */
 typedef struct {

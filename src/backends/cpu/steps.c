@@ -91,18 +91,26 @@ void el_step_norm(const el_step *step, el_tile_fn *then)
     el_pool_run(step->cpu->pool, tile_count(&g), norm_task, &g);
 }
 
+static void multiply(const el_step *step, float *out, size_t stride, const el_input *input,
+                     el_part part, el_region tile, el_worker *worker)
+{
+    const el_matrix *matrix = &step->matrix[part];
+    el_multiply(step->kernels, out, stride, part == step->last, input, matrix, tile,
+                &worker->product);
+    worker->multiply_adds +=
+        tile.rows * el_min(tile.columns, matrix->rows - tile.column) * matrix->columns;
+}
+
 void el_step_project(const el_step *step, el_part part, el_region tile, float *out, size_t stride,
                      el_worker *worker)
 {
-    el_multiply(step->kernels, out, stride, false, &step->normed, &step->matrix[part], tile,
-                &worker->product);
+    multiply(step, out, stride, &step->normed, part, tile, worker);
 }
 
 static void add_tile(const el_step *step, el_region tile, el_worker *worker)
 {
     float *x = el_row(step->cpu, step->chunk.layout, step->chunk.row + tile.row) + tile.column;
-    el_multiply(step->kernels, x, el_padded(step->cpu->shape->width), true, &step->inner,
-                &step->matrix[step->last], tile, &worker->product);
+    multiply(step, x, el_padded(step->cpu->shape->width), &step->inner, step->last, tile, worker);
 }
 
 void el_step_add_to_x(const el_step *step)

@@ -49,10 +49,15 @@ static void widen(const el_product *p)
  * registers than there are. */
 INLINE vi dot2(vi sum, vu weights, vi activations)
 {
-    sum += (vi)_mm256_madd_epi16((__m256i)weights, (__m256i)activations);
+    sum = (vi)_mm256_add_epi32((__m256i)sum,
+ _mm256_madd_epi16((__m256i)weights, (__m256i)activations));
     __asm__ volatile("" : "+x"(sum));
     return sum;
 }
+
+#define PEAK_STEP dot2
+#define PEAK_PRODUCTS 2
+#include "kernels/vector/peak.h"
 
 INLINE void wide_tile(const el_product *p, fetcher *f, size_t lane, size_t first, size_t n)
 {
@@ -188,5 +193,6 @@ void el_fill_avx2(el_kernels *kernels)
     kernels->encode[EL_FORM_Q16] = encode_q16;
     kernels->product[EL_FORM_Q16] = product_wide;
     kernels->product[EL_FORM_Q8] = product_narrow;
+    kernels->peak = peak;
     kernels->form_for_8_bits = EL_FORM_Q16;
 }

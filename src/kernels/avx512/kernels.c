@@ -9,11 +9,15 @@ INLINE vi dot4(vi sum, vu weights, vi activations)
     return sum;
 }
 
+#define PEAK_STEP dot4
+#define PEAK_PRODUCTS 4
+#include "kernels/vector/peak.h"
 #include "kernels/vector/product_dot.h"
 
 void el_fill_avx512(el_kernels *kernels)
 {
     fill_vector(kernels);
     kernels->product[EL_FORM_Q8] = product_dot;
+    kernels->peak = peak;
     kernels->form_for_8_bits = EL_FORM_Q8;
 }

@@ -38,9 +38,13 @@ INLINE void put_in_order(vi sum[4][2])
     }
 }
 
+#define PEAK_STEP(sum, a, b) vmmlaq_s32(sum, (int8x16_t)(a), (int8x16_t)(b))
+#define PEAK_PRODUCTS 8
 #include "kernels/neon/product.h"
+#include "kernels/vector/peak.h"
 
 void el_fill_neon_i8mm(el_kernels *kernels)
 {
     kernels->product[EL_FORM_Q8] = product_arm;
+    kernels->peak = peak;
 }

@@ -19,10 +19,14 @@ INLINE void put_in_order(vi sum[4][2])
     (void)sum; /* they are */
 }
 
+#define PEAK_STEP(sum, a, b) vdotq_s32(sum, (int8x16_t)(a), (int8x16_t)(b))
+#define PEAK_PRODUCTS 4
 #include "kernels/neon/product.h"
+#include "kernels/vector/peak.h"
 
 void el_fill_neon(el_kernels *kernels)
 {
     fill_vector(kernels);
     kernels->product[EL_FORM_Q8] = product_arm;
+    kernels->peak = peak;
 }

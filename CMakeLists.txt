@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/eligo.h version REGEX "define ELIGO_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+project(eligo VERSION ${version} LANGUAGES C)
+
+option(ELIGO_TESTS "Build the tests" OFF)
+option(ELIGO_WERROR "Treat warnings as errors" OFF)
+option(ELIGO_KERNELS_ONLY "Build only the kernels and their tests, which need no library" OFF)
+set(ELIGO_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/compiler.cmake)
+include(cmake/kernels.cmake)
+if(NOT ELIGO_KERNELS_ONLY)
+  include(cmake/products.cmake)
+endif()
+if(ELIGO_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

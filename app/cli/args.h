@@ -1,0 +1,56 @@
+/* Commands and their flags. One table drives both the parser and the help. */
+#ifndef CLI_ARGS_H
+#define CLI_ARGS_H
+
+#include "base/error.h"
+
+typedef enum { CLI_SWITCH, CLI_ONE_VALUE, CLI_MANY_VALUES } cli_arity;
+
+typedef struct {
+    const char *name; /* without the dashes; NULL ends a list */
+    cli_arity arity;
+    const char *values; /* what the help calls them */
+    const char *help;
+    char letter;
+    bool repeats;
+} cli_flag;
+
+/* A flag as it was given. */
+typedef struct {
+    const cli_flag *flag;
+    const char **values;
+    size_t count;
+} cli_given;
+
+typedef struct {
+    cli_given *flags; /* in the order given */
+    size_t flag_count;
+    const char **words; /* what belongs to no flag */
+    size_t word_count;
+    const char **storage;
+} cli_args;
+
+typedef struct {
+    const char *name, *summary, *usage;
+    const char *details;      /* ends the help */
+    const cli_flag *flags[4]; /* lists of them, up to a NULL */
+    size_t most_words;
+    bool (*run)(const cli_args *args, el_error *err);
+} cli_command;
+
+/* Reads what follows the command's name. Free the arguments even after a failure. */
+bool cli_parse(cli_args *args, const cli_command *command, char **argv, size_t argc, el_error *err);
+void cli_args_free(cli_args *args);
+
+/* A flag's first value, "" for a switch, or NULL if it was not given. */
+const char *cli_value(const cli_args *args, const char *name);
+
+/* Reads a flag's whole number, from 1 to `most`. *count stays as it is without the flag. */
+bool cli_count(size_t *count, const cli_args *args, const char *name, size_t most, el_error *err);
+
+void cli_print_help(const cli_command *command);
+
+/* Whether `typed` could be a slip for `meant`. */
+bool cli_is_near(const char *typed, const char *meant);
+
+#endif

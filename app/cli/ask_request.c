@@ -1,0 +1,221 @@
+#include "cli/ask_request.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/encoding.h"
+#include "base/system.h"
+#include "cli/output.h"
+#include "eligo_kit.h"
+#include "protocol/request.h"
+
+const cli_flag cli_request_flags[] = {
+    {"state", CLI_ONE_VALUE, "TEXT", "what the questions are about", 's'},
+    {"state-file", CLI_ONE_VALUE, "FILE", "the same from a text file, or from a .json file"},
+    {"noul", CLI_ONE_VALUE, "QUESTION", "a question with the answer yes or no", .repeats = true},
+    {"choice", CLI_MANY_VALUES, "QUESTION OPTION...", "an OPTION is NAME or NAME=DESCRIPTION",
+     .repeats = true},
+    {"score", CLI_MANY_VALUES, "QUESTION LEVEL...", "a scale, lowest level first", .repeats = true},
+    {"questions", CLI_ONE_VALUE, "FILE", "a request's \"questions\", as JSON or YAML", 'q'},
+    {"image", CLI_ONE_VALUE, "FILE", NULL, .repeats = true},
+    {"video", CLI_ONE_VALUE, "FILE", NULL, .repeats = true},
+    {NULL}};
+
+static bool is_question(const cli_flag *flag)
+{
+    return !strcmp(flag->name, "noul") || !strcmp(flag->name, "choice") ||
+           !strcmp(flag->name, "score");
+}
+
+static bool is_request_flag(const cli_flag *flag)
+{
+    for (const cli_flag *own = cli_request_flags; own->name; own++)
+        if (own == flag)
+            return true;
+    return false;
+}
+
+static bool put_document(el_buffer *out, const char *path, el_error *err)
+{
+    eligo_error *error = NULL;
+    char *json;
+    if (!cli_took(eligo_read_document(&json, path, &error), &error, err)) {
+        err->status = err->status == ELIGO_ERR_NOT_FOUND ? ELIGO_ERR_ARGUMENT : err->status;
+        return false;
+    }
+    el_put(out, json);
+    eligo_string_free(json);
+    return true;
+}
+
+/* A fault in the request shows before a model is downloaded or loaded. */
+static bool check(const el_buffer *request, el_error *err)
+{
+    eligo_error *error = NULL;
+    eligo_request *parsed = NULL;
+    const bool ok =
+        el_buffer_ok(request, err) &&
+        cli_took(eligo_request_parse(&parsed, request->data, request->size, &error), &error, err);
+    eligo_request_free(parsed);
+    return ok;
+}
+
+bool cli_read_request_file(el_buffer *request, const char *path, el_error *err)
+{
+    return put_document(request, path, err) &&
+           (check(request, err) || el_fail_in(err, "%s", el_input_name(path)));
+}
+
+/* ---- From flags ---- */
+
+/* How a file's lines end, and whether its last one does, is the editor's doing. */
+static el_str with_plain_lines(el_buffer *text)
+{
+    size_t size = 0;
+    for (size_t at = 0; at < text->size; at++)
+        if (text->data[at] != '\r' || text->data[at + 1] != '\n')
+            text->data[size++] = text->data[at];
+    el_buffer_cut(text, size - (size && text->data[size - 1] == '\n'));
+    return el_buffer_str(text);
+}
+
+static bool put_state_file(el_buffer *out, const char *path, el_error *err)
+{
+    const char *ending = strrchr(path, '.');
+    if (ending && el_str_is_nocase(el_str_of(ending), ".json"))
+        return put_document(out, path, err);
+    el_buffer text = {0};
+    const bool ok = el_read_text(&text, path, EL_MAX_REQUEST_BYTES, err);
+    if (ok)
+        el_put_json_string(out, with_plain_lines(&text));
+    else if (err->status == ELIGO_ERR_NOT_FOUND)
+        err->status = ELIGO_ERR_ARGUMENT;
+    el_buffer_free(&text);
+    return ok;
+}
+
+static bool put_state(el_buffer *out, const cli_args *args, el_error *err)
+{
+    const char *text = cli_value(args, "state"), *path = cli_value(args, "state-file");
+    if (text && path)
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "give either --state or --state-file, not both");
+    if (text) {
+        el_put_json_string(out, el_str_of(text));
+        return true;
+    }
+    if (path)
+        return put_state_file(out, path, err);
+    const size_t before = out->size;
+    if (!el_is_terminal(stdin) && !put_state_file(out, "-", err))
+        return false;
+    return out->size > before + strlen("\"\"") ||
+           el_fail(err, ELIGO_ERR_ARGUMENT,
+                   "there is no state; give --state TEXT or --state-file FILE, or pipe text in");
+}
+
+static void put_option(el_buffer *out, const char *option)
+{
+    const size_t name = strcspn(option, "=");
+    el_put_json_key(out, (el_str){option, name});
+    if (option[name])
+        el_put_json_string(out, el_str_of(option + name + 1));
+    else
+        el_put(out, "null");
+}
+
+static bool put_question(el_buffer *out, const cli_given *given, el_error *err)
+{
+    const char *type = given->flag->name;
+    const bool choice = strcmp(type, "choice") == 0;
+    el_put(out, "{");
+    el_put_member_text(out, "type", type);
+    el_put_member_text(out, "instructions", given->values[0]);
+    if (given->flag->arity == CLI_MANY_VALUES) {
+        if (given->count < 3)
+            return el_fail(err, ELIGO_ERR_ARGUMENT,
+                           "--%s takes a question and then two or more %s, each as a word of its "
+                           "own: --%s %s",
+                           type, choice ? "options" : "levels", type,
+                           choice ? "\"Which team?\" billing support" : "\"How bad?\" mild severe");
+        el_put(out, choice ? ",\"criteria\":{" : ",\"criteria\":[");
+        for (size_t i = 1; i < given->count; i++) {
+            el_put(out, !choice && i > 1 ? "," : "");
+            if (choice)
+                put_option(out, given->values[i]);
+            else
+                el_put_json_string(out, el_str_of(given->values[i]));
+        }
+        el_put(out, choice ? "}" : "]");
+    }
+    el_put(out, "}");
+    return true;
+}
+
+static bool put_questions(el_buffer *out, const cli_args *args, el_error *err)
+{
+    const char *path = cli_value(args, "questions");
+    size_t count = 0;
+    el_put(out, path ? "" : "{");
+    for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++) {
+        char id[24];
+        if (!is_question(given->flag))
+            continue;
+        if (path)
+            return el_fail(err, ELIGO_ERR_ARGUMENT, "give either --questions or --%s, not both",
+                           given->flag->name);
+        snprintf(id, sizeof id, "q%zu", ++count);
+        el_put_json_key(out, el_str_of(id));
+        if (!put_question(out, given, err))
+            return false;
+    }
+    if (path)
+        return put_document(out, path, err);
+    el_put(out, "}");
+    return count || el_fail(err, ELIGO_ERR_ARGUMENT,
+                            "there is no question; give --noul, --choice, --score or --questions");
+}
+
+static bool check_values(const cli_given *given, el_error *err)
+{
+    if (!given->flag->help)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "--%s is not supported; the state must be text or JSON", given->flag->name);
+    for (size_t i = 0; strcmp(given->flag->values, "FILE") != 0 && i < given->count; i++) {
+        const el_str text = el_str_of(given->values[i]);
+        if (el_utf8_valid_size(text) < text.size)
+            return el_fail(err, ELIGO_ERR_ARGUMENT, "--%s: byte %zu is not UTF-8",
+                           given->flag->name, el_utf8_valid_size(text));
+    }
+    return true;
+}
+
+bool cli_read_request(el_buffer *request, const cli_args *args, el_error *err)
+{
+    const char *flag = NULL;
+    for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++) {
+        if (!is_request_flag(given->flag))
+            continue;
+        if (!check_values(given, err))
+            return false;
+        flag = given->flag->name;
+    }
+    if (args->word_count && flag)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "give either a request file (\"%.100s\") or --%s, not both; put text with "
+                       "spaces in quotes",
+                       args->words[0], flag);
+    if (!args->word_count && !flag && el_is_terminal(stdin))
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "give a request file, or --state and a question; see `eligo ask --help`");
+    if (!flag)
+        return cli_read_request_file(request, args->word_count ? args->words[0] : "-", err);
+
+    el_put(request, "{\"questions\":");
+    if (!put_questions(request, args, err))
+        return false;
+    el_put(request, ",\"state\":");
+    if (!put_state(request, args, err))
+        return false;
+    el_put(request, "}");
+    return check(request, err);
+}

@@ -1,0 +1,76 @@
+/* The eligo program: finds the command, and turns its failure into a message and a status. */
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+
+enum { DONE, FAILED, BAD_INPUT };
+
+static const cli_command *const commands[] = {&cli_ask, &cli_pull, &cli_models, &cli_info,
+                                              &cli_bench};
+
+static void print_overview(FILE *to)
+{
+    fputs("Eligo runs decision models: it gives a probability for every allowed answer.\n\n"
+          "Usage: eligo COMMAND [FLAGS]\n\n",
+          to);
+    for (size_t i = 0; i < EL_COUNT(commands); i++)
+        fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n`eligo COMMAND --help` describes one, and `eligo --version` gives the version.\n", to);
+}
+
+static bool find_command(const cli_command **command, const char *name, el_error *err)
+{
+    for (size_t i = 0; i < EL_COUNT(commands); i++) {
+        *command = commands[i];
+        if (strcmp(name, commands[i]->name) == 0)
+            return true;
+    }
+    for (size_t i = 0; i < EL_COUNT(commands); i++)
+        if (cli_is_near(name, commands[i]->name))
+            return el_fail(err, ELIGO_ERR_ARGUMENT,
+                           "there is no command \"%.100s\"; did you mean `eligo %s`?", name,
+                           commands[i]->name);
+    return el_fail(err, ELIGO_ERR_ARGUMENT,
+                   "there is no command \"%.100s\"; `eligo --help` lists them", name);
+}
+
+static bool run(char **argv, size_t argc, el_error *err)
+{
+    const bool help = !strcmp(*argv, "help") || !strcmp(*argv, "--help") || !strcmp(*argv, "-h");
+    const cli_command *command;
+    cli_args args = {0};
+    if (help && argc == 1) {
+        print_overview(stdout);
+        return true;
+    }
+    if (strcmp(*argv, "--version") == 0) {
+        printf("eligo %s\n", eligo_version());
+        return true;
+    }
+    bool ok = find_command(&command, argv[help], err) &&
+              (help || cli_parse(&args, command, argv + 1, argc - 1, err));
+    if (ok && (help || cli_value(&args, "help")))
+        cli_print_help(command);
+    else if (ok)
+        ok = command->run(&args, err);
+    cli_args_free(&args);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    el_error err;
+    if (argc < 2) {
+        print_overview(stderr);
+        return BAD_INPUT;
+    }
+    if (run(argv + 1, (size_t)argc - 1, &err) && cli_flush(&err))
+        return DONE;
+    cli_say("%s", err.message);
+    return err.status == ELIGO_ERR_ARGUMENT || err.status == ELIGO_ERR_REQUEST ||
+                   err.status == ELIGO_ERR_TOO_LONG || *err.field
+               ? BAD_INPUT
+               : FAILED;
+}

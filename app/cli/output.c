@@ -1,0 +1,93 @@
+#include "cli/output.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/system.h"
+
+bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const void *context,
+               el_error *err)
+{
+    if (cli_value(args, "json") || !el_is_terminal(stdout)) {
+        puts(json);
+        return true;
+    }
+    el_arena arena = {0};
+    el_buffer out = {0};
+    const el_json *result;
+    bool ok = el_json_parse(&result, &arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
+    if (ok)
+        view(&out, result, context);
+    ok = ok && el_buffer_ok(&out, err);
+    if (ok)
+        fputs(el_buffer_str(&out).data, stdout);
+    el_buffer_free(&out);
+    el_arena_free(&arena);
+    return ok;
+}
+
+bool cli_flush(el_error *err)
+{
+    return (fflush(stdout) == 0 && !ferror(stdout)) || el_fail_errno(err, "standard output");
+}
+
+void cli_say(const char *format, ...)
+{
+    char message[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    el_utf8_make_printable(message);
+    /* On a terminal, it takes the place of any progress bar. */
+    fprintf(stderr, "%seligo: %s\n", el_is_terminal(stderr) ? "\r\033[K" : "", message);
+}
+
+bool cli_took(eligo_status status, eligo_error *const *error, el_error *err)
+{
+    if (status != ELIGO_OK)
+        el_error_import(err, *error);
+    return status == ELIGO_OK;
+}
+
+void cli_put_bytes(el_buffer *out, double bytes)
+{
+    if (bytes >= 999.5e6)
+        el_putf(out, "%.1f GB", bytes / 1e9);
+    else if (bytes >= 999.5e3)
+        el_putf(out, "%.0f MB", bytes / 1e6);
+    else
+        el_putf(out, "%.0f kB", ceil(bytes / 1e3));
+}
+
+static bool terminal_reads_utf8(void)
+{
+    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < EL_COUNT(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value && *value)
+            return el_str_contains(el_str_of(value), "UTF") ||
+                   el_str_contains(el_str_of(value), "utf");
+    }
+    return false;
+}
+
+void cli_put_bar(el_buffer *out, double share, int cells)
+{
+    const bool blocks = terminal_reads_utf8();
+    const long filled = lround(share * cells);
+    for (int cell = 0; cell < cells; cell++)
+        el_put(out, cell < filled ? (blocks ? "█" : "#") : (blocks ? "·" : "."));
+}
+
+double cli_number(const el_json *object, const char *key)
+{
+    double number;
+    return el_json_double(el_json_get(object, key), &number) ? number : 0;
+}
+
+const char *cli_text(const el_json *object, const char *key)
+{
+    return el_json_str(el_json_get(object, key)).data;
+}

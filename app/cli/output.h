@@ -1,0 +1,34 @@
+/* Results go to standard output, for people or as JSON. Messages go to standard error. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include "base/json.h"
+#include "cli/args.h"
+
+/* Writes a result for people. `context` is the caller's. */
+typedef void cli_view_fn(el_buffer *out, const el_json *result, const void *context);
+
+/* Prints JSON text as it is in a pipe or with --json, and otherwise through `view`. */
+bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const void *context,
+               el_error *err);
+
+/* Fails if any output was lost, as on a full disk. */
+bool cli_flush(el_error *err);
+
+/* Prints "eligo: <message>" on standard error. */
+void cli_say(const char *format, ...) EL_PRINTF(1, 2);
+
+/* Whether a call of the public interface succeeded. If not, *err takes over its error. */
+bool cli_took(eligo_status status, eligo_error *const *error, el_error *err);
+
+/* Appends a size such as "724 MB". */
+void cli_put_bytes(el_buffer *out, double bytes);
+
+/* Appends a bar `cells` wide, of which `share` is filled. */
+void cli_put_bar(el_buffer *out, double share, int cells);
+
+/* A member of an object, or 0 or "" without it. */
+double cli_number(const el_json *object, const char *key);
+const char *cli_text(const el_json *object, const char *key);
+
+#endif

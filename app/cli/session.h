@@ -1,0 +1,28 @@
+/* What commands that use a model have in common: its flags, the hub, and opening it. */
+#ifndef CLI_SESSION_H
+#define CLI_SESSION_H
+
+#include "cli/args.h"
+#include "cli/progress.h"
+
+/* -m and the flags that are the library's options. */
+extern const cli_flag cli_model_flags[];
+
+typedef struct {
+    const char *model;
+    eligo_options *options;
+    eligo_hub *hub;
+    cli_progress progress;
+    eligo_decider *decider; /* NULL until it is opened */
+} cli_session;
+
+/* Checks the flags, and loads nothing. `model` is a name given without -m, or NULL. End the session
+ * even after a failure. */
+bool cli_session_begin(cli_session *session, const cli_args *args, const char *model,
+                       el_error *err);
+/* Downloads the model if need be, and gives its path. The caller frees that. */
+bool cli_session_locate(const cli_session *session, char **path, eligo_fetch fetch, el_error *err);
+bool cli_session_open(cli_session *session, el_error *err);
+void cli_session_end(cli_session *session);
+
+#endif

@@ -1,0 +1,31 @@
+# How every file is compiled.
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_FLAGS_RELEASE -O2)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+include_directories(include src)
+
+# Answers are repeatable only if the compiler fuses no multiplication and addition by itself.
+add_compile_options(-ffp-contract=off -fno-math-errno)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Wno-missing-field-initializers)
+if(ELIGO_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(ELIGO_SANITIZE)
+  add_compile_options(-fsanitize=${ELIGO_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${ELIGO_SANITIZE})
+endif()
+
+# An object library of all the C files that match the patterns.
+function(eligo_objects name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} OBJECT ${sources})
+endfunction()

@@ -1,0 +1,19 @@
+# The kernels. Only a folder's own files get its instruction set, so the binary runs on any CPU.
+eligo_objects(eligo_kernels src/kernels/*.c src/kernels/scalar/*.c)
+
+function(eligo_kernel_file file)
+  target_sources(eligo_kernels PRIVATE src/kernels/${file})
+  set_source_files_properties(src/kernels/${file} PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(avx2 -mavx2 -mfma -mf16c)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+  eligo_kernel_file(avx2/kernels.c ${avx2})
+  eligo_kernel_file(avxvnni/kernels.c ${avx2} -mavxvnni)
+  eligo_kernel_file(avx512/kernels.c ${avx512})
+  eligo_kernel_file(avx512/bf16.c ${avx512} -mavx512bf16)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  eligo_kernel_file(neon/kernels.c -march=armv8.2-a+dotprod)
+  eligo_kernel_file(neon/i8mm.c -march=armv8.2-a+dotprod+i8mm)
+endif()

@@ -1,0 +1,48 @@
+# The two libraries, each shared and static, and the program.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
+pkg_check_modules(kit_needs REQUIRED IMPORTED_TARGET libcurl libcrypto yaml-0.1)
+set(core_libraries PkgConfig::core_needs Threads::Threads m)
+set(kit_libraries PkgConfig::kit_needs Threads::Threads m)
+
+eligo_objects(eligo_base src/base/*.c)
+eligo_objects(eligo_core src/weights/*.c src/text/*.c src/protocol/*.c src/backends/cpu/*.c
+              src/families/*.c src/engine/*.c)
+eligo_objects(eligo_kit kit/*/*.c)
+eligo_objects(eligo_app app/*/*.c)
+target_link_libraries(eligo_core PUBLIC ${core_libraries})
+target_link_libraries(eligo_kit PUBLIC ${kit_libraries})
+target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs)
+target_include_directories(eligo_kit PUBLIC kit)
+target_include_directories(eligo_app PRIVATE app)
+
+# Makes lib<name>.so and lib<name>.a. Both export eligo_* alone: the static one is a single object
+# in which the other names are local, so that they cannot collide with a host's.
+function(eligo_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OBJECTS;SHARED_NEEDS;STATIC_NEEDS")
+  list(TRANSFORM arg_OBJECTS REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+  add_library(${name}-shared SHARED ${objects})
+  target_link_libraries(${name}-shared PRIVATE ${arg_SHARED_NEEDS})
+  set_target_properties(${name}-shared PROPERTIES OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION}
+                                                  SOVERSION ${PROJECT_VERSION_MAJOR})
+  set(whole ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.o)
+  add_custom_command(
+    OUTPUT ${whole}
+    COMMAND ${CMAKE_LINKER} -r -o ${whole} ${objects}
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole}
+    DEPENDS ${arg_OBJECTS} ${objects}
+    COMMAND_EXPAND_LISTS)
+  add_library(${name}-static STATIC ${whole})
+  target_link_libraries(${name}-static INTERFACE ${arg_STATIC_NEEDS})
+  set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
+endfunction()
+
+eligo_library(eligo OBJECTS eligo_base eligo_kernels eligo_core
+              SHARED_NEEDS ${core_libraries} STATIC_NEEDS ${core_libraries})
+eligo_library(eligo-kit OBJECTS eligo_base eligo_kit
+              SHARED_NEEDS eligo-shared ${kit_libraries} STATIC_NEEDS eligo-static ${kit_libraries})
+
+# The program sees the libraries as any other does, and has its own copy of src/base.
+add_executable(eligo)
+target_link_libraries(eligo PRIVATE eligo_app eligo_base eligo-kit-static)
