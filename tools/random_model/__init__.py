@@ -1,0 +1,1 @@
+"""Complete checkpoints with random weights, for tests and benchmarks."""

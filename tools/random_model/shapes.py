@@ -1,0 +1,71 @@
+"""The sizes of the published d3 models, and small ones for tests."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Tower:
+    depth: int
+    width: int
+    ffn_width: int
+    heads: int
+
+
+@dataclass(frozen=True)
+class Shape:
+    layers: str  # G for Gated DeltaNet, A for softmax attention
+    width: int
+    ffn_width: int
+    heads: int
+    kv_heads: int
+    delta_value_heads: int = 0
+    tower: Tower | None = None
+    delta_key_heads: int = 16
+    head_dim: int = 256
+    vocabulary: int = 248320  # rows of the embedding; 0 for just enough
+    context: int = 262144
+    rope_base: float = 1e7
+    architecture: str = "qwen3_5"
+    decides: bool = True  # d3 rather than a chat model
+    tied: bool = True
+    mask: str = "noncausal_full_attention"
+    header: bool = False  # d3-ultra's prompt layout and temperatures
+
+
+_D3 = Shape("GGGA" * 16, 5120, 17408, 24, 4, 48, Tower(27, 1152, 4304, 16))
+_LITE = Shape("GGGA" * 6, 1024, 3584, 8, 2, 16, Tower(12, 768, 3072, 12))
+_TINY = Shape("GGAGA", 64, 160, 4, 2, 4, Tower(2, 128, 160, 2), delta_key_heads=2, vocabulary=0)
+_CHAT = replace(_TINY, tower=None, decides=False, mask="causal")
+
+SHAPES = {
+    "d3-edge": replace(_LITE, layers="GGAGGAGGAAAA"),
+    "d3-lite": _LITE,
+    "d3-nano": Shape("GGGA" * 6, 2048, 6144, 8, 2, 16, Tower(24, 1024, 4096, 16)),
+    "d3-mini": Shape("GGGA" * 8, 2560, 9216, 16, 4, 32, Tower(24, 1024, 4096, 16)),
+    "d3-flash": Shape("GGGA" * 8, 4096, 12288, 16, 4, 32, Tower(27, 1152, 4304, 16)),
+    "d3": _D3,
+    "d3-turbo": replace(_D3, mask="prefix_bidir"),
+    "d3-ultra": replace(_D3, mask="prefix_bidir", header=True),
+    "tiny": _TINY,
+    "tiny-turbo": replace(_TINY, mask="prefix_bidir"),
+    "tiny-ultra": replace(_TINY, mask="prefix_bidir", header=True),
+    # Rows that are whole blocks of every weight type, and the head counts of the largest model.
+    "tiny-wide": replace(
+        _TINY, layers="GAGA", width=256, ffn_width=768, heads=6, kv_heads=1, delta_value_heads=6
+    ),
+    "tiny-qwen3.5": _CHAT,
+    "tiny-qwen3": replace(
+        _CHAT, layers="AAA", architecture="qwen3", head_dim=128, rope_base=1e6, tied=False
+    ),
+    "tiny-llama": replace(
+        _CHAT,
+        layers="AAA",
+        architecture="llama",
+        width=192,
+        heads=3,
+        kv_heads=1,
+        head_dim=64,
+        rope_base=1e5,
+        context=8192,
+    ),
+}
