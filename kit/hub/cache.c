@@ -81,7 +81,7 @@ static bool try_snapshot(void *context, const char *commit, el_error *err)
     return ok;
 }
 
-bool el_cache_find(el_cached *found, const eligo_hub *hub, const el_name *name, el_arena *arena,
+bool el_find_cached(el_cached *found, const eligo_hub *hub, const el_name *name, el_arena *arena,
                    el_error *err)
 {
     const char *folder = el_cache_folder(hub, name->repository, arena);

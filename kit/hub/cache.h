@@ -26,7 +26,7 @@ typedef struct {
 } el_cached;
 
 /* The best that the cache has of a model. */
-bool el_cache_find(el_cached *found, const eligo_hub *hub, const el_name *name, el_arena *arena,
+bool el_find_cached(el_cached *found, const eligo_hub *hub, const el_name *name, el_arena *arena,
                    el_error *err);
 
 #endif

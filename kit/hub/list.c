@@ -24,7 +24,7 @@ static bool put_model(lister *l, const el_name *name, el_error *err)
 {
     el_buffer *out = &l->out;
     el_cached cached;
-    if (!el_cache_find(&cached, l->hub, name, &l->arena, err))
+    if (!el_find_cached(&cached, l->hub, name, &l->arena, err))
         return false;
     if (!name->known && (!cached.whole || is_listed(l, cached.path)))
         return true;

@@ -19,7 +19,7 @@ bool el_hub_locate(const char **path, const eligo_hub *hub, const el_name *name,
     *path = name->given;
     if (!name->repository)
         return true;
-    if (!el_cache_find(&cached, hub, name, arena, err))
+    if (!el_find_cached(&cached, hub, name, arena, err))
         return false;
     *path = cached.path;
     /* Of a model that is not whole, opening it says best what is wrong. */

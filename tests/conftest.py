@@ -1,0 +1,57 @@
+import os
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from random_model.folder import write_folder
+from random_model.gguf_file import write_gguf
+from random_model.model import Model
+from random_model.shapes import SHAPES
+from random_model.vocabulary import Vocabulary
+from support.running import ISAS, available_isas, eligo, outside, run
+
+USERS_ENVIRONMENT = dict(os.environ)
+
+
+@pytest.fixture(autouse=True)
+def private_hub(tmp_path, monkeypatch):
+    """No test sees the user's cache, token or default model, or reaches the network unasked."""
+    for name in list(os.environ):
+        if name.startswith(("HF_", "HUGGINGFACE_")) or name == "ELIGO_MODEL":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+
+
+@pytest.fixture(params=ISAS)
+def isa(request):
+    if request.param not in available_isas():
+        pytest.skip(f"this CPU lacks {request.param}")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def make(tmp_path_factory):
+    """make(shape, "folder" or "gguf", ...) writes a random model once, and gives its path."""
+
+    @cache
+    def make(name="tiny", form="folder", dtype="BF16", parts=1, real=False, **changes):
+        words = Vocabulary.read(outside("ELIGO_QWEN_TOKENIZER")) if real else Vocabulary.small()
+        model = Model(replace(SHAPES[name], **changes), words)
+        place = tmp_path_factory.mktemp("model") / name
+        if form == "gguf":
+            return write_gguf(model, place.with_name(f"{name}.gguf"), dtype, parts)
+        return write_folder(model, place, dtype, parts)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def smollm2():
+    """The real SmolLM2-360M-Instruct, in the user's own cache."""
+    done = run("pull", "smollm2-360m", env=USERS_ENVIRONMENT)
+    if done.returncode:
+        pytest.skip(done.stderr)
+    return Path(eligo("info", "smollm2-360m", env=USERS_ENVIRONMENT)["path"])

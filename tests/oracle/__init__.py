@@ -1,0 +1,1 @@
+"""The independent reference: prompts written in Python, run through transformers."""

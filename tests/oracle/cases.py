@@ -1,0 +1,62 @@
+"""The requests whose answers are recorded."""
+
+import json
+import random
+
+TEAMS = {"billing": "Charges and refunds", "shipping": None, "sales": "", "other": {"any": [1, 2]}}
+THREE = {
+    "team": {"type": "choice", "instructions": "Which team?", "criteria": TEAMS},
+    "urgent": {"type": "noul", "instructions": "Is it urgent?", "criteria": {"true": "Today."}},
+    "mood": {"type": "score", "instructions": "How upset?", "criteria": ["calm", "cross", "angry"]},
+}
+
+
+def words(count, seed):
+    rng = random.Random(seed)
+    stock = "the parcel was late and a code of state is not in it to read every answer".split()
+    return " ".join(stock[int(rng.random() * len(stock))] for _ in range(count))
+
+
+def choice(names):
+    return {"type": "choice", "instructions": "Which one?", "criteria": dict.fromkeys(names)}
+
+
+REQUESTS = {
+    "three questions": {"state": "I was charged twice for order 4471.", "questions": THREE},
+    "json state": {
+        "state": {"total": 1.50, "big": 10**30, "tiny": 2.5e-7, "tags": ["a\n", None], "o": {}},
+        "questions": THREE,
+    },
+    "many scripts": {
+        "state": "Cafe\u0301 नमस्ते สวัสดี 你好，世界 مَرْحَبًا 👩‍👩‍👧 ❤️ ſ'S \u00a0x",
+        "questions": {"język": choice(["polski", "日本語", "हिन्दी"])},
+    },
+    "no state or instructions": {"state": None, "questions": {"q": {"type": "noul"}}},
+    "white space at the edges": {"state": "\n  two\n\nlines \n", "questions": THREE},
+    "levels of any type": {
+        "state": [1, 2, 3],
+        "questions": {
+            "q": {"type": "score", "instructions": {"by": "size"}, "criteria": [0, {"a": 1}, [2]]}
+        },
+    },
+    "one option": {"state": "x", "questions": {"only": choice(["this"]), "two": choice("ab")}},
+    "26 options": {"state": "Pick.", "questions": {"q": choice(f"item {i}" for i in range(26))}},
+    "names that start alike": {
+        "state": "Pick.",
+        "questions": {"q": choice(["the state", "the", "the code", "the code of it", "data"])},
+    },
+    "255 options": {"state": "Pick.", "questions": {"q": choice(f"n{i}" for i in range(255))}},
+    "long state": {"state": words(700, 1), "questions": THREE},
+}
+
+
+def jevbench(path):
+    """The requests of a JevBench file, and the place of each right answer, by id."""
+    requests, right = {}, {}
+    for task in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
+        question = task["question"]
+        requests[task["id"]] = {"state": task["state"], "questions": {"decision": question}}
+        labels = ["no", "yes"] if question["type"] == "noul" else list(question["criteria"])
+        score = question["type"] == "score"
+        right[task["id"]] = task["expected"] if score else labels.index(task["expected"])
+    return requests, right

@@ -1,0 +1,79 @@
+"""Rewrites recorded/. It needs PyTorch; CONTRIBUTING.md gives the command."""
+
+import argparse
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import transformers
+from huggingface_hub import snapshot_download
+
+from random_model.folder import write_folder
+from random_model.model import Model
+from random_model.shapes import SHAPES
+from random_model.vocabulary import Vocabulary
+
+from . import cases, converter, prompts
+from .network import Network
+
+RECORDED = Path(__file__).parent / "recorded"
+
+
+def save(name, entries):
+    lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items()]
+    (RECORDED / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def record(name, network, family, requests):
+    entries = {}
+    for key, request in requests.items():
+        sizes = [len(q.get("criteria", ())) for q in request["questions"].values()]
+        if family is not prompts.letters or max(sizes) <= 26:
+            answers, tokens = family(network, request)
+            rounded = [[float(f"{p:.7g}") for p in answer] for answer in answers]
+            entries[key] = {"input_tokens": tokens, "probabilities": rounded}
+    save(name, entries)
+
+
+def record_random(scratch, tokenizer, llama_cpp):
+    shapes = {name: shape for name, shape in SHAPES.items() if name.startswith("tiny")}
+    for name, shape in (shapes | {"tiny-causal": replace(SHAPES["tiny"], mask="causal")}).items():
+        network = Network(write_folder(Model(shape, Vocabulary.small()), scratch / name))
+        if shape.decides:
+            record(name, network, prompts.d3, cases.REQUESTS)
+        else:
+            record(f"{name}-letters", network, prompts.letters, cases.REQUESTS)
+            record(f"{name}-names", network, prompts.names, cases.REQUESTS)
+
+    folder = write_folder(Model(SHAPES["tiny"], Vocabulary.read(tokenizer)), scratch / "real")
+    record("tiny-real-vocabulary", Network(folder), prompts.d3, cases.REQUESTS)
+    files = [
+        converter.convert(llama_cpp, folder, scratch / "model.gguf"),
+        converter.convert(llama_cpp, folder, scratch / "mmproj.gguf", "--mmproj"),
+    ]
+    save("converter", converter.summary(files[0]) | converter.summary(files[1]))
+
+
+def record_smollm2(jevbench):
+    needed = ["*.json", "model.safetensors"]
+    folder = snapshot_download("HuggingFaceTB/SmolLM2-360M-Instruct", allow_patterns=needed)
+    network = Network(Path(folder))
+    requests, _ = cases.jevbench(jevbench / "easy.jsonl")
+    record("smollm2-360m-letters", network, prompts.letters, requests)
+    record("smollm2-360m-names", network, prompts.names, requests)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in "--tokenizer", "--jevbench", "--llama-cpp":
+        parser.add_argument(name, type=Path, required=True, metavar="FOLDER")
+    args = parser.parse_args()
+    assert transformers.__version__ == "5.17.0", "the makers' code runs on transformers 5.17.0"
+    with tempfile.TemporaryDirectory() as scratch:
+        record_random(Path(scratch), args.tokenizer, args.llama_cpp)
+    record_smollm2(args.jevbench)
+
+
+if __name__ == "__main__":
+    main()

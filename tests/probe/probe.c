@@ -1,0 +1,317 @@
+/* Lets the Python tests reach the library's inner steps.
+ *
+ *     probe COMMAND [MODEL [OPTION=VALUE]...] < input
+ *
+ * The input is one JSON value to a line, and so is the output, but for `decode`. */
+#include <stdio.h>
+
+#include "backends/cpu/cpu.h"
+#include "base/number.h"
+#include "base/system.h"
+#include "engine/engine.h"
+#include "families/d3_prompt.h"
+#include "text/nfc.h"
+#include "text/splitter.h"
+
+typedef struct {
+    const char *path;
+    eligo_options *options;
+    el_str input, *lines;
+    size_t line_count;
+    el_arena arena;
+    el_buffer out;
+    el_error err;
+} probe;
+
+/* The linker routes el_pool_run() through here, to list the tasks between barriers. */
+static el_buffer barriers;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
+__typeof__(el_pool_run) __real_el_pool_run, __wrap_el_pool_run;
+
+void __wrap_el_pool_run(el_pool *pool, size_t count, el_task_fn *run, void *context)
+{
+    el_putf(&barriers, "%s%zu", barriers.size ? "," : "", count);
+    __real_el_pool_run(pool, count, run, context);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void need(const probe *p, bool ok)
+{
+    if (ok)
+        return;
+    fprintf(stderr, "probe: %s\n", p->err.message);
+    _Exit(1);
+}
+
+static const el_json *line_json(probe *p, size_t i)
+{
+    const el_json *value;
+    need(p, el_json_parse(&value, &p->arena, p->lines[i], ELIGO_ERR_REQUEST, &p->err));
+    return value;
+}
+
+static void put_comma(el_buffer *out)
+{
+    el_put(out, el_str_ends(el_buffer_str(out), "[") ? "" : ",");
+}
+
+static void put_error(el_buffer *out, const eligo_error *error)
+{
+    el_put(out, "{");
+    el_put_member_text(out, "error", eligo_error_message(error));
+    el_put(out, "}\n");
+}
+
+/* ---- Whole requests ---- */
+
+static void ask_in_groups(probe *p, size_t group)
+{
+    eligo_request **requests = el_arena_new(&p->arena, p->line_count, sizeof(eligo_request *));
+    eligo_result **results = el_arena_new(&p->arena, p->line_count, sizeof(eligo_result *));
+    eligo_model *model;
+    eligo_error *error = NULL;
+    eligo_model_open(&model, p->path, p->options, &error);
+    for (size_t i = 0; !error && i < p->line_count; i++)
+        eligo_request_parse(&requests[i], p->lines[i].data, p->lines[i].size, &error);
+    if (error)
+        el_error_import(&p->err, error);
+    need(p, !error);
+    for (size_t i = 0; i < p->line_count; i++) {
+        el_buffer_cut(&barriers, 0);
+        if (i % group == 0)
+            eligo_run(model, requests + i, group, results + i);
+        if (eligo_result_error(results[i]))
+            put_error(&p->out, eligo_result_error(results[i]));
+        else
+            el_putf(&p->out, "{\"tasks\":[%s],\"cached\":%.0f,\"multiply_adds\":%.0f,%s\n",
+                    el_buffer_str(&barriers).data,
+                    eligo_result_measure(results[i], ELIGO_CACHED_TOKENS),
+                    eligo_result_measure(results[i], ELIGO_MULTIPLY_ADDS),
+                    eligo_result_json(results[i]) + 1);
+        eligo_result_free(results[i]);
+        eligo_request_free(requests[i]);
+    }
+    eligo_model_close(model);
+}
+
+static void ask(probe *p)
+{
+    ask_in_groups(p, 1);
+}
+
+static void ask_together(probe *p)
+{
+    ask_in_groups(p, p->line_count);
+}
+
+/* ---- Text ---- */
+
+static void respell(probe *p)
+{
+    for (size_t i = 0; i < p->line_count; i++) {
+        el_buffer text = {0};
+        el_put(&p->out, "[");
+        for (el_json_style style = EL_JSON_COMPACT; style <= EL_JSON_INDENTED; style++) {
+            el_buffer_cut(&text, 0);
+            el_put_json(&text, line_json(p, i), style);
+            put_comma(&p->out);
+            el_put_json_string(&p->out, el_buffer_str(&text));
+        }
+        el_put(&p->out, "]\n");
+        el_buffer_free(&text);
+    }
+}
+
+static bool put_piece(void *out, el_str piece, el_error *err)
+{
+    put_comma(out);
+    el_put_json_string(out, piece);
+    return el_buffer_ok(out, err);
+}
+
+static void split(probe *p)
+{
+    el_splitter *splitter;
+    need(p, el_splitter_open(&splitter, EL_SPLIT_QWEN2, &p->err));
+    for (size_t i = 0; i < p->line_count; i++) {
+        el_str text = el_json_str(line_json(p, i));
+        el_buffer normal = {0};
+        el_put(&p->out, "[");
+        need(p, el_nfc(&text, &normal, &p->err) &&
+                    el_split_text(splitter, text, put_piece, &p->out, &p->err));
+        el_put(&p->out, "]\n");
+        el_buffer_free(&normal);
+    }
+    el_splitter_close(splitter);
+}
+
+static void load_profile(probe *p, el_profile *profile)
+{
+    need(p, el_profile_open(profile, p->path, el_settings_of(p->options).readout, &p->err) &&
+                el_profile_load(profile, &p->err));
+}
+
+static void tokenize(probe *p)
+{
+    el_profile profile;
+    load_profile(p, &profile);
+    for (size_t i = 0; i < p->line_count; i++) {
+        el_tokens tokens = {0};
+        need(p, el_tokenize(profile.tokenizer, el_json_str(line_json(p, i)), &tokens, &p->err));
+        el_put(&p->out, "[");
+        for (size_t t = 0; t < tokens.count; t++)
+            el_putf(&p->out, "%s%d", t ? "," : "", tokens.ids[t]);
+        el_put(&p->out, "]\n");
+        free(tokens.ids);
+    }
+    el_profile_close(&profile);
+}
+
+/* d3's prompt for a request's first question. Its marks around control tokens become U+FFFD. */
+static void prompt(probe *p)
+{
+    el_d3_codes codes;
+    el_d3_codes_init(&codes);
+    for (size_t i = 0; i < p->line_count; i++) {
+        el_request request;
+        el_buffer text = {0};
+        need(p, el_request_parse(&request, p->lines[i], &p->err));
+        el_d3_put_head(&text);
+        el_d3_put_stem(&text, &request, false);
+        el_d3_put_tail(&text, request.questions, &codes);
+        el_put_json_string(&p->out, el_buffer_str(&text));
+        el_put(&p->out, "\n");
+        el_buffer_free(&text);
+        el_request_free(&request);
+    }
+}
+
+/* The token ids of a request's first prompt. */
+static void plan(probe *p)
+{
+    el_profile profile;
+    load_profile(p, &profile);
+    for (size_t i = 0; i < p->line_count; i++) {
+        el_request request;
+        el_plan made;
+        need(p, el_request_parse(&request, p->lines[i], &p->err) &&
+                    el_profile_plan(&made, &profile, &request, &p->err));
+        el_put(&p->out, "[");
+        for (size_t t = 0; t < el_prompt_length(&made, made.prompts); t++)
+            el_putf(&p->out, "%s%d", t ? "," : "", el_prompt_token(&made, made.prompts, t));
+        el_put(&p->out, "]\n");
+        el_plan_free(&made);
+        el_request_free(&request);
+    }
+    el_profile_close(&profile);
+}
+
+/* ---- Numbers ---- */
+
+static void run_prompt(probe *p, el_backend *backend, const el_json *given, size_t width)
+{
+    const el_json *listed = el_json_get(given, "input_ids");
+    int32_t *ids = el_arena_new(&p->arena, listed->count, sizeof *ids);
+    float *hidden = el_arena_new(&p->arena, width, sizeof *hidden);
+    uint64_t number, block;
+    for (size_t t = 0; t < listed->count; t++) {
+        el_json_unsigned(&listed->items[t], &number);
+        ids[t] = (int32_t)number;
+    }
+    el_json_unsigned(el_json_get(given, "state_tokens"), &block);
+    el_span spans[] = {
+        {ids, block, EL_NO_PARENT},
+        {ids + block, listed->count - block, block ? 0 : EL_NO_PARENT, NULL, 1, hidden}};
+    need(p, backend->run(backend, &(el_pass){spans + !block, block ? 2 : 1}, &p->err));
+    el_put(&p->out, "[");
+    for (size_t i = 0; i < width; i++) {
+        put_comma(&p->out);
+        el_put_double(&p->out, (double)hidden[i]);
+    }
+    el_put(&p->out, "]\n");
+}
+
+/* The last row of a bare backbone, for "input_ids", "attention_mode" and "state_tokens". */
+static void forward(probe *p)
+{
+    const el_settings settings = el_settings_of(p->options);
+    el_checkpoint checkpoint;
+    el_backbone backbone;
+    eligo_runtime *runtime;
+    need(p, el_checkpoint_open(&checkpoint, p->path, &p->err) &&
+                el_backbone_read_settings(&backbone, &checkpoint, &p->err) &&
+                el_backbone_bind(&backbone, &checkpoint, &p->err) &&
+                el_runtime_open(&runtime, &settings, &p->err));
+    el_pool_acquire(runtime->pool);
+    for (size_t i = 0; i < p->line_count; i++) {
+        const el_json *given = line_json(p, i);
+        const el_str mode = el_json_str(el_json_get(given, "attention_mode"));
+        const el_cpu_settings cpu = {&runtime->kernels, runtime->pool, settings.precision,
+                                     el_str_is(mode, "causal")         ? EL_MASK_CAUSAL
+                                     : el_str_is(mode, "prefix_bidir") ? EL_MASK_BLOCKS
+                                                                       : EL_MASK_FULL};
+        el_backend *backend;
+        need(p, el_cpu_open(&backend, &backbone, cpu, &p->err));
+        run_prompt(p, backend, given, backbone.width);
+        backend->close(backend);
+    }
+    el_pool_release(runtime->pool);
+    eligo_runtime_close(runtime);
+    el_backbone_free(&backbone);
+    el_checkpoint_close(&checkpoint);
+}
+
+/* From the bytes of the weight type that stands in the model's place, to those of floats. */
+static void decode(probe *p)
+{
+    el_type type = 0;
+    while (strcmp(el_type_of(type)->name, p->path) != 0)
+        type++;
+    const size_t count = p->input.size / el_type_of(type)->bytes * el_type_of(type)->values;
+    float *values = el_arena_new(&p->arena, count, sizeof *values);
+    el_decode(values, type, p->input.data, count);
+    el_put_str(&p->out, (el_str){(const char *)values, count * sizeof *values});
+}
+
+static void cut_lines(probe *p)
+{
+    size_t capacity = 0;
+    for (const char *at = p->input.data, *end; (end = strchr(at, '\n')); at = end + 1) {
+        need(p, el_reserve(&p->lines, &capacity, p->line_count + 1, sizeof *p->lines));
+        p->lines[p->line_count++] = (el_str){at, (size_t)(end - at)};
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(probe *);
+    } commands[] = {{"ask", ask},     {"ask-together", ask_together}, {"respell", respell},
+                    {"split", split}, {"tokenize", tokenize},         {"prompt", prompt},
+                    {"plan", plan},   {"forward", forward},           {"decode", decode}};
+    probe p = {argc > 2 ? argv[2] : NULL, eligo_options_new(NULL), .err.message = "bad usage"};
+    el_buffer input = {0};
+    size_t chosen = 0;
+    for (int i = 3; i < argc; i++) {
+        const char *key = strsep(&argv[i], "=");
+        need(&p, eligo_options_set(p.options, key, argv[i], NULL) == ELIGO_OK);
+    }
+    while (argc > 1 && chosen < EL_COUNT(commands) && strcmp(commands[chosen].name, argv[1]) != 0)
+        chosen++;
+    need(&p, argc > 1 && chosen < EL_COUNT(commands) &&
+                 el_read_file(&input, NULL, SIZE_MAX, &p.err));
+    p.input = el_buffer_str(&input);
+    cut_lines(&p);
+    commands[chosen].run(&p);
+    fwrite(el_buffer_str(&p.out).data, 1, p.out.size, stdout);
+
+    el_buffer_free(&p.out);
+    el_buffer_free(&input);
+    el_buffer_free(&barriers);
+    el_arena_free(&p.arena);
+    free(p.lines);
+    eligo_options_free(p.options);
+    return 0;
+}

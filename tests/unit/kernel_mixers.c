@@ -1,0 +1,140 @@
+/* Norms, gates, the recurrence and attention. */
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "kernel_check.h"
+
+static void apply(const el_kernels *k, int which, float *out, const float *in, size_t n)
+{
+    const float *const rows[EL_CONV_TAPS] = {in, in + n, in + 2 * n, in + 3 * n};
+    if (which == 0)
+        k->rms_norm(out, rows[0], rows[1], n, 1e-6f);
+    else if (which == 1)
+        k->silu_gate(out, rows[0], rows[1], n);
+    else if (which == 2)
+        k->sigmoid_gate(out, rows[0], rows[1], n);
+    else
+        k->conv_silu(out, rows, in + EL_CONV_TAPS * n, n);
+}
+
+static void check_elementwise(check *c, size_t n, float size)
+{
+    static const char *const names[] = {"rms_norm", "silu_gate", "sigmoid_gate", "conv_silu"};
+    float *in = fresh(n * 2 * EL_CONV_TAPS, sizeof *in);
+    float *got = fresh(n, sizeof *got), *plain = fresh(n, sizeof *plain);
+    draw_floats(c, in, n * 2 * EL_CONV_TAPS, size);
+    for (int which = 0; which < 4; which++) {
+        about(c, "%s of %zu values within %g", names[which], n, (double)size);
+        apply(&c->tested, which, got, in, n);
+        apply(&c->plain, which, plain, in, n);
+        expect_near(c, got, plain, n, 2e-6f);
+    }
+    free(in);
+    free(got);
+    free(plain);
+}
+
+/* Runs the tokens in pieces of at most `piece`. */
+static float *recur(const el_kernels *k, el_delta_run whole, size_t piece)
+{
+    el_delta_strip *state = fresh(1, sizeof *state);
+    float *out = fresh(whole.count * EL_DELTA_DIM, sizeof *out);
+    state->carry = 1;
+    for (size_t t = 0; t < whole.count; t += piece) {
+        const size_t at = t * EL_DELTA_DIM;
+        k->delta_rule(state,
+                      &(el_delta_run){whole.q + at, whole.k + at, whole.v + at, whole.decay + t,
+                                      whole.beta + t, out + at, el_min(piece, whole.count - t)});
+    }
+    free(state);
+    return out;
+}
+
+/* Decays lie between exp(-fastest) and 1. */
+static void check_delta_rule(check *c, size_t count, float fastest)
+{
+    const size_t size = count * EL_DELTA_DIM;
+    float *qkv = fresh(3 * size, sizeof *qkv), *gates = fresh(2 * count, sizeof *gates);
+    about(c, "delta_rule over %zu tokens, with rates up to %g", count, (double)fastest);
+    draw_floats(c, qkv, 3 * size, 0.15f); /* rows of about unit length */
+    draw_floats(c, gates, 2 * count, 1);
+    for (size_t t = 0; t < count; t++) {
+        gates[t] = expf(-fabsf(gates[t]) * fastest);
+        gates[count + t] = fabsf(gates[count + t]);
+    }
+    const el_delta_run run = {qkv, qkv + size, qkv + 2 * size, gates, gates + count, NULL, count};
+    float *got = recur(&c->tested, run, count), *plain = recur(&c->plain, run, count);
+    float *in_pieces = recur(&c->tested, run, 1 + draw(c, 9));
+    expect_near(c, got, plain, size, 1e-5f);
+    expect_near(c, got, in_pieces, size, 0);
+    free(got);
+    free(plain);
+    free(in_pieces);
+    free(qkv);
+    free(gates);
+}
+
+typedef struct {
+    size_t dim, keys;
+    float *queries, *rows;
+    size_t visible[EL_QUERIES];
+} attention;
+
+static float *attend(const el_kernels *k, const attention *a, size_t keys)
+{
+    el_attention_tile *tile = fresh(1, sizeof *tile);
+    float *out = fresh(EL_QUERIES * a->dim, sizeof *out);
+    for (size_t q = 0; q < EL_QUERIES; q++) {
+        for (size_t i = 0; i < a->dim; i++)
+            tile->query[i][q] = a->queries[q * a->dim + i];
+        tile->max[q] = -FLT_MAX;
+        tile->visible[q] = (float)a->visible[q];
+    }
+    for (el_key_block block = {.dim = a->dim}; block.first < keys; block.first += EL_KEY_BLOCK) {
+        block.count = el_min(EL_KEY_BLOCK, keys - block.first);
+        for (size_t i = 0; i < block.count; i++)
+            block.rows[i] = a->rows + (block.first + i) * 2 * a->dim;
+        k->attend(tile, &block);
+    }
+    for (size_t q = 0; q < EL_QUERIES; q++)
+        for (size_t i = 0; i < a->dim; i++)
+            out[q * a->dim + i] = tile->out[i][q] / tile->sum[q];
+    free(tile);
+    return out;
+}
+
+static void check_attention(check *c, size_t dim, size_t keys, float sharpness)
+{
+    attention a = {dim, keys, fresh(EL_QUERIES * dim, sizeof(float)),
+                   fresh(keys * 2 * dim, sizeof(float))};
+    about(c, "attention to %zu keys of %zu, sharpness %g", keys, dim, (double)sharpness);
+    draw_floats(c, a.queries, EL_QUERIES * dim, sharpness / sqrtf((float)dim));
+    draw_floats(c, a.rows, keys * 2 * dim, 2);
+    for (size_t q = 0; q < EL_QUERIES; q++)
+        a.visible[q] = q % 2 ? keys : 1 + draw(c, keys);
+    float *got = attend(&c->tested, &a, keys), *plain = attend(&c->plain, &a, keys);
+    float *without_hidden_keys = attend(&c->tested, &a, a.visible[0]);
+    expect_near(c, got, plain, EL_QUERIES * dim, 5e-5f);
+    expect_near(c, got, without_hidden_keys, dim, 0);
+    free(got);
+    free(plain);
+    free(without_hidden_keys);
+    free(a.queries);
+    free(a.rows);
+}
+
+void check_mixers(check *c)
+{
+    static const size_t counts[] = {1, 2, 3, 7, 127, 128, 129, 300};
+    static const float sizes[] = {1e-3f, 1, 10, 300};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {
+            check_elementwise(c, 32 * counts[i], sizes[s]);
+            check_delta_rule(c, counts[i], sizes[s]);
+        }
+        check_attention(c, EL_MAX_HEAD_DIM, counts[i], 2);
+        check_attention(c, 32 * (1 + (size_t)draw(c, 8)), counts[i], 30);
+    }
+}

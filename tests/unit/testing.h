@@ -1,0 +1,45 @@
+/* cmocka, and the model that the C tests run. */
+#ifndef TESTING_H
+#define TESTING_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* It needs the headers above. */
+#include <cmocka.h>
+
+#include "eligo.h"
+
+#define SAMPLE_REQUEST                                                                        \
+    "{\"state\":{\"text\":\"Cafe\\u0301 order 4471 was charged twice\",\"total\":12.5},"      \
+    "\"questions\":{\"team\":{\"type\":\"choice\",\"criteria\":{\"a\":\"x\",\"b\":null,\"c\":1}}," \
+    "\"urgent\":{\"type\":\"noul\",\"instructions\":\"Is it urgent?\"}}}"
+
+/* The models are in the folder where the tests run; tests/CMakeLists.txt writes them. */
+#define TINY_FOLDER "models/tiny"
+#define TINY_GGUF "models/tiny.gguf"
+
+static inline eligo_model *open_model(const char *path, const char *threads)
+{
+    eligo_options *options = eligo_options_new(NULL);
+    eligo_model *model;
+    assert_int_equal(eligo_options_set(options, "threads", threads, NULL), ELIGO_OK);
+    assert_int_equal(eligo_model_open(&model, path, options, NULL), ELIGO_OK);
+    eligo_options_free(options);
+    return model;
+}
+
+static inline char *ask_sample(eligo_model *model)
+{
+    char *reply = NULL;
+    assert_int_equal(eligo_ask(model, SAMPLE_REQUEST, strlen(SAMPLE_REQUEST), &reply, NULL),
+                     ELIGO_OK);
+    return reply;
+}
+
+#endif
