@@ -36,7 +36,7 @@ eligo_test(cores ${internals})
 
 # Fuzzers need clang, and ELIGO_SANITIZE=fuzzer-no-link,address,undefined.
 if(ELIGO_SANITIZE MATCHES fuzzer)
-  foreach(reader json request document gguf safetensors)
+  foreach(reader json request document gguf safetensors model)
     add_executable(fuzz_${reader} fuzz/fuzz_${reader}.c)
     target_link_libraries(fuzz_${reader} PRIVATE ${internals} -fsanitize=fuzzer)
   endforeach()

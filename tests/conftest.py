@@ -37,12 +37,14 @@ def make(tmp_path_factory):
     """make(shape, "folder" or "gguf", ...) writes a random model once, and gives its path."""
 
     @cache
-    def make(name="tiny", form="folder", dtype="BF16", parts=1, real=False, **changes):
+    def make(
+        name="tiny", form="folder", dtype="BF16", parts=1, real=False, layout="stacked", **changes
+    ):
         words = Vocabulary.read(outside("ELIGO_QWEN_TOKENIZER")) if real else Vocabulary.small()
         model = Model(replace(SHAPES[name], **changes), words)
         place = tmp_path_factory.mktemp("model") / name
         if form == "gguf":
-            return write_gguf(model, place.with_name(f"{name}.gguf"), dtype, parts)
+            return write_gguf(model, place.with_name(f"{name}.gguf"), dtype, parts, layout)
         return write_folder(model, place, dtype, parts)
 
     return make

@@ -73,7 +73,7 @@ def test_weights_that_are_not_numbers(gguf, isa, precision, part):
         ("config", "text_config.num_experts", 8, "mixture of experts"),
         ("config", "text_config.rope_parameters.rope_type", "yarn", 'rope_type "yarn"'),
         ("config", "text_config.linear_key_head_dim", 64, "linear_key_head_dim = 64"),
-        ("config", "text_config.hidden_size", 96, "embed_tokens.weight\" has the shape"),
+        ("config", "text_config.hidden_size", 96, 'embed_tokens.weight" has the shape'),
         ("config", "text_config.hidden_size", -1, "hidden_size is not a whole number"),
         ("decision_config", "format_id", "other-v2", 'format_id "other-v2"'),
         ("decision_config", "attention_mode", "sparse", 'attention_mode "sparse"'),

@@ -24,7 +24,7 @@ BAD = [
     (with_state('"a\nb"'), "byte 11"),
     (with_state("NaN"), "byte 9"),
     (with_state("1e999"), "byte 9"),
-    (with_state("01"), "byte 10"),
+    (with_state("01"), "byte 9"),
     (with_state("[" * 65 + "]" * 65), "state: nested more than 64"),
     (with_state("[" * 100000), "128 levels"),
     ("[1]", "a request is an object"),

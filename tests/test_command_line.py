@@ -127,7 +127,9 @@ def test_what_this_machine_lacks_is_refused(model):
 
 def test_lost_output_is_a_failure(model):
     with open("/dev/full", "wb") as full:
-        done = subprocess.run(command("ask", "-s", "x", *FLAGS), stdout=full, stderr=subprocess.PIPE)
+        done = subprocess.run(
+            command("ask", "-s", "x", *FLAGS), stdout=full, stderr=subprocess.PIPE
+        )
     assert (done.returncode, b"no space left" in done.stderr) == (1, True)
 
 

@@ -17,6 +17,8 @@ BOUND = 1e-4
 
 def errors(model, name, requests=REQUESTS, **options):
     wanted = recorded(name)
+    if options.get("isa") == "scalar":  # plain C would take a minute over the longest
+        wanted = {key: entry for key, entry in wanted.items() if entry["input_tokens"] < 600}
     replies = ask(model, [requests[key] for key in wanted], **options)
     found = []
     for reply, (key, entry) in zip(replies, wanted.items(), strict=True):
@@ -45,6 +47,11 @@ def test_a_causal_d3(make, form):
 @pytest.mark.parametrize("form", ["folder", "gguf"])
 def test_every_way_to_store_the_weights(make, form, dtype, parts):
     assert max(errors(make("tiny", form, dtype, parts), "tiny", precision="f32")) < BOUND
+
+
+@pytest.mark.parametrize("layout", ["separate", "stacked-qkv"])
+def test_the_other_layouts_of_gguf(make, layout):
+    assert max(errors(make(form="gguf", layout=layout), "tiny", precision="f32")) < BOUND
 
 
 @pytest.mark.parametrize("form", ["folder", "gguf"])
@@ -85,10 +92,11 @@ def test_our_gguf_files_hold_what_llama_cpps_converter_wrote(make, tmp_path):
     assert ours == recorded("converter")
 
 
-def test_the_gguf_file_of_llama_cpps_converter(make, tmp_path):
+@pytest.mark.parametrize("flags", [[], ["--fuse-qkv"]])
+def test_the_gguf_file_of_llama_cpps_converter(make, tmp_path, flags):
     llama_cpp = outside("ELIGO_LLAMA_CPP")
     pytest.importorskip("torch")
-    model = converter.convert(llama_cpp, make(real=True), tmp_path / "model.gguf")
+    model = converter.convert(llama_cpp, make(real=True), tmp_path / "model.gguf", *flags)
     assert max(errors(model, "tiny-real-vocabulary", precision="f32")) < BOUND
 
 

@@ -45,17 +45,17 @@ def test_the_cache_supplies_the_head_and_then_the_state(make):
 
 
 def test_the_cache_keeps_to_its_size_and_drops_the_oldest(make):
-    a, b, c = ({"state": words(200, seed), "questions": THREE} for seed in (4, 5, 6))
-    replies = ask(make(mask="causal"), [a, b, a, c, a, b], cache_size="7M")  # two states and a head
+    a, b, c = ({"state": digit * 200, "questions": THREE} for digit in "123")
+    replies = ask(make(mask="causal"), [a, b, a, c, a, b], cache_size="8M")  # two states and a head
     assert [reply["cached"] > 200 for reply in replies] == [False, False, True, False, True, False]
     assert ask(make(mask="causal"), [a, a], cache_size="100K")[1]["cached"] == 0
 
 
 @pytest.mark.parametrize("threads", [16, 64])
 def test_every_barrier_has_work_for_many_cores(make, threads):
-    request = {"state": "7" * 150, "questions": {"q": {"type": "noul"}}}
+    request = {"state": "7" * 125, "questions": {"q": {"type": "noul"}}}
     [reply] = ask(make("d3-lite", "gguf", **LITE), [request], threads=threads, cache_size=0)
-    assert reply["usage"]["input_tokens"] <= 256
+    assert reply["usage"]["input_tokens"] == 256
     print(reply["tasks"])
     # The last seven are the one token of the last layer.
     assert min(reply["tasks"][:-7]) >= threads

@@ -76,7 +76,10 @@ def test_a_megabyte_without_spaces(make, real):
     rng = random.Random(4)
     texts = ["".join(rng.choices("etaoinshr", k=1 << 20)), "a" * (1 << 20), "\n" * (1 << 20)]
     assert_same_ids(make(real=real), as_d3_uses_it(make(real=real)), texts)
-    marks, ordered = "x" + "\u0301\u0316" * (1 << 18), "x" + "\u0316" * (1 << 18) + "\u0301" * (1 << 18)
+    marks, ordered = (
+        "x" + "\u0301\u0316" * (1 << 18),
+        "x" + "\u0316" * (1 << 18) + "\u0301" * (1 << 18),
+    )
     first, second, spaces = probe("tokenize", [marks, ordered, " " * (1 << 20)], make(real=real))
     assert first == second
     assert len(spaces) >= 1 << 13

@@ -45,7 +45,9 @@ def test_every_weight_is_read_exactly(name):
 @pytest.mark.parametrize("name", HALVES)
 def test_a_model_runs_compressed_on_its_own_weights(name, tmp_path):
     def packed(tensor, values):
-        return random_blocks(name, *values.shape, values[values != 0].std(), zlib.crc32(tensor.encode()))
+        return random_blocks(
+            name, *values.shape, values[values != 0].std(), zlib.crc32(tensor.encode())
+        )
 
     def widened(tensor, values):
         return quants.dequantize(*packed(tensor, values)), GGMLQuantizationType.F32

@@ -23,7 +23,9 @@ def test_a_prompt_fills_the_context_or_is_refused(make):
     model = make(context=300)
     [short] = ask(model, [{"state": "0", "questions": NOUL}])
     room = 300 - short["usage"]["input_tokens"] + 1
-    full, over, far = ask(model, [{"state": "0" * (room + n), "questions": NOUL} for n in (0, 1, 99)])
+    full, over, far = ask(
+        model, [{"state": "0" * (room + n), "questions": NOUL} for n in (0, 1, 99)]
+    )
     assert full["usage"]["input_tokens"] == 300
     assert over["error"].startswith("questions.q: the prompt has 301 tokens")
     assert far["error"].startswith("state: the prompt has")

@@ -79,8 +79,8 @@ static void view(el_buffer *out, const el_json *reply, const void *context)
         el_put(out, "\n");
     }
     cli_put_shown(out, el_json_str(el_json_get(reply, "model")), LINE_CELLS);
-    el_putf(out, ", %.0f tokens, %.0f ms\n", cli_number(el_json_get(reply, "usage"), "input_tokens"),
-            1000 * a->seconds);
+    el_putf(out, ", %.0f tokens, %.0f ms\n",
+            cli_number(el_json_get(reply, "usage"), "input_tokens"), 1000 * a->seconds);
 }
 
 static bool answer(const cli_session *session, const cli_args *args, el_str request, el_error *err)
@@ -120,7 +120,8 @@ const cli_command cli_ask = {
     "ask",
     "Answer one request",
     "[-m MODEL] [REQUEST.json | - | --state TEXT QUESTION...]",
-    "A request is a JSON or YAML file with \"state\" and \"questions\". With question flags and no\n"
+    "A request is a JSON or YAML file with \"state\" and \"questions\". With question flags and "
+    "no\n"
     "state, the state is standard input. The flags' questions get the ids q1, q2 and so on.\n\n"
     "  eligo ask --state \"I was charged twice\" --noul \"Is this urgent?\" \\\n"
     "      --choice \"Which team?\" billing shipping \"support=anything else\"\n",

@@ -76,12 +76,12 @@ static bool run(const cli_args *args, el_error *err)
     return ok;
 }
 
-const cli_command cli_info = {
-    "info",
-    "Describe a model without loading it, and this machine",
-    "[MODEL]",
-    "It reads the model's headers, and downloads nothing. \"memory\" is an estimate for prompts of\n"
-    "up to 2,048 tokens at the chosen precision.\n",
-    {cli_model_flags},
-    1,
-    run};
+const cli_command cli_info = {"info",
+                              "Describe a model without loading it, and this machine",
+                              "[MODEL]",
+                              "It reads the model's headers, and downloads nothing. \"memory\" is "
+                              "an estimate for prompts of\n"
+                              "up to 2,048 tokens at the chosen precision.\n",
+                              {cli_model_flags},
+                              1,
+                              run};

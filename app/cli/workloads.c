@@ -23,9 +23,9 @@ static const char *const questions[] = {
 
 bool cli_find_workload(cli_workload *workload, const char *name)
 {
-    static const cli_workload named[] = {
-        {"short", 256, 0, 1},  {"long", 2048, 0, 1},  {"five", 0, 300, 5},
-        {"one", 0, 1000, 1},   {"eight", 0, 1000, 8}, {"cached", 0, 1000, 1, true}};
+    static const cli_workload named[] = {{"short", 256, 0, 1},  {"long", 2048, 0, 1},
+                                         {"five", 0, 300, 5},   {"one", 0, 1000, 1},
+                                         {"eight", 0, 1000, 8}, {"cached", 0, 1000, 1, true}};
     uint64_t tokens;
     for (size_t i = 0; i < EL_COUNT(named); i++) {
         *workload = named[i];

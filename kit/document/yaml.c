@@ -70,8 +70,8 @@ static bool read_scalar(reader *r, node *out, bool key)
 {
     const el_str text = {(const char *)r->event.data.scalar.value, r->event.data.scalar.length};
     const char *tag = (const char *)r->event.data.scalar.tag;
-    *out = (node){{EL_JSON_STRING, (uint32_t)text.size, {el_arena_copy(r->arena, text)}},
-                  text.size + 1, 0};
+    *out = (node){
+        {EL_JSON_STRING, (uint32_t)text.size, {el_arena_copy(r->arena, text)}}, text.size + 1, 0};
     if (!out->json.text)
         return el_fail_memory(r->err);
     if (tag && !el_str_starts(el_str_of(tag), "tag:yaml.org,2002:"))
@@ -179,9 +179,10 @@ static bool read_node(reader *r, node *out, size_t depth, bool key)
     if (depth > EL_JSON_MAX_DEPTH)
         return refuse(r, "nested more than 128 levels deep");
     const bool scalar = e->type == YAML_SCALAR_EVENT;
-    const yaml_char_t *label = scalar                                ? e->data.scalar.anchor
-                               : e->type == YAML_MAPPING_START_EVENT ? e->data.mapping_start.anchor
-                                                                     : e->data.sequence_start.anchor;
+    const yaml_char_t *label = scalar ? e->data.scalar.anchor
+                               : e->type == YAML_MAPPING_START_EVENT
+                                   ? e->data.mapping_start.anchor
+                                   : e->data.sequence_start.anchor;
     const char *name = label ? el_arena_copy(r->arena, el_str_of((const char *)label)) : NULL;
     anchor *added = name ? el_arena_new(r->arena, 1, sizeof *added) : NULL;
     if (label && !added)

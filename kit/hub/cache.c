@@ -82,7 +82,7 @@ static bool try_snapshot(void *context, const char *commit, el_error *err)
 }
 
 bool el_find_cached(el_cached *found, const eligo_hub *hub, const el_name *name, el_arena *arena,
-                   el_error *err)
+                    el_error *err)
 {
     const char *folder = el_cache_folder(hub, name->repository, arena);
     const char *ref = folder ? el_arena_format(arena, "%s/refs/%s", folder, name->revision) : NULL;

@@ -27,6 +27,6 @@ typedef struct {
 
 /* The best that the cache has of a model. */
 bool el_find_cached(el_cached *found, const eligo_hub *hub, const el_name *name, el_arena *arena,
-                   el_error *err);
+                    el_error *err);
 
 #endif

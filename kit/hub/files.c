@@ -66,7 +66,8 @@ static bool has_tag(const char *path, const char *tag)
     const size_t size = strlen(tag);
     if (stem.size && el_str_equal(stem, el_gguf_stem(tag)))
         return true;
-    return stem.size >= size && el_str_is_nocase((el_str){stem.data + stem.size - size, size}, tag) &&
+    return stem.size >= size &&
+           el_str_is_nocase((el_str){stem.data + stem.size - size, size}, tag) &&
            (stem.size == size || strchr("-._", stem.data[stem.size - size - 1]));
 }
 

@@ -53,7 +53,8 @@ static bool put_repository(void *context, const char *folder, el_error *err)
     const char *gap = el_str_starts(el_str_of(folder), "models--") ? strstr(owner, "--") : NULL;
     if (!gap)
         return true;
-    const char *repository = el_arena_format(&l->arena, "%.*s/%s", (int)(gap - owner), owner, gap + 2);
+    const char *repository =
+        el_arena_format(&l->arena, "%.*s/%s", (int)(gap - owner), owner, gap + 2);
     const char *snapshots = el_arena_format(&l->arena, "%s/%s/snapshots", l->hub->cache, folder);
     el_repo_files files = {0};
     bool ok = ((repository && snapshots) || el_fail_memory(err)) &&
@@ -65,9 +66,10 @@ static bool put_repository(void *context, const char *folder, el_error *err)
             continue;
         const char *given =
             el_arena_format(&l->arena, "%s:%.*s", repository, (int)stem.size, stem.data);
-        ok = given ? put_model(l, &(el_name){given, repository, strchr(given, ':') + 1, "main", NULL},
-                               err)
-                   : el_fail_memory(err);
+        ok = given
+                 ? put_model(l, &(el_name){given, repository, strchr(given, ':') + 1, "main", NULL},
+                             err)
+                 : el_fail_memory(err);
     }
     free(files.items);
     return ok;

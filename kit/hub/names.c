@@ -4,8 +4,10 @@
 
 #include "base/file.h"
 
-#define D3(size, parameters, note) \
-    {"d3" size, "ggml-org/vllm-d3" size "-GGUF", "Q8_0", parameters, "Apache-2.0", NULL, note}
+#define D3(size, parameters, note)                                                               \
+    {                                                                                            \
+        "d3" size, "ggml-org/vllm-d3" size "-GGUF", "Q8_0", parameters, "Apache-2.0", NULL, note \
+    }
 #define CHAT_NOTE "a weak chat model, for trying Eligo out"
 
 const el_short_name *el_short_names(void)

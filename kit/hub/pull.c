@@ -34,7 +34,8 @@ typedef struct {
 static bool report(const pull *p, uint64_t done, el_error *err)
 {
     const eligo_hub *hub = p->hub;
-    return !hub->progress || !hub->progress(hub->progress_context, p->name->given, done, p->total) ||
+    return !hub->progress ||
+           !hub->progress(hub->progress_context, p->name->given, done, p->total) ||
            el_fail(err, ELIGO_ERR_CANCELLED, "the download was cancelled");
 }
 
@@ -131,7 +132,8 @@ static bool wait_for_lock(const pull *p, el_output *lock, const item *it, el_err
 static bool fetch(pull *p, item *it, el_error *err)
 {
     el_output lock = {.descriptor = -1};
-    const bool ok = wait_for_lock(p, &lock, it, err) && is_good(&it->stored, p, it->blob, it, err) &&
+    const bool ok = wait_for_lock(p, &lock, it, err) &&
+                    is_good(&it->stored, p, it->blob, it, err) &&
                     (it->stored || download(p, it, err));
     el_output_close(&lock);
     p->done += it->listed->size;
@@ -188,11 +190,10 @@ static bool check_room(pull *p, el_error *err)
         needed += it->listed->size - el_min(have, it->listed->size);
     }
     const uint64_t room = el_free_space(p->folder);
-    return needed <= room ||
-           el_fail(err, ELIGO_ERR_IO,
-                   "the download needs %" PRIu64 " MB, but %s has %" PRIu64
-                   " MB free; make room, or set HF_HOME to another disk",
-                   needed / 1000000 + 1, p->hub->cache, room / 1000000);
+    return needed <= room || el_fail(err, ELIGO_ERR_IO,
+                                     "the download needs %" PRIu64 " MB, but %s has %" PRIu64
+                                     " MB free; make room, or set HF_HOME to another disk",
+                                     needed / 1000000 + 1, p->hub->cache, room / 1000000);
 }
 
 /* config.json comes last: a folder without it is never taken for a model. */

@@ -73,8 +73,10 @@ static bool read_number(reader *r)
     if (!accept(r, '0') && !accept_digits(r))
         return fault(r, "expected a digit");
     const char *integer_end = r->at;
-    if (accept_digits(r))
+    if (accept_digits(r)) {
+        r->at = first;
         return fault(r, "a number cannot start with 0; put it in quotes");
+    }
     if (accept(r, '.') && !accept_digits(r))
         return fault(r, "expected a digit after the decimal point");
     if (accept(r, 'e') || accept(r, 'E')) {

@@ -138,6 +138,16 @@ bool el_is_terminal(FILE *stream)
 
 uint64_t el_peak_memory(void)
 {
+    /* On Linux, getrusage() includes the peak of the process that started this one. */
+    el_buffer status = {0};
+    el_error absent;
+    el_read_file(&status, "/proc/self/status", 1 << 20, &absent);
+    const char *line = strstr(el_buffer_str(&status).data, "VmHWM:");
+    const uint64_t kibibytes = line ? strtoull(line + strlen("VmHWM:"), NULL, 10) : 0;
+    el_buffer_free(&status);
+    if (kibibytes)
+        return kibibytes * 1024;
+
     struct rusage usage;
     if (getrusage(RUSAGE_SELF, &usage) != 0)
         return 0;

@@ -62,7 +62,8 @@ static int compare(const packer *p, const el_batch_item *a, const el_batch_item 
     if (p->blocks && a->plan->stem.count != b->plan->stem.count)
         return a->plan->stem.count < b->plan->stem.count ? -1 : 1;
     const size_t common = common_length(a, b);
-    return (token_of(a, common) > token_of(b, common)) - (token_of(a, common) < token_of(b, common));
+    return (token_of(a, common) > token_of(b, common)) -
+           (token_of(a, common) < token_of(b, common));
 }
 
 /* Whether two prompts that agree before `position` have the next span in common too. */
@@ -142,8 +143,8 @@ static void add_roots(packer *p, el_batch_item **first, el_batch_item **end)
             continue;
         }
         const size_t index = batch->span_count++;
-        batch->spans[index] = (el_span){cached->tokens, cached->count, EL_NO_PARENT,
-                                        .from = cached->prefix};
+        batch->spans[index] =
+            (el_span){cached->tokens, cached->count, EL_NO_PARENT, .from = cached->prefix};
         batch->reserved[index] = NULL;
         add_children(p, (branch){first, next, cached->count, index});
     }

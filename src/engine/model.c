@@ -28,7 +28,8 @@ static el_type survey(const el_backbone *b, uint64_t *total)
 }
 
 /* Leaves the object open. */
-static bool describe(el_buffer *out, const el_profile *p, const el_settings *settings, el_error *err)
+static bool describe(el_buffer *out, const el_profile *p, const el_settings *settings,
+                     el_error *err)
 {
     static const char masks[][16] = {"causal", "prefix_bidir", "bidirectional"};
     static const char readouts[][8] = {"codes", "letters", "names"};

@@ -83,8 +83,8 @@ el_settings el_settings_of(const eligo_options *options)
         .cache_size = number_or(options, CACHE_SIZE, DEFAULT_CACHE_SIZE),
         .precision = (el_precision)number_or(options, PRECISION, EL_PRECISION_INT8),
         .confidence = (el_confidence)number_or(options, CONFIDENCE, EL_CONFIDENCE_STANDARD),
-        .readout = readout == SIZE_MAX ? EL_READOUT_DEFAULT
-                                       : (el_readout)(EL_READOUT_LETTERS + readout),
+        .readout =
+            readout == SIZE_MAX ? EL_READOUT_DEFAULT : (el_readout)(EL_READOUT_LETTERS + readout),
         .name = options ? options->values[NAME] : NULL};
 }
 

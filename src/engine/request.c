@@ -27,7 +27,8 @@ eligo_status eligo_request_parse(eligo_request **request, const char *json, size
     el_error err;
     if (request)
         *request = NULL;
-    const bool ok = request && json ? parse(request, (el_str){json, length}, &err) : el_fail_null(&err);
+    const bool ok =
+        request && json ? parse(request, (el_str){json, length}, &err) : el_fail_null(&err);
     return ok ? ELIGO_OK : el_error_export(&err, error);
 }
 
@@ -59,7 +60,8 @@ eligo_result *el_result_out_of_memory(void)
 bool el_result_fill(eligo_result *result, const eligo_model *model, const el_request *request,
                     el_plan *plan, el_error *err)
 {
-    const el_reply reply = {model->name, plan->probabilities, plan->input_tokens, model->confidence};
+    const el_reply reply = {model->name, plan->probabilities, plan->input_tokens,
+                            model->confidence};
     el_buffer out = {0};
     result->starts = el_new(request->question_count + 1, sizeof *result->starts);
     if (!result->starts)

@@ -1,5 +1,6 @@
 /* An ordinary chat model as a decider. It is read at the start of its answer, with thinking
- * switched off: either the letter of a listed option, or the name of an option that is not shown. */
+ * switched off: either the letter of a listed option, or the name of an option that is not shown.
+ */
 #include "families/family.h"
 #include "families/name_tree.h"
 #include "text/prompt.h"
@@ -42,8 +43,9 @@ static bool read_template(el_str *template, el_checkpoint *checkpoint, el_error 
 {
     const char *text = NULL;
     const el_json *config = NULL;
-    if (!checkpoint->gguf && (!el_checkpoint_text(checkpoint, "chat_template.jinja", &text, err) ||
-                              !el_checkpoint_json(checkpoint, "tokenizer_config.json", &config, err)))
+    if (!checkpoint->gguf &&
+        (!el_checkpoint_text(checkpoint, "chat_template.jinja", &text, err) ||
+         !el_checkpoint_json(checkpoint, "tokenizer_config.json", &config, err)))
         return false;
     const el_json *stored = checkpoint->gguf
                                 ? el_json_get(checkpoint->settings, "tokenizer.chat_template")
@@ -157,8 +159,8 @@ static bool plan_letters(el_plan *plan, const el_profile *model, const el_questi
 
 /* ---- By names ---- */
 
-static bool plan_names(el_plan *plan, const el_profile *model, const el_question *q, el_buffer *text,
-                       el_error *err)
+static bool plan_names(el_plan *plan, const el_profile *model, const el_question *q,
+                       el_buffer *text, el_error *err)
 {
     el_range tail, names[EL_MAX_OPTIONS];
     el_put(text, ": ");
@@ -172,7 +174,8 @@ static bool plan_names(el_plan *plan, const el_profile *model, const el_question
         if (q->type == EL_SCORE)
             el_put_content(text, q->options[i].description, EL_JSON_SPACED);
         else
-            el_put_str(text, q->type == EL_CHOICE ? q->options[i].key : el_str_of(i ? "Yes" : "No"));
+            el_put_str(text,
+                       q->type == EL_CHOICE ? q->options[i].key : el_str_of(i ? "Yes" : "No"));
         el_put(text, EL_CONTROL("<|im_end|>"));
         names[i].first = plan->rest.count;
         if (!el_prompt_flush(text, model->tokenizer, &plan->rest, err))

@@ -44,8 +44,8 @@ static bool read_tiers(d3 *own, const el_json *setting, el_error *err)
     if (el_json_is_nothing(setting))
         return true;
     own->tier_count = el_json_size(temperatures, EL_JSON_ARRAY);
-    bool ok = own->tier_count <= MOST_TIERS &&
-              own->tier_count == el_json_size(limits, EL_JSON_ARRAY) + 1;
+    bool ok =
+        own->tier_count <= MOST_TIERS && own->tier_count == el_json_size(limits, EL_JSON_ARRAY) + 1;
     for (size_t i = 0; ok && i < own->tier_count; i++) {
         own->tiers[i].most_questions = UINT64_MAX;
         ok = read_temperature(&own->tiers[i].temperature, el_json_at(temperatures, i), err) &&
@@ -63,8 +63,9 @@ static bool read_word(size_t *index, const el_json *decision, const char *key,
     for (*index = 0; words[*index]; ++*index)
         if (el_json_is_nothing(value) || el_str_is(el_json_str(value), words[*index]))
             return true;
-    return el_fail(err, ELIGO_ERR_UNSUPPORTED, "%s \"%.*s\" in decision_config.json is not supported",
-                   key, EL_SHOW(el_json_str(value)));
+    return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                   "%s \"%.*s\" in decision_config.json is not supported", key,
+                   EL_SHOW(el_json_str(value)));
 }
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -128,7 +129,8 @@ static bool configure_gguf(el_profile *model, el_error *err)
     for (el_question_type type = EL_NOUL; type <= EL_SCORE; type++) {
         char key[48];
         snprintf(key, sizeof key, "decision.temperature.%s", el_question_type_name(type));
-        if (!read_temperature(&own->temperature[type], el_architecture_setting(checkpoint, key), err))
+        if (!read_temperature(&own->temperature[type], el_architecture_setting(checkpoint, key),
+                              err))
             return false;
     }
     /* The readout is trained: the embeddings would be close to it, and wrong. */
@@ -139,8 +141,9 @@ static bool configure_gguf(el_profile *model, el_error *err)
 static bool configure(el_profile *model, const el_json *decision, el_error *err)
 {
     if (model->readout != EL_READOUT_DEFAULT)
-        return el_fail(err, ELIGO_ERR_ARGUMENT,
-                       "the readout option is for ordinary chat models; d3 has a readout of its own");
+        return el_fail(
+            err, ELIGO_ERR_ARGUMENT,
+            "the readout option is for ordinary chat models; d3 has a readout of its own");
     el_d3_codes_init(&((d3 *)model->own)->codes);
     /* The makers' code splits as Qwen2 does, whatever pattern the files name. */
     model->split = EL_SPLIT_QWEN2;

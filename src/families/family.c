@@ -11,12 +11,13 @@ static bool refuse_unknown(const el_checkpoint *checkpoint, const el_json *decis
     const el_str class =
         el_json_str(el_json_at(el_json_get(checkpoint->settings, "architectures"), 0));
     if (checkpoint->gguf)
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the decision type \"%.*s\" is not supported; %s",
-                       EL_SHOW(type), supported);
-    if (decision)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                       "decision_config.json has the format_id \"%.*s\", which is not supported; %s",
-                       EL_SHOW(format), supported);
+                       "the decision type \"%.*s\" is not supported; %s", EL_SHOW(type), supported);
+    if (decision)
+        return el_fail(
+            err, ELIGO_ERR_UNSUPPORTED,
+            "decision_config.json has the format_id \"%.*s\", which is not supported; %s",
+            EL_SHOW(format), supported);
     return el_fail(err, ELIGO_ERR_UNSUPPORTED,
                    "the folder holds a \"%.*s\", which is no chat model, and has no "
                    "decision_config.json; %s supported",
@@ -69,7 +70,8 @@ bool el_profile_open(el_profile *model, const char *path, el_readout readout, el
         !find_family(model, err))
         return in_model(model, err);
     if (!model->name)
-        model->name = el_arena_copy(&model->checkpoint.names, name_from_path(model->checkpoint.path));
+        model->name =
+            el_arena_copy(&model->checkpoint.names, name_from_path(model->checkpoint.path));
     return model->name || el_fail_memory(err);
 }
 
@@ -79,7 +81,8 @@ static bool open_tokenizer(el_profile *model, el_error *err)
     const size_t ids = model->backbone.vocabulary;
     const el_json *json, *config;
     if (checkpoint->gguf)
-        return el_tokenizer_from_gguf(&model->tokenizer, checkpoint->settings, model->split, ids, err);
+        return el_tokenizer_from_gguf(&model->tokenizer, checkpoint->settings, model->split, ids,
+                                      err);
     if (!el_checkpoint_json(checkpoint, "tokenizer.json", &json, err) ||
         !el_checkpoint_json(checkpoint, "tokenizer_config.json", &config, err))
         return false;

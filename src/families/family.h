@@ -53,7 +53,8 @@ void el_profile_close(el_profile *model);
 bool el_profile_plan(el_plan *plan, const el_profile *model, const el_request *request,
                      el_error *err);
 
-/* Applies a prompt's last row to the plan's probabilities. Prompts must come in the plan's order. */
+/* Applies a prompt's last row to the plan's probabilities. Prompts must come in the plan's order.
+ */
 bool el_profile_read_out(el_plan *plan, const el_profile *model, const el_prompt *prompt,
                          const float *hidden, el_error *err);
 

@@ -31,10 +31,11 @@ bool el_plan_check_length(const el_plan *plan, const el_question *question, size
     if (plan->stem.count + more <= plan->context)
         return true;
     if (question)
-        el_error_set(err, ELIGO_ERR_TOO_LONG,
-                     "the prompt has %zu tokens, %zu of them for the state, but the model's context "
-                     "is %zu; shorten the state or the question",
-                     plan->stem.count + more, plan->stem.count, plan->context);
+        el_error_set(
+            err, ELIGO_ERR_TOO_LONG,
+            "the prompt has %zu tokens, %zu of them for the state, but the model's context "
+            "is %zu; shorten the state or the question",
+            plan->stem.count + more, plan->stem.count, plan->context);
     else
         el_error_set(err, ELIGO_ERR_TOO_LONG,
                      "the prompt has %zu tokens before the question, but the model's context is "
@@ -55,8 +56,8 @@ bool el_plan_add_label(el_plan *plan, size_t row, el_range options, el_error *er
 bool el_plan_add_prompt(el_plan *plan, el_range tail, el_range path, double temperature,
                         el_error *err)
 {
-    const el_range before = plan->prompt_count ? plan->prompts[plan->prompt_count - 1].labels
-                                               : (el_range){0, 0};
+    const el_range before =
+        plan->prompt_count ? plan->prompts[plan->prompt_count - 1].labels : (el_range){0, 0};
     const size_t first = before.first + before.count;
     if (plan->label_count - first < 2) {
         plan->label_count = first;

@@ -62,9 +62,9 @@ static inline int32_t el_prompt_token(const el_plan *plan, const el_prompt *prom
     if (position < plan->stem.count)
         return plan->stem.ids[position];
     position -= plan->stem.count;
-    return plan->rest.ids[position < prompt->tail.count
-                              ? prompt->tail.first + position
-                              : prompt->path.first + position - prompt->tail.count];
+    return plan->rest
+        .ids[position < prompt->tail.count ? prompt->tail.first + position
+                                           : prompt->path.first + position - prompt->tail.count];
 }
 
 #endif

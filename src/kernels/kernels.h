@@ -102,7 +102,8 @@ typedef struct el_kernels {
     void (*product[EL_FORM_COUNT])(const el_product *p);
     el_form form_for_8_bits; /* what weights with 8-bit codes are multiplied by */
     bool has_bf16;           /* in hardware; plain C emulates it */
-    /* Multiplies 8-bit numbers in registers as fast as it can, and returns how many. May be NULL. */
+    /* Multiplies 8-bit numbers in registers as fast as it can, and returns how many. May be NULL.
+     */
     size_t (*peak)(size_t rounds);
 
     /* out = x / sqrt(mean(x^2) + epsilon) * weight. `out` may be `x`, here and below. */

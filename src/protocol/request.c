@@ -89,7 +89,8 @@ static bool read_named(el_question *q, const el_json *given, const char *field, 
 
 static void read_levels(el_question *q, const el_json *given)
 {
-    static const char numbers[EL_MAX_LEVELS][2] = {"0", "1", "2", "3", "4", "5", "6", "7", "8", "9"};
+    static const char numbers[EL_MAX_LEVELS][2] = {"0", "1", "2", "3", "4",
+                                                   "5", "6", "7", "8", "9"};
     for (size_t i = 0; i < q->option_count; i++)
         q->options[i] = (el_option){el_str_of(numbers[i]), &given->items[i]};
 }
@@ -257,7 +258,8 @@ static void count_media(el_request *request, const el_json *root)
     static const char fields[][8] = {"files", "images", "assets", "videos"};
     for (size_t i = 0; i < EL_COUNT(fields); i++) {
         const el_json *given = el_json_get(root, fields[i]);
-        const size_t listed = el_json_size(given, EL_JSON_ARRAY) + el_json_size(given, EL_JSON_OBJECT);
+        const size_t listed =
+            el_json_size(given, EL_JSON_ARRAY) + el_json_size(given, EL_JSON_OBJECT);
         note_media(request, i == 3 ? &request->videos : &request->images,
                    listed ? listed : el_json_truthy(given), fields[i]);
     }

@@ -72,8 +72,9 @@ static void compose(el_buffer *out, code_points *text)
         /* Older versions of utf8proc drop U+11A7 after a syllable. It composes with nothing. */
         for (end = start + 1; end < text->count && text->codes[end] != NOT_A_FINAL_JAMO;)
             end++;
-        const utf8proc_ssize_t count = utf8proc_normalize_utf32(
-            text->codes + start, (utf8proc_ssize_t)(end - start), UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+        const utf8proc_ssize_t count =
+            utf8proc_normalize_utf32(text->codes + start, (utf8proc_ssize_t)(end - start),
+                                     UTF8PROC_COMPOSE | UTF8PROC_STABLE);
         for (utf8proc_ssize_t i = 0; i < count; i++)
             el_put_code_point(out, (uint32_t)text->codes[start + (size_t)i]);
     }

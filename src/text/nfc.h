@@ -4,7 +4,8 @@
 
 #include "base/buffer.h"
 
-/* Normalises valid UTF-8, in time n log n. *text then points into `storage`, if it had to change. */
+/* Normalises valid UTF-8, in time n log n. *text then points into `storage`, if it had to change.
+ */
 bool el_nfc(el_str *text, el_buffer *storage, el_error *err);
 
 #endif

@@ -29,7 +29,8 @@ bool el_prompt_flush(el_buffer *prompt, const el_tokenizer *tokenizer, el_tokens
     bool ok = el_buffer_ok(prompt, err), control = false;
     for (size_t at = 0; ok && at < text.size; control = !control) {
         const char *mark = memchr(text.data + at, EL_MARK[0], text.size - at);
-        const el_str run = {text.data + at, mark ? (size_t)(mark - text.data) - at : text.size - at};
+        const el_str run = {text.data + at,
+                            mark ? (size_t)(mark - text.data) - at : text.size - at};
         ok = (control ? add_control : el_tokenize)(tokenizer, run, out, err);
         at += run.size + 1;
     }

@@ -12,9 +12,9 @@
 #define EL_CONTROL(spelling) EL_MARK spelling EL_MARK
 
 /* ChatML: a system turn and the start of the user's; its end; and thinking switched off. */
-#define EL_CHAT_OPEN(system)                                                               \
-    EL_CONTROL("<|im_start|>") "system\n" system EL_CONTROL("<|im_end|>") "\n" EL_CONTROL( \
-        "<|im_start|>") "user\n"
+#define EL_CHAT_OPEN(system)   \
+    EL_CONTROL("<|im_start|>") \
+    "system\n" system EL_CONTROL("<|im_end|>") "\n" EL_CONTROL("<|im_start|>") "user\n"
 #define EL_CHAT_CLOSE EL_CONTROL("<|im_end|>") "\n" EL_CONTROL("<|im_start|>") "assistant\n"
 #define EL_NO_THINKING EL_CONTROL("<think>") "\n\n" EL_CONTROL("</think>") "\n\n"
 

@@ -84,7 +84,8 @@ static bool add_json_tokens(el_vocabulary *vocabulary, const el_json *plain, con
         const el_json *token = &added->items[i];
         if (!el_json_unsigned(el_json_get(token, "id"), &id))
             return el_fail(err, ELIGO_ERR_FORMAT, "added token %zu has no id", i);
-        if (!el_vocabulary_add(vocabulary, id, el_json_str(el_json_get(token, "content")), true, err))
+        if (!el_vocabulary_add(vocabulary, id, el_json_str(el_json_get(token, "content")), true,
+                               err))
             return false;
     }
     for (size_t i = 0; i < el_json_size(more, EL_JSON_OBJECT); i++) {
@@ -106,7 +107,8 @@ static bool add_json_tokens(el_vocabulary *vocabulary, const el_json *plain, con
 static bool read_json(el_tokenizer *t, const el_json *json, const el_json *config, el_split split,
                       size_t id_limit, el_error *err)
 {
-    const el_json *model = el_json_get(json, "model"), *normalizer = el_json_get(json, "normalizer");
+    const el_json *model = el_json_get(json, "model"),
+                  *normalizer = el_json_get(json, "normalizer");
     const el_json *plain = el_json_get(model, "vocab"), *merges = el_json_get(model, "merges");
     const el_json *added = el_json_get(json, "added_tokens");
     const el_json *more = el_json_get(config, "added_tokens_decoder");

@@ -72,26 +72,59 @@ static bool unknown_part(const el_tensor *tensor, el_error *err)
                    EL_SHOW(tensor->name));
 }
 
+/* GGUF may stack matrices that take the same input in one tensor. */
+static bool bind_stacks(el_weight weights[EL_PART_COUNT], const el_checkpoint *checkpoint,
+                        const char *prefix, el_error *err)
+{
+    static const struct {
+        char name[24];
+        el_part parts[4]; /* from the top, up to EL_PART_COUNT */
+    } stacks[] = {{"attn_qkv_gate.weight", {EL_DELTA_QKV, EL_DELTA_Z, EL_PART_COUNT}},
+                  {"ssm_beta_alpha.weight", {EL_DELTA_B, EL_DELTA_A, EL_PART_COUNT}},
+                  {"attn_qkv.weight", {EL_ATTN_Q, EL_ATTN_K, EL_ATTN_V, EL_PART_COUNT}}};
+    for (size_t i = 0; i < EL_COUNT(stacks); i++) {
+        const el_part *parts = stacks[i].parts;
+        char name[128];
+        snprintf(name, sizeof name, "%s%.24s", prefix, stacks[i].name);
+        const el_tensor *tensor = el_find_tensor(checkpoint, name);
+        size_t rows = 0;
+        if (!tensor || !weights[*parts].rows)
+            continue;
+        for (const el_part *part = parts; *part != EL_PART_COUNT; part++) {
+            weights[*part].tensor = tensor;
+            weights[*part].first_row = rows;
+            rows += weights[*part].rows;
+        }
+        if (!el_require_tensor(&tensor, checkpoint, name, rows, weights[*parts].columns, err))
+            return false;
+    }
+    return true;
+}
+
 static bool bind_layer(el_backbone *b, const el_checkpoint *checkpoint, const char *stem,
                        size_t layer, el_error *err)
 {
     el_weight *weights = b->layers[layer];
     char prefix[64], name[128];
-    snprintf(prefix, sizeof prefix, "%.24s%s.%zu.", stem, checkpoint->gguf ? "blk" : "layers", layer);
+    snprintf(prefix, sizeof prefix, "%.24s%s.%zu.", stem, checkpoint->gguf ? "blk" : "layers",
+             layer);
     set_shapes(weights, b, b->is_delta[layer]);
+    if (!bind_stacks(weights, checkpoint, prefix, err))
+        return false;
     for (el_part part = 0; part < EL_PART_COUNT; part++) {
         el_weight *w = &weights[part];
         const char *ending = checkpoint->gguf ? part_names[part].gguf : part_names[part].folder;
         if (checkpoint->gguf && b->gated_attention && part == EL_FFN_NORM)
             ending = "post_attention_norm.weight";
         snprintf(name, sizeof name, "%s%s", prefix, ending);
-        if (w->rows && !el_require_tensor(&w->tensor, checkpoint, name, w->rows, w->columns, err))
+        if (w->rows && !w->tensor &&
+            !el_require_tensor(&w->tensor, checkpoint, name, w->rows, w->columns, err))
             return false;
     }
     for (size_t i = 0; i < checkpoint->tensor_count; i++) {
         const el_tensor *tensor = &checkpoint->tensors[i];
-        bool expected =
-            !el_str_starts(tensor->name, prefix) || el_str_ends(tensor->name, "rotary_emb.inv_freq");
+        bool expected = !el_str_starts(tensor->name, prefix) ||
+                        el_str_ends(tensor->name, "rotary_emb.inv_freq");
         for (el_part part = 0; part < EL_PART_COUNT && !expected; part++)
             expected = weights[part].tensor == tensor;
         if (!expected)

@@ -37,7 +37,8 @@ typedef enum {
 typedef struct {
     const el_tensor *tensor; /* NULL if the layer has no such part */
     size_t rows, columns;
-    bool matrix; /* if not, a small tensor that is used as floats */
+    bool matrix;      /* if not, a small tensor that is used as floats */
+    size_t first_row; /* in the tensor, which may hold several matrices */
 } el_weight;
 
 typedef struct {

@@ -41,7 +41,8 @@ static bool locate(el_checkpoint *checkpoint, const char *name, const char **pat
 {
     el_buffer joined = {0};
     el_putf(&joined, "%s/%s", checkpoint->path, name);
-    *path = joined.failed ? NULL : el_arena_copy(&checkpoint->settings_arena, el_buffer_str(&joined));
+    *path =
+        joined.failed ? NULL : el_arena_copy(&checkpoint->settings_arena, el_buffer_str(&joined));
     el_buffer_free(&joined);
     if (!*path)
         return el_fail_memory(err);
@@ -79,8 +80,8 @@ bool el_checkpoint_json(el_checkpoint *checkpoint, const char *name, const el_js
     if (!el_file_open(&file, path, err))
         return false;
     const el_str content = {(const char *)file->data, file->size};
-    const bool ok = is_real(content, err) &&
-                    el_json_parse(json, &checkpoint->settings_arena, content, ELIGO_ERR_FORMAT, err);
+    const bool ok = is_real(content, err) && el_json_parse(json, &checkpoint->settings_arena,
+                                                           content, ELIGO_ERR_FORMAT, err);
     el_file_close(file);
     return ok || el_fail_in(err, "%s", path);
 }

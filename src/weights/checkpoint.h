@@ -1,5 +1,6 @@
 /* A model's files as one checked view of named tensors and settings, whether they are a Hugging
- * Face folder or GGUF. The files are untrusted. Every tensor of a known type lies inside its file. */
+ * Face folder or GGUF. The files are untrusted. Every tensor of a known type lies inside its file.
+ */
 #ifndef EL_CHECKPOINT_H
 #define EL_CHECKPOINT_H
 

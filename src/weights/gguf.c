@@ -79,7 +79,8 @@ static bool read_scalar(reader *r, uint64_t type, el_json *value)
         el_put_char(&r->number, (char)('0' + bits));
     } else {
         const uint64_t sign = UINT64_C(1) << (8 * sizes[type] - 1);
-        const bool negative = (type == I8 || type == I16 || type == I32 || type == I64) && bits >= sign;
+        const bool negative =
+            (type == I8 || type == I16 || type == I32 || type == I64) && bits >= sign;
         el_putf(&r->number, "%s%" PRIu64, negative ? "-" : "", negative ? 2 * sign - bits : bits);
     }
     return el_buffer_ok(&r->number, r->err) &&

@@ -300,8 +300,8 @@ int main(int argc, char **argv)
     }
     while (argc > 1 && chosen < EL_COUNT(commands) && strcmp(commands[chosen].name, argv[1]) != 0)
         chosen++;
-    need(&p, argc > 1 && chosen < EL_COUNT(commands) &&
-                 el_read_file(&input, NULL, SIZE_MAX, &p.err));
+    need(&p,
+         argc > 1 && chosen < EL_COUNT(commands) && el_read_file(&input, NULL, SIZE_MAX, &p.err));
     p.input = el_buffer_str(&input);
     cut_lines(&p);
     commands[chosen].run(&p);

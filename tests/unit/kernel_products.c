@@ -148,7 +148,8 @@ static void check_poison(check *c, el_precision precision, float poison)
 
 void check_products(check *c)
 {
-    static const size_t awkward[][3] = {{1, 5, 1}, {2, 32, 3}, {7, 33, 17}, {13, 16, 16}, {53, 96, 9}};
+    static const size_t awkward[][3] = {
+        {1, 5, 1}, {2, 32, 3}, {7, 33, 17}, {13, 16, 16}, {53, 96, 9}};
     for (el_precision precision = 0; precision <= EL_PRECISION_F32; precision++) {
         if (precision == EL_PRECISION_BF16 && !c->tested.has_bf16)
             continue;

@@ -19,11 +19,11 @@ static bool fails(void)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
-#define WRAP(name, failure, parameters, arguments)                \
-    void *__real_##name parameters, *__wrap_##name parameters;    \
-    void *__wrap_##name parameters                                \
-    {                                                             \
-        return fails() ? (failure) : __real_##name arguments;     \
+#define WRAP(name, failure, parameters, arguments)             \
+    void *__real_##name parameters, *__wrap_##name parameters; \
+    void *__wrap_##name parameters                             \
+    {                                                          \
+        return fails() ? (failure) : __real_##name arguments;  \
     }
 
 WRAP(malloc, NULL, (size_t size), (size))

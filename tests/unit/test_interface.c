@@ -11,6 +11,12 @@ static eligo_request *parse(const char *json)
     return request;
 }
 
+static double number_after(const char *text, const char *key)
+{
+    const char *found = strstr(text, key);
+    return found ? strtod(found + strlen(key), NULL) : -1;
+}
+
 static void a_result_has_probabilities_and_measures(void **state)
 {
     eligo_model *model = open_model(TINY_FOLDER, "2");
@@ -30,10 +36,10 @@ static void a_result_has_probabilities_and_measures(void **state)
     assert_int_equal(count, 3);
     assert_true(fabs(p[0] + p[1] + p[2] - 1) < 1e-12);
     p = eligo_result_probabilities(result, 1, &count);
-    assert_true(count == 2 && p[1] == strtod(strstr(reply, "\"noul\":") + 7, NULL));
+    assert_true(count == 2 && p[1] == number_after(reply, "\"noul\":"));
     assert_null(eligo_result_probabilities(result, 2, &count));
     assert_int_equal(eligo_result_measure(result, ELIGO_INPUT_TOKENS),
-                     strtol(strstr(reply, "\"input_tokens\":") + 15, NULL, 10));
+                     number_after(reply, "\"input_tokens\":"));
     assert_true(eligo_result_measure(result, ELIGO_FORWARD_SECONDS) > 0);
     assert_true(eligo_result_measure(result, (eligo_measure)1000) == 0);
     eligo_result_free(result);
@@ -144,8 +150,8 @@ static void a_decider_answers_as_its_model(void **state)
     char *got;
     (void)state;
     assert_int_equal(eligo_decider_open(&decider, NULL, TINY_GGUF, NULL, NULL), ELIGO_OK);
-    assert_int_equal(
-        eligo_decider_ask(decider, SAMPLE_REQUEST, strlen(SAMPLE_REQUEST), &got, NULL), ELIGO_OK);
+    assert_int_equal(eligo_decider_ask(decider, SAMPLE_REQUEST, strlen(SAMPLE_REQUEST), &got, NULL),
+                     ELIGO_OK);
     char *wanted = ask_sample(eligo_decider_model(decider));
     assert_string_equal(got, wanted);
     eligo_string_free(got);

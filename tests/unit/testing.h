@@ -15,8 +15,8 @@
 
 #include "eligo.h"
 
-#define SAMPLE_REQUEST                                                                        \
-    "{\"state\":{\"text\":\"Cafe\\u0301 order 4471 was charged twice\",\"total\":12.5},"      \
+#define SAMPLE_REQUEST                                                                             \
+    "{\"state\":{\"text\":\"Cafe\\u0301 order 4471 was charged twice\",\"total\":12.5},"           \
     "\"questions\":{\"team\":{\"type\":\"choice\",\"criteria\":{\"a\":\"x\",\"b\":null,\"c\":1}}," \
     "\"urgent\":{\"type\":\"noul\",\"instructions\":\"Is it urgent?\"}}}"
 
@@ -36,9 +36,9 @@ static inline eligo_model *open_model(const char *path, const char *threads)
 
 static inline char *ask_sample(eligo_model *model)
 {
-    char *reply = NULL;
-    assert_int_equal(eligo_ask(model, SAMPLE_REQUEST, strlen(SAMPLE_REQUEST), &reply, NULL),
-                     ELIGO_OK);
+    char *reply;
+    if (eligo_ask(model, SAMPLE_REQUEST, strlen(SAMPLE_REQUEST), &reply, NULL) != ELIGO_OK)
+        abort();
     return reply;
 }
 

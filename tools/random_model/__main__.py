@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .folder import write_folder
-from .gguf_file import write_gguf, write_projector
+from .gguf_file import LAYOUTS, write_gguf, write_projector
 from .model import Model
 from .shapes import SHAPES
 from .vocabulary import Vocabulary
@@ -23,6 +23,7 @@ def main() -> None:
     parser.add_argument("--mask", choices=["noncausal_full_attention", "prefix_bidir", "causal"])
     parser.add_argument("--layers", type=int, help="keep only the first so many")
     parser.add_argument("--parts", type=int, default=1, help="split the weights over so many files")
+    parser.add_argument("--layout", choices=LAYOUTS, default="stacked", help="of a GGUF file")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
@@ -37,7 +38,7 @@ def main() -> None:
         return
     if shape.mask == "prefix_bidir":
         parser.error("GGUF cannot describe prefix_bidir; write a folder")
-    write_gguf(model, args.output, args.type, args.parts)
+    write_gguf(model, args.output, args.type, args.parts, args.layout)
     if shape.tower:
         write_projector(model, args.output.with_name(f"mmproj-{args.output.name}"), args.type)
 

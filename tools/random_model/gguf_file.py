@@ -15,6 +15,13 @@ from .model import DELTA_DIM, Floats, Model
 Encoder = Callable[[str, Floats], tuple[NDArray[Any], GGMLQuantizationType]]
 _NEVER_QUANTISED = ("ssm_conv1d.weight", "v.position_embd.weight")
 
+_STACKED = {"attn_qkv_gate": ["attn_qkv", "attn_gate"], "ssm_beta_alpha": ["ssm_beta", "ssm_alpha"]}
+LAYOUTS = {
+    "stacked": _STACKED,  # as the converter of llama.cpp 1.0.0 writes it
+    "stacked-qkv": _STACKED | {"attn_qkv": ["attn_q", "attn_k", "attn_v"]},  # with its --fuse-qkv
+    "separate": {},  # as older ones do, and as ik_llama.cpp needs
+}
+
 
 def _rounding_to(dtype: str) -> Encoder:
     def encode(_name: str, values: Floats) -> tuple[NDArray[Any], GGMLQuantizationType]:
@@ -82,20 +89,23 @@ def _add_settings(writer: GGUFWriter, model: Model) -> None:
             writer.add_float32(f"qwen35.decision.temperature.{question_type}", 1)
 
 
-def write_gguf(model: Model, path: Path, dtype: str | Encoder = "BF16", parts: int = 1) -> Path:
+def write_gguf(
+    model: Model, path: Path, dtype: str | Encoder = "BF16", parts: int = 1, layout: str = "stacked"
+) -> Path:
     """Returns the path of the file, or of its first part."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    count = sum(not name.startswith("visual.") for name in model.tensors)
+    stacks = LAYOUTS[layout]
+    count = sum(1 for _ in backbone_tensors(model, stacks)) if parts > 1 else 0
     writer = GGUFWriter(
         path,
         model.shape.architecture.replace("_", ""),
         use_temp_file=parts == 1,  # so that the weights need not fit in memory
-        split_max_tensors=-(-count // parts) if parts > 1 else 0,
+        split_max_tensors=-(-count // parts),
     )
     _add_settings(writer, model)
     _add_vocabulary(writer, model)
     encode = _rounding_to(dtype) if isinstance(dtype, str) else dtype
-    _finish(writer, backbone_tensors(model), encode)
+    _finish(writer, backbone_tensors(model, stacks), encode)
     return path if parts == 1 else path.with_name(f"{path.stem}-00001-of-{parts:05}.gguf")
 
 

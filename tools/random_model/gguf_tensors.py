@@ -75,7 +75,7 @@ def _arrange(part: str, values: Floats, shape: Shape) -> Floats:
     return values + 1 if less_one and part.endswith("norm.weight") else values
 
 
-def backbone_tensors(model: Model) -> Iterator[tuple[str, Floats]]:
+def _separate_tensors(model: Model) -> Iterator[tuple[str, Floats]]:
     for name in model.tensors:
         if name.startswith("visual."):
             continue
@@ -88,6 +88,21 @@ def backbone_tensors(model: Model) -> Iterator[tuple[str, Floats]]:
         if part == "ffn_norm.weight" and model.shape.architecture == "qwen3_5":
             part = "post_attention_norm.weight"
         yield f"blk.{layer[1]}.{part}" if layer else part, _arrange(part, values, model.shape)
+
+
+def backbone_tensors(model: Model, stacks: dict[str, list[str]]) -> Iterator[tuple[str, Floats]]:
+    """`stacks` names the matrices of a layer that go into one tensor, from the top."""
+    waiting = {}
+    for name, values in _separate_tensors(model):
+        layer, _, part = name.removesuffix(".weight").rpartition(".")
+        stack = next((stack for stack, parts in stacks.items() if part in parts), None)
+        if not stack:
+            yield name, values
+            continue
+        waiting[part] = values
+        if all(other in waiting for other in stacks[stack]):
+            whole = np.concatenate([waiting.pop(other) for other in stacks[stack]])
+            yield f"{layer}.{stack}.weight", whole
 
 
 def tower_tensors(model: Model) -> Iterator[tuple[str, Floats]]:

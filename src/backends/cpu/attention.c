@@ -131,8 +131,9 @@ static const float *query_of(const lanes *l, size_t lane)
     const el_cpu *cpu = l->step->cpu;
     const size_t token = lane / l->group, width = el_query_width(cpu->shape);
     const float *shared = l->step->extra;
-    const size_t row = shared ? el_row_on_path(l->tokens.segment->context, l->tokens.position + token)
-                              : l->tokens.row + token;
+    const size_t row = shared
+                           ? el_row_on_path(l->tokens.segment->context, l->tokens.position + token)
+                           : l->tokens.row + token;
     return (shared ? shared : cpu->queries) + row * el_padded(width) +
            head_of(l, lane) * (width / cpu->shape->heads);
 }

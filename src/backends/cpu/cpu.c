@@ -12,8 +12,8 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
 {
     const el_backbone *b = cpu->shape;
     const size_t rows = cpu->chunk_rows, threads = el_pool_size(cpu->pool);
-    const size_t inner = el_max(el_max(b->ffn_width, b->heads * b->head_dim),
-                                b->delta_value_heads * EL_DELTA_DIM);
+    const size_t inner =
+        el_max(el_max(b->ffn_width, b->heads * b->head_dim), b->delta_value_heads * EL_DELTA_DIM);
     cpu->workers = el_carve(carver, threads, sizeof(el_worker));
     for (size_t i = 0; i < 2 * threads; i++) {
         float *tile = el_carve(carver, el_max(rows * EL_TILE_COLUMNS, b->width), sizeof(float));

@@ -54,7 +54,8 @@ size_t el_delta_scratch_size(const el_cpu *cpu)
 
 static float *block_of(const el_cpu *cpu, head h, block_kind kind)
 {
-    const size_t index = h.buffer * (2 + 3 * members(cpu->shape)) + kind + (kind >= V ? 3 * h.member : 0);
+    const size_t index =
+        h.buffer * (2 + 3 * members(cpu->shape)) + kind + (kind >= V ? 3 * h.member : 0);
     return cpu->delta_heads + index * cpu->chunk_rows * DIM;
 }
 
@@ -150,8 +151,8 @@ static void make_block(const el_step *step, head h, block_kind kind, el_worker *
         return;
     }
     const size_t block = kind * b->delta_key_heads + (kind == V ? value_index(b, h) : h.key);
-    el_step_project(step, EL_DELTA_QKV, (el_region){0, rows, block * DIM, DIM}, worker->tile[0], DIM,
-                    worker);
+    el_step_project(step, EL_DELTA_QKV, (el_region){0, rows, block * DIM, DIM}, worker->tile[0],
+                    DIM, worker);
     for (size_t i = 0; i < step->chunk.piece_count; i++)
         convolve(step, &step->cpu->pieces[i], block, out, worker->tile[0]);
     if (kind == V)
@@ -222,7 +223,8 @@ static void block_task(void *context, size_t task, size_t index)
     const el_step *step = context;
     const size_t keys = step->cpu->shape->delta_key_heads, key = task % keys, which = task / keys;
     const head h = {key, which < V ? 0 : (which - V) / 2, key};
-    make_block(step, h, (block_kind)(which < V ? which : V + which % 2), &step->cpu->workers[index]);
+    make_block(step, h, (block_kind)(which < V ? which : V + which % 2),
+               &step->cpu->workers[index]);
 }
 
 static void strip_task(void *context, size_t task, size_t index)
@@ -239,7 +241,8 @@ static void strip_task(void *context, size_t task, size_t index)
 void el_cpu_deltanet(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, size_t layer)
 {
     const el_backbone *b = cpu->shape;
-    el_step step = el_step_begin(cpu, pass, layout, layer, EL_MIXER_NORM, EL_DELTA_QKV, EL_DELTA_OUT);
+    el_step step =
+        el_step_begin(cpu, pass, layout, layer, EL_MIXER_NORM, EL_DELTA_QKV, EL_DELTA_OUT);
     while (el_next_chunk(&step.chunk)) {
         el_step_norm(&step, find_gates);
         if (by_whole_heads(cpu)) {

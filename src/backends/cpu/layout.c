@@ -88,9 +88,9 @@ bool el_layout_select(el_layout *layout, const el_cpu *cpu, const el_layout *sou
         if (whole && layout->rows >= GROUP_ROWS)
             break;
         const size_t end = el_segment_end(last), count = whole ? end : last->span->want;
-        layout->segments[layout->count++] = (el_segment){last->span, .position = end - count,
-                                                         .count = count, .row = layout->rows,
-                                                         .context = last};
+        layout->segments[layout->count++] =
+            (el_segment){last->span, .position = end - count, .count = count, .row = layout->rows,
+                         .context = last};
         layout->rows += count;
     }
     layout->all_rows = layout->rows;

@@ -5,9 +5,8 @@ static size_t packed_size(const el_weight *w, el_precision precision)
 {
     if (!w->matrix)
         return el_round_up(w->rows * w->columns * sizeof(float), 64);
-    const el_matrix matrix = {.type = el_kept_type(w->tensor->type, precision),
-                              .rows = w->rows,
-                              .columns = w->columns};
+    const el_matrix matrix = {
+        .type = el_kept_type(w->tensor->type, precision), .rows = w->rows, .columns = w->columns};
     return el_round_up(el_matrix_size(&matrix), 64);
 }
 
@@ -63,16 +62,20 @@ static void pack_task(void *context, size_t task, size_t worker)
     const el_cpu *cpu = context;
     const size_t layer = task / EL_PART_COUNT, part = task % EL_PART_COUNT;
     const el_matrix *matrix = &cpu->layers[layer].matrix[part];
-    const el_tensor *tensor = cpu->shape->layers[layer][part].tensor;
+    const el_weight *w = &cpu->shape->layers[layer][part];
+    if (!w->matrix)
+        return;
+    const el_tensor *tensor = w->tensor;
+    const uint64_t offset = tensor->offset + el_type_size(tensor->type, w->first_row * w->columns);
     const size_t panels = el_matrix_panels(matrix);
     size_t released = 0;
     for (size_t panel = 0; panel < panels; panel++) {
-        el_matrix_pack(cpu->kernels, matrix, panel, tensor->type,
-                       tensor->file->data + tensor->offset, &cpu->workers[worker].product);
+        el_matrix_pack(cpu->kernels, matrix, panel, tensor->type, tensor->file->data + offset,
+                       &cpu->workers[worker].product);
         const size_t rows = el_min((panel + 1) * EL_PANEL, matrix->rows);
         const size_t done = el_type_size(tensor->type, rows * matrix->columns);
         if (done - released >= RELEASE_BYTES || panel + 1 == panels) {
-            el_file_release(tensor->file, tensor->offset + released, done - released);
+            el_file_release(tensor->file, offset + released, done - released);
             released = done;
         }
     }

@@ -11,7 +11,7 @@ static void encode_q16(void *out, const float *x, size_t n)
     for (el_q16_block *block = out; n; n -= EL_GROUP, x += EL_GROUP, block++) {
         vi values[GROUP_VECTORS];
         block->scale = round_group(values, x, 32767);
-        UNROLLED(j, 2) {
+        UNROLLED (j, 2) {
             const __m256i mixed =
                 _mm256_packs_epi32((__m256i)values[2 * j], (__m256i)values[2 * j + 1]);
             vu_store(block->value + 16 * j, (vu)_mm256_permute4x64_epi64(mixed, 0xD8));
@@ -33,7 +33,7 @@ static void widen(const el_product *p)
         for (size_t lane = 0; lane < EL_PANEL; lane += LANES) {
             if (packed)
                 vf_store(&coded[g].scale[0][lane], vf_load_f16(&packed[g].scale[lane]));
-            UNROLLED(i, PAIRS) {
+            UNROLLED (i, PAIRS) {
                 const vu codes =
                     vu_load(packed ? &packed[g].codes[i / 2][lane] : &coded[g].codes[i / 2][lane]);
                 const __m256i wide = _mm256_shuffle_epi8(
@@ -50,7 +50,7 @@ static void widen(const el_product *p)
 INLINE vi dot2(vi sum, vu weights, vi activations)
 {
     sum = (vi)_mm256_add_epi32((__m256i)sum,
- _mm256_madd_epi16((__m256i)weights, (__m256i)activations));
+                               _mm256_madd_epi16((__m256i)weights, (__m256i)activations));
     __asm__ volatile("" : "+x"(sum));
     return sum;
 }
@@ -62,31 +62,34 @@ INLINE vi dot2(vi sum, vu weights, vi activations)
 INLINE void wide_tile(const el_product *p, fetcher *f, size_t lane, size_t first, size_t n)
 {
     vf total[WIDE_ROWS][2];
-    UNROLLED(r, n) total[r][0] = total[r][1] = vf_set(0);
+    UNROLLED (r, n)
+        total[r][0] = total[r][1] = vf_set(0);
     for (size_t g = 0; g < p->groups; g++) {
         const el_q16_block *x[WIDE_ROWS];
         vi sum[WIDE_ROWS][2];
         fetch_some(f);
-        UNROLLED(r, n) {
+        UNROLLED (r, n) {
             x[r] = (const el_q16_block *)(const void *)(p->in + (first + r) * p->in_stride) + g;
             sum[r][0] = sum[r][1] = (vi){0};
         }
-        UNROLLED(i, PAIRS) {
+        UNROLLED (i, PAIRS) {
             const uint32_t *w = &p->scratch->pairs[g * PAIRS + i][lane];
             const vu low = vu_load(w), high = vu_load(w + LANES);
-            UNROLLED(r, n) {
+            UNROLLED (r, n) {
                 const vi two = vi_broadcast(&x[r]->value[2 * i]);
                 sum[r][0] = dot2(sum[r][0], low, two);
                 sum[r][1] = dot2(sum[r][1], high, two);
             }
         }
         const float *scale = &p->scratch->coded[g].scale[0][lane];
-        UNROLLED(r, n)
-            UNROLLED(j, 2)
+        UNROLLED (r, n)
+            UNROLLED (j, 2)
                 total[r][j] = vf_fma(vf_from_int(sum[r][j]) * vf_load(scale + j * LANES),
                                      vf_set(x[r]->scale), total[r][j]);
     }
-    UNROLLED(r, n) UNROLLED(j, 2) put_sum(p, first + r, lane + j * LANES, total[r][j]);
+    UNROLLED (r, n)
+        UNROLLED (j, 2)
+            put_sum(p, first + r, lane + j * LANES, total[r][j]);
 }
 
 static void product_wide(const el_product *p)
@@ -112,9 +115,9 @@ INLINE void narrow_sums(vi sum[PANEL_VECTORS], const uint32_t (*codes)[EL_PANEL]
                         size_t steps, size_t run)
 {
     __m256i pairs[PANEL_VECTORS];
-    UNROLLED(s, steps) {
+    UNROLLED (s, steps) {
         const __m256i four = (__m256i)vi_broadcast(x + 4 * s);
-        UNROLLED(j, PANEL_VECTORS) {
+        UNROLLED (j, PANEL_VECTORS) {
             const __m256i more = _mm256_maddubs_epi16((__m256i)vu_load(&codes[s][j * LANES]), four);
             pairs[j] = s % run ? _mm256_add_epi16(pairs[j], more) : more;
             __asm__ volatile("" : "+x"(pairs[j]));
@@ -131,13 +134,14 @@ INLINE void narrow_row(const el_product *p, narrow_kind kind, int shift, size_t 
     vf total[PANEL_VECTORS] = {{0}};
     for (size_t g = 0; g < p->groups; g++) {
         const el_coded_group *w = &p->scratch->coded[g];
-        UNROLLED(h, parts) {
+        UNROLLED (h, parts) {
             const vi bias = vi_broadcast(kind.halves ? &x[g].half_bias[h] : &x[g].bias);
             vi sum[PANEL_VECTORS];
-            UNROLLED(j, PANEL_VECTORS) sum[j] = kind.minimum ? (vi){0} : bias >> shift;
+            UNROLLED (j, PANEL_VECTORS)
+                sum[j] = kind.minimum ? (vi){0} : bias >> shift;
             narrow_sums(sum, w->codes + h * steps, x[g].value + 4 * h * steps, steps, kind.run);
             const vf scale = vf_set(x[g].scale), less = vf_from_int(bias >> 7);
-            UNROLLED(j, PANEL_VECTORS) {
+            UNROLLED (j, PANEL_VECTORS) {
                 vf part = vf_from_int(sum[j]) * vf_load(&w->scale[h][j * LANES]);
                 if (kind.minimum)
                     part = vf_fma(less, vf_load(&w->minimum[h][j * LANES]), part);
@@ -145,7 +149,8 @@ INLINE void narrow_row(const el_product *p, narrow_kind kind, int shift, size_t 
             }
         }
     }
-    UNROLLED(j, PANEL_VECTORS) put_sum(p, row, j * LANES, total[j]);
+    UNROLLED (j, PANEL_VECTORS)
+        put_sum(p, row, j * LANES, total[j]);
 }
 
 INLINE void narrow_panel(const el_product *p, narrow_kind kind)

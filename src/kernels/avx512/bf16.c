@@ -45,20 +45,23 @@ INLINE void pair_tile(const el_product *p, const uint32_t *pairs, fetcher *f, si
 {
     const uint8_t *in = p->in + first * p->in_stride;
     vf sum[FLOAT_ROWS][2];
-    UNROLLED(r, n) sum[r][0] = sum[r][1] = vf_set(0);
+    UNROLLED (r, n)
+        sum[r][0] = sum[r][1] = vf_set(0);
     for (size_t g = 0; g < p->groups; g++) {
         fetch_some(f);
         for (size_t i = g * EL_GROUP / 2; i < (g + 1) * EL_GROUP / 2; i++) {
             const vu low = vu_load(pairs + i * EL_PANEL);
             const vu high = vu_load(pairs + i * EL_PANEL + LANES);
-            UNROLLED(r, n) {
+            UNROLLED (r, n) {
                 const vi two = vi_broadcast(in + r * p->in_stride + 4 * i);
                 sum[r][0] = dot2(sum[r][0], low, two);
                 sum[r][1] = dot2(sum[r][1], high, two);
             }
         }
     }
-    UNROLLED(r, n) UNROLLED(j, 2) put_sum(p, first + r, j * LANES, sum[r][j]);
+    UNROLLED (r, n)
+        UNROLLED (j, 2)
+            put_sum(p, first + r, j * LANES, sum[r][j]);
 }
 
 static void product_bf16(const el_product *p)

@@ -15,12 +15,12 @@ INLINE int64x2_t zip_halves(int64x2_t a, int64x2_t b, size_t upper)
 /* sum[2 * pair + k][j] holds outputs 2k and 2k + 1 of vector j, for both rows of the pair. */
 INLINE void add_products(vi sum[4][2], int8x16_t w[4][2], const int8x16_t x[4])
 {
-    UNROLLED(eight, 2) {
-        UNROLLED(pair, 2) {
+    UNROLLED (eight, 2) {
+        UNROLLED (pair, 2) {
             const int8x16_t rows =
                 (int8x16_t)zip_halves((int64x2_t)x[2 * pair], (int64x2_t)x[2 * pair + 1], eight);
-            UNROLLED(k, 2)
-                UNROLLED(j, 2)
+            UNROLLED (k, 2)
+                UNROLLED (j, 2)
                     sum[2 * pair + k][j] =
                         vmmlaq_s32(sum[2 * pair + k][j], rows,
                                    zip_words(w[2 * eight][j], w[2 * eight + 1][j], k));
@@ -30,10 +30,11 @@ INLINE void add_products(vi sum[4][2], int8x16_t w[4][2], const int8x16_t x[4])
 
 INLINE void put_in_order(vi sum[4][2])
 {
-    UNROLLED(pair, 2) {
-        UNROLLED(j, 2) {
+    UNROLLED (pair, 2) {
+        UNROLLED (j, 2) {
             const int64x2_t a = (int64x2_t)sum[2 * pair][j], b = (int64x2_t)sum[2 * pair + 1][j];
-            UNROLLED(k, 2) sum[2 * pair + k][j] = (vi)zip_halves(a, b, k);
+            UNROLLED (k, 2)
+                sum[2 * pair + k][j] = (vi)zip_halves(a, b, k);
         }
     }
 }

@@ -4,8 +4,8 @@
 
 INLINE void add_products(vi sum[4][2], int8x16_t w[4][2], const int8x16_t x[4])
 {
-    UNROLLED(r, 4) {
-        UNROLLED(j, 2) {
+    UNROLLED (r, 4) {
+        UNROLLED (j, 2) {
             sum[r][j] = vdotq_laneq_s32(sum[r][j], w[0][j], x[r], 0);
             sum[r][j] = vdotq_laneq_s32(sum[r][j], w[1][j], x[r], 1);
             sum[r][j] = vdotq_laneq_s32(sum[r][j], w[2][j], x[r], 2);

@@ -22,10 +22,11 @@ INLINE void add_half(vi sum[4][2], const arm_tile *t, size_t g, size_t half)
     const uint32_t(*codes)[EL_PANEL] =
         t->packed ? t->packed[g].codes : (const void *)t->p->scratch->coded[g].codes;
     int8x16_t w[4][2], x[4];
-    UNROLLED(s, 4)
-        UNROLLED(j, 2)
+    UNROLLED (s, 4)
+        UNROLLED (j, 2)
             w[s][j] = (int8x16_t)(vu_load(&codes[4 * half + s][t->lane + j * LANES]) ^ BYTES(128));
-    UNROLLED(r, 4) x[r] = vld1q_s8(t->x[r][g].value + 16 * half);
+    UNROLLED (r, 4)
+        x[r] = vld1q_s8(t->x[r][g].value + 16 * half);
     add_products(sum, w, x);
 }
 
@@ -33,11 +34,11 @@ INLINE void add_scaled(vf total[4][2], vi sum[4][2], const arm_tile *t, size_t g
 {
     const el_coded_group *coded = &t->p->scratch->coded[g];
     put_in_order(sum);
-    UNROLLED(j, 2) {
+    UNROLLED (j, 2) {
         const size_t at = t->lane + j * LANES;
         const vf scale =
             t->packed ? vf_load_f16(&t->packed[g].scale[at]) : vf_load(&coded->scale[half][at]);
-        UNROLLED(r, 4) {
+        UNROLLED (r, 4) {
             const el_q8_block *x = &t->x[r][g];
             vf part = vf_from_int(sum[r][j]) * scale;
             if (t->info->minimum) {
@@ -58,7 +59,7 @@ static void product_arm(const el_product *p)
         unpack(p->scratch->coded, p->type, p->weights, p->groups, (uint32_t)(128 - t.info->zero));
     for (size_t row = 0; row < p->rows; row += 4) {
         /* A short tile repeats its first row. */
-        UNROLLED(r, 4)
+        UNROLLED (r, 4)
             t.x[r] = (const void *)(p->in + (row + r < p->rows ? row + r : row) * p->in_stride);
         for (t.lane = 0; t.lane < EL_PANEL; t.lane += 2 * LANES) {
             vf total[4][2] = {{{0}}};
@@ -71,8 +72,8 @@ static void product_arm(const el_product *p)
                 add_half(sum, &t, g, 1);
                 add_scaled(total, sum, &t, g, t.info->halves);
             }
-            UNROLLED(r, 4)
-                UNROLLED(j, 2)
+            UNROLLED (r, 4)
+                UNROLLED (j, 2)
                     if (row + r < p->rows)
                         put_sum(p, row + r, t.lane + j * LANES, total[r][j]);
         }

@@ -69,7 +69,7 @@ INLINE vu vu_gather(const uint32_t *table, vu index)
 
 INLINE void vi_store_q8(el_q8_block *block, const vi values[8])
 {
-    UNROLLED(half, 2) {
+    UNROLLED (half, 2) {
         const vi *v = values + 4 * half;
         const int8x16_t bytes =
             vcombine_s8(vqmovn_s16(vcombine_s16(vqmovn_s32(v[0]), vqmovn_s32(v[1]))),

@@ -8,16 +8,20 @@ INLINE void score_keys(el_attention_tile *tile, const el_key_block *keys, size_t
                        size_t n)
 {
     vf sum[FLOAT_ROWS][2];
-    UNROLLED(r, n) sum[r][0] = sum[r][1] = vf_set(0);
+    UNROLLED (r, n)
+        sum[r][0] = sum[r][1] = vf_set(0);
     for (size_t i = 0; i < keys->dim; i++) {
-        const vf low = vf_load(&tile->query[i][lane]), high = vf_load(&tile->query[i][lane + LANES]);
-        UNROLLED(r, n) {
+        const vf low = vf_load(&tile->query[i][lane]),
+                 high = vf_load(&tile->query[i][lane + LANES]);
+        UNROLLED (r, n) {
             const vf key = vf_set(keys->rows[first + r][i]);
             sum[r][0] = vf_fma(key, low, sum[r][0]);
             sum[r][1] = vf_fma(key, high, sum[r][1]);
         }
     }
-    UNROLLED(r, n) UNROLLED(j, 2) vf_store(&tile->weight[first + r][lane + j * LANES], sum[r][j]);
+    UNROLLED (r, n)
+        UNROLLED (j, 2)
+            vf_store(&tile->weight[first + r][lane + j * LANES], sum[r][j]);
 }
 
 /* Turns scores into weights, and returns the factor by which the earlier blocks fade. */
@@ -47,18 +51,21 @@ INLINE void mix_values(el_attention_tile *tile, const el_key_block *keys, size_t
                        const vf fade[2], size_t first, size_t n)
 {
     vf sum[FLOAT_ROWS][2];
-    UNROLLED(r, n)
-        UNROLLED(j, 2) sum[r][j] = vf_load(&tile->out[first + r][lane + j * LANES]) * fade[j];
+    UNROLLED (r, n)
+        UNROLLED (j, 2)
+            sum[r][j] = vf_load(&tile->out[first + r][lane + j * LANES]) * fade[j];
     for (size_t k = 0; k < keys->count; k++) {
         const float *values = keys->rows[k] + keys->dim + first;
         const vf low = vf_load(&tile->weight[k][lane]);
         const vf high = vf_load(&tile->weight[k][lane + LANES]);
-        UNROLLED(r, n) {
+        UNROLLED (r, n) {
             sum[r][0] = vf_fma(vf_set(values[r]), low, sum[r][0]);
             sum[r][1] = vf_fma(vf_set(values[r]), high, sum[r][1]);
         }
     }
-    UNROLLED(r, n) UNROLLED(j, 2) vf_store(&tile->out[first + r][lane + j * LANES], sum[r][j]);
+    UNROLLED (r, n)
+        UNROLLED (j, 2)
+            vf_store(&tile->out[first + r][lane + j * LANES], sum[r][j]);
 }
 
 static void attend(el_attention_tile *tile, const el_key_block *keys)

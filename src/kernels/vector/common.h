@@ -29,7 +29,8 @@ INLINE void vf_store(float *to, vf x)
 
 INLINE vf vf_set(float value)
 {
-    return value - (vf){0}; /* unlike adding zero, this is exact for every value, and costs nothing */
+    return value -
+           (vf){0}; /* unlike adding zero, this is exact for every value, and costs nothing */
 }
 
 /* The four bytes at `from`, in every lane. */

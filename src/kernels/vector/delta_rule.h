@@ -24,10 +24,10 @@ INLINE void sweep_strip(el_delta_strip *state, sweep *s, sweep_kind kind)
     vf out[CHAINS][STRIP_VECTORS] = {{{0}}}, recalled[CHAINS][STRIP_VECTORS] = {{{0}}};
 #pragma GCC unroll 2
     for (size_t first = 0; first < EL_DELTA_DIM; first += CHAINS) {
-        UNROLLED(c, CHAINS) {
+        UNROLLED (c, CHAINS) {
             const size_t i = first + c;
             const vf q = vf_set(s->q[i]), k = vf_set(s->k[i]), next_k = vf_set(s->next_k[i]);
-            UNROLLED(j, STRIP_VECTORS) {
+            UNROLLED (j, STRIP_VECTORS) {
                 vf cell = vf_load(&state->cells[i][j * LANES]);
                 if (kind != ONLY_RECALL) {
                     cell = vf_fma(k, s->delta[j], kind == UPDATE ? cell : cell * s->fade);
@@ -38,7 +38,7 @@ INLINE void sweep_strip(el_delta_strip *state, sweep *s, sweep_kind kind)
             }
         }
     }
-    UNROLLED(j, STRIP_VECTORS) {
+    UNROLLED (j, STRIP_VECTORS) {
         s->out[j] = CHAINS == 1 ? out[0][j] : out[0][j] + out[CHAINS - 1][j];
         s->recalled[j] = CHAINS == 1 ? recalled[0][j] : recalled[0][j] + recalled[CHAINS - 1][j];
     }
@@ -58,14 +58,15 @@ static void delta_rule(el_delta_strip *state, const el_delta_run *run)
         const bool fold = !(s.fade > 0x1p-60f);
         carry = fold ? 1 : s.fade;
         const float gain = run->beta[t] / carry;
-        UNROLLED(j, STRIP_VECTORS)
+        UNROLLED (j, STRIP_VECTORS)
             s.delta[j] =
                 vf_fma(s.recalled[j], vf_set(-s.fade), vf_load(run->v + at + j * LANES)) * gain;
         if (fold)
             sweep_strip(state, &s, FADE_AND_UPDATE);
         else
             sweep_strip(state, &s, UPDATE);
-        UNROLLED(j, STRIP_VECTORS) vf_store(run->out + at + j * LANES, s.out[j] * carry);
+        UNROLLED (j, STRIP_VECTORS)
+            vf_store(run->out + at + j * LANES, s.out[j] * carry);
     }
     state->carry = carry;
 }

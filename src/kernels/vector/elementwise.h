@@ -13,7 +13,8 @@ INLINE vf vf_exp(vf x)
     const vf r = vf_fma(whole, vf_set(2.12194440e-4f), vf_fma(whole, vf_set(-0.693359375f), x));
     static const float inverse_factorial[] = {1 / 120.0f, 1 / 24.0f, 1 / 6.0f, 0.5f, 1, 1};
     vf series = vf_set(1 / 720.0f);
-    UNROLLED(i, 6) series = vf_fma(series, r, vf_set(inverse_factorial[i]));
+    UNROLLED (i, 6)
+        series = vf_fma(series, r, vf_set(inverse_factorial[i]));
     return series * vf_from_bits(((vu)n + 127) << 23);
 }
 
@@ -27,7 +28,7 @@ static void rms_norm(float *out, const float *x, const float *weight, size_t n, 
 {
     vf squares[2] = {vf_set(0), vf_set(0)};
     for (size_t i = 0; i < n; i += 2 * LANES) {
-        UNROLLED(j, 2) {
+        UNROLLED (j, 2) {
             const vf value = vf_load(x + i + j * LANES);
             squares[j] = vf_fma(value, value, squares[j]);
         }
@@ -54,7 +55,8 @@ static void conv_silu(float *out, const float *const rows[EL_CONV_TAPS], const f
 {
     for (size_t i = 0; i < n; i += LANES) {
         vf sum = vf_set(0);
-        UNROLLED(j, EL_CONV_TAPS) sum = vf_fma(vf_load(taps + j * n + i), vf_load(rows[j] + i), sum);
+        UNROLLED (j, EL_CONV_TAPS)
+            sum = vf_fma(vf_load(taps + j * n + i), vf_load(rows[j] + i), sum);
         vf_store(out + i, gated(sum, sum));
     }
 }
@@ -72,9 +74,10 @@ static void quantize(el_q8_group *out, const el_product_scratch *scratch, size_t
             vf_store_f16(&out[g].scale[lane], scale);
             for (size_t s = 0; s < EL_STEPS; s++) {
                 vu codes = {0};
-                UNROLLED(i, 4) {
+                UNROLLED (i, 4) {
                     /* Halves round away from zero: add the float just below 0.5, and cut. */
-                    const vf y = vf_select(usable, vf_load(&x[4 * s + i][lane]) * inverse, vf_set(0));
+                    const vf y =
+                        vf_select(usable, vf_load(&x[4 * s + i][lane]) * inverse, vf_set(0));
                     const vf nudge = vf_from_bits(((vu)y & 0x80000000u) | 0x3EFFFFFFu);
                     codes |= (vu)(vi_truncate(y + nudge) + 128) << 8 * i;
                 }
@@ -90,10 +93,12 @@ enum { GROUP_VECTORS = EL_GROUP / LANES };
 INLINE float round_group(vi values[GROUP_VECTORS], const float *x, float limit)
 {
     vi bits = {0};
-    UNROLLED(j, GROUP_VECTORS) bits = vi_max(bits, vi_magnitude(vf_load(x + j * LANES)));
+    UNROLLED (j, GROUP_VECTORS)
+        bits = vi_max(bits, vi_magnitude(vf_load(x + j * LANES)));
     const float largest = el_float_from_bits((uint32_t)vi_largest(bits));
     const float inverse = largest > EL_SMALLEST_SCALED ? limit / largest : 0;
-    UNROLLED(j, GROUP_VECTORS) values[j] = vi_round(vf_load(x + j * LANES) * inverse);
+    UNROLLED (j, GROUP_VECTORS)
+        values[j] = vi_round(vf_load(x + j * LANES) * inverse);
     return largest * (1 / limit);
 }
 

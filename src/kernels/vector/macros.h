@@ -17,22 +17,23 @@
 #define UNROLLED(i, count) _Pragma("GCC unroll 16") for (size_t i = 0; i < (count); i++)
 #endif
 
-/* Runs tile(arguments..., first, n) over `count` rows, with constant n: `size`, or less at the end. */
-#define IN_TILES(count, size, tile, ...)               \
-    do {                                               \
-        size_t first_ = 0;                             \
+/* Runs tile(arguments..., first, n) over `count` rows, with constant n: `size`, or less at the end.
+ */
+#define IN_TILES(count, size, tile, ...)                     \
+    do {                                                     \
+        size_t first_ = 0;                                   \
         for (; first_ + (size) <= (count); first_ += (size)) \
-            tile(__VA_ARGS__, first_, size);           \
-        if ((size) > 4 && first_ + 4 <= (count)) {     \
-            tile(__VA_ARGS__, first_, 4);              \
-            first_ += 4;                               \
-        }                                              \
-        if (first_ + 2 <= (count)) {                   \
-            tile(__VA_ARGS__, first_, 2);              \
-            first_ += 2;                               \
-        }                                              \
-        if (first_ < (count))                          \
-            tile(__VA_ARGS__, first_, 1);              \
+            tile(__VA_ARGS__, first_, size);                 \
+        if ((size) > 4 && first_ + 4 <= (count)) {           \
+            tile(__VA_ARGS__, first_, 4);                    \
+            first_ += 4;                                     \
+        }                                                    \
+        if (first_ + 2 <= (count)) {                         \
+            tile(__VA_ARGS__, first_, 2);                    \
+            first_ += 2;                                     \
+        }                                                    \
+        if (first_ < (count))                                \
+            tile(__VA_ARGS__, first_, 1);                    \
     } while (0)
 
 #endif

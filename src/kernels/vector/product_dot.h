@@ -31,28 +31,28 @@ INLINE void dot_part(vf total[DOT_ROWS][2], const el_product *p, dot_kind kind, 
     const int32_t *bias[DOT_ROWS];
     vi sum[DOT_ROWS][2];
 
-    UNROLLED(r, n) {
+    UNROLLED (r, n) {
         x[r] = block_at(p, first + r, g);
         bias[r] = kind.halves ? &x[r]->half_bias[half] : &x[r]->bias;
         sum[r][0] = sum[r][1] = vi_broadcast(bias[r]);
     }
-    UNROLLED(s, steps) {
+    UNROLLED (s, steps) {
         const size_t step = half * steps + s;
         const vu low = vu_load(&codes[step][lane]), high = vu_load(&codes[step][lane + LANES]);
-        UNROLLED(r, n) {
+        UNROLLED (r, n) {
             const vi four = vi_broadcast(&x[r]->value[4 * step]);
             sum[r][0] = dot4(sum[r][0], low, four);
             sum[r][1] = dot4(sum[r][1], high, four);
         }
     }
     vf scale[2], minimum[2];
-    UNROLLED(j, 2) {
+    UNROLLED (j, 2) {
         const size_t at = lane + j * LANES;
         scale[j] = kind.packed ? vf_load_f16(&packed->scale[at]) : vf_load(&coded->scale[half][at]);
         minimum[j] = kind.minimum ? vf_load(&coded->minimum[half][at]) * (1 / 128.0f) : vf_set(0);
     }
-    UNROLLED(r, n) {
-        UNROLLED(j, 2) {
+    UNROLLED (r, n) {
+        UNROLLED (j, 2) {
             vf part = vf_from_int(sum[r][j]) * scale[j];
             if (kind.minimum)
                 part = vf_fma(vf_from_int(vi_broadcast(bias[r])), minimum[j], part);
@@ -65,14 +65,17 @@ INLINE void dot_tile(const el_product *p, dot_kind kind, fetcher *f, size_t lane
                      size_t n)
 {
     vf total[DOT_ROWS][2];
-    UNROLLED(r, n) total[r][0] = total[r][1] = vf_set(0);
+    UNROLLED (r, n)
+        total[r][0] = total[r][1] = vf_set(0);
     for (size_t g = 0; g < p->groups; g++) {
         fetch_some(f);
         dot_part(total, p, kind, lane, first, n, g, 0);
         if (kind.halves)
             dot_part(total, p, kind, lane, first, n, g, 1);
     }
-    UNROLLED(r, n) UNROLLED(j, 2) put_sum(p, first + r, lane + j * LANES, total[r][j]);
+    UNROLLED (r, n)
+        UNROLLED (j, 2)
+            put_sum(p, first + r, lane + j * LANES, total[r][j]);
 }
 
 INLINE void dot_panel(const el_product *p, dot_kind kind)

@@ -79,26 +79,29 @@ INLINE vu nonlinear(vu nibbles)
 INLINE void unpack_q8_0(const unpacking *u)
 {
     set_scale(u, 0, 0, lone_half(u, 8));
-    UNROLLED(s, EL_STEPS) set_codes(u, 0, s, word(u, s));
+    UNROLLED (s, EL_STEPS)
+        set_codes(u, 0, s, word(u, s));
 }
 
 INLINE void unpack_q4_0(const unpacking *u)
 {
     set_scale(u, 0, 0, lone_half(u, 4));
-    UNROLLED(s, EL_STEPS) set_codes(u, 0, s, split_nibbles(u, 0, s));
+    UNROLLED (s, EL_STEPS)
+        set_codes(u, 0, s, split_nibbles(u, 0, s));
 }
 
 INLINE void unpack_iq4_nl(const unpacking *u)
 {
     set_scale(u, 0, 0, lone_half(u, 4));
-    UNROLLED(s, EL_STEPS) set_codes(u, 0, s, nonlinear(split_nibbles(u, 0, s)));
+    UNROLLED (s, EL_STEPS)
+        set_codes(u, 0, s, nonlinear(split_nibbles(u, 0, s)));
 }
 
 /* Words: 0 the fifth bits, 1 nibbles. */
 INLINE void unpack_q5_0(const unpacking *u)
 {
     set_scale(u, 0, 0, lone_half(u, 5));
-    UNROLLED(s, EL_STEPS)
+    UNROLLED (s, EL_STEPS)
         set_codes(u, 0, s, split_nibbles(u, 1, s) | spread(word(u, 0) >> 4 * s & 15) << 4);
 }
 
@@ -106,12 +109,13 @@ INLINE void unpack_q5_0(const unpacking *u)
 INLINE void unpack_q2_k(const unpacking *u)
 {
     const vf scale = vf_from_f16(word(u, 20)), minimum = vf_from_f16(word(u, 20) >> 16);
-    UNROLLED(g, 8) {
-        UNROLLED(h, 2) {
+    UNROLLED (g, 8) {
+        UNROLLED (h, 2) {
             set_scale(u, g, h, scale * as_float(field_bits(u, 0, 2 * g + h, 0, 15)));
             set_minimum(u, g, h, minimum * as_float(field_bits(u, 0, 2 * g + h, 4, 15)));
         }
-        UNROLLED(s, EL_STEPS) set_codes(u, g, s, bit_pairs(u, 4, g, s));
+        UNROLLED (s, EL_STEPS)
+            set_codes(u, g, s, bit_pairs(u, 4, g, s));
     }
 }
 
@@ -119,14 +123,14 @@ INLINE void unpack_q2_k(const unpacking *u)
 INLINE void unpack_q3_k(const unpacking *u)
 {
     const vf scale = lone_half(u, 27);
-    UNROLLED(g, 8) {
-        UNROLLED(h, 2) {
+    UNROLLED (g, 8) {
+        UNROLLED (h, 2) {
             const size_t i = 2 * g + h;
             const vu factor = field_bits(u, 24, i % 8, i / 8 * 4, 15) |
                               field_bits(u, 26, i % 4, i / 4 * 2, 3) << 4;
             set_scale(u, g, h, scale * (as_float(factor) - 32.0f));
         }
-        UNROLLED(s, EL_STEPS)
+        UNROLLED (s, EL_STEPS)
             set_codes(u, g, s, bit_pairs(u, 8, g, s) | (word(u, s) >> g & BYTES(1)) << 2);
     }
 }
@@ -135,15 +139,15 @@ INLINE void unpack_q3_k(const unpacking *u)
 INLINE void unpack_q4_q5_k(const unpacking *u, bool fifth_bit)
 {
     const vf scale = vf_from_f16(word(u, 0)), minimum = vf_from_f16(word(u, 0) >> 16);
-    UNROLLED(g, 8) {
+    UNROLLED (g, 8) {
         vu factor[2];
-        UNROLLED(i, 2)
-            factor[i] = g < 4 ? field_bits(u, 1 + i, g, 0, 63)
-                              : field_bits(u, 3, g % 4, 4 * i, 15) |
-                                    field_bits(u, 1 + i, g % 4, 6, 3) << 4;
+        UNROLLED (i, 2)
+            factor[i] =
+                g < 4 ? field_bits(u, 1 + i, g, 0, 63)
+                      : field_bits(u, 3, g % 4, 4 * i, 15) | field_bits(u, 1 + i, g % 4, 6, 3) << 4;
         set_scale(u, g, 0, scale * as_float(factor[0]));
         set_minimum(u, g, 0, minimum * as_float(factor[1]));
-        UNROLLED(s, EL_STEPS) {
+        UNROLLED (s, EL_STEPS) {
             vu codes = word(u, (fifth_bit ? 12 : 4) + g / 2 * 8 + s) >> g % 2 * 4 & BYTES(15);
             if (fifth_bit)
                 codes |= (word(u, 4 + s) >> g & BYTES(1)) << 4;
@@ -156,11 +160,11 @@ INLINE void unpack_q4_q5_k(const unpacking *u, bool fifth_bit)
 INLINE void unpack_q6_k(const unpacking *u)
 {
     const vf scale = lone_half(u, 52);
-    UNROLLED(g, 8) {
-        UNROLLED(h, 2)
+    UNROLLED (g, 8) {
+        UNROLLED (h, 2)
             set_scale(u, g, h,
                       scale * (as_float(field_bits(u, 48, 2 * g + h, 0, 255) ^ 128) - 128.0f));
-        UNROLLED(s, EL_STEPS) {
+        UNROLLED (s, EL_STEPS) {
             const vu low = word(u, g / 4 * 16 + g % 2 * 8 + s) >> g % 4 / 2 * 4 & BYTES(15);
             set_codes(u, g, s, low | bit_pairs(u, 32, g, s) << 4);
         }
@@ -171,10 +175,11 @@ INLINE void unpack_q6_k(const unpacking *u)
 INLINE void unpack_iq4_xs(const unpacking *u)
 {
     const vf scale = vf_from_f16(word(u, 0));
-    UNROLLED(g, 8) {
+    UNROLLED (g, 8) {
         const vu factor = (word(u, 1) >> 4 * g & 15) | (word(u, 0) >> (16 + 2 * g) & 3) << 4;
         set_scale(u, g, 0, scale * (as_float(factor) - 32.0f));
-        UNROLLED(s, EL_STEPS) set_codes(u, g, s, nonlinear(split_nibbles(u, 2 + 4 * g, s)));
+        UNROLLED (s, EL_STEPS)
+            set_codes(u, g, s, nonlinear(split_nibbles(u, 2 + 4 * g, s)));
     }
 }
 
@@ -184,7 +189,7 @@ INLINE void unpack_iq3_s(const unpacking *u)
     const vf scale = lone_half(u, 27);
     for (size_t g = 0; g < 8; g++) {
         set_scale(u, g, 0, scale * as_float((word(u, 26) >> 4 * g & 15) << 1 | 1));
-        UNROLLED(s, EL_STEPS) {
+        UNROLLED (s, EL_STEPS) {
             const vu index = field_bits(u, 2 * g, s, 0, 255) | field_bits(u, 16, g, s, 1) << 8;
             const vu size = vu_gather(el_iq3_code_book(), index);
             const vu sign = spread(word(u, 18 + g) >> 4 * s & 15), negative = (sign << 8) - sign;
@@ -252,14 +257,15 @@ static void expand_codes(float (*out)[EL_PANEL], const el_coded_group *group,
             const vu codes = vu_load(&group->codes[s][lane]);
             const vf scale = vf_load(&group->scale[half][lane]);
             const vf minimum = info->minimum ? vf_load(&group->minimum[half][lane]) : vf_set(0);
-            UNROLLED(i, 4)
+            UNROLLED (i, 4)
                 vf_store(&out[4 * s + i][lane],
                          scale * (as_float(codes >> 8 * i & 255) - (float)info->zero) - minimum);
         }
     }
 }
 
-static inline void expand(el_product_scratch *scratch, el_type type, const void *panel, size_t groups)
+static inline void expand(el_product_scratch *scratch, el_type type, const void *panel,
+                          size_t groups)
 {
     float(*out)[EL_PANEL] = scratch->floats;
     if (type == EL_F32) {

@@ -1,0 +1,35 @@
+# The short way to the CMake build. Each target first installs the packages that it lacks.
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+VENV ?= build/venv
+PYTHON := $(abspath $(VENV))/bin/python
+
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test test-programs python clean
+
+all:
+	@tools/install-packages build
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --target eligo eligo-kit-shared --parallel $(JOBS)
+
+demo: all
+	@examples/demo/run $(BUILD)/eligo
+
+test: test-programs
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
+	ELIGO_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
+
+test-programs: python
+	cmake -S . -B $(BUILD) -DELIGO_TESTS=ON -DELIGO_PYTHON=$(PYTHON) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --parallel $(JOBS)
+
+# A Python for the tests, the benchmarks and the generator of random models.
+python:
+	@tools/install-packages build test
+	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	@$(PYTHON) -m pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,55 @@
+"""python -m fuzz.seeds FOLDER: writes each fuzzer's first inputs."""
+
+import json
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from gguf import GGMLQuantizationType, GGUFWriter, quants
+from safetensors.numpy import save_file
+
+from oracle.cases import REQUESTS
+from random_model.gguf_file import write_gguf
+from random_model.model import Model
+from random_model.shapes import SHAPES
+from random_model.vocabulary import Vocabulary
+
+YAML = "a: &x {type: noul, n: [1, -2.5e3, ~]}\nb:\n  <<: *x\n  t: |\n    é\n  u: !!str 1\n---\n"
+
+
+def write_header(path):
+    writer = GGUFWriter(path, "llama")
+    writer.add_custom_alignment(32)
+    writer.add_array("numbers", [[1, -2], [3]])
+    writer.add_array("tokens", ["a", "bc"])
+    writer.add_float32("real", 0.1)
+    kind = GGMLQuantizationType.Q8_0
+    writer.add_tensor("w", quants.quantize(np.ones((2, 32), np.float32), kind), raw_dtype=kind)
+    writer.add_tensor("b", np.ones(3, np.float32))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def main(folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    for name in "json", "request", "document", "gguf", "safetensors", "model":
+        (folder / name).mkdir(parents=True)
+    for i, text in enumerate(map(json.dumps, REQUESTS.values())):
+        for name in ("json", "request") if len(text) < 1000 else ():
+            (folder / name / str(i)).write_text(text)
+    for encoding in "utf-8", "utf-16", "cp1252":
+        (folder / "document" / encoding).write_text(YAML, encoding=encoding)
+    write_header(folder / "gguf" / "seed")
+    tensors = {"a": np.ones((2, 3), np.float16), "b": np.ones(2, np.int64)}
+    save_file(tensors, folder / "safetensors" / "seed", {"format": "pt"})
+    sizes = {"width": 32, "ffn_width": 32, "head_dim": 32, "heads": 2, "kv_heads": 1}
+    shape = replace(SHAPES["tiny"], layers="GA", delta_key_heads=1, delta_value_heads=1, **sizes)
+    write_gguf(Model(shape, Vocabulary.small()), folder / "model" / "seed", "Q8_0")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
