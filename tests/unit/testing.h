@@ -34,7 +34,8 @@ static inline eligo_model *open_model(const char *path, const char *threads)
     return model;
 }
 
-static inline char *ask_sample(eligo_model *model)
+/* Inlined, it makes gcc 12 take the reply for a pointer to the variable that received it. */
+__attribute__((noinline, unused)) static char *ask_sample(eligo_model *model)
 {
     char *reply;
     if (eligo_ask(model, SAMPLE_REQUEST, strlen(SAMPLE_REQUEST), &reply, NULL) != ELIGO_OK)

@@ -127,7 +127,7 @@ def write_folder(model: Model, folder: Path, dtype: str = "BF16", parts: int = 1
         "tokenizer_config.json": model.vocabulary.config,
     }
     names = [name for name in model.tensors if name != "readout.weight"]
-    places = {}
+    places: dict[str, str] = {}
     for part in range(parts):
         number = f"-{part + 1:05}-of-{parts:05}" if parts > 1 else ""
         _write_safetensors(folder / f"model{number}.safetensors", model, names[part::parts], dtype)
