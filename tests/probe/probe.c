@@ -36,10 +36,10 @@ void __wrap_el_pool_run(el_pool *pool, size_t count, el_task_fn *run, void *cont
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-static void need(const probe *p, bool ok)
+#define need(p, ok) ((ok) ? (void)0 : give_up(p))
+
+static _Noreturn void give_up(const probe *p)
 {
-    if (ok)
-        return;
     fprintf(stderr, "probe: %s\n", p->err.message);
     _Exit(1);
 }
