@@ -87,9 +87,7 @@ INLINE void wide_tile(const el_product *p, fetcher *f, size_t lane, size_t first
                 total[r][j] = vf_fma(vf_from_int(sum[r][j]) * vf_load(scale + j * LANES),
                                      vf_set(x[r]->scale), total[r][j]);
     }
-    UNROLLED (r, n)
-        UNROLLED (j, 2)
-            put_sum(p, first + r, lane + j * LANES, total[r][j]);
+    put_sums(p, first, n, lane, total);
 }
 
 static void product_wide(const el_product *p)
@@ -127,13 +125,14 @@ INLINE void narrow_sums(vi sum[PANEL_VECTORS], const uint32_t (*codes)[EL_PANEL]
     }
 }
 
-INLINE void narrow_row(const el_product *p, narrow_kind kind, int shift, size_t row)
+INLINE void narrow_row(const el_product *p, narrow_kind kind, fetcher *f, int shift, size_t row)
 {
     const el_q8_block *x = (const void *)(p->in + row * p->in_stride);
     const size_t parts = kind.halves ? 2 : 1, steps = EL_STEPS / parts;
     vf total[PANEL_VECTORS] = {{0}};
     for (size_t g = 0; g < p->groups; g++) {
         const el_coded_group *w = &p->scratch->coded[g];
+fetch_some(f);
         UNROLLED (h, parts) {
             const vi bias = vi_broadcast(kind.halves ? &x[g].half_bias[h] : &x[g].bias);
             vi sum[PANEL_VECTORS];
@@ -149,19 +148,17 @@ INLINE void narrow_row(const el_product *p, narrow_kind kind, int shift, size_t 
             }
         }
     }
-    UNROLLED (j, PANEL_VECTORS)
-        put_sum(p, row, j * LANES, total[j]);
+    UNROLLED (j, 2)
+ put_sums(p, row, 1, 2 * j * LANES, (vf[][2]){{total[2 * j], total[2 * j + 1]}});
 }
 
 INLINE void narrow_panel(const el_product *p, narrow_kind kind)
 {
     /* A bias is -128 times a sum, and a type's zero is a power of two. */
     const int shift = kind.minimum ? 0 : 7 - __builtin_ctz((unsigned)el_type_of(p->type)->zero);
-    fetcher f = plan_fetches(p, p->rows);
-    for (size_t row = 0; row < p->rows; row++) {
-        fetch_some(&f);
-        narrow_row(p, kind, shift, row);
-    }
+    fetcher f = plan_fetches(p, p->rows * p->groups);
+    for (size_t row = 0; row < p->rows; row++)
+        narrow_row(p, kind, &f, shift, row);
 }
 
 static void product_narrow(const el_product *p)

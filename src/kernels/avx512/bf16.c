@@ -59,9 +59,7 @@ INLINE void pair_tile(const el_product *p, const uint32_t *pairs, fetcher *f, si
             }
         }
     }
-    UNROLLED (r, n)
-        UNROLLED (j, 2)
-            put_sum(p, first + r, j * LANES, sum[r][j]);
+    put_sums(p, first, n, 0, sum);
 }
 
 static void product_bf16(const el_product *p)

@@ -6,7 +6,8 @@
  * around 128, and a sum starts at the block's bias, which takes the 128 off again. */
 #include "kernels/vector/product.h"
 
-enum { DOT_ROWS = 6 };
+/* Rows of a tile. A type whose groups have halves needs twice the sums for each. */
+enum { DOT_ROWS = 6, HALVED_ROWS = 4 };
 
 /* The constants that a kernel is compiled for. */
 typedef struct {
@@ -14,49 +15,60 @@ typedef struct {
     bool halves, minimum;
 } dot_kind;
 
-INLINE const el_q8_block *block_at(const el_product *p, size_t row, size_t group)
+/* One group of a tile. */
+typedef struct {
+    const el_q8_group *packed;
+    const el_coded_group *coded;
+    const uint8_t *in;
+    size_t stride, lane;
+} dot_place;
+
+INLINE const el_q8_block *block_of(dot_place at, size_t row)
 {
-    return (const el_q8_block *)(const void *)(p->in + row * p->in_stride) + group;
+    return (const void *)(at.in + row * at.stride);
 }
 
-/* Adds a group, or half of one, to `total`. */
-INLINE void dot_part(vf total[DOT_ROWS][2], const el_product *p, dot_kind kind, size_t lane,
-                     size_t first, size_t n, size_t g, size_t half)
+INLINE void sum_codes(vi sum[2][DOT_ROWS][2], dot_place at, dot_kind kind, size_t n)
 {
-    const el_q8_group *packed = (const el_q8_group *)p->weights + (kind.packed ? g : 0);
-    const el_coded_group *coded = &p->scratch->coded[g];
-    const uint32_t(*codes)[EL_PANEL] = kind.packed ? packed->codes : coded->codes;
-    const size_t steps = kind.halves ? EL_STEPS / 2 : EL_STEPS;
-    const el_q8_block *x[DOT_ROWS];
-    const int32_t *bias[DOT_ROWS];
-    vi sum[DOT_ROWS][2];
-
-    UNROLLED (r, n) {
-        x[r] = block_at(p, first + r, g);
-        bias[r] = kind.halves ? &x[r]->half_bias[half] : &x[r]->bias;
-        sum[r][0] = sum[r][1] = vi_broadcast(bias[r]);
-    }
+    const uint32_t(*codes)[EL_PANEL] = kind.packed ? at.packed->codes : at.coded->codes;
+    const size_t parts = kind.halves ? 2 : 1, steps = EL_STEPS / parts;
+    UNROLLED (h, parts)
+        UNROLLED (r, n)
+            sum[h][r][0] = sum[h][r][1] = vi_broadcast(
+                kind.halves ? &block_of(at, r)->half_bias[h] : &block_of(at, r)->bias);
     UNROLLED (s, steps) {
-        const size_t step = half * steps + s;
-        const vu low = vu_load(&codes[step][lane]), high = vu_load(&codes[step][lane + LANES]);
-        UNROLLED (r, n) {
-            const vi four = vi_broadcast(&x[r]->value[4 * step]);
-            sum[r][0] = dot4(sum[r][0], low, four);
-            sum[r][1] = dot4(sum[r][1], high, four);
+        UNROLLED (h, parts) {
+            const size_t step = h * steps + s;
+            const vu low = vu_load(&codes[step][at.lane]);
+            const vu high = vu_load(&codes[step][at.lane + LANES]);
+            UNROLLED (r, n) {
+                const vi four = vi_broadcast(&block_of(at, r)->value[4 * step]);
+                sum[h][r][0] = dot4(sum[h][r][0], low, four);
+                sum[h][r][1] = dot4(sum[h][r][1], high, four);
+            }
         }
     }
-    vf scale[2], minimum[2];
+}
+
+INLINE void add_group(vf total[DOT_ROWS][2], dot_place at, dot_kind kind, size_t n)
+{
+    const size_t minima = kind.minimum ? 1u + kind.halves : 0;
+    vi sum[2][DOT_ROWS][2];
+    sum_codes(sum, at, kind, n);
     UNROLLED (j, 2) {
-        const size_t at = lane + j * LANES;
-        scale[j] = kind.packed ? vf_load_f16(&packed->scale[at]) : vf_load(&coded->scale[half][at]);
-        minimum[j] = kind.minimum ? vf_load(&coded->minimum[half][at]) * (1 / 128.0f) : vf_set(0);
-    }
-    UNROLLED (r, n) {
-        UNROLLED (j, 2) {
-            vf part = vf_from_int(sum[r][j]) * scale[j];
-            if (kind.minimum)
-                part = vf_fma(vf_from_int(vi_broadcast(bias[r])), minimum[j], part);
-            total[r][j] = vf_fma(part, vf_set(x[r]->scale), total[r][j]);
+        const size_t lane = at.lane + j * LANES;
+        const vf scale = kind.packed ? vf_load_f16(&at.packed->scale[lane])
+                                     : vf_load(&at.coded->scale[0][lane]);
+        UNROLLED (r, n) {
+            const el_q8_block *x = block_of(at, r);
+            vf part = vf_from_int(sum[0][r][j]) * scale;
+            if (kind.halves)
+                part = vf_fma(vf_from_int(sum[1][r][j]), vf_load(&at.coded->scale[1][lane]), part);
+            UNROLLED (h, minima) {
+                const vi bias = vi_broadcast(kind.halves ? &x->half_bias[h] : &x->bias);
+                part = vf_fma(vf_from_int(bias >> 7), vf_load(&at.coded->minimum[h][lane]), part);
+            }
+            total[r][j] = vf_fma(part, vf_set(x->scale), total[r][j]);
         }
     }
 }
@@ -64,25 +76,28 @@ INLINE void dot_part(vf total[DOT_ROWS][2], const el_product *p, dot_kind kind, 
 INLINE void dot_tile(const el_product *p, dot_kind kind, fetcher *f, size_t lane, size_t first,
                      size_t n)
 {
+    dot_place at = {p->weights, p->scratch->coded, p->in + first * p->in_stride, p->in_stride, lane};
     vf total[DOT_ROWS][2];
     UNROLLED (r, n)
         total[r][0] = total[r][1] = vf_set(0);
-    for (size_t g = 0; g < p->groups; g++) {
+    for (size_t left = p->groups; left; left--) {
         fetch_some(f);
-        dot_part(total, p, kind, lane, first, n, g, 0);
-        if (kind.halves)
-            dot_part(total, p, kind, lane, first, n, g, 1);
+        add_group(total, at, kind, n);
+        at.packed += kind.packed;
+        at.coded++;
+        at.in += sizeof(el_q8_block);
+        /* One pointer and the stride reach all rows. Left to itself, gcc runs out of registers. */
+        __asm__("" : "+r"(at.in));
     }
-    UNROLLED (r, n)
-        UNROLLED (j, 2)
-            put_sum(p, first + r, lane + j * LANES, total[r][j]);
+    put_sums(p, first, n, lane, total);
 }
 
 INLINE void dot_panel(const el_product *p, dot_kind kind)
 {
-    fetcher f = plan_fetches(p, p->rows / DOT_ROWS * p->groups);
+    const size_t rows = kind.halves ? HALVED_ROWS : DOT_ROWS;
+    fetcher f = plan_fetches(p, EL_PANEL / (2 * LANES) * (p->rows / rows) * p->groups);
     for (size_t lane = 0; lane < EL_PANEL; lane += 2 * LANES)
-        IN_TILES(p->rows, DOT_ROWS, dot_tile, p, kind, &f, lane);
+        IN_TILES(p->rows, rows, dot_tile, p, kind, &f, lane);
 }
 
 static void product_dot(const el_product *p)

@@ -19,9 +19,7 @@ INLINE void float_tile(const el_product *p, fetcher *f, size_t lane, size_t firs
             }
         }
     }
-    UNROLLED (r, n)
-        UNROLLED (j, 2)
-            put_sum(p, first + r, lane + j * LANES, sum[r][j]);
+    put_sums(p, first, n, lane, sum);
 }
 
 static void product_f32(const el_product *p)
