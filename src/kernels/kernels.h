@@ -20,7 +20,7 @@ typedef enum {
 /* ---- Products ---- */
 
 /* How activations are encoded for a product. */
-typedef enum { EL_FORM_F32, EL_FORM_BF16, EL_FORM_Q8, EL_FORM_Q16, EL_FORM_COUNT } el_form;
+typedef enum { EL_FORM_F32, EL_FORM_BF16, EL_FORM_Q8, EL_FORM_QUADS, EL_FORM_COUNT } el_form;
 
 /* A group whose largest magnitude is below this rounds to zero: its inverse could overflow. */
 #define EL_SMALLEST_SCALED 1e-30f
@@ -78,17 +78,30 @@ enum { EL_QUERIES = 32, EL_KEY_BLOCK = 128, EL_MAX_HEAD_DIM = 256 };
 /* 32 queries part of the way through their keys. A query's result is out / sum. */
 typedef struct {
     float query[EL_MAX_HEAD_DIM][EL_QUERIES]; /* scaled already */
-    float out[EL_MAX_HEAD_DIM][EL_QUERIES];   /* zero at first */
+    float out[EL_QUERIES][EL_MAX_HEAD_DIM];   /* zero at first */
     float max[EL_QUERIES], sum[EL_QUERIES];   /* -FLT_MAX and zero at first */
     float visible[EL_QUERIES];                /* how many leading keys each query sees */
-    float weight[EL_KEY_BLOCK][EL_QUERIES];   /* scratch */
+
+    /* The kernel's own */
+    float weight[EL_KEY_BLOCK][EL_QUERIES], fade[EL_QUERIES];
+    float query_scale[EL_QUERIES], weight_scale[EL_QUERIES];
+    uint32_t query_pairs[EL_MAX_HEAD_DIM / 2][EL_QUERIES];
+    uint32_t weight_pairs[EL_KEY_BLOCK / 2][EL_QUERIES], value_pairs[EL_KEY_BLOCK / 2][32];
 } el_attention_tile;
 
 /* Keys `first` to `first + count` of a prompt. `first` is a multiple of EL_KEY_BLOCK. */
 typedef struct {
-    const float *rows[EL_KEY_BLOCK]; /* each a key, and directly after it the value */
+    const float *rows[EL_KEY_BLOCK];
     size_t first, count, dim;
 } el_key_block;
+
+/* A way to keep a token's key and value in a row, and to attend to such rows. */
+typedef struct {
+    size_t floats_per_dim; /* a row takes so many floats for each element of a head, and two more */
+    void (*store)(float *row, const float *head, size_t dim, bool is_value);
+    /* Folds a block into the tile. A prompt's blocks come in order. */
+    void (*attend)(el_attention_tile *tile, const el_key_block *keys);
+} el_attention;
 
 typedef struct el_kernels {
     el_isa isa;
@@ -116,8 +129,9 @@ typedef struct el_kernels {
     void (*conv_silu)(float *out, const float *const rows[EL_CONV_TAPS], const float *taps,
                       size_t n);
     void (*delta_rule)(el_delta_strip *state, const el_delta_run *run);
-    /* Folds a block of keys into the tile. */
-    void (*attend)(el_attention_tile *tile, const el_key_block *keys);
+
+    el_attention float_attention;
+    el_attention int8_attention; /* for int8 precision: in 16 bits where that is faster */
 } el_kernels;
 
 const char *el_isa_name(el_isa isa);

@@ -10,7 +10,7 @@ el_type el_kept_type(el_type source, el_precision precision)
 bool el_precision_uses(el_precision precision, el_form form)
 {
     if (precision == EL_PRECISION_INT8)
-        return form == EL_FORM_Q8 || form == EL_FORM_Q16;
+        return form == EL_FORM_Q8 || form == EL_FORM_QUADS;
     return form == (precision == EL_PRECISION_BF16 ? EL_FORM_BF16 : EL_FORM_F32);
 }
 
@@ -71,7 +71,7 @@ static size_t form_size(el_form form, size_t count)
 {
     static const size_t group_size[EL_FORM_COUNT] = {EL_GROUP * sizeof(float),
                                                      EL_GROUP * sizeof(uint16_t),
-                                                     sizeof(el_q8_block), sizeof(el_q16_block)};
+                                                     sizeof(el_q8_block), sizeof(el_quad_block)};
     return count / EL_GROUP * group_size[form];
 }
 
@@ -99,7 +99,8 @@ void el_multiply(const el_kernels *kernels, float *out, size_t out_stride, bool 
                  el_product_scratch *scratch)
 {
     /* The slices depend on the matrix alone, and so does the order of every sum. */
-    const size_t slice = matrix->form == EL_FORM_Q8 ? EL_SLICE : EL_SLICE / 2;
+    const size_t slice =
+        el_precision_uses(EL_PRECISION_INT8, matrix->form) ? EL_SLICE : EL_SLICE / 2;
     const size_t first = region.column / EL_PANEL, end = first + region.columns / EL_PANEL;
     el_product p = {.type = matrix->type,
                     .in_stride = el_input_stride(matrix->form, input->width),

@@ -36,11 +36,25 @@ typedef struct {
     int32_t half_bias[2];
 } el_q8_block;
 
-/* 32 activations in 16 bits. */
+/* 32 activations for a CPU whose byte products are summed in 16 bits, as AVX2's are.
+ *
+ * Inputs 8d + 2h + {0, 1, 4, 5} are quad 2d + h, and each is scale * factor[quad] * value. A quad's
+ * reach is the larger of the sums of its positive and of its negative values. It is at most 128, so
+ * four products with any codes fit in 16 bits. Of a few factors that allow this, a quad takes the
+ * one that rounds it best. With a factor to every four, that rounds bell-shaped activations more
+ * finely than el_q8_block does, and those with outliers far more finely. */
 typedef struct {
-    int16_t value[EL_GROUP];
+    int8_t value[EL_GROUP];
+    int16_t factor[EL_GROUP / 4];
     float scale;
-} el_q16_block;
+    int32_t bias; /* -128 times the sum of factor * value */
+} el_quad_block;
+
+enum { EL_QUAD_TRIES = 4 };
+#define EL_QUAD_SPACING (1 / 64.0f) /* between the factors tried */
+#define EL_QUAD_REACH 126.4f        /* before rounding, which adds up to 2 */
+#define EL_QUAD_RANGE \
+    (4000 * EL_QUAD_REACH) /* the largest reach over the scale; sums fit 32 bits */
 
 /* Makes a panel from `count` rows, `stride` bytes apart; its other rows are zero. `columns` is a
  * multiple of EL_GROUP and of the type's block. */

@@ -82,10 +82,14 @@ typedef struct {
     size_t visible[EL_QUERIES];
 } attention;
 
-static float *attend(const el_kernels *k, const attention *a, size_t keys)
+static float *attend(const el_attention *k, const attention *a, size_t keys)
 {
     el_attention_tile *tile = fresh(1, sizeof *tile);
     float *out = fresh(EL_QUERIES * a->dim, sizeof *out);
+    const size_t stride = k->floats_per_dim * a->dim + 2;
+    float *rows = fresh(keys * stride, sizeof *rows);
+    for (size_t i = 0; i < 2 * keys; i++)
+        k->store(rows + i / 2 * stride, a->rows + i * a->dim, a->dim, i % 2);
     for (size_t q = 0; q < EL_QUERIES; q++) {
         for (size_t i = 0; i < a->dim; i++)
             tile->query[i][q] = a->queries[q * a->dim + i];
@@ -95,17 +99,18 @@ static float *attend(const el_kernels *k, const attention *a, size_t keys)
     for (el_key_block block = {.dim = a->dim}; block.first < keys; block.first += EL_KEY_BLOCK) {
         block.count = el_min(EL_KEY_BLOCK, keys - block.first);
         for (size_t i = 0; i < block.count; i++)
-            block.rows[i] = a->rows + (block.first + i) * 2 * a->dim;
+            block.rows[i] = rows + (block.first + i) * stride;
         k->attend(tile, &block);
     }
     for (size_t q = 0; q < EL_QUERIES; q++)
         for (size_t i = 0; i < a->dim; i++)
-            out[q * a->dim + i] = tile->out[i][q] / tile->sum[q];
+            out[q * a->dim + i] = tile->out[q][i] / tile->sum[q];
     free(tile);
+    free(rows);
     return out;
 }
 
-static void check_attention(check *c, size_t dim, size_t keys, float sharpness)
+static void check_attention(check *c, size_t dim, size_t keys, float sharpness, bool alike)
 {
     attention a = {dim, keys, fresh(EL_QUERIES * dim, sizeof(float)),
                    fresh(keys * 2 * dim, sizeof(float))};
@@ -114,13 +119,20 @@ static void check_attention(check *c, size_t dim, size_t keys, float sharpness)
     draw_floats(c, a.rows, keys * 2 * dim, 2);
     for (size_t q = 0; q < EL_QUERIES; q++)
         a.visible[q] = q % 2 ? keys : 1 + draw(c, keys);
-    float *got = attend(&c->tested, &a, keys), *plain = attend(&c->plain, &a, keys);
-    float *without_hidden_keys = attend(&c->tested, &a, a.visible[0]);
-    expect_near(c, got, plain, EL_QUERIES * dim, 5e-5f);
-    expect_near(c, got, without_hidden_keys, dim, 0);
-    free(got);
+    /* The sums are largest where all keys and values are one with the queries. */
+    for (size_t i = 0; alike && i < keys * 2 * dim; i++)
+        a.rows[i] = a.queries[i % (EL_QUERIES * dim)] = 1;
+    float *plain = attend(&c->plain.float_attention, &a, keys);
+    for (int rounded = 0; rounded < 2; rounded++) {
+        const el_attention *k = rounded ? &c->tested.int8_attention : &c->tested.float_attention;
+        float *got = attend(k, &a, keys), *without_hidden_keys = attend(k, &a, a.visible[0]);
+        /* Rounding to a half float's 11 bits would move a score by about sharpness * 2e-4. */
+        expect_near(c, got, plain, EL_QUERIES * dim, rounded ? 2e-4f * (2 + sharpness) : 5e-5f);
+        expect_near(c, got, without_hidden_keys, dim, 0);
+        free(got);
+        free(without_hidden_keys);
+    }
     free(plain);
-    free(without_hidden_keys);
     free(a.queries);
     free(a.rows);
 }
@@ -134,7 +146,8 @@ void check_mixers(check *c)
             check_elementwise(c, 32 * counts[i], sizes[s]);
             check_delta_rule(c, counts[i], sizes[s]);
         }
-        check_attention(c, EL_MAX_HEAD_DIM, counts[i], 2);
-        check_attention(c, 32 * (1 + (size_t)draw(c, 8)), counts[i], 30);
+        check_attention(c, EL_MAX_HEAD_DIM, counts[i], 2, false);
+        check_attention(c, EL_MAX_HEAD_DIM, counts[i], 2, true);
+        check_attention(c, 32 * (1 + (size_t)draw(c, 8)), counts[i], 30, false);
     }
 }

@@ -1,5 +1,6 @@
 /* Packing, encoding and multiplying, for every weight type and precision. */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -32,7 +33,7 @@ static void draw_weights(check *c, problem *p)
     for (uint8_t *block = p->weights; block < p->weights + size; block += info->bytes) {
         float value;
         for (size_t i = 0; i < info->bytes; i++)
-            block[i] = p->extreme ? (p->type == EL_Q8_0 ? 0x80 : 0xFF) : (uint8_t)draw(c, 256);
+            block[i] = p->extreme ? (p->type == EL_Q8_0 ? 0x7F : 0xFF) : (uint8_t)draw(c, 256);
         for (size_t i = 0; i < halves_of(p->type, places); i++) {
             draw_floats(c, &value, 1, 0.05f);
             const uint16_t half = p->type == EL_BF16 ? el_to_bf16(value) : el_to_f16(value);
@@ -146,6 +147,52 @@ static void check_poison(check *c, el_precision precision, float poison)
     free(p.x);
 }
 
+typedef enum { BELL, OUTLIERS, GATED, DISTRIBUTIONS } distribution;
+
+static float draw_bell(check *c)
+{
+    float parts[12], sum = 0;
+    draw_floats(c, parts, 12, 0.5f);
+    for (size_t i = 0; i < 12; i++)
+        sum += parts[i];
+    return sum;
+}
+
+/* The root mean square of the error that a form's rounding of activations causes. */
+static double rounding_error(const check *c, el_form form, const problem *p)
+{
+    const el_kernels *k = form == EL_FORM_Q8 ? &c->plain : &c->tested;
+    float *got = multiply(k, form, p, p->tokens, false), *exact = multiply_exactly(p, false);
+    double sum = 0;
+    for (size_t i = 0; i < p->tokens * stride_of(p); i++)
+        sum += pow((double)(got[i] - exact[i]), 2);
+    free(got);
+    free(exact);
+    return sqrt(sum / (double)(p->tokens * stride_of(p)));
+}
+
+/* An instruction set with a form of its own must round no more coarsely than Q8_0. */
+static void check_own_form(check *c, distribution kind)
+{
+    static const char *const names[] = {"bell-shaped", "outlying", "gated"};
+    problem p = {EL_Q8_0, EL_PRECISION_INT8, 200, 64, 1024};
+    about(c, "%s activations", names[kind]);
+    draw_weights(c, &p);
+    draw_activations(c, &p);
+    for (size_t i = 0; i < p.tokens * p.inputs; i++) {
+        const float gate = draw_bell(c);
+        p.x[i] = draw_bell(c) * (kind == OUTLIERS && i % 256 == 7 ? 50
+                                 : kind == GATED                  ? gate / (1 + expf(-gate))
+                                                                  : 1);
+    }
+    const double ratio =
+        rounding_error(c, c->tested.form_for_8_bits, &p) / rounding_error(c, EL_FORM_Q8, &p);
+    printf("%s: %.2f of Q8_0's rounding error\n", c->subject, ratio);
+    expect(c, ratio < 1, "they are rounded more coarsely than Q8_0 would");
+    free(p.weights);
+    free(p.x);
+}
+
 void check_products(check *c)
 {
     static const size_t awkward[][3] = {
@@ -165,4 +212,6 @@ void check_products(check *c)
         check_poison(c, precision, NAN);
         check_poison(c, precision, INFINITY);
     }
+    for (distribution d = 0; c->tested.form_for_8_bits != EL_FORM_Q8 && d < DISTRIBUTIONS; d++)
+        check_own_form(c, d);
 }

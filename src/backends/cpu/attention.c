@@ -33,19 +33,20 @@ static void key_tile(const el_step *step, el_region tile, el_worker *worker)
     const el_cpu *cpu = step->cpu;
     const el_backbone *b = cpu->shape;
     const el_layout *layout = step->chunk.layout;
-    const size_t stride = el_key_stride(b), head = tile.column / b->head_dim % b->kv_heads;
-    float *keys = (float *)layout->keys.data + (head * layout->all_rows + step->chunk.row) * stride;
-    if (tile.column >= b->kv_heads * b->head_dim) {
-        tile.column = head * b->head_dim;
-        el_step_project(step, EL_ATTN_V, tile, keys + tile.row * stride + b->head_dim, stride,
-                        worker);
-        return;
-    }
-    el_step_project(step, EL_ATTN_K, tile, keys + tile.row * stride, stride, worker);
+    const size_t dim = b->head_dim, head = tile.column / dim % b->kv_heads;
+    const bool is_value = tile.column >= b->kv_heads * dim;
+    const size_t first = head * layout->all_rows + step->chunk.row;
+    tile.column = head * dim;
+    el_step_project(step, is_value ? EL_ATTN_V : EL_ATTN_K, tile, worker->tile[0], dim, worker);
     for (const el_piece *p = cpu->pieces; p < cpu->pieces + step->chunk.piece_count; p++) {
         const size_t end = el_min(p->row + p->count, tile.row + tile.rows);
-        for (size_t r = el_max(p->row, tile.row); r < end; r++)
-            place_head(step, keys + r * stride, EL_ATTN_K_NORM, p->position + r - p->row);
+        for (size_t r = el_max(p->row, tile.row); r < end; r++) {
+            float *projected = worker->tile[0] + (r - tile.row) * dim;
+            if (!is_value)
+                place_head(step, projected, EL_ATTN_K_NORM, p->position + r - p->row);
+            cpu->attention->store((float *)layout->keys.data + (first + r) * el_key_stride(cpu),
+                                  projected, dim, is_value);
+        }
     }
 }
 
@@ -54,7 +55,7 @@ static void keep_task(void *context, size_t task, size_t worker)
     const el_step *step = context;
     const el_backbone *b = step->cpu->shape;
     const el_segment *last = &step->chunk.layout->segments[task / b->kv_heads];
-    const size_t head = task % b->kv_heads, stride = el_key_stride(b);
+    const size_t head = task % b->kv_heads, stride = el_key_stride(step->cpu);
     (void)worker;
     if (!last->keep)
         return;
@@ -72,9 +73,9 @@ void el_cpu_keys(const el_cpu *cpu, const el_pass *pass, el_layout *layout, size
     for (el_segment *s = layout->segments; s < layout->segments + layout->count; s++) {
         const bool restored = shared && s->from;
         s->context = s;
-        s->head_stride = (restored ? s->count : layout->all_rows) * el_key_stride(b);
+        s->head_stride = (restored ? s->count : layout->all_rows) * el_key_stride(cpu);
         s->keys = restored ? el_cpu_prefix_part(cpu, s->from, layer)
-                           : (float *)layout->keys.data + s->row * el_key_stride(b);
+                           : (float *)layout->keys.data + s->row * el_key_stride(cpu);
         keep |= shared && s->keep;
     }
     el_step step = begin(cpu, pass, layout, layer);
@@ -149,7 +150,6 @@ static void load_queries(el_attention_tile *tile, const lanes *l)
 {
     const size_t dim = l->step->cpu->shape->head_dim, used = l->tokens.count * l->group;
     const float scale = 1 / sqrtf((float)dim);
-    memset(tile->out, 0, dim * sizeof *tile->out);
     for (size_t lane = 0; lane < EL_QUERIES; lane++) {
         float query[EL_MAX_HEAD_DIM];
         if (lane < used) {
@@ -158,6 +158,7 @@ static void load_queries(el_attention_tile *tile, const lanes *l)
         }
         for (size_t i = 0; i < dim; i++)
             tile->query[i][lane] = lane < used ? query[i] * scale : 0;
+        memset(tile->out[lane], 0, dim * sizeof(float));
         tile->max[lane] = -FLT_MAX;
         tile->sum[lane] = 0;
         tile->visible[lane] = lane < used ? (float)visible_to(l, lane / l->group) : 0;
@@ -167,7 +168,7 @@ static void load_queries(el_attention_tile *tile, const lanes *l)
 static void attend_to_keys(el_attention_tile *tile, const lanes *l)
 {
     const el_backbone *b = l->step->cpu->shape;
-    const size_t visible = visible_to(l, l->tokens.count - 1), stride = el_key_stride(b);
+    const size_t visible = visible_to(l, l->tokens.count - 1), stride = el_key_stride(l->step->cpu);
     el_key_block block = {.dim = b->head_dim};
     for (; block.first < visible; block.first += EL_KEY_BLOCK) {
         const el_segment *s = l->tokens.segment->context;
@@ -178,7 +179,7 @@ static void attend_to_keys(el_attention_tile *tile, const lanes *l)
             block.rows[i] =
                 s->keys + l->key_head * s->head_stride + (block.first + i - s->position) * stride;
         }
-        l->step->kernels->attend(tile, &block);
+        l->step->cpu->attention->attend(tile, &block);
     }
 }
 
@@ -189,8 +190,8 @@ static void store_results(const el_attention_tile *tile, const lanes *l)
     for (size_t lane = 0; lane < l->tokens.count * l->group; lane++) {
         const float share = 1 / tile->sum[lane];
         float out[EL_MAX_HEAD_DIM];
-        for (size_t i = 0; i < dim; i++)
-            out[i] = tile->out[i][lane] * share;
+        for (size_t i = 0; i < dim / EL_GROUP * EL_GROUP; i++) /* spelled so that it vectorises */
+            out[i] = tile->out[lane][i] * share;
         if (step->cpu->shape->gated_attention)
             step->kernels->sigmoid_gate(out, out, query_of(l, lane) + dim, dim);
         el_input_set(step->kernels, &step->inner, l->tokens.row + lane / l->group,

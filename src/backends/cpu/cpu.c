@@ -16,7 +16,7 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
         el_max(el_max(b->ffn_width, b->heads * b->head_dim), b->delta_value_heads * EL_DELTA_DIM);
     cpu->workers = el_carve(carver, threads, sizeof(el_worker));
     for (size_t i = 0; i < 2 * threads; i++) {
-        float *tile = el_carve(carver, el_max(rows * EL_TILE_COLUMNS, b->width), sizeof(float));
+        float *tile = el_carve(carver, el_max(rows * EL_MAX_HEAD_DIM, b->width), sizeof(float));
         if (cpu->workers)
             cpu->workers[i / 2].tile[i % 2] = tile;
     }
@@ -65,6 +65,9 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
     *cpu = (el_cpu){.base = {el_cpu_run, el_cpu_prefix_size, close_cpu},
                     .shape = backbone,
                     .kernels = settings.kernels,
+                    .attention = settings.precision == EL_PRECISION_INT8
+                                     ? &settings.kernels->int8_attention
+                                     : &settings.kernels->float_attention,
                     .pool = settings.pool,
                     .mask = settings.mask,
                     .chunk_rows = chunk_rows_for(el_pool_size(settings.pool))};

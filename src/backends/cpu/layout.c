@@ -14,7 +14,7 @@ static bool reserve_rows(el_layout *layout, const el_cpu *cpu, size_t slots, boo
 {
     const el_backbone *b = cpu->shape;
     const size_t row_size = el_padded(b->width) * sizeof(float);
-    const size_t key_size = b->kv_heads * el_key_stride(b) * sizeof(float);
+    const size_t key_size = b->kv_heads * el_key_stride(cpu) * sizeof(float);
     if (el_pages_alloc(&layout->x, layout->all_rows * row_size) &&
         el_pages_alloc(&layout->keys, keys ? layout->all_rows * key_size : 0) &&
         el_pages_alloc(&layout->states, slots * el_delta_state_size(b)))

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     _Alignas(64) el_product_scratch product;
     el_attention_tile attention;
-    float *tile[2]; /* each [chunk_rows][EL_TILE_COLUMNS], and long enough for a row of x */
+    float *tile[2]; /* each [chunk_rows][EL_MAX_HEAD_DIM], and long enough for a row of x */
     uint64_t multiply_adds;
 } el_worker;
 
@@ -26,6 +26,7 @@ typedef struct {
     el_backend base;
     const el_backbone *shape;
     const el_kernels *kernels;
+    const el_attention *attention;
     el_pool *pool;
     el_mask mask;
     size_t shared_layers; /* the leading layers in which prompts share their common tokens */
@@ -63,10 +64,10 @@ static inline size_t el_padded(size_t width)
     return width + 16;
 }
 
-/* The floats that one key head takes for each token: its key, then its value. */
-static inline size_t el_key_stride(const el_backbone *b)
+/* The floats that one key head takes for each token's key and value. */
+static inline size_t el_key_stride(const el_cpu *cpu)
 {
-    return el_padded(2 * b->head_dim);
+    return el_padded(cpu->attention->floats_per_dim * cpu->shape->head_dim);
 }
 
 /* The bytes that a DeltaNet layer carries from token to token. */

@@ -9,7 +9,7 @@ typedef struct {
 static size_t offset_of(const el_cpu *cpu, size_t tokens, size_t layer)
 {
     const el_backbone *b = cpu->shape;
-    const size_t keys = b->kv_heads * tokens * el_key_stride(b) * sizeof(float);
+    const size_t keys = b->kv_heads * tokens * el_key_stride(cpu) * sizeof(float);
     size_t offset = 0;
     for (size_t i = 0; i < layer; i++)
         offset += b->is_delta[i] ? el_delta_state_size(b) : keys;

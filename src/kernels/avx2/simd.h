@@ -82,12 +82,17 @@ INLINE vu vu_gather(const uint32_t *table, vu index)
     return (vu)_mm256_i32gather_epi32((const int *)table, (__m256i)index, 4);
 }
 
-/* Sets a block's values and biases. */
-INLINE void vi_store_q8(el_q8_block *block, const vi values[4])
+/* 32 numbers as bytes, in order. */
+INLINE __m256i pack_bytes(const vi values[4])
 {
     const __m256i bytes =
         _mm256_packs_epi16(_mm256_packs_epi32((__m256i)values[0], (__m256i)values[1]),
                            _mm256_packs_epi32((__m256i)values[2], (__m256i)values[3]));
-    store_q8_bytes(block,
-                   _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+    return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+/* Sets a block's values and biases. */
+INLINE void vi_store_q8(el_q8_block *block, const vi values[4])
+{
+    store_q8_bytes(block, pack_bytes(values));
 }

@@ -73,8 +73,8 @@ static void product_arm(const el_product *p)
                 add_scaled(total, sum, &t, g, t.info->halves);
             }
             UNROLLED (r, 4)
-if (row + r < p->rows)
-put_sums(p, row + r, 1, t.lane, &total[r]);
+                if (row + r < p->rows)
+                    put_sums(p, row + r, 1, t.lane, &total[r]);
         }
     }
 }

@@ -64,6 +64,11 @@ static void delta_rule(el_delta_strip *state, const el_delta_run *run)
     }
 }
 
+static void store_head(float *row, const float *head, size_t dim, bool is_value)
+{
+    memcpy(row + is_value * dim, head, dim * sizeof *head);
+}
+
 static void attend(el_attention_tile *tile, const el_key_block *keys)
 {
     for (size_t j = 0; j < keys->count; j++) {
@@ -81,9 +86,9 @@ static void attend(el_attention_tile *tile, const el_key_block *keys)
             tile->max[q] = max;
             tile->sum[q] = tile->sum[q] * fade[q] + weight[q];
         }
-        for (size_t i = 0; i < keys->dim; i++)
-            for (size_t q = 0; q < EL_QUERIES; q++)
-                tile->out[i][q] = tile->out[i][q] * fade[q] + value[i] * weight[q];
+        for (size_t q = 0; q < EL_QUERIES; q++)
+            for (size_t i = 0; i < keys->dim; i++)
+                tile->out[q][i] = tile->out[q][i] * fade[q] + value[i] * weight[q];
     }
 }
 
@@ -94,5 +99,5 @@ void el_fill_scalar_mixers(el_kernels *kernels)
     kernels->sigmoid_gate = sigmoid_gate;
     kernels->conv_silu = conv_silu;
     kernels->delta_rule = delta_rule;
-    kernels->attend = attend;
+    kernels->float_attention = kernels->int8_attention = (el_attention){2, store_head, attend};
 }

@@ -48,49 +48,84 @@ static void encode_bf16(void *out, const float *x, size_t n)
         ((uint16_t *)out)[i] = el_to_bf16(x[i]);
 }
 
-/* Rounds a group to whole numbers within +-limit, and returns their scale. */
-static float round_group(int32_t values[EL_GROUP], const float *x, float limit)
-{
-    const float largest = largest_of(x, 1);
-    for (size_t i = 0; i < EL_GROUP; i++)
-        values[i] = can_scale(largest) ? (int32_t)lrintf(x[i] * (limit / largest)) : 0;
-    return largest * (1 / limit);
-}
-
 static void encode_q8(void *out, const float *x, size_t n)
 {
     for (el_q8_block *block = out; n; n -= EL_GROUP, x += EL_GROUP, block++) {
-        int32_t values[EL_GROUP];
-        *block = (el_q8_block){.scale = round_group(values, x, 127)};
-        for (size_t i = 0; i < EL_GROUP; i++) {
-            block->value[i] = (int8_t)values[i];
-            block->half_bias[i / 16] -= 128 * values[i];
+        const float largest = largest_of(x, 1);
+        *block = (el_q8_block){.scale = largest * (1 / 127.0f)};
+        for (size_t i = 0; can_scale(largest) && i < EL_GROUP; i++) {
+            block->value[i] = (int8_t)rintf(x[i] * (127 / largest));
+            block->half_bias[i / 16] -= 128 * block->value[i];
         }
         block->bias = block->half_bias[0] + block->half_bias[1];
     }
 }
 
-static void encode_q16(void *out, const float *x, size_t n)
+static size_t quad_of(size_t i)
 {
-    for (el_q16_block *block = out; n; n -= EL_GROUP, x += EL_GROUP, block++) {
-        int32_t values[EL_GROUP];
-        block->scale = round_group(values, x, 32767);
-        for (size_t i = 0; i < EL_GROUP; i++)
-            block->value[i] = (int16_t)values[i];
+    return i / 8 * 2 + i / 2 % 2;
+}
+
+static float best_factor(const float member[4], float least)
+{
+    float best = 1, smallest_error = INFINITY;
+    for (int try = 0; try < EL_QUAD_TRIES; try++) {
+        const float factor = truncf(least * (1 + (float)try * EL_QUAD_SPACING)) + 1;
+        float sum = 0;
+        for (size_t i = 0; i < 4; i++) {
+            const float error = member[i] - rintf(member[i] * (1 / factor)) * factor;
+            sum += error * error;
+        }
+        best = sum < smallest_error ? factor : best;
+        smallest_error = fminf(sum, smallest_error);
     }
+    return best;
+}
+
+static void encode_quad_block(el_quad_block *block, const float *x)
+{
+    enum { QUADS = EL_GROUP / 4 };
+    float sum[QUADS] = {0}, size[QUADS] = {0}, reach[EL_GROUP] = {0}, member[QUADS][4];
+    for (size_t i = 0; i < EL_GROUP; i++) {
+        sum[quad_of(i)] += x[i];
+        size[quad_of(i)] += fabsf(x[i]);
+    }
+    for (size_t q = 0; q < QUADS; q++)
+        reach[q] = (size[q] + fabsf(sum[q])) * 0.5f;
+    const float largest = largest_of(reach, 1);
+    *block = (el_quad_block){.scale = largest * (1 / EL_QUAD_RANGE)};
+    if (!can_scale(largest))
+        return;
+    const float gain = EL_QUAD_RANGE / largest;
+    for (size_t i = 0; i < EL_GROUP; i++)
+        member[quad_of(i)][i / 4 % 2 * 2 + i % 2] = x[i] * gain;
+    for (size_t q = 0; q < QUADS; q++)
+        block->factor[q] = (int16_t)best_factor(member[q], reach[q] * gain * (1 / EL_QUAD_REACH));
+    for (size_t i = 0; i < EL_GROUP; i++) {
+        const int16_t factor = block->factor[quad_of(i)];
+        block->value[i] = (int8_t)rintf(x[i] * gain * (1 / (float)factor));
+        block->bias -= 128 * factor * block->value[i];
+    }
+}
+
+static void encode_quads(void *out, const float *x, size_t n)
+{
+    for (size_t i = 0; i < n / EL_GROUP; i++)
+        encode_quad_block((el_quad_block *)out + i, x + i * EL_GROUP);
 }
 
 static float activation(el_form form, const uint8_t *row, size_t i)
 {
-    const el_q8_block *q8 = (const void *)row;
-    const el_q16_block *q16 = (const void *)row;
+    const el_q8_block *q8 = (const el_q8_block *)(const void *)row + i / EL_GROUP;
+    const el_quad_block *quads = (const el_quad_block *)(const void *)row + i / EL_GROUP;
+    const size_t place = i % EL_GROUP;
     switch (form) {
     case EL_FORM_BF16:
         return el_float_from_bits((uint32_t)((const uint16_t *)(const void *)row)[i] << 16);
     case EL_FORM_Q8:
-        return q8[i / EL_GROUP].scale * (float)q8[i / EL_GROUP].value[i % EL_GROUP];
-    case EL_FORM_Q16:
-        return q16[i / EL_GROUP].scale * (float)q16[i / EL_GROUP].value[i % EL_GROUP];
+        return q8->scale * (float)q8->value[place];
+    case EL_FORM_QUADS:
+        return quads->scale * (float)(quads->factor[quad_of(place)] * quads->value[place]);
     default:
         return ((const float *)(const void *)row)[i];
     }
@@ -133,9 +168,9 @@ static void product_q8(const el_product *p)
     product(p, EL_FORM_Q8);
 }
 
-static void product_q16(const el_product *p)
+static void product_quads(const el_product *p)
 {
-    product(p, EL_FORM_Q16);
+    product(p, EL_FORM_QUADS);
 }
 
 void el_fill_scalar_products(el_kernels *kernels)
@@ -145,11 +180,11 @@ void el_fill_scalar_products(el_kernels *kernels)
     kernels->encode[EL_FORM_F32] = encode_f32;
     kernels->encode[EL_FORM_BF16] = encode_bf16;
     kernels->encode[EL_FORM_Q8] = encode_q8;
-    kernels->encode[EL_FORM_Q16] = encode_q16;
+    kernels->encode[EL_FORM_QUADS] = encode_quads;
     kernels->product[EL_FORM_F32] = product_f32;
     kernels->product[EL_FORM_BF16] = product_bf16;
     kernels->product[EL_FORM_Q8] = product_q8;
-    kernels->product[EL_FORM_Q16] = product_q16;
+    kernels->product[EL_FORM_QUADS] = product_quads;
     kernels->form_for_8_bits = EL_FORM_Q8;
     kernels->has_bf16 = true;
 }

@@ -18,5 +18,5 @@ static void fill_vector(el_kernels *kernels)
     kernels->sigmoid_gate = sigmoid_gate;
     kernels->conv_silu = conv_silu;
     kernels->delta_rule = delta_rule;
-    kernels->attend = attend;
+    kernels->float_attention.attend = kernels->int8_attention.attend = attend;
 }

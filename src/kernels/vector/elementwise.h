@@ -1,22 +1,6 @@
 /* Norms, gates and rounding, over an instruction set's simd.h. */
-#include <math.h>
-
 #include "kernels/kernels.h"
-
-/* Good to two units in the last place. It is exactly 1 at 0 and 0 from -88 down, and keeps NaN. */
-INLINE vf vf_exp(vf x)
-{
-    x = vf_max(vf_set(-88.0f), vf_min(vf_set(88.0f), x));
-    const vi n = vi_round(x * 1.44269504f);
-    const vf whole = vf_from_int(n);
-    /* ln 2 in two parts, the first of which multiplies exactly. */
-    const vf r = vf_fma(whole, vf_set(2.12194440e-4f), vf_fma(whole, vf_set(-0.693359375f), x));
-    static const float inverse_factorial[] = {1 / 120.0f, 1 / 24.0f, 1 / 6.0f, 0.5f, 1, 1};
-    vf series = vf_set(1 / 720.0f);
-    UNROLLED (i, 6)
-        series = vf_fma(series, r, vf_set(inverse_factorial[i]));
-    return series * vf_from_bits(((vu)n + 127) << 23);
-}
+#include "kernels/vector/exp.h"
 
 /* x * sigmoid(gate) */
 INLINE vf gated(vf x, vf gate)

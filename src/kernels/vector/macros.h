@@ -19,21 +19,17 @@
 
 /* Runs tile(arguments..., first, n) over `count` rows, with constant n: `size`, or less at the end.
  */
-#define IN_TILES(count, size, tile, ...)                     \
-    do {                                                     \
-        size_t first_ = 0;                                   \
-        for (; first_ + (size) <= (count); first_ += (size)) \
-            tile(__VA_ARGS__, first_, size);                 \
-        if ((size) > 4 && first_ + 4 <= (count)) {           \
-            tile(__VA_ARGS__, first_, 4);                    \
-            first_ += 4;                                     \
-        }                                                    \
-        if (first_ + 2 <= (count)) {                         \
-            tile(__VA_ARGS__, first_, 2);                    \
-            first_ += 2;                                     \
-        }                                                    \
-        if (first_ < (count))                                \
-            tile(__VA_ARGS__, first_, 1);                    \
+#define IN_TILES(count, size, tile, ...)                               \
+    do {                                                               \
+        const size_t rest_ = (count) % (size), whole_ = (count)-rest_; \
+        for (size_t first_ = 0; first_ < whole_; first_ += (size))     \
+            tile(__VA_ARGS__, first_, size);                           \
+        if (rest_ & 4)                                                 \
+            tile(__VA_ARGS__, whole_, 4);                              \
+        if (rest_ & 2)                                                 \
+            tile(__VA_ARGS__, whole_ + (rest_ & 4), 2);                \
+        if (rest_ & 1)                                                 \
+            tile(__VA_ARGS__, whole_ + (rest_ & 6), 1);                \
     } while (0)
 
 #endif

@@ -34,8 +34,8 @@ INLINE void sum_codes(vi sum[2][DOT_ROWS][2], dot_place at, dot_kind kind, size_
     const size_t parts = kind.halves ? 2 : 1, steps = EL_STEPS / parts;
     UNROLLED (h, parts)
         UNROLLED (r, n)
-            sum[h][r][0] = sum[h][r][1] = vi_broadcast(
-                kind.halves ? &block_of(at, r)->half_bias[h] : &block_of(at, r)->bias);
+            sum[h][r][0] = sum[h][r][1] =
+                vi_broadcast(kind.halves ? &block_of(at, r)->half_bias[h] : &block_of(at, r)->bias);
     UNROLLED (s, steps) {
         UNROLLED (h, parts) {
             const size_t step = h * steps + s;
@@ -57,8 +57,8 @@ INLINE void add_group(vf total[DOT_ROWS][2], dot_place at, dot_kind kind, size_t
     sum_codes(sum, at, kind, n);
     UNROLLED (j, 2) {
         const size_t lane = at.lane + j * LANES;
-        const vf scale = kind.packed ? vf_load_f16(&at.packed->scale[lane])
-                                     : vf_load(&at.coded->scale[0][lane]);
+        const vf scale =
+            kind.packed ? vf_load_f16(&at.packed->scale[lane]) : vf_load(&at.coded->scale[0][lane]);
         UNROLLED (r, n) {
             const el_q8_block *x = block_of(at, r);
             vf part = vf_from_int(sum[0][r][j]) * scale;
@@ -76,7 +76,8 @@ INLINE void add_group(vf total[DOT_ROWS][2], dot_place at, dot_kind kind, size_t
 INLINE void dot_tile(const el_product *p, dot_kind kind, fetcher *f, size_t lane, size_t first,
                      size_t n)
 {
-    dot_place at = {p->weights, p->scratch->coded, p->in + first * p->in_stride, p->in_stride, lane};
+    dot_place at = {p->weights, p->scratch->coded, p->in + first * p->in_stride, p->in_stride,
+                    lane};
     vf total[DOT_ROWS][2];
     UNROLLED (r, n)
         total[r][0] = total[r][1] = vf_set(0);
