@@ -46,7 +46,7 @@ void el_input_set(const el_kernels *kernels, const el_input *input, size_t row, 
                   const float *x, size_t count);
 
 /* Products are fastest on a multiple of this many rows. */
-enum { EL_ROW_MULTIPLE = 24 };
+enum { EL_ROW_MULTIPLE = 12 };
 
 /* A rectangle of a product's result. Columns come in whole panels. */
 typedef struct {

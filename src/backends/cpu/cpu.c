@@ -31,7 +31,7 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
     cpu->decay = el_carve(carver, rows * b->delta_value_heads, sizeof(float));
     cpu->beta = el_carve(carver, rows * b->delta_value_heads, sizeof(float));
     cpu->delta_heads = el_carve(carver, el_delta_scratch_size(cpu), sizeof(float));
-    cpu->strips_done = el_carve(carver, b->delta_value_heads, sizeof(atomic_size_t));
+    cpu->parts_done = el_carve(carver, b->delta_value_heads, sizeof(atomic_size_t));
 }
 
 static bool reserve_scratch(el_cpu *cpu, el_precision precision, el_error *err)

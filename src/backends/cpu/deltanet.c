@@ -7,7 +7,8 @@
  *
  * The unit of work is a block: 128 columns of a chunk. A key head has the blocks q and k, and v, z
  * and o for each of its value heads. With few threads, one takes a key head from start to end while
- * its blocks are in the cache. With many, each block and then each strip of S is a task. */
+ * its blocks are in the cache; only the last heads go block by block, so that the threads end
+ * together. With many, each block and then each strip of S is a task. */
 #include <math.h>
 
 #include "backends/cpu/layers.h"
@@ -48,7 +49,7 @@ static bool by_whole_heads(const el_cpu *cpu)
 size_t el_delta_scratch_size(const el_cpu *cpu)
 {
     const el_backbone *b = cpu->shape;
-    const size_t buffers = by_whole_heads(cpu) ? el_pool_size(cpu->pool) : b->delta_key_heads;
+    const size_t buffers = by_whole_heads(cpu) ? 2 * el_pool_size(cpu->pool) : b->delta_key_heads;
     return buffers ? buffers * (2 + 3 * members(b)) * cpu->chunk_rows * DIM : 0;
 }
 
@@ -202,9 +203,8 @@ static void gate_output(const el_step *step, head h)
 
 /* ---- Sharing out the work ---- */
 
-static void head_task(void *context, size_t key, size_t index)
+static void run_whole_head(const el_step *step, size_t key, size_t index)
 {
-    const el_step *step = context;
     el_worker *worker = &step->cpu->workers[index];
     head h = {key, 0, index};
     make_block(step, h, Q, worker);
@@ -218,13 +218,45 @@ static void head_task(void *context, size_t key, size_t index)
     }
 }
 
-static void block_task(void *context, size_t task, size_t index)
+static size_t blocks_per_head(const el_backbone *b)
+{
+    return 2 + 2 * members(b);
+}
+
+static void make_nth_block(const el_step *step, head h, size_t n, size_t worker)
+{
+    h.member = n < V ? 0 : (n - V) / 2;
+    make_block(step, h, (block_kind)(n < V ? n : V + n % 2), &step->cpu->workers[worker]);
+}
+
+/* Whole heads, and then the blocks of one head for each thread. Who makes a head's last block goes
+ * on with its recurrence. */
+static void head_or_block_task(void *context, size_t task, size_t worker)
 {
     const el_step *step = context;
-    const size_t keys = step->cpu->shape->delta_key_heads, key = task % keys, which = task / keys;
-    const head h = {key, which < V ? 0 : (which - V) / 2, key};
-    make_block(step, h, (block_kind)(which < V ? which : V + which % 2),
-               &step->cpu->workers[index]);
+    const el_backbone *b = step->cpu->shape;
+    const size_t threads = el_pool_size(step->cpu->pool), whole = b->delta_key_heads - threads;
+    if (task < whole) {
+        run_whole_head(step, task, worker);
+        return;
+    }
+    const size_t late = (task - whole) / blocks_per_head(b);
+    head h = {whole + late, 0, threads + late};
+    make_nth_block(step, h, (task - whole) % blocks_per_head(b), worker);
+    if (++step->cpu->parts_done[h.key] % blocks_per_head(b))
+        return;
+    for (; h.member < members(b); h.member++) {
+        for (size_t strip = 0; strip < STRIPS; strip++)
+            run_strip(step, h, strip);
+        gate_output(step, h);
+    }
+}
+
+static void block_task(void *context, size_t task, size_t worker)
+{
+    const el_step *step = context;
+    const size_t keys = step->cpu->shape->delta_key_heads;
+    make_nth_block(step, (head){task % keys, 0, task % keys}, task / keys, worker);
 }
 
 static void strip_task(void *context, size_t task, size_t index)
@@ -234,7 +266,7 @@ static void strip_task(void *context, size_t task, size_t index)
     const head h = {key, value % members(step->cpu->shape), key};
     (void)index;
     run_strip(step, h, task % STRIPS);
-    if (++step->cpu->strips_done[value] % STRIPS == 0)
+    if (++step->cpu->parts_done[value] % STRIPS == 0)
         gate_output(step, h);
 }
 
@@ -246,9 +278,10 @@ void el_cpu_deltanet(const el_cpu *cpu, const el_pass *pass, const el_layout *la
     while (el_next_chunk(&step.chunk)) {
         el_step_norm(&step, find_gates);
         if (by_whole_heads(cpu)) {
-            el_pool_run(cpu->pool, b->delta_key_heads, head_task, &step);
+            const size_t late = el_pool_size(cpu->pool);
+el_pool_run(cpu->pool, b->delta_key_heads - late + late * blocks_per_head(b), head_or_block_task, &step);
         } else {
-            el_pool_run(cpu->pool, 2 * (b->delta_key_heads + b->delta_value_heads), block_task,
+            el_pool_run(cpu->pool, b->delta_key_heads * blocks_per_head(b), block_task,
                         &step);
             el_pool_run(cpu->pool, b->delta_value_heads * STRIPS, strip_task, &step);
         }

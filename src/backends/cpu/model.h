@@ -48,7 +48,7 @@ typedef struct {
     float *queries;
     float *decay, *beta; /* [value head][row] */
     float *delta_heads;  /* see deltanet.c */
-    atomic_size_t *strips_done;
+    atomic_size_t *parts_done; /* by head; each layer adds a whole head's worth */
 } el_cpu;
 
 /* The floats in a row of queries, with their gates. */

@@ -1,9 +1,6 @@
 #include "backends/cpu/steps.h"
 
-enum {
-    TILES_PER_THREAD = 8, /* so that a slow core holds the others up for little */
-    NORM_ROWS = 6
-};
+enum { TILES_PER_THREAD = 4 };
 
 el_step el_step_begin(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, size_t layer,
                       el_part norm, el_part first, el_part last)
@@ -29,19 +26,32 @@ typedef struct {
     const el_step *step;
     el_tile_fn *run;
     size_t columns, tile_rows, tile_columns;
+    size_t tail; /* the last columns, which go a panel at a time so that the threads end together */
 } grid;
+
+static size_t tiles_down(const grid *g)
+{
+    return el_div_up(g->step->chunk.rows, g->tile_rows);
+}
+
+static size_t tiles_before_tail(const grid *g)
+{
+    return el_div_up(g->columns - g->tail, g->tile_columns);
+}
 
 static size_t tile_count(const grid *g)
 {
-    return el_div_up(g->step->chunk.rows, g->tile_rows) * el_div_up(g->columns, g->tile_columns);
+    return tiles_down(g) * (tiles_before_tail(g) + g->tail / EL_PANEL);
 }
 
 static el_region tile_of(const grid *g, size_t task)
 {
-    const size_t rows = g->step->chunk.rows, down = el_div_up(rows, g->tile_rows);
-    const size_t row = task % down * g->tile_rows, column = task / down * g->tile_columns;
-    return (el_region){row, el_min(g->tile_rows, rows - row), column,
-                       el_min(g->tile_columns, g->columns - column)};
+    const size_t row = task % tiles_down(g) * g->tile_rows, across = task / tiles_down(g);
+    const size_t rows = el_min(g->tile_rows, g->step->chunk.rows - row);
+    const size_t body = g->columns - g->tail, column = across * g->tile_columns;
+    if (column < body)
+        return (el_region){row, rows, column, el_min(g->tile_columns, body - column)};
+    return (el_region){row, rows, body + (across - tiles_before_tail(g)) * EL_PANEL, EL_PANEL};
 }
 
 static void tile_task(void *context, size_t task, size_t worker)
@@ -56,7 +66,7 @@ void el_step_tiles(const el_step *step, size_t columns, size_t unit, el_tile_fn 
      * activations more often. */
     static const struct {
         size_t row_parts, columns;
-    } cuts[] = {{1, 128}, {1, 64}, {2, 64}, {2, 32}, {4, 32}, {8, 32}, {16, 32}};
+    } cuts[] = {{1, 128}, {1, 64}, {2, 64}, {2, 32}, {4, 32}, {8, 32}, {32, 32}};
     const size_t threads = el_pool_size(step->cpu->pool);
     grid g = {step, run, .columns = columns};
     for (size_t i = 0; i < EL_COUNT(cuts); i++) {
@@ -65,6 +75,8 @@ void el_step_tiles(const el_step *step, size_t columns, size_t unit, el_tile_fn 
         if (threads == 1 || tile_count(&g) >= TILES_PER_THREAD * threads)
             break;
     }
+    if (!unit && threads > 1)
+        g.tail = el_min(columns, threads / tiles_down(&g) * g.tile_columns / 2 / EL_PANEL * EL_PANEL);
     el_pool_run(step->cpu->pool, tile_count(&g), tile_task, &g);
 }
 
@@ -86,8 +98,9 @@ static void norm_task(void *context, size_t task, size_t worker)
 
 void el_step_norm(const el_step *step, el_tile_fn *then)
 {
-    const size_t wanted = TILES_PER_THREAD * el_pool_size(step->cpu->pool);
-    grid g = {step, then, 1, el_round_up(el_div_up(step->chunk.rows, wanted), NORM_ROWS), 1};
+    const size_t wanted = 2 * TILES_PER_THREAD * el_pool_size(step->cpu->pool);
+    const size_t rows = el_div_up(step->chunk.rows, wanted);
+    grid g = {step, then, 1, el_round_up(rows, rows > 4 ? EL_ROW_MULTIPLE : 2), 1};
     el_pool_run(step->cpu->pool, tile_count(&g), norm_task, &g);
 }
 
