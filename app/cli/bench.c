@@ -11,7 +11,7 @@
 #include "cli/session.h"
 #include "cli/workloads.h"
 
-enum { MOST_RUNS = 1000, MOST_WORKLOADS = 16 };
+enum { MOST_RUNS = 1000, MOST_WORKLOADS = 16, LONGEST_WARM_UP = 2048 };
 
 static const cli_flag flags[] = {{"runs", CLI_ONE_VALUE, "N", "of each workload; 5 by default"},
                                  {NULL}};
@@ -63,21 +63,22 @@ static bool time_job(timing *t, bench *b, const job *j, size_t state_tokens, el_
     return ok;
 }
 
-/* One untimed run, which also finds how many of a prompt's tokens are left for the state. */
+/* Finds how many of a prompt's tokens are left for the state, and makes one untimed run. */
 static bool warm_up(size_t *state_tokens, bench *b, const job *j, el_error *err)
 {
     const cli_workload *w = &j->workload;
     timing t;
     *state_tokens = w->state_tokens;
-    if (!time_job(&t, b, j, w->same_state ? w->state_tokens : 1, err))
-        return false;
-    if (w->prompt_tokens && t.tokens > (double)w->prompt_tokens)
-        return el_fail(err, ELIGO_ERR_ARGUMENT,
-                       "%s: this model's prompt for the question has %.0f tokens at least", w->name,
-                       t.tokens);
-    if (w->prompt_tokens)
+    if (w->prompt_tokens) {
+        if (!time_job(&t, b, j, 1, err))
+            return false;
+        if (t.tokens > (double)w->prompt_tokens)
+            return el_fail(err, ELIGO_ERR_ARGUMENT,
+                           "%s: this model's prompt for the question has %.0f tokens at least",
+                           w->name, t.tokens);
         *state_tokens = w->prompt_tokens - (size_t)t.tokens + 1;
-    return true;
+    }
+    return time_job(&t, b, j, el_min(*state_tokens, LONGEST_WARM_UP), err);
 }
 
 static int by_seconds(const void *left, const void *right)

@@ -39,6 +39,7 @@ static bool is_success(long status)
     return status == 200 || status == 206;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl sets the type */
 static size_t on_body(char *data, size_t size, size_t count, void *context)
 {
     el_http *http = context;

@@ -34,7 +34,7 @@ const el_short_name *el_short_names(void)
 bool el_is_safe_path(el_str path)
 {
     for (size_t start = 0, end = 0; end <= path.size; end++) {
-        const char c = end < path.size ? path.data[end] : '/';
+        const char c = (char)(end < path.size ? path.data[end] : '/');
         const el_str part = {path.data + start, end - start};
         if (c == '\\' || c == ':' || (unsigned char)c < ' ' ||
             (c == '/' && (!part.size || el_str_is(part, ".") || el_str_is(part, ".."))))

@@ -128,7 +128,7 @@ bool el_pool_open(el_pool **out, size_t size, el_error *err)
     pool->workers = el_new(size, sizeof *pool->workers);
     if (pool->workers)
         start_workers(pool);
-    if (pool->started + 1 < size) {
+    if (!pool->workers || pool->started + 1 < size) {
         el_pool_close(pool);
         return el_fail(err, ELIGO_ERR_MEMORY, "the system cannot start %zu threads", size);
     }

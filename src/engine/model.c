@@ -101,6 +101,18 @@ static bool write_info(eligo_model *model, const el_settings *settings, el_error
     return ok;
 }
 
+typedef struct {
+    el_profile *profile;
+    el_error *err;
+    bool ok;
+} vocabulary_job;
+
+static void load_vocabulary(void *context)
+{
+    vocabulary_job *job = context;
+    job->ok = el_profile_load(job->profile, job->err);
+}
+
 static bool load(eligo_model *model, const char *path, const el_settings *settings, el_error *err)
 {
     eligo_runtime *runtime = model->runtime;
@@ -110,7 +122,7 @@ static bool load(eligo_model *model, const char *path, const el_settings *settin
                        "the bf16 precision needs AVX-512 BF16 instructions, which %s on this CPU "
                        "lacks; use int8 or f32",
                        el_isa_name(runtime->kernels.isa));
-    if (!el_profile_open(profile, path, settings->readout, err) || !el_profile_load(profile, err) ||
+    if (!el_profile_open(profile, path, settings->readout, err) ||
         !write_info(model, settings, err))
         return false;
     model->confidence = settings->confidence;
@@ -118,12 +130,13 @@ static bool load(eligo_model *model, const char *path, const el_settings *settin
     if (!model->name)
         return el_fail_memory(err);
 
-    const el_cpu_settings cpu = {&runtime->kernels, runtime->pool, settings->precision,
-                                 profile->mask};
+    vocabulary_job job = {profile, err};
+    const el_cpu_settings cpu = {&runtime->kernels, runtime->pool,   settings->precision,
+                                 profile->mask,     load_vocabulary, &job};
     el_pool_acquire(runtime->pool);
     const bool ok = el_cpu_open(&model->backend, &profile->backbone, cpu, err);
     el_pool_release(runtime->pool);
-    return ok;
+    return ok && job.ok;
 }
 
 static bool open_model(eligo_model **out, eligo_runtime *runtime, const char *path,

@@ -146,7 +146,7 @@ static void run_all(const eligo_model *model, eligo_request *const *requests, si
         else
             jobs[s->count++] = (job){.request = requests[i], .result = results[i]};
     }
-    if (jobs) {
+    if (jobs && model) {
         s->model = model;
         s->jobs = jobs;
         for (; s->first < s->count; retire(s))

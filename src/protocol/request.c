@@ -92,7 +92,7 @@ static void read_levels(el_question *q, const el_json *given)
     static const char numbers[EL_MAX_LEVELS][2] = {"0", "1", "2", "3", "4",
                                                    "5", "6", "7", "8", "9"};
     for (size_t i = 0; i < q->option_count; i++)
-        q->options[i] = (el_option){el_str_of(numbers[i]), &given->items[i]};
+        q->options[i] = (el_option){el_str_of(numbers[i]), el_json_at(given, i)};
 }
 
 /* Turns the named options of a noul into false and true. An unknown key is passed over like any

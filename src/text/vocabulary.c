@@ -21,6 +21,8 @@ bool el_vocabulary_init(el_vocabulary *v, size_t id_limit, size_t tokens, size_t
 {
     *v = (el_vocabulary){
         .id_limit = id_limit, .text_slots = slots_for(tokens), .merge_slots = slots_for(merges)};
+    while (v->id_mask < id_limit)
+        v->id_mask = 2 * v->id_mask + 1;
     /* A printable byte stands for itself, and the other 68 are U+0100 onwards. */
     memset(v->byte_of, 0xFF, sizeof v->byte_of);
     for (int16_t byte = 0, other = 256; byte < 256; byte++) {
@@ -28,36 +30,47 @@ bool el_vocabulary_init(el_vocabulary *v, size_t id_limit, size_t tokens, size_t
         v->byte_of[printable ? byte : other++] = byte;
         v->byte_token[byte] = -1;
     }
-    v->tokens = el_new(id_limit, sizeof *v->tokens);
-    v->by_text = el_new(v->text_slots, sizeof *v->by_text);
-    v->merges = el_new(v->merge_slots, sizeof *v->merges);
-    return (v->tokens && v->by_text && v->merges) || el_fail_memory(err);
+    /* The tables are filled at random, which is far quicker on huge pages. */
+    const size_t merge_bytes = v->merge_slots * sizeof *v->merges;
+    const size_t text_bytes = v->text_slots * sizeof *v->by_text;
+    if (!el_pages_alloc(&v->tables, merge_bytes + text_bytes + id_limit * sizeof *v->tokens))
+        return el_fail_memory(err);
+    v->merges = v->tables.data;
+    v->by_text = (void *)(v->merges + v->merge_slots);
+    v->tokens = (void *)(v->by_text + v->text_slots);
+    return true;
 }
 
 void el_vocabulary_free(el_vocabulary *v)
 {
     el_buffer_free(&v->bytes);
-    free(v->tokens);
-    free(v->by_text);
-    free(v->merges);
+    el_pages_free(&v->tables);
 }
 
-/* The slot that holds the token, or the free one where it belongs. */
-static int32_t *text_slot(const el_vocabulary *v, el_str bytes, bool control)
+static bool is_token(const el_vocabulary *v, size_t id, el_str bytes, bool control)
 {
-    size_t at = first_slot(el_hash(EL_HASH_START, bytes.data, bytes.size), v->text_slots);
-    for (; v->by_text[at]; at = (at + 1) & (v->text_slots - 1)) {
-        const el_token_text *token = &v->tokens[v->by_text[at] - 1];
-        if (token->control == control &&
-            el_str_equal((el_str){v->bytes.data + token->offset, token->size}, bytes))
+    const el_token_text *token = &v->tokens[id];
+    return token->size && token->control == control &&
+           el_str_equal((el_str){v->bytes.data + token->offset, token->size}, bytes);
+}
+
+/* The slot that holds the token, or the free one where it belongs. *tag is what its entry has above
+ * the id: more bits of the hash, which spare a look at nearly all other tokens. */
+static uint32_t *text_slot(const el_vocabulary *v, el_str bytes, bool control, uint32_t *tag)
+{
+    const uint64_t hash = el_hash(EL_HASH_START, bytes.data, bytes.size);
+    size_t at = first_slot(hash, v->text_slots);
+    *tag = (uint32_t)hash & ~v->id_mask;
+    for (uint32_t entry; (entry = v->by_text[at]); at = (at + 1) & (v->text_slots - 1))
+        if ((entry & ~v->id_mask) == *tag && is_token(v, (entry & v->id_mask) - 1, bytes, control))
             break;
-    }
     return &v->by_text[at];
 }
 
 int32_t el_vocabulary_find(const el_vocabulary *v, el_str bytes, bool control)
 {
-    return *text_slot(v, bytes, control) - 1;
+    uint32_t tag;
+    return (int32_t)(*text_slot(v, bytes, control, &tag) & v->id_mask) - 1;
 }
 
 /* Appends the bytes that a spelling stands for to v->bytes. */
@@ -95,7 +108,8 @@ bool el_vocabulary_add(el_vocabulary *v, uint64_t id, el_str spelling, bool cont
         return false;
     const el_str bytes = {v->bytes.data + offset, v->bytes.size - offset};
     v->tokens[id] = (el_token_text){(uint32_t)offset, (uint32_t)bytes.size, control};
-    *text_slot(v, bytes, control) = (int32_t)id + 1;
+    uint32_t tag, *slot = text_slot(v, bytes, control, &tag);
+    *slot = tag | ((uint32_t)id + 1);
     if (!control && bytes.size == 1)
         v->byte_token[(unsigned char)bytes.data[0]] = (int32_t)id;
     return true;
@@ -118,11 +132,16 @@ bool el_vocabulary_add_merge(el_vocabulary *v, el_str left, el_str right, el_err
     if (!put_bytes(v, right, err))
         return false;
     const char *bytes = v->bytes.data;
+    /* Merges mostly make the tokens in the order of their ids. */
+    const el_str both = {bytes + start, v->bytes.size - start};
+    const size_t next = (size_t)v->last_merged + 1;
+    v->last_merged = next < v->id_limit && is_token(v, next, both, false)
+                         ? (int32_t)next
+                         : el_vocabulary_find(v, both, false);
     const el_merge merge = {
         el_vocabulary_find(v, (el_str){bytes + start, middle - start}, false),
         el_vocabulary_find(v, (el_str){bytes + middle, v->bytes.size - middle}, false),
-        el_vocabulary_find(v, (el_str){bytes + start, v->bytes.size - start}, false),
-        (uint32_t)++v->merge_count};
+        v->last_merged, (uint32_t)++v->merge_count};
     el_buffer_cut(&v->bytes, start);
     if (merge.left < 0 || merge.right < 0 || merge.merged < 0)
         return el_fail(err, ELIGO_ERR_FORMAT,

@@ -16,9 +16,12 @@ typedef struct {
 
 typedef struct {
     el_buffer bytes;
+    el_pages tables;       /* holds the three below */
     el_token_text *tokens; /* by id */
     size_t id_limit, merge_count;
-    int32_t *by_text; /* open-addressed: an id plus 1, or 0 */
+    uint32_t *by_text; /* open-addressed: a tag, and within id_mask an id plus 1; or 0 */
+    uint32_t id_mask;
+    int32_t last_merged;
     el_merge *merges; /* open-addressed */
     size_t text_slots, merge_slots;
     int16_t byte_of[324]; /* the byte that a character of a token's spelling stands for, or -1 */

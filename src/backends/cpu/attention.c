@@ -234,7 +234,7 @@ static void attend_task(void *context, size_t task, size_t worker)
 }
 
 void el_cpu_attention(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, size_t layer,
-                      const float *queries)
+                      float *queries)
 {
     el_step step = begin(cpu, pass, layout, layer);
     step.extra = queries;

@@ -75,7 +75,7 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
            (cpu->mask != EL_MASK_FULL || backbone->is_delta[cpu->shared_layers]))
         cpu->shared_layers++;
     if (!reserve_scratch(cpu, settings.precision, err) ||
-        !el_cpu_load_weights(cpu, settings.precision, err)) {
+        !el_cpu_load_weights(cpu, &settings, err)) {
         close_cpu(&cpu->base);
         return false;
     }

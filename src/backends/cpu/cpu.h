@@ -12,6 +12,8 @@ typedef struct {
     el_pool *pool;
     el_precision precision;
     el_mask mask;
+    void (*meanwhile)(void *context); /* if not NULL, work for one thread while the others pack */
+    void *context;
 } el_cpu_settings;
 
 /* Packs the weights. The backbone, the kernels and the pool must outlive the back end, and the

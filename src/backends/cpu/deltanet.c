@@ -279,10 +279,10 @@ void el_cpu_deltanet(const el_cpu *cpu, const el_pass *pass, const el_layout *la
         el_step_norm(&step, find_gates);
         if (by_whole_heads(cpu)) {
             const size_t late = el_pool_size(cpu->pool);
-el_pool_run(cpu->pool, b->delta_key_heads - late + late * blocks_per_head(b), head_or_block_task, &step);
+            el_pool_run(cpu->pool, b->delta_key_heads - late + late * blocks_per_head(b),
+                        head_or_block_task, &step);
         } else {
-            el_pool_run(cpu->pool, b->delta_key_heads * blocks_per_head(b), block_task,
-                        &step);
+            el_pool_run(cpu->pool, b->delta_key_heads * blocks_per_head(b), block_task, &step);
             el_pool_run(cpu->pool, b->delta_value_heads * STRIPS, strip_task, &step);
         }
         el_step_add_to_x(&step);

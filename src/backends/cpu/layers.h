@@ -20,6 +20,6 @@ void el_cpu_queries(const el_cpu *cpu, const el_pass *pass, const el_layout *lay
 /* The rest of attention, for the layout that has the keys or for one selected from it. `queries`
  * is NULL, or was made from the layout that has the keys. */
 void el_cpu_attention(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, size_t layer,
-                      const float *queries);
+                      float *queries);
 
 #endif

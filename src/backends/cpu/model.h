@@ -46,8 +46,8 @@ typedef struct {
     uint8_t *normed[EL_FORM_COUNT]; /* the input of a mixer or of the feed-forward part */
     uint8_t *inner[EL_FORM_COUNT];  /* the input of its last matrix */
     float *queries;
-    float *decay, *beta; /* [value head][row] */
-    float *delta_heads;  /* see deltanet.c */
+    float *decay, *beta;       /* [value head][row] */
+    float *delta_heads;        /* see deltanet.c */
     atomic_size_t *parts_done; /* by head; each layer adds a whole head's worth */
 } el_cpu;
 
@@ -75,7 +75,7 @@ size_t el_delta_state_size(const el_backbone *b);
 /* The floats of el_cpu.delta_heads. */
 size_t el_delta_scratch_size(const el_cpu *cpu);
 
-bool el_cpu_load_weights(el_cpu *cpu, el_precision precision, el_error *err);
+bool el_cpu_load_weights(el_cpu *cpu, const el_cpu_settings *settings, el_error *err);
 bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err);
 
 /* Hands out cache-aligned parts of one allocation. With a NULL base it only adds up their sizes. */

@@ -76,7 +76,8 @@ void el_step_tiles(const el_step *step, size_t columns, size_t unit, el_tile_fn 
             break;
     }
     if (!unit && threads > 1)
-        g.tail = el_min(columns, threads / tiles_down(&g) * g.tile_columns / 2 / EL_PANEL * EL_PANEL);
+        g.tail =
+            el_min(columns, threads / tiles_down(&g) * g.tile_columns / 2 / EL_PANEL * EL_PANEL);
     el_pool_run(step->cpu->pool, tile_count(&g), tile_task, &g);
 }
 

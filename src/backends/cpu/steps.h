@@ -15,7 +15,7 @@ typedef struct {
     float *const *floats;
     el_input normed, inner;
     el_part norm, last;
-    const void *extra; /* the caller's own */
+    void *extra; /* the caller's own */
 } el_step;
 
 /* `norm` leads to the parts from `first` up to `last`, and `last` leads back to x. */

@@ -56,11 +56,9 @@ static bool place_layer(el_cpu *cpu, size_t index, el_carver *carver, el_precisi
 }
 
 /* Gives the file's pages back as it goes, so that the two copies are never both resident. */
-static void pack_task(void *context, size_t task, size_t worker)
+static void pack_part(const el_cpu *cpu, size_t layer, size_t part, size_t worker)
 {
     enum { RELEASE_BYTES = 2 << 20 };
-    const el_cpu *cpu = context;
-    const size_t layer = task / EL_PART_COUNT, part = task % EL_PART_COUNT;
     const el_matrix *matrix = &cpu->layers[layer].matrix[part];
     const el_weight *w = &cpu->shape->layers[layer][part];
     if (!w->matrix)
@@ -81,8 +79,23 @@ static void pack_task(void *context, size_t task, size_t worker)
     }
 }
 
-bool el_cpu_load_weights(el_cpu *cpu, el_precision precision, el_error *err)
+typedef struct {
+    const el_cpu *cpu;
+    const el_cpu_settings *settings;
+} loading;
+
+static void load_task(void *context, size_t task, size_t worker)
 {
+    const loading *l = context;
+    if (task)
+        pack_part(l->cpu, (task - 1) / EL_PART_COUNT, (task - 1) % EL_PART_COUNT, worker);
+    else if (l->settings->meanwhile)
+        l->settings->meanwhile(l->settings->context);
+}
+
+bool el_cpu_load_weights(el_cpu *cpu, const el_cpu_settings *settings, el_error *err)
+{
+    const el_precision precision = settings->precision;
     const el_backbone *b = cpu->shape;
     const size_t size = el_cpu_weight_size(b, precision);
     cpu->layers = el_new(b->layer_count, sizeof *cpu->layers);
@@ -98,6 +111,7 @@ bool el_cpu_load_weights(el_cpu *cpu, el_precision precision, el_error *err)
     for (size_t layer = 0; layer < b->layer_count; layer++)
         if (!place_layer(cpu, layer, &carver, precision, err))
             return false;
-    el_pool_run(cpu->pool, b->layer_count * EL_PART_COUNT, pack_task, cpu);
+    el_pool_run(cpu->pool, 1 + b->layer_count * EL_PART_COUNT, load_task,
+                &(loading){cpu, settings});
     return true;
 }

@@ -195,7 +195,7 @@ static void decode_blocks(float *out, el_type type, const uint8_t *source, size_
     enum { LARGEST_BLOCK = 256 }; /* in bytes and in values */
     const el_type_info *info = el_type_of(type);
     uint32_t panel[EL_PANEL * LARGEST_BLOCK / 4];
-    el_coded_group coded[LARGEST_BLOCK / EL_GROUP];
+    el_coded_group coded[LARGEST_BLOCK / EL_GROUP] = {0};
     float floats[EL_GROUP][EL_PANEL];
 
     el_pack_panel(panel, type, source, info->bytes, blocks, info->values);

@@ -12,6 +12,7 @@
 
 /* A loop that must be unrolled, so that arrays indexed by `i` can live in registers. */
 #if defined(__clang__)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here */
 #define UNROLLED(i, count) _Pragma("unroll") for (size_t i = 0; i < (count); i++)
 #else
 #define UNROLLED(i, count) _Pragma("GCC unroll 16") for (size_t i = 0; i < (count); i++)
