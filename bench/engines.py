@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import time
@@ -40,6 +41,11 @@ class Setup:
         start = [self.program, *words, "-m", self.model, "-t", self.threads]
         return [*map(str, start), *self.flags]
 
+    def version(self) -> str:
+        done = subprocess.run([self.program, "--version"], capture_output=True, text=True)
+        found = re.search(r"^version: (.+)", done.stdout + done.stderr, re.MULTILINE)
+        return found[1] if found else ""
+
     def report(self, *words: object) -> Any:
         environment = os.environ | self.environment
         done = subprocess.run(self.command(*words), capture_output=True, text=True, env=environment)
@@ -71,13 +77,14 @@ class LlamaBench:
     def run(self, workload: str) -> Timing:
         sizes = ["-p", workload, "-b", workload, "-ub", workload]
         [result] = self.setup.report(*sizes, "-n", 0, "-r", 1, "-o", "json")
-        build = f"build {result['build_number']} ({result['build_commit']})"
+        build = self.setup.version() or f"build {result['build_number']}, {result['build_commit']}"
         return Timing(result["avg_ns"] / 1e9, result["n_prompt"], build)
 
 
 @dataclass
 class LlamaServer:
     url: str
+    build: str
     runs: int = 0
 
     def call(self, route: str, body: object = None) -> Any:
@@ -98,7 +105,7 @@ class LlamaServer:
         start = time.perf_counter()
         reply = self.call("/v1/systemone", request)
         seconds = time.perf_counter() - start
-        return Timing(seconds, reply["usage"]["input_tokens"], self.call("/props")["build_info"])
+        return Timing(seconds, reply["usage"]["input_tokens"], self.build)
 
 
 @contextmanager
@@ -108,7 +115,7 @@ def llama_server(setup: Setup) -> Iterator[LlamaServer]:
     command = setup.command("--host", "127.0.0.1", "--port", port, "-b", 4096, "-ub", 4096)
     quiet, environment = subprocess.DEVNULL, os.environ | setup.environment
     with subprocess.Popen(command, stdout=quiet, stderr=quiet, env=environment) as process:
-        server = LlamaServer(f"http://127.0.0.1:{port}")
+        server = LlamaServer(f"http://127.0.0.1:{port}", setup.version())
         try:
             while not _is_ready(server):
                 if process.poll() is not None:
