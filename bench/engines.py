@@ -38,7 +38,8 @@ class Setup:
     environment: dict[str, str]
 
     def command(self, *words: object) -> list[str]:
-        start = [self.program, *words, "-m", self.model, "-t", self.threads]
+        threads = [] if "-t" in self.flags else ["-t", self.threads]
+        start = [self.program, *words, "-m", self.model, *threads]
         return [*map(str, start), *self.flags]
 
     def version(self) -> str:

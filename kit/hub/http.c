@@ -56,8 +56,8 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
     const el_http *http = context;
     const el_str line = {data, size * count};
     const char *start = memchr(data, '<', line.size), *end = memchr(data, '>', line.size);
-    if (http->get->next && start && end > start && el_str_is_nocase((el_str){data, 5}, "link:") &&
-        el_str_contains(line, "rel=\"next\"")) {
+    if (http->get->next && start && end > start && el_str_contains(line, "rel=\"next\"") &&
+        el_str_is_nocase((el_str){data, 5}, "link:")) {
         el_buffer_cut(http->get->next, 0);
         el_put_str(http->get->next, (el_str){start + 1, (size_t)(end - start - 1)});
     }

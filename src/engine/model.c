@@ -6,7 +6,7 @@
 #include "engine/engine.h"
 
 /* Scratch, and a pass over some thousands of tokens, for each unit of a model's width. */
-enum { WORKING_BYTES_PER_WIDTH = 64 << 10, BYTES_PER_TOKEN_OF_VOCABULARY = 100 };
+enum { WORKING_BYTES_PER_WIDTH = 128 << 10, BYTES_PER_TOKEN_OF_VOCABULARY = 100 };
 
 /* The type that most of the weights have, and how many weights there are in the layers. */
 static el_type survey(const el_backbone *b, uint64_t *total)
@@ -136,6 +136,9 @@ static bool load(eligo_model *model, const char *path, const el_settings *settin
     el_pool_acquire(runtime->pool);
     const bool ok = el_cpu_open(&model->backend, &profile->backbone, cpu, err);
     el_pool_release(runtime->pool);
+    /* Reading a tensor makes some of its neighbours' pages resident too. */
+    for (size_t i = 0; i < profile->checkpoint.file_count; i++)
+        el_file_release(profile->checkpoint.files[i], 0, profile->checkpoint.files[i]->size);
     return ok && job.ok;
 }
 
