@@ -57,6 +57,18 @@ def test_every_way_to_give_a_request(model, tmp_path):
     assert list(replies[0]) == ["model", "answers", "usage"]
 
 
+@pytest.mark.parametrize("text", [" a\rb\r", " a\r\nb \r\n\r\n", " a\nb\n \t\n"])
+def test_an_editors_line_ends_do_not_reach_the_model(model, text):
+    assert eligo("ask", *FLAGS, stdin=text.encode())["answers"] == answers(model, " a\nb")
+
+
+def test_a_member_that_nothing_reads_gets_a_notice(model, tmp_path):
+    (tmp_path / "q.yaml").write_text("q: {type: noul, instructions: Is it late, or lost}")
+    done = run("ask", "-s", "x", "-q", tmp_path / "q.yaml")
+    assert done.returncode == 0
+    assert 'questions.q: "or lost" is ignored' in done.stderr
+
+
 def test_a_json_state_file_is_a_json_state(model, tmp_path):
     (tmp_path / "state.json").write_text('{\n"a":1.50}')
     reply = eligo("ask", "--state-file", tmp_path / "state.json", *FLAGS)
@@ -80,6 +92,7 @@ def test_a_questions_file_as_people_save_it(model, tmp_path, ending, encoding, n
     ("text", "message"),
     [
         ("q:\n\ttype: noul\n", "line 2, column 1"),
+        ("é:\r\n\ttype: noul\r\n", "not tabs"),
         ("q:\n  instructions: Is it: yes?\n", "in quotes"),
         ("q: {type: noul}\nq: {type: noul}\n", "repeats the key q"),
         ("q: *absent\n", "no anchor named absent"),
@@ -110,6 +123,7 @@ def test_a_fault_in_yaml_is_placed(tmp_path, text, message):
         (["ask", "-s", "a", "--noul", "a", "-q", "q.yaml"], "not both"),
         (["ask", "-s", "a", "--noul", "a", "--image", "a.png"], "--image is not supported"),
         (["ask", "absent.json"], "absent.json: no such file"),
+        (["ask", "--state-file", "/dev/null", "--noul", "a"], "/dev/null is empty"),
         (["pull"], "name a model"),
         (["bench", "shrot"], "no workload"),
         (["bench", "--runs", "x"], "--runs cannot be"),

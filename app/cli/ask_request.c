@@ -48,6 +48,29 @@ static bool put_document(el_buffer *out, const char *path, el_error *err)
     return true;
 }
 
+/* The format ignores members that it does not know, but a person who wrote one meant something. */
+static void point_out_unread(el_str request)
+{
+    el_arena arena = {0};
+    el_error err;
+    const el_json *root = NULL;
+    const bool parsed = el_json_parse(&root, &arena, request, ELIGO_ERR_REQUEST, &err);
+    const el_json *questions = parsed ? el_json_get(root, "questions") : NULL;
+    for (size_t q = 0; q < el_json_size(questions, EL_JSON_OBJECT); q++) {
+        const el_json *question = el_json_value(questions, q);
+        const bool score = el_str_is(el_json_str(el_json_get(question, "type")), "score");
+        for (size_t i = 0; i < question->count; i++) {
+            const el_str key = el_json_key(question, i);
+            if (!el_str_is(key, "type") && !el_str_is(key, "instructions") &&
+                !el_str_is(key, "criteria") && !el_str_is(key, score ? "levels" : "choices"))
+                cli_say("questions.%.*s: \"%.*s\" is ignored; a question has type, instructions "
+                        "and criteria",
+                        EL_SHOW(el_json_key(questions, q)), EL_SHOW(key));
+        }
+    }
+    el_arena_free(&arena);
+}
+
 /* A fault in the request shows before a model is downloaded or loaded. */
 static bool check(const el_buffer *request, el_error *err)
 {
@@ -57,6 +80,8 @@ static bool check(const el_buffer *request, el_error *err)
         el_buffer_ok(request, err) &&
         cli_took(eligo_request_parse(&parsed, request->data, request->size, &error), &error, err);
     eligo_request_free(parsed);
+    if (ok)
+        point_out_unread(el_buffer_str(request));
     return ok;
 }
 
@@ -68,14 +93,19 @@ bool cli_read_request_file(el_buffer *request, const char *path, el_error *err)
 
 /* ---- From flags ---- */
 
-/* How a file's lines end, and whether its last one does, is the editor's doing. */
+/* How a file's lines end, and the blank space after its last word, is the editor's doing. */
 static el_str with_plain_lines(el_buffer *text)
 {
     size_t size = 0;
-    for (size_t at = 0; at < text->size; at++)
-        if (text->data[at] != '\r' || text->data[at + 1] != '\n')
+    for (size_t at = 0; at < text->size; at++) {
+        if (text->data[at] != '\r')
             text->data[size++] = text->data[at];
-    el_buffer_cut(text, size - (size && text->data[size - 1] == '\n'));
+        else if (text->data[at + 1] != '\n')
+            text->data[size++] = '\n';
+    }
+    while (size && text->data[size - 1] && strchr(" \t\n", text->data[size - 1]))
+        size--;
+    el_buffer_cut(text, size);
     return el_buffer_str(text);
 }
 
@@ -85,9 +115,13 @@ static bool put_state_file(el_buffer *out, const char *path, el_error *err)
     if (ending && el_str_is_nocase(el_str_of(ending), ".json"))
         return put_document(out, path, err);
     el_buffer text = {0};
-    const bool ok = el_read_text(&text, path, EL_MAX_REQUEST_BYTES, err);
+    const bool ok =
+        el_read_text(&text, path, EL_MAX_REQUEST_BYTES, err) &&
+        (with_plain_lines(&text).size ||
+         el_fail(err, ELIGO_ERR_ARGUMENT, "there is no state, since %s is empty; give --state TEXT",
+                 el_input_name(path)));
     if (ok)
-        el_put_json_string(out, with_plain_lines(&text));
+        el_put_json_string(out, el_buffer_str(&text));
     else if (err->status == ELIGO_ERR_NOT_FOUND)
         err->status = ELIGO_ERR_ARGUMENT;
     el_buffer_free(&text);
@@ -103,14 +137,11 @@ static bool put_state(el_buffer *out, const cli_args *args, el_error *err)
         el_put_json_string(out, el_str_of(text));
         return true;
     }
-    if (path)
-        return put_state_file(out, path, err);
-    const size_t before = out->size;
-    if (!el_is_terminal(stdin) && !put_state_file(out, "-", err))
-        return false;
-    return out->size > before + strlen("\"\"") ||
-           el_fail(err, ELIGO_ERR_ARGUMENT,
-                   "there is no state; give --state TEXT or --state-file FILE, or pipe text in");
+    if (!path && el_is_terminal(stdin))
+        return el_fail(
+            err, ELIGO_ERR_ARGUMENT,
+            "there is no state; give --state TEXT or --state-file FILE, or pipe text in");
+    return put_state_file(out, path ? path : "-", err);
 }
 
 static void put_option(el_buffer *out, const char *option)

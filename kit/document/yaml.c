@@ -20,6 +20,7 @@ typedef struct anchor {
 typedef struct {
     yaml_parser_t parser;
     yaml_event_t event;
+    el_str text;
     el_arena *arena;
     const anchor *anchors;
     size_t limit;
@@ -42,6 +43,23 @@ static bool refuse(const reader *r, const char *what)
     return refuse_at(r, r->event.start_mark, what, el_str_of(""));
 }
 
+static const char *hint_for(const reader *r)
+{
+    const char *problem = r->parser.problem;
+    if (strstr(problem, "mapping values"))
+        return "; a key's colon needs a plain space after it, and text with \": \" goes in quotes";
+    if (!strstr(problem, "cannot start"))
+        return "";
+    size_t at = 0; /* the mark counts characters */
+    for (size_t left = r->parser.problem_mark.index; left && at < r->text.size; left--)
+        for (at++; at < r->text.size && (r->text.data[at] & 0xC0) == 0x80;)
+            at++;
+    const el_str rest = {r->text.data + at, r->text.size - at};
+    return el_str_starts(rest, "\t")    ? "; indent with spaces, not tabs"
+           : el_str_starts(rest, "```") ? "; remove the Markdown fence (```)"
+                                        : "; put the text in quotes";
+}
+
 static bool advance(reader *r)
 {
     const yaml_parser_t *p = &r->parser;
@@ -52,10 +70,7 @@ static bool advance(reader *r)
         return el_fail_memory(r->err);
     if (p->error == YAML_READER_ERROR)
         return el_fail(r->err, ELIGO_ERR_REQUEST, "byte %zu: %s", p->problem_offset, p->problem);
-    const char *hint = strstr(p->problem, "mapping values") ? "; put text with \": \" in quotes"
-                       : strstr(p->problem, "cannot start") ? "; indent with spaces, not tabs"
-                                                            : "";
-    return refuse_at(r, p->problem_mark, p->problem, el_str_of(hint));
+    return refuse_at(r, p->problem_mark, p->problem, el_str_of(hint_for(r)));
 }
 
 static bool append(const reader *r, list *l, el_json item)
@@ -219,7 +234,7 @@ static bool read_stream(reader *r, el_json *root)
 
 bool el_yaml_parse(const el_json **root, el_arena *arena, el_str text, size_t limit, el_error *err)
 {
-    reader r = {.arena = arena, .limit = limit, .err = err};
+    reader r = {.text = text, .arena = arena, .limit = limit, .err = err};
     el_json *value = el_arena_new(arena, 1, sizeof *value);
     *root = value;
     if (!value || !yaml_parser_initialize(&r.parser))

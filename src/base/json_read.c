@@ -25,6 +25,29 @@ static bool fault(reader *r, const char *what)
                    r->at == r->end ? ", but the text ends there" : "");
 }
 
+/* As fault(), unless what stands there is a usual slip. */
+static bool unexpected(reader *r, const char *what)
+{
+    static const struct {
+        char start[4], meaning[48];
+    } slips[] = {{"```", "remove the Markdown fence (```)"},
+                 {"/", "JSON has no comments"},
+                 {"#", "JSON has no comments"},
+                 {"'", "strings need double quotes"},
+                 {"“", "strings need straight double quotes"}};
+    const el_str rest = {r->at, (size_t)(r->end - r->at)};
+    const char *before = r->at;
+    while (before > r->start && (unsigned char)before[-1] <= ' ')
+        before--;
+    if (before > r->start && before[-1] == ',' &&
+        (el_str_starts(rest, "}") || el_str_starts(rest, "]")))
+        return fault(r, "remove the comma after the last item");
+    for (size_t i = 0; i < EL_COUNT(slips); i++)
+        if (el_str_starts(rest, slips[i].start))
+            return fault(r, slips[i].meaning);
+    return fault(r, what);
+}
+
 static int peek(const reader *r)
 {
     return r->at < r->end ? (unsigned char)*r->at : -1;
@@ -174,7 +197,7 @@ static bool read_key(reader *r)
 {
     skip_space(r);
     if (peek(r) != '"')
-        return fault(r, "expected a key in double quotes");
+        return unexpected(r, "expected a key in double quotes");
     if (!read_string(r))
         return false;
     skip_space(r);
@@ -228,7 +251,7 @@ static bool read_value(reader *r, int depth)
         return push(r, (el_json){.type = EL_JSON_TRUE});
     if (accept_word(r, "false"))
         return push(r, (el_json){.type = EL_JSON_FALSE});
-    return fault(r, "expected a value");
+    return unexpected(r, "expected a value");
 }
 
 static bool read_document(reader *r, const el_json **root)

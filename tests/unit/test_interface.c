@@ -71,6 +71,28 @@ static void each_request_of_a_run_has_its_own_fate(void **state)
     eligo_model_close(model);
 }
 
+/* The deadlines grow until one is met, so they fall in every part of the pass. */
+static void a_pass_that_is_stopped_leaves_nothing_behind(void **state)
+{
+    eligo_model *model = open_model(TINY_FOLDER, "2"), *fresh = open_model(TINY_FOLDER, "1");
+    char *wanted = ask_sample(fresh);
+    eligo_status status = ELIGO_ERR_DEADLINE;
+    (void)state;
+    for (int turn = 0; status == ELIGO_ERR_DEADLINE; turn++) {
+        eligo_request *request = parse(SAMPLE_REQUEST);
+        eligo_result *result;
+        eligo_request_set_deadline(request, 1e-5 * pow(1.2, turn));
+        status = eligo_run(model, &request, 1, &result);
+        if (status != ELIGO_ERR_DEADLINE)
+            assert_string_equal(eligo_result_json(result), wanted);
+        eligo_result_free(result);
+        eligo_request_free(request);
+    }
+    eligo_string_free(wanted);
+    eligo_model_close(fresh);
+    eligo_model_close(model);
+}
+
 static void an_error_names_the_field_the_question_and_the_limit(void **state)
 {
     static const char json[] = "{\"state\":1,\"questions\":{\"mood\":{\"type\":\"score\","
@@ -164,6 +186,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_result_has_probabilities_and_measures),
         cmocka_unit_test(each_request_of_a_run_has_its_own_fate),
+        cmocka_unit_test(a_pass_that_is_stopped_leaves_nothing_behind),
         cmocka_unit_test(an_error_names_the_field_the_question_and_the_limit),
         cmocka_unit_test(a_bad_option_changes_nothing),
         cmocka_unit_test(models_share_a_runtime_but_not_its_cached_prefixes),
