@@ -25,12 +25,12 @@ function(eligo_test name)
   add_executable(test_${name} unit/test_${name}.c)
   target_link_libraries(test_${name} PRIVATE PkgConfig::cmocka ${ARGN})
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED files TIMEOUT 600
-                                          ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED files TIMEOUT 600)
 endfunction()
 
 eligo_test(interface eligo-kit-shared eligo-shared m)
 eligo_test(guest eligo-static)
+set_tests_properties(guest PROPERTIES ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
 eligo_test(allocation eligo-kit-static -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap64)
 eligo_test(cores ${internals})
 
