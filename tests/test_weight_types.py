@@ -57,7 +57,7 @@ def test_a_model_runs_compressed_on_its_own_weights(name, tmp_path):
     wanted = ask(write_gguf(model, tmp_path / "wide.gguf", widened), SAMPLE, precision="f32")
     assert eligo("info", small)["weight_bytes"] < 1.02 * small.stat().st_size
 
-    for isa in available_isas():
+    for isa in available_isas()[1:] or ["scalar"]:  # test_kernels ties plain C to these
         for precision, bound in ("f32", 1e-4), ("int8", 0.05):
             got = ask(small, SAMPLE, isa=isa, precision=precision)
             for reply, other in zip(got, wanted, strict=True):
