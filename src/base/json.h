@@ -47,7 +47,7 @@ static inline bool el_json_is_nothing(const el_json *value)
 
 static inline size_t el_json_size(const el_json *value, el_json_type type)
 {
-    return el_json_is(value, type) ? value->count : 0;
+    return value && value->type == type ? value->count : 0;
 }
 
 /* A string's bytes, or "" for anything else. They end with NUL. */

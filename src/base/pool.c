@@ -19,7 +19,6 @@ typedef struct {
 
 struct el_pool {
     size_t size, started;
-    worker *workers;
     pthread_mutex_t owner;
     fenv_t owner_float;
 
@@ -33,6 +32,8 @@ struct el_pool {
     pthread_cond_t changed;
     atomic_size_t sleepers;
     atomic_bool closing;
+
+    worker workers[];
 };
 
 static bool has_work(el_pool *pool)
@@ -118,17 +119,15 @@ static void start_workers(el_pool *pool)
 bool el_pool_open(el_pool **out, size_t size, el_error *err)
 {
     *out = NULL;
-    el_pool *pool = el_new(1, sizeof *pool);
+    el_pool *pool = el_new(1, sizeof *pool + size * sizeof(worker));
     if (!pool)
         return el_fail_memory(err);
     pool->size = size;
     pthread_mutex_init(&pool->owner, NULL);
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->changed, NULL);
-    pool->workers = el_new(size, sizeof *pool->workers);
-    if (pool->workers)
-        start_workers(pool);
-    if (!pool->workers || pool->started + 1 < size) {
+    start_workers(pool);
+    if (pool->started + 1 < size) {
         el_pool_close(pool);
         return el_fail(err, ELIGO_ERR_MEMORY, "the system cannot start %zu threads", size);
     }
@@ -147,7 +146,6 @@ void el_pool_close(el_pool *pool)
     pthread_cond_destroy(&pool->changed);
     pthread_mutex_destroy(&pool->mutex);
     pthread_mutex_destroy(&pool->owner);
-    free(pool->workers);
     free(pool);
 }
 
