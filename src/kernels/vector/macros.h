@@ -10,10 +10,12 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* A loop that must be unrolled, so that arrays indexed by `i` can live in registers. */
+/* A loop that must be unrolled, so that arrays indexed by `i` can live in registers. Its count
+ * may be known only after inlining; clang's plain "unroll" acts before that, at a third the speed.
+ */
 #if defined(__clang__)
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here */
-#define UNROLLED(i, count) _Pragma("unroll") for (size_t i = 0; i < (count); i++)
+#define UNROLLED(i, count) _Pragma("clang loop unroll(full)") for (size_t i = 0; i < (count); i++)
 #else
 #define UNROLLED(i, count) _Pragma("GCC unroll 16") for (size_t i = 0; i < (count); i++)
 #endif
