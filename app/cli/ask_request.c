@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/encoding.h"
+#include "base/file.h"
 #include "base/system.h"
 #include "cli/output.h"
 #include "eligo_kit.h"
@@ -111,8 +112,7 @@ static el_str with_plain_lines(el_buffer *text)
 
 static bool put_state_file(el_buffer *out, const char *path, el_error *err)
 {
-    const char *ending = strrchr(path, '.');
-    if (ending && el_str_is_nocase(el_str_of(ending), ".json"))
+    if (el_path_has_ending(path, ".json"))
         return put_document(out, path, err);
     el_buffer text = {0};
     const bool ok =

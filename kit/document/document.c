@@ -2,23 +2,18 @@
 #include <string.h>
 
 #include "base/encoding.h"
+#include "base/file.h"
 #include "document/yaml.h"
 #include "eligo_kit.h"
 #include "protocol/request.h"
-
-static bool has_ending(const char *path, const char *ending)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && el_str_is_nocase(el_str_of(dot), ending);
-}
 
 /* Damaged JSON is often valid YAML with another meaning, so one is never tried after the other. */
 static bool is_json(const char *path, el_str text)
 {
     const char first = text.data[strspn(text.data, " \t\r\n")];
-    if (has_ending(path, ".yaml") || has_ending(path, ".yml"))
+    if (el_path_has_ending(path, ".yaml") || el_path_has_ending(path, ".yml"))
         return false;
-    return has_ending(path, ".json") || first == '{' || first == '[';
+    return el_path_has_ending(path, ".json") || first == '{' || first == '[';
 }
 
 static bool convert(el_buffer *text, const char *path, el_error *err)

@@ -147,12 +147,9 @@ static bool read_items(reader *r, node *out, list *items, size_t depth)
 
 static bool check_keys(const reader *r, const el_json *object, yaml_mark_t start)
 {
-    size_t *source = el_json_resolve_repeats(object), i = 0;
-    if (!source)
+    size_t i;
+    if (!el_json_find_repeat(object, &i))
         return el_fail_memory(r->err);
-    while (i < object->count && source[i] != SIZE_MAX)
-        i++;
-    free(source);
     return i == object->count ||
            refuse_at(r, start, "this mapping repeats the key ", el_json_key(object, i));
 }

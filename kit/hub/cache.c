@@ -4,7 +4,7 @@
 
 #include "base/store.h"
 
-const char *el_cache_folder_name(const char *repository, el_arena *arena)
+static const char *folder_name(const char *repository, el_arena *arena)
 {
     const int owner = (int)strcspn(repository, "/");
     return el_arena_format(arena, "models--%.*s--%s", owner, repository, repository + owner + 1);
@@ -12,7 +12,7 @@ const char *el_cache_folder_name(const char *repository, el_arena *arena)
 
 const char *el_cache_folder(const eligo_hub *hub, const char *repository, el_arena *arena)
 {
-    const char *name = el_cache_folder_name(repository, arena);
+    const char *name = folder_name(repository, arena);
     return name ? el_arena_format(arena, "%s/%s", hub->cache, name) : NULL;
 }
 

@@ -11,9 +11,7 @@
 #include "hub/files.h"
 #include "hub/hub.h"
 
-/* "models--OWNER--NAME". NULL when out of memory. */
-const char *el_cache_folder_name(const char *repository, el_arena *arena);
-/* The same with the cache's path before it. */
+/* "models--OWNER--NAME" with the cache's path before it. NULL when out of memory. */
 const char *el_cache_folder(const eligo_hub *hub, const char *repository, el_arena *arena);
 
 /* Adds the files below a folder, with links that lead nowhere left out. */

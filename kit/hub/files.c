@@ -12,7 +12,7 @@ bool el_files_add(el_repo_files *files, el_repo_file file, el_error *err)
     return true;
 }
 
-static bool has(const el_repo_files *files, const char *path)
+bool el_files_has(const el_repo_files *files, const char *path)
 {
     for (size_t i = 0; i < files->count; i++)
         if (strcmp(files->items[i].path, path) == 0)
@@ -37,7 +37,7 @@ static bool is_needed(el_str path, bool sharded)
 
 static void choose_folder(el_repo_files *files)
 {
-    const bool sharded = !has(files, "model.safetensors");
+    const bool sharded = !el_files_has(files, "model.safetensors");
     size_t kept = 0;
     for (size_t i = 0; i < files->count; i++)
         if (is_needed(el_str_of(files->items[i].path), sharded))
@@ -49,14 +49,10 @@ static void choose_folder(el_repo_files *files)
 
 el_str el_gguf_stem(const char *path)
 {
-    const size_t part = sizeof "-00001-of-00002" - 1;
-    el_str name = el_path_name(path);
+    const el_str name = el_path_name(path);
     if (!el_str_ends(name, ".gguf") || el_str_contains(name, "mmproj"))
         return (el_str){"", 0};
-    name.size -= sizeof ".gguf" - 1;
-    if (name.size > part && el_str_starts((el_str){name.data + name.size - 9, 4}, "-of-"))
-        name.size -= part;
-    return name;
+    return el_path_model_name(path);
 }
 
 /* The tag is the type at the end of the name, or all of the name. */
@@ -135,8 +131,9 @@ static bool choose_gguf(el_repo_files *files, const el_name *name, el_error *err
 
 bool el_files_choose(el_repo_files *files, const el_name *name, el_error *err)
 {
-    if (name->tag || !has(files, "config.json") ||
-        !(has(files, "model.safetensors") || has(files, "model.safetensors.index.json")))
+    if (name->tag || !el_files_has(files, "config.json") ||
+        !(el_files_has(files, "model.safetensors") ||
+          el_files_has(files, "model.safetensors.index.json")))
         return choose_gguf(files, name, err);
     choose_folder(files);
     return true;

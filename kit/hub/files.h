@@ -17,6 +17,7 @@ typedef struct {
 } el_repo_files;
 
 bool el_files_add(el_repo_files *files, el_repo_file file, el_error *err);
+bool el_files_has(const el_repo_files *files, const char *path);
 
 /* Drops the files that the named model does not need. What remains is a folder's, or the parts of
  * one GGUF file with the first part first. ELIGO_ERR_NOT_FOUND says what there is instead. */

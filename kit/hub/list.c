@@ -12,21 +12,13 @@ typedef struct {
     el_repo_files listed; /* the paths of the models so far */
 } lister;
 
-static bool is_listed(const lister *l, const char *path)
-{
-    for (size_t i = 0; i < l->listed.count; i++)
-        if (strcmp(l->listed.items[i].path, path) == 0)
-            return true;
-    return false;
-}
-
 static bool put_model(lister *l, const el_name *name, el_error *err)
 {
     el_buffer *out = &l->out;
     el_cached cached;
     if (!el_find_cached(&cached, l->hub, name, &l->arena, err))
         return false;
-    if (!name->known && (!cached.whole || is_listed(l, cached.path)))
+    if (!name->known && (!cached.whole || el_files_has(&l->listed, cached.path)))
         return true;
     el_put(out, el_str_ends(el_buffer_str(out), "[") ? "{" : ",{");
     el_put_member_text(out, "name", name->given);

@@ -31,6 +31,23 @@ el_str el_path_name(const char *path)
     return (el_str){path + start, end - start};
 }
 
+el_str el_path_model_name(const char *path)
+{
+    el_str name = el_path_name(path);
+    const size_t part = sizeof "-00001-of-00002" - 1;
+    if (el_str_ends(name, ".gguf"))
+        name.size -= sizeof ".gguf" - 1;
+    if (name.size > part && el_str_starts((el_str){name.data + name.size - 9, 4}, "-of-"))
+        name.size -= part;
+    return name;
+}
+
+bool el_path_has_ending(const char *path, const char *ending)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && el_str_is_nocase(el_str_of(dot), ending);
+}
+
 static bool read_to_end(el_buffer *out, int descriptor, const char *name, size_t limit,
                         el_error *err)
 {

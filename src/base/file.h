@@ -12,6 +12,12 @@ el_path_kind el_path_stat(const char *path, uint64_t *size);
 /* The last component of a path, without trailing slashes. */
 el_str el_path_name(const char *path);
 
+/* The same without ".gguf" and a part number such as "-00001-of-00002". */
+el_str el_path_model_name(const char *path);
+
+/* Whether a path ends in `ending`, such as ".json", in any letter case. */
+bool el_path_has_ending(const char *path, const char *ending);
+
 /* Appends a whole file, or standard input if `path` is NULL. Fails with ELIGO_ERR_TOO_LONG beyond
  * `limit` bytes. */
 bool el_read_file(el_buffer *out, const char *path, size_t limit, el_error *err);

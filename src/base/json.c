@@ -76,3 +76,15 @@ size_t *el_json_resolve_repeats(const el_json *object)
     free(keys);
     return source;
 }
+
+bool el_json_find_repeat(const el_json *object, size_t *member)
+{
+    size_t *source = el_json_resolve_repeats(object), i = 0;
+    if (!source)
+        return false;
+    while (i < object->count && source[i] != SIZE_MAX)
+        i++;
+    free(source);
+    *member = i;
+    return true;
+}

@@ -83,6 +83,10 @@ const char *el_json_kind(const el_json *value);
  * when out of memory. */
 size_t *el_json_resolve_repeats(const el_json *object);
 
+/* Finds the first member that repeats an earlier key, or `object->count` if none does. False when
+ * out of memory. */
+bool el_json_find_repeat(const el_json *object, size_t *member);
+
 typedef enum {
     EL_JSON_COMPACT, /* {"a":[1,2]} */
     EL_JSON_SPACED,  /* {"a": [1, 2]}, as Python's json.dumps */

@@ -44,17 +44,6 @@ static bool find_family(el_profile *model, el_error *err)
 }
 
 /* The file's name without ".gguf" and a part's number, or the folder's. */
-static el_str name_from_path(const char *path)
-{
-    el_str name = el_path_name(path);
-    const size_t part = sizeof "-00001-of-00002" - 1;
-    if (el_str_ends(name, ".gguf"))
-        name.size -= sizeof ".gguf" - 1;
-    if (name.size > part && el_str_starts((el_str){name.data + name.size - 9, 4}, "-of-"))
-        name.size -= part;
-    return name;
-}
-
 static bool in_model(const el_profile *model, el_error *err)
 {
     const char *path = model->checkpoint.path;
@@ -71,7 +60,7 @@ bool el_profile_open(el_profile *model, const char *path, el_readout readout, el
         return in_model(model, err);
     if (!model->name)
         model->name =
-            el_arena_copy(&model->checkpoint.names, name_from_path(model->checkpoint.path));
+            el_arena_copy(&model->checkpoint.names, el_path_model_name(model->checkpoint.path));
     return model->name || el_fail_memory(err);
 }
 

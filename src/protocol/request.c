@@ -55,12 +55,9 @@ static bool check_depth(const el_json *content, const el_question *question, con
 static bool check_unique(const el_json *object, const el_question *question, const char *field,
                          el_error *err)
 {
-    size_t *source = el_json_resolve_repeats(object), i = 0;
-    if (!source)
+    size_t i;
+    if (!el_json_find_repeat(object, &i))
         return el_fail_memory(err);
-    while (i < object->count && source[i] != SIZE_MAX)
-        i++;
-    free(source);
     return i == object->count ||
            REFUSE(err, question, field, "\"%.*s\" is given twice", EL_SHOW(el_json_key(object, i)));
 }

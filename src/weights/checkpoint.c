@@ -39,11 +39,7 @@ static bool open_file(el_checkpoint *checkpoint, const char *path, el_file **fil
 /* *path is NULL if the folder has no such file. It lives as long as the settings. */
 static bool locate(el_checkpoint *checkpoint, const char *name, const char **path, el_error *err)
 {
-    el_buffer joined = {0};
-    el_putf(&joined, "%s/%s", checkpoint->path, name);
-    *path =
-        joined.failed ? NULL : el_arena_copy(&checkpoint->settings_arena, el_buffer_str(&joined));
-    el_buffer_free(&joined);
+    *path = el_arena_format(&checkpoint->settings_arena, "%s/%s", checkpoint->path, name);
     if (!*path)
         return el_fail_memory(err);
     if (el_path_stat(*path, NULL) == EL_PATH_MISSING)

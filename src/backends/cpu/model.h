@@ -6,8 +6,6 @@
 
 #include "backends/cpu/cpu.h"
 
-enum { EL_TILE_COLUMNS = 128 };
-
 typedef struct {
     el_matrix matrix[EL_PART_COUNT];
     float *floats[EL_PART_COUNT]; /* the convolution's are [block of 128][tap][128] */
