@@ -1,16 +1,17 @@
 # The two libraries, each shared and static, and the program.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
+pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libjpeg libpng libwebp
+                  libwebpdemux libcrypto)
 pkg_check_modules(kit_needs REQUIRED IMPORTED_TARGET libcurl libcrypto yaml-0.1)
 set(core_libraries PkgConfig::core_needs Threads::Threads m)
 set(kit_libraries PkgConfig::kit_needs Threads::Threads m)
 
 eligo_objects(eligo_base src/base/*.c)
-eligo_objects(eligo_core src/weights/*.c src/text/*.c src/protocol/*.c src/backends/cpu/*.c
-              src/families/*.c src/engine/*.c)
+eligo_objects(eligo_core src/weights/*.c src/text/*.c src/protocol/*.c src/media/*.c
+              src/backends/*.c src/backends/cpu/*.c src/families/*.c src/engine/*.c)
 eligo_objects(eligo_kit kit/*/*.c)
-eligo_objects(eligo_app app/*/*.c)
+eligo_objects(eligo_app app/*/*.c src/media/format.c src/media/ffmpeg.c src/media/geometry.c)
 target_link_libraries(eligo_core PUBLIC ${core_libraries})
 target_link_libraries(eligo_kit PUBLIC ${kit_libraries})
 target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs)

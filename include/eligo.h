@@ -52,7 +52,8 @@ typedef enum eligo_status {
     ELIGO_ERR_NETWORK = 9, /* only from eligo_kit.h */
     ELIGO_ERR_CANCELLED = 10,
     ELIGO_ERR_DEADLINE = 11,
-    ELIGO_ERR_INTERNAL = 12
+    ELIGO_ERR_INTERNAL = 12,
+    ELIGO_ERR_MEDIA = 13 /* a photo or video that is damaged, of another format, or over a limit */
 } eligo_status;
 
 typedef struct eligo_error eligo_error;
@@ -76,12 +77,15 @@ ELIGO_API void eligo_error_free(eligo_error *error);
  *   threads      1 to 1024; by default the cores that the process may use
  *   isa          auto | scalar | avx2 | avxvnni | avx512 | neon
  *   device       auto | cpu | gpu
- *   cache-size   bytes of prompt prefixes kept between requests, with an optional K, M or G;
- *                192M by default, 0 for none
+ *   cache-size   bytes kept between requests, with an optional K, M or G: three quarters for prompt
+ *                prefixes and one for encoded pictures; 256M by default, 0 for none
  * For a model:
  *   precision    int8 | bf16 | f32; int8 by default
  *   confidence   standard | entropy
  *   readout      letters | names; for an ordinary chat model only, and letters by default
+ *   mmproj       the path of its vision projector; by default the one beside its GGUF file
+ *   max-pixels   images and frames are shrunk to this many pixels, given as a number or as
+ *                WIDTHxHEIGHT; 1024 to 16777216, and by default the model's own limit
  *   name         the "model" of replies; by default the model's own name */
 typedef struct eligo_options eligo_options;
 
@@ -135,20 +139,60 @@ ELIGO_API void eligo_model_close(eligo_model *model);
 ELIGO_API eligo_status eligo_describe(char **json, const char *path, const eligo_options *options,
                                       eligo_error **error);
 
+/* ---- Photos and video ---- */
+
+/* An image or a video, to go with requests. It belongs to no model and never changes, so threads
+ * may share it. The calls that make one copy what they are given, check its header, and fail with
+ * ELIGO_ERR_MEDIA, _ARGUMENT or _MEMORY. */
+typedef struct eligo_medium eligo_medium;
+
+/* From the content of a PNG, JPEG, WebP, MP4, MOV, WebM or MKV file, of up to 1 GiB. To answer
+ * about a video file, the library runs the programs ffprobe and ffmpeg from the PATH. */
+ELIGO_API eligo_status eligo_medium_from_bytes(eligo_medium **medium, const void *bytes,
+                                               size_t size, eligo_error **error);
+/* The same from a file, where "-" is standard input. A video on a disk may have any size: it is not
+ * copied, and must not change while it is in use. Also fails with ELIGO_ERR_NOT_FOUND, _IO or
+ * _TOO_LONG. */
+ELIGO_API eligo_status eligo_medium_from_file(eligo_medium **medium, const char *path,
+                                              eligo_error **error);
+/* From pixels of three bytes: red, green and blue. `pixels` is the top row, and each next row lies
+ * `stride` bytes further, which may be negative; 0 stands for 3 * width. */
+ELIGO_API eligo_status eligo_medium_from_rgb(eligo_medium **medium, const void *pixels,
+                                             size_t width, size_t height, ptrdiff_t stride,
+                                             eligo_error **error);
+/* A video made of images of one size, which it shares rather than copies. `rate` is 0.001 to 1000
+ * frames a second, or 0 for the model's own (2 for d3). All are read, up to the model's limit (32
+ * for d3); more are thinned evenly. Frames 0 and 1 form a pair, then 2 and 3, and so on, and a pair
+ * that an earlier request had is not encoded again. */
+ELIGO_API eligo_status eligo_medium_from_frames(eligo_medium **medium, eligo_medium *const *frames,
+                                                size_t count, double rate, eligo_error **error);
+/* The requests and videos that were made with it keep it for as long as they need it. */
+ELIGO_API void eligo_medium_free(eligo_medium *medium);
+
 /* ---- Asking ---- */
 
 /* Answers one System One request. The caller releases *reply with eligo_string_free(). Fails with
- * ELIGO_ERR_REQUEST, _TOO_LONG, _UNSUPPORTED or _MEMORY, or with _FORMAT or _IO if the model's
- * files prove to be damaged. */
+ * ELIGO_ERR_REQUEST, _TOO_LONG, _MEDIA, _UNSUPPORTED or _MEMORY, or with _FORMAT or _IO if the
+ * model's files prove to be damaged. */
 ELIGO_API eligo_status eligo_ask(eligo_model *model, const char *request, size_t length,
                                  char **reply, eligo_error **error);
 
 /* A checked request. It belongs to no model, and can be run any number of times. */
 typedef struct eligo_request eligo_request;
 
-/* Copies what it needs from `json`. Fails with ELIGO_ERR_REQUEST, _TOO_LONG or _MEMORY. */
+/* Copies what it needs from `json`. Fails with ELIGO_ERR_REQUEST, _TOO_LONG, _MEDIA or _MEMORY. */
 ELIGO_API eligo_status eligo_request_parse(eligo_request **request, const char *json, size_t length,
                                            eligo_error **error);
+/* The same with media beside the JSON, which follow its own. With media, "state" may be left out.
+ * `names` may be NULL, and so may any name. A medium that has one is the "part" that exactly one of
+ * the request's "assets" must name. */
+ELIGO_API eligo_status eligo_request_parse_with(eligo_request **request, const char *json,
+                                                size_t length, eligo_medium *const *media,
+                                                const char *const *names, size_t count,
+                                                eligo_error **error);
+/* Takes the place of the model's max-pixels for this request, unless it is 0. A number outside
+ * that option's range counts as its nearer end. Call it before the request runs. */
+ELIGO_API void eligo_request_set_max_pixels(eligo_request *request, size_t pixels);
 /* Makes the request end with ELIGO_ERR_DEADLINE unless it is answered within `seconds` from now.
  * Call it before the request runs. */
 ELIGO_API void eligo_request_set_deadline(eligo_request *request, double seconds);
@@ -179,7 +223,10 @@ typedef enum eligo_measure {
     ELIGO_CACHED_TOKENS = 1,    /* the longest start of a prompt that the cache supplied */
     ELIGO_TOKENIZE_SECONDS = 2, /* writing and tokenizing the prompts */
     ELIGO_FORWARD_SECONDS = 3,  /* the passes that the request took part in */
-    ELIGO_MULTIPLY_ADDS = 4     /* by the layers' weights, in those passes */
+    ELIGO_MULTIPLY_ADDS = 4,    /* by the layers' weights, in those passes */
+    ELIGO_MEDIA_SECONDS = 5,    /* decoding, resizing and encoding its photos and videos */
+    ELIGO_PICTURES = 6,         /* its images and pairs of frames */
+    ELIGO_ENCODED_PICTURES = 7  /* those that had to go through the vision tower */
 } eligo_measure;
 
 /* 0 for a measure that this version does not know. */

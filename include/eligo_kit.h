@@ -73,6 +73,9 @@ ELIGO_API eligo_status eligo_decider_open(eligo_decider **decider, const eligo_h
 /* As eligo_ask(). */
 ELIGO_API eligo_status eligo_decider_ask(eligo_decider *decider, const char *request, size_t length,
                                          char **reply, eligo_error **error);
+/* As eligo_run(). */
+ELIGO_API eligo_status eligo_decider_run(eligo_decider *decider, eligo_request *const *requests,
+                                         size_t count, eligo_result **results);
 /* The model that the decider owns, or NULL if it is not one local model. */
 ELIGO_API eligo_model *eligo_decider_model(const eligo_decider *decider);
 ELIGO_API void eligo_decider_close(eligo_decider *decider);

@@ -9,7 +9,7 @@ if(ELIGO_KERNELS_ONLY)
 endif()
 
 set(internals eligo_base eligo_kernels eligo_core eligo_kit)
-add_executable(probe probe/probe.c)
+add_executable(probe probe/probe.c probe/network.c probe/media.c)
 target_link_libraries(probe PRIVATE ${internals} -Wl,--wrap=el_pool_run)
 
 set(ELIGO_PYTHON python3 CACHE STRING "A Python that has tests/requirements.txt")
@@ -36,7 +36,7 @@ eligo_test(cores ${internals})
 
 # Fuzzers need clang, and ELIGO_SANITIZE=fuzzer-no-link,address,undefined.
 if(ELIGO_SANITIZE MATCHES fuzzer)
-  foreach(reader json request document gguf safetensors model)
+  foreach(reader json request document gguf safetensors model photo)
     add_executable(fuzz_${reader} fuzz/fuzz_${reader}.c)
     target_link_libraries(fuzz_${reader} PRIVATE ${internals} -fsanitize=fuzzer)
   endforeach()

@@ -146,8 +146,6 @@ void cli_print_help(const cli_command *command)
     for (size_t i = 0; (flag = flag_at(command, i)); i++) {
         char form[64];
         snprintf(form, sizeof form, "--%s %s", flag->name, flag->values);
-        if (!flag->help)
-            continue;
         if (flag->letter)
             printf("  -%c, %-30s %s\n", flag->letter, form, flag->help);
         else

@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     const char *name, *summary, *usage;
     const char *details;      /* ends the help */
-    const cli_flag *flags[4]; /* lists of them, up to a NULL */
+    const cli_flag *flags[5]; /* lists of them, up to a NULL */
     size_t most_words;
     bool (*run)(const cli_args *args, el_error *err);
 } cli_command;

@@ -13,15 +13,6 @@ typedef struct {
     double seconds;
 } asked;
 
-static void put_value(el_buffer *out, const el_json *value, size_t width)
-{
-    el_buffer text = {0};
-    if (!el_json_is(value, EL_JSON_STRING))
-        el_put_json(&text, value, EL_JSON_SPACED);
-    cli_put_shown(out, text.size ? el_buffer_str(&text) : el_json_str(value), width);
-    el_buffer_free(&text);
-}
-
 /* Ends a row whose name has been written. */
 static void put_chance(el_buffer *rows, double p)
 {
@@ -50,7 +41,7 @@ static void put_rows(el_buffer *rows, const el_json *answer)
         cli_put_shown(rows, el_json_key(chances, i), NAME_CELLS);
         el_put(rows, legend ? " " : "");
         if (legend)
-            put_value(rows, el_json_value(legend, i), NAME_CELLS);
+            cli_put_value(rows, el_json_value(legend, i), NAME_CELLS);
         put_chance(rows, p);
     }
 }
@@ -66,7 +57,7 @@ static void view(el_buffer *out, const el_json *reply, const void *context)
         cli_put_shown(out, el_json_key(answers, i), NAME_CELLS);
         if (el_json_truthy(instructions)) {
             el_put(out, ": ");
-            put_value(out, instructions, LINE_CELLS);
+            cli_put_value(out, instructions, LINE_CELLS);
         }
         el_put(out, "\n");
         put_rows(&rows, answer);
@@ -83,35 +74,27 @@ static void view(el_buffer *out, const el_json *reply, const void *context)
             cli_number(el_json_get(reply, "usage"), "input_tokens"), 1000 * a->seconds);
 }
 
-static bool answer(const cli_session *session, const cli_args *args, el_str request, el_error *err)
+static bool answer(const cli_session *session, const cli_args *args, const cli_request *request,
+                   el_error *err)
 {
-    eligo_error *error = NULL;
-    el_arena arena = {0};
-    const el_json *parsed;
-    char *reply;
+    eligo_result *result;
     const double start = el_now();
-    if (!cli_took(eligo_decider_ask(session->decider, request.data, request.size, &reply, &error),
-                  &error, err))
-        return false;
-    const double seconds = el_now() - start;
-    const bool ok =
-        el_json_parse(&parsed, &arena, request, ELIGO_ERR_INTERNAL, err) &&
-        cli_print(args, reply, view, &(asked){el_json_get(parsed, "questions"), seconds}, err);
-    el_arena_free(&arena);
-    eligo_string_free(reply);
+    const bool ok = cli_session_answer(session, request->parsed, &result, err) &&
+                    cli_print(args, eligo_result_json(result), view,
+                              &(asked){request->questions, el_now() - start}, err);
+    eligo_result_free(result);
     return ok;
 }
 
 static bool run(const cli_args *args, el_error *err)
 {
     cli_session session;
-    el_buffer request = {0};
+    cli_request request = {0};
     bool ok = cli_session_begin(&session, args, NULL, err) && cli_read_request(&request, args, err);
     if (ok && !cli_value(args, "cache-size")) /* no later request could use the cache */
         eligo_options_set(session.options, "cache-size", "0", NULL);
-    ok = ok && cli_session_open(&session, err) &&
-         answer(&session, args, el_buffer_str(&request), err);
-    el_buffer_free(&request);
+    ok = ok && cli_session_open(&session, err) && answer(&session, args, &request, err);
+    cli_request_free(&request);
     cli_session_end(&session);
     return ok;
 }
@@ -119,12 +102,13 @@ static bool run(const cli_args *args, el_error *err)
 const cli_command cli_ask = {
     "ask",
     "Answer one request",
-    "[-m MODEL] [REQUEST.json | - | --state TEXT QUESTION...]",
-    "A request is a JSON or YAML file with \"state\" and \"questions\". With question flags and "
-    "no\n"
-    "state, the state is standard input. The flags' questions get the ids q1, q2 and so on.\n\n"
+    "[-m MODEL] [REQUEST.json | - | --state TEXT QUESTION...] [--image FILE]...",
+    "A request is a JSON or YAML file with \"state\" and \"questions\". With question flags and\n"
+    "neither state nor media, the state is standard input. Their questions get the ids q1, "
+    "q2...\n\n"
     "  eligo ask --state \"I was charged twice\" --noul \"Is this urgent?\" \\\n"
-    "      --choice \"Which team?\" billing shipping \"support=anything else\"\n",
-    {cli_request_flags, cli_model_flags},
+    "      --choice \"Which team?\" billing shipping \"support=anything else\"\n"
+    "  eligo ask --image parcel.jpg --noul \"Is the box damaged?\"\n",
+    {cli_request_flags, cli_media_flags, cli_model_flags},
     1,
     run};

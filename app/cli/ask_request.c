@@ -18,9 +18,17 @@ const cli_flag cli_request_flags[] = {
      .repeats = true},
     {"score", CLI_MANY_VALUES, "QUESTION LEVEL...", "a scale, lowest level first", .repeats = true},
     {"questions", CLI_ONE_VALUE, "FILE", "a request's \"questions\", as JSON or YAML", 'q'},
-    {"image", CLI_ONE_VALUE, "FILE", NULL, .repeats = true},
-    {"video", CLI_ONE_VALUE, "FILE", NULL, .repeats = true},
     {NULL}};
+
+const cli_flag cli_media_flags[] = {
+    {"image", CLI_ONE_VALUE, "FILE", "a PNG, JPEG or WebP photo", .repeats = true},
+    {"video", CLI_ONE_VALUE, "FILE", "an MP4, WebM, MOV or MKV clip", .repeats = true},
+    {NULL}};
+
+typedef struct {
+    eligo_medium **items;
+    size_t count;
+} media;
 
 static bool is_question(const cli_flag *flag)
 {
@@ -28,9 +36,9 @@ static bool is_question(const cli_flag *flag)
            !strcmp(flag->name, "score");
 }
 
-static bool is_request_flag(const cli_flag *flag)
+static bool is_among(const cli_flag *flag, const cli_flag *list)
 {
-    for (const cli_flag *own = cli_request_flags; own->name; own++)
+    for (const cli_flag *own = list; own->name; own++)
         if (own == flag)
             return true;
     return false;
@@ -40,23 +48,16 @@ static bool put_document(el_buffer *out, const char *path, el_error *err)
 {
     eligo_error *error = NULL;
     char *json;
-    if (!cli_took(eligo_read_document(&json, path, &error), &error, err)) {
-        err->status = err->status == ELIGO_ERR_NOT_FOUND ? ELIGO_ERR_ARGUMENT : err->status;
-        return false;
-    }
+    if (!cli_took(eligo_read_document(&json, path, &error), &error, err))
+        return cli_fail_input(err);
     el_put(out, json);
     eligo_string_free(json);
     return true;
 }
 
 /* The format ignores members that it does not know, but a person who wrote one meant something. */
-static void point_out_unread(el_str request)
+static void point_out_unread(const el_json *questions)
 {
-    el_arena arena = {0};
-    el_error err;
-    const el_json *root = NULL;
-    const bool parsed = el_json_parse(&root, &arena, request, ELIGO_ERR_REQUEST, &err);
-    const el_json *questions = parsed ? el_json_get(root, "questions") : NULL;
     for (size_t q = 0; q < el_json_size(questions, EL_JSON_OBJECT); q++) {
         const el_json *question = el_json_value(questions, q);
         const bool score = el_str_is(el_json_str(el_json_get(question, "type")), "score");
@@ -69,27 +70,33 @@ static void point_out_unread(el_str request)
                         EL_SHOW(el_json_key(questions, q)), EL_SHOW(key));
         }
     }
-    el_arena_free(&arena);
 }
 
-/* A fault in the request shows before a model is downloaded or loaded. */
-static bool check(const el_buffer *request, el_error *err)
+static bool parse(cli_request *r, media m, el_error *err)
 {
+    const el_str json = el_buffer_str(&r->json);
     eligo_error *error = NULL;
-    eligo_request *parsed = NULL;
-    const bool ok =
-        el_buffer_ok(request, err) &&
-        cli_took(eligo_request_parse(&parsed, request->data, request->size, &error), &error, err);
-    eligo_request_free(parsed);
-    if (ok)
-        point_out_unread(el_buffer_str(request));
-    return ok;
+    const el_json *root;
+    if (!el_buffer_ok(&r->json, err) ||
+        !cli_took(eligo_request_parse_with(&r->parsed, json.data, json.size, m.items, NULL, m.count,
+                                           &error),
+                  &error, err) ||
+        !el_json_parse(&root, &r->arena, json, ELIGO_ERR_REQUEST, err))
+        return false;
+    r->questions = el_json_get(root, "questions");
+    point_out_unread(r->questions);
+    return true;
 }
 
-bool cli_read_request_file(el_buffer *request, const char *path, el_error *err)
+static bool read_file(cli_request *request, const char *path, media m, el_error *err)
 {
-    return put_document(request, path, err) &&
-           (check(request, err) || el_fail_in(err, "%s", el_input_name(path)));
+    return put_document(&request->json, path, err) &&
+           (parse(request, m, err) || el_fail_in(err, "%s", el_input_name(path)));
+}
+
+bool cli_read_request_file(cli_request *request, const char *path, el_error *err)
+{
+    return read_file(request, path, (media){0}, err);
 }
 
 /* ---- From flags ---- */
@@ -122,19 +129,21 @@ static bool put_state_file(el_buffer *out, const char *path, el_error *err)
                  el_input_name(path)));
     if (ok)
         el_put_json_string(out, el_buffer_str(&text));
-    else if (err->status == ELIGO_ERR_NOT_FOUND)
-        err->status = ELIGO_ERR_ARGUMENT;
     el_buffer_free(&text);
-    return ok;
+    return ok || cli_fail_input(err);
 }
 
-static bool put_state(el_buffer *out, const cli_args *args, el_error *err)
+static bool put_state(el_buffer *out, const cli_args *args, bool has_media, el_error *err)
 {
     const char *text = cli_value(args, "state"), *path = cli_value(args, "state-file");
     if (text && path)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "give either --state or --state-file, not both");
     if (text) {
         el_put_json_string(out, el_str_of(text));
+        return true;
+    }
+    if (!path && has_media) {
+        el_put(out, "null");
         return true;
     }
     if (!path && el_is_terminal(stdin))
@@ -208,9 +217,6 @@ static bool put_questions(el_buffer *out, const cli_args *args, el_error *err)
 
 static bool check_values(const cli_given *given, el_error *err)
 {
-    if (!given->flag->help)
-        return el_fail(err, ELIGO_ERR_ARGUMENT,
-                       "--%s is not supported; the state must be text or JSON", given->flag->name);
     for (size_t i = 0; strcmp(given->flag->values, "FILE") != 0 && i < given->count; i++) {
         const el_str text = el_str_of(given->values[i]);
         if (el_utf8_valid_size(text) < text.size)
@@ -220,33 +226,69 @@ static bool check_values(const cli_given *given, el_error *err)
     return true;
 }
 
-bool cli_read_request(el_buffer *request, const cli_args *args, el_error *err)
+static bool put_request(el_buffer *out, const cli_args *args, bool has_media, el_error *err)
+{
+    for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
+        if (is_among(given->flag, cli_request_flags) && !check_values(given, err))
+            return false;
+    el_put(out, "{\"questions\":");
+    if (!put_questions(out, args, err))
+        return false;
+    el_put(out, ",\"state\":");
+    if (!put_state(out, args, has_media, err))
+        return false;
+    el_put(out, "}");
+    return true;
+}
+
+bool cli_read_request_flags(cli_request *request, const cli_args *args, el_error *err)
+{
+    return put_request(&request->json, args, true, err) && parse(request, (media){0}, err);
+}
+
+/* ---- From either ---- */
+
+static bool read_media(media *m, const cli_args *args, el_error *err)
+{
+    eligo_error *error = NULL;
+    m->items = el_new(args->flag_count, sizeof(eligo_medium *));
+    if (!m->items)
+        return el_fail_memory(err);
+    for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
+        if (is_among(given->flag, cli_media_flags) &&
+            !cli_took(eligo_medium_from_file(&m->items[m->count++], *given->values, &error), &error,
+                      err))
+            return cli_fail_input(err);
+    return true;
+}
+
+bool cli_read_request(cli_request *request, const cli_args *args, el_error *err)
 {
     const char *flag = NULL;
-    for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++) {
-        if (!is_request_flag(given->flag))
-            continue;
-        if (!check_values(given, err))
-            return false;
-        flag = given->flag->name;
-    }
+    for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
+        flag = is_among(given->flag, cli_request_flags) ? given->flag->name : flag;
     if (args->word_count && flag)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "give either a request file (\"%.100s\") or --%s, not both; put text with "
-                       "spaces in quotes",
+                       "spaces in quotes, and repeat --image or --video for each file",
                        args->words[0], flag);
     if (!args->word_count && !flag && el_is_terminal(stdin))
         return el_fail(err, ELIGO_ERR_ARGUMENT,
-                       "give a request file, or --state and a question; see `eligo ask --help`");
-    if (!flag)
-        return cli_read_request_file(request, args->word_count ? args->words[0] : "-", err);
+                       "give a request file, or a state and a question; see `eligo ask --help`");
+    media m = {0};
+    const bool ok =
+        read_media(&m, args, err) &&
+        (flag ? put_request(&request->json, args, m.count, err) && parse(request, m, err)
+              : read_file(request, args->word_count ? args->words[0] : "-", m, err));
+    for (size_t i = 0; i < m.count; i++)
+        eligo_medium_free(m.items[i]);
+    free(m.items);
+    return ok;
+}
 
-    el_put(request, "{\"questions\":");
-    if (!put_questions(request, args, err))
-        return false;
-    el_put(request, ",\"state\":");
-    if (!put_state(request, args, err))
-        return false;
-    el_put(request, "}");
-    return check(request, err);
+void cli_request_free(cli_request *request)
+{
+    el_buffer_free(&request->json);
+    eligo_request_free(request->parsed);
+    el_arena_free(&request->arena);
 }

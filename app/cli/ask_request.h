@@ -2,16 +2,30 @@
 #ifndef CLI_ASK_REQUEST_H
 #define CLI_ASK_REQUEST_H
 
-#include "base/buffer.h"
+#include "base/json.h"
 #include "cli/args.h"
 
-extern const cli_flag cli_request_flags[];
+/* The state and the questions; --image and --video. */
+extern const cli_flag cli_request_flags[], cli_media_flags[];
 
-/* Appends the request as JSON, from the file that the arguments name or from their flags, and
- * checks it. */
-bool cli_read_request(el_buffer *request, const cli_args *args, el_error *err);
+/* Zero it at first, and free it even after a failure. */
+typedef struct {
+    el_buffer json;
+    eligo_request *parsed; /* with its media */
+    const el_json *questions;
+    el_arena arena;
+} cli_request;
+
+/* From the file that the arguments name, or from their flags. A fault in it shows before a model is
+ * downloaded or loaded. */
+bool cli_read_request(cli_request *request, const cli_args *args, el_error *err);
 
 /* The same for a file alone; "-" is standard input. */
-bool cli_read_request_file(el_buffer *request, const char *path, el_error *err);
+bool cli_read_request_file(cli_request *request, const char *path, el_error *err);
+
+/* The same for flags alone, where media are to follow: the state is null unless a flag gives it. */
+bool cli_read_request_flags(cli_request *request, const cli_args *args, el_error *err);
+
+void cli_request_free(cli_request *request);
 
 #endif

@@ -18,47 +18,57 @@ static const cli_flag flags[] = {{"runs", CLI_ONE_VALUE, "N", "of each workload;
 
 typedef struct {
     cli_workload workload;
-    el_buffer file; /* the user's own request, if it is not empty */
+    cli_request file; /* the user's own request, if it has been parsed */
 } job;
 
 typedef struct {
-    double seconds, tokens, cached_tokens, multiply_adds;
+    double seconds, tokens, cached_tokens, multiply_adds, media_seconds;
 } timing;
 
 typedef struct {
-    eligo_model *model;
+    const cli_session *session;
     size_t runs;
     uint64_t seed;
     double peak;
 } bench;
 
-/* From the request's text to the reply's. */
-static bool time_request(timing *t, const bench *b, el_str json, el_error *err)
+/* From the request's text and pixels to the reply's text. */
+static bool time_request(timing *t, const bench *b, el_str json, const cli_workload *w,
+                         const uint8_t *pixels, el_error *err)
 {
     eligo_error *error = NULL;
-    eligo_request *request;
-    eligo_result *result;
+    eligo_medium *medium = NULL;
+    eligo_request *request = NULL;
+    eligo_result *result = NULL;
     const double start = el_now();
-    if (!cli_took(eligo_request_parse(&request, json.data, json.size, &error), &error, err))
-        return false;
-    const bool ok = eligo_run(b->model, &request, 1, &result) == ELIGO_OK;
+    bool ok = cli_workload_medium(&medium, w, pixels, err) &&
+              cli_took(eligo_request_parse_with(&request, json.data, json.size, &medium, NULL,
+                                                medium != NULL, &error),
+                       &error, err);
+    const double parsed = el_now();
+    ok = ok && cli_session_answer(b->session, request, &result, err);
     *t = (timing){el_now() - start, eligo_result_measure(result, ELIGO_INPUT_TOKENS),
                   eligo_result_measure(result, ELIGO_CACHED_TOKENS),
                   eligo_result_measure(result, ELIGO_MULTIPLY_ADDS)};
-    if (!ok)
-        *err = *eligo_result_error(result);
+    if (eligo_result_measure(result, ELIGO_PICTURES) > 0) /* parsing copies and hashes them */
+        t->media_seconds = parsed - start + eligo_result_measure(result, ELIGO_MEDIA_SECONDS);
     eligo_result_free(result);
     eligo_request_free(request);
+    eligo_medium_free(medium);
     return ok;
 }
 
 static bool time_job(timing *t, bench *b, const job *j, size_t state_tokens, el_error *err)
 {
+    const cli_workload *w = &j->workload;
     el_buffer request = {0};
-    if (j->file.size)
-        return time_request(t, b, el_buffer_str(&j->file), err);
-    cli_put_workload(&request, &j->workload, state_tokens, j->workload.same_state ? 0 : ++b->seed);
-    const bool ok = el_buffer_ok(&request, err) && time_request(t, b, el_buffer_str(&request), err);
+    if (j->file.parsed)
+        return time_request(t, b, el_buffer_str(&j->file.json), w, NULL, err);
+    cli_put_workload(&request, w, state_tokens, w->same_state ? 0 : ++b->seed);
+    uint8_t *pixels = cli_draw_workload(w, b->seed);
+    const bool ok = (pixels || el_fail_memory(err)) && el_buffer_ok(&request, err) &&
+                    time_request(t, b, el_buffer_str(&request), w, pixels, err);
+    free(pixels);
     el_buffer_free(&request);
     return ok;
 }
@@ -108,8 +118,11 @@ static bool put_job(el_buffer *out, bench *b, const job *j, el_error *err)
     el_put_member_double(out, "slowest_seconds", runs[b->runs - 1].seconds);
     el_put_member_double(out, "tokens_per_second", middle->tokens / median);
     el_put_member_count(out, "multiply_adds", (uint64_t)middle->multiply_adds);
+    if (middle->media_seconds > 0)
+        el_put_member_double(out, "media_seconds", middle->media_seconds);
     if (b->peak > 0)
-        el_put_member_double(out, "share_of_peak", middle->multiply_adds / median / b->peak);
+        el_put_member_double(out, "share_of_peak",
+                             middle->multiply_adds / (median - middle->media_seconds) / b->peak);
     el_put(out, "}");
     return true;
 }
@@ -123,7 +136,7 @@ static void view(el_buffer *out, const el_json *result, const void *context)
     cli_put_shown(out, el_str_of(cli_text(model, "name")), SIZE_MAX);
     el_putf(out, ": %s weights, %s, %s, threads: %.0f\n\n", cli_text(model, "weight_type"),
             cli_text(model, "precision"), cli_text(runtime, "isa"), cli_number(runtime, "threads"));
-    el_put(&rows, "WORKLOAD\tTOKENS\tCACHED\tMEDIAN\tRANGE\tTOKENS/S\tOF PEAK\n");
+    el_put(&rows, "WORKLOAD\tTOKENS\tCACHED\tMEDIAN\tRANGE\tTOKENS/S\tOF PEAK\tON MEDIA\n");
     for (size_t i = 0; (w = el_json_at(el_json_get(result, "workloads"), i)); i++) {
         cli_put_shown(&rows, el_str_of(cli_text(w, "name")), 24);
         el_putf(&rows, "\t%.0f\t%.0f\t%.0f ms\t%.0f-%.0f\t%.0f\t", cli_number(w, "input_tokens"),
@@ -132,9 +145,11 @@ static void view(el_buffer *out, const el_json *result, const void *context)
                 cli_number(w, "tokens_per_second"));
         if (el_json_get(w, "share_of_peak"))
             el_putf(&rows, "%.0f%%", 100 * cli_number(w, "share_of_peak"));
+        if (el_json_get(w, "media_seconds"))
+            el_putf(&rows, "\t%.0f ms", 1000 * cli_number(w, "media_seconds"));
         el_put(&rows, "\n");
     }
-    cli_put_columns(out, &rows, "lrrrrrr");
+    cli_put_columns(out, &rows, "lrrrrrrr");
     el_putf(out, "\nLoaded in %.2f s. Peak memory ", cli_number(result, "load_seconds"));
     cli_put_bytes(out, cli_number(result, "peak_memory_bytes"));
     if (cli_number(result, "int8_peak") > 0)
@@ -156,10 +171,11 @@ static bool measure(el_buffer *out, cli_session *session, const job *jobs, size_
     el_put(out, "{");
     el_put_member_double(out, "load_seconds", el_now() - start);
 
-    bench b = {eligo_decider_model(session->decider), runs};
-    b.peak = eligo_runtime_measure_peak(eligo_model_runtime(b.model));
+    const eligo_model *model = eligo_decider_model(session->decider);
+    bench b = {session, runs};
+    b.peak = eligo_runtime_measure_peak(eligo_model_runtime(model));
     el_put_member_double(out, "int8_peak", b.peak);
-    el_putf(out, ",\"model\":%s,\"workloads\":[", eligo_model_info(b.model));
+    el_putf(out, ",\"model\":%s,\"workloads\":[", eligo_model_info(model));
     for (size_t i = 0; i < count; i++) {
         el_put(out, i ? "," : "");
         if (!put_job(out, &b, &jobs[i], err))
@@ -196,14 +212,14 @@ static bool run(const cli_args *args, el_error *err)
               cli_count(&runs, args, "runs", MOST_RUNS, err);
     for (size_t i = 0; ok && i < count; i++) {
         ok = read_job(&jobs[i], args->word_count ? args->words[i] : usual[i], err);
-        cache |= jobs[i].workload.same_state;
+        cache |= cli_workload_is_cached(&jobs[i].workload);
     }
     if (ok && !cache && !cli_value(args, "cache-size"))
         eligo_options_set(session.options, "cache-size", "0", NULL);
     ok = ok && measure(&json, &session, jobs, count, runs, err) &&
          cli_print(args, json.data, view, NULL, err);
     for (size_t i = 0; i < count; i++)
-        el_buffer_free(&jobs[i].file);
+        cli_request_free(&jobs[i].file);
     el_buffer_free(&json);
     cli_session_end(&session);
     return ok;
@@ -218,8 +234,13 @@ const cli_command cli_bench = {
     "  five           five questions on a state of 300 tokens\n"
     "  one, eight     one or eight questions on a state of 1,000 tokens\n"
     "  cached         the same as one, on a state that the cache holds\n"
+    "  photo          a 640 x 480 photo with one question; photo-three has three\n"
+    "  same-photo     the same, on a photo that the cache holds\n"
+    "  large-photo    a photo of 1.6 megapixels\n"
+    "  look           four seconds of video, as `eligo watch` takes them\n"
+    "  next-look      the same, a second after the last look\n"
     "  REQUEST.json   a request of your own\n\n"
-    "The cache is off unless --cache-size or the workload cached is given.\n",
+    "The cache is off unless --cache-size is given, or a workload needs it.\n",
     {flags, cli_model_flags},
     MOST_WORKLOADS,
     run};

@@ -40,6 +40,14 @@ void cli_put_shown(el_buffer *out, el_str text, size_t width)
     el_put(out, fits ? "" : "...");
 }
 
+void cli_put_padded(el_buffer *out, el_str text, size_t width)
+{
+    const size_t start = out->size;
+    cli_put_shown(out, text, width);
+    const size_t used = width_of((el_str){el_buffer_str(out).data + start, out->size - start});
+    el_putf(out, "%*s", (int)(width - used), "");
+}
+
 static el_str cell_at(const char *at)
 {
     return (el_str){at, strcspn(at, "\t\n")};
@@ -71,4 +79,13 @@ void cli_put_columns(el_buffer *out, el_buffer *rows, const char *sides)
     }
     out->failed |= rows->failed;
     el_buffer_free(rows);
+}
+
+void cli_put_value(el_buffer *out, const el_json *value, size_t width)
+{
+    el_buffer text = {0};
+    if (!el_json_is(value, EL_JSON_STRING))
+        el_put_json(&text, value, EL_JSON_SPACED);
+    cli_put_shown(out, text.size ? el_buffer_str(&text) : el_json_str(value), width);
+    el_buffer_free(&text);
 }

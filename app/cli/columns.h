@@ -2,11 +2,17 @@
 #ifndef CLI_COLUMNS_H
 #define CLI_COLUMNS_H
 
-#include "base/buffer.h"
+#include "base/json.h"
 
 /* Appends someone else's text so that a terminal shows it and acts on none of it. Beyond `width`
  * cells it ends in "...". */
 void cli_put_shown(el_buffer *out, el_str text, size_t width);
+
+/* The same, with spaces after it up to that width. */
+void cli_put_padded(el_buffer *out, el_str text, size_t width);
+
+/* The same for a string, or the JSON of any other value. */
+void cli_put_value(el_buffer *out, const el_json *value, size_t width);
 
 /* Appends `rows`, which are lines of cells with tabs between, and frees them. `sides` has an 'l' or
  * an 'r' for each column. */

@@ -4,6 +4,6 @@
 
 #include "cli/args.h"
 
-extern const cli_command cli_ask, cli_pull, cli_models, cli_info, cli_bench;
+extern const cli_command cli_ask, cli_watch, cli_pull, cli_models, cli_info, cli_bench;
 
 #endif

@@ -7,8 +7,8 @@
 
 enum { DONE, FAILED, BAD_INPUT };
 
-static const cli_command *const commands[] = {&cli_ask, &cli_pull, &cli_models, &cli_info,
-                                              &cli_bench};
+static const cli_command *const commands[] = {&cli_ask,    &cli_watch, &cli_pull,
+                                              &cli_models, &cli_info,  &cli_bench};
 
 static void print_overview(FILE *to)
 {
@@ -70,7 +70,7 @@ int main(int argc, char **argv)
         return DONE;
     cli_say("%s", err.message);
     return err.status == ELIGO_ERR_ARGUMENT || err.status == ELIGO_ERR_REQUEST ||
-                   err.status == ELIGO_ERR_TOO_LONG || *err.field
+                   err.status == ELIGO_ERR_TOO_LONG || err.status == ELIGO_ERR_MEDIA || *err.field
                ? BAD_INPUT
                : FAILED;
 }

@@ -51,6 +51,13 @@ bool cli_took(eligo_status status, eligo_error *const *error, el_error *err)
     return status == ELIGO_OK;
 }
 
+bool cli_fail_input(el_error *err)
+{
+    if (err->status == ELIGO_ERR_NOT_FOUND)
+        err->status = ELIGO_ERR_ARGUMENT;
+    return false;
+}
+
 void cli_put_bytes(el_buffer *out, double bytes)
 {
     if (bytes >= 999.5e6)

@@ -10,9 +10,12 @@ const cli_flag cli_model_flags[] = {
     {"precision", CLI_ONE_VALUE, "int8|bf16|f32", "the arithmetic; int8 by default"},
     {"isa", CLI_ONE_VALUE, "NAME", "scalar, avx2, avxvnni, avx512 or neon; by default the best"},
     {"device", CLI_ONE_VALUE, "auto|cpu|gpu", "where it runs"},
-    {"cache-size", CLI_ONE_VALUE, "BYTES", "for prompt prefixes; 192M by default, 0 for none"},
+    {"cache-size", CLI_ONE_VALUE, "BYTES",
+     "for prefixes and pictures; 256M by default, 0 for none"},
     {"confidence", CLI_ONE_VALUE, "standard|entropy", "the formula for \"confidence\""},
     {"readout", CLI_ONE_VALUE, "letters|names", "how an ordinary chat model is read"},
+    {"mmproj", CLI_ONE_VALUE, "FILE", "the vision projector; by default the one beside the model"},
+    {"max-pixels", CLI_ONE_VALUE, "N|WxH", "shrink images and frames further, for speed"},
     {NULL}};
 
 static void show_notice(void *context, const char *message)
@@ -65,6 +68,15 @@ bool cli_session_open(cli_session *s, el_error *err)
     eligo_error *error = NULL;
     return cli_took(eligo_decider_open(&s->decider, s->hub, s->model, s->options, &error), &error,
                     err);
+}
+
+bool cli_session_answer(const cli_session *session, eligo_request *request, eligo_result **result,
+                        el_error *err)
+{
+    if (eligo_decider_run(session->decider, &request, 1, result) == ELIGO_OK)
+        return true;
+    *err = *eligo_result_error(*result);
+    return false;
 }
 
 void cli_session_end(cli_session *session)

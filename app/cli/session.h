@@ -23,6 +23,9 @@ bool cli_session_begin(cli_session *session, const cli_args *args, const char *m
 /* Downloads the model if need be, and gives its path. The caller frees that. */
 bool cli_session_locate(const cli_session *session, char **path, eligo_fetch fetch, el_error *err);
 bool cli_session_open(cli_session *session, el_error *err);
+/* Free the result even after a failure. */
+bool cli_session_answer(const cli_session *session, eligo_request *request, eligo_result **result,
+                        el_error *err);
 void cli_session_end(cli_session *session);
 
 #endif

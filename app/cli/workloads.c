@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "cli/output.h"
 
-enum { LONGEST_PROMPT = 1 << 24 };
+enum { LONGEST_PROMPT = 1 << 24, MOST_FRAMES = 8 };
 
 static const char *const questions[] = {
     "{\"type\":\"choice\",\"instructions\":\"Which team should handle this?\",\"criteria\":{"
@@ -23,9 +24,20 @@ static const char *const questions[] = {
 
 bool cli_find_workload(cli_workload *workload, const char *name)
 {
-    static const cli_workload named[] = {{"short", 256, 0, 1},  {"long", 2048, 0, 1},
-                                         {"five", 0, 300, 5},   {"one", 0, 1000, 1},
-                                         {"eight", 0, 1000, 8}, {"cached", 0, 1000, 1, true}};
+    static const cli_workload named[] = {
+        {"short", 256, 0, 1},
+        {"long", 2048, 0, 1},
+        {"five", 0, 300, 5},
+        {"one", 0, 1000, 1},
+        {"eight", 0, 1000, 8},
+        {"cached", 0, 1000, 1, true},
+        {"photo", 0, 8, 1, false, 1, 1, 640, 480},
+        {"photo-three", 0, 8, 3, false, 1, 1, 640, 480},
+        {"same-photo", 0, 8, 1, false, 1, 0, 640, 480},
+        {"large-photo", 0, 8, 1, false, 1, 1, 1280, 1280},
+        {"look", 0, 8, 1, false, MOST_FRAMES, MOST_FRAMES, 640, 360},
+        {"next-look", 0, 8, 1, false, MOST_FRAMES, 2, 640, 360},
+    };
     uint64_t tokens;
     for (size_t i = 0; i < EL_COUNT(named); i++) {
         *workload = named[i];
@@ -51,4 +63,41 @@ void cli_put_workload(el_buffer *out, const cli_workload *workload, size_t state
     for (size_t i = 0; i < workload->questions; i++)
         el_putf(out, "%s\"q%zu\":%s", i ? "," : "", i + 1, questions[i]);
     el_put(out, "}}");
+}
+
+bool cli_workload_is_cached(const cli_workload *workload)
+{
+    return workload->same_state || workload->new_frames < workload->frames;
+}
+
+uint8_t *cli_draw_workload(const cli_workload *w, uint64_t run)
+{
+    const size_t bytes = 3 * w->width * w->height;
+    uint8_t *pixels = el_new(w->frames, bytes);
+    for (size_t frame = 0; pixels && frame < w->frames; frame++) {
+        const uint64_t number[] = {w->new_frames, run * w->new_frames + frame};
+        uint64_t noise = el_hash(EL_HASH_START, number, sizeof number);
+        for (size_t i = 0; i < bytes; i++) {
+            noise = noise * 6364136223846793005u + 1;
+            pixels[frame * bytes + i] = (uint8_t)(noise >> 56);
+        }
+    }
+    return pixels;
+}
+
+bool cli_workload_medium(eligo_medium **medium, const cli_workload *w, const uint8_t *pixels,
+                         el_error *err)
+{
+    eligo_medium *frames[MOST_FRAMES] = {NULL};
+    eligo_error *error = NULL;
+    eligo_status status = ELIGO_OK;
+    for (size_t i = 0; status == ELIGO_OK && i < w->frames; i++)
+        status = eligo_medium_from_rgb(w->frames > 1 ? &frames[i] : medium,
+                                       pixels + 3 * i * w->width * w->height, w->width, w->height,
+                                       0, &error);
+    if (status == ELIGO_OK && w->frames > 1)
+        status = eligo_medium_from_frames(medium, frames, w->frames, 0, &error);
+    for (size_t i = 0; i < MOST_FRAMES; i++)
+        eligo_medium_free(frames[i]);
+    return cli_took(status, &error, err);
 }

@@ -10,6 +10,10 @@ typedef struct {
     size_t state_tokens;
     size_t questions;
     bool same_state; /* in every run, so that the cache can supply it */
+
+    size_t frames;     /* 1 for a photo, more for a video, or 0 */
+    size_t new_frames; /* that each run has, and the run before had not */
+    size_t width, height;
 } cli_workload;
 
 /* Finds a workload by its name. A number stands for one prompt of that many tokens. */
@@ -18,5 +22,16 @@ bool cli_find_workload(cli_workload *workload, const char *name);
 /* Writes a request whose state has exactly `state_tokens` tokens, and differs with the seed. */
 void cli_put_workload(el_buffer *out, const cli_workload *workload, size_t state_tokens,
                       uint64_t seed);
+
+/* Whether it takes anything from the cache. */
+bool cli_workload_is_cached(const cli_workload *workload);
+
+/* The RGB pixels of all its frames, for the run with this number. The caller frees them. NULL when
+ * out of memory. */
+uint8_t *cli_draw_workload(const cli_workload *workload, uint64_t run);
+
+/* Makes its photo or video of those pixels. */
+bool cli_workload_medium(eligo_medium **medium, const cli_workload *workload, const uint8_t *pixels,
+                         el_error *err);
 
 #endif

@@ -65,6 +65,12 @@ eligo_status eligo_decider_ask(eligo_decider *decider, const char *request, size
     return eligo_ask(eligo_decider_model(decider), request, length, reply, error);
 }
 
+eligo_status eligo_decider_run(eligo_decider *decider, eligo_request *const *requests, size_t count,
+                               eligo_result **results)
+{
+    return eligo_run(eligo_decider_model(decider), requests, count, results);
+}
+
 eligo_model *eligo_decider_model(const eligo_decider *decider)
 {
     return decider ? decider->model : NULL;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/gguf_names.h"
 
 bool el_files_add(el_repo_files *files, el_repo_file file, el_error *err)
 {
@@ -50,7 +51,7 @@ static void choose_folder(el_repo_files *files)
 el_str el_gguf_stem(const char *path)
 {
     const el_str name = el_path_name(path);
-    if (!el_str_ends(name, ".gguf") || el_str_contains(name, "mmproj"))
+    if (!el_str_ends(name, ".gguf") || el_path_is_projector(path))
         return (el_str){"", 0};
     return el_path_model_name(path);
 }
@@ -104,6 +105,22 @@ static bool refuse(const el_repo_files *files, const el_name *name, const char *
     return false;
 }
 
+const el_repo_file *el_files_projector(const el_repo_files *files, const char *model)
+{
+    const el_str folder = {model, (size_t)(el_path_name(model).data - model)};
+    const el_repo_file *best = NULL;
+    int best_fit = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        const char *path = files->items[i].path;
+        const bool beside =
+            el_str_equal((el_str){path, (size_t)(el_path_name(path).data - path)}, folder);
+        const int fit = beside ? el_projector_fit(path, model) : 0;
+        best = fit > best_fit ? &files->items[i] : best;
+        best_fit = fit > best_fit ? fit : best_fit;
+    }
+    return best;
+}
+
 static bool choose_gguf(el_repo_files *files, const el_name *name, el_error *err)
 {
     const char *tag = name->tag ? name->tag : "Q8_0", *first = NULL;
@@ -119,10 +136,14 @@ static bool choose_gguf(el_repo_files *files, const el_name *name, el_error *err
     }
     if (!first)
         return refuse(files, name, "no", tag, err);
+    const el_repo_file *beside = el_files_projector(files, first);
+    const el_repo_file projector = beside ? *beside : (el_repo_file){0};
     size_t kept = 0;
     for (size_t i = 0; i < files->count; i++)
         if (has_tag(files->items[i].path, tag))
             files->items[kept++] = files->items[i];
+    if (projector.path)
+        files->items[kept++] = projector;
     files->count = kept;
     return true;
 }

@@ -20,8 +20,12 @@ bool el_files_add(el_repo_files *files, el_repo_file file, el_error *err);
 bool el_files_has(const el_repo_files *files, const char *path);
 
 /* Drops the files that the named model does not need. What remains is a folder's, or the parts of
- * one GGUF file with the first part first. ELIGO_ERR_NOT_FOUND says what there is instead. */
+ * one GGUF file with the first part first, and then any projector. ELIGO_ERR_NOT_FOUND says what
+ * there is instead. */
 bool el_files_choose(el_repo_files *files, const el_name *name, el_error *err);
+
+/* The vision projector that lies beside a GGUF model's file, or NULL. */
+const el_repo_file *el_files_projector(const el_repo_files *files, const char *model);
 
 /* What to open of chosen files that lie in `folder`. NULL when out of memory. */
 const char *el_files_entry(const el_repo_files *files, const char *folder, el_arena *arena);

@@ -1,6 +1,7 @@
 /* Deleting a model from the cache, which other programs and other models share. */
 #include <string.h>
 
+#include "base/gguf_names.h"
 #include "base/store.h"
 #include "hub/cache.h"
 
@@ -30,6 +31,20 @@ static bool remove_file(removal *r, const char *folder, const char *name, el_err
            el_files_add(&r->blobs, (el_repo_file){.path = place}, err) && el_remove(path, err);
 }
 
+/* One projector may serve a model in several weight types. */
+static bool remove_projector(removal *r, const char *folder, const char *name, el_error *err)
+{
+    el_repo_files left = {0};
+    bool needed = false, ok = el_cache_files(&left, folder, &r->arena, err);
+    for (size_t i = 0; ok && i < left.count; i++) {
+        const char *path = left.items[i].path;
+        const el_repo_file *own = el_gguf_stem(path).size ? el_files_projector(&left, path) : NULL;
+        needed |= own && strcmp(own->path, name) == 0;
+    }
+    free(left.items);
+    return ok && (needed || remove_file(r, folder, name, err));
+}
+
 static bool clear_snapshot(void *context, const char *commit, el_error *err)
 {
     removal *r = context;
@@ -39,8 +54,9 @@ static bool clear_snapshot(void *context, const char *commit, el_error *err)
     bool ok = (folder || el_fail_memory(err)) && el_cache_files(&files, folder, &r->arena, err);
     if (ok && el_files_choose(&files, &r->name, &absent)) {
         r->found = true;
-        for (size_t i = 0; ok && i < files.count; i++)
-            ok = remove_file(r, folder, files.items[i].path, err);
+        for (const el_repo_file *f = files.items; ok && f < files.items + files.count; f++)
+            ok = (el_path_is_projector(f->path) ? remove_projector : remove_file)(r, folder,
+                                                                                  f->path, err);
     }
     free(files.items);
     return ok;

@@ -16,6 +16,60 @@ typedef struct el_prefix {
     void (*free)(struct el_prefix *prefix);
 } el_prefix;
 
+/* A picture as the vision tower has encoded it: a row for each of its tokens. */
+typedef struct el_sight {
+    void (*free)(struct el_sight *sight);
+    size_t bytes;
+} el_sight;
+
+/* A picture as the tower takes it. Its sides are whole tokens. */
+typedef struct {
+    const uint8_t *rgb; /* two frames, or one if it is still */
+    size_t width, height;
+    bool still;
+} el_pixels;
+
+/* A picture's tokens in a prompt, row by row. The one in row i and column j has the three positions
+ * (p, p + i, p + j), and the text after them goes on from p + max(rows, columns). */
+typedef struct {
+    size_t first; /* token of the prompt */
+    size_t rows, columns;
+    size_t position; /* p */
+    const el_sight *sight;
+} el_grid;
+
+/* What stands in the place of ids for a grid's first token, and for its others. */
+enum { EL_GRID_START = -2, EL_GRID_REST = -3 };
+
+/* A prompt's grids, in order. */
+typedef struct {
+    el_grid *items;
+    size_t count;
+} el_grids;
+
+/* The last grid that starts at or before a token, or NULL. */
+static inline const el_grid *el_grid_before(el_grids grids, size_t token)
+{
+    size_t low = 0;
+    for (size_t high = grids.count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (grids.items[middle].first <= token)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &grids.items[low - 1] : NULL;
+}
+
+/* The position of a token of text. */
+static inline size_t el_text_position(const el_grid *before, size_t token)
+{
+    if (!before)
+        return token;
+    const size_t side = before->rows > before->columns ? before->rows : before->columns;
+    return before->position + side + token - before->first - before->rows * before->columns;
+}
+
 #define EL_NO_PARENT SIZE_MAX
 
 /* A run of tokens that follows its parent's. A prompt is the path from a root to a span. */
@@ -31,22 +85,27 @@ typedef struct {
 
     bool keep;
     el_prefix *kept; /* the path so far, for the caller to free; NULL unless the pass succeeded */
+
+    el_grids grids; /* of any prompt that goes through the span */
 } el_span;
 
 /* A forest of spans, each directly followed by its descendants. */
 typedef struct {
     el_span *spans;
     size_t count;
-    bool (*stop)(void *context); /* polled several times a layer; once true, it stays so */
-    void *context;
+    el_stop stop;           /* asked several times a layer */
     uint64_t multiply_adds; /* set by the run: those by the layers' weights */
 } el_pass;
 
 /* It serves one call at a time. A row's value depends only on its prompt, never on how that was cut
  * into spans (but for EL_MASK_BLOCKS), what was restored, or what else is in the pass. */
 typedef struct el_backend {
-    /* Fails with ELIGO_ERR_CANCELLED once `stop` has returned true. */
+    /* Fails with ELIGO_ERR_CANCELLED once it is asked to stop. */
     bool (*run)(struct el_backend *backend, el_pass *pass, el_error *err);
+    /* Runs the vision tower, which it loads on first use, and fails in the same way. The caller
+     * frees the sight. */
+    bool (*see)(struct el_backend *backend, el_sight **sight, const el_pixels *picture,
+                el_stop stop, el_error *err);
     /* The bytes that a prefix of this many tokens takes. */
     size_t (*prefix_size)(const struct el_backend *backend, size_t tokens);
     void (*close)(struct el_backend *backend);

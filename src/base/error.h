@@ -33,6 +33,17 @@ eligo_status el_error_export(const el_error *err, eligo_error **out);
 /* Takes over an error from the public interface, and frees it. */
 void el_error_import(el_error *err, eligo_error *from);
 
+/* How long work learns that it is no longer wanted. Zeroed, it never is. Once true, it stays so. */
+typedef struct {
+    bool (*asked)(void *context);
+    void *context;
+} el_stop;
+
+static inline bool el_stopped(el_stop stop)
+{
+    return stop.asked && stop.asked(stop.context);
+}
+
 #define EL_OUT_OF_MEMORY                                                         \
     {                                                                            \
         .status = ELIGO_ERR_MEMORY, .message = "out of memory", .constant = true \
@@ -44,5 +55,9 @@ void el_error_import(el_error *err, eligo_error *from);
 #define el_fail_errno(err, subject) (el_error_from_errno(err, subject), false)
 #define el_fail_null(err) el_fail(err, ELIGO_ERR_ARGUMENT, "an argument is NULL")
 #define el_fail_memory(err) el_fail(err, ELIGO_ERR_MEMORY, "out of memory")
+#define el_fail_stopped(err) el_fail(err, ELIGO_ERR_CANCELLED, "the work was stopped")
+/* The same for input that is over a limit, which the error then holds. */
+#define el_fail_over(err, status, most, ...) \
+    (el_error_set(err, status, __VA_ARGS__), (err)->limit = (most), false)
 
 #endif

@@ -31,15 +31,10 @@ el_str el_path_name(const char *path)
     return (el_str){path + start, end - start};
 }
 
-el_str el_path_model_name(const char *path)
+bool el_path_is_regular(const char *path)
 {
-    el_str name = el_path_name(path);
-    const size_t part = sizeof "-00001-of-00002" - 1;
-    if (el_str_ends(name, ".gguf"))
-        name.size -= sizeof ".gguf" - 1;
-    if (name.size > part && el_str_starts((el_str){name.data + name.size - 9, 4}, "-of-"))
-        name.size -= part;
-    return name;
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 bool el_path_has_ending(const char *path, const char *ending)
@@ -108,6 +103,27 @@ bool el_file_open(el_file **file, const char *path, el_error *err)
         return el_fail_memory(err);
     if (map(*file, path, err))
         return true;
+    el_file_close(*file);
+    *file = NULL;
+    return false;
+}
+
+bool el_file_of_bytes(el_file **file, el_str bytes, el_error *err)
+{
+    *file = el_new(1, sizeof **file);
+    if (!*file)
+        return el_fail_memory(err);
+    const int descriptor = (*file)->descriptor = memfd_create("eligo", MFD_CLOEXEC);
+    while (descriptor >= 0 && (*file)->size < bytes.size) {
+        const ssize_t put =
+            write(descriptor, bytes.data + (*file)->size, bytes.size - (*file)->size);
+        if (put < 0 && errno != EINTR)
+            break;
+        (*file)->size += put > 0 ? (uint64_t)put : 0;
+    }
+    if (descriptor >= 0 && (*file)->size == bytes.size)
+        return true;
+    el_error_from_errno(err, "a temporary file");
     el_file_close(*file);
     *file = NULL;
     return false;

@@ -12,8 +12,8 @@ el_path_kind el_path_stat(const char *path, uint64_t *size);
 /* The last component of a path, without trailing slashes. */
 el_str el_path_name(const char *path);
 
-/* The same without ".gguf" and a part number such as "-00001-of-00002". */
-el_str el_path_model_name(const char *path);
+/* Whether it names a file on a disk, rather than a folder, a pipe or a device. */
+bool el_path_is_regular(const char *path);
 
 /* Whether a path ends in `ending`, such as ".json", in any letter case. */
 bool el_path_has_ending(const char *path, const char *ending);
@@ -31,6 +31,8 @@ typedef struct {
 } el_file;
 
 bool el_file_open(el_file **file, const char *path, el_error *err);
+/* A file with no name that holds `bytes`, for another program to read. It is not mapped. */
+bool el_file_of_bytes(el_file **file, el_str bytes, el_error *err);
 void el_file_close(el_file *file);
 
 /* Copies bytes without going through the mapping. It makes no pages resident, and it gives an error

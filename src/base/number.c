@@ -126,3 +126,12 @@ void el_put_double(el_buffer *out, double value)
     else
         el_putf(out, "%s%.*s.0", digits, point - count, zeros);
 }
+
+void el_put_tenths(el_buffer *out, double value)
+{
+    char text[400];
+    const int size = snprintf(text, sizeof text, "%.1f", value);
+    /* All that the locale changes is the point. */
+    el_put_str(out, (el_str){text, strspn(text, "-0123456789")});
+    el_putf(out, ".%c", text[size - 1]);
+}

@@ -14,4 +14,7 @@ bool el_parse_unsigned(el_str digits, uint64_t *value);
  * from 1e-4 up to 1e16, and always with a point or an exponent. */
 void el_put_double(el_buffer *out, double value);
 
+/* Writes a finite double as "%.1f" does. */
+void el_put_tenths(el_buffer *out, double value);
+
 #endif

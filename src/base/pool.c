@@ -1,12 +1,11 @@
 #include "base/pool.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "base/memory.h"
 #include "base/system.h"
+#include "base/thread.h"
 
 /* The steps of a pass follow within microseconds, and waking a thread takes tens. */
 static const double SPIN_SECONDS = 0.002;
@@ -14,12 +13,12 @@ static const double SPIN_SECONDS = 0.002;
 typedef struct {
     el_pool *pool;
     size_t index;
-    pthread_t thread;
+    el_thread thread;
 } worker;
 
 struct el_pool {
-    size_t size, started;
-    pthread_mutex_t owner;
+    size_t size;
+    el_lock owner;
     fenv_t owner_float;
 
     /* The job. A thread reads it only while it holds a task, so it cannot change meanwhile. */
@@ -28,8 +27,7 @@ struct el_pool {
     size_t count;
     atomic_size_t unclaimed, unfinished;
 
-    pthread_mutex_t mutex;
-    pthread_cond_t changed;
+    el_lock sleep;
     atomic_size_t sleepers;
     atomic_bool closing;
 
@@ -58,21 +56,21 @@ static void wait_until(el_pool *pool, bool (*ready)(el_pool *))
         sched_yield(); /* with more threads than cores, the one awaited may need this core */
     } while (el_now() < give_up);
 
-    pthread_mutex_lock(&pool->mutex);
+    el_lock_take(&pool->sleep);
     pool->sleepers++;
     while (!ready(pool))
-        pthread_cond_wait(&pool->changed, &pool->mutex);
+        el_lock_wait(&pool->sleep);
     pool->sleepers--;
-    pthread_mutex_unlock(&pool->mutex);
+    el_lock_drop(&pool->sleep);
 }
 
 static void wake(el_pool *pool)
 {
     if (pool->sleepers == 0)
         return;
-    pthread_mutex_lock(&pool->mutex);
-    pthread_cond_broadcast(&pool->changed);
-    pthread_mutex_unlock(&pool->mutex);
+    el_lock_take(&pool->sleep);
+    el_lock_notify(&pool->sleep);
+    el_lock_drop(&pool->sleep);
 }
 
 static void drain(el_pool *pool, size_t index)
@@ -88,7 +86,7 @@ static void drain(el_pool *pool, size_t index)
     }
 }
 
-static void *work(void *argument)
+static void work(void *argument)
 {
     const worker *self = argument;
     fenv_t inherited;
@@ -98,22 +96,6 @@ static void *work(void *argument)
         drain(self->pool, self->index);
         wait_until(self->pool, has_work);
     }
-    return NULL;
-}
-
-/* The workers block every signal, so that the host's handlers run on the host's threads. */
-static void start_workers(el_pool *pool)
-{
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    for (; pool->started + 1 < pool->size; pool->started++) {
-        worker *w = &pool->workers[pool->started];
-        *w = (worker){.pool = pool, .index = pool->started + 1};
-        if (pthread_create(&w->thread, NULL, work, w) != 0)
-            break;
-    }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 bool el_pool_open(el_pool **out, size_t size, el_error *err)
@@ -123,13 +105,15 @@ bool el_pool_open(el_pool **out, size_t size, el_error *err)
     if (!pool)
         return el_fail_memory(err);
     pool->size = size;
-    pthread_mutex_init(&pool->owner, NULL);
-    pthread_mutex_init(&pool->mutex, NULL);
-    pthread_cond_init(&pool->changed, NULL);
-    start_workers(pool);
-    if (pool->started + 1 < size) {
-        el_pool_close(pool);
-        return el_fail(err, ELIGO_ERR_MEMORY, "the system cannot start %zu threads", size);
+    el_lock_init(&pool->owner);
+    el_lock_init(&pool->sleep);
+    for (size_t index = 1; index < size; index++) {
+        worker *w = &pool->workers[index];
+        *w = (worker){.pool = pool, .index = index};
+        if (!el_thread_start(&w->thread, work, w, err)) {
+            el_pool_close(pool);
+            return el_fail(err, ELIGO_ERR_MEMORY, "the system cannot start %zu threads", size);
+        }
     }
     *out = pool;
     return true;
@@ -141,11 +125,10 @@ void el_pool_close(el_pool *pool)
         return;
     pool->closing = true;
     wake(pool);
-    for (size_t i = 0; i < pool->started; i++)
-        pthread_join(pool->workers[i].thread, NULL);
-    pthread_cond_destroy(&pool->changed);
-    pthread_mutex_destroy(&pool->mutex);
-    pthread_mutex_destroy(&pool->owner);
+    for (size_t index = 1; index < pool->size; index++)
+        el_thread_join(&pool->workers[index].thread);
+    el_lock_destroy(&pool->sleep);
+    el_lock_destroy(&pool->owner);
     free(pool);
 }
 
@@ -156,7 +139,7 @@ size_t el_pool_size(const el_pool *pool)
 
 void el_pool_acquire(el_pool *pool)
 {
-    pthread_mutex_lock(&pool->owner);
+    el_lock_take(&pool->owner);
     el_float_enter(&pool->owner_float);
     el_float_flush_denormals();
 }
@@ -164,7 +147,7 @@ void el_pool_acquire(el_pool *pool)
 void el_pool_release(el_pool *pool)
 {
     el_float_leave(&pool->owner_float);
-    pthread_mutex_unlock(&pool->owner);
+    el_lock_drop(&pool->owner);
 }
 
 void el_pool_run(el_pool *pool, size_t count, el_task_fn *run, void *context)

@@ -16,10 +16,21 @@ static int32_t token_of(const el_batch_item *item, size_t position)
     return position < length_of(item) ? el_prompt_token(item->plan, item->prompt, position) : -1;
 }
 
+/* Orders two prompts that agree before `position` by what they have there. Pictures differ by their
+ * content, so prompts never fork inside one. */
+static int compare_at(const el_batch_item *a, const el_batch_item *b, size_t position)
+{
+    const int32_t first = token_of(a, position), second = token_of(b, position);
+    if (first == EL_GRID_START && second == EL_GRID_START)
+        return el_digest_compare(el_plan_key_at(a->plan, position),
+                                 el_plan_key_at(b->plan, position));
+    return (first > second) - (first < second);
+}
+
 static size_t common_length(const el_batch_item *a, const el_batch_item *b)
 {
     size_t count = a->plan == b->plan ? a->plan->stem.count : 0;
-    while (count < length_of(a) && token_of(a, count) == token_of(b, count))
+    while (count < length_of(a) && compare_at(a, b, count) == 0)
         count++;
     return count;
 }
@@ -61,9 +72,7 @@ static int compare(const packer *p, const el_batch_item *a, const el_batch_item 
         return (uintptr_t)a->cached < (uintptr_t)b->cached ? -1 : 1;
     if (p->blocks && a->plan->stem.count != b->plan->stem.count)
         return a->plan->stem.count < b->plan->stem.count ? -1 : 1;
-    const size_t common = common_length(a, b);
-    return (token_of(a, common) > token_of(b, common)) -
-           (token_of(a, common) < token_of(b, common));
+    return compare_at(a, b, common_length(a, b));
 }
 
 /* Whether two prompts that agree before `position` have the next span in common too. */
@@ -72,7 +81,7 @@ static bool go_together(const packer *p, const el_batch_item *a, const el_batch_
 {
     const size_t stem = a->plan->stem.count;
     if (!p->blocks)
-        return token_of(a, position) == token_of(b, position);
+        return compare_at(a, b, position) == 0;
     if (position < stem)
         return b->plan->stem.count == stem && common_length(a, b) >= stem;
     return compare(p, a, b) == 0;
@@ -92,7 +101,7 @@ static size_t end_of_span(const packer *p, branch b, el_cache_entry **reserved)
         const size_t points[] = {p->blocks ? 0 : plan->head, plan->stem.count};
         for (size_t i = 0; i < EL_COUNT(points) && !*reserved; i++) {
             if (points[i] > b.position && points[i] <= end && points[i] >= restored + WORTH_KEEPING)
-                *reserved = el_cache_reserve(p->cache, p->backend, &plan->stem, points[i]);
+                *reserved = el_cache_reserve(p->cache, p->backend, plan, points[i]);
         }
     }
     return *reserved ? (*reserved)->count : end;
@@ -109,7 +118,8 @@ static void add_span(packer *p, branch b)
     *span = (el_span){.tokens = batch->ids + p->ids,
                       .count = end - b.position,
                       .parent = b.parent,
-                      .keep = batch->reserved[index] != NULL};
+                      .keep = batch->reserved[index] != NULL,
+                      .grids = (*b.first)->plan->grids};
     for (size_t position = b.position; position < end; position++)
         batch->ids[p->ids++] = token_of(*b.first, position);
     if (length_of(*b.first) == end) {
@@ -143,8 +153,8 @@ static void add_roots(packer *p, el_batch_item **first, el_batch_item **end)
             continue;
         }
         const size_t index = batch->span_count++;
-        batch->spans[index] =
-            (el_span){cached->tokens, cached->count, EL_NO_PARENT, .from = cached->prefix};
+        batch->spans[index] = (el_span){cached->tokens, cached->count, EL_NO_PARENT,
+                                        .from = cached->prefix, .grids = (*first)->plan->grids};
         batch->reserved[index] = NULL;
         add_children(p, (branch){first, next, cached->count, index});
     }
@@ -164,7 +174,7 @@ bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, 
         el_batch_item *item = &batch->items[i];
         item->cached = i && item[-1].plan == item->plan
                            ? item[-1].cached
-                           : el_cache_find(cache, backend, &item->plan->stem, p.blocks);
+                           : el_cache_find(cache, backend, item->plan, p.blocks);
         size_t place = i;
         for (; place && compare(&p, item, sorted[place - 1]) < 0; place--)
             sorted[place] = sorted[place - 1];

@@ -1,7 +1,7 @@
 /* Prefixes kept between passes, within a budget of bytes. The least recently used go first.
  *
- * An entry's key is its back end, which fixes the model, precision and mask, and its token ids. The
- * runtime's pool guards the cache: hold it during every call. */
+ * An entry's key is its back end, which fixes the model, precision and mask, its token ids, and the
+ * digests of its pictures. The runtime's pool guards the cache: hold it during every call. */
 #ifndef EL_CACHE_H
 #define EL_CACHE_H
 
@@ -14,6 +14,7 @@ typedef struct {
     const el_backend *owner; /* NULL if the entry is free */
     el_prefix *prefix;       /* NULL while it is only reserved */
     int32_t *tokens;
+    el_digest *pictures;
     size_t count, bytes;
     uint64_t used_in;
 } el_cache_entry;
@@ -30,12 +31,13 @@ static inline void el_cache_begin_pass(el_cache *cache)
     cache->pass++;
 }
 
-/* The longest entry that is the start of the stem, or with `whole` all of it. NULL if none. */
-const el_cache_entry *el_cache_find(el_cache *cache, const el_backend *owner, const el_tokens *stem,
+/* The longest entry that is the start of the plan's stem, or with `whole` all of it. NULL if none.
+ */
+const el_cache_entry *el_cache_find(el_cache *cache, const el_backend *owner, const el_plan *plan,
                                     bool whole);
 
 /* Makes room for the stem's first `count` tokens. NULL if there is none, or they are there. */
-el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const el_tokens *stem,
+el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const el_plan *plan,
                                  size_t count);
 
 /* Every reserved entry is settled before the next pass. A NULL prefix gives the room back. */

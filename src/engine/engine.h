@@ -7,12 +7,14 @@
 #include "base/pool.h"
 #include "engine/cache.h"
 #include "engine/options.h"
+#include "engine/sights.h"
 
 struct eligo_runtime {
     atomic_size_t references;
     el_pool *pool;
     el_kernels kernels;
     el_cache cache;
+    el_sights sights;
     char *info;
 };
 
@@ -21,16 +23,26 @@ struct eligo_model {
     el_profile profile;
     el_backend *backend;
     el_confidence confidence;
+    size_t max_pixels; /* 0 for its family's limit */
     char *name, *info;
 };
 
+/* One of a request's photos or videos. */
+typedef struct {
+    el_medium *medium;
+    const char *field;
+} el_shown;
+
 struct eligo_request {
     el_request request;
-    double deadline; /* on the clock of el_now(), or infinite */
+    el_shown *shown; /* the images, and then the videos */
+    size_t shown_count;
+    size_t max_pixels; /* 0 for the model's */
+    double deadline;   /* on the clock of el_now(), or infinite */
     atomic_bool cancelled;
 };
 
-enum { EL_MEASURES = ELIGO_MULTIPLY_ADDS + 1 };
+enum { EL_MEASURES = ELIGO_ENCODED_PICTURES + 1 };
 
 struct eligo_result {
     el_error error; /* its status is ELIGO_OK unless the request failed */
@@ -42,6 +54,22 @@ struct eligo_result {
 };
 
 bool el_runtime_open(eligo_runtime **runtime, const el_settings *settings, el_error *err);
+
+/* Media that come beside a request's JSON, as eligo_request_parse_with() takes them. */
+typedef struct {
+    eligo_medium *const *media;
+    const char *const *names;
+    size_t count;
+} el_attached;
+
+/* Makes request->shown, from the JSON's media and the attached ones. */
+bool el_gather_media(eligo_request *request, el_attached attached, el_error *err);
+
+/* Begins a plan and takes it up to its prompts, with every picture encoded. The caller does not
+ * hold the pool. End the plan even after a failure. */
+bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
+                double measures[EL_MEASURES], el_stop stop, el_error *err);
+void el_end_plan(el_plan *plan, const eligo_model *model);
 
 /* A result that needs no memory: every request gets it when there is none. */
 eligo_result *el_result_out_of_memory(void);

@@ -35,8 +35,9 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
     static const char readouts[][8] = {"codes", "letters", "names"};
     const el_backbone *b = &p->backbone;
     const size_t weights = el_cpu_weight_size(b, settings->precision);
-    uint64_t identity, parameters, file_bytes = 0;
-    if (!el_checkpoint_fingerprint(&identity, &p->checkpoint, err))
+    uint64_t identity = EL_HASH_START, parameters, file_bytes = 0;
+    if (!el_checkpoint_fingerprint(&identity, &p->checkpoint, err) ||
+        !el_checkpoint_fingerprint(&identity, &p->projector, err))
         return false;
     for (size_t i = 0; i < p->checkpoint.file_count; i++)
         file_bytes += p->checkpoint.files[i]->size;
@@ -44,7 +45,7 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
     el_put_member_text(out, "name", settings->name ? settings->name : p->name);
     el_put_member_text(out, "family", p->family->name);
     el_put_member_text(out, "architecture", b->architecture);
-    el_put(out, ",\"inputs\":[\"text\",\"json\"]");
+    el_putf(out, ",\"inputs\":[\"text\",\"json\"%s]", p->tower ? ",\"image\",\"video\"" : "");
     el_put_member_count(out, "context", p->context);
     el_put_member_text(out, "attention", masks[p->mask]);
     el_put_member_text(out, "readout", readouts[p->readout]);
@@ -61,6 +62,14 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
     el_put_member_count(out, "memory_bytes",
                         weights + b->width * WORKING_BYTES_PER_WIDTH +
                             b->vocabulary * BYTES_PER_TOKEN_OF_VOCABULARY);
+    if (p->projector.path)
+        el_put_member_text(out, "mmproj", p->projector.path);
+    if (p->tower) {
+        el_put_member_count(out, "tower_bytes", el_cpu_tower_size(p->tower, settings->precision));
+        el_put_member_count(out, "max_pixels",
+                            settings->max_pixels ? settings->max_pixels
+                                                 : p->family->media->most_pixels);
+    }
     return true;
 }
 
@@ -68,7 +77,7 @@ static bool describe_path(char **json, const char *path, const el_settings *sett
 {
     el_profile profile;
     el_buffer out = {0};
-    bool ok = el_profile_open(&profile, path, settings->readout, err) &&
+    bool ok = el_profile_open(&profile, path, settings->profile, err) &&
               describe(&out, &profile, settings, err);
     el_put(&out, "}");
     ok = ok && el_buffer_take(&out, json, err);
@@ -122,17 +131,19 @@ static bool load(eligo_model *model, const char *path, const el_settings *settin
                        "the bf16 precision needs AVX-512 BF16 instructions, which %s on this CPU "
                        "lacks; use int8 or f32",
                        el_isa_name(runtime->kernels.isa));
-    if (!el_profile_open(profile, path, settings->readout, err) ||
+    if (!el_profile_open(profile, path, settings->profile, err) ||
         !write_info(model, settings, err))
         return false;
     model->confidence = settings->confidence;
+    model->max_pixels = settings->max_pixels;
     model->name = el_copy(el_str_of(settings->name ? settings->name : profile->name));
     if (!model->name)
         return el_fail_memory(err);
 
     vocabulary_job job = {profile, err};
-    const el_cpu_settings cpu = {&runtime->kernels, runtime->pool,   settings->precision,
-                                 profile->mask,     load_vocabulary, &job};
+    const el_cpu_settings cpu = {
+        &runtime->kernels, runtime->pool, settings->precision, profile->mask, profile->tower,
+        load_vocabulary,   &job};
     el_pool_acquire(runtime->pool);
     const bool ok = el_cpu_open(&model->backend, &profile->backbone, cpu, err);
     el_pool_release(runtime->pool);
@@ -204,6 +215,7 @@ void eligo_model_close(eligo_model *model)
         el_pool_acquire(model->runtime->pool);
         el_cache_forget(&model->runtime->cache, model->backend);
         el_pool_release(model->runtime->pool);
+        el_sights_forget(&model->runtime->sights, model->backend);
         model->backend->close(model->backend);
     }
     el_profile_close(&model->profile);

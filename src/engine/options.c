@@ -2,9 +2,21 @@
 
 #include "base/number.h"
 
-enum { MOST_THREADS = 1024, DEFAULT_CACHE_SIZE = 192 << 20 };
+enum { MOST_THREADS = 1024, DEFAULT_CACHE_SIZE = 256 << 20 };
 
-typedef enum { THREADS, ISA, DEVICE, CACHE_SIZE, PRECISION, CONFIDENCE, READOUT, NAME, KEYS } key;
+typedef enum {
+    THREADS,
+    ISA,
+    DEVICE,
+    CACHE_SIZE,
+    PRECISION,
+    CONFIDENCE,
+    READOUT,
+    MMPROJ,
+    MAX_PIXELS,
+    NAME,
+    KEYS
+} key;
 
 /* Words are listed in the order of their enumerations. */
 static const struct {
@@ -18,6 +30,8 @@ static const struct {
     [PRECISION] = {"precision", "int8, bf16, f32"},
     [CONFIDENCE] = {"confidence", "standard, entropy"},
     [READOUT] = {"readout", "letters, names"},
+    [MMPROJ] = {"mmproj", "the path of a file"},
+    [MAX_PIXELS] = {"max-pixels", "1024 to 16777216 pixels, such as 300000 or 640x480"},
     [NAME] = {"name", "UTF-8 text"},
 };
 
@@ -49,12 +63,28 @@ static bool read_bytes(size_t *bytes, el_str text)
     return true;
 }
 
+static bool read_pixels(size_t *pixels, el_str text)
+{
+    const size_t cross = strcspn(text.data, "xX");
+    uint64_t width, height = 1;
+    if (!el_parse_unsigned((el_str){text.data, cross}, &width) ||
+        (cross < text.size && !el_parse_unsigned(el_str_of(text.data + cross + 1), &height)) ||
+        width > EL_MOST_MAX_PIXELS || height > EL_MOST_MAX_PIXELS)
+        return false;
+    *pixels = width * height;
+    return *pixels >= EL_LEAST_MAX_PIXELS && *pixels <= EL_MOST_MAX_PIXELS;
+}
+
 /* Reads a value as a number: a word's is its place in the list. */
 static bool read_value(size_t *number, key k, el_str text)
 {
     *number = 0;
     if (k == NAME)
         return el_utf8_valid_size(text) == text.size;
+    if (k == MMPROJ)
+        return text.size > 0;
+    if (k == MAX_PIXELS)
+        return read_pixels(number, text);
     if (k == CACHE_SIZE)
         return read_bytes(number, text);
     if (k != THREADS)
@@ -83,8 +113,10 @@ el_settings el_settings_of(const eligo_options *options)
         .cache_size = number_or(options, CACHE_SIZE, DEFAULT_CACHE_SIZE),
         .precision = (el_precision)number_or(options, PRECISION, EL_PRECISION_INT8),
         .confidence = (el_confidence)number_or(options, CONFIDENCE, EL_CONFIDENCE_STANDARD),
-        .readout =
+        .max_pixels = number_or(options, MAX_PIXELS, 0),
+        .profile.readout =
             readout == SIZE_MAX ? EL_READOUT_DEFAULT : (el_readout)(EL_READOUT_LETTERS + readout),
+        .profile.projector = options ? options->values[MMPROJ] : NULL,
         .name = options ? options->values[NAME] : NULL};
 }
 

@@ -6,6 +6,8 @@
 #include "kernels/matrix.h"
 #include "protocol/reply.h"
 
+enum { EL_LEAST_MAX_PIXELS = 1 << 10, EL_MOST_MAX_PIXELS = 1 << 24 };
+
 typedef enum { EL_DEVICE_AUTO, EL_DEVICE_CPU, EL_DEVICE_GPU } el_device;
 
 typedef struct {
@@ -15,8 +17,10 @@ typedef struct {
     size_t cache_size;
     el_precision precision;
     el_confidence confidence;
-    el_readout readout;
-    const char *name; /* NULL for the model's own; it lives as long as the options */
+    size_t max_pixels; /* 0 for the model's own limit */
+    /* Their strings live as long as the options. */
+    el_profile_options profile;
+    const char *name; /* NULL for the model's own */
 } el_settings;
 
 /* `options` may be NULL. */

@@ -4,7 +4,7 @@
 #include "base/system.h"
 #include "engine/engine.h"
 
-static bool parse(eligo_request **out, el_str json, el_error *err)
+static bool parse(eligo_request **out, el_str json, el_attached attached, el_error *err)
 {
     eligo_request *request = el_new(1, sizeof *request);
     if (!request)
@@ -12,7 +12,8 @@ static bool parse(eligo_request **out, el_str json, el_error *err)
     request->deadline = HUGE_VAL;
     fenv_t host;
     el_float_enter(&host);
-    const bool ok = el_request_parse(&request->request, json, err);
+    const bool ok = el_request_parse(&request->request, json, attached.count, err) &&
+                    el_gather_media(request, attached, err);
     el_float_leave(&host);
     if (ok)
         *out = request;
@@ -21,15 +22,30 @@ static bool parse(eligo_request **out, el_str json, el_error *err)
     return ok;
 }
 
-eligo_status eligo_request_parse(eligo_request **request, const char *json, size_t length,
-                                 eligo_error **error)
+eligo_status eligo_request_parse_with(eligo_request **request, const char *json, size_t length,
+                                      eligo_medium *const *media, const char *const *names,
+                                      size_t count, eligo_error **error)
 {
+    const el_attached attached = {media, names, count};
     el_error err;
     if (request)
         *request = NULL;
-    const bool ok =
-        request && json ? parse(request, (el_str){json, length}, &err) : el_fail_null(&err);
+    const bool ok = request && json ? parse(request, (el_str){json, length}, attached, &err)
+                                    : el_fail_null(&err);
     return ok ? ELIGO_OK : el_error_export(&err, error);
+}
+
+eligo_status eligo_request_parse(eligo_request **request, const char *json, size_t length,
+                                 eligo_error **error)
+{
+    return eligo_request_parse_with(request, json, length, NULL, NULL, 0, error);
+}
+
+void eligo_request_set_max_pixels(eligo_request *request, size_t pixels)
+{
+    if (request)
+        request->max_pixels =
+            pixels ? el_min(el_max(pixels, EL_LEAST_MAX_PIXELS), EL_MOST_MAX_PIXELS) : 0;
 }
 
 void eligo_request_set_deadline(eligo_request *request, double seconds)
@@ -46,8 +62,12 @@ void eligo_request_cancel(eligo_request *request)
 
 void eligo_request_free(eligo_request *request)
 {
-    if (request)
-        el_request_free(&request->request);
+    if (!request)
+        return;
+    for (size_t i = 0; i < request->shown_count; i++)
+        el_medium_release(request->shown[i].medium);
+    free(request->shown);
+    el_request_free(&request->request);
     free(request);
 }
 

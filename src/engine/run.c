@@ -44,14 +44,20 @@ static bool all_are_dead(void *context)
     return true;
 }
 
+static bool is_dead(void *j)
+{
+    return !is_alive(j);
+}
+
 static bool plan(const session *s, job *j)
 {
+    el_error err;
     if (j->planned)
         return true;
-    const double start = el_now();
-    j->planned =
-        el_profile_plan(&j->plan, &s->model->profile, &j->request->request, &j->result->error);
-    j->result->measures[ELIGO_TOKENIZE_SECONDS] = el_now() - start;
+    j->planned = el_prepare(&j->plan, s->model, j->request, j->result->measures,
+                            (el_stop){is_dead, j}, &err);
+    if (!j->planned && j->result->error.status == ELIGO_OK)
+        j->result->error = err;
     return j->planned;
 }
 
@@ -76,7 +82,7 @@ static bool run_batch(session *s, el_error *err)
     const double start = el_now();
     bool ok = el_batch_pack(batch, &runtime->cache, model->backend, model->profile.mask,
                             model->profile.backbone.width, err);
-    el_pass pass = {batch->spans, batch->span_count, all_are_dead, batch};
+    el_pass pass = {batch->spans, batch->span_count, {all_are_dead, batch}};
     ok = ok && model->backend->run(model->backend, &pass, err);
     el_batch_settle(batch, &runtime->cache);
 
@@ -128,7 +134,7 @@ static void retire(session *s)
                 return;
             el_result_fill(j->result, s->model, &j->request->request, &j->plan, &j->result->error);
         }
-        el_plan_free(&j->plan);
+        el_end_plan(&j->plan, s->model);
     }
 }
 

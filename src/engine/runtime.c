@@ -26,7 +26,7 @@ static bool describe(eligo_runtime *runtime, el_error *err)
             el_putf(&out, ",\"%s\"", el_isa_name(isa));
     el_put(&out, "]");
     el_put_member_text(&out, "device", "cpu");
-    el_put_member_count(&out, "cache_size", runtime->cache.budget);
+    el_put_member_count(&out, "cache_size", runtime->cache.budget + runtime->sights.budget);
     el_put(&out, "}");
     return el_buffer_take(&out, &runtime->info, err);
 }
@@ -45,7 +45,8 @@ bool el_runtime_open(eligo_runtime **out, const el_settings *settings, el_error 
     if (!runtime)
         return el_fail_memory(err);
     runtime->references = 1;
-    runtime->cache.budget = settings->cache_size;
+    el_sights_init(&runtime->sights, settings->cache_size / 4);
+    runtime->cache.budget = settings->cache_size - runtime->sights.budget;
     el_kernels_init(&runtime->kernels, isa);
     const size_t threads = settings->threads ? settings->threads : el_available_cores();
     if (!el_pool_open(&runtime->pool, threads, err) || !describe(runtime, err)) {
@@ -100,6 +101,7 @@ void eligo_runtime_close(eligo_runtime *runtime)
     if (!runtime || --runtime->references)
         return;
     el_pool_close(runtime->pool);
+    el_sights_destroy(&runtime->sights);
     free(runtime->info);
     free(runtime);
 }

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "families/d3_prompt.h"
-#include "families/family.h"
+#include "families/vision.h"
 
 enum { MOST_TIERS = 16 };
 
@@ -193,7 +193,9 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
     if (!el_prompt_flush(text, model->tokenizer, &plan->stem, err))
         return false;
     plan->head = plan->stem.count;
-    el_d3_put_stem(text, request, own->header);
+    if (!el_plan_scene(plan, model, text, err))
+        return false;
+    el_d3_put_stem(text, request, own->header && !plan->scene.count);
     if (!el_prompt_flush(text, model->tokenizer, &plan->stem, err) ||
         !el_plan_check_length(plan, NULL, 0, err))
         return false;
@@ -221,6 +223,16 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
 
 const el_family *el_d3_family(void)
 {
-    static const el_family family = {"d3", sizeof(d3), recognises, configure, bind, plan_prompts};
+    static const el_media_rules media = {.least_pixels = 65536,
+                                         .most_pixels = 1638400,
+                                         .least_video_pixels = 4096,
+                                         .most_frame_pixels = 200704,
+                                         .rate = 2,
+                                         .least_frames = 4,
+                                         .most_frames = 32,
+                                         .most_seconds = 300,
+                                         .most_video_tokens = 16384};
+    static const el_family family = {"d3", sizeof(d3),   recognises, configure,
+                                     bind, plan_prompts, &media};
     return &family;
 }

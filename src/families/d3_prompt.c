@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define MEDIUM(pad) EL_CONTROL("<|vision_start|>") EL_CONTROL(pad) EL_CONTROL("<|vision_end|>")
-
 void el_d3_codes_init(el_d3_codes *codes)
 {
     /* The pairs that are not one token in the Qwen3.5 vocabulary. */
@@ -72,9 +70,7 @@ void el_d3_put_head(el_buffer *out)
 void el_d3_put_stem(el_buffer *out, const el_request *request, bool header)
 {
     const el_json *state = request->state;
-    for (size_t i = 0; i < request->images + request->videos; i++)
-        el_put(out, i < request->images ? MEDIUM("<|image_pad|>") : MEDIUM("<|video_pad|>"));
-    if (header && !request->media_field)
+    if (header)
         put_header(out, request);
     el_put(out, "State:\n");
     if (el_json_is_nothing(state) || (state->type == EL_JSON_STRING && !state->count))

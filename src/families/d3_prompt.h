@@ -1,5 +1,5 @@
-/* The text of d3's prompts. A prompt is the head, the stem and a question's tail; no token crosses
- * from one of them into the next. */
+/* The text of d3's prompts. A prompt is the head, any media, the stem and a question's tail; no
+ * token crosses from one of them into the next. */
 #ifndef EL_D3_PROMPT_H
 #define EL_D3_PROMPT_H
 

@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+#include "base/gguf_names.h"
+#include "families/vision.h"
+
 static bool refuse_unknown(const el_checkpoint *checkpoint, const el_json *decision, el_error *err)
 {
     static const char supported[] = "only d3 and ordinary chat models are";
@@ -43,16 +46,15 @@ static bool find_family(el_profile *model, el_error *err)
            model->family->configure(model, decision, err);
 }
 
-/* The file's name without ".gguf" and a part's number, or the folder's. */
 static bool in_model(const el_profile *model, el_error *err)
 {
     const char *path = model->checkpoint.path;
     return !el_str_starts(el_str_of(err->message), path) && el_fail_in(err, "%s", path);
 }
 
-bool el_profile_open(el_profile *model, const char *path, el_readout readout, el_error *err)
+bool el_profile_open(el_profile *model, const char *path, el_profile_options options, el_error *err)
 {
-    *model = (el_profile){.split = EL_SPLIT_FROM_FILE, .readout = readout};
+    *model = (el_profile){.split = EL_SPLIT_FROM_FILE, .readout = options.readout};
     if (!el_checkpoint_open(&model->checkpoint, path, err))
         return false;
     if (!el_backbone_read_settings(&model->backbone, &model->checkpoint, err) ||
@@ -61,7 +63,7 @@ bool el_profile_open(el_profile *model, const char *path, el_readout readout, el
     if (!model->name)
         model->name =
             el_arena_copy(&model->checkpoint.names, el_path_model_name(model->checkpoint.path));
-    return model->name || el_fail_memory(err);
+    return (model->name || el_fail_memory(err)) && el_find_tower(model, options.projector, err);
 }
 
 static bool open_tokenizer(el_profile *model, el_error *err)
@@ -90,6 +92,8 @@ bool el_profile_load(el_profile *model, el_error *err)
 void el_profile_close(el_profile *model)
 {
     free(model->own);
+    free(model->tower);
+    el_checkpoint_close(&model->projector);
     el_tokenizer_close(model->tokenizer);
     el_backbone_free(&model->backbone);
     el_checkpoint_close(&model->checkpoint);
@@ -98,13 +102,6 @@ void el_profile_close(el_profile *model)
 bool el_profile_plan(el_plan *plan, const el_profile *model, const el_request *request,
                      el_error *err)
 {
-    if (!el_plan_init(plan, request, model->context, err))
-        return false;
-    if (request->media_field) {
-        el_error_set(err, ELIGO_ERR_UNSUPPORTED,
-                     "images and video are not supported; the state must be text or JSON");
-        return el_blame(err, NULL, request->media_field);
-    }
     el_buffer text = {0};
     const bool ok = model->family->plan(plan, model, request, &text, err);
     el_buffer_free(&text);

@@ -2,9 +2,9 @@
 #ifndef EL_FAMILY_H
 #define EL_FAMILY_H
 
-#include "backends/backend.h"
 #include "families/plan.h"
 #include "weights/backbone.h"
+#include "weights/tower.h"
 
 typedef enum { EL_READOUT_DEFAULT, EL_READOUT_LETTERS, EL_READOUT_NAMES } el_readout;
 
@@ -24,6 +24,10 @@ typedef struct {
     size_t context;
     el_readout readout;
     const el_tensor *readout_matrix;
+
+    el_checkpoint projector; /* empty unless the tower has a file of its own */
+    el_tower *tower;
+    el_error blindness; /* if there is no tower, why */
 } el_profile;
 
 struct el_family {
@@ -38,18 +42,26 @@ struct el_family {
     /* `text` is an empty buffer to write prompts in. */
     bool (*plan)(el_plan *plan, const el_profile *model, const el_request *request, el_buffer *text,
                  el_error *err);
+    const el_media_rules *media; /* NULL if it reads none */
 };
+
+/* What a user may say about a model. */
+typedef struct {
+    el_readout readout;
+    const char *projector; /* NULL for the model's own */
+} el_profile_options;
 
 const el_family *el_d3_family(void);
 const el_family *el_chat_family(void);
 
 /* Reads and checks a model's headers. Close the profile even after a failure. */
-bool el_profile_open(el_profile *model, const char *path, el_readout readout, el_error *err);
+bool el_profile_open(el_profile *model, const char *path, el_profile_options options,
+                     el_error *err);
 /* Adds the tokenizer. The checkpoint's settings are gone afterwards. */
 bool el_profile_load(el_profile *model, el_error *err);
 void el_profile_close(el_profile *model);
 
-/* Free the plan even after a failure. */
+/* Adds the prompts to a plan that has been begun, and has its scene. */
 bool el_profile_plan(el_plan *plan, const el_profile *model, const el_request *request,
                      el_error *err);
 

@@ -16,6 +16,8 @@ bool el_plan_init(el_plan *plan, const el_request *request, size_t context, el_e
 
 void el_plan_free(el_plan *plan)
 {
+    el_scene_free(&plan->scene);
+    free(plan->grids.items);
     free(plan->stem.ids);
     free(plan->rest.ids);
     free(plan->prompts);
@@ -23,6 +25,28 @@ void el_plan_free(el_plan *plan)
     free(plan->order);
     free(plan->probabilities);
     *plan = (el_plan){0};
+}
+
+bool el_plan_add_grid(el_plan *plan, el_error *err)
+{
+    el_tokens *stem = &plan->stem;
+    const el_size size = plan->scene.pictures[plan->grids.count].size;
+    const size_t first = stem->count, end = first + el_tokens_of(size);
+    if (!plan->grids.items)
+        plan->grids.items = el_new(plan->scene.count, sizeof(el_grid));
+    if (!plan->grids.items || !el_reserve(&stem->ids, &stem->capacity, end, sizeof *stem->ids))
+        return el_fail_memory(err);
+    const size_t position = el_text_position(el_grid_before(plan->grids, first), first);
+    plan->grids.items[plan->grids.count++] =
+        (el_grid){first, size.height / EL_TOKEN_SIDE, size.width / EL_TOKEN_SIDE, position};
+    for (; stem->count < end; stem->count++)
+        stem->ids[stem->count] = stem->count == first ? EL_GRID_START : EL_GRID_REST;
+    return true;
+}
+
+const el_digest *el_plan_key_at(const el_plan *plan, size_t token)
+{
+    return &plan->scene.pictures[el_grid_before(plan->grids, token) - plan->grids.items].key;
 }
 
 bool el_plan_check_length(const el_plan *plan, const el_question *question, size_t more,

@@ -5,6 +5,8 @@
 #ifndef EL_PLAN_H
 #define EL_PLAN_H
 
+#include "backends/backend.h"
+#include "media/scene.h"
 #include "protocol/request.h"
 #include "text/tokenizer.h"
 
@@ -26,6 +28,9 @@ typedef struct {
 typedef struct {
     el_tokens stem, rest;
     size_t head; /* the stem's leading tokens that all requests have */
+    el_scene scene;
+    el_grids
+        grids; /* where the stem has the scene's pictures; the engine gives them their sights */
     el_prompt *prompts;
     size_t prompt_count, prompt_capacity;
     el_label *labels;
@@ -41,6 +46,12 @@ typedef struct {
 /* Free the plan even after a failure. */
 bool el_plan_init(el_plan *plan, const el_request *request, size_t context, el_error *err);
 void el_plan_free(el_plan *plan);
+
+/* Appends the tokens of the scene's next picture to the stem. */
+bool el_plan_add_grid(el_plan *plan, el_error *err);
+
+/* What tells apart the pictures whose grids start at this token of the stem. */
+const el_digest *el_plan_key_at(const el_plan *plan, size_t token);
 
 /* Fails if the stem and `more` tokens are over the context. `question` is NULL for the stem. */
 bool el_plan_check_length(const el_plan *plan, const el_question *question, size_t more,

@@ -11,7 +11,7 @@
 
 typedef struct {
     bool isa[EL_ISA_COUNT];
-    bool bf16, i8mm;
+    bool vnni, bf16, i8mm;
 } features;
 
 #if defined(__x86_64__)
@@ -33,8 +33,9 @@ static features detect(void)
         return found;
     found.isa[EL_ISA_AVX2] = true;
     found.isa[EL_ISA_AVX512] =
-        has_all(saved_low, 0xE6) && (c & bit_AVX512VNNI) &&
+        has_all(saved_low, 0xE6) &&
         has_all(b, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | (unsigned)bit_AVX512VL);
+    found.vnni = c & bit_AVX512VNNI;
     if (a >= 1 && __get_cpuid_count(7, 1, &a, &b, &c, &d)) {
         found.isa[EL_ISA_AVXVNNI] = a & 1u << 4;
         found.bf16 = a & 1u << 5;
@@ -48,7 +49,7 @@ static void fill(el_kernels *kernels, el_isa isa)
     if (isa == EL_ISA_AVXVNNI)
         el_fill_avxvnni(kernels);
     if (isa == EL_ISA_AVX512)
-        el_fill_avx512(kernels);
+        (detect().vnni ? el_fill_avx512_vnni : el_fill_avx512)(kernels);
     if (isa == EL_ISA_AVX512 && detect().bf16)
         el_fill_avx512_bf16(kernels);
 }

@@ -121,6 +121,13 @@ typedef struct el_kernels {
 
     /* out = x / sqrt(mean(x^2) + epsilon) * weight. `out` may be `x`, here and below. */
     void (*rms_norm)(float *out, const float *x, const float *weight, size_t n, float epsilon);
+    /* out = (x - mean(x)) / sqrt(variance(x) + epsilon) * weight + bias */
+    void (*layer_norm)(float *out, const float *x, const float *weight, const float *bias, size_t n,
+                       float epsilon);
+    /* out = gelu(x + bias), in the form with tanh */
+    void (*gelu)(float *out, const float *x, const float *bias, size_t n);
+    /* out = x + y */
+    void (*add)(float *out, const float *x, const float *y, size_t n);
     /* out = x * silu(gate) */
     void (*silu_gate)(float *out, const float *x, const float *gate, size_t n);
     /* out = x * sigmoid(gate) */
@@ -147,6 +154,7 @@ void el_fill_scalar_mixers(el_kernels *kernels);
 void el_fill_avx2(el_kernels *kernels);
 void el_fill_avxvnni(el_kernels *kernels);
 void el_fill_avx512(el_kernels *kernels);
+void el_fill_avx512_vnni(el_kernels *kernels);
 void el_fill_avx512_bf16(el_kernels *kernels);
 void el_fill_neon(el_kernels *kernels);
 void el_fill_neon_i8mm(el_kernels *kernels);

@@ -3,8 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define REFUSE(err, question, field, ...) \
-    (el_error_set(err, ELIGO_ERR_REQUEST, __VA_ARGS__), el_blame(err, question, field), false)
+#include "protocol/sent.h"
 
 const char *el_question_type_name(el_question_type type)
 {
@@ -47,7 +46,8 @@ static bool check_depth(const el_json *content, const el_question *question, con
                         el_error *err)
 {
     return depth_of(content) <= EL_MAX_CONTENT_DEPTH ||
-           REFUSE(err, question, field, "nested more than %d levels deep", EL_MAX_CONTENT_DEPTH) ||
+           el_refuse(err, question, field, "nested more than %d levels deep",
+                     EL_MAX_CONTENT_DEPTH) ||
            over_limit(err, EL_MAX_CONTENT_DEPTH);
 }
 
@@ -58,8 +58,8 @@ static bool check_unique(const el_json *object, const el_question *question, con
     size_t i;
     if (!el_json_find_repeat(object, &i))
         return el_fail_memory(err);
-    return i == object->count ||
-           REFUSE(err, question, field, "\"%.*s\" is given twice", EL_SHOW(el_json_key(object, i)));
+    return i == object->count || el_refuse(err, question, field, "\"%.*s\" is given twice",
+                                           EL_SHOW(el_json_key(object, i)));
 }
 
 /* ---- Options ---- */
@@ -74,12 +74,13 @@ static bool read_named(el_question *q, const el_json *given, const char *field, 
         } else {
             const el_json *key = el_json_get(&given->items[i], "key");
             if (!el_json_is(key, EL_JSON_STRING))
-                return REFUSE(err, q, field, "item %zu must be an object with a string \"key\"", i);
+                return el_refuse(err, q, field, "item %zu must be an object with a string \"key\"",
+                                 i);
             *option = (el_option){el_json_str(key), el_json_get(&given->items[i], "description")};
         }
         for (size_t earlier = 0; earlier < i; earlier++)
             if (el_str_equal(q->options[earlier].key, option->key))
-                return REFUSE(err, q, field, "\"%.*s\" is given twice", EL_SHOW(option->key));
+                return el_refuse(err, q, field, "\"%.*s\" is given twice", EL_SHOW(option->key));
     }
     return true;
 }
@@ -103,8 +104,8 @@ static bool settle_outcomes(el_question *q, const char *field, el_error *err)
         if (!yes && !el_str_is_nocase(key, "false") && !el_str_is_nocase(key, "no"))
             continue;
         if (!el_str_equal(key, outcomes[yes].key))
-            return REFUSE(err, q, field, "a noul has no outcome \"%.*s\"; write \"%s\"",
-                          EL_SHOW(key), outcomes[yes].key.data);
+            return el_refuse(err, q, field, "a noul has no outcome \"%.*s\"; write \"%s\"",
+                             EL_SHOW(key), outcomes[yes].key.data);
         outcomes[yes] = q->options[i];
     }
     memcpy(q->options, outcomes, sizeof outcomes);
@@ -119,7 +120,7 @@ static bool find_options(const el_question *q, const el_json *object, const el_j
     const char *list = q->type == EL_SCORE ? "levels" : "choices";
     const bool listed = !el_json_is_nothing(el_json_get(object, list));
     if (listed && !el_json_is_nothing(el_json_get(object, "criteria")))
-        return REFUSE(err, q, list, "give either \"%s\" or \"criteria\", not both", list);
+        return el_refuse(err, q, list, "give either \"%s\" or \"criteria\", not both", list);
     *field = listed ? list : "criteria";
     *given = el_json_get(object, *field);
     if (el_json_is(*given, listed || q->type == EL_SCORE ? EL_JSON_ARRAY : EL_JSON_OBJECT) ||
@@ -130,8 +131,8 @@ static bool find_options(const el_question *q, const el_json *object, const el_j
                          : q->type == EL_CHOICE
                              ? "an object like {\"name\": \"description\", \"other\": null}"
                              : "an object with \"true\" and \"false\", or none";
-    return REFUSE(err, q, *field, "a %s needs %s, but got %s", el_question_type_name(q->type),
-                  wanted, el_json_kind(*given));
+    return el_refuse(err, q, *field, "a %s needs %s, but got %s", el_question_type_name(q->type),
+                     wanted, el_json_kind(*given));
 }
 
 static bool read_options(el_request *request, el_question *q, const el_json *object, el_error *err)
@@ -143,9 +144,9 @@ static bool read_options(el_request *request, el_question *q, const el_json *obj
         return false;
     q->option_count = given ? given->count : 0;
     if (q->option_count > most || (!q->option_count && q->type != EL_NOUL))
-        return REFUSE(err, q, field, "a %s needs 1 to %zu %s, but got %zu",
-                      el_question_type_name(q->type), most,
-                      q->type == EL_SCORE ? "levels" : "options", q->option_count) ||
+        return el_refuse(err, q, field, "a %s needs 1 to %zu %s, but got %zu",
+                         el_question_type_name(q->type), most,
+                         q->type == EL_SCORE ? "levels" : "options", q->option_count) ||
                over_limit(err, most);
     q->options = el_arena_new(&request->arena, el_max(q->option_count, 2), sizeof *q->options);
     if (!q->options)
@@ -175,23 +176,24 @@ static bool read_type(el_question *q, const el_json *value, el_error *err)
     }
     if (el_str_is(name, "box") || el_str_is(name, "track") || el_str_is(name, "span") ||
         el_str_is(name, "set"))
-        return REFUSE(err, q, "type",
-                      "the model does not answer \"%s\" questions, only noul, choice and score",
-                      name.data);
+        return el_refuse(err, q, "type",
+                         "the model does not answer \"%s\" questions, only noul, choice and score",
+                         name.data);
     if (el_json_is(value, EL_JSON_STRING))
-        return REFUSE(err, q, "type", "must be noul (yes or no), choice or score, but got \"%.*s\"",
-                      EL_SHOW(name));
-    return REFUSE(err, q, "type", "must be \"noul\", \"choice\" or \"score\", but got %s",
-                  el_json_kind(value));
+        return el_refuse(err, q, "type",
+                         "must be noul (yes or no), choice or score, but got \"%.*s\"",
+                         EL_SHOW(name));
+    return el_refuse(err, q, "type", "must be \"noul\", \"choice\" or \"score\", but got %s",
+                     el_json_kind(value));
 }
 
 static bool read_question(el_request *request, el_question *q, const el_json *object, el_error *err)
 {
     if (!q->id.size)
-        return REFUSE(err, NULL, "questions", "a question's id cannot be empty");
+        return el_refuse(err, NULL, "questions", "a question's id cannot be empty");
     if (object->type != EL_JSON_OBJECT)
-        return REFUSE(err, q, "", "a question is an object with a \"type\", but got %s",
-                      el_json_kind(object));
+        return el_refuse(err, q, "", "a question is an object with a \"type\", but got %s",
+                         el_json_kind(object));
     q->instructions = el_json_get(object, "instructions");
     if (!check_unique(object, q, "", err) || !read_type(q, el_json_get(object, "type"), err) ||
         !check_depth(q->instructions, q, "instructions", err) ||
@@ -205,11 +207,11 @@ static bool read_question(el_request *request, el_question *q, const el_json *ob
 static bool read_questions(el_request *request, const el_json *questions, el_error *err)
 {
     if (!el_json_is(questions, EL_JSON_OBJECT))
-        return REFUSE(err, NULL, "questions", "must be an object of id: question, but got %s",
-                      el_json_kind(questions));
+        return el_refuse(err, NULL, "questions", "must be an object of id: question, but got %s",
+                         el_json_kind(questions));
     if (!questions->count || questions->count > EL_MAX_QUESTIONS)
-        return REFUSE(err, NULL, "questions", "a request needs 1 to %d questions, but got %u",
-                      EL_MAX_QUESTIONS, (unsigned)questions->count) ||
+        return el_refuse(err, NULL, "questions", "a request needs 1 to %d questions, but got %u",
+                         EL_MAX_QUESTIONS, (unsigned)questions->count) ||
                over_limit(err, EL_MAX_QUESTIONS);
     if (!check_unique(questions, NULL, "questions", err))
         return false;
@@ -225,45 +227,7 @@ static bool read_questions(el_request *request, const el_json *questions, el_err
     return true;
 }
 
-/* ---- Media ---- */
-
-static void note_media(el_request *request, size_t *total, size_t count, const char *field)
-{
-    *total += count;
-    if (count && !request->media_field)
-        request->media_field = field;
-}
-
-/* Clients of llama.cpp put images among the content parts of a chat-shaped state. */
-static void count_chat_media(el_request *request)
-{
-    const el_json *inner = el_json_get(request->state, "messages");
-    const el_json *messages = inner ? inner : request->state;
-    for (size_t m = 0; m < el_json_size(messages, EL_JSON_ARRAY); m++) {
-        const el_json *parts = el_json_get(&messages->items[m], "content");
-        for (size_t p = 0; p < el_json_size(parts, EL_JSON_ARRAY); p++) {
-            const el_str type = el_json_str(el_json_get(&parts->items[p], "type"));
-            note_media(request, &request->images, el_str_is(type, "image_url"), "state");
-            note_media(request, &request->videos,
-                       el_str_is(type, "video_url") || el_str_is(type, "input_audio"), "state");
-        }
-    }
-}
-
-static void count_media(el_request *request, const el_json *root)
-{
-    static const char fields[][8] = {"files", "images", "assets", "videos"};
-    for (size_t i = 0; i < EL_COUNT(fields); i++) {
-        const el_json *given = el_json_get(root, fields[i]);
-        const size_t listed =
-            el_json_size(given, EL_JSON_ARRAY) + el_json_size(given, EL_JSON_OBJECT);
-        note_media(request, i == 3 ? &request->videos : &request->images,
-                   listed ? listed : el_json_truthy(given), fields[i]);
-    }
-    count_chat_media(request);
-}
-
-bool el_request_parse(el_request *request, el_str json, el_error *err)
+bool el_request_parse(el_request *request, el_str json, bool has_media, el_error *err)
 {
     const el_json *root;
     *request = (el_request){0};
@@ -280,15 +244,17 @@ bool el_request_parse(el_request *request, el_str json, el_error *err)
     if (!check_unique(root, NULL, "request", err))
         return false;
     request->state = el_json_get(root, "state");
-    count_media(request, root);
-    if (!request->state && !request->media_field)
-        return REFUSE(err, NULL, "state", "is missing; give text, any JSON value, or null");
-    return check_depth(request->state, NULL, "state", err) &&
-           read_questions(request, el_json_get(root, "questions"), err);
+    if (!check_depth(request->state, NULL, "state", err) ||
+        !read_questions(request, el_json_get(root, "questions"), err) ||
+        !el_read_sent(request, root, err) || !el_read_assets(request, root, err))
+        return false;
+    return request->state || request->sent_count || has_media ||
+           el_refuse(err, NULL, "state", "is missing; give text, any JSON value, or null");
 }
 
 void el_request_free(el_request *request)
 {
     el_arena_free(&request->arena);
+    free(request->sent);
     *request = (el_request){0};
 }

@@ -9,7 +9,9 @@ enum {
     EL_MAX_QUESTIONS = 10000,
     EL_MAX_OPTIONS = 255,
     EL_MAX_LEVELS = 10,
-    EL_MAX_CONTENT_DEPTH = 64
+    EL_MAX_CONTENT_DEPTH = 64,
+    EL_MAX_MEDIA = 1024,
+    EL_MAX_LISTED_FRAMES = 10000 /* in all of a request's lists */
 };
 
 typedef enum { EL_NOUL, EL_CHOICE, EL_SCORE } el_question_type;
@@ -28,23 +30,36 @@ typedef struct {
     size_t first_option; /* where its probabilities start among the request's */
 } el_question;
 
+/* A photo or a video as the JSON gives it. Its content decides which. */
+typedef struct el_sent {
+    const char *field;
+    el_str base64;
+    const char *part;       /* if not NULL, it comes beside the JSON under this name */
+    struct el_sent *frames; /* if not NULL, it is a video made of these */
+    size_t frame_count;
+} el_sent;
+
 typedef struct {
     el_arena arena;
-    const el_json *state; /* NULL only if there is media */
+    const el_json *state; /* without the media that it held; NULL only if there are some */
     el_question *questions;
     size_t question_count, option_count;
-    size_t images, videos;
-    const char *media_field; /* the first member that brings media, or NULL */
+    el_sent *sent;
+    size_t sent_count, sent_capacity;
 } el_request;
 
 const char *el_question_type_name(el_question_type type);
 
-/* Free the request even after a failure. */
-bool el_request_parse(el_request *request, el_str json, el_error *err);
+/* `has_media` says that some come beside the JSON. Free the request even after a failure. */
+bool el_request_parse(el_request *request, el_str json, bool has_media, el_error *err);
 void el_request_free(el_request *request);
 
 /* Says that the error lies in `field` of the request, or if `question` is not NULL, in that member
  * of the question ("" for all of it). Returns false. */
 bool el_blame(el_error *err, const el_question *question, const char *field);
+
+/* An expression that sets the error, blames the field and is false. */
+#define el_refuse(err, question, field, ...) \
+    (el_error_set(err, ELIGO_ERR_REQUEST, __VA_ARGS__), el_blame(err, question, field), false)
 
 #endif

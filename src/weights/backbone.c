@@ -65,13 +65,6 @@ static void set_shapes(el_weight w[EL_PART_COUNT], const el_backbone *b, bool de
         w[EL_ATTN_Q_NORM] = w[EL_ATTN_K_NORM] = vector(b->head_dim);
 }
 
-static bool unknown_part(const el_tensor *tensor, el_error *err)
-{
-    return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                   "the model has a part that is not supported: tensor \"%.*s\"",
-                   EL_SHOW(tensor->name));
-}
-
 /* GGUF may stack matrices that take the same input in one tensor. */
 static bool bind_stacks(el_weight weights[EL_PART_COUNT], const el_checkpoint *checkpoint,
                         const char *prefix, el_error *err)
@@ -128,7 +121,7 @@ static bool bind_layer(el_backbone *b, const el_checkpoint *checkpoint, const ch
         for (el_part part = 0; part < EL_PART_COUNT && !expected; part++)
             expected = weights[part].tensor == tensor;
         if (!expected)
-            return unknown_part(tensor, err);
+            return el_refuse_tensor(tensor, err);
     }
     return true;
 }
@@ -153,7 +146,7 @@ bool el_backbone_bind(el_backbone *b, const el_checkpoint *checkpoint, el_error 
     char name[128];
     const el_tensor *tensor = el_find_tensor(checkpoint, "rope_freqs.weight");
     if (tensor)
-        return unknown_part(tensor, err);
+        return el_refuse_tensor(tensor, err);
 
     snprintf(name, sizeof name, "%s%s.weight", stem, gguf ? "token_embd" : "embed_tokens");
     tensor = el_find_tensor(checkpoint, name);

@@ -51,6 +51,7 @@ typedef struct {
 
     bool gated_attention; /* each head's queries are followed by as many gates */
     bool qk_norm;
+    bool has_three_axes; /* of positions, as pictures need */
 
     /* Where GGUF and safetensors store the same model differently */
     bool norms_less_one;    /* add 1 to the weights of every norm but EL_DELTA_NORM */

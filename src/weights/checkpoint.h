@@ -57,11 +57,17 @@ const el_tensor *el_find_tensor(const el_checkpoint *checkpoint, const char *nam
 bool el_require_tensor(const el_tensor **tensor, const el_checkpoint *checkpoint, const char *name,
                        size_t rows, size_t columns, el_error *err);
 
+bool el_require_shape(const el_tensor **tensor, const el_checkpoint *checkpoint, const char *name,
+                      const uint64_t *shape, size_t rank, el_error *err);
+
+/* Fails because of a tensor that would go unused, so that the answers would be wrong. */
+bool el_refuse_tensor(const el_tensor *tensor, el_error *err);
+
 /* Reads one row of `columns` values as floats, and leaves no page of the file resident. */
 bool el_read_row(float *out, const el_tensor *tensor, size_t row, size_t columns, el_error *err);
 
-/* A hash of every tensor's name, type, shape and a sample of its bytes. It tells models apart; it
- * is no checksum. */
+/* Continues a hash with every tensor's name, type, shape and a sample of its bytes. It tells models
+ * apart; it is no checksum. */
 bool el_checkpoint_fingerprint(uint64_t *hash, const el_checkpoint *checkpoint, el_error *err);
 
 /* ---- For the readers of the two formats ---- */

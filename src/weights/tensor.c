@@ -58,30 +58,42 @@ const el_tensor *el_find_tensor(const el_checkpoint *checkpoint, const char *nam
                    name_against_tensor);
 }
 
-static bool has_shape(const el_tensor *tensor, size_t rows, size_t columns)
+static bool has_shape(const el_tensor *tensor, const uint64_t *shape, size_t rank)
 {
-    const size_t wanted[] = {rows, columns};
-    size_t next = rows == 1;
-    for (size_t i = 0; i < tensor->rank; i++)
-        if (tensor->shape[i] != 1 && (next == 2 || tensor->shape[i] != wanted[next++]))
+    for (size_t own = 0, wanted = 0;; own++, wanted++) {
+        while (own < tensor->rank && tensor->shape[own] == 1)
+            own++;
+        while (wanted < rank && shape[wanted] == 1)
+            wanted++;
+        if (own == tensor->rank || wanted == rank)
+            return own == tensor->rank && wanted == rank;
+        if (tensor->shape[own] != shape[wanted])
             return false;
-    return next == 2 || (next == 1 && columns == 1);
+    }
 }
 
-static bool wrong_shape(const el_tensor *tensor, size_t rows, size_t columns, el_error *err)
+static void put_shape(el_buffer *out, const uint64_t *shape, size_t rank)
 {
-    el_buffer shape = {0};
-    for (size_t i = 0; i < tensor->rank; i++)
-        el_putf(&shape, "%s%" PRIu64, i ? ", " : "", tensor->shape[i]);
-    el_error_set(err, ELIGO_ERR_FORMAT,
-                 "tensor \"%.*s\" has the shape [%s], but the model's settings call for [%zu, %zu]",
-                 EL_SHOW(tensor->name), el_buffer_str(&shape).data, rows, columns);
-    el_buffer_free(&shape);
+    el_put(out, "[");
+    for (size_t i = 0; i < rank; i++)
+        el_putf(out, "%s%" PRIu64, i ? ", " : "", shape[i]);
+    el_put(out, "]");
+}
+
+static bool wrong_shape(const el_tensor *tensor, const uint64_t *shape, size_t rank, el_error *err)
+{
+    el_buffer text = {0};
+    put_shape(&text, tensor->shape, tensor->rank);
+    el_put(&text, ", but the model's settings call for ");
+    put_shape(&text, shape, rank);
+    el_error_set(err, ELIGO_ERR_FORMAT, "tensor \"%.*s\" has the shape %s", EL_SHOW(tensor->name),
+                 el_buffer_str(&text).data);
+    el_buffer_free(&text);
     return false;
 }
 
-bool el_require_tensor(const el_tensor **tensor, const el_checkpoint *checkpoint, const char *name,
-                       size_t rows, size_t columns, el_error *err)
+bool el_require_shape(const el_tensor **tensor, const el_checkpoint *checkpoint, const char *name,
+                      const uint64_t *shape, size_t rank, el_error *err)
 {
     *tensor = el_find_tensor(checkpoint, name);
     if (!*tensor)
@@ -91,7 +103,20 @@ bool el_require_tensor(const el_tensor **tensor, const el_checkpoint *checkpoint
                        "tensor \"%s\" has the type %s, which is not supported; use the model's "
                        "Q8_0, Q4_K_M or BF16 files",
                        name, (*tensor)->foreign_type);
-    return has_shape(*tensor, rows, columns) || wrong_shape(*tensor, rows, columns, err);
+    return has_shape(*tensor, shape, rank) || wrong_shape(*tensor, shape, rank, err);
+}
+
+bool el_require_tensor(const el_tensor **tensor, const el_checkpoint *checkpoint, const char *name,
+                       size_t rows, size_t columns, el_error *err)
+{
+    return el_require_shape(tensor, checkpoint, name, (const uint64_t[]){rows, columns}, 2, err);
+}
+
+bool el_refuse_tensor(const el_tensor *tensor, el_error *err)
+{
+    return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                   "the model has a part that is not supported: tensor \"%.*s\"",
+                   EL_SHOW(tensor->name));
 }
 
 bool el_read_row(float *out, const el_tensor *tensor, size_t row, size_t columns, el_error *err)
@@ -110,7 +135,6 @@ bool el_read_row(float *out, const el_tensor *tensor, size_t row, size_t columns
 
 bool el_checkpoint_fingerprint(uint64_t *hash, const el_checkpoint *checkpoint, el_error *err)
 {
-    *hash = EL_HASH_START;
     for (size_t i = 0; i < checkpoint->tensor_count; i++) {
         const el_tensor *tensor = &checkpoint->tensors[i];
         const uint32_t type = el_type_of(tensor->type)->gguf_id;

@@ -14,7 +14,7 @@ static void check_prompts(const el_request *request)
         el_d3_put_tail(&text, &request->questions[i], &codes);
     for (size_t at = 0; at < text.size; at++)
         marks += text.data[at] == EL_MARK[0];
-    require(marks == 2 * (4 * request->question_count + 3 * (request->images + request->videos)));
+    require(marks == 8 * request->question_count);
     el_buffer_free(&text);
 }
 
@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     el_request request;
     el_error err;
-    if (el_request_parse(&request, (el_str){(const char *)data, size}, &err)) {
+    if (el_request_parse(&request, (el_str){(const char *)data, size}, false, &err)) {
         check_prompts(&request);
         check_reply(&request);
     } else {

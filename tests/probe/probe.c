@@ -5,23 +5,12 @@
  * The input is one JSON value to a line, and so is the output, but for `decode`. */
 #include <stdio.h>
 
-#include "backends/cpu/cpu.h"
 #include "base/number.h"
 #include "base/system.h"
-#include "engine/engine.h"
 #include "families/d3_prompt.h"
+#include "probe.h"
 #include "text/nfc.h"
 #include "text/splitter.h"
-
-typedef struct {
-    const char *path;
-    eligo_options *options;
-    el_str input, *lines;
-    size_t line_count;
-    el_arena arena;
-    el_buffer out;
-    el_error err;
-} probe;
 
 /* The linker routes el_pool_run() through here, to list the tasks between barriers. */
 static el_buffer barriers;
@@ -36,24 +25,59 @@ void __wrap_el_pool_run(el_pool *pool, size_t count, el_task_fn *run, void *cont
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-#define need(p, ok) ((ok) ? (void)0 : give_up(p))
-
-static _Noreturn void give_up(const probe *p)
+_Noreturn void give_up(const probe *p)
 {
     fprintf(stderr, "probe: %s\n", p->err.message);
     _Exit(1);
 }
 
-static const el_json *line_json(probe *p, size_t i)
+const el_json *line_json(probe *p, size_t i)
 {
     const el_json *value;
     need(p, el_json_parse(&value, &p->arena, p->lines[i], ELIGO_ERR_REQUEST, &p->err));
     return value;
 }
 
-static void put_comma(el_buffer *out)
+void put_comma(el_buffer *out)
 {
     el_put(out, el_str_ends(el_buffer_str(out), "[") ? "" : ",");
+}
+
+void put_floats(el_buffer *out, const float *values, size_t count)
+{
+    el_put(out, "[");
+    for (size_t i = 0; i < count; i++) {
+        put_comma(out);
+        el_put_double(out, (double)values[i]);
+    }
+    el_put(out, "]");
+}
+
+size_t count_of(const el_json *object, const char *key)
+{
+    uint64_t count;
+    el_json_unsigned(el_json_get(object, key), &count);
+    return count;
+}
+
+eligo_request *line_request(probe *p, size_t i)
+{
+    const el_json *given = line_json(p, i), *paths = el_json_get(given, "paths");
+    const size_t count = el_json_size(paths, EL_JSON_ARRAY);
+    eligo_medium **media = el_arena_new(&p->arena, count, sizeof(eligo_medium *));
+    eligo_request *request = NULL;
+    eligo_error *error = NULL;
+    for (size_t m = 0; !error && m < count; m++)
+        eligo_medium_from_file(&media[m], paths->items[m].text, &error);
+    if (!error)
+        eligo_request_parse_with(&request, p->lines[i].data, p->lines[i].size, media, NULL, count,
+                                 &error);
+    if (error)
+        el_error_import(&p->err, error);
+    for (size_t m = 0; m < count; m++)
+        eligo_medium_free(media[m]);
+    eligo_request_set_max_pixels(request, count_of(given, "max_pixels"));
+    return request;
 }
 
 static void put_error(el_buffer *out, const eligo_error *error)
@@ -71,12 +95,13 @@ static void ask_in_groups(probe *p, size_t group)
     eligo_result **results = el_arena_new(&p->arena, p->line_count, sizeof(eligo_result *));
     eligo_model *model;
     eligo_error *error = NULL;
-    eligo_model_open(&model, p->path, p->options, &error);
-    for (size_t i = 0; !error && i < p->line_count; i++)
-        eligo_request_parse(&requests[i], p->lines[i].data, p->lines[i].size, &error);
-    if (error)
+    if (eligo_model_open(&model, p->path, p->options, &error) != ELIGO_OK)
         el_error_import(&p->err, error);
-    need(p, !error);
+    need(p, model);
+    for (size_t i = 0; i < p->line_count; i++) {
+        requests[i] = line_request(p, i);
+        need(p, requests[i]);
+    }
     for (size_t i = 0; i < p->line_count; i++) {
         el_buffer_cut(&barriers, 0);
         if (i % group == 0)
@@ -84,9 +109,11 @@ static void ask_in_groups(probe *p, size_t group)
         if (eligo_result_error(results[i]))
             put_error(&p->out, eligo_result_error(results[i]));
         else
-            el_putf(&p->out, "{\"tasks\":[%s],\"cached\":%.0f,\"multiply_adds\":%.0f,%s\n",
+            el_putf(&p->out,
+                    "{\"tasks\":[%s],\"cached\":%.0f,\"encoded\":%.0f,\"multiply_adds\":%.0f,%s\n",
                     el_buffer_str(&barriers).data,
                     eligo_result_measure(results[i], ELIGO_CACHED_TOKENS),
+                    eligo_result_measure(results[i], ELIGO_ENCODED_PICTURES),
                     eligo_result_measure(results[i], ELIGO_MULTIPLY_ADDS),
                     eligo_result_json(results[i]) + 1);
         eligo_result_free(results[i]);
@@ -148,7 +175,7 @@ static void split(probe *p)
 
 static void load_profile(probe *p, el_profile *profile)
 {
-    need(p, el_profile_open(profile, p->path, el_settings_of(p->options).readout, &p->err) &&
+    need(p, el_profile_open(profile, p->path, el_settings_of(p->options).profile, &p->err) &&
                 el_profile_load(profile, &p->err));
 }
 
@@ -176,7 +203,7 @@ static void prompt(probe *p)
     for (size_t i = 0; i < p->line_count; i++) {
         el_request request;
         el_buffer text = {0};
-        need(p, el_request_parse(&request, p->lines[i], &p->err));
+        need(p, el_request_parse(&request, p->lines[i], false, &p->err));
         el_d3_put_head(&text);
         el_d3_put_stem(&text, &request, false);
         el_d3_put_tail(&text, request.questions, &codes);
@@ -187,80 +214,27 @@ static void prompt(probe *p)
     }
 }
 
-/* The token ids of a request's first prompt. */
+/* The token ids of a request's first prompt. Those of pictures are negative. */
 static void plan(probe *p)
 {
-    el_profile profile;
-    load_profile(p, &profile);
+    eligo_model *model;
+    need(p, eligo_model_open(&model, p->path, p->options, NULL) == ELIGO_OK);
     for (size_t i = 0; i < p->line_count; i++) {
-        el_request request;
+        eligo_request *request = line_request(p, i);
         el_plan made;
-        need(p, el_request_parse(&request, p->lines[i], &p->err) &&
-                    el_profile_plan(&made, &profile, &request, &p->err));
+        need(p, request && el_prepare(&made, model, request, (double[EL_MEASURES]){0}, (el_stop){0},
+                                      &p->err));
         el_put(&p->out, "[");
         for (size_t t = 0; t < el_prompt_length(&made, made.prompts); t++)
             el_putf(&p->out, "%s%d", t ? "," : "", el_prompt_token(&made, made.prompts, t));
         el_put(&p->out, "]\n");
-        el_plan_free(&made);
-        el_request_free(&request);
+        el_end_plan(&made, model);
+        eligo_request_free(request);
     }
-    el_profile_close(&profile);
+    eligo_model_close(model);
 }
 
 /* ---- Numbers ---- */
-
-static void run_prompt(probe *p, el_backend *backend, const el_json *given, size_t width)
-{
-    const el_json *listed = el_json_get(given, "input_ids");
-    int32_t *ids = el_arena_new(&p->arena, listed->count, sizeof *ids);
-    float *hidden = el_arena_new(&p->arena, width, sizeof *hidden);
-    uint64_t number, block;
-    for (size_t t = 0; t < listed->count; t++) {
-        el_json_unsigned(&listed->items[t], &number);
-        ids[t] = (int32_t)number;
-    }
-    el_json_unsigned(el_json_get(given, "state_tokens"), &block);
-    el_span spans[] = {
-        {ids, block, EL_NO_PARENT},
-        {ids + block, listed->count - block, block ? 0 : EL_NO_PARENT, NULL, 1, hidden}};
-    need(p, backend->run(backend, &(el_pass){spans + !block, block ? 2 : 1}, &p->err));
-    el_put(&p->out, "[");
-    for (size_t i = 0; i < width; i++) {
-        put_comma(&p->out);
-        el_put_double(&p->out, (double)hidden[i]);
-    }
-    el_put(&p->out, "]\n");
-}
-
-/* The last row of a bare backbone, for "input_ids", "attention_mode" and "state_tokens". */
-static void forward(probe *p)
-{
-    const el_settings settings = el_settings_of(p->options);
-    el_checkpoint checkpoint;
-    el_backbone backbone;
-    eligo_runtime *runtime;
-    need(p, el_checkpoint_open(&checkpoint, p->path, &p->err) &&
-                el_backbone_read_settings(&backbone, &checkpoint, &p->err) &&
-                el_backbone_bind(&backbone, &checkpoint, &p->err) &&
-                el_runtime_open(&runtime, &settings, &p->err));
-    el_pool_acquire(runtime->pool);
-    for (size_t i = 0; i < p->line_count; i++) {
-        const el_json *given = line_json(p, i);
-        const el_str mode = el_json_str(el_json_get(given, "attention_mode"));
-        const el_cpu_settings cpu = {&runtime->kernels, runtime->pool, settings.precision,
-                                     el_str_is(mode, "causal")         ? EL_MASK_CAUSAL
-                                     : el_str_is(mode, "prefix_bidir") ? EL_MASK_BLOCKS
-                                                                       : EL_MASK_FULL};
-        el_backend *backend;
-        need(p, el_cpu_open(&backend, &backbone, cpu, &p->err));
-        run_prompt(p, backend, given, backbone.width);
-        backend->close(backend);
-    }
-    el_pool_release(runtime->pool);
-    eligo_runtime_close(runtime);
-    el_backbone_free(&backbone);
-    el_checkpoint_close(&checkpoint);
-}
 
 /* From the bytes of the weight type that stands in the model's place, to those of floats. */
 static void decode(probe *p)
@@ -288,9 +262,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(probe *);
-    } commands[] = {{"ask", ask},     {"ask-together", ask_together}, {"respell", respell},
-                    {"split", split}, {"tokenize", tokenize},         {"prompt", prompt},
-                    {"plan", plan},   {"forward", forward},           {"decode", decode}};
+    } commands[] = {{"ask", ask},         {"ask-together", ask_together}, {"respell", respell},
+                    {"split", split},     {"tokenize", tokenize},         {"prompt", prompt},
+                    {"plan", plan},       {"forward", probe_forward},     {"see", probe_see},
+                    {"draw", probe_draw}, {"choose", probe_choose},       {"decode", decode}};
     probe p = {argc > 2 ? argv[2] : NULL, eligo_options_new(NULL), .err.message = "bad usage"};
     el_buffer input = {0};
     size_t chosen = 0;

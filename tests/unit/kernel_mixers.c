@@ -15,17 +15,24 @@ static void apply(const el_kernels *k, int which, float *out, const float *in, s
         k->silu_gate(out, rows[0], rows[1], n);
     else if (which == 2)
         k->sigmoid_gate(out, rows[0], rows[1], n);
+    else if (which == 3)
+        k->layer_norm(out, rows[0], rows[1], rows[2], n, 1e-6f);
+    else if (which == 4)
+        k->gelu(out, rows[0], rows[1], n);
+    else if (which == 5)
+        k->add(out, rows[0], rows[1], n);
     else
         k->conv_silu(out, rows, in + EL_CONV_TAPS * n, n);
 }
 
 static void check_elementwise(check *c, size_t n, float size)
 {
-    static const char *const names[] = {"rms_norm", "silu_gate", "sigmoid_gate", "conv_silu"};
+    static const char *const names[] = {"rms_norm", "silu_gate", "sigmoid_gate", "layer_norm",
+                                        "gelu",     "add",       "conv_silu"};
     float *in = fresh(n * 2 * EL_CONV_TAPS, sizeof *in);
     float *got = fresh(n, sizeof *got), *plain = fresh(n, sizeof *plain);
     draw_floats(c, in, n * 2 * EL_CONV_TAPS, size);
-    for (int which = 0; which < 4; which++) {
+    for (int which = 0; which < 7; which++) {
         about(c, "%s of %zu values within %g", names[which], n, (double)size);
         apply(&c->tested, which, got, in, n);
         apply(&c->plain, which, plain, in, n);

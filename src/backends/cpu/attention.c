@@ -4,7 +4,6 @@
  *     x += out . (sum of softmax(q k / sqrt(dim)) * v) * sigmoid(gate . u)
  *
  * A task takes a few tokens' queries of one key head through their keys, a block at a time. */
-#include <float.h>
 #include <math.h>
 
 #include "backends/cpu/layers.h"
@@ -17,12 +16,13 @@ static el_step begin(const el_cpu *cpu, const el_pass *pass, const el_layout *la
     return el_step_begin(cpu, pass, layout, layer, EL_MIXER_NORM, EL_ATTN_Q, EL_ATTN_OUT);
 }
 
-static void place_head(const el_step *step, float *head, el_part norm, size_t position)
+static void place_head(const el_step *step, float *head, el_part norm, const el_piece *piece,
+                       size_t token)
 {
     const el_backbone *b = step->cpu->shape;
     if (b->qk_norm)
         step->kernels->rms_norm(head, head, step->floats[norm], b->head_dim, b->epsilon);
-    el_rotate(step->cpu, head, position);
+    el_rotate(step->cpu, head, piece->segment->span->grids, piece->position + token);
 }
 
 /* ---- Keys and values ---- */
@@ -43,7 +43,7 @@ static void key_tile(const el_step *step, el_region tile, el_worker *worker)
         for (size_t r = el_max(p->row, tile.row); r < end; r++) {
             float *projected = worker->tile[0] + (r - tile.row) * dim;
             if (!is_value)
-                place_head(step, projected, EL_ATTN_K_NORM, p->position + r - p->row);
+                place_head(step, projected, EL_ATTN_K_NORM, p, r - p->row);
             cpu->attention->store((float *)layout->keys.data + (first + r) * el_key_stride(cpu),
                                   projected, dim, is_value);
         }
@@ -154,14 +154,10 @@ static void load_queries(el_attention_tile *tile, const lanes *l)
         float query[EL_MAX_HEAD_DIM];
         if (lane < used) {
             memcpy(query, query_of(l, lane), dim * sizeof(float));
-            place_head(l->step, query, EL_ATTN_Q_NORM, l->tokens.position + lane / l->group);
+            place_head(l->step, query, EL_ATTN_Q_NORM, &l->tokens, lane / l->group);
         }
-        for (size_t i = 0; i < dim; i++)
-            tile->query[i][lane] = lane < used ? query[i] * scale : 0;
-        memset(tile->out[lane], 0, dim * sizeof(float));
-        tile->max[lane] = -FLT_MAX;
-        tile->sum[lane] = 0;
-        tile->visible[lane] = lane < used ? (float)visible_to(l, lane / l->group) : 0;
+        el_set_query(tile, lane, query, dim, scale,
+                     lane < used ? visible_to(l, lane / l->group) : 0);
     }
 }
 

@@ -1,6 +1,7 @@
 /* Opening and closing the CPU back end. */
 #include "backends/cpu/layout.h"
 #include "backends/cpu/prefix.h"
+#include "backends/cpu/tower.h"
 
 /* A chunk's activations should stay in a core's second-level cache, yet give every core work. */
 static size_t chunk_rows_for(size_t threads)
@@ -14,9 +15,10 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
     const size_t rows = cpu->chunk_rows, threads = el_pool_size(cpu->pool);
     const size_t inner =
         el_max(el_max(b->ffn_width, b->heads * b->head_dim), b->delta_value_heads * EL_DELTA_DIM);
+    const size_t widest = el_max(b->width, cpu->tower_shape ? cpu->tower_shape->width : 0);
     cpu->workers = el_carve(carver, threads, sizeof(el_worker));
     for (size_t i = 0; i < 2 * threads; i++) {
-        float *tile = el_carve(carver, el_max(rows * EL_MAX_HEAD_DIM, b->width), sizeof(float));
+        float *tile = el_carve(carver, el_max(rows * EL_MAX_HEAD_DIM, widest), sizeof(float));
         if (cpu->workers)
             cpu->workers[i / 2].tile[i % 2] = tile;
     }
@@ -50,6 +52,7 @@ static void close_cpu(el_backend *backend)
     el_cpu *cpu = (el_cpu *)backend;
     el_pages_free(&cpu->weights);
     el_pages_free(&cpu->scratch);
+    el_cpu_tower_free(cpu->tower);
     free(cpu->layers);
     free(cpu->rotary);
     free(cpu);
@@ -62,7 +65,7 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
     *backend = NULL;
     if (!cpu)
         return el_fail_memory(err);
-    *cpu = (el_cpu){.base = {el_cpu_run, el_cpu_prefix_size, close_cpu},
+    *cpu = (el_cpu){.base = {el_cpu_run, el_cpu_see, el_cpu_prefix_size, close_cpu},
                     .shape = backbone,
                     .kernels = settings.kernels,
                     .attention = settings.precision == EL_PRECISION_INT8
@@ -70,6 +73,8 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
                                      : &settings.kernels->float_attention,
                     .pool = settings.pool,
                     .mask = settings.mask,
+                    .precision = settings.precision,
+                    .tower_shape = settings.tower,
                     .chunk_rows = chunk_rows_for(el_pool_size(settings.pool))};
     while (cpu->shared_layers < backbone->layer_count &&
            (cpu->mask != EL_MASK_FULL || backbone->is_delta[cpu->shared_layers]))

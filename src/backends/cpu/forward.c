@@ -144,8 +144,8 @@ bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err)
     el_layout tree;
     bool ok = el_layout_of_pass(&tree, cpu, pass, err) && prepare(cpu, &tree, err) &&
               run_tree(cpu, pass, &tree, err);
-    if (ok && pass->stop && pass->stop(pass->context))
-        ok = el_fail(err, ELIGO_ERR_CANCELLED, "the pass was stopped");
+    if (ok && el_stopped(pass->stop))
+        ok = el_fail_stopped(err);
     for (size_t i = 0; i < tree.count; i++) {
         el_prefix *kept = tree.segments[i].keep;
         if (kept && !ok)

@@ -1,5 +1,8 @@
 #include "backends/cpu/layout.h"
 
+#include "backends/cpu/tiles.h"
+#include "backends/cpu/tower.h"
+
 enum { GROUP_ROWS = 2048 }; /* whole prompts go on together until they have this many */
 
 size_t el_row_on_path(const el_segment *segment, size_t position)
@@ -34,10 +37,17 @@ static bool is_last_child(const el_pass *pass, size_t index)
 static bool embed(const el_layout *layout, const el_cpu *cpu, const el_segment *s, el_error *err)
 {
     const el_backbone *b = cpu->shape;
-    for (size_t i = 0; i < s->count; i++)
-        if (!el_read_row(el_row(cpu, layout, s->row + i), b->embedding, (size_t)s->span->tokens[i],
-                         b->width, err))
+    for (size_t i = 0; i < s->count; i++) {
+        float *row = el_row(cpu, layout, s->row + i);
+        const int32_t id = s->span->tokens[i];
+        if (id < 0) {
+            const el_grid *grid = el_grid_before(s->span->grids, s->position + i);
+            memcpy(row, el_cpu_sight_rows(grid->sight) + (s->position + i - grid->first) * b->width,
+                   b->width * sizeof *row);
+        } else if (!el_read_row(row, b->embedding, (size_t)id, b->width, err)) {
             return false;
+        }
+    }
     return true;
 }
 
@@ -124,12 +134,10 @@ bool el_next_chunk(el_chunk *chunk)
     const el_pass *pass = chunk->pass;
     chunk->row += chunk->rows;
     const size_t left = layout->rows - chunk->row;
-    if (!left || (pass->stop && pass->stop(pass->context)))
+    if (!left || el_stopped(pass->stop))
         return false;
 
-    /* Chunks of about the same size, in whole tiles of every product. */
-    const size_t even = el_div_up(left, el_div_up(left, chunk->cpu->chunk_rows));
-    chunk->rows = el_min(left, el_round_up(even, EL_ROW_MULTIPLE));
+    chunk->rows = el_next_chunk_rows(chunk->cpu, left);
     chunk->piece_count = 0;
     for (const el_segment *s = layout->segments; s < layout->segments + layout->count; s++) {
         const size_t first = el_max(s->row, chunk->row);

@@ -2,6 +2,7 @@
 #ifndef EL_CPU_MODEL_H
 #define EL_CPU_MODEL_H
 
+#include <float.h>
 #include <stdatomic.h>
 
 #include "backends/cpu/cpu.h"
@@ -32,6 +33,10 @@ typedef struct {
     el_pages weights;
     el_cpu_layer *layers;
     float *final_norm;
+
+    el_precision precision;
+    const el_tower *tower_shape;
+    struct el_cpu_tower *tower; /* NULL until it is first used */
 
     float *rotary; /* for each position, the cosines and then the sines */
     size_t rotary_positions, rotary_capacity;
@@ -68,12 +73,28 @@ static inline size_t el_key_stride(const el_cpu *cpu)
     return el_padded(cpu->attention->floats_per_dim * cpu->shape->head_dim);
 }
 
+/* Begins one of a tile's queries, which sees the first `visible` keys. If none, it is not read. */
+static inline void el_set_query(el_attention_tile *tile, size_t lane, const float *query,
+                                size_t dim, float scale, size_t visible)
+{
+    for (size_t i = 0; i < dim; i++)
+        tile->query[i][lane] = visible ? query[i] * scale : 0;
+    memset(tile->out[lane], 0, dim * sizeof(float));
+    tile->max[lane] = -FLT_MAX;
+    tile->sum[lane] = 0;
+    tile->visible[lane] = (float)visible;
+}
+
 /* The bytes that a DeltaNet layer carries from token to token. */
 size_t el_delta_state_size(const el_backbone *b);
 /* The floats of el_cpu.delta_heads. */
 size_t el_delta_scratch_size(const el_cpu *cpu);
 
 bool el_cpu_load_weights(el_cpu *cpu, const el_cpu_settings *settings, el_error *err);
+/* Packs rows of a tensor from `first_row` on, and gives the file's pages back as it goes, so that
+ * the two copies are never both resident. */
+void el_cpu_pack(const el_cpu *cpu, const el_matrix *matrix, const el_tensor *tensor,
+                 size_t first_row, size_t worker);
 bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err);
 
 /* Hands out cache-aligned parts of one allocation. With a NULL base it only adds up their sizes. */

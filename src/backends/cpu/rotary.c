@@ -2,44 +2,52 @@
 
 #include <math.h>
 
+void el_rotary_fill(float *table, size_t first, size_t end, size_t size, float base)
+{
+    for (size_t j = 0, half = size / 2; j < half; j++) {
+        /* Each step is rounded to 32 bits, as in transformers: far into a prompt, that shows. */
+        const float exponent = (float)(2 * j) / (float)size;
+        const float frequency = 1 / (float)pow((double)base, (double)exponent);
+        for (size_t position = first; position < end; position++) {
+            const float angle = (float)position * frequency;
+            table[position * size + j] = cosf(angle);
+            table[position * size + half + j] = sinf(angle);
+        }
+    }
+}
+
 bool el_rotary_reserve(el_cpu *cpu, size_t count, el_error *err)
 {
-    const size_t size = cpu->shape->rotary_dim, half = size / 2;
+    const size_t size = cpu->shape->rotary_dim;
     if (count <= cpu->rotary_positions)
         return true;
     if (!el_reserve(&cpu->rotary, &cpu->rotary_capacity, count, size * sizeof(float)))
         return el_fail_memory(err);
-    for (size_t j = 0; j < half; j++) {
-        /* Each step is rounded to 32 bits, as in transformers: far into a prompt, that shows. */
-        const float exponent = (float)(2 * j) / (float)size;
-        const float frequency = 1 / (float)pow((double)cpu->shape->rope_base, (double)exponent);
-        for (size_t position = cpu->rotary_positions; position < count; position++) {
-            const float angle = (float)position * frequency;
-            cpu->rotary[position * size + j] = cosf(angle);
-            cpu->rotary[position * size + half + j] = sinf(angle);
-        }
-    }
+    el_rotary_fill(cpu->rotary, cpu->rotary_positions, count, size, cpu->shape->rope_base);
     cpu->rotary_positions = count;
     return true;
 }
 
-static inline void turn(float *restrict a, float *restrict b, size_t step, const float *cosine,
-                        size_t half)
+void el_rotate(const el_cpu *cpu, float *head, el_grids grids, size_t token)
 {
-    const float *sine = cosine + half;
-    for (size_t j = 0; j < half; j++) {
-        const float first = a[j * step], second = b[j * step];
-        a[j * step] = first * cosine[j] - second * sine[j];
-        b[j * step] = second * cosine[j] + first * sine[j];
+    const size_t size = cpu->shape->rotary_dim, half = size / 2;
+    const el_grid *grid = el_grid_before(grids, token);
+    float mixed[EL_MAX_HEAD_DIM];
+    const float *angles = mixed;
+    if (grid && token - grid->first < grid->rows * grid->columns) {
+        /* The pairs take turns among the three positions. */
+        const size_t place = token - grid->first;
+        const size_t offsets[] = {0, place / grid->columns, place % grid->columns};
+        for (size_t j = 0; j < half; j++) {
+            const float *own = cpu->rotary + (grid->position + offsets[j % 3]) * size;
+            mixed[j] = own[j];
+            mixed[half + j] = own[half + j];
+        }
+    } else {
+        angles = cpu->rotary + el_text_position(grid, token) * size;
     }
-}
-
-void el_rotate(const el_cpu *cpu, float *head, size_t position)
-{
-    const size_t half = cpu->shape->rotary_dim / 2;
-    const float *cosine = cpu->rotary + position * 2 * half;
     if (cpu->shape->adjacent_rotary)
-        turn(head, head + 1, 2, cosine, half);
+        el_turn_pairs(head, head + 1, 2, angles, half);
     else
-        turn(head, head + half, 1, cosine, half);
+        el_turn_pairs(head, head + half, 1, angles, half);
 }

@@ -24,8 +24,7 @@ el_step el_step_begin(const el_cpu *cpu, const el_pass *pass, const el_layout *l
 
 typedef void el_tile_fn(const el_step *step, el_region tile, el_worker *worker);
 
-/* Covers the chunk's rows by `columns` with tiles, enough of them to keep all threads busy. A tile
- * is `unit` columns wide, or if that is 0, any number of panels up to 128 columns. */
+/* el_in_tiles() over the chunk's rows. */
 void el_step_tiles(const el_step *step, size_t columns, size_t unit, el_tile_fn *run);
 
 /* normed = rms_norm(x). `then`, if not NULL, follows on each few rows while they are at hand. */

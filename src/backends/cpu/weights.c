@@ -55,16 +55,12 @@ static bool place_layer(el_cpu *cpu, size_t index, el_carver *carver, el_precisi
     return true;
 }
 
-/* Gives the file's pages back as it goes, so that the two copies are never both resident. */
-static void pack_part(const el_cpu *cpu, size_t layer, size_t part, size_t worker)
+void el_cpu_pack(const el_cpu *cpu, const el_matrix *matrix, const el_tensor *tensor,
+                 size_t first_row, size_t worker)
 {
     enum { RELEASE_BYTES = 2 << 20 };
-    const el_matrix *matrix = &cpu->layers[layer].matrix[part];
-    const el_weight *w = &cpu->shape->layers[layer][part];
-    if (!w->matrix)
-        return;
-    const el_tensor *tensor = w->tensor;
-    const uint64_t offset = tensor->offset + el_type_size(tensor->type, w->first_row * w->columns);
+    const uint64_t offset =
+        tensor->offset + el_type_size(tensor->type, first_row * matrix->columns);
     const size_t panels = el_matrix_panels(matrix);
     size_t released = 0;
     for (size_t panel = 0; panel < panels; panel++) {
@@ -77,6 +73,13 @@ static void pack_part(const el_cpu *cpu, size_t layer, size_t part, size_t worke
             released = done;
         }
     }
+}
+
+static void pack_part(const el_cpu *cpu, size_t layer, size_t part, size_t worker)
+{
+    const el_weight *w = &cpu->shape->layers[layer][part];
+    if (w->matrix)
+        el_cpu_pack(cpu, &cpu->layers[layer].matrix[part], w->tensor, w->first_row, worker);
 }
 
 typedef struct {

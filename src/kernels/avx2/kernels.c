@@ -1,4 +1,4 @@
-/* AVX2. Its byte multiplier saturates at 16 bits, so there are two integer products. */
+/* AVX2. */
 #include "kernels/avx2/simd.h"
 #include "kernels/vector/all.h"
 
@@ -11,28 +11,22 @@ INLINE vi vi_dot2(vi sum, vu a, vi b)
     return sum;
 }
 
-#include "kernels/avx2/product_narrow.h"
-#include "kernels/avx2/product_quads.h"
-#include "kernels/vector/attention_16.h"
-
-INLINE vi peak_step(vi sum, vu weights, vi activations)
+INLINE vi vi_byte_pairs(vu weights, vi activations)
 {
-    vi other = activations;
-    __asm__ volatile("" : "+x"(other));
-    return dot8(sum, (vu[]){weights, weights}, (vi[]){activations, other}, activations);
+    return (vi)_mm256_maddubs_epi16((__m256i)weights, (__m256i)activations);
 }
 
-#define PEAK_STEP peak_step
-#define PEAK_PRODUCTS 8
-#include "kernels/vector/peak.h"
+INLINE vi vi_add_16(vi a, vi b)
+{
+    return (vi)_mm256_add_epi16((__m256i)a, (__m256i)b);
+}
+
+#include "kernels/avx2/encode_quads.h"
+#include "kernels/vector/products_16.h"
 
 void el_fill_avx2(el_kernels *kernels)
 {
     fill_vector(kernels);
-    fill_attention_16(kernels);
+    fill_products_16(kernels);
     kernels->encode[EL_FORM_QUADS] = encode_quads;
-    kernels->product[EL_FORM_QUADS] = product_quads;
-    kernels->product[EL_FORM_Q8] = product_narrow;
-    kernels->form_for_8_bits = EL_FORM_QUADS;
-    kernels->peak = peak;
 }

@@ -1,31 +1,28 @@
-/* AVX-512 with VNNI. */
+/* AVX-512 without VNNI, as on Skylake: AVX2's arithmetic at twice the width. */
 #include "kernels/avx512/simd.h"
 #include "kernels/vector/all.h"
 
-/* Assembly, because with the intrinsic gcc copies every sum from register to register. */
-INLINE vi dot4(vi sum, vu weights, vi activations)
-{
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(weights), "v"(activations));
-    return sum;
-}
-
 INLINE vi vi_dot2(vi sum, vu a, vi b)
 {
-    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    sum = (vi)_mm512_add_epi32((__m512i)sum, _mm512_madd_epi16((__m512i)a, (__m512i)b));
+    __asm__ volatile("" : "+v"(sum)); /* as in avx2/kernels.c */
     return sum;
 }
 
-#define PEAK_STEP dot4
-#define PEAK_PRODUCTS 4
-#include "kernels/vector/attention_16.h"
-#include "kernels/vector/peak.h"
-#include "kernels/vector/product_dot.h"
+INLINE vi vi_byte_pairs(vu weights, vi activations)
+{
+    return (vi)_mm512_maddubs_epi16((__m512i)weights, (__m512i)activations);
+}
+
+INLINE vi vi_add_16(vi a, vi b)
+{
+    return (vi)_mm512_add_epi16((__m512i)a, (__m512i)b);
+}
+
+#include "kernels/vector/products_16.h"
 
 void el_fill_avx512(el_kernels *kernels)
 {
     fill_vector(kernels);
-    fill_attention_16(kernels);
-    kernels->product[EL_FORM_Q8] = product_dot;
-    kernels->peak = peak;
-    kernels->form_for_8_bits = EL_FORM_Q8;
+    fill_products_16(kernels);
 }

@@ -18,6 +18,33 @@ static void rms_norm(float *out, const float *x, const float *weight, size_t n, 
         out[i] = x[i] * gain * weight[i];
 }
 
+static void layer_norm(float *out, const float *x, const float *weight, const float *bias, size_t n,
+                       float epsilon)
+{
+    double mean = 0, variance = 0;
+    for (size_t i = 0; i < n; i++)
+        mean += x[i] / (double)n;
+    for (size_t i = 0; i < n; i++)
+        variance += (x[i] - mean) * (x[i] - mean) / (double)n;
+    const double gain = 1 / sqrt(variance + epsilon);
+    for (size_t i = 0; i < n; i++)
+        out[i] = (float)((x[i] - mean) * gain) * weight[i] + bias[i];
+}
+
+static void gelu(float *out, const float *x, const float *bias, size_t n)
+{
+    for (size_t i = 0; i < n; i++) {
+        const double u = x[i] + bias[i];
+        out[i] = (float)(u / 2 * (1 + tanh(sqrt(2 / M_PI) * (u + 0.044715 * u * u * u))));
+    }
+}
+
+static void add(float *out, const float *x, const float *y, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        out[i] = x[i] + y[i];
+}
+
 static void silu_gate(float *out, const float *x, const float *gate, size_t n)
 {
     for (size_t i = 0; i < n; i++)
@@ -95,6 +122,9 @@ static void attend(el_attention_tile *tile, const el_key_block *keys)
 void el_fill_scalar_mixers(el_kernels *kernels)
 {
     kernels->rms_norm = rms_norm;
+    kernels->layer_norm = layer_norm;
+    kernels->gelu = gelu;
+    kernels->add = add;
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;
     kernels->conv_silu = conv_silu;

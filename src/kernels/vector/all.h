@@ -14,6 +14,9 @@ static void fill_vector(el_kernels *kernels)
     kernels->encode[EL_FORM_Q8] = encode_q8;
     kernels->product[EL_FORM_F32] = product_f32;
     kernels->rms_norm = rms_norm;
+    kernels->layer_norm = layer_norm;
+    kernels->gelu = gelu;
+    kernels->add = add;
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;
     kernels->conv_silu = conv_silu;

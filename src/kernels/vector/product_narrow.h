@@ -1,5 +1,5 @@
 /* The product for codes of 6 bits or fewer, whose products with 8-bit activations can be summed in
- * 16 bits for a while. */
+ * 16 bits for a while. It is part of products_16.h. */
 #include "kernels/vector/product.h"
 
 enum { PANEL_VECTORS = EL_PANEL / LANES };
@@ -14,15 +14,15 @@ typedef struct {
 INLINE void narrow_sums(vi sum[PANEL_VECTORS], const uint32_t (*codes)[EL_PANEL], const int8_t *x,
                         size_t steps, size_t run)
 {
-    __m256i pairs[PANEL_VECTORS];
+    vi pairs[PANEL_VECTORS];
     UNROLLED (s, steps) {
-        const __m256i four = (__m256i)vi_broadcast(x + 4 * s);
+        const vi four = vi_broadcast(x + 4 * s);
         UNROLLED (j, PANEL_VECTORS) {
-            const __m256i more = _mm256_maddubs_epi16((__m256i)vu_load(&codes[s][j * LANES]), four);
-            pairs[j] = s % run ? _mm256_add_epi16(pairs[j], more) : more;
-            __asm__ volatile("" : "+x"(pairs[j]));
+            const vi more = vi_byte_pairs(vu_load(&codes[s][j * LANES]), four);
+            pairs[j] = s % run ? vi_add_16(pairs[j], more) : more;
+            __asm__ volatile("" : "+v"(pairs[j]));
             if (s % run == run - 1)
-                sum[j] += (vi)_mm256_madd_epi16(pairs[j], _mm256_set1_epi16(1));
+                sum[j] = vi_dot2(sum[j], (vu)pairs[j], 0x10001 + (vi){0});
         }
     }
 }
@@ -50,7 +50,7 @@ INLINE void narrow_row(const el_product *p, narrow_kind kind, fetcher *f, int sh
             }
         }
     }
-    UNROLLED (j, 2)
+    UNROLLED (j, PANEL_VECTORS / 2)
         put_sums(p, row, 1, 2 * j * LANES, (vf[][2]){{total[2 * j], total[2 * j + 1]}});
 }
 

@@ -1,0 +1,34 @@
+#include "base/base64.h"
+
+enum { INVALID, BLANK, PADDING, FIRST_DIGIT };
+
+bool el_base64_decode(char *out, size_t *size, el_str text)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    uint8_t meaning[256] = {
+        [' '] = BLANK,   ['\t'] = BLANK,           ['\r'] = BLANK,          ['\n'] = BLANK,
+        ['='] = PADDING, ['-'] = FIRST_DIGIT + 62, ['_'] = FIRST_DIGIT + 63};
+    for (uint8_t i = 0; i < 64; i++)
+        meaning[(uint8_t)digits[i]] = FIRST_DIGIT + i;
+    uint32_t bits = 0, count = 0;
+    size_t written = 0;
+    bool padded = false;
+    for (size_t at = 0; at < text.size; at++) {
+        const uint8_t value = meaning[(uint8_t)text.data[at]];
+        padded |= value == PADDING;
+        if (value == INVALID || (padded && value >= FIRST_DIGIT)) {
+            *size = at;
+            return false;
+        }
+        if (value < FIRST_DIGIT)
+            continue;
+        bits = bits << 6 | (uint32_t)(value - FIRST_DIGIT);
+        count += 6;
+        if (count >= 8) {
+            count -= 8;
+            out[written++] = (char)(bits >> count);
+        }
+    }
+    *size = written;
+    return true;
+}

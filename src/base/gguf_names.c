@@ -1,0 +1,74 @@
+#include "base/gguf_names.h"
+
+#include <string.h>
+
+#include "base/file.h"
+
+/* A name's words in lower case, each followed by a dash. */
+typedef struct {
+    char model[256], type[256];
+} name_parts;
+
+el_str el_path_model_name(const char *path)
+{
+    el_str name = el_path_name(path);
+    const size_t part = sizeof "-00001-of-00002" - 1;
+    if (el_str_ends(name, ".gguf"))
+        name.size -= sizeof ".gguf" - 1;
+    if (name.size > part && el_str_starts((el_str){name.data + name.size - 9, 4}, "-of-"))
+        name.size -= part;
+    return name;
+}
+
+bool el_path_is_projector(const char *path)
+{
+    const el_str name = el_path_name(path);
+    return el_str_ends(name, ".gguf") && el_str_contains(name, "mmproj");
+}
+
+/* Q8_0, IQ4_XS, BF16 and their like, or a mark of how they were made. */
+static bool is_type(el_str word)
+{
+    static const char starts[][4] = {"q", "iq", "tq", "f", "fp", "bf"};
+    for (size_t i = 0; i < EL_COUNT(starts); i++) {
+        const size_t size = strlen(starts[i]);
+        if (word.size > size && el_str_starts(word, starts[i]) && word.data[size] >= '1' &&
+            word.data[size] <= '9')
+            return true;
+    }
+    return el_str_is(word, "ud") || el_str_is(word, "i1");
+}
+
+static name_parts take_apart(const char *path)
+{
+    const el_str name = el_path_model_name(path);
+    name_parts parts = {"", ""};
+    char lower[sizeof parts.model - 1] = "";
+    for (size_t i = 0; i < el_min(name.size, sizeof lower - 1); i++)
+        lower[i] = (char)(name.data[i] + (name.data[i] >= 'A' && name.data[i] <= 'Z' ? 32 : 0));
+    for (const char *at = lower; *at; at += strspn(at, "-._")) {
+        const bool type = is_type((el_str){at, strcspn(at, "-._")});
+        const el_str word = {at, strcspn(at, type ? "-." : "-._")};
+        char *part = type ? parts.type : parts.model;
+        at += word.size;
+        if (!word.size || el_str_is(word, "mmproj") || el_str_is(word, "model"))
+            continue;
+        part += strlen(part);
+        memcpy(part, word.data, word.size);
+        part[word.size] = '-';
+    }
+    return parts;
+}
+
+int el_projector_fit(const char *path, const char *model)
+{
+    static const char usual[][8] = {"f32-", "f16-", "bf16-", "q8_0-"}; /* the best last */
+    const name_parts projector = take_apart(path), own = take_apart(model);
+    const bool named = *projector.model;
+    if (!el_path_is_projector(path) || (named && strcmp(projector.model, own.model) != 0))
+        return 0;
+    int fit = strcmp(projector.type, own.type) == 0 ? 10 : 1;
+    for (int i = 0; i < (int)EL_COUNT(usual); i++)
+        fit += strcmp(projector.type, usual[i]) == 0 ? 1 + i : 0;
+    return fit + 100 * named;
+}

@@ -1,0 +1,39 @@
+/* Threads, and locks that can be waited on. */
+#ifndef EL_THREAD_H
+#define EL_THREAD_H
+
+#include <pthread.h>
+
+#include "base/error.h"
+
+/* A mutex with a condition. It must not move once it is initialised. */
+typedef struct {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+} el_lock;
+
+void el_lock_init(el_lock *lock);
+void el_lock_destroy(el_lock *lock);
+void el_lock_take(el_lock *lock);
+void el_lock_drop(el_lock *lock);
+
+/* Lets go of the lock until another thread calls el_lock_notify(). It may return sooner. */
+void el_lock_wait(el_lock *lock);
+/* The same, for `seconds` at most. */
+void el_lock_wait_for(el_lock *lock, double seconds);
+/* Wakes all that wait. */
+void el_lock_notify(el_lock *lock);
+
+/* Zeroed, it has not been started. It must not move while it runs. */
+typedef struct {
+    pthread_t id;
+    void (*run)(void *context);
+    void *context;
+} el_thread;
+
+/* The thread blocks every signal, so that a host's handlers run on the host's own threads. */
+bool el_thread_start(el_thread *thread, void (*run)(void *context), void *context, el_error *err);
+/* Waits for its end, if it was started. */
+void el_thread_join(el_thread *thread);
+
+#endif

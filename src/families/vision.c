@@ -1,0 +1,69 @@
+#include "families/vision.h"
+
+#include "base/number.h"
+#include "text/prompt.h"
+
+#define VISION_START EL_CONTROL("<|vision_start|>")
+#define VISION_END EL_CONTROL("<|vision_end|>")
+
+static bool bind_tower(el_profile *model, const char *projector, el_error *err)
+{
+    el_checkpoint *own = &model->checkpoint;
+    if (!model->family->media)
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "it is an ordinary chat model, which is read on text alone; use a decision "
+                       "model such as d3-lite");
+    if (!model->backbone.has_three_axes)
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its backbone has no positions for pictures");
+    if (!projector && own->gguf && !el_find_projector(&projector, own->path, &own->names, err))
+        return false;
+    if (!projector && own->gguf)
+        return el_fail(
+            err, ELIGO_ERR_UNSUPPORTED,
+            "it has no vision tower, since there is no mmproj-%.*s.gguf beside its file; "
+            "`eligo pull` gets a downloaded model's, and --mmproj names any other",
+            EL_SHOW(el_str_of(model->name)));
+    if (!projector && !el_has_tower(own))
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its folder has no vision tower");
+    if (projector && !el_checkpoint_open(&model->projector, projector, err))
+        return false;
+    model->tower = el_new(1, sizeof *model->tower);
+    if (!model->tower)
+        return el_fail_memory(err);
+    return el_tower_bind(model->tower, projector ? &model->projector : own, model->backbone.width,
+                         err) ||
+           el_fail_in(err, "%s", projector ? projector : own->path);
+}
+
+bool el_find_tower(el_profile *model, const char *projector, el_error *err)
+{
+    if (bind_tower(model, projector, err))
+        return true;
+    free(model->tower);
+    model->tower = NULL;
+    el_checkpoint_close(&model->projector);
+    el_error_set(&model->blindness, ELIGO_ERR_UNSUPPORTED,
+                 "the model cannot see images or video: %s", err->message);
+    return !projector && err->status != ELIGO_ERR_MEMORY;
+}
+
+bool el_plan_scene(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err)
+{
+    const el_picture *first = plan->scene.pictures;
+    for (size_t i = 0; i < plan->scene.count; i++) {
+        const el_picture *p = &first[i];
+        if (p->in_video) { /* which has a pair of markers around all its own */
+            el_put(text, i && p[-1].source == p->source ? "<" : VISION_START "<");
+            el_put_tenths(text, p->seconds);
+            el_put(text, " seconds>");
+        }
+        el_put(text, VISION_START);
+        if (!el_prompt_flush(text, model->tokenizer, &plan->stem, err) ||
+            !el_plan_add_grid(plan, err))
+            return false;
+        el_put(text, VISION_END);
+        if (p->in_video && (i + 1 == plan->scene.count || p[1].source != p->source))
+            el_put(text, VISION_END);
+    }
+    return true;
+}

@@ -1,0 +1,22 @@
+/* SHA-256, by which pictures are told apart. Nobody can make two with one digest. */
+#ifndef EL_DIGEST_H
+#define EL_DIGEST_H
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/utf8.h"
+
+typedef struct {
+    uint8_t bytes[32];
+} el_digest;
+
+/* Of `head` followed by `body`. */
+bool el_digest_of(el_digest *digest, el_str head, el_str body, el_error *err);
+
+static inline int el_digest_compare(const el_digest *a, const el_digest *b)
+{
+    return memcmp(a->bytes, b->bytes, sizeof a->bytes);
+}
+
+#endif

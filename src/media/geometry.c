@@ -1,0 +1,55 @@
+#include "media/geometry.h"
+
+#include <math.h>
+
+#include "media/format.h"
+
+bool el_check_size(el_size size, size_t most, el_error *err)
+{
+    if (!size.width || !size.height)
+        return el_fail_media(err, "the picture has no pixels: it is %zu x %zu", size.width,
+                             size.height);
+    if (size.width > most / size.height)
+        return el_fail_over(err, ELIGO_ERR_MEDIA, most,
+                            "the picture is %zu x %zu pixels; the limit is %zu megapixels",
+                            size.width, size.height, most / 1000000);
+    return el_max(size.width, size.height) <= EL_MAX_RATIO * el_min(size.width, size.height) ||
+           el_fail_over(
+               err, ELIGO_ERR_MEDIA, EL_MAX_RATIO,
+               "the picture is %zu x %zu pixels; the limit for the ratio of its sides is %d",
+               size.width, size.height, EL_MAX_RATIO);
+}
+
+static el_size in_tokens(double across, double down)
+{
+    return (el_size){(size_t)across * EL_TOKEN_SIDE, (size_t)down * EL_TOKEN_SIDE};
+}
+
+/* The operations are the makers', in their order: the last bit can decide a side. */
+static el_size fit(double width, double height, size_t count, size_t least, size_t most)
+{
+    const double pixels = (double)count * height * width;
+    el_size size = in_tokens(rint(width / EL_TOKEN_SIDE), rint(height / EL_TOKEN_SIDE));
+    if (count * size.width * size.height < least) {
+        const double s = sqrt((double)least / pixels);
+        size = in_tokens(ceil(width * s / EL_TOKEN_SIDE), ceil(height * s / EL_TOKEN_SIDE));
+    }
+    if (size.width * size.height > most) {
+        const double s = sqrt(pixels / (double)(most * count));
+        size = in_tokens(fmax(1, floor(width / s / EL_TOKEN_SIDE)),
+                         fmax(1, floor(height / s / EL_TOKEN_SIDE)));
+    }
+    return size;
+}
+
+el_size el_image_size(el_size upright, size_t least, size_t most)
+{
+    return fit((double)upright.width, (double)upright.height, 1, least, most);
+}
+
+el_size el_frame_size(el_size upright, size_t count, size_t least, size_t most)
+{
+    const double width = (double)upright.width, height = (double)upright.height;
+    const double s = fmax(1, fmax(EL_TOKEN_SIDE / height, EL_TOKEN_SIDE / width));
+    return fit(trunc(width * s), trunc(height * s), count, least, most);
+}

@@ -1,0 +1,50 @@
+/* Sizes of pictures, and how stored pixels lie. */
+#ifndef EL_GEOMETRY_H
+#define EL_GEOMETRY_H
+
+#include "base/error.h"
+#include "base/memory.h"
+
+enum {
+    EL_MAX_PIXELS = 1 << 28,       /* of an image that is read a row at a time */
+    EL_MAX_HELD_PIXELS = 1 << 27,  /* of one whose decoder holds all of it */
+    EL_MAX_FRAME_PIXELS = 1 << 26, /* of a video's frame */
+    EL_MAX_RATIO = 200,
+    EL_TOKEN_SIDE = 32 /* a token stands for a square of this many pixels each way */
+};
+
+typedef struct {
+    size_t width, height;
+} el_size;
+
+/* What makes stored pixels upright: first the mirrors, and then swapping x and y. */
+typedef struct {
+    bool mirror_x, mirror_y, swap;
+} el_turn;
+
+/* A picture as it is stored. */
+typedef struct {
+    el_size size;
+    el_turn turn;
+} el_raster;
+
+static inline el_size el_turned(el_size size, el_turn turn)
+{
+    return turn.swap ? (el_size){size.height, size.width} : size;
+}
+
+static inline size_t el_tokens_of(el_size size)
+{
+    return size.width / EL_TOKEN_SIDE * (size.height / EL_TOKEN_SIDE);
+}
+
+/* Fails with ELIGO_ERR_MEDIA unless it has 1 to `most` pixels and a ratio within the limit. */
+bool el_check_size(el_size size, size_t most, el_error *err);
+
+/* The size, in whole tokens, at which a model sees an image: with `least` to `most` pixels. */
+el_size el_image_size(el_size upright, size_t least, size_t most);
+
+/* The same for a video's frames: `most` pixels each, and `least` in all `count` of them. */
+el_size el_frame_size(el_size upright, size_t count, size_t least, size_t most);
+
+#endif

@@ -1,0 +1,196 @@
+/* "assets" maps placeholders to media. A model sees media only in front of the text, so each asset
+ * goes there, and where the state had its placeholder, it reads "[image 1]" or "[video 1]". */
+#include <string.h>
+
+#include "protocol/sent.h"
+
+enum {
+    MOST_ASSETS = 256,
+    LONGEST_PLACEHOLDER = 1024,
+    MOST_SEARCHED = 1 << 28,
+    COST_OF_A_SEARCH = 32
+};
+
+typedef struct {
+    el_str placeholder;
+    const el_json *given;
+    bool is_video;
+    size_t number; /* among the images or the videos, from 1; 0 until it is used */
+    size_t next;   /* where it next occurs in the string at hand */
+} asset;
+
+typedef struct {
+    el_request *request;
+    asset assets[MOST_ASSETS];
+    size_t count;
+    size_t used[2]; /* images and videos so far */
+    size_t searched;
+    el_error *err;
+} placer;
+
+static bool use(placer *p, asset *a)
+{
+    if (a->number)
+        return true;
+    a->number = ++p->used[a->is_video];
+    return el_add_sent(p->request, a->given,
+                       el_arena_format(&p->request->arena, "assets.%.*s", EL_SHOW(a->placeholder)),
+                       p->err);
+}
+
+/* Finds the first placeholder from `at` on, and of several there the longest. */
+static bool find_next(asset **found, placer *p, el_str text, size_t at)
+{
+    *found = NULL;
+    for (asset *a = p->assets; a < p->assets + p->count; a++) {
+        if (!at || a->next < at) {
+            const char *hit =
+                memmem(text.data + at, text.size - at, a->placeholder.data, a->placeholder.size);
+            a->next = hit ? (size_t)(hit - text.data) : text.size;
+            p->searched += a->next - at + a->placeholder.size + COST_OF_A_SEARCH;
+        }
+        if (++p->searched > MOST_SEARCHED)
+            return el_refuse(p->err, NULL, "assets",
+                             "there is too much text to search for %zu placeholders; give the "
+                             "media as \"images\" and \"videos\"",
+                             p->count);
+        if (a->next < text.size &&
+            (!*found || a->next < (*found)->next ||
+             (a->next == (*found)->next && a->placeholder.size > (*found)->placeholder.size)))
+            *found = a;
+    }
+    return true;
+}
+
+static bool replace_in_string(placer *p, el_json *string)
+{
+    const el_str text = el_json_str(string);
+    el_buffer out = {0};
+    size_t at = 0;
+    asset *a;
+    bool ok;
+    while ((ok = find_next(&a, p, text, at)) && a && (ok = use(p, a))) {
+        el_put_str(&out, (el_str){text.data + at, a->next - at});
+        el_putf(&out, "[%s %zu]", a->is_video ? "video" : "image", a->number);
+        at = a->next + a->placeholder.size;
+    }
+    if (ok && at) {
+        el_put_str(&out, (el_str){text.data + at, text.size - at});
+        string->text = out.failed ? NULL : el_arena_copy(&p->request->arena, el_buffer_str(&out));
+        string->count = (uint32_t)out.size;
+        ok = string->text || el_fail_memory(p->err);
+    }
+    el_buffer_free(&out);
+    return ok;
+}
+
+/* In values, and never in keys. */
+static bool replace(placer *p, el_json *value)
+{
+    const size_t step = value->type == EL_JSON_OBJECT ? 2 : 1;
+    if (value->type == EL_JSON_STRING)
+        return replace_in_string(p, value);
+    if (value->type != EL_JSON_ARRAY && value->type != EL_JSON_OBJECT)
+        return true;
+    el_json *items = el_json_detach(value, &p->request->arena);
+    bool ok = items || el_fail_memory(p->err);
+    for (size_t i = 1; ok && i <= value->count; i++)
+        ok = replace(p, &items[i * step - 1]);
+    return ok;
+}
+
+static bool check_absent(placer *p, const el_json *value, const el_question *q, const char *field)
+{
+    const size_t members = el_json_size(value, EL_JSON_OBJECT);
+    asset *a = NULL;
+    bool ok = !el_json_is(value, EL_JSON_STRING) || find_next(&a, p, el_json_str(value), 0);
+    if (ok && a)
+        return el_refuse(p->err, q, field,
+                         "\"%.*s\" stands for an asset, but the model sees media only in the state",
+                         EL_SHOW(a->placeholder));
+    for (size_t i = 0; ok && i < members + el_json_size(value, EL_JSON_ARRAY); i++)
+        ok = check_absent(p, members ? el_json_value(value, i) : &value->items[i], q, field);
+    return ok;
+}
+
+static bool check_questions(placer *p)
+{
+    const el_request *request = p->request;
+    bool ok = true;
+    for (const el_question *q = request->questions;
+         ok && q < request->questions + request->question_count; q++) {
+        ok = check_absent(p, q->instructions, q, "instructions");
+        for (size_t i = 0; ok && i < q->option_count; i++)
+            ok = check_absent(p, q->options[i].description, q, "criteria");
+    }
+    return ok;
+}
+
+static asset *asset_named(placer *p, const el_json *value)
+{
+    for (asset *a = p->assets; a < p->assets + p->count; a++)
+        if (el_str_equal(a->placeholder, el_json_str(value)))
+            return a;
+    return NULL;
+}
+
+/* An array of placeholders and then one other item stands for that item, with media in front. */
+static bool unwrap(placer *p, el_json *state)
+{
+    const size_t count = el_json_size(state, EL_JSON_ARRAY);
+    size_t leading = 0;
+    while (leading < el_min(count, MOST_ASSETS) && asset_named(p, &state->items[leading]))
+        leading++;
+    if (!leading || leading + 1 != count)
+        return true;
+    for (size_t i = 0; i < leading; i++)
+        if (!use(p, asset_named(p, &state->items[i])))
+            return false;
+    *state = state->items[leading];
+    return true;
+}
+
+static bool list_assets(placer *p, const el_json *given)
+{
+    if (given->type != EL_JSON_OBJECT || given->count > MOST_ASSETS)
+        return el_refuse(p->err, NULL, "assets", "must be an object of up to %d placeholder: asset",
+                         MOST_ASSETS);
+    for (size_t i = 0; i < given->count; i++) {
+        const el_str key = el_json_key(given, i);
+        const el_json *value = el_json_value(given, i);
+        if (!key.size || key.size > LONGEST_PLACEHOLDER)
+            return el_refuse(p->err, NULL, "assets", "a placeholder has 1 to %d bytes",
+                             LONGEST_PLACEHOLDER);
+        if (asset_named(p, &given->items[2 * i]))
+            return el_refuse(p->err, NULL, "assets", "\"%.*s\" is given twice", EL_SHOW(key));
+        p->assets[p->count++] =
+            (asset){key, value, el_str_is(el_json_str(el_json_get(value, "type")), "video")};
+    }
+    for (size_t i = 0; i < p->request->sent_count; i++)
+        p->used[el_str_starts(el_str_of(p->request->sent[i].field), "videos")]++;
+    return true;
+}
+
+bool el_read_assets(el_request *request, const el_json *root, el_error *err)
+{
+    const el_json *given = el_json_get(root, "assets");
+    if (!el_json_truthy(given))
+        return true;
+    placer *p = el_arena_new(&request->arena, 1, sizeof *p);
+    el_json *state = el_arena_new(&request->arena, 1, sizeof *state);
+    if (!p || !state)
+        return el_fail_memory(err);
+    p->request = request;
+    p->err = err;
+    if (request->state)
+        *state = *request->state;
+    request->state = state;
+    if (!list_assets(p, given) || !check_questions(p) || !unwrap(p, state) || !replace(p, state))
+        return false;
+    for (const asset *a = p->assets; a < p->assets + p->count; a++)
+        if (!a->number)
+            return el_refuse(err, NULL, "assets",
+                             "the state does not hold the placeholder \"%.*s\"",
+                             EL_SHOW(a->placeholder));
+    return true;
+}

@@ -1,0 +1,25 @@
+/* A file is taken for a photo and drawn, or is refused. */
+#include "fuzz.h"
+#include "media/medium.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    enum { MOST_PIXELS = 1 << 16 }; /* so that the run is quick */
+    el_medium *medium;
+    el_error err;
+    if (!el_medium_of_file_bytes(&medium, el_copy((el_str){(const char *)data, size}), size,
+                                 &err)) {
+        require_clear(&err);
+        return 0;
+    }
+    const el_size own = el_upright_size(medium);
+    if (!el_medium_is_video(medium) && own.width * own.height <= MOST_PIXELS) {
+        const el_size seen = el_image_size(own, 2048, 4096);
+        uint8_t *pixels = el_new(seen.width * seen.height, 3);
+        if (!el_medium_draw(pixels, medium, seen, (el_stop){0}, &err))
+            require_clear(&err);
+        free(pixels);
+    }
+    el_medium_release(medium);
+    return 0;
+}

@@ -1,0 +1,76 @@
+/* Media as d3 reads them, before any network. */
+#include <stdio.h>
+
+#include "backends/patches.h"
+#include "base/number.h"
+#include "media/clip.h"
+#include "probe.h"
+
+static void write_picture(probe *p, const el_picture *picture, FILE *rgb, FILE *patches)
+{
+    enum { PLANE = EL_PATCH_VALUES / 3 };
+    uint8_t *drawn;
+    need(p, el_picture_draw(&drawn, picture, (el_stop){0}, &p->err));
+    const el_pixels pixels = {drawn, picture->size.width, picture->size.height,
+                              el_picture_is_still(picture)};
+    const size_t bytes = 3 * pixels.width * pixels.height;
+    for (size_t frame = 0; frame <= picture->in_video; frame++)
+        fwrite(drawn + (pixels.still ? 0 : frame * bytes), 1, bytes, rgb);
+    for (size_t patch = 0; patches && patch < el_patch_count(&pixels); patch++) {
+        float frames[2][EL_PATCH_VALUES];
+        el_cut_patch(frames[0], &pixels, 0, patch);
+        el_cut_patch(frames[1], &pixels, 1, patch);
+        for (size_t plane = 0; plane < 6; plane++) /* by channel, and then by frame */
+            fwrite(frames[plane % 2] + plane / 2 * PLANE, sizeof(float), PLANE, patches);
+    }
+    free(drawn);
+}
+
+/* The size and time of a request's pictures. Their pixels go to the file "rgb", and their patches
+ * to the file "patches", if there is such a member. */
+void probe_draw(probe *p)
+{
+    for (size_t line = 0; line < p->line_count; line++) {
+        const el_json *given = line_json(p, line);
+        FILE *rgb = fopen(el_json_str(el_json_get(given, "rgb")).data, "wb");
+        FILE *patches = fopen(el_json_str(el_json_get(given, "patches")).data, "wb");
+        eligo_request *request = line_request(p, line);
+        el_scene scene = {0};
+        need(p, request && el_scene_add(&scene, request->shown->medium, 0, el_d3_family()->media,
+                                        (el_stop){0}, &p->err));
+        el_put(&p->out, "{");
+        el_put_member_count(&p->out, "width", scene.pictures->size.width);
+        el_put_member_count(&p->out, "height", scene.pictures->size.height);
+        el_put_member_count(&p->out, "tokens", el_tokens_of(scene.pictures->size));
+        el_put(&p->out, ",\"times\":[");
+        for (size_t i = 0; i < scene.count; i++) {
+            put_comma(&p->out);
+            el_put_tenths(&p->out, scene.pictures[i].seconds);
+            if (rgb)
+                write_picture(p, &scene.pictures[i], rgb, patches);
+        }
+        el_put(&p->out, "]}\n");
+        if (rgb)
+            fclose(rgb);
+        if (patches)
+            fclose(patches);
+        el_scene_free(&scene);
+        eligo_request_free(request);
+    }
+}
+
+/* The numbers of the frames that are read of "total_frames" at "fps". */
+void probe_choose(probe *p)
+{
+    for (size_t line = 0; line < p->line_count; line++) {
+        const el_json *given = line_json(p, line);
+        size_t numbers[EL_MAX_FRAMES];
+        double rate;
+        el_json_double(el_json_get(given, "fps"), &rate);
+        const size_t count =
+            el_choose_frames(numbers, count_of(given, "total_frames"), rate, el_d3_family()->media);
+        for (size_t i = 0; i < count; i++)
+            el_putf(&p->out, "%s%zu", i ? "," : "[", numbers[i]);
+        el_put(&p->out, "]\n");
+    }
+}
