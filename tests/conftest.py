@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from random_model.folder import write_folder
-from random_model.gguf_file import write_gguf
+from random_model.gguf_file import write_gguf, write_projector
 from random_model.model import Model
 from random_model.shapes import SHAPES
 from random_model.vocabulary import Vocabulary
@@ -44,6 +44,8 @@ def make(tmp_path_factory):
         model = Model(replace(SHAPES[name], **changes), words)
         place = tmp_path_factory.mktemp("model") / name
         if form == "gguf":
+            if model.shape.tower and name.startswith("tiny"):
+                write_projector(model, place.with_name(f"mmproj-{name}.gguf"), dtype)
             return write_gguf(model, place.with_name(f"{name}.gguf"), dtype, parts, layout)
         return write_folder(model, place, dtype, parts)
 

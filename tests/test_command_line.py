@@ -26,7 +26,7 @@ other:
     007: 2026-12-25
     1.50: 1.50
 """
-COMMANDS = ["ask", "pull", "models", "info", "bench"]
+COMMANDS = ["ask", "watch", "pull", "models", "info", "bench"]
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_a_fault_in_yaml_is_placed(tmp_path, text, message):
         (["ask", "-s", "a", "--choice", "Which?", "a", "a"], '"a" is given twice'),
         (["ask", "-s", b"caf\xe9", "--noul", "a"], "--state: byte 3 is not UTF-8"),
         (["ask", "-s", "a", "--noul", "a", "-q", "q.yaml"], "not both"),
-        (["ask", "-s", "a", "--noul", "a", "--image", "a.png"], "--image is not supported"),
+        (["ask", "-s", "a", "--noul", "a", "--image", "a.png"], "a.png: no such file"),
         (["ask", "absent.json"], "absent.json: no such file"),
         (["ask", "--state-file", "/dev/null", "--noul", "a"], "/dev/null is empty"),
         (["pull"], "name a model"),
@@ -176,6 +176,15 @@ def test_bench_runs_the_token_counts_that_it_names(model):
     assert short["fastest_seconds"] <= short["median_seconds"] <= short["slowest_seconds"]
     assert short["tokens_per_second"] == pytest.approx(256 / short["median_seconds"])
     assert re.search(r"^short +256 +0 ", on_terminal("bench", "--runs", 1, "short"), re.M)
+
+
+def test_bench_runs_the_media_that_it_names(model):
+    report = eligo("bench", "--runs", 1, "photo", "same-photo", "look", "next-look", "short")
+    photo, same, look, following, text = report["workloads"]
+    assert 300 < photo["input_tokens"] == same["input_tokens"] < 500
+    assert 720 < look["input_tokens"] == following["input_tokens"] < 1000
+    assert 0 < photo["media_seconds"] < photo["median_seconds"]
+    assert "media_seconds" not in text
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -6,11 +6,13 @@ import math
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
+from tokenizers import Tokenizer
 
 from random_model.folder import config_of
 from random_model.model import Model
 from random_model.shapes import SHAPES
 from random_model.vocabulary import CODES, Vocabulary
+from support.media import pattern, png
 from support.running import ROOT, ask, eligo, outside, probe
 
 TINY = ROOT / "tests" / "golden" / "d3-tiny"
@@ -61,15 +63,25 @@ def test_the_last_row_after_each_layer(layers, isa, tmp_path):
 
 
 def request_of(case):
-    media = {kind: ["x"] * case.get(kind, 0) for kind in ("images", "videos")}
+    photo = png(pattern(8, 8))
+    media = {"images": [photo] * case.get("images", 0), "videos": [[photo]] * case.get("videos", 0)}
     start = f'{{"state":{case["state_json"]},"questions":{{"q":{case["question_json"]}}},'
     return (start + json.dumps(media)[1:]).encode()
 
 
-@pytest.mark.parametrize("case", PROMPTS["prompts"], ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", PROMPTS["prompts"][:-1], ids=lambda case: case["name"])
 def test_the_bytes_of_a_prompt(case):
     [marked] = probe("prompt", [request_of(case)])
     assert marked.replace("\ufffd", "") == case["prompt"]
+
+
+def test_the_bytes_of_a_prompt_with_media(make):
+    case, tokenizer = PROMPTS["prompts"][-1], Tokenizer.from_file(str(make() / "tokenizer.json"))
+    [ids] = probe("plan", [request_of(case)], make())
+    pad = tokenizer.token_to_id("<|image_pad|>")
+    text = tokenizer.decode([pad if i == -2 else i for i in ids if i != -3], False)
+    pair = "<0.0 seconds><|vision_start|><|image_pad|><|vision_end|>"
+    assert text == case["prompt"].replace("<|video_pad|>", pair)
 
 
 def test_the_pieces_of_the_splitter():

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import scan_cache_dir, try_to_load_from_cache
 
+from support.media import SAMPLES
 from support.mock_hub import Hub, hash_of
 from support.running import command, eligo, on_terminal, refusal, run
 
@@ -23,7 +24,6 @@ def hub(make, monkeypatch):
 
     parts = files_of(make(form="gguf", parts=3).parent)
     gguf = {
-        f"mmproj-{Q8_0}": b"a projector",
         "vllm-d3-lite-BF16.gguf": make(form="gguf").read_bytes(),
         Q8_0: make(form="gguf", dtype="Q8_0").read_bytes(),
         **{f"split/{name.replace('tiny', 'lite-F16')}": data for name, data in parts.items()},
@@ -202,6 +202,22 @@ def test_removing_a_model_leaves_the_others(hub, cache):
     assert FOLDER in on_terminal("models")
     for name in downloaded():
         eligo("models", "--remove", name)
+    assert list(cache.glob("models--*")) == []
+
+
+def test_a_projector_comes_with_its_model_and_goes_with_the_last_that_needs_it(hub, make, cache):
+    model, projector = make(form="gguf", dtype="Q8_0"), f"mmproj-{Q8_0}"
+    hub.repositories[LITE] |= {
+        projector: model.with_name("mmproj-tiny.gguf").read_bytes(),
+        "mmproj-vllm-d3-lite-F32.gguf": b"a larger one",
+    }
+    photo = ["--image", SAMPLES / "small.png"]
+    assert eligo(*ASK, *photo)["answers"] == eligo(*ASK, *photo, "-m", model)["answers"]
+    eligo("pull", "d3-lite:BF16")
+    assert fetched(hub) == [Q8_0, projector, "vllm-d3-lite-BF16.gguf"]
+    eligo("models", "--remove", "d3-lite")
+    assert "image" in eligo("info", "d3-lite:BF16")["inputs"]
+    eligo("models", "--remove", "d3-lite:BF16")
     assert list(cache.glob("models--*")) == []
 
 

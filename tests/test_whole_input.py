@@ -33,20 +33,6 @@ def test_a_prompt_fills_the_context_or_is_refused(make):
     assert "the model's context is 300" in message
 
 
-@pytest.mark.parametrize(
-    ("media", "field"),
-    [
-        ({"images": ["data:image/png;base64,AAAA"]}, "images"),
-        ({"videos": ["AAAA"]}, "videos"),
-        ({"files": ["AAAA"]}, "files"),
-        ({"state": [{"role": "user", "content": [{"type": "image_url"}]}]}, "state"),
-    ],
-)
-def test_media_is_refused_and_never_passed_over(make, media, field):
-    request = json.dumps({"state": "x", "questions": NOUL} | media).encode()
-    assert f"{field}: images and video" in refusal(2, "ask", "-m", make(), stdin=request)
-
-
 def test_more_options_than_letters_are_refused_with_the_way_out(make):
     request = {"state": "x", "questions": {"q": choice(map(str, range(27)))}}
     [reply] = ask(make("tiny-llama"), [request], readout="letters")

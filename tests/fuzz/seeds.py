@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from gguf import GGMLQuantizationType, GGUFWriter, quants
+from PIL import Image
 from safetensors.numpy import save_file
 
 from oracle.cases import REQUESTS
@@ -15,8 +16,30 @@ from random_model.gguf_file import write_gguf
 from random_model.model import Model
 from random_model.shapes import SHAPES
 from random_model.vocabulary import Vocabulary
+from support.media import SAMPLES, scenery
 
 YAML = "a: &x {type: noul, n: [1, -2.5e3, ~]}\nb:\n  <<: *x\n  t: |\n    é\n  u: !!str 1\n---\n"
+
+
+MEDIA = {
+    "state": [{"role": "user", "content": [{"type": "image_url", "image_url": "AAAA"}, "<a> <b>"]}],
+    "images": ["data:image/png;base64,AAAA", {"base64": "AAAA"}],
+    "videos": [["AAAA", "AAAA"]],
+    "assets": {"<a>": {"type": "image", "part": "a"}, "<b>": {"type": "video", "url": "AAAA"}},
+    "questions": {"q": {"type": "noul", "instructions": ["b"]}},
+}
+
+
+def write_photos(folder):
+    image, exif = Image.fromarray(scenery(24, 16)), Image.Exif()
+    exif[0x0112] = 6
+    modes = {"PNG": ["RGBA", "P"], "JPEG": ["RGB", "CMYK"], "WEBP": ["RGB", "RGBA"]}
+    for kind, mode in ((kind, mode) for kind in modes for mode in modes[kind]):
+        image.convert(mode).save(
+            folder / f"{mode}.{kind}", kind, exif=exif, progressive=mode == "RGB"
+        )
+    for name in "clip.mp4", "clip.webm":
+        (folder / name).write_bytes((SAMPLES / name).read_bytes()[:99])
 
 
 def write_header(path):
@@ -36,11 +59,13 @@ def write_header(path):
 
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
-    for name in "json", "request", "document", "gguf", "safetensors", "model":
+    for name in "json", "request", "document", "gguf", "safetensors", "model", "photo":
         (folder / name).mkdir(parents=True)
     for i, text in enumerate(map(json.dumps, REQUESTS.values())):
         for name in ("json", "request") if len(text) < 1000 else ():
             (folder / name / str(i)).write_text(text)
+    (folder / "request" / "media").write_text(json.dumps(MEDIA))
+    write_photos(folder / "photo")
     for encoding in "utf-8", "utf-16", "cp1252":
         (folder / "document" / encoding).write_text(YAML, encoding=encoding)
     write_header(folder / "gguf" / "seed")

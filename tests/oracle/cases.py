@@ -60,3 +60,25 @@ def jevbench(path):
         score = question["type"] == "score"
         right[task["id"]] = task["expected"] if score else labels.index(task["expected"])
     return requests, right
+
+
+# Their media are files of golden/media, or lists of them.
+MEDIA_REQUESTS = {
+    "png": {"state": "A parcel.", "images": ["small.png"], "questions": THREE},
+    "jpeg and no state": {"state": None, "images": ["photo.jpg"], "questions": THREE},
+    "three photos": {
+        "state": {"order": 4471},
+        "images": ["tall.jpg", "photo.webp", "small.png"],
+        "questions": THREE,
+    },
+    "mp4": {"state": "A street.", "videos": ["clip.mp4"], "questions": THREE},
+    "a variable rate": {"state": "A lane.", "videos": ["slowing.mp4"], "questions": THREE},
+    "mov": {"state": "", "videos": ["wide.mov"], "questions": THREE},
+    "a photo, webm and mkv": {
+        "state": "All of it.",
+        "images": ["small.png"],
+        "videos": ["clip.webm", "sound.mkv"],
+        "questions": THREE,
+    },
+    "a list of frames": {"state": "Still.", "videos": [["small.png"] * 3], "questions": THREE},
+}

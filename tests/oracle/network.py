@@ -18,7 +18,7 @@ class Network:
         assert not report["missing_keys"], report
         assert not report["unexpected_keys"], report
         if self.decision:
-            self.backbone = model.language_model
+            self.model, self.backbone = model, model.language_model
             self.readout = load_file(folder / "readout.safetensors")["weight"]
         else:
             self.backbone, self.readout = model.model, model.lm_head.weight

@@ -16,6 +16,7 @@ from random_model.vocabulary import Vocabulary
 
 from . import cases, converter, prompts
 from .network import Network
+from .vision import SeeingNetwork
 
 RECORDED = Path(__file__).parent / "recorded"
 
@@ -36,8 +37,16 @@ def record(name, network, family, requests):
     save(name, entries)
 
 
+def record_media(scratch):
+    shapes = {name: SHAPES[name] for name in ("tiny", "tiny-ultra", "tiny-odd-tower")}
+    for name, shape in (shapes | {"tiny-causal": replace(SHAPES["tiny"], mask="causal")}).items():
+        folder = write_folder(Model(shape, Vocabulary.small()), scratch / f"{name}-media")
+        record(folder.name, SeeingNetwork(folder), prompts.d3, cases.MEDIA_REQUESTS)
+
+
 def record_random(scratch, tokenizer, llama_cpp):
     shapes = {name: shape for name, shape in SHAPES.items() if name.startswith("tiny")}
+    del shapes["tiny-odd-tower"]  # on text, it is the same as tiny
     for name, shape in (shapes | {"tiny-causal": replace(SHAPES["tiny"], mask="causal")}).items():
         network = Network(write_folder(Model(shape, Vocabulary.small()), scratch / name))
         if shape.decides:
@@ -71,6 +80,7 @@ def main():
     args = parser.parse_args()
     assert transformers.__version__ == "5.17.0", "the makers' code runs on transformers 5.17.0"
     with tempfile.TemporaryDirectory() as scratch:
+        record_media(Path(scratch))
         record_random(Path(scratch), args.tokenizer, args.llama_cpp)
     record_smollm2(args.jevbench)
 

@@ -46,6 +46,26 @@ static eligo_status open_and_ask(char **reply, const char *path, eligo_error **e
     return status;
 }
 
+static eligo_status open_and_look(char **reply, const char *path, eligo_error **error)
+{
+    static const char request[] =
+        "{\"state\":[{\"content\":[\"<a>\",{\"type\":\"image_url\",\"image_url\":\"" DOT_PNG
+        "\"}]}],"
+        "\"assets\":{\"<a>\":[\"" DOT_PNG "\"]}," NOUL_MEMBER "}";
+    eligo_options *options = eligo_options_new(NULL);
+    eligo_model *model = NULL;
+    eligo_status status =
+        options ? eligo_options_set(options, "max-pixels", "1024", error) : ELIGO_ERR_MEMORY;
+    *reply = NULL;
+    if (status == ELIGO_OK)
+        status = eligo_model_open(&model, path, options, error);
+    if (status == ELIGO_OK)
+        status = eligo_ask(model, request, strlen(request), reply, error);
+    eligo_model_close(model);
+    eligo_options_free(options);
+    return status;
+}
+
 /* Each attempt gives the right text, or says that memory ran out. */
 static void starve(attempt_fn *attempt, const char *path)
 {
@@ -83,6 +103,12 @@ static void a_gguf_file_without_memory(void **state)
     starve(open_and_ask, TINY_GGUF);
 }
 
+static void media_without_memory(void **state)
+{
+    (void)state;
+    starve(open_and_look, TINY_GGUF);
+}
+
 static void a_document_without_memory(void **state)
 {
     FILE *file = fopen("starved.yaml", "w");
@@ -94,8 +120,8 @@ static void a_document_without_memory(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_folder_without_memory),
-                                       cmocka_unit_test(a_gguf_file_without_memory),
-                                       cmocka_unit_test(a_document_without_memory)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_folder_without_memory), cmocka_unit_test(a_gguf_file_without_memory),
+        cmocka_unit_test(media_without_memory), cmocka_unit_test(a_document_without_memory)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,10 +50,9 @@ static void each_request_of_a_run_has_its_own_fate(void **state)
 {
     static const eligo_status fates[] = {ELIGO_ERR_CANCELLED, ELIGO_OK, ELIGO_ERR_DEADLINE,
                                          ELIGO_ERR_UNSUPPORTED, ELIGO_ERR_ARGUMENT};
-    eligo_model *model = open_model(TINY_GGUF, "2");
-    eligo_request *requests[] = {
-        parse(SAMPLE_REQUEST), parse(SAMPLE_REQUEST), parse(SAMPLE_REQUEST),
-        parse("{\"images\":[\"AAAA\"],\"questions\":{\"q\":{\"type\":\"noul\"}}}"), NULL};
+    eligo_model *model = open_model(TINY_CHAT, "2");
+    eligo_request *requests[] = {parse(SAMPLE_REQUEST), parse(SAMPLE_REQUEST),
+                                 parse(SAMPLE_REQUEST), parse(PHOTO_REQUEST), NULL};
     eligo_result *results[5];
     char *alone = ask_sample(model);
     (void)state;

@@ -20,8 +20,15 @@
     "\"questions\":{\"team\":{\"type\":\"choice\",\"criteria\":{\"a\":\"x\",\"b\":null,\"c\":1}}," \
     "\"urgent\":{\"type\":\"noul\",\"instructions\":\"Is it urgent?\"}}}"
 
+/* One red pixel. */
+#define DOT_PNG \
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
+#define NOUL_MEMBER "\"questions\":{\"q\":{\"type\":\"noul\"}}"
+#define PHOTO_REQUEST "{\"images\":[\"" DOT_PNG "\"]," NOUL_MEMBER "}"
+
 /* The models are in the folder where the tests run; tests/CMakeLists.txt writes them. */
 #define TINY_FOLDER "models/tiny"
+#define TINY_CHAT "models/tiny-llama"
 #define TINY_GGUF "models/tiny.gguf"
 
 static inline eligo_model *open_model(const char *path, const char *threads)

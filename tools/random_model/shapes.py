@@ -53,6 +53,8 @@ SHAPES = {
     "tiny-wide": replace(
         _TINY, layers="GAGA", width=256, ffn_width=768, heads=6, kv_heads=1, delta_value_heads=6
     ),
+    # The largest tower's oddities: heads of 72 values, and rows that are not whole Q8_0 blocks.
+    "tiny-odd-tower": replace(_TINY, tower=Tower(3, 288, 176, 4)),
     "tiny-qwen3.5": _CHAT,
     "tiny-qwen3": replace(
         _CHAT, layers="AAA", architecture="qwen3", head_dim=128, rope_base=1e6, tied=False

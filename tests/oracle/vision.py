@@ -1,0 +1,93 @@
+"""A d3 folder asked about media, as the makers do it: with Pillow, OpenCV and transformers."""
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+from transformers import (
+    AutoTokenizer,
+    Qwen2VLImageProcessor,
+    Qwen3VLProcessor,
+    Qwen3VLVideoProcessor,
+)
+from transformers.video_utils import VideoMetadata
+
+from support.media import SAMPLES
+
+from .network import Network
+
+PATCHES = {"patch_size": 16, "merge_size": 2, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+
+
+def read_photo(name):
+    return Image.open(SAMPLES / name).convert("RGB")
+
+
+def read_clip(path):
+    capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG)
+    total, rate = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
+    count = min(max(int(total / rate * 2), 4), 32, total)
+    wanted = np.linspace(0, total - 1, count).round().astype(int).tolist()
+    decoded = [capture.read()[1] for _ in range(total)]
+    return {i: decoded[i][..., ::-1] for i in wanted if decoded[i] is not None}, rate
+
+
+def read_video(video):
+    if isinstance(video, list):
+        frames, rate = {i: np.array(read_photo(name)) for i, name in enumerate(video)}, 2
+    else:
+        frames, rate = read_clip(SAMPLES / video)
+    numbers = [*frames, max(frames)][: len(frames) + len(frames) % 2]
+    about = VideoMetadata(max(frames) + 1, fps=rate, frames_indices=numbers)
+    return np.stack([frames[i] for i in numbers]), about
+
+
+class SeeingNetwork(Network):
+    """It has the media of the last request that it was shown."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.processor = Qwen3VLProcessor(
+            Qwen2VLImageProcessor(
+                size={"shortest_edge": 65536, "longest_edge": 1638400}, **PATCHES
+            ),
+            AutoTokenizer.from_pretrained(folder),
+            Qwen3VLVideoProcessor(
+                size={"shortest_edge": 4096, "longest_edge": 2**30},
+                do_sample_frames=False,
+                cap_pixels_per_frame=True,
+                max_video_tokens=196,
+                **PATCHES,
+            ),
+        )
+
+    def show(self, request):
+        videos = [read_video(video) for video in request.get("videos", [])]
+        self.media = {"images": [read_photo(name) for name in request.get("images", [])] or None}
+        if videos:
+            self.media |= dict(
+                zip(("videos", "video_metadata"), map(list, zip(*videos, strict=True)), strict=True)
+            )
+
+    def encode(self, text):
+        self.inputs = self.processor(text=[text], return_tensors="pt", **self.media)
+        return self.inputs["input_ids"][0].tolist()
+
+    def tokens_within(self, text, characters):
+        added = len(self.encode(text)) - len(super().encode(text))
+        return super().tokens_within(text, characters) + added
+
+    @torch.no_grad()
+    def logits(self, ids, rows, block=0):
+        inputs = {key: value for key, value in self.inputs.items() if key != "attention_mask"}
+        grids = {key: inputs.get(key) for key in ("image_grid_thw", "video_grid_thw")}
+        positions, _ = self.model.get_rope_index(
+            inputs["input_ids"], inputs["mm_token_type_ids"], **grids
+        )
+        out = self.model(
+            **inputs,
+            position_ids=positions,
+            attention_mask=self.mask(len(ids), block),
+            use_cache=False,
+        )
+        return (self.readout[list(rows)] @ out.last_hidden_state[0, -1]).tolist()
