@@ -19,7 +19,7 @@ demo: all
 
 test: test-programs
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
-	ELIGO_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
+	ELIGO_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) $(PYTEST_FLAGS)
 
 test-programs: python
 	cmake -S . -B $(BUILD) -DELIGO_TESTS=ON -DELIGO_PYTHON=$(PYTHON) $(CMAKE_FLAGS)

@@ -20,7 +20,7 @@ Rows = NDArray[np.float32]
 
 
 def eligo_rows(probe: Path, model: Path, projector: Path, *options: str) -> Rows:
-    command = [str(probe), "see", str(model), f"mmproj={projector}", *options]
+    command = [str(probe.absolute()), "see", str(model), f"mmproj={projector}", *options]
     out = subprocess.check_output(command, input=json.dumps(REQUEST) + "\n", text=True)
     return np.array(json.loads(out)[0], np.float32)
 

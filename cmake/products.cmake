@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libjpeg libpng libwebp
                   libwebpdemux libcrypto)
 pkg_check_modules(kit_needs REQUIRED IMPORTED_TARGET libcurl libcrypto yaml-0.1)
+pkg_check_modules(app_needs REQUIRED IMPORTED_TARGET libmicrohttpd zlib libzstd)
 set(core_libraries PkgConfig::core_needs Threads::Threads m)
 set(kit_libraries PkgConfig::kit_needs Threads::Threads m)
 
@@ -11,12 +12,21 @@ eligo_objects(eligo_base src/base/*.c)
 eligo_objects(eligo_core src/weights/*.c src/text/*.c src/protocol/*.c src/media/*.c
               src/backends/*.c src/backends/cpu/*.c src/families/*.c src/engine/*.c)
 eligo_objects(eligo_kit kit/*/*.c)
-eligo_objects(eligo_app app/*/*.c src/media/format.c src/media/ffmpeg.c src/media/geometry.c)
+eligo_objects(eligo_app app/*/*.c src/protocol/*.c src/media/digest.c src/media/ffmpeg.c
+              src/media/format.c src/media/geometry.c)
 target_link_libraries(eligo_core PUBLIC ${core_libraries})
 target_link_libraries(eligo_kit PUBLIC ${kit_libraries})
-target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs)
+target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs PkgConfig::app_needs)
 target_include_directories(eligo_kit PUBLIC kit)
 target_include_directories(eligo_app PRIVATE app)
+
+set(web ${PROJECT_SOURCE_DIR}/app/server/web)
+file(GLOB pages CONFIGURE_DEPENDS ${web}/*)
+add_custom_command(
+  OUTPUT pages.c
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${web} -DOUTPUT=pages.c -P ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
+  DEPENDS ${pages} ${CMAKE_CURRENT_LIST_DIR}/embed.cmake)
+target_sources(eligo_app PRIVATE pages.c)
 
 # Makes lib<name>.so and lib<name>.a. Both export eligo_* alone: the static one is a single object
 # in which the other names are local, so that they cannot collide with a host's.

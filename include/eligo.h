@@ -111,10 +111,20 @@ ELIGO_API const char *eligo_runtime_info(const eligo_runtime *runtime);
 /* The most int8 multiply-adds that its threads can do in a second, which takes a third of a second
  * to measure. 0 for plain C. */
 ELIGO_API double eligo_runtime_measure_peak(eligo_runtime *runtime);
+
+typedef enum eligo_count {
+    ELIGO_PASSES = 0, /* that it has run */
+    ELIGO_WAITING = 1 /* calls that wait for its threads now */
+} eligo_count;
+
+/* 0 for a count that this version does not know. */
+ELIGO_API uint64_t eligo_runtime_count(const eligo_runtime *runtime, eligo_count count);
 /* Its threads end once its models are closed too. */
 ELIGO_API void eligo_runtime_close(eligo_runtime *runtime);
 
-/* Loaded weights. Any number of threads may ask one model at once; they take turns on the CPU. */
+/* Loaded weights. Any number of threads may ask one model at once. They take turns on the runtime's
+ * threads: small requests that wait share a pass, and a long pass gives way to a far shorter one.
+ */
 typedef struct eligo_model eligo_model;
 
 /* Loads a Hugging Face folder, a GGUF file or any part of a split one, on a runtime of its own.
@@ -193,6 +203,9 @@ ELIGO_API eligo_status eligo_request_parse_with(eligo_request **request, const c
 /* Takes the place of the model's max-pixels for this request, unless it is 0. A number outside
  * that option's range counts as its nearer end. Call it before the request runs. */
 ELIGO_API void eligo_request_set_max_pixels(eligo_request *request, size_t pixels);
+/* Makes the request end with ELIGO_ERR_TOO_LONG, before any of it runs, if its prompts together
+ * have more tokens than this, or its text more than 8 bytes for each. 0 is no limit. */
+ELIGO_API void eligo_request_set_max_tokens(eligo_request *request, size_t tokens);
 /* Makes the request end with ELIGO_ERR_DEADLINE unless it is answered within `seconds` from now.
  * Call it before the request runs. */
 ELIGO_API void eligo_request_set_deadline(eligo_request *request, double seconds);
@@ -226,7 +239,8 @@ typedef enum eligo_measure {
     ELIGO_MULTIPLY_ADDS = 4,    /* by the layers' weights, in those passes */
     ELIGO_MEDIA_SECONDS = 5,    /* decoding, resizing and encoding its photos and videos */
     ELIGO_PICTURES = 6,         /* its images and pairs of frames */
-    ELIGO_ENCODED_PICTURES = 7  /* those that had to go through the vision tower */
+    ELIGO_ENCODED_PICTURES = 7, /* those that had to go through the vision tower */
+    ELIGO_QUEUE_SECONDS = 8     /* waiting while others had the threads */
 } eligo_measure;
 
 /* 0 for a measure that this version does not know. */

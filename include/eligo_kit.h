@@ -70,6 +70,11 @@ typedef struct eligo_decider eligo_decider;
 ELIGO_API eligo_status eligo_decider_open(eligo_decider **decider, const eligo_hub *hub,
                                           const char *name, const eligo_options *options,
                                           eligo_error **error);
+/* The same on a shared runtime, as eligo_model_open_on(). A path is never taken for a name to
+ * download if it is absolute. */
+ELIGO_API eligo_status eligo_decider_open_on(eligo_decider **decider, eligo_runtime *runtime,
+                                             const eligo_hub *hub, const char *name,
+                                             const eligo_options *options, eligo_error **error);
 /* As eligo_ask(). */
 ELIGO_API eligo_status eligo_decider_ask(eligo_decider *decider, const char *request, size_t length,
                                          char **reply, eligo_error **error);

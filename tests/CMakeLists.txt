@@ -42,4 +42,8 @@ if(ELIGO_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${reader} fuzz/fuzz_${reader}.c)
     target_link_libraries(fuzz_${reader} PRIVATE ${internals} -fsanitize=fuzzer)
   endforeach()
+  add_executable(fuzz_body fuzz/fuzz_body.c ../app/server/body.c ../app/server/multipart.c)
+  target_include_directories(fuzz_body PRIVATE ../app)
+  target_link_libraries(fuzz_body PRIVATE eligo_base PkgConfig::core_needs PkgConfig::app_needs m
+                        -fsanitize=fuzzer)
 endif()

@@ -11,15 +11,17 @@ from random_model.model import Model
 from random_model.shapes import SHAPES
 from random_model.vocabulary import Vocabulary
 from support.running import ISAS, available_isas, eligo, outside, run
+from support.server import Server
 
 USERS_ENVIRONMENT = dict(os.environ)
 
 
 @pytest.fixture(autouse=True)
 def private_hub(tmp_path, monkeypatch):
-    """No test sees the user's cache, token or default model, or reaches the network unasked."""
+    """No test sees the user's cache, token, keys, proxy or default model, or reaches the network unasked."""
     for name in list(os.environ):
-        if name.startswith(("HF_", "HUGGINGFACE_")) or name == "ELIGO_MODEL":
+        own = name in ("ELIGO_MODEL", "ELIGO_API_KEY") or name.lower().endswith("_proxy")
+        if own or name.startswith(("HF_", "HUGGINGFACE_", "LLAMA_", "TYPESAFE_", "OPENAI_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -50,6 +52,13 @@ def make(tmp_path_factory):
         return write_folder(model, place, dtype, parts)
 
     return make
+
+
+@pytest.fixture(scope="module")
+def server(make):
+    """The tiny d3, served with the defaults."""
+    with Server("-m", make()) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,7 @@ other:
     007: 2026-12-25
     1.50: 1.50
 """
-COMMANDS = ["ask", "watch", "pull", "models", "info", "bench"]
+COMMANDS = ["ask", "serve", "watch", "pull", "models", "info", "bench"]
 
 
 @pytest.fixture
@@ -189,7 +189,9 @@ def test_bench_runs_the_media_that_it_names(model):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_flag_is_in_the_manual(name):
-    manual = (ROOT / "docs" / "command-line.md").read_text()
+    manual = "".join(
+        (ROOT / "docs" / f"{page}.md").read_text() for page in ("command-line", "server")
+    )
     flags = re.findall(r"--[a-z-]+", run(name, "--help").stdout.decode())
     assert "--json" in flags
     assert [flag for flag in flags if f"`{flag}" not in manual] == []

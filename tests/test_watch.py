@@ -97,8 +97,7 @@ def test_frame_looks_at_one_as_a_photo(make, clip, tmp_path):
     assert spans(watch(make(), "--frame", "--all", short)) == [(0, 0.5), (0.5, 1), (1, 1.5)]
 
 
-def test_a_stream_from_a_server_of_our_own(make, clip, tmp_path, monkeypatch):
-    monkeypatch.delenv("http_proxy", raising=False)
+def test_a_stream_from_a_server_of_our_own(make, clip, tmp_path):
     ffmpeg("-i", clip, "-c", "copy", tmp_path / "a.mkv")
     ffmpeg("-i", clip, tmp_path / "private.ts")
     (tmp_path / "a.m3u8").write_text(

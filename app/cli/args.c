@@ -94,6 +94,8 @@ bool cli_parse(cli_args *args, const cli_command *command, char **argv, size_t a
                        .storage = el_new(argc, sizeof *args->storage)};
     if (!args->flags || !args->words || !args->storage)
         return el_fail_memory(err);
+    if (command->rewrite && !command->rewrite(argv, &argc, &args->arena, err))
+        return false;
     bool only_words = false;
     for (size_t at = 0; at < argc; at++) {
         if (!only_words && strcmp(argv[at], "--") == 0)
@@ -115,12 +117,18 @@ void cli_args_free(cli_args *args)
     free(args->flags);
     free(args->words);
     free(args->storage);
+    el_arena_free(&args->arena);
 }
 
 const char *cli_value(const cli_args *args, const char *name)
 {
+    return cli_nth_value(args, name, 0);
+}
+
+const char *cli_nth_value(const cli_args *args, const char *name, size_t number)
+{
     for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
-        if (strcmp(given->flag->name, name) == 0)
+        if (strcmp(given->flag->name, name) == 0 && number-- == 0)
             return given->count ? given->values[0] : "";
     return NULL;
 }

@@ -3,6 +3,7 @@
 #define CLI_ARGS_H
 
 #include "base/error.h"
+#include "base/memory.h"
 
 typedef enum { CLI_SWITCH, CLI_ONE_VALUE, CLI_MANY_VALUES } cli_arity;
 
@@ -28,6 +29,7 @@ typedef struct {
     const char **words; /* what belongs to no flag */
     size_t word_count;
     const char **storage;
+    el_arena arena;
 } cli_args;
 
 typedef struct {
@@ -36,6 +38,8 @@ typedef struct {
     const cli_flag *flags[5]; /* lists of them, up to a NULL */
     size_t most_words;
     bool (*run)(const cli_args *args, el_error *err);
+    /* If not NULL, it may change and drop words before they are parsed. New ones go in `arena`. */
+    bool (*rewrite)(char **argv, size_t *argc, el_arena *arena, el_error *err);
 } cli_command;
 
 /* Reads what follows the command's name. Free the arguments even after a failure. */
@@ -44,6 +48,9 @@ void cli_args_free(cli_args *args);
 
 /* A flag's first value, "" for a switch, or NULL if it was not given. */
 const char *cli_value(const cli_args *args, const char *name);
+
+/* The value of a repeated flag's use with that number, from 0, or NULL. */
+const char *cli_nth_value(const cli_args *args, const char *name, size_t number);
 
 /* Reads a flag's whole number, from 1 to `most`. *count stays as it is without the flag. */
 bool cli_count(size_t *count, const cli_args *args, const char *name, size_t most, el_error *err);

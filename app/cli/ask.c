@@ -109,6 +109,6 @@ const cli_command cli_ask = {
     "  eligo ask --state \"I was charged twice\" --noul \"Is this urgent?\" \\\n"
     "      --choice \"Which team?\" billing shipping \"support=anything else\"\n"
     "  eligo ask --image parcel.jpg --noul \"Is the box damaged?\"\n",
-    {cli_request_flags, cli_media_flags, cli_model_flags},
+    {cli_request_flags, cli_media_flags, cli_model_flags, cli_option_flags},
     1,
     run};

@@ -241,6 +241,6 @@ const cli_command cli_bench = {
     "  next-look      the same, a second after the last look\n"
     "  REQUEST.json   a request of your own\n\n"
     "The cache is off unless --cache-size is given, or a workload needs it.\n",
-    {flags, cli_model_flags},
+    {flags, cli_model_flags, cli_option_flags},
     MOST_WORKLOADS,
     run};

@@ -82,6 +82,6 @@ const cli_command cli_info = {"info",
                               "It reads the model's headers, and downloads nothing. \"memory\" is "
                               "an estimate for prompts of\n"
                               "up to 2,048 tokens at the chosen precision.\n",
-                              {cli_model_flags},
+                              {cli_model_flags, cli_option_flags},
                               1,
                               run};

@@ -7,7 +7,7 @@
 
 enum { DONE, FAILED, BAD_INPUT };
 
-static const cli_command *const commands[] = {&cli_ask,    &cli_watch, &cli_pull,
+static const cli_command *const commands[] = {&cli_ask,    &cli_serve, &cli_watch, &cli_pull,
                                               &cli_models, &cli_info,  &cli_bench};
 
 static void print_overview(FILE *to)

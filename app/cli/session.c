@@ -6,6 +6,9 @@
 
 const cli_flag cli_model_flags[] = {
     {"model", CLI_ONE_VALUE, "MODEL", "the model; by default $ELIGO_MODEL, else d3-lite", 'm'},
+    {NULL}};
+
+const cli_flag cli_option_flags[] = {
     {"threads", CLI_ONE_VALUE, "N", "by default, the cores that the process may use", 't'},
     {"precision", CLI_ONE_VALUE, "int8|bf16|f32", "the arithmetic; int8 by default"},
     {"isa", CLI_ONE_VALUE, "NAME", "scalar, avx2, avxvnni, avx512 or neon; by default the best"},
@@ -30,7 +33,7 @@ static bool read_options(cli_session *session, const cli_args *args, el_error *e
     session->options = eligo_options_new(NULL);
     if (!session->options)
         return el_fail_memory(err);
-    for (const cli_flag *flag = cli_model_flags + 1; flag->name; flag++) {
+    for (const cli_flag *flag = cli_option_flags; flag->name; flag++) {
         const char *value = cli_value(args, flag->name);
         if (value &&
             !cli_took(eligo_options_set(session->options, flag->name, value, &error), &error, err))

@@ -5,8 +5,8 @@
 #include "cli/args.h"
 #include "cli/progress.h"
 
-/* -m and the flags that are the library's options. */
-extern const cli_flag cli_model_flags[];
+/* -m; and the flags that are the library's options. */
+extern const cli_flag cli_model_flags[], cli_option_flags[];
 
 typedef struct {
     const char *model;

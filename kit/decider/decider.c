@@ -5,19 +5,15 @@ struct eligo_decider {
     eligo_model *model;
 };
 
-static eligo_status open_local(eligo_decider *decider, const eligo_hub *hub, const char *given,
-                               const eligo_options *options, eligo_error **error)
+static eligo_status open_local(eligo_decider *decider, eligo_runtime *runtime, const eligo_hub *hub,
+                               const char *given, const eligo_options *options, eligo_error **error)
 {
     el_arena arena = {0};
     el_error err;
     el_name name;
     eligo_options *own = NULL;
-    eligo_runtime *runtime = NULL;
     const char *path;
-    /* The runtime comes first, so that a wrong option shows before a long download. */
-    eligo_status status = eligo_runtime_open(&runtime, options, error);
-    if (status != ELIGO_OK)
-        return status;
+    eligo_status status;
     if (el_name_parse(&name, given, &arena, &err) &&
         el_hub_locate(&path, hub, &name, ELIGO_FETCH_MISSING, &arena, &err) &&
         el_options_for(&own, &name, options, &err))
@@ -30,14 +26,14 @@ static eligo_status open_local(eligo_decider *decider, const eligo_hub *hub, con
                       "%s is a chat model, read by the options' names: it is shown no "
                       "descriptions, so the names must speak for themselves",
                       given);
-    eligo_runtime_close(runtime);
     eligo_options_free(own);
     el_arena_free(&arena);
     return status;
 }
 
-eligo_status eligo_decider_open(eligo_decider **decider, const eligo_hub *hub, const char *name,
-                                const eligo_options *options, eligo_error **error)
+eligo_status eligo_decider_open_on(eligo_decider **decider, eligo_runtime *runtime,
+                                   const eligo_hub *hub, const char *name,
+                                   const eligo_options *options, eligo_error **error)
 {
     el_error err;
     eligo_hub *own = NULL;
@@ -50,12 +46,26 @@ eligo_status eligo_decider_open(eligo_decider **decider, const eligo_hub *hub, c
     }
     eligo_status status = hub ? ELIGO_OK : eligo_hub_open(&own, error);
     if (status == ELIGO_OK)
-        status = open_local(made, hub ? hub : own, name, options, error);
+        status = open_local(made, runtime, hub ? hub : own, name, options, error);
     eligo_hub_close(own);
     if (status == ELIGO_OK)
         *decider = made;
     else
         free(made);
+    return status;
+}
+
+eligo_status eligo_decider_open(eligo_decider **decider, const eligo_hub *hub, const char *name,
+                                const eligo_options *options, eligo_error **error)
+{
+    eligo_runtime *runtime;
+    if (decider)
+        *decider = NULL;
+    /* The runtime comes first, so that a wrong option shows before a long download. */
+    eligo_status status = eligo_runtime_open(&runtime, options, error);
+    if (status == ELIGO_OK)
+        status = eligo_decider_open_on(decider, runtime, hub, name, options, error);
+    eligo_runtime_close(runtime);
     return status;
 }
 

@@ -52,12 +52,12 @@ static bool take(el_get *get, el_str bytes, el_error *err)
     pull *p = get->context;
     if (get->status == 200 && get->from) { /* the server does not resume */
         get->from = 0;
-        if (!el_output_empty(&p->partial, err))
+        if (!el_output_cut(&p->partial, 0, err))
             return false;
     }
     if (p->partial.size + bytes.size > p->current->listed->size)
         return el_fail(err, ELIGO_ERR_NETWORK, "the hub sent more bytes than it lists") ||
-               (el_output_empty(&p->partial, &(el_error){0}), false);
+               (el_output_cut(&p->partial, 0, &(el_error){0}), false);
     return el_output_write(&p->partial, bytes.data, bytes.size, err);
 }
 
@@ -93,7 +93,7 @@ static bool download(pull *p, const item *it, el_error *err)
     for (int tries = p->partial.size ? 2 : 1; ok && !matches && tries; tries--)
         ok = receive(p, err) && el_output_sync(&p->partial, err) &&
              el_check_file(&matches, it->partial, it->listed, err) &&
-             (matches || el_output_empty(&p->partial, err));
+             (matches || el_output_cut(&p->partial, 0, err));
     const bool empty = !p->partial.size;
     el_output_close(&p->partial);
     p->partial.size = 0;

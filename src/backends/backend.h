@@ -94,11 +94,12 @@ typedef struct {
     el_span *spans;
     size_t count;
     el_stop stop;           /* asked several times a layer */
-    uint64_t multiply_adds; /* set by the run: those by the layers' weights */
+    uint64_t multiply_adds; /* the run adds those by the layers' weights */
 } el_pass;
 
-/* It serves one call at a time. A row's value depends only on its prompt, never on how that was cut
- * into spans (but for EL_MASK_BLOCKS), what was restored, or what else is in the pass. */
+/* It serves one call at a time, but others may come and go while that one is inside `stop`. A row's
+ * value depends only on its prompt, never on how that was cut into spans (but for EL_MASK_BLOCKS),
+ * what was restored, or what else is in the pass. */
 typedef struct el_backend {
     /* Fails with ELIGO_ERR_CANCELLED once it is asked to stop. */
     bool (*run)(struct el_backend *backend, el_pass *pass, el_error *err);

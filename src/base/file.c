@@ -31,6 +31,14 @@ el_str el_path_name(const char *path)
     return (el_str){path + start, end - start};
 }
 
+const char *el_path_absolute(const char *path, el_arena *arena)
+{
+    char here[4096] = "";
+    if (*path != '/' && !getcwd(here, sizeof here))
+        return NULL;
+    return el_arena_format(arena, "%s%s%s", here, *here ? "/" : "", path);
+}
+
 bool el_path_is_regular(const char *path)
 {
     struct stat status;

@@ -12,6 +12,9 @@ el_path_kind el_path_stat(const char *path, uint64_t *size);
 /* The last component of a path, without trailing slashes. */
 el_str el_path_name(const char *path);
 
+/* The same place, from the root. Links are left as they are. NULL on failure. */
+const char *el_path_absolute(const char *path, el_arena *arena);
+
 /* Whether it names a file on a disk, rather than a folder, a pipe or a device. */
 bool el_path_is_regular(const char *path);
 

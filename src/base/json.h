@@ -88,19 +88,23 @@ size_t *el_json_resolve_repeats(const el_json *object);
 bool el_json_find_repeat(const el_json *object, size_t *member);
 
 typedef enum {
-    EL_JSON_COMPACT, /* {"a":[1,2]} */
-    EL_JSON_SPACED,  /* {"a": [1, 2]}, as Python's json.dumps */
-    EL_JSON_INDENTED /* as json.dumps with indent=2 */
+    EL_JSON_COMPACT,  /* {"a":[1,2]} */
+    EL_JSON_SPACED,   /* {"a": [1, 2]}, as Python's json.dumps */
+    EL_JSON_INDENTED, /* as json.dumps with indent=2 */
+    EL_JSON_AS_READ   /* compact, with every repeated key, and each number as it was spelled */
 } el_json_style;
 
 /* Writes the parsed value as Python would, with non-ASCII characters unescaped. */
 void el_put_json(el_buffer *out, const el_json *value, el_json_style style);
 /* Writes a quoted string. A byte that is not UTF-8 becomes U+FFFD. */
 void el_put_json_string(el_buffer *out, el_str text);
+/* Writes a comma inside an array, unless no item is before it. */
+void el_put_json_comma(el_buffer *out);
 /* Writes `"key":` inside an object, after a comma unless it is the first. */
 void el_put_json_key(el_buffer *out, el_str key);
 /* Write a whole member in the same way. */
 void el_put_member_text(el_buffer *out, const char *key, const char *text);
+void el_put_member_json(el_buffer *out, el_str key, const el_json *value); /* as it was read */
 void el_put_member_count(el_buffer *out, const char *key, uint64_t count);
 void el_put_member_double(el_buffer *out, const char *key, double value);
 

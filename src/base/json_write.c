@@ -42,14 +42,15 @@ static void put_value(el_buffer *out, const el_json *value, el_json_style style,
 static void put_container(el_buffer *out, const el_json *value, el_json_style style, int depth)
 {
     const bool object = value->type == EL_JSON_OBJECT;
-    size_t *source = object ? el_json_resolve_repeats(value) : NULL;
-    if (object && !source) {
+    const bool resolved = object && style != EL_JSON_AS_READ;
+    size_t *source = resolved ? el_json_resolve_repeats(value) : NULL;
+    if (resolved && !source) {
         out->failed = true;
         return;
     }
     el_put_char(out, object ? '{' : '[');
     for (size_t i = 0; i < value->count; i++) {
-        if (object && source[i] == SIZE_MAX)
+        if (resolved && source[i] == SIZE_MAX)
             continue;
         if (i > 0)
             el_put(out, style == EL_JSON_SPACED ? ", " : ",");
@@ -57,10 +58,10 @@ static void put_container(el_buffer *out, const el_json *value, el_json_style st
             el_putf(out, "\n%*s", 2 * (depth + 1), "");
         if (object) {
             el_put_json_string(out, el_json_key(value, i));
-            el_put(out, style == EL_JSON_COMPACT ? ":" : ": ");
+            el_put(out, style == EL_JSON_SPACED || style == EL_JSON_INDENTED ? ": " : ":");
         }
-        put_value(out, object ? el_json_value(value, source[i]) : &value->items[i], style,
-                  depth + 1);
+        put_value(out, object ? el_json_value(value, resolved ? source[i] : i) : &value->items[i],
+                  style, depth + 1);
     }
     if (style == EL_JSON_INDENTED && value->count)
         el_putf(out, "\n%*s", 2 * depth, "");
@@ -84,7 +85,10 @@ static void put_value(el_buffer *out, const el_json *value, el_json_style style,
         el_put(out, strcmp(value->text, "-0") == 0 ? "0" : value->text);
         break;
     case EL_JSON_REAL:
-        el_put_double(out, el_parse_double((el_str){value->text, value->count}));
+        if (style == EL_JSON_AS_READ)
+            el_put(out, value->text);
+        else
+            el_put_double(out, el_parse_double((el_str){value->text, value->count}));
         break;
     case EL_JSON_STRING:
         el_put_json_string(out, el_json_str(value));
@@ -113,6 +117,18 @@ void el_put_member_text(el_buffer *out, const char *key, const char *text)
 {
     el_put_json_key(out, el_str_of(key));
     el_put_json_string(out, el_str_of(text));
+}
+
+void el_put_member_json(el_buffer *out, el_str key, const el_json *value)
+{
+    el_put_json_key(out, key);
+    el_put_json(out, value, EL_JSON_AS_READ);
+}
+
+void el_put_json_comma(el_buffer *out)
+{
+    if (!el_str_ends(el_buffer_str(out), "["))
+        el_put_char(out, ',');
 }
 
 void el_put_member_count(el_buffer *out, const char *key, uint64_t count)

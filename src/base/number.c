@@ -135,3 +135,16 @@ void el_put_tenths(el_buffer *out, double value)
     el_put_str(out, (el_str){text, strspn(text, "-0123456789")});
     el_putf(out, ".%c", text[size - 1]);
 }
+
+bool el_parse_bytes(el_str text, size_t *bytes)
+{
+    static const char units[] = "KkMmGg";
+    const char *unit = text.size ? strchr(units, text.data[text.size - 1]) : NULL;
+    const int shift = unit ? 10 * (1 + (int)(unit - units) / 2) : 0;
+    uint64_t number;
+    text.size -= unit != NULL;
+    if (!el_parse_unsigned(text, &number) || number > SIZE_MAX >> shift)
+        return false;
+    *bytes = (size_t)number << shift;
+    return true;
+}

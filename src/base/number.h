@@ -10,6 +10,9 @@ double el_parse_double(el_str number);
 /* Reads a run of decimal digits, and nothing else. False if it is not one, or overflows. */
 bool el_parse_unsigned(el_str digits, uint64_t *value);
 
+/* The same with an optional K, M or G, for powers of 1024. */
+bool el_parse_bytes(el_str text, size_t *bytes);
+
 /* Writes a finite double as Python does: the fewest digits that read back to it, in plain notation
  * from 1e-4 up to 1e16, and always with a point or an exponent. */
 void el_put_double(el_buffer *out, double value);

@@ -196,10 +196,10 @@ bool el_output_write(el_output *output, const void *data, size_t size, el_error 
     return true;
 }
 
-bool el_output_empty(el_output *output, el_error *err)
+bool el_output_cut(el_output *output, uint64_t size, el_error *err)
 {
-    output->size = 0;
-    return ftruncate(output->descriptor, 0) == 0 || el_fail_errno(err, output->path);
+    output->size = size;
+    return ftruncate(output->descriptor, (off_t)size) == 0 || el_fail_errno(err, output->path);
 }
 
 bool el_output_sync(el_output *output, el_error *err)

@@ -41,7 +41,8 @@ typedef struct {
 /* Keeps what the file holds. Close it even after a failure. */
 bool el_output_open(el_output *output, const char *path, el_error *err);
 bool el_output_write(el_output *output, const void *data, size_t size, el_error *err);
-bool el_output_empty(el_output *output, el_error *err);
+/* Keeps the first `size` bytes. */
+bool el_output_cut(el_output *output, uint64_t size, el_error *err);
 /* Returns once the bytes are on the disk. */
 bool el_output_sync(el_output *output, el_error *err);
 /* Takes an advisory lock, which lasts until the file is closed or the process ends. *held is false

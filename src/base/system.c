@@ -131,6 +131,18 @@ size_t el_available_cores(void)
     return el_max(el_min(allowed_cores(), el_cgroup_cores("")), 1);
 }
 
+uint64_t el_total_memory(void)
+{
+    static const char *const limits[] = {"memory.max", "memory/memory.limit_in_bytes"};
+    uint64_t total = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    for (size_t i = 0; i < EL_COUNT(limits); i++) {
+        long long limit[2];
+        read_integers(limit, "/sys/fs/cgroup", limits[i]);
+        total = limit[0] > 0 ? el_min(total, (uint64_t)limit[0]) : total;
+    }
+    return total;
+}
+
 bool el_is_terminal(FILE *stream)
 {
     return isatty(fileno(stream));

@@ -19,6 +19,9 @@ size_t el_available_cores(void);
  * files are read below `root`, which is "" but in tests. */
 size_t el_cgroup_cores(const char *root);
 
+/* The bytes of memory that the machine has, or that its container may use if that is less. */
+uint64_t el_total_memory(void);
+
 bool el_is_terminal(FILE *stream);
 
 /* The most memory that this process has had resident, in bytes. */

@@ -24,6 +24,18 @@ void el_lock_wait_for(el_lock *lock, double seconds);
 /* Wakes all that wait. */
 void el_lock_notify(el_lock *lock);
 
+/* Room for so many threads at once. */
+typedef struct {
+    el_lock lock;
+    size_t free;
+} el_slots;
+
+void el_slots_init(el_slots *slots, size_t count);
+void el_slots_destroy(el_slots *slots);
+/* Waits for one. Fails only if it is asked to stop. */
+bool el_slots_enter(el_slots *slots, el_stop stop, el_error *err);
+void el_slots_leave(el_slots *slots);
+
 /* Zeroed, it has not been started. It must not move while it runs. */
 typedef struct {
     pthread_t id;

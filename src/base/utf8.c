@@ -131,3 +131,16 @@ void el_utf8_make_printable(char *text)
             text[at++] = '?';
     }
 }
+
+el_str el_str_next(el_str *rest, char mark)
+{
+    const char *found = rest->size ? memchr(rest->data, mark, rest->size) : NULL;
+    el_str item = {rest->data, found ? (size_t)(found - rest->data) : rest->size};
+    const size_t taken = item.size + (found != NULL);
+    *rest = (el_str){rest->data + taken, rest->size - taken};
+    while (item.size && *item.data && strchr(" \t\r\n", *item.data))
+        item = (el_str){item.data + 1, item.size - 1};
+    while (item.size && item.data[item.size - 1] && strchr(" \t\r\n", item.data[item.size - 1]))
+        item.size--;
+    return item;
+}

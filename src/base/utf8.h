@@ -22,6 +22,8 @@ bool el_str_is(el_str a, const char *text);
 bool el_str_is_nocase(el_str a, const char *text);
 bool el_str_starts(el_str a, const char *prefix);
 bool el_str_ends(el_str a, const char *suffix);
+/* Cuts off and returns what is before the first `mark`, or all of it, without blanks around it. */
+el_str el_str_next(el_str *rest, char mark);
 bool el_str_contains(el_str a, const char *part);
 /* Orders by bytes, which for UTF-8 is by code points. */
 int el_str_compare(el_str a, el_str b);

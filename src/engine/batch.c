@@ -47,6 +47,20 @@ bool el_batch_add(el_batch *batch, const el_plan *plan, const el_prompt *prompt,
     return true;
 }
 
+static bool starts_a_plan(const el_batch *batch, const el_batch_item *item)
+{
+    return item == batch->items || item[-1].plan != item->plan;
+}
+
+size_t el_batch_rows(const el_batch *batch, el_mask mask)
+{
+    size_t rows = 0;
+    for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++)
+        rows += length_of(item) -
+                (mask == EL_MASK_FULL || starts_a_plan(batch, item) ? 0 : item->plan->stem.count);
+    return rows;
+}
+
 /* ---- The tree ---- */
 
 typedef struct {
@@ -169,12 +183,11 @@ bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, 
     batch->hidden = el_new(batch->count * width, sizeof *batch->hidden);
     if (!batch->ids || !batch->hidden)
         return el_fail_memory(err);
-    el_cache_begin_pass(cache);
     for (size_t i = 0; i < batch->count; i++) {
         el_batch_item *item = &batch->items[i];
-        item->cached = i && item[-1].plan == item->plan
-                           ? item[-1].cached
-                           : el_cache_find(cache, backend, item->plan, p.blocks);
+        item->cached = starts_a_plan(batch, item)
+                           ? el_cache_find(cache, backend, item->plan, p.blocks)
+                           : item[-1].cached;
         size_t place = i;
         for (; place && compare(&p, item, sorted[place - 1]) < 0; place--)
             sorted[place] = sorted[place - 1];
@@ -186,6 +199,9 @@ bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, 
 
 void el_batch_settle(el_batch *batch, el_cache *cache)
 {
+    for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++)
+        if (item->cached && starts_a_plan(batch, item))
+            item->cached->users--;
     for (size_t i = 0; i < batch->span_count; i++)
         if (batch->reserved[i])
             el_cache_settle(cache, batch->reserved[i], batch->spans[i].kept);

@@ -17,7 +17,7 @@ typedef struct {
     void *owner; /* the caller's */
 
     /* Once packed */
-    const el_cache_entry *cached;
+    el_cache_entry *cached;
     const float *hidden; /* where its last row will be */
 } el_batch_item;
 
@@ -36,6 +36,9 @@ typedef struct {
 
 /* False if the batch is full. An empty one takes any prompt. */
 bool el_batch_add(el_batch *batch, const el_plan *plan, const el_prompt *prompt, void *owner);
+
+/* The rows that most layers will have, if only the prompts of one plan have tokens in common. */
+size_t el_batch_rows(const el_batch *batch, el_mask mask);
 
 /* Lays the prompts out as spans, restoring from the cache and reserving room in it. */
 bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, el_mask mask,

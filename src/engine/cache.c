@@ -28,25 +28,28 @@ static void drop(el_cache *cache, el_cache_entry *entry)
     *entry = (el_cache_entry){0};
 }
 
-const el_cache_entry *el_cache_find(el_cache *cache, const el_backend *owner, const el_plan *plan,
-                                    bool whole)
+el_cache_entry *el_cache_find(el_cache *cache, const el_backend *owner, const el_plan *plan,
+                              bool whole)
 {
     el_cache_entry *best = NULL;
     for (el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++)
         if (e->owner == owner && e->prefix && (!best || e->count > best->count) &&
             (!whole || e->count == plan->stem.count) && starts(plan, e))
             best = e;
-    if (best)
-        best->used_in = cache->pass;
+    if (best) {
+        best->used_at = ++cache->clock;
+        best->users++;
+    }
     return best;
 }
 
-/* The least recently used of the entries that are taken, or else of all. A free one is oldest. */
+/* The least recently used of the idle entries that are taken, or else of all idle ones. A free one
+ * is oldest. */
 static el_cache_entry *oldest(el_cache *cache, bool taken)
 {
     el_cache_entry *found = NULL;
     for (el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++)
-        if ((e->owner || !taken) && e->used_in < (found ? found->used_in : cache->pass))
+        if ((e->owner || !taken) && !e->users && (!found || e->used_at < found->used_at))
             found = e;
     return found;
 }
@@ -59,7 +62,7 @@ el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const
     for (const el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++) {
         if (e->owner == owner && e->count == count && starts(plan, e))
             return NULL;
-        held += e->used_in == cache->pass ? e->bytes : 0;
+        held += e->users ? e->bytes : 0;
     }
     el_cache_entry *entry = oldest(cache, false);
     if (!entry || bytes > cache->budget - held)
@@ -78,7 +81,7 @@ el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const
     memcpy(tokens, plan->stem.ids, count * sizeof *tokens);
     for (size_t i = 0; i < seen; i++)
         pictures[i] = plan->scene.pictures[i].key;
-    *entry = (el_cache_entry){owner, NULL, tokens, pictures, count, bytes, cache->pass};
+    *entry = (el_cache_entry){owner, NULL, tokens, pictures, count, bytes, ++cache->clock, 1};
     cache->bytes += bytes;
     return entry;
 }
@@ -86,6 +89,7 @@ el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const
 void el_cache_settle(el_cache *cache, el_cache_entry *entry, el_prefix *prefix)
 {
     entry->prefix = prefix;
+    entry->users--;
     if (!prefix)
         drop(cache, entry);
 }

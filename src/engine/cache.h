@@ -16,31 +16,27 @@ typedef struct {
     int32_t *tokens;
     el_digest *pictures;
     size_t count, bytes;
-    uint64_t used_in;
+    uint64_t used_at;
+    size_t users; /* the passes that have found or reserved it, and have not ended */
 } el_cache_entry;
 
 /* Zero it, and set the budget. */
 typedef struct {
     size_t budget, bytes;
-    uint64_t pass; /* what was found or reserved during this pass stays until the next */
+    uint64_t clock;
     el_cache_entry entries[EL_CACHE_ENTRIES];
 } el_cache;
 
-static inline void el_cache_begin_pass(el_cache *cache)
-{
-    cache->pass++;
-}
-
 /* The longest entry that is the start of the plan's stem, or with `whole` all of it. NULL if none.
- */
-const el_cache_entry *el_cache_find(el_cache *cache, const el_backend *owner, const el_plan *plan,
-                                    bool whole);
+ * It stays until its `users` is lowered again. */
+el_cache_entry *el_cache_find(el_cache *cache, const el_backend *owner, const el_plan *plan,
+                              bool whole);
 
 /* Makes room for the stem's first `count` tokens. NULL if there is none, or they are there. */
 el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const el_plan *plan,
                                  size_t count);
 
-/* Every reserved entry is settled before the next pass. A NULL prefix gives the room back. */
+/* Every reserved entry is settled when its pass ends. A NULL prefix gives the room back. */
 void el_cache_settle(el_cache *cache, el_cache_entry *entry, el_prefix *prefix);
 
 void el_cache_forget(el_cache *cache, const el_backend *owner);

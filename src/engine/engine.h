@@ -4,14 +4,18 @@
 
 #include <stdatomic.h>
 
-#include "base/pool.h"
 #include "engine/cache.h"
 #include "engine/options.h"
 #include "engine/sights.h"
+#include "engine/turns.h"
 
 struct eligo_runtime {
     atomic_size_t references;
     el_pool *pool;
+    el_turns turns;
+    el_slots
+        decoding; /* for requests whose media are being decoded, which takes memory and a core */
+    atomic_uint_least64_t passes;
     el_kernels kernels;
     el_cache cache;
     el_sights sights;
@@ -38,11 +42,12 @@ struct eligo_request {
     el_shown *shown; /* the images, and then the videos */
     size_t shown_count;
     size_t max_pixels; /* 0 for the model's */
+    size_t max_tokens; /* 0 for no limit */
     double deadline;   /* on the clock of el_now(), or infinite */
     atomic_bool cancelled;
 };
 
-enum { EL_MEASURES = ELIGO_ENCODED_PICTURES + 1 };
+enum { EL_MEASURES = ELIGO_QUEUE_SECONDS + 1 };
 
 struct eligo_result {
     el_error error; /* its status is ELIGO_OK unless the request failed */

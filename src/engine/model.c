@@ -51,6 +51,7 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
     el_put_member_text(out, "readout", readouts[p->readout]);
     el_put_member_count(out, "layers", b->layer_count);
     el_put_member_count(out, "width", b->width);
+    el_put_member_count(out, "vocabulary", b->vocabulary);
     el_put_member_text(out, "weight_type", el_type_of(survey(b, &parameters))->name);
     el_put_member_count(out, "layer_parameters", parameters);
     el_put_member_text(out, "format", p->checkpoint.gguf ? "gguf" : "safetensors");
@@ -144,9 +145,10 @@ static bool load(eligo_model *model, const char *path, const el_settings *settin
     const el_cpu_settings cpu = {
         &runtime->kernels, runtime->pool, settings->precision, profile->mask, profile->tower,
         load_vocabulary,   &job};
-    el_pool_acquire(runtime->pool);
+    el_turn turn = {0};
+    el_turn_take(&turn, &runtime->turns);
     const bool ok = el_cpu_open(&model->backend, &profile->backbone, cpu, err);
-    el_pool_release(runtime->pool);
+    el_turn_end(&turn);
     /* Reading a tensor makes some of its neighbours' pages resident too. */
     for (size_t i = 0; i < profile->checkpoint.file_count; i++)
         el_file_release(profile->checkpoint.files[i], 0, profile->checkpoint.files[i]->size);
@@ -212,9 +214,10 @@ void eligo_model_close(eligo_model *model)
     if (!model)
         return;
     if (model->backend) {
-        el_pool_acquire(model->runtime->pool);
+        el_turn turn = {0};
+        el_turn_take(&turn, &model->runtime->turns);
         el_cache_forget(&model->runtime->cache, model->backend);
-        el_pool_release(model->runtime->pool);
+        el_turn_end(&turn);
         el_sights_forget(&model->runtime->sights, model->backend);
         model->backend->close(model->backend);
     }

@@ -50,19 +50,6 @@ static bool find_word(size_t *index, const char *list, el_str word)
     return false;
 }
 
-static bool read_bytes(size_t *bytes, el_str text)
-{
-    static const char units[] = "KkMmGg";
-    const char *unit = text.size ? strchr(units, text.data[text.size - 1]) : NULL;
-    const int shift = unit ? 10 * (1 + (int)(unit - units) / 2) : 0;
-    uint64_t number;
-    text.size -= unit != NULL;
-    if (!el_parse_unsigned(text, &number) || number > SIZE_MAX >> shift)
-        return false;
-    *bytes = (size_t)number << shift;
-    return true;
-}
-
 static bool read_pixels(size_t *pixels, el_str text)
 {
     const size_t cross = strcspn(text.data, "xX");
@@ -86,7 +73,7 @@ static bool read_value(size_t *number, key k, el_str text)
     if (k == MAX_PIXELS)
         return read_pixels(number, text);
     if (k == CACHE_SIZE)
-        return read_bytes(number, text);
+        return el_parse_bytes(text, number);
     if (k != THREADS)
         return find_word(number, keys[k].values, text);
     uint64_t count;

@@ -3,12 +3,16 @@
 #include "base/system.h"
 #include "engine/engine.h"
 
+enum { MOST_DRAWN_AHEAD = 32 << 20, MOST_BYTES_A_TOKEN = 32, USUAL_BYTES_A_TOKEN = 8 };
+
 typedef struct {
     el_plan *plan;
     const eligo_model *model;
     const eligo_request *request;
+    double *measures;
     el_stop stop;
     el_error *err;
+    el_turn turn;
 } preparation;
 
 static bool blame(const preparation *p, size_t source)
@@ -37,6 +41,18 @@ static el_media_rules rules_for(const preparation *p)
     return rules;
 }
 
+static bool add_to_scene(const preparation *p, size_t source, const el_media_rules *rules)
+{
+    el_medium *medium = p->request->shown[source].medium;
+    el_slots *slots = medium->kind == EL_VIDEO_FILE ? &p->model->runtime->decoding : NULL;
+    if (slots && !el_slots_enter(slots, p->stop, p->err))
+        return false;
+    const bool ok = el_scene_add(&p->plan->scene, medium, source, rules, p->stop, p->err);
+    if (slots)
+        el_slots_leave(slots);
+    return ok;
+}
+
 static bool set_scene(const preparation *p)
 {
     el_scene *scene = &p->plan->scene;
@@ -46,7 +62,7 @@ static bool set_scene(const preparation *p)
     }
     const el_media_rules rules = rules_for(p);
     for (size_t i = 0, counted = 0, tokens = 0; i < p->request->shown_count; i++) {
-        if (!el_scene_add(scene, p->request->shown[i].medium, i, &rules, p->stop, p->err))
+        if (!add_to_scene(p, i, &rules))
             return blame(p, i);
         while (counted < scene->count)
             tokens += el_tokens_of(scene->pictures[counted++].size);
@@ -60,65 +76,147 @@ static bool set_scene(const preparation *p)
     return true;
 }
 
-/* The same picture may have been encoded since it was looked for: by this request, or another. */
-static bool encode(const preparation *p, size_t i, const uint8_t *rgb, double *encoded)
+/* ---- The tower ---- */
+
+static bool find_sight(const preparation *p, size_t i)
+{
+    el_grid *grid = &p->plan->grids.items[i];
+    if (!grid->sight)
+        grid->sight = el_sights_find(&p->model->runtime->sights, p->model->backend,
+                                     &p->plan->scene.pictures[i].key);
+    return grid->sight;
+}
+
+static bool draw(const preparation *p, size_t i, uint8_t **rgb)
+{
+    const el_picture *picture = &p->plan->scene.pictures[i];
+    el_slots *slots = &p->model->runtime->decoding;
+    if (!el_slots_enter(slots, p->stop, p->err))
+        return false;
+    const bool ok = el_picture_draw(rgb, picture, p->stop, p->err);
+    el_slots_leave(slots);
+    return ok || blame(p, picture->source);
+}
+
+static bool pause_or_stop(void *context)
+{
+    preparation *p = context;
+    if (!el_stopped(p->stop))
+        el_turn_pause(&p->turn);
+    return el_stopped(p->stop);
+}
+
+static bool encode(preparation *p, size_t i, const uint8_t *rgb)
 {
     const el_picture *picture = &p->plan->scene.pictures[i];
     const el_pixels pixels = {rgb, picture->size.width, picture->size.height,
                               el_picture_is_still(picture)};
+    const el_tower *tower = p->model->profile.tower;
     eligo_runtime *runtime = p->model->runtime;
     el_backend *backend = p->model->backend;
-    el_grid *grid = &p->plan->grids.items[i];
     el_sight *sight;
-    el_pool_acquire(runtime->pool);
-    grid->sight = el_sights_find(&runtime->sights, backend, &picture->key);
-    if (!grid->sight && backend->see(backend, &sight, &pixels, p->stop, p->err) &&
+    p->turn = (el_turn){
+        el_cost_of(EL_MERGED * el_tokens_of(picture->size), tower->depth, tower->width), p->stop};
+    if (!el_turn_take(&p->turn, &runtime->turns))
+        return el_fail_stopped(p->err);
+    /* Another request may have encoded it while this one waited. */
+    if (!find_sight(p, i) &&
+        backend->see(backend, &sight, &pixels, (el_stop){pause_or_stop, p}, p->err) &&
         el_sights_add(&runtime->sights, backend, &picture->key, sight, p->err)) {
-        grid->sight = sight;
-        ++*encoded;
+        p->plan->grids.items[i].sight = sight;
+        p->measures[ELIGO_ENCODED_PICTURES]++;
     }
-    el_pool_release(runtime->pool);
-    return grid->sight;
+    el_turn_end(&p->turn);
+    p->measures[ELIGO_QUEUE_SECONDS] += p->turn.waited;
+    return p->plan->grids.items[i].sight;
 }
 
-/* All are drawn before any is encoded, so that a damaged one is refused at once. Their pixels take
- * less room than the rows that they become. */
-static bool see_all(const preparation *p, double *encoded)
+/* The first few are drawn before any is encoded, so that a damaged one is refused at once. */
+static bool see_all(preparation *p)
 {
     const el_scene *scene = &p->plan->scene;
-    el_grid *grids = p->plan->grids.items;
     uint8_t **drawn = el_new(scene->count, sizeof *drawn);
     bool ok = drawn || el_fail_memory(p->err);
-    for (size_t i = 0; ok && i < scene->count; i++) {
-        const el_picture *picture = &scene->pictures[i];
-        grids[i].sight =
-            el_sights_find(&p->model->runtime->sights, p->model->backend, &picture->key);
-        ok = grids[i].sight || el_picture_draw(&drawn[i], picture, p->stop, p->err) ||
-             blame(p, picture->source);
+    for (size_t i = 0, bytes = 0; ok && i < scene->count && bytes < MOST_DRAWN_AHEAD; i++) {
+        ok = find_sight(p, i) || draw(p, i, &drawn[i]);
+        bytes += drawn[i] ? 3 * scene->pictures[i].size.width * scene->pictures[i].size.height : 0;
     }
     for (size_t i = 0; drawn && i < scene->count; i++) {
-        ok = ok && (grids[i].sight || encode(p, i, drawn[i], encoded));
+        ok = ok &&
+             (find_sight(p, i) || ((drawn[i] || draw(p, i, &drawn[i])) && encode(p, i, drawn[i])));
         free(drawn[i]);
     }
     free(drawn);
     return ok;
 }
 
+/* ---- Limits ---- */
+
+static size_t text_size(const el_json *value)
+{
+    const size_t items =
+        el_json_size(value, EL_JSON_ARRAY) + 2 * el_json_size(value, EL_JSON_OBJECT);
+    size_t size = value ? value->count : 0;
+    for (size_t i = 0; i < items; i++)
+        size += text_size(&value->items[i]);
+    return size;
+}
+
+/* Tokenizing takes time and memory too, so text that is far too long is refused by its size. */
+static bool check_text(const preparation *p)
+{
+    const el_request *request = &p->request->request;
+    const size_t state = text_size(request->state), most = p->request->max_tokens;
+    size_t total = state;
+    if (state / MOST_BYTES_A_TOKEN > p->plan->context)
+        return el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
+                            "it has %zu bytes, which is over %d for each of the %zu tokens of the "
+                            "model's context; shorten the state",
+                            state, MOST_BYTES_A_TOKEN, p->plan->context) ||
+               el_blame(p->err, NULL, "state");
+    for (const el_question *q = request->questions;
+         most && q < request->questions + request->question_count; q++) {
+        total += text_size(q->instructions);
+        for (size_t i = 0; i < q->option_count; i++)
+            total += q->options[i].key.size + text_size(q->options[i].description);
+    }
+    return !most || total / USUAL_BYTES_A_TOKEN <= most ||
+           el_fail_over(p->err, ELIGO_ERR_TOO_LONG, most,
+                        "the request has %zu bytes of text, which is over %d for each of the %zu "
+                        "tokens that a request may have; split it",
+                        total, USUAL_BYTES_A_TOKEN, most);
+}
+
+static bool check_tokens(const preparation *p)
+{
+    const size_t most = p->request->max_tokens;
+    size_t total = 0;
+    for (size_t i = 0; i < p->plan->prompt_count; i++)
+        total += el_prompt_length(p->plan, &p->plan->prompts[i]);
+    return !most || total <= most ||
+           el_fail_over(
+               p->err, ELIGO_ERR_TOO_LONG, most,
+               "the request's prompts have %zu tokens together, and the limit is %zu; each "
+               "question reads the whole state, so ask fewer at once",
+               total, most);
+}
+
 bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
                 double measures[EL_MEASURES], el_stop stop, el_error *err)
 {
-    const preparation p = {plan, model, request, stop, err};
+    preparation p = {plan, model, request, measures, stop, err};
     const double start = el_now();
-    if (!el_plan_init(plan, &request->request, model->profile.context, err) ||
+    if (!el_plan_init(plan, &request->request, model->profile.context, err) || !check_text(&p) ||
         (request->shown_count && !set_scene(&p)))
         return false;
     const double before_text = el_now();
-    bool ok = el_profile_plan(plan, &model->profile, &request->request, err);
+    bool ok = el_profile_plan(plan, &model->profile, &request->request, err) && check_tokens(&p);
     measures[ELIGO_TOKENIZE_SECONDS] = el_now() - before_text;
     if (ok && request->shown_count) {
-        ok = see_all(&p, &measures[ELIGO_ENCODED_PICTURES]);
+        ok = see_all(&p);
         measures[ELIGO_PICTURES] = (double)plan->scene.count;
-        measures[ELIGO_MEDIA_SECONDS] = el_now() - start - measures[ELIGO_TOKENIZE_SECONDS];
+        measures[ELIGO_MEDIA_SECONDS] =
+            el_now() - start - measures[ELIGO_TOKENIZE_SECONDS] - measures[ELIGO_QUEUE_SECONDS];
     }
     return ok;
 }

@@ -48,6 +48,12 @@ void eligo_request_set_max_pixels(eligo_request *request, size_t pixels)
             pixels ? el_min(el_max(pixels, EL_LEAST_MAX_PIXELS), EL_MOST_MAX_PIXELS) : 0;
 }
 
+void eligo_request_set_max_tokens(eligo_request *request, size_t tokens)
+{
+    if (request)
+        request->max_tokens = tokens;
+}
+
 void eligo_request_set_deadline(eligo_request *request, double seconds)
 {
     if (request)

@@ -1,9 +1,12 @@
 /* Running requests: their prompts fill one pass after another, in order. A request is planned when
  * its turn comes and answered when its last prompt has run, so memory does not grow with their
- * number. */
+ * number. A pass may also take the prompts that other threads' calls have waiting. */
 #include "base/system.h"
 #include "engine/batch.h"
 #include "engine/engine.h"
+
+/* Products gain nothing from more rows, and every request in a pass waits for all of it. */
+enum { MOST_SHARED_ROWS = 1024 };
 
 typedef struct {
     const eligo_request *request;
@@ -11,15 +14,18 @@ typedef struct {
     el_plan plan;
     bool planned;
     size_t done; /* prompts that have run */
+    bool alone;  /* a pass that it shared has failed, and it must be seen whose fault that was */
 } job;
 
+/* One call's requests. While another call carries its turn, that one may change its jobs. */
 typedef struct {
     const eligo_model *model;
     job *jobs;
     size_t count;
-    size_t first;      /* the jobs before it have ended */
-    size_t alone_till; /* the jobs before it share no pass */
+    size_t first; /* the jobs before it have ended */
     el_batch batch;
+    size_t rows; /* of the batch */
+    el_turn turn;
 } session;
 
 /* Whether the job is still to be answered. Once false, it stays so. */
@@ -37,7 +43,7 @@ static bool is_alive(const job *j)
 
 static bool all_are_dead(void *context)
 {
-    const el_batch *batch = context;
+    const el_batch *batch = &((session *)context)->batch;
     for (size_t i = 0; i < batch->count; i++)
         if (is_alive(batch->items[i].owner))
             return false;
@@ -63,14 +69,45 @@ static bool plan(const session *s, job *j)
 
 static void fill_batch(session *s)
 {
-    const size_t end = s->first < s->alone_till ? s->first + 1 : s->count;
-    for (job *j = s->jobs + s->first; j < s->jobs + end; j++) {
+    for (job *j = s->jobs + s->first; j < s->jobs + s->count; j++) {
+        if (j->alone && s->batch.count)
+            return;
         if (!is_alive(j) || !plan(s, j))
             continue;
         for (size_t i = j->done; i < j->plan.prompt_count; i++)
             if (!el_batch_add(&s->batch, &j->plan, &j->plan.prompts[i], j))
                 return;
+        if (j->alone && s->batch.count)
+            return;
     }
+}
+
+static bool take_on(void *own, void *other)
+{
+    session *s = own;
+    const session *o = other;
+    if (o->model != s->model || s->rows + o->rows > MOST_SHARED_ROWS ||
+        s->batch.count + o->batch.count > EL_BATCH_PROMPTS)
+        return false;
+    for (const el_batch_item *item = o->batch.items; item < o->batch.items + o->batch.count; item++)
+        el_batch_add(&s->batch, item->plan, item->prompt, item->owner);
+    s->rows += o->rows;
+    return true;
+}
+
+static bool pause_or_stop(void *context)
+{
+    if (!all_are_dead(context))
+        el_turn_pause(&((session *)context)->turn);
+    return all_are_dead(context);
+}
+
+/* Adds to a measure of each job in the batch. */
+static void charge(const el_batch *batch, eligo_measure measure, double amount)
+{
+    for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++)
+        if (item == batch->items || item->owner != item[-1].owner)
+            ((job *)item->owner)->result->measures[measure] += amount;
 }
 
 static bool run_batch(session *s, el_error *err)
@@ -78,49 +115,68 @@ static bool run_batch(session *s, el_error *err)
     const eligo_model *model = s->model;
     eligo_runtime *runtime = model->runtime;
     el_batch *batch = &s->batch;
-    el_pool_acquire(runtime->pool);
-    const double start = el_now();
+    const double start = el_now() - s->turn.waited;
     bool ok = el_batch_pack(batch, &runtime->cache, model->backend, model->profile.mask,
                             model->profile.backbone.width, err);
-    el_pass pass = {batch->spans, batch->span_count, {all_are_dead, batch}};
+    el_pass pass = {batch->spans, batch->span_count, {pause_or_stop, s}};
     ok = ok && model->backend->run(model->backend, &pass, err);
     el_batch_settle(batch, &runtime->cache);
+    runtime->passes++;
 
-    const double seconds = el_now() - start;
+    const double seconds = el_now() - start - s->turn.waited;
+    charge(batch, ELIGO_FORWARD_SECONDS, seconds);
+    charge(batch, ELIGO_QUEUE_SECONDS, -seconds); /* see run_next_pass() */
+    charge(batch, ELIGO_MULTIPLY_ADDS, (double)pass.multiply_adds);
     for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++) {
-        double *measures = ((job *)item->owner)->result->measures;
-        if (item == batch->items || item->owner != item[-1].owner) {
-            measures[ELIGO_FORWARD_SECONDS] += seconds;
-            measures[ELIGO_MULTIPLY_ADDS] += (double)pass.multiply_adds;
-        }
-        if (item->cached && (double)item->cached->count > measures[ELIGO_CACHED_TOKENS])
-            measures[ELIGO_CACHED_TOKENS] = (double)item->cached->count;
+        double *cached = &((job *)item->owner)->result->measures[ELIGO_CACHED_TOKENS];
+        if (item->cached && (double)item->cached->count > *cached)
+            *cached = (double)item->cached->count;
     }
-    el_pool_release(runtime->pool);
     return ok;
+}
+
+static void run_and_read_out(session *s)
+{
+    const el_batch *batch = &s->batch;
+    const bool shared = batch->items[0].owner != batch->items[batch->count - 1].owner;
+    el_error err;
+    const bool ok = run_batch(s, &err);
+    for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++) {
+        job *j = item->owner;
+        if (j->result->error.status != ELIGO_OK)
+            continue;
+        if (ok)
+            el_profile_read_out(&j->plan, &s->model->profile, item->prompt, item->hidden,
+                                &j->result->error);
+        else if (shared)
+            j->alone = true;
+        else
+            j->result->error = err;
+        j->done += ok;
+    }
 }
 
 static void run_next_pass(session *s)
 {
+    const el_backbone *b = &s->model->profile.backbone;
     el_batch *batch = &s->batch;
-    el_error err;
     fill_batch(s);
-    if (!batch->count)
+    const size_t own = batch->count;
+    if (!own)
         return;
-    job *first = batch->items[0].owner, *last = batch->items[batch->count - 1].owner;
-    if (run_batch(s, &err)) {
-        for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++) {
-            job *j = item->owner;
-            if (j->result->error.status == ELIGO_OK)
-                el_profile_read_out(&j->plan, &s->model->profile, item->prompt, item->hidden,
-                                    &j->result->error);
-            j->done++;
-        }
-    } else if (first != last) {
-        s->alone_till = (size_t)(last - s->jobs) + 1; /* to find whose fault it was */
-    } else if (first->result->error.status == ELIGO_OK) {
-        first->result->error = err;
+    const double start = el_now();
+    s->rows = el_batch_rows(batch, s->model->profile.mask);
+    s->turn = (el_turn){el_cost_of(s->rows, b->layer_count, b->width),
+                        {all_are_dead, s},
+                        ((job *)batch->items->owner)->alone ? NULL : s};
+    if (el_turn_take(&s->turn, &s->model->runtime->turns)) {
+        if (s->turn.work)
+            el_turn_carry(&s->turn, take_on);
+        run_and_read_out(s);
+        el_turn_end(&s->turn);
     }
+    batch->count = own; /* the others' jobs are theirs again */
+    charge(batch, ELIGO_QUEUE_SECONDS, el_now() - start);
     el_batch_clear(batch);
 }
 

@@ -4,6 +4,8 @@
 #include "base/system.h"
 #include "engine/engine.h"
 
+enum { LEAST_DECODERS = 4 };
+
 const char *eligo_version(void)
 {
     return ELIGO_VERSION;
@@ -49,7 +51,10 @@ bool el_runtime_open(eligo_runtime **out, const el_settings *settings, el_error 
     runtime->cache.budget = settings->cache_size - runtime->sights.budget;
     el_kernels_init(&runtime->kernels, isa);
     const size_t threads = settings->threads ? settings->threads : el_available_cores();
-    if (!el_pool_open(&runtime->pool, threads, err) || !describe(runtime, err)) {
+    const bool started = el_pool_open(&runtime->pool, threads, err);
+    el_turns_init(&runtime->turns, runtime->pool);
+    el_slots_init(&runtime->decoding, el_max(threads, LEAST_DECODERS));
+    if (!started || !describe(runtime, err)) {
         eligo_runtime_close(runtime);
         return false;
     }
@@ -71,6 +76,15 @@ const char *eligo_runtime_info(const eligo_runtime *runtime)
     return runtime ? runtime->info : NULL;
 }
 
+uint64_t eligo_runtime_count(const eligo_runtime *runtime, eligo_count count)
+{
+    if (!runtime)
+        return 0;
+    return count == ELIGO_PASSES    ? runtime->passes
+           : count == ELIGO_WAITING ? runtime->turns.waiting_count
+                                    : 0;
+}
+
 enum { PEAK_ROUNDS = 1 << 16, PEAK_TASKS_PER_THREAD = 32 };
 
 static void peak_task(void *kernels, size_t task, size_t worker)
@@ -85,14 +99,15 @@ double eligo_runtime_measure_peak(eligo_runtime *runtime)
         return 0;
     const size_t tasks = PEAK_TASKS_PER_THREAD * el_pool_size(runtime->pool);
     double shortest = HUGE_VAL;
-    el_pool_acquire(runtime->pool);
+    el_turn turn = {0};
+    el_turn_take(&turn, &runtime->turns);
     for (const double end = el_now() + 0.3; el_now() < end || shortest == HUGE_VAL;) {
         const double start = el_now();
         el_pool_run(runtime->pool, tasks, peak_task, &runtime->kernels);
         shortest = fmin(shortest, el_now() - start);
     }
     const double peak = (double)(tasks * runtime->kernels.peak(1)) * PEAK_ROUNDS / shortest;
-    el_pool_release(runtime->pool);
+    el_turn_end(&turn);
     return peak;
 }
 
@@ -101,6 +116,8 @@ void eligo_runtime_close(eligo_runtime *runtime)
     if (!runtime || --runtime->references)
         return;
     el_pool_close(runtime->pool);
+    el_turns_destroy(&runtime->turns);
+    el_slots_destroy(&runtime->decoding);
     el_sights_destroy(&runtime->sights);
     free(runtime->info);
     free(runtime);

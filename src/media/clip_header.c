@@ -76,7 +76,7 @@ static double number_of(const el_json *object, const char *key)
 
 /* The matrix comes as three lines like "00000001: -65536 0 0". With a and b in the first, and c and
  * d in the second, it takes (x, y) to (a x + c y, b x + d y). */
-static el_turn turn_of(const el_json *stream)
+static el_orientation orientation_of(const el_json *stream)
 {
     const el_json *list = el_json_get(stream, "side_data_list");
     for (size_t i = 0; i < el_json_size(list, EL_JSON_ARRAY); i++) {
@@ -88,11 +88,11 @@ static el_turn turn_of(const el_json *stream)
             m[row][1] = strtol(line, &line, 10);
         }
         if (row == 2 && labs(m[0][1]) > labs(m[0][0]))
-            return (el_turn){m[0][1] < 0, m[1][0] < 0, true};
+            return (el_orientation){m[0][1] < 0, m[1][0] < 0, true};
         if (row == 2)
-            return (el_turn){m[0][0] < 0, m[1][1] < 0, false};
+            return (el_orientation){m[0][0] < 0, m[1][1] < 0, false};
     }
-    return (el_turn){0};
+    return (el_orientation){0};
 }
 
 static bool check_length(double seconds, double most, el_error *err)
@@ -142,7 +142,7 @@ static bool read_header(el_clip *clip, double most_seconds, el_arena *arena, el_
     uint64_t width, height;
     el_json_unsigned(el_json_get(stream, "width"), &width);
     el_json_unsigned(el_json_get(stream, "height"), &height);
-    clip->raster = (el_raster){{width, height}, turn_of(stream)};
+    clip->raster = (el_raster){{width, height}, orientation_of(stream)};
     clip->rate = number_of(stream, "avg_frame_rate");
     if (clip->rate <= 0)
         clip->rate = number_of(stream, "r_frame_rate");

@@ -14,6 +14,9 @@ typedef struct {
 /* Of `head` followed by `body`. */
 bool el_digest_of(el_digest *digest, el_str head, el_str body, el_error *err);
 
+/* Writes its first `count` bytes in hexadecimal, and a NUL. */
+void el_digest_hex(char *out, const el_digest *digest, size_t count);
+
 static inline int el_digest_compare(const el_digest *a, const el_digest *b)
 {
     return memcmp(a->bytes, b->bytes, sizeof a->bytes);

@@ -20,17 +20,17 @@ typedef struct {
 /* What makes stored pixels upright: first the mirrors, and then swapping x and y. */
 typedef struct {
     bool mirror_x, mirror_y, swap;
-} el_turn;
+} el_orientation;
 
 /* A picture as it is stored. */
 typedef struct {
     el_size size;
-    el_turn turn;
+    el_orientation orientation;
 } el_raster;
 
-static inline el_size el_turned(el_size size, el_turn turn)
+static inline el_size el_turned(el_size size, el_orientation orientation)
 {
-    return turn.swap ? (el_size){size.height, size.width} : size;
+    return orientation.swap ? (el_size){size.height, size.width} : size;
 }
 
 static inline size_t el_tokens_of(el_size size)

@@ -76,7 +76,7 @@ static bool read_header(reader *r)
     for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next) {
         const el_str content = {(const char *)marker->data, marker->data_length};
         if (el_str_starts(content, "Exif")) {
-            r->raster.turn = el_exif_turn(content);
+            r->raster.orientation = el_exif_orientation(content);
             break;
         }
     }

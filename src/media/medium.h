@@ -51,7 +51,7 @@ void el_medium_release(el_medium *medium);
 
 static inline el_size el_upright_size(const el_medium *image)
 {
-    return el_turned(image->raster.size, image->raster.turn);
+    return el_turned(image->raster.size, image->raster.orientation);
 }
 
 /* Writes an image as upright RGB pixels of that size. */

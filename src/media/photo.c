@@ -3,15 +3,16 @@
 
 enum { ORIENTATION_TAG = 0x0112, ENTRY_BYTES = 12 };
 
-el_turn el_exif_turn(el_str exif)
+el_orientation el_exif_orientation(el_str exif)
 {
-    static const el_turn turns[] = {[2] = {.mirror_x = true},
-                                    [3] = {.mirror_x = true, .mirror_y = true},
-                                    [4] = {.mirror_y = true},
-                                    [5] = {.swap = true},
-                                    [6] = {.mirror_y = true, .swap = true},
-                                    [7] = {.mirror_x = true, .mirror_y = true, .swap = true},
-                                    [8] = {.mirror_x = true, .swap = true}};
+    static const el_orientation orientations[] = {
+        [2] = {.mirror_x = true},
+        [3] = {.mirror_x = true, .mirror_y = true},
+        [4] = {.mirror_y = true},
+        [5] = {.swap = true},
+        [6] = {.mirror_y = true, .swap = true},
+        [7] = {.mirror_x = true, .mirror_y = true, .swap = true},
+        [8] = {.mirror_x = true, .swap = true}};
     if (exif.size > 6 && el_str_starts(exif, "Exif"))
         exif = (el_str){exif.data + 6, exif.size - 6};
     uint64_t (*const read)(el_str, size_t, size_t) =
@@ -21,10 +22,10 @@ el_turn el_exif_turn(el_str exif)
         const size_t entry = directory + 2 + i * ENTRY_BYTES;
         const bool is_long = read(exif, entry + 2, 2) == 4;
         const uint64_t value = read(exif, entry + 8, is_long ? 4 : 2);
-        if (read(exif, entry, 2) == ORIENTATION_TAG && value < EL_COUNT(turns))
-            return turns[value];
+        if (read(exif, entry, 2) == ORIENTATION_TAG && value < EL_COUNT(orientations))
+            return orientations[value];
     }
-    return turns[0];
+    return orientations[0];
 }
 
 void el_lay_over_white(uint8_t *pixels, size_t count)

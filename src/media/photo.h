@@ -20,7 +20,7 @@ bool el_webp_read(el_resizer *to, el_str file, el_stop stop, el_error *err);
 /* ---- For those readers ---- */
 
 /* What EXIF data says of the orientation. Data that is damaged says nothing. */
-el_turn el_exif_turn(el_str exif);
+el_orientation el_exif_orientation(el_str exif);
 
 /* Turns RGBA pixels into RGB, in place. */
 void el_lay_over_white(uint8_t *pixels, size_t count);

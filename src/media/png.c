@@ -24,7 +24,7 @@ bool el_png_header(el_raster *raster, el_str file, el_error *err)
                 return false;
         }
         if (el_str_is(type, "eXIf"))
-            raster->turn = el_exif_turn(body);
+            raster->orientation = el_exif_orientation(body);
         if (el_str_is(type, "acTL") && el_big_endian(body, 0, 4) > 1)
             return el_refuse_animation("PNG", err);
         if (el_str_is(type, "IEND"))

@@ -21,7 +21,7 @@ typedef struct {
 
 struct el_resizer {
     el_arena arena;
-    el_turn turn;
+    el_orientation orientation;
     axis across, down;
     uint8_t *ring; /* the last down.most rows */
     size_t stride;
@@ -137,17 +137,18 @@ static void filter_down(const el_resizer *r, window w)
 static void put_upright(const el_resizer *r, const uint8_t *line, size_t row)
 {
     const size_t width = r->across.to, height = r->down.to;
-    const size_t y = r->turn.mirror_y ? height - 1 - row : row;
+    const size_t y = r->orientation.mirror_y ? height - 1 - row : row;
     for (size_t column = 0; column < width; column++) {
-        const size_t x = r->turn.mirror_x ? width - 1 - column : column;
-        memcpy(r->out + 3 * (r->turn.swap ? x * height + y : y * width + x), line + 3 * column, 3);
+        const size_t x = r->orientation.mirror_x ? width - 1 - column : column;
+        memcpy(r->out + 3 * (r->orientation.swap ? x * height + y : y * width + x),
+               line + 3 * column, 3);
     }
 }
 
 void el_resizer_add(el_resizer *r, const uint8_t *rgb)
 {
     uint8_t *slot = r->ring + r->taken++ % r->down.most * r->stride;
-    if (r->turn.swap)
+    if (r->orientation.swap)
         memcpy(slot, rgb, 3 * r->across.from);
     else
         filter_across(slot, rgb, &r->across);
@@ -156,9 +157,9 @@ void el_resizer_add(el_resizer *r, const uint8_t *rgb)
         if (w.first + w.count > r->taken)
             return;
         filter_down(r, w);
-        if (r->turn.swap)
+        if (r->orientation.swap)
             filter_across(r->line, r->mixed, &r->across);
-        put_upright(r, r->turn.swap ? r->line : r->mixed, r->given);
+        put_upright(r, r->orientation.swap ? r->line : r->mixed, r->given);
     }
 }
 
@@ -167,12 +168,12 @@ bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from, el_size
     el_resizer *r = *resizer = el_new(1, sizeof *r);
     if (!r)
         return el_fail_memory(err);
-    to = el_turned(to, from.turn);
+    to = el_turned(to, from.orientation);
     r->out = out;
-    r->turn = from.turn;
-    r->stride = el_round_up(3 * (from.turn.swap ? from.size.width : to.width), RUN);
-    if (make_axis(&r->across, from.size.width, to.width, from.turn.mirror_x, &r->arena) &&
-        make_axis(&r->down, from.size.height, to.height, from.turn.mirror_y, &r->arena)) {
+    r->orientation = from.orientation;
+    r->stride = el_round_up(3 * (from.orientation.swap ? from.size.width : to.width), RUN);
+    if (make_axis(&r->across, from.size.width, to.width, from.orientation.mirror_x, &r->arena) &&
+        make_axis(&r->down, from.size.height, to.height, from.orientation.mirror_y, &r->arena)) {
         r->ring = el_arena_new(&r->arena, r->down.most, r->stride);
         r->mixed = el_arena_new(&r->arena, 1, r->stride);
         r->line = el_arena_new(&r->arena, to.width, 3);

@@ -72,7 +72,7 @@ static bool select_of_file(selection *s, const el_scene *scene, const el_medium 
     if (ok) {
         s->rate = clip.rate;
         s->count = el_choose_frames(s->numbers, clip.frame_count, clip.rate, rules);
-        ok = set_size(s, scene, el_turned(clip.raster.size, clip.raster.turn), rules, err) &&
+        ok = set_size(s, scene, el_turned(clip.raster.size, clip.raster.orientation), rules, err) &&
              el_clip_read(s->frames, &s->count, &clip, s->numbers, s->size, err);
     }
     el_clip_close(&clip);

@@ -12,17 +12,18 @@ static bool refuse(VP8StatusCode status, el_error *err)
                          status == VP8_STATUS_NOT_ENOUGH_DATA ? "truncated" : "damaged");
 }
 
-static el_turn turn_of(el_str file)
+static el_orientation orientation_of(el_str file)
 {
     WebPDemuxer *chunks = WebPDemux(&(WebPData){(const uint8_t *)file.data, file.size});
     WebPChunkIterator exif;
-    el_turn turn = {0};
+    el_orientation orientation = {0};
     if (chunks && WebPDemuxGetChunk(chunks, "EXIF", 1, &exif)) {
-        turn = el_exif_turn((el_str){(const char *)exif.chunk.bytes, exif.chunk.size});
+        orientation =
+            el_exif_orientation((el_str){(const char *)exif.chunk.bytes, exif.chunk.size});
         WebPDemuxReleaseChunkIterator(&exif);
     }
     WebPDemuxDelete(chunks);
-    return turn;
+    return orientation;
 }
 
 bool el_webp_header(el_raster *raster, el_str file, el_error *err)
@@ -36,7 +37,7 @@ bool el_webp_header(el_raster *raster, el_str file, el_error *err)
         return refuse(status, err);
     if (features.has_animation)
         return el_refuse_animation("WebP", err);
-    *raster = (el_raster){{(size_t)features.width, (size_t)features.height}, turn_of(file)};
+    *raster = (el_raster){{(size_t)features.width, (size_t)features.height}, orientation_of(file)};
     return el_check_size(raster->size, EL_MAX_HELD_PIXELS, err);
 }
 

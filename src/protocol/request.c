@@ -218,6 +218,7 @@ static bool read_questions(el_request *request, const el_json *questions, el_err
     request->questions = el_arena_new(&request->arena, questions->count, sizeof(el_question));
     if (!request->questions)
         return el_fail_memory(err);
+    request->given_questions = questions;
     request->question_count = questions->count;
     for (size_t i = 0; i < questions->count; i++) {
         request->questions[i].id = el_json_key(questions, i);

@@ -42,6 +42,7 @@ typedef struct el_sent {
 typedef struct {
     el_arena arena;
     const el_json *state; /* without the media that it held; NULL only if there are some */
+    const el_json *given_questions;
     el_question *questions;
     size_t question_count, option_count;
     el_sent *sent;

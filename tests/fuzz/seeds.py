@@ -1,5 +1,6 @@
 """python -m fuzz.seeds FOLDER: writes each fuzzer's first inputs."""
 
+import gzip
 import json
 import shutil
 import sys
@@ -7,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from backports import zstd
 from gguf import GGMLQuantizationType, GGUFWriter, quants
 from PIL import Image
 from safetensors.numpy import save_file
@@ -17,6 +19,7 @@ from random_model.model import Model
 from random_model.shapes import SHAPES
 from random_model.vocabulary import Vocabulary
 from support.media import SAMPLES, scenery
+from support.server import multipart
 
 YAML = "a: &x {type: noul, n: [1, -2.5e3, ~]}\nb:\n  <<: *x\n  t: |\n    é\n  u: !!str 1\n---\n"
 
@@ -59,13 +62,21 @@ def write_header(path):
 
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
-    for name in "json", "request", "document", "gguf", "safetensors", "model", "photo":
+    for name in "json", "request", "document", "gguf", "safetensors", "model", "photo", "body":
         (folder / name).mkdir(parents=True)
     for i, text in enumerate(map(json.dumps, REQUESTS.values())):
         for name in ("json", "request") if len(text) < 1000 else ():
             (folder / name / str(i)).write_text(text)
     (folder / "request" / "media").write_text(json.dumps(MEDIA))
     write_photos(folder / "photo")
+    sent = multipart({"state": "x"}, a=b"one", b=b"two")
+    bodies = {
+        sent["headers"]["Content-Type"]: sent["body"],
+        'multipart/form-data; a="b"; boundary="edge"': sent["body"],
+    }
+    bodies |= {"gzip": gzip.compress(sent["body"], mtime=0), "zstd": zstd.compress(sent["body"])}
+    for i, (header, body) in enumerate(bodies.items()):
+        (folder / "body" / str(i)).write_bytes(header.encode() + b"\n" + body)
     for encoding in "utf-8", "utf-16", "cp1252":
         (folder / "document" / encoding).write_text(YAML, encoding=encoding)
     write_header(folder / "gguf" / "seed")

@@ -11,7 +11,7 @@
 #include "backends/cpu/rotary.h"
 #include "backends/cpu/steps.h"
 
-static el_step begin(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, size_t layer)
+static el_step begin(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer)
 {
     return el_step_begin(cpu, pass, layout, layer, EL_MIXER_NORM, EL_ATTN_Q, EL_ATTN_OUT);
 }
@@ -65,7 +65,7 @@ static void keep_task(void *context, size_t task, size_t worker)
                s->keys + head * s->head_stride, s->count * stride * sizeof(float));
 }
 
-void el_cpu_keys(const el_cpu *cpu, const el_pass *pass, el_layout *layout, size_t layer)
+void el_cpu_keys(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
 {
     const el_backbone *b = cpu->shape;
     const bool shared = layer < cpu->shared_layers;
@@ -104,7 +104,7 @@ static void project_queries(el_step step, float *out)
     el_step_tiles(&step, el_query_width(step.cpu->shape), 0, query_tile);
 }
 
-void el_cpu_queries(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, size_t layer,
+void el_cpu_queries(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer,
                     float *queries)
 {
     el_step step = begin(cpu, pass, layout, layer);
@@ -229,7 +229,7 @@ static void attend_task(void *context, size_t task, size_t worker)
     store_results(tile, &l);
 }
 
-void el_cpu_attention(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, size_t layer,
+void el_cpu_attention(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer,
                       float *queries)
 {
     el_step step = begin(cpu, pass, layout, layer);

@@ -270,7 +270,7 @@ static void strip_task(void *context, size_t task, size_t index)
         gate_output(step, h);
 }
 
-void el_cpu_deltanet(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, size_t layer)
+void el_cpu_deltanet(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer)
 {
     const el_backbone *b = cpu->shape;
     el_step step =

@@ -13,8 +13,7 @@ static void gate_tile(const el_step *step, el_region tile, el_worker *worker)
     }
 }
 
-void el_cpu_feed_forward(const el_cpu *cpu, const el_pass *pass, const el_layout *layout,
-                         size_t layer)
+void el_cpu_feed_forward(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer)
 {
     el_step step = el_step_begin(cpu, pass, layout, layer, EL_FFN_NORM, EL_FFN_GATE, EL_FFN_DOWN);
     while (el_next_chunk(&step.chunk)) {

@@ -18,7 +18,7 @@ static void write_hidden(const el_cpu *cpu, const el_layout *layout)
     }
 }
 
-static void run_layer(const el_cpu *cpu, const el_pass *pass, el_layout *layout, size_t layer)
+static void run_layer(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
 {
     if (cpu->shape->is_delta[layer]) {
         el_cpu_deltanet(cpu, pass, layout, layer);
@@ -31,7 +31,7 @@ static void run_layer(const el_cpu *cpu, const el_pass *pass, el_layout *layout,
 
 /* Ends the last layer, whose keys or whose whole DeltaNet mixer `layout` has been through. From
  * here on, a row that is not wanted affects none that is. */
-static bool finish(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, el_error *err)
+static bool finish(const el_cpu *cpu, el_pass *pass, const el_layout *layout, el_error *err)
 {
     const size_t last = cpu->shape->layer_count - 1;
     size_t next = 0;
@@ -47,7 +47,7 @@ static bool finish(const el_cpu *cpu, const el_pass *pass, const el_layout *layo
     return ok;
 }
 
-static bool run_to_end(const el_cpu *cpu, const el_pass *pass, el_layout *layout, size_t layer,
+static bool run_to_end(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer,
                        el_error *err)
 {
     for (; layer + 1 < cpu->shape->layer_count; layer++)
@@ -86,7 +86,7 @@ static bool has_shared_rows(const el_layout *tree)
 }
 
 /* Takes the prompts apart in the first layer of attention, whose keys the tree has. */
-static bool run_apart(const el_cpu *cpu, const el_pass *pass, el_layout *tree, el_error *err)
+static bool run_apart(const el_cpu *cpu, el_pass *pass, el_layout *tree, el_error *err)
 {
     const size_t fork = cpu->shared_layers;
     const size_t query_size = el_padded(el_query_width(cpu->shape)) * sizeof(float);
@@ -113,7 +113,7 @@ static bool run_apart(const el_cpu *cpu, const el_pass *pass, el_layout *tree, e
     return ok;
 }
 
-static bool run_tree(const el_cpu *cpu, const el_pass *pass, el_layout *tree, el_error *err)
+static bool run_tree(const el_cpu *cpu, el_pass *pass, el_layout *tree, el_error *err)
 {
     const size_t fork = cpu->shared_layers, layers = cpu->shape->layer_count;
     if (fork == layers)
@@ -144,18 +144,13 @@ bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err)
     el_layout tree;
     bool ok = el_layout_of_pass(&tree, cpu, pass, err) && prepare(cpu, &tree, err) &&
               run_tree(cpu, pass, &tree, err);
-    if (ok && el_stopped(pass->stop))
+    if (el_pass_stopped(cpu, pass) && ok)
         ok = el_fail_stopped(err);
     for (size_t i = 0; i < tree.count; i++) {
         el_prefix *kept = tree.segments[i].keep;
         if (kept && !ok)
             kept->free(kept);
         pass->spans[i].kept = ok ? kept : NULL;
-    }
-    pass->multiply_adds = 0;
-    for (el_worker *w = cpu->workers; w < cpu->workers + el_pool_size(cpu->pool); w++) {
-        pass->multiply_adds += w->multiply_adds;
-        w->multiply_adds = 0;
     }
     el_layout_free(&tree);
     return ok;

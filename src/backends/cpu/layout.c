@@ -128,13 +128,21 @@ void el_layout_free(el_layout *layout)
     *layout = (el_layout){0};
 }
 
+bool el_pass_stopped(const el_cpu *cpu, el_pass *pass)
+{
+    for (el_worker *w = cpu->workers; w < cpu->workers + el_pool_size(cpu->pool); w++) {
+        pass->multiply_adds += w->multiply_adds;
+        w->multiply_adds = 0;
+    }
+    return el_stopped(pass->stop);
+}
+
 bool el_next_chunk(el_chunk *chunk)
 {
     const el_layout *layout = chunk->layout;
-    const el_pass *pass = chunk->pass;
     chunk->row += chunk->rows;
     const size_t left = layout->rows - chunk->row;
-    if (!left || el_stopped(pass->stop))
+    if (!left || el_pass_stopped(chunk->cpu, chunk->pass))
         return false;
 
     chunk->rows = el_next_chunk_rows(chunk->cpu, left);

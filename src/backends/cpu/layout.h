@@ -65,11 +65,14 @@ struct el_piece {
 /* Start with only `cpu`, `pass` and `layout` set. */
 typedef struct {
     const el_cpu *cpu;
-    const el_pass *pass;
+    el_pass *pass;
     const el_layout *layout;
     size_t row, rows;
     size_t piece_count; /* of cpu->pieces, parents before children */
 } el_chunk;
+
+/* Another pass may run meanwhile, so no scratch may be in use, and the work so far is counted. */
+bool el_pass_stopped(const el_cpu *cpu, el_pass *pass);
 
 /* Moves to the next chunk. False after the last, or if the pass is to stop. */
 bool el_next_chunk(el_chunk *chunk);

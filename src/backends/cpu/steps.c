@@ -2,7 +2,7 @@
 
 #include "backends/cpu/tiles.h"
 
-el_step el_step_begin(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, size_t layer,
+el_step el_step_begin(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer,
                       el_part norm, el_part first, el_part last)
 {
     const el_matrix *matrix = cpu->layers[layer].matrix;

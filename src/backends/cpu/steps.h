@@ -19,7 +19,7 @@ typedef struct {
 } el_step;
 
 /* `norm` leads to the parts from `first` up to `last`, and `last` leads back to x. */
-el_step el_step_begin(const el_cpu *cpu, const el_pass *pass, const el_layout *layout, size_t layer,
+el_step el_step_begin(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer,
                       el_part norm, el_part first, el_part last);
 
 typedef void el_tile_fn(const el_step *step, el_region tile, el_worker *worker);

@@ -1,0 +1,46 @@
+/* Counts and latencies, for Prometheus. */
+#ifndef SV_METRICS_H
+#define SV_METRICS_H
+
+#include "base/buffer.h"
+#include "base/thread.h"
+
+enum { SV_BUCKETS = 16, SV_MOST_SERIES = 256 };
+
+typedef enum { SV_WHOLE, SV_QUEUE, SV_MEDIA, SV_FORWARD, SV_STAGES } sv_stage;
+
+typedef struct {
+    uint64_t counts[SV_BUCKETS + 1];
+    double sum;
+} sv_histogram;
+
+typedef struct {
+    el_lock lock;
+    struct {
+        const char *route;
+        unsigned status;
+        uint64_t count;
+    } replies[SV_MOST_SERIES];
+    sv_histogram seconds[SV_STAGES];
+    double tokens, cached_tokens, pictures, encoded_pictures;
+    double busy_seconds, busy_since; /* while any request is with a model */
+    size_t with_a_model;
+    uint64_t log_failures;
+} sv_metrics;
+
+void sv_metrics_init(sv_metrics *metrics);
+void sv_metrics_destroy(sv_metrics *metrics);
+
+/* `route` is a constant, never a client's text. */
+void sv_count_reply(sv_metrics *metrics, const char *route, unsigned status);
+void sv_count_seconds(sv_metrics *metrics, sv_stage stage, double seconds);
+void sv_count_result(sv_metrics *metrics, const eligo_result *result);
+void sv_count_log_failure(sv_metrics *metrics);
+/* A request goes to a model, or comes back. */
+void sv_count_busy(sv_metrics *metrics, bool begins);
+
+/* The lines that introduce a metric. */
+void sv_put_metric_head(el_buffer *out, const char *name, const char *type, const char *help);
+void sv_put_metrics(el_buffer *out, sv_metrics *metrics, const eligo_runtime *runtime);
+
+#endif

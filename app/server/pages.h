@@ -1,0 +1,16 @@
+/* The files of app/server/web, which the build puts into the program. */
+#ifndef SV_PAGES_H
+#define SV_PAGES_H
+
+#include <stddef.h>
+
+typedef struct {
+    const char *name;
+    const unsigned char *data;
+    size_t size;
+} sv_page;
+
+/* Ends with a NULL name. */
+extern const sv_page sv_pages[];
+
+#endif

@@ -1,0 +1,168 @@
+// The page: models, examples, asking and copying.
+
+import { showAnswers } from "./answers.js";
+import { byId, changed, element, showError } from "./dom.js";
+import { EXAMPLES } from "./examples.js";
+import { addCanvas, listenForMedia, media, mediaRead } from "./media.js";
+import { addQuestion, readQuestions } from "./questions.js";
+import { asCurl, asJson, asPython, buildRequest } from "./request.js";
+
+const ENDPOINT = new URL("v1/systemone", location).href;
+const LOADING_MILLISECONDS = 1500;
+
+const seeing = new Set(); // the models that read media
+let writeCode = asCurl;
+let running = null; // the AbortController of the request under way
+
+function readForm() {
+  const [model, state, isJson] = [byId("model").value, byId("state").value, byId("is-json").checked];
+  return { model, state, isJson, media, questions: readQuestions() };
+}
+
+async function call(url, options = {}) {
+  const key = byId("key").value.trim();
+  const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
+  const response = await fetch(url, { ...options, headers });
+  const body = await response.json().catch(() => ({}));
+  if (response.ok) return { body, timing: response.headers.get("Server-Timing") };
+  const error = new Error(body.error?.message ?? `The server answered with status ${response.status}.`);
+  if (response.status === 401) {
+    byId("key-field").hidden = false;
+    byId("key").focus();
+    error.message = key ? "That API key is wrong." : "This server needs an API key. Enter it above.";
+  }
+  throw Object.assign(error, { status: response.status });
+}
+
+function explain(error) {
+  if (error instanceof SyntaxError) return `The state is not JSON: ${error.message}`;
+  return error instanceof TypeError ? "The server cannot be reached." : error.message;
+}
+
+async function listModels() {
+  try {
+    const { body } = await call("v1/models");
+    for (const { id, architecture } of body.data)
+      if (architecture.input_modalities.includes("image")) seeing.add(id);
+    byId("model").replaceChildren(...body.data.map(({ id }) => element("option", { value: id }, id)));
+    byId("status").textContent = "";
+    showError("");
+    changed();
+  } catch (error) {
+    if (error.status !== 503) return showError(explain(error));
+    byId("status").textContent = "The model is loading…";
+    setTimeout(listModels, LOADING_MILLISECONDS);
+  }
+}
+
+function setRunning(controller, status) {
+  running = controller;
+  byId("result").ariaBusy = String(Boolean(controller));
+  byId("ask").textContent = controller ? "Stop" : "Ask";
+  byId("status").textContent = status;
+}
+
+async function ask() {
+  showError("");
+  setRunning(new AbortController(), "Asking…");
+  await mediaRead();
+  const form = readForm();
+  const start = performance.now();
+  try {
+    const request = { method: "POST", body: asJson(buildRequest(form)), signal: running.signal };
+    const { body, timing } = await call(ENDPOINT, request);
+    showAnswers(form.questions, body, timing, performance.now() - start);
+    byId("result").classList.remove("stale");
+    setRunning(null, `Answered by ${body.model}`);
+    byId("answers-title").scrollIntoView({ block: "nearest" });
+  } catch (error) {
+    const stopped = running.signal.aborted;
+    setRunning(null, stopped ? "Stopped" : "");
+    showError(stopped ? "" : explain(error));
+  }
+}
+
+function codeFor(form) {
+  return writeCode(buildRequest(form), ENDPOINT, !byId("key-field").hidden);
+}
+
+function showCode() {
+  const shortened = media.map((medium) => ({ ...medium, url: `${medium.url.slice(0, 40)}…` }));
+  try {
+    byId("code").textContent = codeFor({ ...readForm(), media: shortened });
+  } catch (error) {
+    byId("code").textContent = explain(error);
+  }
+}
+
+function refresh() {
+  const form = readForm();
+  const blind = Boolean(form.model) && !seeing.has(form.model);
+  byId("state").classList.toggle("json", form.isJson);
+  byId("result").classList.toggle("stale", byId("facts").hasChildNodes());
+  byId("drop-hint").textContent = blind ? "This model reads no photos or clips" : "Drop or paste a photo or a clip";
+  for (const control of document.querySelectorAll("#drop button, .needs-sight")) control.disabled = blind;
+  showCode();
+}
+
+// Outside localhost and HTTPS there is no navigator.clipboard.
+async function toClipboard(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  const copy = (event) => (event.clipboardData.setData("text/plain", text), event.preventDefault());
+  document.addEventListener("copy", copy, { once: true });
+  document.execCommand("copy");
+}
+
+async function copyAs(writer, name) {
+  writeCode = writer;
+  try {
+    showCode();
+    await toClipboard(codeFor(readForm()));
+    byId("status").textContent = `Copied as ${name}`;
+  } catch (error) {
+    showError(explain(error));
+  }
+}
+
+function load({ state, isJson = false, questions, draw }) {
+  byId("state").value = state;
+  byId("is-json").checked = isJson;
+  byId("questions").replaceChildren();
+  for (const question of questions) addQuestion(question);
+  for (const medium of [...media]) medium.remove();
+  changed();
+  if (!draw) return;
+  const canvas = element("canvas", { width: 384, height: 288 });
+  draw(canvas.getContext("2d"));
+  addCanvas(canvas, "example.jpg");
+}
+
+function setTheme(dark) {
+  document.documentElement.dataset.theme = dark ? "dark" : "light";
+  byId("theme").textContent = dark ? "Light" : "Dark";
+  byId("theme").ariaLabel = `Use the ${dark ? "light" : "dark"} theme`;
+  byId("theme").onclick = () => setTheme(!dark);
+}
+
+const system = matchMedia("(prefers-color-scheme: dark)");
+system.onchange = () => setTheme(system.matches);
+setTheme(system.matches);
+
+for (const example of EXAMPLES) {
+  const className = example.draw ? "needs-sight" : "";
+  byId("examples").append(element("button", { type: "button", className, onclick: () => load(example) }, example.title));
+}
+byId("request").oninput = byId("model").oninput = refresh;
+byId("request").onsubmit = (event) => (event.preventDefault(), running ? running.abort() : ask());
+byId("add-question").onclick = () => (addQuestion().querySelector(".instructions").focus(), changed());
+byId("copy-curl").onclick = () => copyAs(asCurl, "curl");
+byId("copy-python").onclick = () => copyAs(asPython, "Python");
+byId("key").onchange = listModels;
+document.onkeydown = (event) => {
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  if (!running) ask();
+};
+listenForMedia();
+load(EXAMPLES[0]);
+listModels();

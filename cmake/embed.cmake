@@ -1,0 +1,10 @@
+# cmake -DFOLDER=... -DOUTPUT=... -P embed.cmake: writes a folder's files as app/server/pages.h has them.
+file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*)
+set(text "#include \"server/pages.h\"\n\nconst sv_page sv_pages[] = {\n")
+foreach(name ${names})
+  file(READ ${FOLDER}/${name} hex HEX)
+  file(SIZE ${FOLDER}/${name} size)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  string(APPEND text "{\"${name}\", (const unsigned char[]){${bytes}}, ${size}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${text}{NULL}};\n")

@@ -1,0 +1,190 @@
+"""The playground, in Chromium."""
+
+import base64
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from support.media import SAMPLES
+from support.server import Server
+
+MARKUP = "<img src=x onerror=document.title='hacked'> '$(touch x)' \\ \"\nEND"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program, args=[*camera, "--no-proxy-server"]
+        )
+
+
+@pytest.fixture
+def tab(browser):
+    """No test may make it throw, break its policy, or ask another host for anything."""
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        tab, faults = context.new_page(), []
+        tab.on("pageerror", faults.append)
+        tab.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
+        tab.on(
+            "request",
+            lambda request: "http://127.0.0.1:" in request.url or faults.append(request.url),
+        )
+        yield tab
+        assert faults == []
+
+
+@pytest.fixture
+def page(tab, server):
+    tab.goto(server.url)
+    expect(tab.get_by_label("Model")).to_have_value("tiny")
+    return tab
+
+
+def ask(page, how=None):
+    """The request that the page sends, and its reply, once that is shown."""
+    with page.expect_response("**/v1/systemone") as caught:
+        (how or page.get_by_role("button", name="Ask", exact=True).click)()
+    assert caught.value.ok, caught.value.text()
+    expect(page.get_by_role("status")).to_have_text("Answered by tiny")
+    return caught.value.request.post_data_json, caught.value.json()
+
+
+def test_every_example_is_answered_with_bars_and_figures(page):
+    examples = page.get_by_role("group", name="Examples").get_by_role("button").all()
+    assert len(examples) == 4
+    for example in examples:
+        example.click()
+        expect(page.locator("#media li")).to_have_count(int("picture" in example.inner_text()))
+        request, reply = ask(page)
+        chances = [
+            p
+            for a in reply["answers"].values()
+            for p in ([a["noul"], 1 - a["noul"]] if "noul" in a else a["probabilities"].values())
+        ]
+        assert page.locator(".percent").all_inner_texts() == [f"{p:.1%}" for p in chances]
+        widths = page.locator(".bar").evaluate_all(
+            "bars => bars.map(bar => parseFloat(bar.style.width) / 100)"
+        )
+        assert widths == pytest.approx(chances, abs=1e-4)
+        expect(page.locator("#facts")).to_contain_text(
+            f"Input tokens{reply['usage']['input_tokens']}"
+        )
+    assert len(request["images"]) == 1
+
+
+def test_a_request_by_keyboard_alone(page):
+    def tab_to(name):
+        for _ in range(80):
+            page.keyboard.press("Tab")
+            if (
+                page.evaluate(
+                    "document.activeElement.ariaLabel ?? document.activeElement.innerText"
+                )
+                == name
+            ):
+                return
+        pytest.fail(f"Tab never reaches {name}")
+
+    for _ in range(3):
+        tab_to("Remove this question")
+        page.keyboard.press("Enter")
+    page.keyboard.press("Enter")  # the focus is now on "Add a question"
+    page.keyboard.type("Which floor?")
+    for key in "Shift+Tab", "ArrowDown":
+        page.keyboard.press(key)
+    for name in "10", "2":
+        tab_to("Option")
+        page.keyboard.type(name)
+    request, _ = ask(page, lambda: page.keyboard.press("Control+Enter"))
+    assert request["questions"] == {
+        "q1": {
+            "type": "choice",
+            "instructions": "Which floor?",
+            "criteria": {"10": None, "2": None},
+        }
+    }
+    assert (
+        [*request["questions"]["q1"]["criteria"]]
+        == page.locator(".label").all_inner_texts()
+        == ["10", "2"]
+    )
+
+
+def test_user_text_stays_text_on_the_page_and_in_what_is_copied(page, tmp_path):
+    page.get_by_role("textbox", name="State").fill(MARKUP)
+    for label in "Question", "Option":
+        page.get_by_role("textbox", name=label, exact=True).first.fill(MARKUP.split("\n")[0])
+    page.locator("#files").set_input_files(SAMPLES / "small.png")
+    expect(page.locator("#media li")).to_have_count(1)
+    _, reply = ask(page)
+    assert page.locator(".answer h3").first.inner_text() == MARKUP.split("\n")[0]
+    assert (page.title(), page.locator("aside img").count()) == ("Eligo playground", 0)
+    for name, program in ("curl", "sh"), ("Python", sys.executable):
+        page.get_by_role("button", name=f"Copy as {name}").click()
+        expect(page.get_by_role("status")).to_have_text(f"Copied as {name}")
+        code = page.evaluate("navigator.clipboard.readText()")
+        assert (
+            json.loads(subprocess.check_output([program], input=code.encode(), cwd=tmp_path))
+            == reply
+        )
+    assert not (tmp_path / "x").exists()
+
+
+def test_a_dropped_clip_and_the_camera(page):
+    drop = """content => {
+        const dataTransfer = new DataTransfer();
+        const bytes = Uint8Array.from(atob(content), c => c.charCodeAt(0));
+        dataTransfer.items.add(new File([bytes], "a.webm", {type: "video/webm"}));
+        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+    }"""
+    page.evaluate(drop, base64.b64encode((SAMPLES / "clip.webm").read_bytes()).decode())
+    for count, action in (2, "Take a photo"), (3, "Record 4 seconds"):
+        page.get_by_role("button", name="Camera", exact=True).click()
+        page.get_by_role("button", name=action).click()
+        expect(page.locator("#media li")).to_have_count(count)
+    for _ in range(2):
+        page.get_by_role("button", name="Remove this question").first.click()
+    request, reply = ask(page)
+    assert (len(request["images"]), len(request["videos"])) == (1, 2)
+    assert reply["usage"]["input_tokens"] > 300 + 3 * 12 + 3 * 192  # 3 s or more of the recording
+
+
+def test_errors_are_shown(page):
+    page.get_by_label("JSON").check()
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("The state is not JSON")
+    page.get_by_label("JSON").uncheck()
+    page.get_by_role("textbox", name="Option", exact=True).first.fill("billing")
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text('"billing" is given twice')
+
+
+def test_light_dark_and_a_narrow_screen(page):
+    ground = page.locator("body")
+    expect(ground).to_have_css("background-color", "rgb(245, 246, 244)")
+    page.emulate_media(color_scheme="dark")
+    expect(ground).to_have_css("background-color", "rgb(17, 22, 21)")
+    page.get_by_role("button", name="Use the light theme").click()
+    expect(ground).to_have_css("background-color", "rgb(245, 246, 244)")
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_key_is_asked_for_and_is_not_copied(tab, make):
+    with Server("-m", make(), "--api-key", "secret") as server:
+        tab.goto(server.url)
+        expect(tab.get_by_role("alert")).to_contain_text("needs an API key")
+        tab.keyboard.type("secret\n")
+        expect(tab.get_by_label("Model")).to_have_value("tiny")
+        ask(tab)
+        expect(tab.locator("#code")).to_contain_text("$ELIGO_API_KEY")
+        assert "secret" not in tab.locator("#code").inner_text()
