@@ -1,4 +1,4 @@
-"""Measures `eligo serve`: what HTTP costs, many clients, fairness, and whether memory stays level."""
+"""Measures `eligo serve`: what HTTP costs, many clients, fairness, and memory over time."""
 
 import argparse
 import json
@@ -75,9 +75,8 @@ def overhead(port: int, _pid: int) -> None:
     client = Client(port)
     answers = [client.ask(fresh(20)) for _ in range(60)]
     added = [1000 * (a.seconds - a.stages["tokenize"] - a.stages["forward"]) for a in answers[1:]]
-    print(
-        f"HTTP adds {spread(added, 2)} ms to a request of {1000 * median(a.seconds for a in answers):.0f} ms"
-    )
+    whole = 1000 * median(a.seconds for a in answers)
+    print(f"HTTP adds {spread(added, 2)} ms to a request of {whole:.0f} ms")
 
 
 def throughput(port: int, _pid: int) -> None:
@@ -96,7 +95,8 @@ def throughput(port: int, _pid: int) -> None:
 
 
 def fairness(port: int, _pid: int) -> None:
-    client, hog, waits, long = Client(port), Client(port), [], []
+    client, hog, waits = Client(port), Client(port), []
+    long: list[float] = []
     alone = hog.ask(fresh(3920)).seconds
     thread = threading.Thread(
         target=lambda: long.extend(hog.ask(fresh(3920)).seconds for _ in range(2))
@@ -106,7 +106,8 @@ def fairness(port: int, _pid: int) -> None:
         time.sleep(random.uniform(0, alone / 10))
         waits.append(client.ask(fresh(20)).stages["queue"])
     print(
-        f"4,000 tokens take {alone:.1f} s alone, and {median(long):.1f} s beside {len(waits)} short requests, which wait {spread(waits, 2)} s"
+        f"4,000 tokens take {alone:.1f} s alone, and {median(long):.1f} s beside "
+        f"{len(waits)} short requests, which wait {spread(waits, 2)} s"
     )
     late = [
         hog.ask(fresh(3920) | {"options": {"deadline_ms": 100 * alone}}).seconds - alone / 10
@@ -143,9 +144,8 @@ def level(port: int, pid: int) -> None:
             line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
         )
         files = len(list(Path(f"/proc/{pid}/fd").iterdir()))
-        print(
-            f"| {done} | {int(status['VmRSS'].split()[0]) / 1000:.0f} | {files} | {int(status['Threads'])} |"
-        )
+        resident = int(status["VmRSS"].split()[0]) / 1000
+        print(f"| {done} | {resident:.0f} | {files} | {int(status['Threads'])} |")
 
 
 def main() -> None:

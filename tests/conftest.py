@@ -18,7 +18,7 @@ USERS_ENVIRONMENT = dict(os.environ)
 
 @pytest.fixture(autouse=True)
 def private_hub(tmp_path, monkeypatch):
-    """No test sees the user's cache, token, keys, proxy or default model, or reaches the network unasked."""
+    """No test sees the user's cache, keys, proxy or default model, or goes online unasked."""
     for name in list(os.environ):
         own = name in ("ELIGO_MODEL", "ELIGO_API_KEY") or name.lower().endswith("_proxy")
         if own or name.startswith(("HF_", "HUGGINGFACE_", "LLAMA_", "TYPESAFE_", "OPENAI_")):

@@ -47,6 +47,9 @@ FILES = {
     "progressive jpeg": encoded(RGB, "JPEG", progressive=True),
     "jpeg with restarts": encoded(RGB, "JPEG", restart_marker_rows=1),
     "cmyk jpeg": encoded(Image.frombytes("CMYK", SIZE, CLEAR.tobytes()), "JPEG"),
+    "cmyk jpeg without adobe's marker": encoded(RGB.convert("CMYK"), "JPEG").replace(
+        b"Adobe", b"Other"
+    ),
     "jpeg with a second picture": encoded(RGB, "MPO", save_all=True, append_images=[RGB.rotate(9)]),
     "lossy webp": encoded(RGB, "WEBP"),
     "lossless webp with alpha": encoded(CLEAR, "WEBP", lossless=True),

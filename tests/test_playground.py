@@ -144,7 +144,8 @@ def test_a_dropped_clip_and_the_camera(page):
         const dataTransfer = new DataTransfer();
         const bytes = Uint8Array.from(atob(content), c => c.charCodeAt(0));
         dataTransfer.items.add(new File([bytes], "a.webm", {type: "video/webm"}));
-        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+        const details = {dataTransfer, bubbles: true, cancelable: true};
+        document.body.dispatchEvent(new DragEvent("drop", details));
     }"""
     page.evaluate(drop, base64.b64encode((SAMPLES / "clip.webm").read_bytes()).decode())
     for count, action in (2, "Take a photo"), (3, "Record 4 seconds"):

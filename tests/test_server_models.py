@@ -117,7 +117,8 @@ def test_a_llama_server_command_line_starts_unchanged(make, tmp_path):
     }
     hub = Hub({repository: {name: path.read_bytes() for name, path in files.items()}})
     env = {k: v for k, v in os.environ.items() if k != "HF_HUB_OFFLINE"} | {"HF_ENDPOINT": hub.url}
-    line = f"-hf {repository}:Q8_0 -b 4096 -ub 4096 -fa on -ngl -1 --jinja -t -1 --ctx-size=0 --device none -fa --image-max-tokens 16"
+    line = f"-hf {repository}:Q8_0 -b 4096 -ub 4096 -fa on -ngl -1 --jinja -t -1"
+    line += " --ctx-size=0 --device none -fa --image-max-tokens 16"
     photo = SMALL | {"images": [url((SAMPLES / "photo.jpg").read_bytes())]}
     hub.go_on.clear()
     with Server(*line.split(), env=env, wait=False) as server:

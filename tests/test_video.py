@@ -157,7 +157,8 @@ def test_too_many_tokens_of_video(make, tmp_path):
 
 def test_a_playlist_posing_as_a_video_opens_nothing(make, tmp_path):
     shutil.copy(SAMPLES / "clip.mp4", tmp_path / "other.mp4")
-    hls = f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n{tmp_path}/other.mp4\n#EXT-X-ENDLIST\n".encode()
+    entry = f"#EXTINF:3,\n{tmp_path}/other.mp4"
+    hls = f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n{entry}\n#EXT-X-ENDLIST\n".encode()
     posing = {
         hls: "a playlist",
         b"ffconcat version 1.0\nfile other.mp4\n": "a playlist",

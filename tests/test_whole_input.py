@@ -1,7 +1,5 @@
 """Promises 3, 4 and 6: input is read whole or refused, text stays text, and no flag is needed."""
 
-import json
-
 import pytest
 
 from oracle.cases import THREE, choice, words

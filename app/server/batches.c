@@ -49,17 +49,6 @@ static bool check_form(const batch *b)
                                                      EL_SHOW(el_json_key(b->list, repeat)));
 }
 
-/* The bytes of a value's text, without the media in it. */
-static size_t text_size(const el_json *value)
-{
-    const size_t items =
-        el_json_size(value, EL_JSON_ARRAY) + 2 * el_json_size(value, EL_JSON_OBJECT);
-    size_t size = value && !el_str_starts(el_json_str(value), "data:") ? value->count : 0;
-    for (size_t i = 0; i < items; i++)
-        size += text_size(&value->items[i]);
-    return size;
-}
-
 /* The library holds each entry to the limit of tokens. Their sum is only known as they run, so it
  * is bounded here from below, before the work begins. A prompt's own words are 32 tokens or more.
  */
@@ -70,9 +59,10 @@ static bool check_work(const batch *b)
     for (size_t i = 0; i < b->list->count && bytes / MOST_BYTES_A_TOKEN <= most; i++) {
         const el_json *item = item_of(b->list, i);
         const el_json *questions = b->questions ? b->questions : el_json_get(item, "questions");
-        const size_t state = text_size(b->questions ? item : el_json_get(item, "state"));
+        const size_t state =
+            el_json_text_size(b->questions ? item : el_json_get(item, "state"), false);
         bytes += el_json_size(questions, EL_JSON_OBJECT) * (state + 32 * MOST_BYTES_A_TOKEN) +
-                 text_size(questions);
+                 el_json_text_size(questions, false);
     }
     return bytes / MOST_BYTES_A_TOKEN <= most ||
            sv_fail_over(b->x, SV_TOO_MANY_TOKENS, most,

@@ -50,6 +50,9 @@ static inline size_t el_json_size(const el_json *value, el_json_type type)
     return value && value->type == type ? value->count : 0;
 }
 
+/* The bytes of all the text in a value, and one for each item. */
+size_t el_json_text_size(const el_json *value, bool with_data_urls);
+
 /* A string's bytes, or "" for anything else. They end with NUL. */
 static inline el_str el_json_str(const el_json *value)
 {

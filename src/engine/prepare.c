@@ -152,21 +152,11 @@ static bool see_all(preparation *p)
 
 /* ---- Limits ---- */
 
-static size_t text_size(const el_json *value)
-{
-    const size_t items =
-        el_json_size(value, EL_JSON_ARRAY) + 2 * el_json_size(value, EL_JSON_OBJECT);
-    size_t size = value ? value->count : 0;
-    for (size_t i = 0; i < items; i++)
-        size += text_size(&value->items[i]);
-    return size;
-}
-
 /* Tokenizing takes time and memory too, so text that is far too long is refused by its size. */
 static bool check_text(const preparation *p)
 {
     const el_request *request = &p->request->request;
-    const size_t state = text_size(request->state), most = p->request->max_tokens;
+    const size_t state = el_json_text_size(request->state, true), most = p->request->max_tokens;
     size_t total = state;
     if (state / MOST_BYTES_A_TOKEN > p->plan->context)
         return el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
@@ -176,9 +166,9 @@ static bool check_text(const preparation *p)
                el_blame(p->err, NULL, "state");
     for (const el_question *q = request->questions;
          most && q < request->questions + request->question_count; q++) {
-        total += text_size(q->instructions);
+        total += el_json_text_size(q->instructions, true);
         for (size_t i = 0; i < q->option_count; i++)
-            total += q->options[i].key.size + text_size(q->options[i].description);
+            total += q->options[i].key.size + el_json_text_size(q->options[i].description, true);
     }
     return !most || total / USUAL_BYTES_A_TOKEN <= most ||
            el_fail_over(p->err, ELIGO_ERR_TOO_LONG, most,

@@ -84,14 +84,13 @@ static bool read_header(reader *r)
         r->raster.size, jpeg_has_multiple_scans(jpeg) ? EL_MAX_HELD_PIXELS : EL_MAX_PIXELS, r->err);
 }
 
-/* In place. Adobe's programs store each ink inverted, as the light that it leaves. */
-static void inks_to_rgb(uint8_t *pixels, size_t count, bool inverted)
+/* In place. Like browsers, this takes each ink as stored inverted: the light that it leaves. */
+static void inks_to_rgb(uint8_t *pixels, size_t count)
 {
-    const unsigned flip = inverted ? 0 : 255;
     for (size_t i = 0; i < count; i++) {
-        const unsigned light = pixels[4 * i + 3] ^ flip;
+        const unsigned light = pixels[4 * i + 3];
         for (size_t c = 0; c < 3; c++)
-            pixels[3 * i + c] = (uint8_t)(((pixels[4 * i + c] ^ flip) * light + 127) / 255);
+            pixels[3 * i + c] = (uint8_t)((pixels[4 * i + c] * light + 127) / 255);
     }
 }
 
@@ -108,7 +107,7 @@ static void read_rows(reader *r)
     while (jpeg->output_scanline < jpeg->output_height) {
         jpeg_read_scanlines(jpeg, row, 1);
         if (inks)
-            inks_to_rgb(*row, jpeg->output_width, jpeg->saw_Adobe_marker);
+            inks_to_rgb(*row, jpeg->output_width);
         el_resizer_add(r->to, *row);
     }
 }

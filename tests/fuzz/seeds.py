@@ -37,7 +37,7 @@ def write_photos(folder):
     image, exif = Image.fromarray(scenery(24, 16)), Image.Exif()
     exif[0x0112] = 6
     modes = {"PNG": ["RGBA", "P"], "JPEG": ["RGB", "CMYK"], "WEBP": ["RGB", "RGBA"]}
-    for kind, mode in ((kind, mode) for kind in modes for mode in modes[kind]):
+    for kind, mode in ((k, m) for k in modes for m in modes[k]):
         image.convert(mode).save(
             folder / f"{mode}.{kind}", kind, exif=exif, progressive=mode == "RGB"
         )

@@ -1,4 +1,4 @@
-"""python -m oracle.samples: rewrites golden/media, after which the answers must be recorded again."""
+"""python -m oracle.samples: rewrites golden/media. Record the answers again afterwards."""
 
 from support.media import SAMPLES, encoded, ffmpeg, scenery, write_clip
 

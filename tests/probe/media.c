@@ -44,7 +44,7 @@ void probe_draw(probe *p)
         el_put_member_count(&p->out, "tokens", el_tokens_of(scene.pictures->size));
         el_put(&p->out, ",\"times\":[");
         for (size_t i = 0; i < scene.count; i++) {
-            put_comma(&p->out);
+            el_put_json_comma(&p->out);
             el_put_tenths(&p->out, scene.pictures[i].seconds);
             if (rgb)
                 write_picture(p, &scene.pictures[i], rgb, patches);

@@ -72,7 +72,7 @@ static void put_sights(probe *p, network *n, const el_json *given)
     el_put(&p->out, "[");
     for (size_t i = 0; i < n->plan.scene.count; i++) {
         el_sight *sight = see(p, n, &n->plan.scene.pictures[i]);
-        put_comma(&p->out);
+        el_put_json_comma(&p->out);
         put_floats(&p->out, el_cpu_sight_rows(sight), sight->bytes / sizeof(float));
         sight->free(sight);
     }

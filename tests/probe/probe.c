@@ -38,16 +38,11 @@ const el_json *line_json(probe *p, size_t i)
     return value;
 }
 
-void put_comma(el_buffer *out)
-{
-    el_put(out, el_str_ends(el_buffer_str(out), "[") ? "" : ",");
-}
-
 void put_floats(el_buffer *out, const float *values, size_t count)
 {
     el_put(out, "[");
     for (size_t i = 0; i < count; i++) {
-        put_comma(out);
+        el_put_json_comma(out);
         el_put_double(out, (double)values[i]);
     }
     el_put(out, "]");
@@ -142,7 +137,7 @@ static void respell(probe *p)
         for (el_json_style style = EL_JSON_COMPACT; style <= EL_JSON_INDENTED; style++) {
             el_buffer_cut(&text, 0);
             el_put_json(&text, line_json(p, i), style);
-            put_comma(&p->out);
+            el_put_json_comma(&p->out);
             el_put_json_string(&p->out, el_buffer_str(&text));
         }
         el_put(&p->out, "]\n");
@@ -152,7 +147,7 @@ static void respell(probe *p)
 
 static bool put_piece(void *out, el_str piece, el_error *err)
 {
-    put_comma(out);
+    el_put_json_comma(out);
     el_put_json_string(out, piece);
     return el_buffer_ok(out, err);
 }

@@ -18,7 +18,6 @@ typedef struct {
 
 _Noreturn void give_up(const probe *p);
 const el_json *line_json(probe *p, size_t i);
-void put_comma(el_buffer *out);
 void put_floats(el_buffer *out, const float *values, size_t count);
 
 /* A member that is a whole number, or 0. */

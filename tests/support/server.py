@@ -74,7 +74,8 @@ class Server:
 
     def said(self, pattern):
         wait_until(lambda: re.search(pattern, self.messages) or not self.reader.is_alive())
-        assert (found := re.search(pattern, self.messages)), self.messages
+        found = re.search(pattern, self.messages)
+        assert found, self.messages
         return found
 
     def __enter__(self):
