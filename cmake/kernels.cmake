@@ -19,6 +19,11 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   eligo_kernel_file(neon/i8mm.c -march=armv8.2-a+dotprod+i8mm)
 endif()
 
+# With a check on every unrolled access, each file would take minutes to compile.
+if(ELIGO_SANITIZE MATCHES undefined)
+  target_compile_definitions(eligo_kernels PRIVATE EL_KEEP_LOOPS)
+endif()
+
 # They share nothing but the rows that they are handed, and would be ten times as slow.
 if(ELIGO_SANITIZE MATCHES thread)
   target_compile_options(eligo_kernels PRIVATE -fno-sanitize=thread)

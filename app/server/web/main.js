@@ -108,7 +108,10 @@ function refresh() {
 // Outside localhost and HTTPS there is no navigator.clipboard.
 async function toClipboard(text) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
-  const copy = (event) => (event.clipboardData.setData("text/plain", text), event.preventDefault());
+  const copy = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  };
   document.addEventListener("copy", copy, { once: true });
   document.execCommand("copy");
 }
@@ -153,8 +156,15 @@ for (const example of EXAMPLES) {
   byId("examples").append(element("button", { type: "button", className, onclick: () => load(example) }, example.title));
 }
 byId("request").oninput = byId("model").oninput = refresh;
-byId("request").onsubmit = (event) => (event.preventDefault(), running ? running.abort() : ask());
-byId("add-question").onclick = () => (addQuestion().querySelector(".instructions").focus(), changed());
+byId("request").onsubmit = (event) => {
+  event.preventDefault();
+  if (running) running.abort();
+  else ask();
+};
+byId("add-question").onclick = () => {
+  addQuestion().querySelector(".instructions").focus();
+  changed();
+};
 byId("copy-curl").onclick = () => copyAs(asCurl, "curl");
 byId("copy-python").onclick = () => copyAs(asPython, "Python");
 byId("key").onchange = listModels;

@@ -48,7 +48,11 @@ async function read(file) {
     item.remove();
     changed();
   };
-  item.append(button("×", `Remove ${file.name}`, () => (medium.remove(), byId("pick").focus())));
+  const remove = () => {
+    medium.remove();
+    byId("pick").focus();
+  };
+  item.append(button("×", `Remove ${file.name}`, remove));
   media.push(medium);
   byId("media").append(item);
   changed();
@@ -105,13 +109,21 @@ export function listenForMedia() {
   };
   document.ondragover = (event) => dragging(event, true);
   document.ondragleave = (event) => dragging(event, false);
-  document.ondrop = (event) => (dragging(event, false), addFiles(event.dataTransfer.files));
+  document.ondrop = (event) => {
+    dragging(event, false);
+    addFiles(event.dataTransfer.files);
+  };
   document.onpaste = (event) => void addFiles(event.clipboardData.files);
   byId("pick").onclick = () => byId("files").click();
-  byId("files").onchange = ({ target }) => (addFiles(target.files), (target.value = ""));
+  byId("files").onchange = ({ target }) => {
+    addFiles(target.files);
+    target.value = "";
+  };
   byId("use-camera").onclick = openCamera;
   byId("take-photo").onclick = takePhoto;
   byId("record").onclick = record;
   byId("close-camera").onclick = () => byId("camera").close();
-  byId("camera").onclose = () => byId("viewfinder").srcObject.getTracks().forEach((t) => t.stop());
+  byId("camera").onclose = () => {
+    for (const track of byId("viewfinder").srcObject.getTracks()) track.stop();
+  };
 }

@@ -13,12 +13,15 @@
 /* A loop that must be unrolled, so that arrays indexed by `i` can live in registers. Its count
  * may be known only after inlining; clang's plain "unroll" acts before that, at a third the speed.
  */
-#if defined(__clang__)
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `i` is declared here */
+#if defined(EL_KEEP_LOOPS)
+#define UNROLLED(i, count) for (size_t i = 0; i < (count); i++)
+#elif defined(__clang__)
 #define UNROLLED(i, count) _Pragma("clang loop unroll(full)") for (size_t i = 0; i < (count); i++)
 #else
 #define UNROLLED(i, count) _Pragma("GCC unroll 16") for (size_t i = 0; i < (count); i++)
 #endif
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Runs tile(arguments..., first, n) over `count` rows, with constant n: `size`, or less at the end.
  */
