@@ -43,8 +43,8 @@ bool sv_take_in(sv_exchange *x, el_str piece)
         return sv_fail_with_error(x);
     const size_t more = x->body.size - el_min(x->queued_bytes, x->body.size);
     x->queued_bytes += more;
-    return !more || (x->server->queued_bytes += more) <= x->server->settings.queue_bytes ||
-           refuse_for_now(x, "--queue-bytes");
+    const size_t all = atomic_fetch_add(&x->server->queued_bytes, more) + more;
+    return !more || all <= x->server->settings.queue_bytes || refuse_for_now(x, "--queue-bytes");
 }
 
 static bool take_decompressed(void *x, el_str piece, el_error *err)

@@ -169,7 +169,7 @@ void sv_roster_unload_idle(sv_roster *roster)
     const double seconds = (double)roster->settings->idle_seconds;
     el_lock_take(&roster->lock);
     EACH (m, roster) {
-        if (!seconds || roster->changing || m->state != SV_LOADED || m->users || m->waiters ||
+        if (seconds == 0 || roster->changing || m->state != SV_LOADED || m->users || m->waiters ||
             el_now() < m->last_used + seconds)
             continue;
         roster->changing = true;
