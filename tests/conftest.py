@@ -47,7 +47,8 @@ def make(tmp_path_factory):
         place = tmp_path_factory.mktemp("model") / name
         if form == "gguf":
             if model.shape.tower and name.startswith("tiny"):
-                write_projector(model, place.with_name(f"mmproj-{name}.gguf"), dtype)
+                plain = dtype if isinstance(dtype, str) else "BF16"
+                write_projector(model, place.with_name(f"mmproj-{name}.gguf"), plain)
             return write_gguf(model, place.with_name(f"{name}.gguf"), dtype, parts, layout)
         return write_folder(model, place, dtype, parts)
 

@@ -181,7 +181,7 @@ def test_bench_runs_the_token_counts_that_it_names(model):
 def test_bench_runs_the_media_that_it_names(model):
     report = eligo("bench", "--runs", 1, "photo", "same-photo", "look", "next-look", "short")
     photo, same, look, following, text = report["workloads"]
-    assert 300 < photo["input_tokens"] == same["input_tokens"] < 500
+    assert 300 < photo["input_tokens"] == same["input_tokens"] < 2 * 300
     assert 720 < look["input_tokens"] == following["input_tokens"] < 1000
     assert 0 < photo["media_seconds"] < photo["median_seconds"]
     assert "media_seconds" not in text

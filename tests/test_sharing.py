@@ -46,9 +46,8 @@ def test_the_cache_supplies_the_head_and_then_the_state(make):
 
 def test_the_cache_keeps_to_its_size_and_drops_the_oldest(make):
     a, b, c = ({"state": digit * 200, "questions": THREE} for digit in "123")
-    replies = ask(
-        make(mask="causal"), [a, b, a, c, a, b], cache_size="8M", precision="f32"
-    )  # two states and a head
+    size = (8 << 20) * 4 // 3  # of which the prefixes' part holds two states and a head
+    replies = ask(make(mask="causal"), [a, b, a, c, a, b], cache_size=size, precision="f32")
     assert [reply["cached"] > 200 for reply in replies] == [False, False, True, False, True, False]
     assert ask(make(mask="causal"), [a, a], cache_size="100K")[1]["cached"] == 0
 
