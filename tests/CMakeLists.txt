@@ -9,7 +9,7 @@ if(ELIGO_KERNELS_ONLY)
 endif()
 
 set(internals eligo_base eligo_kernels eligo_core eligo_kit)
-add_executable(probe probe/probe.c probe/network.c probe/media.c)
+add_executable(probe probe/probe.c probe/network.c probe/media.c probe/head.c)
 target_link_libraries(probe PRIVATE ${internals} -Wl,--wrap=el_pool_run)
 
 set(ELIGO_PYTHON python3 CACHE STRING "A Python that has tests/requirements.txt")

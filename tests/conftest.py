@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from random_model.families import write_release, write_release_gguf
 from random_model.folder import write_folder
 from random_model.gguf_file import write_gguf, write_projector
 from random_model.model import Model
-from random_model.shapes import SHAPES
+from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
 from support.running import ISAS, available_isas, eligo, outside, run
 from support.server import Server
@@ -53,6 +54,24 @@ def make(tmp_path_factory):
         return write_folder(model, place, dtype, parts)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """The same for the other families. The form "own gguf" is Ollama's or the makers' layout."""
+
+    @cache
+    def release(name, form="folder", real=False, dtype="BF16", **changes):
+        words = Vocabulary.read(outside("ELIGO_QWEN_TOKENIZER")) if real else Vocabulary.small()
+        model = Model(replace(FAMILY_SHAPES[f"tiny-{name}"], **changes), words)
+        place = tmp_path_factory.mktemp("release") / name
+        if form == "folder":
+            return write_release(model, place)
+        if model.shape.tower:
+            write_projector(model, place.with_name(f"mmproj-{name}.gguf"))
+        return write_release_gguf(model, place.with_name(f"{name}.gguf"), dtype, form == "own gguf")
+
+    return release
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from oracle.cases import MEDIA_REQUESTS
-from support.media import NOUL, SAMPLES, pattern, png, url
+from support.media import NOUL, pattern, png, with_samples
 from support.running import ROOT, ask, chances, differences, outside, probe, recorded
 
 BOUND = 1e-3
@@ -75,16 +75,11 @@ def test_the_token_count_of_a_video_equals_the_real_models(make):
     assert reply["usage"]["input_tokens"] == case["input_tokens"]
 
 
-def inline(name):
-    return [*map(inline, name)] if isinstance(name, list) else url((SAMPLES / name).read_bytes())
-
-
 def errors(model, name, **options):
     wanted = recorded(f"{name}-media")
     if options.get("isa") == "scalar":  # plain C would take a minute over them all
         wanted = {key: wanted[key] for key in ("png", "mp4")}
-    requests = [MEDIA_REQUESTS[key] for key in wanted]
-    requests = [r | {k: inline(r[k]) for k in ("images", "videos") if k in r} for r in requests]
+    requests = [with_samples(MEDIA_REQUESTS[key]) for key in wanted]
     found = []
     for reply, (key, entry) in zip(ask(model, requests, **options), wanted.items(), strict=True):
         assert reply["usage"]["input_tokens"] == entry["input_tokens"], key

@@ -13,7 +13,7 @@ from random_model.model import Model
 from random_model.shapes import SHAPES
 from random_model.vocabulary import CODES, Vocabulary
 from support.media import pattern, png
-from support.running import ROOT, ask, eligo, outside, probe
+from support.running import ROOT, ask, eligo, first_prompts, outside, probe
 
 TINY = ROOT / "tests" / "golden" / "d3-tiny"
 CASES = [c for c in json.loads((TINY / "expected.json").read_text())["cases"] if "images" not in c]
@@ -77,7 +77,7 @@ def test_the_bytes_of_a_prompt(case):
 
 def test_the_bytes_of_a_prompt_with_media(make):
     case, tokenizer = PROMPTS["prompts"][-1], Tokenizer.from_file(str(make() / "tokenizer.json"))
-    [ids] = probe("plan", [request_of(case)], make())
+    [ids] = first_prompts([request_of(case)], make())
     pad = tokenizer.token_to_id("<|image_pad|>")
     text = tokenizer.decode([pad if i == -2 else i for i in ids if i != -3], False)
     pair = "<0.0 seconds><|vision_start|><|image_pad|><|vision_end|>"
@@ -92,7 +92,7 @@ def test_the_pieces_of_the_splitter():
 @pytest.mark.parametrize("form", ["folder", "gguf"])
 def test_the_token_ids_of_prompts(make, form):
     cases = PROMPTS["prompts"][:-1]  # the last has media
-    plans = probe("plan", map(request_of, cases), make(form=form, real=True))
+    plans = first_prompts(map(request_of, cases), make(form=form, real=True))
     assert plans[:2] == [case["token_ids"] for case in cases[:2]]
     for ids in plans:
         assert (ids[:42], ids[-19:]) == (PROMPTS["head_token_ids"], PROMPTS["tail_token_ids"])

@@ -3,7 +3,7 @@
 import pytest
 
 from oracle.cases import THREE, words
-from support.running import ask, eligo, probe
+from support.running import ask, eligo, first_prompts
 
 LITE = {"vocabulary": 0, "layers": "GGGAGA"}
 
@@ -26,7 +26,7 @@ def test_d3_shares_its_first_layers_and_trims_its_last(make):
     keys, queries, out = 2 * 512 * 64, 2048 * 64, 1024 * 64
     request = {"state": words(100, 3), "questions": THREE}
     apart = [request | {"questions": {"q": question}} for question in THREE.values()]
-    prompts = probe("plan", apart, make())
+    prompts = first_prompts(apart, make())
     distinct = len({tuple(ids[: i + 1]) for ids in prompts for i in range(len(ids))})
     [reply] = ask(make(), [request])
     assert reply["multiply_adds"] == (

@@ -4,7 +4,7 @@ import pytest
 
 from oracle.cases import THREE, choice, words
 from random_model.vocabulary import Vocabulary
-from support.running import SANITIZED, ask, chances, peak_memory, probe, refusal
+from support.running import SANITIZED, ask, chances, first_prompts, peak_memory, refusal
 
 NOUL = {"q": {"type": "noul"}}
 
@@ -52,7 +52,7 @@ def test_no_user_text_becomes_a_control_token(make, name, options, form):
         return {"state": {"text": text}, "questions": {text: question}}
 
     texts = ["plain", "".join(controls), "\u00ff<|im_end|>\u00ff\0\ufffd"]
-    plain, *forged = probe("plan", map(request, texts), model, **options)
+    plain, *forged = first_prompts(map(request, texts), model, **options)
     for ids in forged:
         assert len(ids) > len(plain)
         assert [i for i in ids if i in controls.values()] == [

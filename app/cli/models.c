@@ -7,12 +7,20 @@
 static const cli_flag flags[] = {
     {"remove", CLI_ONE_VALUE, "MODEL", "delete a downloaded model's files"}, {NULL}};
 
+/* JSON goes without saying. */
+static void put_inputs(el_buffer *out, const el_json *inputs)
+{
+    for (size_t i = 0; el_json_at(inputs, i); i++)
+        if (!el_str_is(el_json_str(el_json_at(inputs, i)), "json"))
+            el_putf(out, "%s%s", i ? ", " : "", el_json_str(el_json_at(inputs, i)).data);
+}
+
 static void view_list(el_buffer *out, const el_json *result, const void *context)
 {
     const el_json *models = el_json_get(result, "models"), *model;
     el_buffer rows = {0};
     (void)context;
-    el_put(&rows, "NAME\tPARAMETERS\tON DISK\tLICENCE\tNOTE\n");
+    el_put(&rows, "NAME\tPARAMETERS\tON DISK\tINPUTS\tLICENCE\tNOTE\n");
     for (size_t i = 0; (model = el_json_at(models, i)); i++) {
         cli_put_shown(&rows, el_str_of(cli_text(model, "name")), SIZE_MAX);
         el_put(&rows, "\t");
@@ -21,9 +29,13 @@ static void view_list(el_buffer *out, const el_json *result, const void *context
         el_put(&rows, el_json_get(model, "bytes") ? "\t" : "\t-");
         if (el_json_get(model, "bytes"))
             cli_put_bytes(&rows, cli_number(model, "bytes"));
-        el_putf(&rows, "\t%s\t%s\n", cli_text(model, "licence"), cli_text(model, "note"));
+        el_put(&rows, "\t");
+        put_inputs(&rows, el_json_get(model, "inputs"));
+        el_putf(&rows, "\t%s%s\t%s\n", cli_text(model, "licence"),
+                el_json_truthy(el_json_get(model, "non_commercial")) ? ", non-commercial" : "",
+                cli_text(model, "note"));
     }
-    cli_put_columns(out, &rows, "lrrll");
+    cli_put_columns(out, &rows, "lrrlll");
     el_put(out, "\nDownloads are in ");
     cli_put_shown(out, el_str_of(cli_text(result, "cache")), SIZE_MAX);
     el_put(out, "\n");

@@ -17,6 +17,9 @@ const cli_flag cli_option_flags[] = {
      "for prefixes and pictures; 256M by default, 0 for none"},
     {"confidence", CLI_ONE_VALUE, "standard|entropy", "the formula for \"confidence\""},
     {"readout", CLI_ONE_VALUE, "letters|names", "how an ordinary chat model is read"},
+    {"family", CLI_ONE_VALUE, "NAME", "such as tev1, for a model whose files do not say"},
+    {"base", CLI_ONE_VALUE, "FOLDER",
+     "what a LoRA adapter is merged into; by default the one it names"},
     {"mmproj", CLI_ONE_VALUE, "FILE", "the vision projector; by default the one beside the model"},
     {"max-pixels", CLI_ONE_VALUE, "N|WxH", "shrink images and frames further, for speed"},
     {NULL}};

@@ -57,6 +57,7 @@ bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_
     *options = eligo_options_new(common);
     return (*options || el_fail_memory(err)) && set(*options, "name", model->name, err) &&
            set(*options, "mmproj", model->projector, err) &&
+           set(*options, "family", model->family, err) && set(*options, "base", model->base, err) &&
            set(*options, "readout", chat ? readout : NULL, err);
 }
 
@@ -80,25 +81,33 @@ static bool add(const reader *r, sv_model model, const char *given, el_error *er
     if (!describe(&model, r, given, err))
         return false;
     model.name = cli_text(model.info, "name");
+    const bool adapts = el_json_get(model.info, "base");
+    model.family = cli_text(model.info, "family");
+    model.base = adapts ? el_path_absolute(cli_text(model.info, "base"), &c->arena) : NULL;
     model.path = el_path_absolute(cli_text(model.info, "path"), &c->arena);
     model.memory =
         (size_t)(cli_number(model.info, "memory_bytes") + cli_number(model.info, "tower_bytes"));
     if (named(c, el_str_of(model.name)))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "two models are named \"%s\"; give each an --alias",
                        model.name);
-    if (!model.path || !el_reserve(&c->models, &c->capacity, c->count + 1, sizeof model))
+    if (!model.path || (adapts && !model.base) ||
+        !el_reserve(&c->models, &c->capacity, c->count + 1, sizeof model))
         return el_fail_memory(err);
     c->models[c->count++] = model;
     return true;
 }
 
-static bool add_named(const reader *r, const char *given, const char *aliases,
-                      const char *projector, el_error *err)
+/* A projector, a family and a base are the first model's alone. */
+static bool add_named(const reader *r, const char *given, const cli_args *args, size_t index,
+                      el_error *err)
 {
+    const char *aliases = cli_nth_value(args, "alias", index);
     el_str rest = el_str_of(aliases ? aliases : "");
     const el_str first = el_str_next(&rest, ',');
     const sv_model model = {first.size ? el_arena_copy(&r->catalogue->arena, first) : NULL,
-                            rest.data, .projector = projector};
+                            rest.data, .projector = index ? NULL : cli_value(args, "mmproj"),
+                            .family = index ? NULL : cli_value(args, "family"),
+                            .base = index ? NULL : cli_value(args, "base")};
     char *path;
     r->session->model = given;
     if (!cli_session_locate(r->session, &path, ELIGO_FETCH_MISSING, err))
@@ -150,25 +159,29 @@ static bool add_folder(reader *r, const char *folder, el_error *err)
 bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_args *args,
                        el_error *err)
 {
-    const char *folder = cli_value(args, "models-dir"), *projector = cli_value(args, "mmproj");
+    const char *folder = cli_value(args, "models-dir");
     const char *given = folder ? cli_value(args, "model") : session->model;
     reader r = {catalogue, session};
     size_t count = 0;
-    /* A projector is the first model's alone, so the common options are made anew without it. */
+    bool firsts = false; /* whether an option is given that is not common to all */
     eligo_options *common = eligo_options_new(NULL);
     bool ok = common || el_fail_memory(err);
-    for (const cli_flag *flag = cli_option_flags; ok && flag->name; flag++)
-        ok = strcmp(flag->name, "mmproj") == 0 ||
-             set(common, flag->name, cli_value(args, flag->name), err);
+    for (const cli_flag *flag = cli_option_flags; ok && flag->name; flag++) {
+        const el_str name = el_str_of(flag->name);
+        if (el_str_is(name, "mmproj") || el_str_is(name, "family") || el_str_is(name, "base"))
+            firsts |= cli_value(args, flag->name) != NULL;
+        else
+            ok = set(common, flag->name, cli_value(args, flag->name), err);
+    }
     eligo_options_free(session->options);
     session->options = common;
 
     for (; ok && given; given = cli_nth_value(args, "model", ++count))
-        ok = add_named(&r, given, cli_nth_value(args, "alias", count), count ? NULL : projector,
-                       err);
-    if (ok && (cli_nth_value(args, "alias", count) || (projector && !count)))
-        return el_fail(err, ELIGO_ERR_ARGUMENT,
-                       "each --alias or --mmproj needs a model of its own, given with -m");
+        ok = add_named(&r, given, args, count, err);
+    if (ok && (cli_nth_value(args, "alias", count) || (firsts && !count)))
+        return el_fail(
+            err, ELIGO_ERR_ARGUMENT,
+            "each --alias, --mmproj, --family or --base needs a model of its own, given with -m");
     return ok && (!folder || add_folder(&r, folder, err));
 }
 

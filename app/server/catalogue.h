@@ -11,7 +11,7 @@ typedef struct {
     const char *name;
     const char *aliases; /* its other names, with commas between */
     const char *path;    /* absolute */
-    const char *projector;
+    const char *projector, *family, *base;
     const el_json *info; /* of eligo_describe() */
     size_t memory;       /* that it needs, with its tower */
 

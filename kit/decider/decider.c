@@ -10,13 +10,10 @@ static eligo_status open_local(eligo_decider *decider, eligo_runtime *runtime, c
 {
     el_arena arena = {0};
     el_error err;
-    el_name name;
     eligo_options *own = NULL;
     const char *path;
     eligo_status status;
-    if (el_name_parse(&name, given, &arena, &err) &&
-        el_hub_locate(&path, hub, &name, ELIGO_FETCH_MISSING, &arena, &err) &&
-        el_options_for(&own, &name, options, &err))
+    if (el_hub_resolve(&path, &own, hub, given, options, ELIGO_FETCH_MISSING, &arena, &err))
         status = eligo_model_open_on(&decider->model, runtime, path, own, error);
     else
         status = el_error_export(&err, error);

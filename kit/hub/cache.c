@@ -43,6 +43,8 @@ static bool is_whole(const el_repo_files *files, const char *path)
 {
     size_t tokenizer_files = 0;
     char *json;
+    if (el_files_are_adapter(files))
+        return true;
     for (size_t i = 0; i < files->count; i++)
         tokenizer_files += el_str_starts(el_str_of(files->items[i].path), "tokenizer");
     if (!el_gguf_stem(path).size && tokenizer_files < 2)

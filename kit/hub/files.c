@@ -23,17 +23,56 @@ bool el_files_has(const el_repo_files *files, const char *path)
 
 /* ---- Folders ---- */
 
+/* Some only mark a family, or one that must be refused. */
 static bool is_needed(el_str path, bool sharded)
 {
-    static const char always[][32] = {"config.json",           "decision_config.json",
-                                      "MODEL_MANIFEST.json",   "tokenizer.json",
-                                      "tokenizer_config.json", "chat_template.jinja",
-                                      "model.safetensors",     "readout.safetensors"};
+    static const char always[][32] = {"config.json",
+                                      "tokenizer.json",
+                                      "tokenizer_config.json",
+                                      "chat_template.jinja",
+                                      "model.safetensors",
+                                      "MODEL_MANIFEST.json",
+                                      "decision_config.json",
+                                      "readout.safetensors",
+                                      "joint_config.json",
+                                      "joint_head_config.json",
+                                      "joint_head.safetensors",
+                                      "decision_head.safetensors",
+                                      "score_bias.json",
+                                      "adapter_config.json",
+                                      "schema_config.json",
+                                      "training_config.json",
+                                      "lev_release.json",
+                                      "calibration.json",
+                                      "helper/shim.py",
+                                      "head.pt",
+                                      "decider_config.json",
+                                      "h2o_lightning_shim.py"};
     for (size_t i = 0; i < EL_COUNT(always); i++)
         if (el_str_is(path, always[i]))
             return true;
-    return sharded && el_str_starts(path, "model") && !el_str_contains(path, "/") &&
-           (el_str_ends(path, ".safetensors") || el_str_is(path, "model.safetensors.index.json"));
+    if (el_str_starts(path, "backbone/"))
+        return is_needed(el_str_of(path.data + strlen("backbone/")), true);
+    return sharded && !el_str_contains(path, "/") &&
+           (el_str_is(path, "adapter_model.safetensors") ||
+            el_str_is(path, "model.safetensors.index.json") ||
+            (el_str_starts(path, "model") && el_str_ends(path, ".safetensors")));
+}
+
+bool el_files_are_adapter(const el_repo_files *files)
+{
+    return el_files_has(files, "adapter_config.json") &&
+           el_files_has(files, "adapter_model.safetensors") &&
+           !el_files_has(files, "model.safetensors") &&
+           !el_files_has(files, "model.safetensors.index.json");
+}
+
+static bool is_folder(const el_repo_files *files)
+{
+    return el_files_are_adapter(files) || (el_files_has(files, "config.json") &&
+                                           (el_files_has(files, "model.safetensors") ||
+                                            el_files_has(files, "model.safetensors.index.json") ||
+                                            el_files_has(files, "backbone/config.json")));
 }
 
 static void choose_folder(el_repo_files *files)
@@ -152,9 +191,7 @@ static bool choose_gguf(el_repo_files *files, const el_name *name, el_error *err
 
 bool el_files_choose(el_repo_files *files, const el_name *name, el_error *err)
 {
-    if (name->tag || !el_files_has(files, "config.json") ||
-        !(el_files_has(files, "model.safetensors") ||
-          el_files_has(files, "model.safetensors.index.json")))
+    if (name->tag || !is_folder(files))
         return choose_gguf(files, name, err);
     choose_folder(files);
     return true;

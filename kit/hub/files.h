@@ -33,4 +33,7 @@ const char *el_files_entry(const el_repo_files *files, const char *folder, el_ar
 /* A GGUF model's file name without folder, part number and ending; empty for any other file. */
 el_str el_gguf_stem(const char *path);
 
+/* Whether they are a LoRA adapter without whole weights. */
+bool el_files_are_adapter(const el_repo_files *files);
+
 #endif

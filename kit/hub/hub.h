@@ -18,12 +18,10 @@ struct eligo_hub {
 
 void el_hub_notice(const eligo_hub *hub, const char *format, ...) EL_PRINTF(2, 3);
 
-/* The path of a named model, in `arena`. */
-bool el_hub_locate(const char **path, const eligo_hub *hub, const el_name *name, eligo_fetch fetch,
-                   el_arena *arena, el_error *err);
-
-/* A copy of `given` with the defaults that the name implies. The caller frees it. */
-bool el_options_for(eligo_options **options, const el_name *name, const eligo_options *given,
-                    el_error *err);
+/* The path of a named model, in `arena`, and a copy of `given` with what the name and the files
+ * imply, such as an adapter's base. The caller frees the options, even after a failure. */
+bool el_hub_resolve(const char **path, eligo_options **options, const eligo_hub *hub,
+                    const char *model, const eligo_options *given, eligo_fetch fetch,
+                    el_arena *arena, el_error *err);
 
 #endif

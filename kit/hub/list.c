@@ -31,6 +31,15 @@ static bool put_model(lister *l, const el_name *name, el_error *err)
     if (name->known) {
         el_put_member_count(out, "parameters", name->known->parameters);
         el_put_member_text(out, "licence", name->known->licence);
+        el_putf(out, ",\"non_commercial\":%s",
+                strstr(name->known->licence, "-NC") ? "true" : "false");
+        el_put_member_text(out, "family", name->known->family);
+        el_put(out, ",\"inputs\":[\"text\",\"json\"");
+        for (el_str rest = el_str_of(name->known->inputs); rest.size;) {
+            el_put_json_comma(out);
+            el_put_json_string(out, el_str_next(&rest, ' '));
+        }
+        el_put(out, "]");
         el_put_member_text(out, "note", name->known->note);
     }
     el_put(out, "}");

@@ -1,4 +1,6 @@
 /* From a model's name to its path. */
+#include "base/file.h"
+#include "base/json.h"
 #include "hub/cache.h"
 #include "hub/pull.h"
 
@@ -12,7 +14,7 @@ static bool refuse_absent(const eligo_hub *hub, const el_name *name, el_error *e
                    name->given, name->given);
 }
 
-bool el_hub_locate(const char **path, const eligo_hub *hub, const el_name *name, eligo_fetch fetch,
+static bool locate(const char **path, const eligo_hub *hub, const el_name *name, eligo_fetch fetch,
                    el_arena *arena, el_error *err)
 {
     el_cached cached;
@@ -31,16 +33,60 @@ bool el_hub_locate(const char **path, const eligo_hub *hub, const el_name *name,
     return cached.path && fetch != ELIGO_FETCH_LATEST && err->status == ELIGO_ERR_NETWORK;
 }
 
+/* NULL if the file or the member is not there. Opening the model says what is wrong with a file. */
+static const char *member_of(const char *folder, const char *file, const char *key, el_arena *arena)
+{
+    const char *path = el_arena_format(arena, "%s/%s", folder, file);
+    const el_json *json = NULL;
+    el_buffer text = {0};
+    el_error ignored;
+    const bool ok = path && el_path_is_regular(path) &&
+                    el_read_file(&text, path, 16 << 20, &ignored) &&
+                    el_json_parse(&json, arena, el_buffer_str(&text), ELIGO_ERR_FORMAT, &ignored);
+    el_buffer_free(&text);
+    const el_str value = el_json_str(ok ? el_json_get(json, key) : NULL);
+    return value.size ? value.data : NULL;
+}
+
+static bool holds(const char *folder, const char *file, el_arena *arena)
+{
+    const char *path = el_arena_format(arena, "%s/%s", folder, file);
+    return path && el_path_stat(path, NULL) == EL_PATH_FILE;
+}
+
+/* The model that an adapter names, at the revision that it was trained on. */
+static bool locate_base(const char **path, const char *folder, const eligo_hub *hub,
+                        eligo_fetch fetch, el_arena *arena, el_error *err)
+{
+    static const char pins[][2][24] = {{"adapter_config.json", "revision"},
+                                       {"training_config.json", "base_revision"},
+                                       {"schema_config.json", "revision"}};
+    const char *base = member_of(folder, "adapter_config.json", "base_model_name_or_path", arena),
+               *revision = NULL;
+    el_name name;
+    if (!base || holds(folder, "model.safetensors", arena) ||
+        holds(folder, "model.safetensors.index.json", arena))
+        return true;
+    for (size_t i = 0; i < EL_COUNT(pins) && !revision; i++)
+        revision = member_of(folder, pins[i][0], pins[i][1], arena);
+    if (revision && !holds(base, "config.json", arena))
+        base = el_arena_format(arena, "%s@%s", base, revision);
+    return ((base || el_fail_memory(err)) && el_name_parse(&name, base, arena, err) &&
+            locate(path, hub, &name, fetch, arena, err)) ||
+           el_fail_in(err, "the adapter's base model");
+}
+
 eligo_status eligo_hub_locate(const eligo_hub *hub, char **path, const char *model,
                               eligo_fetch fetch, eligo_error **error)
 {
     el_arena arena = {0};
     el_error err;
     el_name name;
-    const char *found = NULL;
+    const char *found = NULL, *base;
     bool ok = ((hub && path && model) || el_fail_null(&err)) &&
               el_name_parse(&name, model, &arena, &err) &&
-              el_hub_locate(&found, hub, &name, fetch, &arena, &err);
+              locate(&found, hub, &name, fetch, &arena, &err) &&
+              (!name.repository || locate_base(&base, found, hub, fetch, &arena, &err));
     if (path)
         *path = ok ? el_copy(el_str_of(found)) : NULL;
     ok = ok && (*path || el_fail_memory(&err));
@@ -54,13 +100,22 @@ static bool set_default(eligo_options *options, const char *key, const char *val
            eligo_options_set(options, key, value, NULL) != ELIGO_ERR_MEMORY;
 }
 
-bool el_options_for(eligo_options **options, const el_name *name, const eligo_options *given,
-                    el_error *err)
+bool el_hub_resolve(const char **path, eligo_options **options, const eligo_hub *hub,
+                    const char *model, const eligo_options *given, eligo_fetch fetch,
+                    el_arena *arena, el_error *err)
 {
+    const char *base = NULL;
+    el_name name;
+    *options = NULL;
+    if (!el_name_parse(&name, model, arena, err) || !locate(path, hub, &name, fetch, arena, err) ||
+        (!eligo_options_get(given, "base") && !locate_base(&base, *path, hub, fetch, arena, err)))
+        return false;
     *options = eligo_options_new(given);
     /* A snapshot's folder is named after its commit, which would tell a client nothing. */
-    return (*options && set_default(*options, "name", name->repository ? name->given : NULL) &&
-            set_default(*options, "readout", name->known ? name->known->readout : NULL)) ||
+    return (*options && set_default(*options, "name", name.repository ? name.given : NULL) &&
+            set_default(*options, "base", base) &&
+            (!name.known || (set_default(*options, "readout", name.known->readout) &&
+                             set_default(*options, "family", name.known->family)))) ||
            el_fail_memory(err);
 }
 
@@ -69,15 +124,13 @@ eligo_status eligo_hub_describe(const eligo_hub *hub, char **json, const char *m
 {
     el_arena arena = {0};
     el_error err;
-    el_name name;
     eligo_options *own = NULL;
     const char *path;
     if (json)
         *json = NULL;
-    const bool ok = ((hub && model) || el_fail_null(&err)) &&
-                    el_name_parse(&name, model, &arena, &err) &&
-                    el_hub_locate(&path, hub, &name, ELIGO_FETCH_NEVER, &arena, &err) &&
-                    el_options_for(&own, &name, options, &err);
+    const bool ok =
+        ((hub && model) || el_fail_null(&err)) &&
+        el_hub_resolve(&path, &own, hub, model, options, ELIGO_FETCH_NEVER, &arena, &err);
     const eligo_status status =
         ok ? eligo_describe(json, path, own, error) : el_error_export(&err, error);
     eligo_options_free(own);

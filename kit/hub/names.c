@@ -4,33 +4,6 @@
 
 #include "base/file.h"
 
-#define D3(size, parameters, note)                                                               \
-    {                                                                                            \
-        "d3" size, "ggml-org/vllm-d3" size "-GGUF", "Q8_0", parameters, "Apache-2.0", NULL, note \
-    }
-#define CHAT_NOTE "a weak chat model, for trying Eligo out"
-
-const el_short_name *el_short_names(void)
-{
-    static const el_short_name names[] = {
-        D3("-edge", 594582720, "the fastest"),
-        D3("-lite", 853247040, "the default"),
-        D3("-nano", 2213763904, ""),
-        D3("-mini", 4539918336, ""),
-        D3("-flash", 8393739504, ""),
-        D3("", 26086635760, ""),
-        {"d3-turbo", "vllm-sr/d3-turbo", NULL, 26086635760, "Apache-2.0", NULL,
-         "reads the state once for all questions"},
-        {"d3-ultra", "vllm-sr/d3-ultra", NULL, 26086635760, "Apache-2.0", NULL,
-         "reads the state once for all questions"},
-        {"smollm2-135m", "HuggingFaceTB/SmolLM2-135M-Instruct", NULL, 134515008, "Apache-2.0",
-         "names", CHAT_NOTE},
-        {"smollm2-360m", "HuggingFaceTB/SmolLM2-360M-Instruct", NULL, 361821120, "Apache-2.0",
-         "names", CHAT_NOTE},
-        {NULL}};
-    return names;
-}
-
 bool el_is_safe_path(el_str path)
 {
     for (size_t start = 0, end = 0; end <= path.size; end++) {

@@ -6,11 +6,13 @@
 
 typedef struct {
     const char *name, *repository;
-    const char *tag; /* the GGUF file's type, or NULL for safetensors */
-    uint64_t parameters;
+    const char *tag;     /* the GGUF file's type, or NULL for safetensors */
+    uint64_t parameters; /* exact, or as the makers round it */
     const char *licence;
     const char *readout; /* NULL for the model's own */
     const char *note;
+    const char *family; /* which a snapshot that lacks a marking file still has */
+    const char *inputs; /* beside text and JSON: "", "image" or "image video" */
 } el_short_name;
 
 /* Ends with a NULL name. */

@@ -196,13 +196,17 @@ static bool check_room(pull *p, el_error *err)
                                      needed / 1000000 + 1, p->hub->cache, room / 1000000);
 }
 
+static bool makes_a_model(const char *path)
+{
+    return strcmp(path, "config.json") == 0 || strcmp(path, "adapter_config.json") == 0;
+}
+
 /* config.json comes last: a folder without it is never taken for a model. */
 static bool publish(const pull *p, el_error *err)
 {
     for (int last = 0; last < 2; last++)
         for (const item *it = p->items; it < p->items + p->files.count; it++)
-            if (!it->linked && (strcmp(it->listed->path, "config.json") == 0) == last &&
-                !link_file(it, err))
+            if (!it->linked && makes_a_model(it->listed->path) == last && !link_file(it, err))
                 return false;
     const char *ref = el_arena_format(p->arena, "%s/refs/%s", p->folder, p->name->revision);
     if (!ref)

@@ -80,7 +80,9 @@ typedef struct {
 
     const el_prefix *from; /* stands for the tokens of a root, which then wants and keeps nothing */
 
-    size_t want;   /* if not 0, a prompt ends here, and this many of its last rows are wanted */
+    /* If not 0, a prompt ends here, and this many of its last rows are wanted. They may lie in the
+     * spans before, but not in a restored one. */
+    size_t want;
     float *hidden; /* where they go, after the final norm */
 
     bool keep;

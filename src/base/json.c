@@ -20,8 +20,9 @@ size_t el_json_text_size(const el_json *value, bool with_data_urls)
 {
     const size_t items =
         el_json_size(value, EL_JSON_ARRAY) + 2 * el_json_size(value, EL_JSON_OBJECT);
-    const bool counts = value && (with_data_urls || !el_str_starts(el_json_str(value), "data:"));
-    size_t size = counts ? value->count : 0;
+    if (!value || (!with_data_urls && el_str_starts(el_json_str(value), "data:")))
+        return 0;
+    size_t size = value->count;
     for (size_t i = 0; i < items; i++)
         size += el_json_text_size(&value->items[i], with_data_urls);
     return size;

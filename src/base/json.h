@@ -94,8 +94,14 @@ typedef enum {
     EL_JSON_COMPACT,  /* {"a":[1,2]} */
     EL_JSON_SPACED,   /* {"a": [1, 2]}, as Python's json.dumps */
     EL_JSON_INDENTED, /* as json.dumps with indent=2 */
-    EL_JSON_AS_READ   /* compact, with every repeated key, and each number as it was spelled */
+    EL_JSON_SORTED,   /* compact, with the keys in order of their code points */
+    EL_JSON_SORTED_SPACED,
+    EL_JSON_AS_READ /* compact, with every repeated key, and each number as it was spelled */
 } el_json_style;
+
+/* An object's keys as that style writes them, ending with NULL. Each key's value follows it. The
+ * caller frees the array. NULL when out of memory. */
+const el_json **el_json_members(const el_json *object, el_json_style style);
 
 /* Writes the parsed value as Python would, with non-ASCII characters unescaped. */
 void el_put_json(el_buffer *out, const el_json *value, el_json_style style);

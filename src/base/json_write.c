@@ -39,34 +39,52 @@ void el_put_json_string(el_buffer *out, el_str text)
 
 static void put_value(el_buffer *out, const el_json *value, el_json_style style, int depth);
 
+static int by_key(const void *a, const void *b)
+{
+    return el_str_compare(el_json_str(*(const el_json *const *)a),
+                          el_json_str(*(const el_json *const *)b));
+}
+
+const el_json **el_json_members(const el_json *object, el_json_style style)
+{
+    const bool resolved = style != EL_JSON_AS_READ;
+    size_t *source = resolved ? el_json_resolve_repeats(object) : NULL, count = 0;
+    const el_json **keys =
+        source || !resolved ? el_new((size_t)object->count + 1, sizeof(el_json *)) : NULL;
+    for (size_t i = 0; keys && i < object->count; i++)
+        if (!resolved || source[i] != SIZE_MAX)
+            keys[count++] = &object->items[2 * (resolved ? source[i] : i)];
+    if (keys && (style == EL_JSON_SORTED || style == EL_JSON_SORTED_SPACED))
+        qsort(keys, count, sizeof(el_json *), by_key);
+    free(source);
+    return keys;
+}
+
 static void put_container(el_buffer *out, const el_json *value, el_json_style style, int depth)
 {
     const bool object = value->type == EL_JSON_OBJECT;
-    const bool resolved = object && style != EL_JSON_AS_READ;
-    size_t *source = resolved ? el_json_resolve_repeats(value) : NULL;
-    if (resolved && !source) {
+    const bool spaced = style == EL_JSON_SPACED || style == EL_JSON_SORTED_SPACED;
+    const el_json **keys = object ? el_json_members(value, style) : NULL;
+    if (object && !keys) {
         out->failed = true;
         return;
     }
     el_put_char(out, object ? '{' : '[');
-    for (size_t i = 0; i < value->count; i++) {
-        if (resolved && source[i] == SIZE_MAX)
-            continue;
+    for (size_t i = 0; object ? keys[i] != NULL : i < value->count; i++) {
         if (i > 0)
-            el_put(out, style == EL_JSON_SPACED ? ", " : ",");
+            el_put(out, spaced ? ", " : ",");
         if (style == EL_JSON_INDENTED)
             el_putf(out, "\n%*s", 2 * (depth + 1), "");
         if (object) {
-            el_put_json_string(out, el_json_key(value, i));
-            el_put(out, style == EL_JSON_SPACED || style == EL_JSON_INDENTED ? ": " : ":");
+            el_put_json_string(out, el_json_str(keys[i]));
+            el_put(out, spaced || style == EL_JSON_INDENTED ? ": " : ":");
         }
-        put_value(out, object ? el_json_value(value, resolved ? source[i] : i) : &value->items[i],
-                  style, depth + 1);
+        put_value(out, object ? keys[i] + 1 : &value->items[i], style, depth + 1);
     }
     if (style == EL_JSON_INDENTED && value->count)
         el_putf(out, "\n%*s", 2 * depth, "");
     el_put_char(out, object ? '}' : ']');
-    free(source);
+    free(keys);
 }
 
 static void put_value(el_buffer *out, const el_json *value, el_json_style style, int depth)

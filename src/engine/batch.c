@@ -121,6 +121,28 @@ static size_t end_of_span(const packer *p, branch b, el_cache_entry **reserved)
     return *reserved ? (*reserved)->count : end;
 }
 
+/* Gives the span that ends some prompts the rows that they want. Those of a restored prefix come
+ * from the cache. Returns the first of the branch's prompts that goes on. */
+static el_batch_item **end_prompts(packer *p, branch b, el_span *span)
+{
+    const size_t end = b.position + span->count;
+    const el_cache_entry *cached = (*b.first)->cached;
+    float *rows = p->batch->hidden + p->rows * p->width;
+    el_batch_item **next = b.first;
+    size_t want = 0;
+    for (; next < b.end && length_of(*next) == end; next++)
+        want = el_max(want, (*next)->prompt->want);
+    for (; b.first < next; b.first++)
+        (*b.first)->hidden = rows + (want - (*b.first)->prompt->want) * p->width;
+    const size_t restored = cached && want == end ? cached->count : 0;
+    if (restored)
+        memcpy(rows, cached->rows, restored * p->width * sizeof *rows);
+    span->want = want - restored;
+    span->hidden = rows + restored * p->width;
+    p->rows += want;
+    return next;
+}
+
 static void add_children(packer *p, branch b);
 
 static void add_span(packer *p, branch b)
@@ -136,13 +158,8 @@ static void add_span(packer *p, branch b)
                       .grids = (*b.first)->plan->grids};
     for (size_t position = b.position; position < end; position++)
         batch->ids[p->ids++] = token_of(*b.first, position);
-    if (length_of(*b.first) == end) {
-        span->want = 1;
-        span->hidden = batch->hidden + p->rows++ * p->width;
-    }
-    for (; b.first < b.end && length_of(*b.first) == end; b.first++)
-        (*b.first)->hidden = span->hidden;
-    add_children(p, (branch){b.first, b.end, end, index});
+    batch->through[index] = *b.first;
+    add_children(p, (branch){end_prompts(p, b, span), b.end, end, index});
 }
 
 static void add_children(packer *p, branch b)
@@ -179,8 +196,11 @@ bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, 
 {
     packer p = {batch, cache, backend, mask == EL_MASK_BLOCKS, width, 0, 0};
     el_batch_item *sorted[EL_BATCH_PROMPTS];
+    size_t wanted = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        wanted += batch->items[i].prompt->want;
     batch->ids = el_new(length_of(batch->items) + batch->tokens, sizeof *batch->ids);
-    batch->hidden = el_new(batch->count * width, sizeof *batch->hidden);
+    batch->hidden = el_new(wanted * width, sizeof *batch->hidden);
     if (!batch->ids || !batch->hidden)
         return el_fail_memory(err);
     for (size_t i = 0; i < batch->count; i++) {
@@ -202,9 +222,14 @@ void el_batch_settle(el_batch *batch, el_cache *cache)
     for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++)
         if (item->cached && starts_a_plan(batch, item))
             item->cached->users--;
-    for (size_t i = 0; i < batch->span_count; i++)
-        if (batch->reserved[i])
-            el_cache_settle(cache, batch->reserved[i], batch->spans[i].kept);
+    for (size_t i = 0; i < batch->span_count; i++) {
+        el_cache_entry *entry = batch->reserved[i];
+        if (!entry)
+            continue;
+        memcpy(entry->rows, batch->through[i]->hidden,
+               entry->count * batch->through[i]->plan->kept_width * sizeof(float));
+        el_cache_settle(cache, entry, batch->spans[i].kept);
+    }
 }
 
 void el_batch_clear(el_batch *batch)

@@ -18,7 +18,7 @@ typedef struct {
 
     /* Once packed */
     el_cache_entry *cached;
-    const float *hidden; /* where its last row will be */
+    const float *hidden; /* where its wanted rows will be */
 } el_batch_item;
 
 /* Zero it at first. */
@@ -29,6 +29,7 @@ typedef struct {
     /* Once packed */
     el_span spans[EL_BATCH_SPANS];
     el_cache_entry *reserved[EL_BATCH_SPANS];
+    const el_batch_item *through[EL_BATCH_SPANS]; /* any prompt that has the span */
     size_t span_count;
     int32_t *ids;
     float *hidden;

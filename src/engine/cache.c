@@ -24,6 +24,7 @@ static void drop(el_cache *cache, el_cache_entry *entry)
         entry->prefix->free(entry->prefix);
     free(entry->tokens);
     free(entry->pictures);
+    free(entry->rows);
     cache->bytes -= entry->bytes;
     *entry = (el_cache_entry){0};
 }
@@ -57,7 +58,8 @@ static el_cache_entry *oldest(el_cache *cache, bool taken)
 el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const el_plan *plan,
                                  size_t count)
 {
-    const size_t bytes = owner->prefix_size(owner, count) + count * sizeof(int32_t);
+    const size_t bytes = owner->prefix_size(owner, count) +
+                         count * (sizeof(int32_t) + plan->kept_width * sizeof(float));
     size_t held = 0;
     for (const el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++) {
         if (e->owner == owner && e->count == count && starts(plan, e))
@@ -70,7 +72,9 @@ el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const
     const size_t seen = pictures_within(plan, count);
     int32_t *tokens = el_new(count, sizeof *tokens);
     el_digest *pictures = el_new(seen, sizeof *pictures);
-    if (!tokens || !pictures) {
+    float *rows = el_new(count * plan->kept_width, sizeof *rows);
+    if (!tokens || !pictures || !rows) {
+        free(rows);
         free(tokens);
         free(pictures);
         return NULL;
@@ -81,7 +85,7 @@ el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const
     memcpy(tokens, plan->stem.ids, count * sizeof *tokens);
     for (size_t i = 0; i < seen; i++)
         pictures[i] = plan->scene.pictures[i].key;
-    *entry = (el_cache_entry){owner, NULL, tokens, pictures, count, bytes, ++cache->clock, 1};
+    *entry = (el_cache_entry){owner, NULL, tokens, pictures, count, bytes, ++cache->clock, 1, rows};
     cache->bytes += bytes;
     return entry;
 }

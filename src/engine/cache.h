@@ -18,6 +18,7 @@ typedef struct {
     size_t count, bytes;
     uint64_t used_at;
     size_t users; /* the passes that have found or reserved it, and have not ended */
+    float *rows;  /* [count][the plan's kept_width] */
 } el_cache_entry;
 
 /* Zero it, and set the budget. */

@@ -32,9 +32,9 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
                      el_error *err)
 {
     static const char masks[][16] = {"causal", "prefix_bidir", "bidirectional"};
-    static const char readouts[][8] = {"codes", "letters", "names"};
+    static const char readouts[][8] = {"codes", "letters", "names", "head"};
     const el_backbone *b = &p->backbone;
-    const size_t weights = el_cpu_weight_size(b, settings->precision);
+    const size_t weights = el_cpu_weight_size(b, settings->precision) + p->head_bytes;
     uint64_t identity = EL_HASH_START, parameters, file_bytes = 0;
     if (!el_checkpoint_fingerprint(&identity, &p->checkpoint, err) ||
         !el_checkpoint_fingerprint(&identity, &p->projector, err))
@@ -45,7 +45,8 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
     el_put_member_text(out, "name", settings->name ? settings->name : p->name);
     el_put_member_text(out, "family", p->family->name);
     el_put_member_text(out, "architecture", b->architecture);
-    el_putf(out, ",\"inputs\":[\"text\",\"json\"%s]", p->tower ? ",\"image\",\"video\"" : "");
+    el_putf(out, ",\"inputs\":[\"text\",\"json\"%s%s]", p->tower ? ",\"image\"" : "",
+            p->tower && p->family->media()->most_frames ? ",\"video\"" : "");
     el_put_member_count(out, "context", p->context);
     el_put_member_text(out, "attention", masks[p->mask]);
     el_put_member_text(out, "readout", readouts[p->readout]);
@@ -63,13 +64,15 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
     el_put_member_count(out, "memory_bytes",
                         weights + b->width * WORKING_BYTES_PER_WIDTH +
                             b->vocabulary * BYTES_PER_TOKEN_OF_VOCABULARY);
+    if (p->checkpoint.base)
+        el_put_member_text(out, "base", p->checkpoint.base);
     if (p->projector.path)
         el_put_member_text(out, "mmproj", p->projector.path);
     if (p->tower) {
         el_put_member_count(out, "tower_bytes", el_cpu_tower_size(p->tower, settings->precision));
         el_put_member_count(out, "max_pixels",
                             settings->max_pixels ? settings->max_pixels
-                                                 : p->family->media->most_pixels);
+                                                 : p->family->media()->most_pixels);
     }
     return true;
 }

@@ -12,6 +12,8 @@ typedef enum {
     PRECISION,
     CONFIDENCE,
     READOUT,
+    FAMILY,
+    BASE,
     MMPROJ,
     MAX_PIXELS,
     NAME,
@@ -21,7 +23,7 @@ typedef enum {
 /* Words are listed in the order of their enumerations. */
 static const struct {
     char name[12];
-    char values[64];
+    char values[96];
 } keys[KEYS] = {
     [THREADS] = {"threads", "a number from 1 to 1024"},
     [ISA] = {"isa", "scalar, avx2, avxvnni, avx512, neon, auto"},
@@ -30,6 +32,8 @@ static const struct {
     [PRECISION] = {"precision", "int8, bf16, f32"},
     [CONFIDENCE] = {"confidence", "standard, entropy"},
     [READOUT] = {"readout", "letters, names"},
+    [FAMILY] = {"family", EL_FAMILY_NAMES},
+    [BASE] = {"base", "the path of a folder"},
     [MMPROJ] = {"mmproj", "the path of a file"},
     [MAX_PIXELS] = {"max-pixels", "1024 to 16777216 pixels, such as 300000 or 640x480"},
     [NAME] = {"name", "UTF-8 text"},
@@ -68,7 +72,7 @@ static bool read_value(size_t *number, key k, el_str text)
     *number = 0;
     if (k == NAME)
         return el_utf8_valid_size(text) == text.size;
-    if (k == MMPROJ)
+    if (k == MMPROJ || k == BASE)
         return text.size > 0;
     if (k == MAX_PIXELS)
         return read_pixels(number, text);
@@ -104,6 +108,8 @@ el_settings el_settings_of(const eligo_options *options)
         .profile.readout =
             readout == SIZE_MAX ? EL_READOUT_DEFAULT : (el_readout)(EL_READOUT_LETTERS + readout),
         .profile.projector = options ? options->values[MMPROJ] : NULL,
+        .profile.family = options ? options->values[FAMILY] : NULL,
+        .profile.base = options ? options->values[BASE] : NULL,
         .name = options ? options->values[NAME] : NULL};
 }
 

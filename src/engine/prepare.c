@@ -31,7 +31,7 @@ static bool blame(const preparation *p, size_t source)
 
 static el_media_rules rules_for(const preparation *p)
 {
-    el_media_rules rules = *p->model->profile.family->media;
+    el_media_rules rules = *p->model->profile.family->media();
     const size_t most = p->request->max_pixels ? p->request->max_pixels : p->model->max_pixels;
     if (most) {
         rules.most_pixels = most;

@@ -135,6 +135,18 @@ static bool run_batch(session *s, el_error *err)
     return ok;
 }
 
+static void read_out(const session *s, job *j, const el_batch_item *item)
+{
+    const eligo_runtime *runtime = s->model->runtime;
+    const double start = el_now();
+    const el_reading reading = {
+        &j->plan,     &s->model->profile, &j->request->request,
+        item->prompt, item->hidden,       {&runtime->kernels, runtime->pool}};
+    el_read_out(&reading, &j->result->error);
+    j->result->measures[ELIGO_FORWARD_SECONDS] += el_now() - start;
+    j->result->measures[ELIGO_QUEUE_SECONDS] -= el_now() - start;
+}
+
 static void run_and_read_out(session *s)
 {
     const el_batch *batch = &s->batch;
@@ -146,8 +158,7 @@ static void run_and_read_out(session *s)
         if (j->result->error.status != ELIGO_OK)
             continue;
         if (ok)
-            el_profile_read_out(&j->plan, &s->model->profile, item->prompt, item->hidden,
-                                &j->result->error);
+            read_out(s, j, item);
         else if (shared)
             j->alone = true;
         else

@@ -1,18 +1,17 @@
 /* An ordinary chat model as a decider. It is read at the start of its answer, with thinking
  * switched off: either the letter of a listed option, or the name of an option that is not shown.
  */
-#include "families/family.h"
+#include "families/letters.h"
 #include "families/name_tree.h"
-#include "text/prompt.h"
 
 enum { LETTERS = 26 };
 
 typedef struct {
-    size_t letters[LETTERS];
+    el_codes codes;
     bool thinks;
 } chat;
 
-static bool recognises(const el_checkpoint *checkpoint, const el_json *decision)
+static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
 {
     if (checkpoint->gguf)
         return !el_architecture_setting(checkpoint, "decision.type");
@@ -24,18 +23,10 @@ static bool recognises(const el_checkpoint *checkpoint, const el_json *decision)
 
 static bool configure(el_profile *model, const el_json *decision, el_error *err)
 {
-    const el_checkpoint *checkpoint = &model->checkpoint;
-    const char *name = checkpoint->gguf ? "output.weight" : "lm_head.weight";
-    const el_json *tied = el_json_get(checkpoint->settings, "tie_word_embeddings");
     (void)decision;
-    model->mask = EL_MASK_CAUSAL;
     if (model->readout == EL_READOUT_DEFAULT)
         model->readout = EL_READOUT_LETTERS;
-    model->readout_matrix = model->backbone.embedding;
-    if (!el_find_tensor(checkpoint, name) && !el_json_is(tied, EL_JSON_FALSE))
-        return true;
-    return el_require_tensor(&model->readout_matrix, checkpoint, name, model->backbone.vocabulary,
-                             model->backbone.width, err);
+    return el_use_output_matrix(model, err);
 }
 
 /* Empty if the model has none. */
@@ -66,46 +57,13 @@ static bool bind(el_profile *model, el_error *err)
                        "the chat template is not supported, only ChatML (<|im_start|>)");
     own->thinks = el_control_token(model->tokenizer, el_str_of("<think>")) >= 0 &&
                   (!template.size || el_str_contains(template, "enable_thinking"));
-    for (size_t i = 0; i < LETTERS; i++) {
-        const char letter = (char)('A' + i);
-        const int32_t id = el_plain_token(model->tokenizer, (el_str){&letter, 1});
-        if (id < 0)
-            return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the letter %c is not a token", letter);
-        own->letters[i] = (size_t)id;
-    }
-    return true;
-}
-
-static bool is_given(const el_json *value)
-{
-    return !el_json_is_nothing(value) && (value->type != EL_JSON_STRING || value->count);
-}
-
-static void put_or(el_buffer *out, const el_json *value, el_json_style style, const char *fallback)
-{
-    if (is_given(value))
-        el_put_content(out, value, style);
-    else
-        el_put(out, fallback);
+    return el_bind_letters(model, "ABCDEFGHIJKLMNOPQRSTUVWXYZ", err);
 }
 
 static void put_close(el_buffer *out, const chat *own)
 {
     el_put(out, own->thinks ? EL_CHAT_CLOSE EL_NO_THINKING : EL_CHAT_CLOSE);
 }
-
-static bool end_tail(el_range *tail, el_plan *plan, const el_profile *model, const el_question *q,
-                     el_buffer *text, el_error *err)
-{
-    tail->first = plan->rest.count;
-    if (!el_prompt_flush(text, model->tokenizer, &plan->rest, err))
-        return false;
-    tail->count = plan->rest.count - tail->first;
-    plan->input_tokens += plan->stem.count + tail->count;
-    return el_plan_check_length(plan, q, tail->count, err);
-}
-
-#define NO_INSTRUCTIONS "Choose the best matching option."
 
 /* ---- By letters ---- */
 
@@ -114,15 +72,14 @@ static void put_lettered(el_buffer *out, const el_question *q, size_t i)
     const el_json *description = q->options[i].description;
     if (q->type == EL_NOUL) {
         el_put(out, i ? "yes: " : "no: ");
-        put_or(out, description, EL_JSON_INDENTED,
-               i ? "The statement is true." : "The statement is false.");
+        el_put_or(out, description, EL_JSON_INDENTED,
+                  el_str_of(i ? "The statement is true." : "The statement is false."));
     } else if (q->type == EL_SCORE) {
         el_putf(out, "(level %zu of %zu) ", i, q->option_count - 1);
         el_put_content(out, description, EL_JSON_INDENTED);
     } else {
         el_put_str(out, q->options[i].key);
-        el_put(out, is_given(description) ? ": " : "");
-        put_or(out, description, EL_JSON_INDENTED, "");
+        el_put_given(out, ": ", description, EL_JSON_INDENTED);
     }
 }
 
@@ -140,20 +97,21 @@ static bool plan_letters(el_plan *plan, const el_profile *model, const el_questi
         return el_blame(err, q, "criteria");
     }
     el_put(text, "# Criterion\n");
-    put_or(text, q->instructions, EL_JSON_INDENTED, NO_INSTRUCTIONS);
+    el_put_or(text, q->instructions, EL_JSON_INDENTED, el_str_of(EL_NO_INSTRUCTIONS));
     el_put(text, "\n\n# Options\n");
     for (size_t letter = 0; letter < q->option_count; letter++) {
         const size_t i = q->type == EL_NOUL ? 1 - letter : letter; /* yes comes first */
         el_putf(text, "%c. ", (char)('A' + letter));
         put_lettered(text, q, i);
         el_put(text, "\n");
-        if (!el_plan_add_label(plan, own->letters[letter], (el_range){q->first_option + i, 1}, err))
+        if (!el_plan_add_label(plan, own->codes.rows[letter], (el_range){q->first_option + i, 1},
+                               err))
             return false;
     }
     el_putf(text, "\nRespond with only the letter of the %s.",
             q->type == EL_SCORE ? "level that best matches" : "best option");
     put_close(text, own);
-    return end_tail(&tail, plan, model, q, text, err) &&
+    return el_end_tail(&tail, plan, model, q, text, err) &&
            el_plan_add_prompt(plan, tail, (el_range){0}, 1, err);
 }
 
@@ -164,10 +122,10 @@ static bool plan_names(el_plan *plan, const el_profile *model, const el_question
 {
     el_range tail, names[EL_MAX_OPTIONS];
     el_put(text, ": ");
-    put_or(text, q->instructions, EL_JSON_SPACED, NO_INSTRUCTIONS);
+    el_put_or(text, q->instructions, EL_JSON_SPACED, el_str_of(EL_NO_INSTRUCTIONS));
     put_close(text, model->own);
     el_put(text, "Answer:");
-    if (!end_tail(&tail, plan, model, q, text, err))
+    if (!el_end_tail(&tail, plan, model, q, text, err))
         return false;
     for (size_t i = 0; i < q->option_count; i++) {
         el_put(text, " ");
@@ -196,17 +154,15 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
                                       "answer each Question by choosing exactly one of the listed "
                                       "options. You never explain. You answer with the single "
                                       "option label only."));
-    if (!el_prompt_flush(text, model->tokenizer, &plan->stem, err))
+    if (!el_end_head(plan, model, text, err))
         return false;
-    plan->head = plan->stem.count;
 
     /* The prompt for letters is defined as two texts. The one for names is a single text, which is
      * cut after a word, where no token crosses. */
     el_put(text, names ? "Text:\n" : "# Evidence\n");
     el_put_content(text, request->state, names ? EL_JSON_SPACED : EL_JSON_INDENTED);
     el_put(text, names ? "\n\nQuestion" : "\n\n");
-    bool ok = el_prompt_flush(text, model->tokenizer, &plan->stem, err) &&
-              el_plan_check_length(plan, NULL, 0, err);
+    bool ok = el_end_stem(plan, model, text, err);
     for (size_t j = 0; ok && j < request->question_count; j++)
         ok = (names ? plan_names : plan_letters)(plan, model, &request->questions[j], text, err);
     return ok;
@@ -214,7 +170,8 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
 
 const el_family *el_chat_family(void)
 {
-    static const el_family family = {"chat",    sizeof(chat), recognises,
-                                     configure, bind,         plan_prompts};
+    static const el_family family = {
+        "chat",       sizeof(chat),        .recognises = recognises, .configure = configure,
+        .bind = bind, .plan = plan_prompts};
     return &family;
 }

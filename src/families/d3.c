@@ -1,6 +1,4 @@
 /* d3 (Decision 3.0): a prompt for each question, read through a matrix with a row for each code. */
-#include <stdio.h>
-
 #include "families/d3_prompt.h"
 #include "families/vision.h"
 
@@ -10,7 +8,6 @@ typedef struct {
     el_d3_codes codes;
     size_t rows[EL_MAX_OPTIONS];
     bool header;
-    double temperature[EL_SCORE + 1];
 
     /* If there are tiers, the number of questions sets the temperature instead. */
     struct {
@@ -20,22 +17,13 @@ typedef struct {
     size_t tier_count;
 } d3;
 
-static bool recognises(const el_checkpoint *checkpoint, const el_json *decision)
+static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
 {
-    if (checkpoint->gguf)
-        return el_str_is(el_json_str(el_architecture_setting(checkpoint, "decision.type")),
-                         "vllm-d3");
+    (void)checkpoint;
     return el_str_is(el_json_str(el_json_get(decision, "format_id")), "d3-code-readout-v1");
 }
 
 /* ---- Settings ---- */
-
-static bool read_temperature(double *temperature, const el_json *value, el_error *err)
-{
-    *temperature = 1;
-    return el_json_is_nothing(value) || (el_json_double(value, temperature) && *temperature > 0) ||
-           el_fail(err, ELIGO_ERR_FORMAT, "a temperature is not a positive number");
-}
 
 static bool read_tiers(d3 *own, const el_json *setting, el_error *err)
 {
@@ -48,7 +36,7 @@ static bool read_tiers(d3 *own, const el_json *setting, el_error *err)
         own->tier_count <= MOST_TIERS && own->tier_count == el_json_size(limits, EL_JSON_ARRAY) + 1;
     for (size_t i = 0; ok && i < own->tier_count; i++) {
         own->tiers[i].most_questions = UINT64_MAX;
-        ok = read_temperature(&own->tiers[i].temperature, el_json_at(temperatures, i), err) &&
+        ok = el_read_temperature(&own->tiers[i].temperature, el_json_at(temperatures, i), err) &&
              (i + 1 == own->tier_count ||
               el_json_unsigned(el_json_at(limits, i), &own->tiers[i].most_questions));
     }
@@ -103,10 +91,9 @@ static bool configure_folder(el_profile *model, const el_json *decision, el_erro
     const el_json *manifest;
     if (!read_format(model, decision, err) ||
         !read_tiers(own, el_json_get(decision, "temperature_by_questions"), err) ||
-        !read_temperature(own->temperature, el_json_get(decision, "temperature"), err) ||
+        !el_calibrate_all(&model->calibration, el_json_get(decision, "temperature"), err) ||
         !el_checkpoint_json(&model->checkpoint, "MODEL_MANIFEST.json", &manifest, err))
         return false;
-    own->temperature[EL_CHOICE] = own->temperature[EL_SCORE] = own->temperature[EL_NOUL];
     const el_str name = el_json_str(el_json_get(manifest, "model_name"));
     if (name.size) {
         model->name = el_arena_copy(&model->checkpoint.names, name);
@@ -121,18 +108,10 @@ static bool configure_folder(el_profile *model, const el_json *decision, el_erro
 
 static bool configure_gguf(el_profile *model, el_error *err)
 {
-    d3 *own = model->own;
     const el_checkpoint *checkpoint = &model->checkpoint;
     const bool causal =
         el_json_is(el_architecture_setting(checkpoint, "attention.causal"), EL_JSON_TRUE);
     model->mask = causal ? EL_MASK_CAUSAL : EL_MASK_FULL;
-    for (el_question_type type = EL_NOUL; type <= EL_SCORE; type++) {
-        char key[48];
-        snprintf(key, sizeof key, "decision.temperature.%s", el_question_type_name(type));
-        if (!read_temperature(&own->temperature[type], el_architecture_setting(checkpoint, key),
-                              err))
-            return false;
-    }
     /* The readout is trained: the embeddings would be close to it, and wrong. */
     return el_require_tensor(&model->readout_matrix, checkpoint, "output.weight",
                              model->backbone.vocabulary, model->backbone.width, err);
@@ -140,14 +119,11 @@ static bool configure_gguf(el_profile *model, el_error *err)
 
 static bool configure(el_profile *model, const el_json *decision, el_error *err)
 {
-    if (model->readout != EL_READOUT_DEFAULT)
-        return el_fail(
-            err, ELIGO_ERR_ARGUMENT,
-            "the readout option is for ordinary chat models; d3 has a readout of its own");
     el_d3_codes_init(&((d3 *)model->own)->codes);
     /* The makers' code splits as Qwen2 does, whatever pattern the files name. */
     model->split = EL_SPLIT_QWEN2;
-    return decision ? configure_folder(model, decision, err) : configure_gguf(model, err);
+    return model->checkpoint.gguf ? configure_gguf(model, err)
+                                  : configure_folder(model, decision, err);
 }
 
 /* GGUF scatters the readout over a whole output matrix, at the rows of the codes' tokens. */
@@ -166,12 +142,14 @@ static bool bind(el_profile *model, el_error *err)
 
 /* ---- Requests ---- */
 
-static double temperature_of(const d3 *own, const el_request *request, const el_question *q)
+static double temperature_of(const el_profile *model, const el_plan *plan,
+                             const el_request *request, const el_question *q)
 {
+    const d3 *own = model->own;
     for (size_t i = 0; i < own->tier_count; i++)
         if (request->question_count <= own->tiers[i].most_questions)
             return own->tiers[i].temperature;
-    return own->temperature[q->type];
+    return el_temperature(&model->calibration, q, plan->scene.count);
 }
 
 /* With prefix_bidir, the state's block ends with the last token that lies within the state. This
@@ -215,13 +193,14 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
             if (!el_plan_add_label(plan, own->rows[i], (el_range){q->first_option + i, 1}, err))
                 return false;
         if (!el_plan_check_length(plan, q, tail.count, err) ||
-            !el_plan_add_prompt(plan, tail, (el_range){0}, temperature_of(own, request, q), err))
+            !el_plan_add_prompt(plan, tail, (el_range){0}, temperature_of(model, plan, request, q),
+                                err))
             return false;
     }
     return true;
 }
 
-const el_family *el_d3_family(void)
+static const el_media_rules *media_rules(void)
 {
     static const el_media_rules media = {.least_pixels = 65536,
                                          .most_pixels = 1638400,
@@ -232,7 +211,19 @@ const el_family *el_d3_family(void)
                                          .most_frames = 32,
                                          .most_seconds = 300,
                                          .most_video_tokens = 16384};
-    static const el_family family = {"d3", sizeof(d3),   recognises, configure,
-                                     bind, plan_prompts, &media};
+    return &media;
+}
+
+const el_family *el_d3_family(void)
+{
+    static const el_family family = {"d3",
+                                     sizeof(d3),
+                                     .types = {"vllm-d3"},
+                                     .recognises = recognises,
+                                     .wording = {EL_D3_SYSTEM, EL_D3_REQUEST},
+                                     .configure = configure,
+                                     .bind = bind,
+                                     .plan = plan_prompts,
+                                     .media = media_rules};
     return &family;
 }

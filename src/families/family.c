@@ -1,49 +1,43 @@
-/* Finding a model's family, and the steps that all families have in common. */
+/* The steps that all families have in common. */
 #include "families/family.h"
-
-#include <math.h>
 
 #include "base/gguf_names.h"
 #include "families/vision.h"
 
-static bool refuse_unknown(const el_checkpoint *checkpoint, const el_json *decision, el_error *err)
+/* With no arena, it only checks the head's tensors and counts their bytes. */
+static bool load_head(el_profile *model, el_arena *arena, el_error *err)
 {
-    static const char supported[] = "only d3 and ordinary chat models are";
-    const el_str type = el_json_str(el_architecture_setting(checkpoint, "decision.type"));
-    const el_str format = el_json_str(el_json_get(decision, "format_id"));
-    const el_str class =
-        el_json_str(el_json_at(el_json_get(checkpoint->settings, "architectures"), 0));
-    if (checkpoint->gguf)
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                       "the decision type \"%.*s\" is not supported; %s", EL_SHOW(type), supported);
-    if (decision)
-        return el_fail(
-            err, ELIGO_ERR_UNSUPPORTED,
-            "decision_config.json has the format_id \"%.*s\", which is not supported; %s",
-            EL_SHOW(format), supported);
-    return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                   "the folder holds a \"%.*s\", which is no chat model, and has no "
-                   "decision_config.json; %s supported",
-                   EL_SHOW(class), supported);
+    el_loader loader = {&model->checkpoint, arena, err};
+    if (!model->family->load_head)
+        return true;
+    model->family->load_head(model, &loader);
+    if (!arena) {
+        model->head_bytes = loader.bytes;
+        model->readout = EL_READOUT_HEAD;
+    }
+    return !loader.failed;
 }
 
-static bool find_family(el_profile *model, el_error *err)
+static bool configure(el_profile *model, const char *named, el_error *err)
 {
-    const el_family *families[] = {el_d3_family(), el_chat_family()};
-    const el_json *decision = NULL;
-    if (!model->checkpoint.gguf &&
-        !el_checkpoint_json(&model->checkpoint, "decision_config.json", &decision, err))
+    el_checkpoint *checkpoint = &model->checkpoint;
+    const el_json *decision;
+    if (!el_checkpoint_json(checkpoint, "decision_config.json", &decision, err) ||
+        !el_find_family(model, decision, named, err))
         return false;
-    for (size_t i = 0; i < EL_COUNT(families) && !model->family; i++)
-        if (families[i]->recognises(&model->checkpoint, decision))
-            model->family = families[i];
-    if (!model->family)
-        return refuse_unknown(&model->checkpoint, decision, err);
-    model->own = el_new(1, model->family->own_size);
+    const el_family *family = model->family;
+    if (model->readout != EL_READOUT_DEFAULT && family != el_chat_family())
+        return el_fail(
+            err, ELIGO_ERR_ARGUMENT,
+            "the readout option is for ordinary chat models; %s has a readout of its own",
+            family->name);
+    model->own = el_new(1, family->own_size);
     model->context = model->backbone.context;
     return (model->own || el_fail_memory(err)) &&
-           el_backbone_bind(&model->backbone, &model->checkpoint, err) &&
-           model->family->configure(model, decision, err);
+           el_backbone_bind(&model->backbone, checkpoint, err) &&
+           el_read_calibration(&model->calibration, checkpoint, err) &&
+           (!family->configure || family->configure(model, decision, err)) &&
+           load_head(model, NULL, err);
 }
 
 static bool in_model(const el_profile *model, el_error *err)
@@ -55,10 +49,10 @@ static bool in_model(const el_profile *model, el_error *err)
 bool el_profile_open(el_profile *model, const char *path, el_profile_options options, el_error *err)
 {
     *model = (el_profile){.split = EL_SPLIT_FROM_FILE, .readout = options.readout};
-    if (!el_checkpoint_open(&model->checkpoint, path, err))
+    if (!el_checkpoint_open(&model->checkpoint, path, options.base, err))
         return false;
     if (!el_backbone_read_settings(&model->backbone, &model->checkpoint, err) ||
-        !find_family(model, err))
+        !configure(model, options.family, err))
         return in_model(model, err);
     if (!model->name)
         model->name =
@@ -84,7 +78,9 @@ static bool open_tokenizer(el_profile *model, el_error *err)
 
 bool el_profile_load(el_profile *model, el_error *err)
 {
-    const bool ok = open_tokenizer(model, err) && model->family->bind(model, err);
+    const bool ok = open_tokenizer(model, err) &&
+                    (!model->family->bind || model->family->bind(model, err)) &&
+                    load_head(model, &model->head, err);
     el_checkpoint_drop_settings(&model->checkpoint);
     return ok || in_model(model, err);
 }
@@ -93,6 +89,7 @@ void el_profile_close(el_profile *model)
 {
     free(model->own);
     free(model->tower);
+    el_arena_free(&model->head);
     el_checkpoint_close(&model->projector);
     el_tokenizer_close(model->tokenizer);
     el_backbone_free(&model->backbone);
@@ -106,45 +103,4 @@ bool el_profile_plan(el_plan *plan, const el_profile *model, const el_request *r
     const bool ok = model->family->plan(plan, model, request, &text, err);
     el_buffer_free(&text);
     return ok;
-}
-
-static bool find_logits(double *logits, const el_profile *model, const el_label *labels,
-                        size_t count, const float *hidden, el_error *err)
-{
-    const size_t width = model->backbone.width;
-    float *row = el_new(width, sizeof *row);
-    bool ok = row || el_fail_memory(err);
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = el_read_row(row, model->readout_matrix, labels[i].row, width, err);
-        logits[i] = 0;
-        for (size_t j = 0; j < width; j++)
-            logits[i] += (double)row[j] * (double)hidden[j];
-        if (ok && !isfinite(logits[i]))
-            ok = el_fail(err, ELIGO_ERR_FORMAT,
-                         "%s: the model's output is not a finite number, so its weights are "
-                         "corrupt; download it again",
-                         model->checkpoint.path);
-    }
-    free(row);
-    return ok;
-}
-
-bool el_profile_read_out(el_plan *plan, const el_profile *model, const el_prompt *prompt,
-                         const float *hidden, el_error *err)
-{
-    const el_label *labels = plan->labels + prompt->labels.first;
-    const size_t count = prompt->labels.count;
-    double z[EL_MAX_OPTIONS], largest = -HUGE_VAL, sum = 0;
-    if (!find_logits(z, model, labels, count, hidden, err))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        largest = fmax(largest, z[i]);
-    for (size_t i = 0; i < count; i++) {
-        z[i] = exp((z[i] - largest) / prompt->temperature);
-        sum += z[i];
-    }
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < labels[i].options.count; j++)
-            plan->probabilities[plan->order[labels[i].options.first + j]] *= z[i] / sum;
-    return true;
 }

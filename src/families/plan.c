@@ -1,11 +1,15 @@
 #include "families/plan.h"
 
+#include <math.h>
+
 bool el_plan_init(el_plan *plan, const el_request *request, size_t context, el_error *err)
 {
     *plan = (el_plan){.order = el_new(request->option_count, sizeof *plan->order),
                       .probabilities = el_new(request->option_count, sizeof *plan->probabilities),
+                      .question_tokens = el_new(request->question_count, sizeof(el_range)),
+                      .option_tokens = el_new(request->option_count, sizeof(el_range)),
                       .context = context};
-    if (!plan->order || !plan->probabilities)
+    if (!plan->question_tokens || !plan->option_tokens || !plan->order || !plan->probabilities)
         return el_fail_memory(err);
     for (size_t i = 0; i < request->option_count; i++) {
         plan->order[i] = i;
@@ -22,6 +26,8 @@ void el_plan_free(el_plan *plan)
     free(plan->rest.ids);
     free(plan->prompts);
     free(plan->labels);
+    free(plan->question_tokens);
+    free(plan->option_tokens);
     free(plan->order);
     free(plan->probabilities);
     *plan = (el_plan){0};
@@ -69,11 +75,28 @@ bool el_plan_check_length(const el_plan *plan, const el_question *question, size
     return el_blame(err, question, question ? "" : "state");
 }
 
+bool el_plan_check_joint_length(const el_plan *plan, size_t length, el_error *err)
+{
+    return length <= plan->context ||
+           el_fail_over(err, ELIGO_ERR_TOO_LONG, plan->context,
+                        "the prompt has %zu tokens, with the state and all the questions, but the "
+                        "model's context is %zu; shorten the state, or ask fewer at once",
+                        length, plan->context);
+}
+
 bool el_plan_add_label(el_plan *plan, size_t row, el_range options, el_error *err)
 {
     if (!el_reserve(&plan->labels, &plan->label_capacity, plan->label_count + 1, sizeof(el_label)))
         return el_fail_memory(err);
     plan->labels[plan->label_count++] = (el_label){row, options};
+    return true;
+}
+
+static bool add(el_plan *plan, el_prompt prompt, el_error *err)
+{
+    if (!el_reserve(&plan->prompts, &plan->prompt_capacity, plan->prompt_count + 1, sizeof prompt))
+        return el_fail_memory(err);
+    plan->prompts[plan->prompt_count++] = prompt;
     return true;
 }
 
@@ -87,10 +110,49 @@ bool el_plan_add_prompt(el_plan *plan, el_range tail, el_range path, double temp
         plan->label_count = first;
         return true;
     }
-    if (!el_reserve(&plan->prompts, &plan->prompt_capacity, plan->prompt_count + 1,
-                    sizeof(el_prompt)))
-        return el_fail_memory(err);
-    plan->prompts[plan->prompt_count++] =
-        (el_prompt){tail, path, {first, plan->label_count - first}, temperature};
-    return true;
+    return add(plan, (el_prompt){tail, path, {first, plan->label_count - first}, temperature, 1},
+               err);
+}
+
+bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range tail, size_t from,
+                          el_error *err)
+{
+    const size_t length = plan->stem.count + tail.count;
+    plan->input_tokens += length;
+    return (question ? el_plan_check_length(plan, question, tail.count, err)
+                     : el_plan_check_joint_length(plan, length, err)) &&
+           add(plan, (el_prompt){tail, .want = length - from, .question = question}, err);
+}
+
+void el_plan_end_option(el_plan *plan, const el_question *q, size_t k, size_t first)
+{
+    plan->option_tokens[q->first_option + k] =
+        (el_range){plan->stem.count + plan->rest.count - first - 1, 1};
+}
+
+bool el_plan_add_for_options(el_plan *plan, const el_question *q, size_t first, el_error *err)
+{
+    return el_plan_add_for_head(plan, q, (el_range){first, plan->rest.count - first},
+                                plan->option_tokens[q->first_option].first, err);
+}
+
+void el_softmax(double *values, size_t count, double temperature)
+{
+    double largest = -HUGE_VAL, sum = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = fmax(largest, values[i]);
+    for (size_t i = 0; i < count; i++) {
+        values[i] = exp((values[i] - largest) / temperature);
+        sum += values[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        values[i] /= sum;
+}
+
+void el_plan_true_first(el_plan *plan, const el_question *question)
+{
+    if (question->type != EL_NOUL)
+        return;
+    plan->order[question->first_option] = question->first_option + 1;
+    plan->order[question->first_option + 1] = question->first_option;
 }

@@ -6,13 +6,40 @@
 #define VISION_START EL_CONTROL("<|vision_start|>")
 #define VISION_END EL_CONTROL("<|vision_end|>")
 
+/* Qwen allows 16,384 tokens for an image, which would fill Clef's window. */
+#define QWEN_IMAGES .least_pixels = 65536, .most_pixels = 4096 * EL_TOKEN_SIDE * EL_TOKEN_SIDE
+
+const el_media_rules *el_qwen_images(void)
+{
+    static const el_media_rules rules = {QWEN_IMAGES};
+    return &rules;
+}
+
+const el_media_rules *el_qwen_media(void)
+{
+    static const el_media_rules rules = {QWEN_IMAGES,
+                                         .least_video_pixels = 4096,
+                                         .most_frame_pixels = 4096 * EL_TOKEN_SIDE * EL_TOKEN_SIDE,
+                                         .rate = 2,
+                                         .least_frames = 4,
+                                         .most_frames = 768,
+                                         .most_seconds = 3600,
+                                         .most_video_tokens = 16384,
+                                         .most_video_pixels = 25165824,
+                                         .list_rate = 24};
+    return &rules;
+}
+
 static bool bind_tower(el_profile *model, const char *projector, el_error *err)
 {
     el_checkpoint *own = &model->checkpoint;
-    if (!model->family->media)
+    if (model->family == el_chat_family())
         return el_fail(err, ELIGO_ERR_UNSUPPORTED,
                        "it is an ordinary chat model, which is read on text alone; use a decision "
                        "model such as d3-lite");
+    if (!model->family->media)
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the %s family reads text alone; use d3 or Clef",
+                       model->family->name);
     if (!model->backbone.has_three_axes)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its backbone has no positions for pictures");
     if (!projector && own->gguf && !el_find_projector(&projector, own->path, &own->names, err))
@@ -25,7 +52,7 @@ static bool bind_tower(el_profile *model, const char *projector, el_error *err)
             EL_SHOW(el_str_of(model->name)));
     if (!projector && !el_has_tower(own))
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its folder has no vision tower");
-    if (projector && !el_checkpoint_open(&model->projector, projector, err))
+    if (projector && !el_checkpoint_open(&model->projector, projector, NULL, err))
         return false;
     model->tower = el_new(1, sizeof *model->tower);
     if (!model->tower)

@@ -4,6 +4,10 @@
 
 #include "families/family.h"
 
+/* The rules of Qwen's own processor, without and with video. */
+const el_media_rules *el_qwen_images(void);
+const el_media_rules *el_qwen_media(void);
+
 /* Sets the model's tower, or else its blindness: a tower that is missing or damaged keeps nobody
  * from asking about text. A `projector` that the user has named must work. */
 bool el_find_tower(el_profile *model, const char *projector, el_error *err);

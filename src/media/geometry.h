@@ -47,4 +47,7 @@ el_size el_image_size(el_size upright, size_t least, size_t most);
 /* The same for a video's frames: `most` pixels each, and `least` in all `count` of them. */
 el_size el_frame_size(el_size upright, size_t count, size_t least, size_t most);
 
+/* The same where all `count` frames share `most` pixels. */
+el_size el_clip_size(el_size upright, size_t count, size_t least, size_t most);
+
 #endif

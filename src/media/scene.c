@@ -47,6 +47,11 @@ static bool set_size(selection *s, const el_scene *scene, el_size upright,
     const size_t pairs = el_div_up(s->count, 2);
     s->size =
         el_frame_size(upright, 2 * pairs, rules->least_video_pixels, rules->most_frame_pixels);
+    if (rules->most_video_pixels) {
+        const el_size shared =
+            el_clip_size(upright, s->count, rules->least_video_pixels, rules->most_video_pixels);
+        s->size = shared.width * shared.height <= rules->most_frame_pixels ? shared : s->size;
+    }
     const size_t tokens = scene->video_tokens + pairs * el_tokens_of(s->size);
     return tokens <= rules->most_video_tokens ||
            el_fail_over(err, ELIGO_ERR_MEDIA, rules->most_video_tokens,
@@ -59,6 +64,10 @@ static bool select_of_list(selection *s, const el_scene *scene, const el_medium 
 {
     s->rate = list->rate > 0 ? list->rate : rules->rate;
     s->count = spread(s->numbers, el_min(list->frame_count, rules->most_frames), list->frame_count);
+    if (list->rate <= 0 && rules->list_rate > 0) {
+        s->rate = rules->list_rate;
+        s->count = el_choose_frames(s->numbers, list->frame_count, s->rate, rules);
+    }
     for (size_t i = 0; i < s->count; i++)
         s->frames[i] = el_medium_hold(list->frames[s->numbers[i]]);
     return set_size(s, scene, el_upright_size(list->frames[0]), rules, err);
@@ -105,6 +114,9 @@ static bool add_video(el_scene *scene, const el_medium *video, size_t source,
 bool el_scene_add(el_scene *scene, el_medium *medium, size_t source, const el_media_rules *rules,
                   el_stop stop, el_error *err)
 {
+    if (el_medium_is_video(medium) && !rules->most_frames)
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "the model sees images, but no video; d3 and Clef do");
     if (el_medium_is_video(medium))
         return add_video(scene, medium, source, rules, stop, err);
     const el_size size =

@@ -10,10 +10,12 @@ typedef struct {
     size_t least_pixels, most_pixels; /* of an image */
     size_t least_video_pixels;        /* of a video's frames together */
     size_t most_frame_pixels;
-    double rate; /* frames taken for each second */
-    size_t least_frames, most_frames;
+    double rate;                      /* frames taken for each second */
+    size_t least_frames, most_frames; /* both 0 if it reads no video */
     double most_seconds;
     size_t most_video_tokens; /* of all videos together */
+    size_t most_video_pixels; /* of a video's frames together, or 0 */
+    double list_rate; /* of a list of frames that gives none; if 0, its frames are all taken */
 } el_media_rules;
 
 typedef struct {

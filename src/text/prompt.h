@@ -18,8 +18,23 @@
 #define EL_CHAT_CLOSE EL_CONTROL("<|im_end|>") "\n" EL_CONTROL("<|im_start|>") "assistant\n"
 #define EL_NO_THINKING EL_CONTROL("<think>") "\n\n" EL_CONTROL("</think>") "\n\n"
 
+#define EL_NO_INSTRUCTIONS "Choose the best matching option."
+
 /* Writes a string as it is, and any other value as JSON. */
 void el_put_content(el_buffer *prompt, const el_json *value, el_json_style style);
+
+/* Whether a value is there, and is neither null nor "". */
+bool el_is_given(const el_json *value);
+
+/* Writes content that is given, or else the fallback. */
+void el_put_or(el_buffer *prompt, const el_json *value, el_json_style style, el_str fallback);
+
+/* Writes a prefix and then content that is given, or else nothing. */
+void el_put_given(el_buffer *prompt, const char *prefix, const el_json *value, el_json_style style);
+
+/* Moves what has been written since `from` into a buffer of its own, to be written again in another
+ * form. The caller frees it. */
+el_buffer el_take_back(el_buffer *prompt, size_t from);
 
 /* Appends the prompt's tokens, and empties it for the next. */
 bool el_prompt_flush(el_buffer *prompt, const el_tokenizer *tokenizer, el_tokens *out,

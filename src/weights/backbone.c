@@ -163,7 +163,7 @@ bool el_backbone_bind(el_backbone *b, const el_checkpoint *checkpoint, el_error 
     for (size_t layer = 0; layer < b->layer_count; layer++)
         if (!bind_layer(b, checkpoint, stem, layer, err))
             return false;
-    return true;
+    return el_backbone_bind_adapter(b, checkpoint, err);
 }
 
 bool el_backbone_read_floats(float *out, const el_backbone *b, size_t layer, el_part part,

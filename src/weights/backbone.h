@@ -37,8 +37,9 @@ typedef enum {
 typedef struct {
     const el_tensor *tensor; /* NULL if the layer has no such part */
     size_t rows, columns;
-    bool matrix;      /* if not, a small tensor that is used as floats */
-    size_t first_row; /* in the tensor, which may hold several matrices */
+    bool matrix;                /* if not, a small tensor that is used as floats */
+    size_t first_row;           /* in the tensor, which may hold several matrices */
+    const el_tensor *down, *up; /* an adapter's [rank][columns] and [rows][rank], or NULL */
 } el_weight;
 
 typedef struct {
@@ -59,6 +60,9 @@ typedef struct {
     bool tiled_value_heads; /* value head h pairs with key head h % keys, not h / (values / keys) */
     bool adjacent_rotary;   /* the rotation pairs 2j with 2j + 1, not j with j + rotary_dim / 2 */
 
+    size_t adapter_rank;
+    float adapter_scale;
+
     const el_tensor *embedding, *final_norm;
     el_weight (*layers)[EL_PART_COUNT];
 } el_backbone;
@@ -70,6 +74,10 @@ bool el_backbone_read_settings(el_backbone *backbone, const el_checkpoint *check
 /* Finds and checks every tensor. A tensor in a layer that would go unused is an error, since the
  * answers would be wrong. */
 bool el_backbone_bind(el_backbone *backbone, const el_checkpoint *checkpoint, el_error *err);
+
+/* The last step of that. */
+bool el_backbone_bind_adapter(el_backbone *backbone, const el_checkpoint *checkpoint,
+                              el_error *err);
 
 /* Reads a part that is not a matrix into rows * columns floats, with the conventions above
  * resolved: a norm's weights multiply as they are, and the rate is negative. EL_PART_COUNT stands

@@ -12,12 +12,12 @@ static bool read_architecture(el_backbone *b, const el_source *s)
     const char *field = gguf ? "general.architecture" : "model_type";
     const el_str name = el_json_str(el_json_get(s->checkpoint->settings, field));
     if (el_str_is(name, "qwen35") || el_str_is(name, "qwen3_5") ||
-        el_str_is(name, "qwen3_5_text")) {
+        el_str_is(name, "qwen3_5_text") || (gguf && el_str_is(name, "clef"))) {
         b->architecture = "qwen3.5";
         b->gated_attention = b->qk_norm = true;
         b->norms_less_one = b->rate_is_log = !gguf;
         b->tiled_value_heads = gguf;
-    } else if (el_str_is(name, "qwen3")) {
+    } else if (el_str_is(name, "qwen3") || (gguf && el_str_is(name, "vllm-decision2"))) {
         b->architecture = "qwen3";
         b->qk_norm = true;
     } else if (el_str_is(name, "llama")) {

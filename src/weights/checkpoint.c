@@ -4,10 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { LARGEST_SIDE_FILE = 512 << 20, MOST_SHARDS = 1000 };
-
-/* Catches what people end up with instead of a model's file. */
-static bool is_real(el_str content, el_error *err)
+bool el_is_real_file(el_str content, el_error *err)
 {
     if (!content.size)
         return el_fail(err, ELIGO_ERR_FORMAT, "the file is empty; download it again");
@@ -22,7 +19,7 @@ static bool is_real(el_str content, el_error *err)
     return true;
 }
 
-static bool open_file(el_checkpoint *checkpoint, const char *path, el_file **file, el_error *err)
+bool el_checkpoint_map(el_checkpoint *checkpoint, const char *path, el_file **file, el_error *err)
 {
     if (!el_reserve(&checkpoint->files, &checkpoint->file_capacity, checkpoint->file_count + 1,
                     sizeof(el_file *)))
@@ -30,116 +27,8 @@ static bool open_file(el_checkpoint *checkpoint, const char *path, el_file **fil
     if (!el_file_open(file, path, err))
         return false;
     checkpoint->files[checkpoint->file_count++] = *file;
-    return is_real((el_str){(const char *)(*file)->data, (*file)->size}, err) ||
+    return el_is_real_file((el_str){(const char *)(*file)->data, (*file)->size}, err) ||
            el_fail_in(err, "%s", path);
-}
-
-/* ---- Folders ---- */
-
-/* *path is NULL if the folder has no such file. It lives as long as the settings. */
-static bool locate(el_checkpoint *checkpoint, const char *name, const char **path, el_error *err)
-{
-    *path = el_arena_format(&checkpoint->settings_arena, "%s/%s", checkpoint->path, name);
-    if (!*path)
-        return el_fail_memory(err);
-    if (el_path_stat(*path, NULL) == EL_PATH_MISSING)
-        *path = NULL;
-    return true;
-}
-
-bool el_checkpoint_text(el_checkpoint *checkpoint, const char *name, const char **text,
-                        el_error *err)
-{
-    el_buffer content = {0};
-    const char *path;
-    *text = NULL;
-    bool ok = locate(checkpoint, name, &path, err);
-    if (ok && path) {
-        ok = el_read_file(&content, path, LARGEST_SIDE_FILE, err);
-        *text = ok ? el_arena_copy(&checkpoint->settings_arena, el_buffer_str(&content)) : NULL;
-        ok = ok && (*text || el_fail_memory(err));
-    }
-    el_buffer_free(&content);
-    return ok;
-}
-
-bool el_checkpoint_json(el_checkpoint *checkpoint, const char *name, const el_json **json,
-                        el_error *err)
-{
-    const char *path;
-    el_file *file;
-    *json = NULL;
-    if (!locate(checkpoint, name, &path, err))
-        return false;
-    if (!path)
-        return true;
-    if (!el_file_open(&file, path, err))
-        return false;
-    const el_str content = {(const char *)file->data, file->size};
-    const bool ok = is_real(content, err) && el_json_parse(json, &checkpoint->settings_arena,
-                                                           content, ELIGO_ERR_FORMAT, err);
-    el_file_close(file);
-    return ok || el_fail_in(err, "%s", path);
-}
-
-static bool add_safetensors(el_checkpoint *checkpoint, const char *name, const char *prefix,
-                            bool *found, el_error *err)
-{
-    const char *path;
-    el_file *file;
-    if (!locate(checkpoint, name, &path, err))
-        return false;
-    *found = path != NULL;
-    if (!path)
-        return true;
-    return open_file(checkpoint, path, &file, err) &&
-           (el_read_safetensors(checkpoint, file, prefix, err) || el_fail_in(err, "%s", path));
-}
-
-static bool add_shards(el_checkpoint *checkpoint, const el_json *map, el_error *err)
-{
-    for (size_t i = 0; i < el_json_size(map, EL_JSON_OBJECT); i++) {
-        const el_str name = el_json_str(el_json_value(map, i));
-        bool found = false;
-        for (size_t f = 0; f < checkpoint->file_count && !found; f++)
-            found = el_str_equal(el_path_name(checkpoint->files[f]->path), name);
-        if (found)
-            continue;
-        if (!name.size || strpbrk(name.data, "/\\") || strlen(name.data) != name.size ||
-            checkpoint->file_count == MOST_SHARDS)
-            return el_fail(err, ELIGO_ERR_FORMAT,
-                           "%s: the index names \"%.*s\", which is not a file of this folder",
-                           checkpoint->path, EL_SHOW(name));
-        if (!add_safetensors(checkpoint, name.data, "", &found, err))
-            return false;
-        if (!found)
-            return el_fail(err, ELIGO_ERR_NOT_FOUND, "%s: the index names %s, which is missing",
-                           checkpoint->path, name.data);
-    }
-    return true;
-}
-
-static bool open_folder(el_checkpoint *checkpoint, el_error *err)
-{
-    const el_json *index;
-    bool found;
-    if (!el_checkpoint_json(checkpoint, "config.json", &checkpoint->settings, err))
-        return false;
-    if (!checkpoint->settings)
-        return el_fail(err, ELIGO_ERR_NOT_FOUND,
-                       "%s: the folder has no config.json; for a GGUF model, name the file itself",
-                       checkpoint->path);
-    if (!add_safetensors(checkpoint, "model.safetensors", "", &found, err))
-        return false;
-    if (!found && (!el_checkpoint_json(checkpoint, "model.safetensors.index.json", &index, err) ||
-                   !add_shards(checkpoint, el_json_get(index, "weight_map"), err)))
-        return false;
-    if (!checkpoint->file_count)
-        return el_fail(err, ELIGO_ERR_NOT_FOUND,
-                       "%s: the folder has neither model.safetensors nor an index of its shards "
-                       "(PyTorch .bin and ONNX weights are not supported)",
-                       checkpoint->path);
-    return add_safetensors(checkpoint, "readout.safetensors", "readout.", &found, err);
 }
 
 /* ---- GGUF ---- */
@@ -148,7 +37,7 @@ static bool add_gguf(el_checkpoint *checkpoint, const char *path, const el_json 
                      el_error *err)
 {
     el_file *file;
-    if (!open_file(checkpoint, path, &file, err))
+    if (!el_checkpoint_map(checkpoint, path, &file, err))
         return false;
     if (!el_read_gguf(checkpoint, file, metadata, err))
         return el_fail_in(err, "%s", path);
@@ -163,7 +52,7 @@ static bool add_other_parts(el_checkpoint *checkpoint, uint64_t have, uint64_t c
     char ending[64];
     const int size =
         snprintf(ending, sizeof ending, "-%05" PRIu64 "-of-%05" PRIu64 ".gguf", have + 1, count);
-    if (count > MOST_SHARDS || !el_str_ends(given, ending))
+    if (count > EL_MOST_SHARDS || !el_str_ends(given, ending))
         return el_fail(err, ELIGO_ERR_FORMAT,
                        "%s: this is a part of a split model; to find the others, its name must end "
                        "in %s",
@@ -227,7 +116,8 @@ static bool sort_tensors(el_checkpoint *checkpoint, el_error *err)
     return true;
 }
 
-bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, el_error *err)
+bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, const char *base,
+                        el_error *err)
 {
     const el_str name = el_path_name(path);
     const el_path_kind kind = el_path_stat(path, NULL);
@@ -246,14 +136,15 @@ bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, el_error *e
                        "%s: Core ML models are not supported; use the model's GGUF file or its "
                        "original safetensors folder",
                        path);
-    return (inside || kind == EL_PATH_FOLDER ? open_folder : open_gguf)(checkpoint, err) &&
+    return (inside || kind == EL_PATH_FOLDER ? el_read_folder(checkpoint, base, err)
+                                             : open_gguf(checkpoint, err)) &&
            sort_tensors(checkpoint, err);
 }
 
 void el_checkpoint_drop_settings(el_checkpoint *checkpoint)
 {
     el_arena_free(&checkpoint->settings_arena);
-    checkpoint->settings = NULL;
+    checkpoint->settings = checkpoint->adapter = checkpoint->package = NULL;
 }
 
 void el_checkpoint_close(el_checkpoint *checkpoint)

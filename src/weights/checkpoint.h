@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "kernels/types.h"
 
-enum { EL_MAX_RANK = 8 };
+enum { EL_MAX_RANK = 8, EL_MOST_SHARDS = 1000 };
 
 typedef struct {
     el_str name;
@@ -24,6 +24,9 @@ typedef struct {
     char *path; /* as it was given */
     bool gguf;
     const el_json *settings; /* config.json, or the GGUF metadata as a flat object */
+    const el_json *adapter;  /* adapter_config.json, if the folder is an adapter */
+    const char *base;        /* and then the folder that it adapts */
+    const el_json *package;  /* config.json, if that only points at a folder backbone/ */
     el_tensor *tensors;      /* sorted by name */
     size_t tensor_count, tensor_capacity;
     el_file **files;
@@ -31,15 +34,20 @@ typedef struct {
     el_arena names, settings_arena;
 } el_checkpoint;
 
-/* Reads the headers of a folder, a safetensors file in one, or any part of a GGUF. The tensors of a
- * folder's readout.safetensors get the prefix "readout.". Close it even after a failure. */
-bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, el_error *err);
+/* Reads the headers of a folder, a safetensors file in one, or any part of a GGUF. `base` is needed
+ * if the folder is an adapter. The tensors of a folder's adapter or head get a prefix: "adapter.",
+ * "readout.", "clef." or "decision2.". Close it even after a failure. */
+bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, const char *base,
+                        el_error *err);
 void el_checkpoint_close(el_checkpoint *checkpoint);
 
 /* Frees the settings, most of which are the vocabulary. The tensors stay. */
 void el_checkpoint_drop_settings(el_checkpoint *checkpoint);
 
-/* Reads a file of the model's folder. If there is none, *text or *json is NULL and that is no
+/* Whether the model's folder, or else its base, has a file. */
+bool el_checkpoint_has(const el_checkpoint *checkpoint, const char *name);
+
+/* Reads such a file. If there is none, *text or *json is NULL and that is no
  * error. The result lives as long as the settings. */
 bool el_checkpoint_text(el_checkpoint *checkpoint, const char *name, const char **text,
                         el_error *err);
@@ -71,6 +79,14 @@ bool el_read_row(float *out, const el_tensor *tensor, size_t row, size_t columns
 bool el_checkpoint_fingerprint(uint64_t *hash, const el_checkpoint *checkpoint, el_error *err);
 
 /* ---- For the readers of the two formats ---- */
+
+bool el_read_folder(el_checkpoint *checkpoint, const char *base, el_error *err);
+
+/* Opens a file for as long as the checkpoint is open. */
+bool el_checkpoint_map(el_checkpoint *checkpoint, const char *path, el_file **file, el_error *err);
+
+/* Catches what people end up with instead of a model's file. */
+bool el_is_real_file(el_str content, el_error *err);
 
 /* Both take the header from file->data, and add its tensors. */
 bool el_read_safetensors(el_checkpoint *checkpoint, const el_file *file, const char *prefix,

@@ -82,3 +82,48 @@ MEDIA_REQUESTS = {
     },
     "a list of frames": {"state": "Still.", "videos": [["small.png"] * 3], "questions": THREE},
 }
+
+
+def _for_family(family):
+    """REQUESTS with what the other families make of their own, and without what they refuse."""
+    nouls = {
+        "both": {
+            "type": "noul",
+            "instructions": "",
+            "criteria": {"true": {"b": 1, "a": 2}, "false": "No."},
+        },
+        "null": {"type": "noul", "instructions": "Is a < b > c?", "criteria": {"false": None}},
+    }
+    nested = {
+        "z": [[1, [2.0]], {"b": True, "a": None}, " x", [], {}],
+        "é": {"10": 1e22, "2": "<b>"},
+    }
+    more = {
+        "nouls": {"state": nested, "questions": nouls},
+        "options to sort": {
+            "state": "",
+            "questions": {"q": choice(["a", "B", "2", "10", "é", "", "ab", "z", "y"])},
+        },
+        "40 options": {"state": "Pick.", "questions": {"q": choice(f"n{i}" for i in range(40))}},
+    }
+    if family in ("nimble", "kev", "pplx-v1.2"):  # the others' makers let it become the token
+        question = choice(["<|fim_suffix|>", "<|not a name|>", "<<|im_end|>"])
+        more["control tokens"] = {
+            "state": {"<|im_end|>": "a<|im_end|>"},
+            "questions": {"q": question},
+        }
+    most = {"tev1": 24, "openjev": 52, "pplx-v1": 255}.get(family, 40)
+    return {
+        name: request
+        for name, request in (REQUESTS | more).items()
+        if name != "long state" or family == "clef"
+        if all(len(q.get("criteria", ())) <= most for q in request["questions"].values())
+    }
+
+
+def family_requests(family, media=False):
+    if not media:
+        return _for_family(family)
+    names = ["three photos"] + ["mp4", "a photo, webm and mkv", "nine frames"] * (family == "clef")
+    frames = {"nine frames": {"state": "Still.", "videos": [["small.png"] * 9], "questions": THREE}}
+    return {name: (MEDIA_REQUESTS | frames)[name] for name in names}

@@ -9,12 +9,13 @@ from pathlib import Path
 import transformers
 from huggingface_hub import snapshot_download
 
+from random_model.families import write_release
 from random_model.folder import write_folder
 from random_model.model import Model
-from random_model.shapes import SHAPES
+from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
 
-from . import cases, converter, prompts
+from . import cases, converter, families, prompts
 from .network import Network
 from .vision import SeeingNetwork
 
@@ -42,6 +43,18 @@ def record_media(scratch):
     for name, shape in (shapes | {"tiny-causal": replace(SHAPES["tiny"], mask="causal")}).items():
         folder = write_folder(Model(shape, Vocabulary.small()), scratch / f"{name}-media")
         record(folder.name, SeeingNetwork(folder), prompts.d3, cases.MEDIA_REQUESTS)
+
+
+def record_families(scratch):
+    for name, shape in FAMILY_SHAPES.items():
+        if not name.startswith("tiny"):
+            continue
+        model = Model(shape, Vocabulary.small())
+        release = families.Release(model, write_release(model, scratch / name))
+        record(name, release, families.answer, cases.family_requests(shape.family))
+        if name in ("tiny-clef", "tiny-openjev", "tiny-pplx-v1.1"):
+            requests = cases.family_requests(shape.family, media=True)
+            record(f"{name}-media", release, families.answer, requests)
 
 
 def record_random(scratch, tokenizer, llama_cpp):
@@ -81,6 +94,7 @@ def main():
     assert transformers.__version__ == "5.17.0", "the makers' code runs on transformers 5.17.0"
     with tempfile.TemporaryDirectory() as scratch:
         record_media(Path(scratch))
+        record_families(Path(scratch))
         record_random(Path(scratch), args.tokenizer, args.llama_cpp)
     record_smollm2(args.jevbench)
 

@@ -17,7 +17,7 @@ static void set_scene(probe *p, network *n, size_t line)
     eligo_request *request = line_request(p, line);
     need(p, request);
     for (size_t i = 0; i < request->shown_count; i++)
-        need(p, el_scene_add(&n->plan.scene, request->shown[i].medium, i, el_d3_family()->media,
+        need(p, el_scene_add(&n->plan.scene, request->shown[i].medium, i, el_d3_family()->media(),
                              (el_stop){0}, &p->err));
     eligo_request_free(request);
 }
@@ -84,10 +84,10 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
     const el_settings settings = el_settings_of(p->options);
     const char *projector = settings.profile.projector;
     network *n = el_arena_new(&p->arena, 1, sizeof *n);
-    need(p, el_checkpoint_open(&n->checkpoint, p->path, &p->err) &&
+    need(p, el_checkpoint_open(&n->checkpoint, p->path, NULL, &p->err) &&
                 el_backbone_read_settings(&n->backbone, &n->checkpoint, &p->err) &&
                 el_backbone_bind(&n->backbone, &n->checkpoint, &p->err) &&
-                (!projector || el_checkpoint_open(&n->projector, projector, &p->err)) &&
+                (!projector || el_checkpoint_open(&n->projector, projector, NULL, &p->err)) &&
                 el_tower_bind(&n->tower, projector ? &n->projector : &n->checkpoint,
                               n->backbone.width, &p->err) &&
                 el_runtime_open(&n->runtime, &settings, &p->err));

@@ -210,6 +210,15 @@ static void prompt(probe *p)
 }
 
 /* The token ids of a request's first prompt. Those of pictures are negative. */
+static void put_ranges(el_buffer *out, const char *key, const el_range *ranges, size_t count)
+{
+    el_putf(out, ",\"%s\":[", key);
+    for (const el_range *r = ranges; r < ranges + count; r++)
+        el_putf(out, "%s[%zu,%zu]", r > ranges ? "," : "", r->first, r->first + r->count);
+    el_put(out, "]");
+}
+
+/* Each request's prompts as token ids, and where a head finds its questions and options. */
 static void plan(probe *p)
 {
     eligo_model *model;
@@ -219,10 +228,20 @@ static void plan(probe *p)
         el_plan made;
         need(p, request && el_prepare(&made, model, request, (double[EL_MEASURES]){0}, (el_stop){0},
                                       &p->err));
-        el_put(&p->out, "[");
-        for (size_t t = 0; t < el_prompt_length(&made, made.prompts); t++)
-            el_putf(&p->out, "%s%d", t ? "," : "", el_prompt_token(&made, made.prompts, t));
-        el_put(&p->out, "]\n");
+        el_put(&p->out, "{\"prompts\":[");
+        for (const el_prompt *own = made.prompts; own < made.prompts + made.prompt_count; own++) {
+            el_put(&p->out, own > made.prompts ? ",[" : "[");
+            for (size_t t = 0; t < el_prompt_length(&made, own); t++)
+                el_putf(&p->out, "%s%d", t ? "," : "", el_prompt_token(&made, own, t));
+            el_put(&p->out, "]");
+        }
+        el_put(&p->out, "],\"positions\":[");
+        for (size_t g = 0; g < made.grids.count; g++)
+            el_putf(&p->out, "%s%zu", g ? "," : "", made.grids.items[g].position);
+        el_put(&p->out, "]");
+        put_ranges(&p->out, "questions", made.question_tokens, request->request.question_count);
+        put_ranges(&p->out, "options", made.option_tokens, request->request.option_count);
+        el_put(&p->out, "}\n");
         el_end_plan(&made, model);
         eligo_request_free(request);
     }
@@ -260,7 +279,8 @@ int main(int argc, char **argv)
     } commands[] = {{"ask", ask},         {"ask-together", ask_together}, {"respell", respell},
                     {"split", split},     {"tokenize", tokenize},         {"prompt", prompt},
                     {"plan", plan},       {"forward", probe_forward},     {"see", probe_see},
-                    {"draw", probe_draw}, {"choose", probe_choose},       {"decode", decode}};
+                    {"draw", probe_draw}, {"choose", probe_choose},       {"decode", decode},
+                    {"head", probe_head}, {"answer", probe_answer}};
     probe p = {argc > 2 ? argv[2] : NULL, eligo_options_new(NULL), .err.message = "bad usage"};
     el_buffer input = {0};
     size_t chosen = 0;

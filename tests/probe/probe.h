@@ -31,6 +31,10 @@ eligo_request *line_request(probe *p, size_t i);
 void probe_forward(probe *p);
 void probe_see(probe *p);
 
+/* In head.c */
+void probe_head(probe *p);
+void probe_answer(probe *p);
+
 /* In media.c */
 void probe_draw(probe *p);
 void probe_choose(probe *p);

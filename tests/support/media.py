@@ -81,3 +81,14 @@ def seen(medium):
         [drawn] = probe("draw", [{"questions": NOUL, "rgb": rgb.name} | member])
         frames = np.fromfile(rgb.name, np.uint8).reshape(-1, drawn["height"], drawn["width"], 3)
     return frames, drawn["times"]
+
+
+def with_samples(request):
+    """The request with the samples that it names put inside it."""
+
+    def inline(name):
+        return (
+            [*map(inline, name)] if isinstance(name, list) else url((SAMPLES / name).read_bytes())
+        )
+
+    return request | {key: inline(request[key]) for key in ("images", "videos") if key in request}

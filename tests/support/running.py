@@ -78,6 +78,10 @@ def ask(model, requests, **options):
     return probe("ask", requests, model, **options)
 
 
+def first_prompts(requests, model, **options):
+    return [plan["prompts"][0] for plan in probe("plan", requests, model, **options)]
+
+
 def chances(reply):
     """Each question's probabilities: false and true, or the options in order."""
     return [

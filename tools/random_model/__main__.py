@@ -4,10 +4,11 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from .families import write_release, write_release_gguf
 from .folder import write_folder
 from .gguf_file import LAYOUTS, write_gguf, write_projector
 from .model import Model
-from .shapes import SHAPES
+from .shapes import FAMILY_SHAPES, SHAPES
 from .vocabulary import Vocabulary
 
 
@@ -16,7 +17,7 @@ def main() -> None:
         prog="python -m random_model",
         description="Write a checkpoint with random weights. The same flags give the same bytes.",
     )
-    parser.add_argument("shape", choices=SHAPES)
+    parser.add_argument("shape", choices=SHAPES | FAMILY_SHAPES)
     parser.add_argument("output", type=Path, help="a folder, or a file that ends in .gguf")
     parser.add_argument("--type", choices=["BF16", "F16", "F32", "Q8_0"], default="BF16")
     parser.add_argument("--tokenizer", type=Path, help="a folder with tokenizer.json[.xz]")
@@ -27,18 +28,21 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
-    shape = SHAPES[args.shape]
+    shape = (SHAPES | FAMILY_SHAPES)[args.shape]
     shape = replace(shape, layers=shape.layers[: args.layers], mask=args.mask or shape.mask)
     vocabulary = Vocabulary.read(args.tokenizer) if args.tokenizer else Vocabulary.small()
     model = Model(shape, vocabulary, args.seed)
     if args.output.suffix != ".gguf":
         if args.type == "Q8_0":
             parser.error("Q8_0 is for GGUF files")
-        write_folder(model, args.output, args.type, args.parts)
+        (write_release if shape.family else write_folder)(model, args.output, args.type, args.parts)
         return
     if shape.mask == "prefix_bidir":
         parser.error("GGUF cannot describe prefix_bidir; write a folder")
-    write_gguf(model, args.output, args.type, args.parts, args.layout)
+    if shape.family:
+        write_release_gguf(model, args.output, args.type)
+    else:
+        write_gguf(model, args.output, args.type, args.parts, args.layout)
     if shape.tower:
         write_projector(model, args.output.with_name(f"mmproj-{args.output.name}"), args.type)
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,8 @@ def config_of(model: Model) -> dict[str, Any]:
         name = f"{_CLASSES[shape.architecture]}ForCausalLM"
         return {"architectures": [name]} | _text_config(model)
     return {
-        "architectures": ["Qwen3_5Model"],
+        "architectures": ["Qwen3_5Model" if shape.decides else "Qwen3_5ForConditionalGeneration"],
+        **({} if shape.decides else {"tie_word_embeddings": shape.tied}),
         "model_type": "qwen3_5",
         "image_token_id": controls["<|image_pad|>"],
         "video_token_id": controls["<|video_pad|>"],
@@ -102,21 +104,32 @@ def _stored(values: Floats, dtype: str) -> bytes:
     return values.astype(np.float16 if dtype == "F16" else np.float32).tobytes()
 
 
-def _write_safetensors(path: Path, model: Model, names: list[str], dtype: str) -> None:
+def write_safetensors(
+    path: Path, shapes: dict[str, tuple[int, ...]], values: Callable[[str], Floats], dtype: str
+) -> None:
     """A tensor at a time, since the larger models do not fit in memory."""
     header: dict[str, Any] = {"__metadata__": {"format": "pt"}}
     end = 0
-    for name in names:
-        shape = model.tensors[name].shape
+    for name, shape in shapes.items():
         start, end = end, end + math.prod(shape) * (4 if dtype == "F32" else 2)
-        entry = {"dtype": dtype, "shape": shape, "data_offsets": [start, end]}
-        header[name.removeprefix("readout.")] = entry
+        header[name] = {"dtype": dtype, "shape": shape, "data_offsets": [start, end]}
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
     with path.open("wb") as file:
         file.write(len(text).to_bytes(8, "little") + text)
-        for name in names:
-            file.write(_stored(model.values(name), dtype))
+        for name in shapes:
+            file.write(_stored(np.atleast_1d(values(name)), dtype))
+
+
+def _saved_as(model: Model, name: str) -> str:
+    nested = name.startswith("visual.") and not model.shape.decides
+    return f"model.{name}" if nested else name.removeprefix("readout.")
+
+
+def _write_part(path: Path, model: Model, names: list[str], dtype: str) -> None:
+    own = {_saved_as(model, name): name for name in names}
+    shapes = {saved: model.tensors[name].shape for saved, name in own.items()}
+    write_safetensors(path, shapes, lambda saved: model.values(own[saved]), dtype)
 
 
 def write_folder(model: Model, folder: Path, dtype: str = "BF16", parts: int = 1) -> Path:
@@ -130,12 +143,12 @@ def write_folder(model: Model, folder: Path, dtype: str = "BF16", parts: int = 1
     places: dict[str, str] = {}
     for part in range(parts):
         number = f"-{part + 1:05}-of-{parts:05}" if parts > 1 else ""
-        _write_safetensors(folder / f"model{number}.safetensors", model, names[part::parts], dtype)
-        places |= dict.fromkeys(names[part::parts], f"model{number}.safetensors")
+        _write_part(folder / f"model{number}.safetensors", model, names[part::parts], dtype)
+        places |= {_saved_as(model, n): f"model{number}.safetensors" for n in names[part::parts]}
     if parts > 1:
         files["model.safetensors.index.json"] = {"metadata": {}, "weight_map": places}
     if model.shape.decides:
-        _write_safetensors(folder / "readout.safetensors", model, ["readout.weight"], "F32")
+        _write_part(folder / "readout.safetensors", model, ["readout.weight"], "F32")
         files["decision_config.json"] = _decision_config(model)
     if model.shape.tower:
         files["preprocessor_config.json"] = {

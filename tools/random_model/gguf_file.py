@@ -1,11 +1,13 @@
 """A model as GGUF files, laid out as llama.cpp's converter lays them out."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gguf import GGMLQuantizationType, GGUFWriter, TokenType, quants
+from gguf import GGMLQuantizationType, GGUFValueType, GGUFWriter, TokenType, quants
 from numpy.typing import NDArray
 
 from .gguf_tensors import backbone_tensors, tower_tensors
@@ -21,6 +23,15 @@ LAYOUTS = {
     "stacked-qkv": _STACKED | {"attn_qkv": ["attn_q", "attn_k", "attn_v"]},  # with its --fuse-qkv
     "separate": {},  # as older ones do, and as ik_llama.cpp needs
 }
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a family adds to its backbone's file. "{}" in a key stands for the architecture."""
+
+    settings: dict[str, str | int | float | bool | list[str]] = field(default_factory=dict)
+    tensors: dict[str, Floats] = field(default_factory=dict)
+    architecture: str = ""
 
 
 def _rounding_to(dtype: str) -> Encoder:
@@ -80,32 +91,42 @@ def _add_settings(writer: GGUFWriter, model: Model) -> None:
         writer.add_ssm_group_count(shape.delta_key_heads)
         writer.add_ssm_time_step_rank(shape.delta_value_heads)
         writer.add_ssm_inner_size(shape.delta_value_heads * DELTA_DIM)
-        writer.add_uint32("qwen35.full_attention_interval", 4)
-        writer.add_array("qwen35.attention.recurrent_layers", [k == "G" for k in shape.layers])
+        writer.add_uint32(f"{writer.arch}.full_attention_interval", 4)
+        recurrent = [k == "G" for k in shape.layers]
+        writer.add_array(f"{writer.arch}.attention.recurrent_layers", recurrent)
     if shape.decides:
         writer.add_causal_attention(shape.mask == "causal")
+    if shape.decides and not shape.family:
         writer.add_string("qwen35.decision.type", "vllm-d3")
         for question_type in "choice", "score", "noul":
             writer.add_float32(f"qwen35.decision.temperature.{question_type}", 1)
 
 
 def write_gguf(
-    model: Model, path: Path, dtype: str | Encoder = "BF16", parts: int = 1, layout: str = "stacked"
+    model: Model,
+    path: Path,
+    dtype: str | Encoder = "BF16",
+    parts: int = 1,
+    layout: str = "stacked",
+    extras: Extras | None = None,
 ) -> Path:
     """Returns the path of the file, or of its first part."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    stacks = LAYOUTS[layout]
+    stacks, extras = LAYOUTS[layout], extras or Extras()
     count = sum(1 for _ in backbone_tensors(model, stacks)) if parts > 1 else 0
     writer = GGUFWriter(
         path,
-        model.shape.architecture.replace("_", ""),
+        extras.architecture or model.shape.architecture.replace("_", ""),
         use_temp_file=parts == 1,  # so that the weights need not fit in memory
         split_max_tensors=-(-count // parts),
     )
     _add_settings(writer, model)
     _add_vocabulary(writer, model)
+    for key, value in extras.settings.items():
+        kind = GGUFValueType.UINT32 if type(value) is int else GGUFValueType.get_type(value)
+        writer.add_key_value(key.format(writer.arch), value, kind)
     encode = _rounding_to(dtype) if isinstance(dtype, str) else dtype
-    _finish(writer, backbone_tensors(model, stacks), encode)
+    _finish(writer, chain(backbone_tensors(model, stacks), extras.tensors.items()), encode)
     return path if parts == 1 else path.with_name(f"{path.stem}-00001-of-{parts:05}.gguf")
 
 

@@ -27,7 +27,7 @@ class Tensor:
     mean: float = 0
 
 
-def _matrix(rows: int, columns: int, gain: float = 1) -> Tensor:
+def matrix(rows: int, columns: int, gain: float = 1) -> Tensor:
     return Tensor((rows, columns), gain / math.sqrt(columns))
 
 
@@ -42,33 +42,33 @@ def _layer(shape: Shape, kind: str) -> dict[str, Tensor]:
     tensors = {
         "input_layernorm.weight": Tensor((width,), 0.1, one),
         "post_attention_layernorm.weight": Tensor((width,), 0.1, one),
-        "mlp.gate_proj.weight": _matrix(shape.ffn_width, width),
-        "mlp.up_proj.weight": _matrix(shape.ffn_width, width),
-        "mlp.down_proj.weight": _matrix(width, shape.ffn_width, 0.7),
+        "mlp.gate_proj.weight": matrix(shape.ffn_width, width),
+        "mlp.up_proj.weight": matrix(shape.ffn_width, width),
+        "mlp.down_proj.weight": matrix(width, shape.ffn_width, 0.7),
     }
     if kind == "G":
         heads = shape.delta_value_heads
         channels = (2 * shape.delta_key_heads + heads) * DELTA_DIM
         return tensors | {
-            "linear_attn.in_proj_qkv.weight": _matrix(channels, width),
-            "linear_attn.in_proj_z.weight": _matrix(heads * DELTA_DIM, width),
-            "linear_attn.in_proj_a.weight": _matrix(heads, width),
-            "linear_attn.in_proj_b.weight": _matrix(heads, width),
+            "linear_attn.in_proj_qkv.weight": matrix(channels, width),
+            "linear_attn.in_proj_z.weight": matrix(heads * DELTA_DIM, width),
+            "linear_attn.in_proj_a.weight": matrix(heads, width),
+            "linear_attn.in_proj_b.weight": matrix(heads, width),
             "linear_attn.conv1d.weight": Tensor((channels, 1, 4), 0.5),
             "linear_attn.A_log": Tensor((heads,), 1.5, -1),
             "linear_attn.dt_bias": Tensor((heads,), 1, -2),
             "linear_attn.norm.weight": Tensor((DELTA_DIM,), 0.1, 1),
-            "linear_attn.out_proj.weight": _matrix(width, heads * DELTA_DIM, 0.7),
+            "linear_attn.out_proj.weight": matrix(width, heads * DELTA_DIM, 0.7),
         }
     inner = shape.heads * shape.head_dim
     if shape.architecture != "llama":
         tensors["self_attn.q_norm.weight"] = Tensor((shape.head_dim,), 0.1, one + 1)
         tensors["self_attn.k_norm.weight"] = Tensor((shape.head_dim,), 0.1, one)
     return tensors | {
-        "self_attn.q_proj.weight": _matrix((2 if gated else 1) * inner, width, 2),
-        "self_attn.k_proj.weight": _matrix(shape.kv_heads * shape.head_dim, width),
-        "self_attn.v_proj.weight": _matrix(shape.kv_heads * shape.head_dim, width),
-        "self_attn.o_proj.weight": _matrix(width, inner, 1.5),
+        "self_attn.q_proj.weight": matrix((2 if gated else 1) * inner, width, 2),
+        "self_attn.k_proj.weight": matrix(shape.kv_heads * shape.head_dim, width),
+        "self_attn.v_proj.weight": matrix(shape.kv_heads * shape.head_dim, width),
+        "self_attn.o_proj.weight": matrix(width, inner, 1.5),
     }
 
 
@@ -79,15 +79,15 @@ def _tower(tower: Tower, out_width: int) -> dict[str, Tensor]:
         weights |= {
             f"blocks.{i}.norm1": Tensor((width,), 0.1, 1),
             f"blocks.{i}.norm2": Tensor((width,), 0.1, 1),
-            f"blocks.{i}.attn.qkv": _matrix(3 * width, width),
-            f"blocks.{i}.attn.proj": _matrix(width, width, 0.7),
-            f"blocks.{i}.mlp.linear_fc1": _matrix(tower.ffn_width, width),
-            f"blocks.{i}.mlp.linear_fc2": _matrix(width, tower.ffn_width, 0.7),
+            f"blocks.{i}.attn.qkv": matrix(3 * width, width),
+            f"blocks.{i}.attn.proj": matrix(width, width, 0.7),
+            f"blocks.{i}.mlp.linear_fc1": matrix(tower.ffn_width, width),
+            f"blocks.{i}.mlp.linear_fc2": matrix(width, tower.ffn_width, 0.7),
         }
     weights |= {
         "merger.norm": Tensor((width,), 0.1, 1),
-        "merger.linear_fc1": _matrix(4 * width, 4 * width),
-        "merger.linear_fc2": _matrix(out_width, 4 * width),
+        "merger.linear_fc1": matrix(4 * width, 4 * width),
+        "merger.linear_fc2": matrix(out_width, 4 * width),
     }
     tensors = {"visual.pos_embed.weight": Tensor((2304, width), 0.3)}
     for name, weight in weights.items():
@@ -104,7 +104,9 @@ class Model:
 
     @property
     def stem(self) -> str:
-        return "language_model." if self.shape.decides else "model."
+        if self.shape.decides:
+            return "language_model."
+        return "model.language_model." if self.shape.tower else "model."
 
     @cached_property
     def rows(self) -> int:
@@ -128,13 +130,15 @@ class Model:
         if shape.tower:
             tensors |= _tower(shape.tower, shape.width)
         if shape.decides:
-            tensors["readout.weight"] = _matrix(len(CODES), shape.width, 1.5)
+            tensors["readout.weight"] = matrix(len(CODES), shape.width, 1.5)
         elif not shape.tied:
-            tensors["lm_head.weight"] = _matrix(self.rows, shape.width, 1.5)
+            tensors["lm_head.weight"] = matrix(self.rows, shape.width, 1.5)
         return tensors
 
     def values(self, name: str) -> Floats:
-        tensor = self.tensors[name]
+        return self.draw(name, self.tensors[name])
+
+    def draw(self, name: str, tensor: Tensor) -> Floats:
         bits = (tensor.mean + tensor.spread * _quantiles()).astype(np.float32).view(np.uint32)
         levels = ((bits + 0x8000) & 0xFFFF0000).view(np.float32)
         # NumPy keeps a generator's raw bits the same in every version, but not its distributions.

@@ -1,4 +1,4 @@
-"""The sizes of the published d3 models, and small ones for tests."""
+"""The sizes of the published models, and small ones for tests."""
 
 from dataclasses import dataclass, replace
 
@@ -26,10 +26,12 @@ class Shape:
     context: int = 262144
     rope_base: float = 1e7
     architecture: str = "qwen3_5"
-    decides: bool = True  # d3 rather than a chat model
+    decides: bool = True  # d3's layout, with a readout matrix, rather than a chat model's
     tied: bool = True
     mask: str = "noncausal_full_attention"
     header: bool = False  # d3-ultra's prompt layout and temperatures
+    family: str = ""  # if it is neither d3 nor a chat model
+    head_width: int = 96
 
 
 _D3 = Shape("GGGA" * 16, 5120, 17408, 24, 4, 48, Tower(27, 1152, 4304, 16))
@@ -70,4 +72,23 @@ SHAPES = {
         rope_base=1e5,
         context=8192,
     ),
+}
+
+_WHOLE = replace(_TINY, decides=False, tied=False, mask="causal")
+
+FAMILY_SHAPES = {
+    "clef-flash": replace(
+        SHAPES["d3-flash"], decides=False, tied=False, mask="causal", family="clef", head_width=1024
+    ),
+    "tiny-clef": replace(_WHOLE, family="clef"),
+    "tiny-nimble": replace(_CHAT, family="nimble", tied=False),
+    "tiny-tev1": replace(_CHAT, family="tev1"),
+    "tiny-openjev": replace(_WHOLE, family="openjev"),
+    "tiny-lev": replace(_CHAT, family="lev"),
+    "tiny-pplx-v1": replace(_TINY, family="pplx-v1", mask="causal"),
+    "tiny-pplx-v1.1": replace(_TINY, family="pplx-v1"),
+    "tiny-pplx-v1.2": replace(_TINY, family="pplx-v1.2"),
+    "tiny-kev": replace(_CHAT, family="kev"),
+    "tiny-decision2": replace(SHAPES["tiny-qwen3"], family="decision2", tied=True),
+    "tiny-decision2-qwen3.5": replace(_CHAT, family="decision2"),
 }

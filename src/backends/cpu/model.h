@@ -95,6 +95,9 @@ bool el_cpu_load_weights(el_cpu *cpu, const el_cpu_settings *settings, el_error 
  * the two copies are never both resident. */
 void el_cpu_pack(const el_cpu *cpu, const el_matrix *matrix, const el_tensor *tensor,
                  size_t first_row, size_t worker);
+/* The same for a matrix with an adapter. False when out of memory. */
+bool el_cpu_pack_merged(const el_cpu *cpu, const el_matrix *matrix, const el_weight *w,
+                        size_t worker);
 bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err);
 
 /* Hands out cache-aligned parts of one allocation. With a NULL base it only adds up their sizes. */

@@ -1,12 +1,18 @@
 /* Packing a backbone's weights, straight from the mapped files. */
 #include "backends/cpu/model.h"
 
+/* A sum of weights and an adapter's is not rounded back to their type. */
+static el_type source_type(const el_weight *w)
+{
+    return w->up ? EL_F32 : w->tensor->type;
+}
+
 static size_t packed_size(const el_weight *w, el_precision precision)
 {
     if (!w->matrix)
         return el_round_up(w->rows * w->columns * sizeof(float), 64);
     const el_matrix matrix = {
-        .type = el_kept_type(w->tensor->type, precision), .rows = w->rows, .columns = w->columns};
+        .type = el_kept_type(source_type(w), precision), .rows = w->rows, .columns = w->columns};
     return el_round_up(el_matrix_size(&matrix), 64);
 }
 
@@ -42,7 +48,7 @@ static bool place_layer(el_cpu *cpu, size_t index, el_carver *carver, el_precisi
         void *place = el_carve(carver, packed_size(w, precision), 1);
         if (w->matrix) {
             layer->matrix[part] =
-                el_matrix_plan(cpu->kernels, w->tensor->type, precision, w->rows, w->columns);
+                el_matrix_plan(cpu->kernels, source_type(w), precision, w->rows, w->columns);
             layer->matrix[part].data = place;
             continue;
         }
@@ -75,23 +81,27 @@ void el_cpu_pack(const el_cpu *cpu, const el_matrix *matrix, const el_tensor *te
     }
 }
 
-static void pack_part(const el_cpu *cpu, size_t layer, size_t part, size_t worker)
-{
-    const el_weight *w = &cpu->shape->layers[layer][part];
-    if (w->matrix)
-        el_cpu_pack(cpu, &cpu->layers[layer].matrix[part], w->tensor, w->first_row, worker);
-}
-
 typedef struct {
     const el_cpu *cpu;
     const el_cpu_settings *settings;
+    atomic_bool short_of_memory;
 } loading;
+
+static void pack_part(loading *l, size_t layer, size_t part, size_t worker)
+{
+    const el_weight *w = &l->cpu->shape->layers[layer][part];
+    const el_matrix *matrix = &l->cpu->layers[layer].matrix[part];
+    if (w->matrix && !w->up)
+        el_cpu_pack(l->cpu, matrix, w->tensor, w->first_row, worker);
+    else if (w->matrix && !el_cpu_pack_merged(l->cpu, matrix, w, worker))
+        l->short_of_memory = true;
+}
 
 static void load_task(void *context, size_t task, size_t worker)
 {
-    const loading *l = context;
+    loading *l = context;
     if (task)
-        pack_part(l->cpu, (task - 1) / EL_PART_COUNT, (task - 1) % EL_PART_COUNT, worker);
+        pack_part(l, (task - 1) / EL_PART_COUNT, (task - 1) % EL_PART_COUNT, worker);
     else if (l->settings->meanwhile)
         l->settings->meanwhile(l->settings->context);
 }
@@ -114,7 +124,7 @@ bool el_cpu_load_weights(el_cpu *cpu, const el_cpu_settings *settings, el_error 
     for (size_t layer = 0; layer < b->layer_count; layer++)
         if (!place_layer(cpu, layer, &carver, precision, err))
             return false;
-    el_pool_run(cpu->pool, 1 + b->layer_count * EL_PART_COUNT, load_task,
-                &(loading){cpu, settings});
-    return true;
+    loading l = {cpu, settings};
+    el_pool_run(cpu->pool, 1 + b->layer_count * EL_PART_COUNT, load_task, &l);
+    return !l.short_of_memory || el_fail_memory(err);
 }
