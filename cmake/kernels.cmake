@@ -1,9 +1,22 @@
 # The kernels. Only a folder's own files get its instruction set, so the binary runs on any CPU.
 eligo_objects(eligo_kernels src/kernels/*.c src/kernels/scalar/*.c)
 
+# Sanitized, vector code makes whole models ten times as slow, and it only works on mapped pages,
+# which no sanitizer tracks. So it is sanitized in a copy that its own test runs.
+set(tested_kernels eligo_kernels)
+if(ELIGO_SANITIZE MATCHES undefined)
+  set(tested_kernels eligo_sanitized_kernels)
+  eligo_objects(${tested_kernels} src/kernels/*.c src/kernels/scalar/*.c)
+  # Unrolled, with a check on every access, each file would take minutes to compile.
+  target_compile_definitions(${tested_kernels} PRIVATE EL_KEEP_LOOPS)
+  set(unless_tested "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,eligo_kernels>:-fno-sanitize=all>")
+endif()
+
 function(eligo_kernel_file file)
-  target_sources(eligo_kernels PRIVATE src/kernels/${file})
-  set_source_files_properties(src/kernels/${file} PROPERTIES COMPILE_OPTIONS "${ARGN}")
+  foreach(target eligo_kernels ${tested_kernels})
+    target_sources(${target} PRIVATE src/kernels/${file})
+  endforeach()
+  set_source_files_properties(src/kernels/${file} PROPERTIES COMPILE_OPTIONS "${ARGN};${unless_tested}")
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
@@ -19,11 +32,6 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   eligo_kernel_file(neon/i8mm.c -march=armv8.2-a+dotprod+i8mm)
 endif()
 
-# With a check on every unrolled access, each file would take minutes to compile.
-if(ELIGO_SANITIZE MATCHES undefined)
-  target_compile_definitions(eligo_kernels PRIVATE EL_KEEP_LOOPS)
-endif()
-
 # They share nothing but the rows that they are handed, and would be ten times as slow.
 if(ELIGO_SANITIZE MATCHES thread)
   target_compile_options(eligo_kernels PRIVATE -fno-sanitize=thread)
@@ -31,5 +39,7 @@ endif()
 
 # Their branches tell a fuzzer nothing, and counting them slows every pass.
 if(ELIGO_SANITIZE MATCHES fuzzer)
-  target_compile_options(eligo_kernels PRIVATE -fno-sanitize=fuzzer-no-link)
+  foreach(target eligo_kernels ${tested_kernels})
+    target_compile_options(${target} PRIVATE -fno-sanitize=fuzzer-no-link)
+  endforeach()
 endif()

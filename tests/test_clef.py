@@ -117,8 +117,3 @@ def test_two_photos_of_one_size_get_their_own_rows_from_the_cache(release):
     assert [*map(chances, warm)] == [*map(chances, ask(release("clef"), requests, cache_size=0))]
     assert warm[2]["cached"] > warm[1]["cached"] + 64
     assert not math.isclose(chances(warm[0])[0][0], chances(warm[1])[0][0])
-
-
-def test_a_question_needs_an_id_or_instructions(release):
-    [reply] = ask(release("clef"), [{"state": "x", "questions": {"": {"type": "noul"}}}])
-    assert "empty" in json.dumps(reply)

@@ -104,7 +104,7 @@ def test_the_other_masks(make):
 
 @pytest.mark.parametrize("name", ["tiny", "tiny-odd-tower"])
 def test_the_tower_at_int8_stays_close(make, name, isa):
-    request = {"questions": NOUL, "images": [inline("small.png")]}
+    request = with_samples({"questions": NOUL, "images": ["small.png"]})
     [[exact]] = probe("see", [request], make(name), precision="f32")
     model = make(name, "gguf", "Q8_0")
     [[stored]] = probe(

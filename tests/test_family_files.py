@@ -136,7 +136,7 @@ def test_the_server_keeps_each_models_family_and_base(release):
     ]
     with Server(*models) as server:
         for name, flags in ("tev1", ["--family", "tev1"]), ("lev", []), ("clef", []):
-            reply = server.post("/v1/systemone", json.loads(REQUEST) | {"model": name}).json()
+            reply = server.call(json.loads(REQUEST) | {"model": name}).json
             assert reply["answers"] == answers(release(name), *flags)
 
 

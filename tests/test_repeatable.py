@@ -30,6 +30,8 @@ def answers(replies):
 @pytest.mark.parametrize("precision", ["int8", "f32"])
 @pytest.mark.parametrize(("name", "options"), MODELS)
 def test_threads_batches_and_caches_change_no_bit(make, isa, name, options, precision):
+    if isa == "scalar" and name != "tiny":
+        pytest.skip("plain C is slow, and the masks share its kernels")
     options = options | {"isa": isa, "precision": precision}
     wanted = answers(ask(make(name), MIX, threads=1, cache_size=0, **options))
     warm = ask(make(name), MIX, threads=2, **options)

@@ -5,10 +5,11 @@
 
 static const double SECONDS_BETWEEN_CHECKS = 0.05;
 
-#define EACH(m, roster)                                              \
-    for (sv_model *m = (roster)->catalogue.models;                   \
-         m < (roster)->catalogue.models + (roster)->catalogue.count; \
-         m++) /* NOLINT(bugprone-macro-parentheses): `m` is declared here */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `m` is declared here */
+#define EACH(m, roster)                            \
+    for (sv_model *m = (roster)->catalogue.models; \
+         m < (roster)->catalogue.models + (roster)->catalogue.count; m++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 bool sv_roster_open(sv_roster *roster, const sv_settings *settings, const cli_session *session,
                     el_error *err)

@@ -43,7 +43,9 @@ static bool decode(el_medium **medium, el_str base64, el_error *err)
 
 static bool blame(const gatherer *g, const el_sent *sent)
 {
-    return g->err->status != ELIGO_ERR_MEMORY && el_blame(g->err, NULL, sent->field);
+    if (g->err->status != ELIGO_ERR_MEMORY)
+        el_blame(g->err, NULL, sent->field);
+    return false;
 }
 
 static bool open_sent(el_medium **medium, gatherer *g, const el_sent *sent)

@@ -62,6 +62,10 @@ static bool set_scene(const preparation *p)
     }
     const el_media_rules rules = rules_for(p);
     for (size_t i = 0, counted = 0, tokens = 0; i < p->request->shown_count; i++) {
+        if (!rules.most_frames && el_medium_is_video(p->request->shown[i].medium))
+            return el_fail(p->err, ELIGO_ERR_UNSUPPORTED,
+                           "the model sees images, but no video; use d3 or Clef") ||
+                   el_blame(p->err, NULL, p->request->shown[i].field);
         if (!add_to_scene(p, i, &rules))
             return blame(p, i);
         while (counted < scene->count)

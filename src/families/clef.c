@@ -111,8 +111,6 @@ static bool end_piece(const writer *w, el_range *place, const char *then)
 
 static bool add_question(const writer *w, const el_question *q, size_t index)
 {
-    if (!q->id.size && !el_is_given(q->instructions))
-        return el_refuse(w->err, q, "instructions", "a question with an empty id needs some");
     el_putf(w->text, "\nFIELD %zu\nID: ", index + 1);
     el_put_str(w->text, q->id);
     el_putf(w->text, "\nTYPE: %s\nINSTRUCTION: ", el_question_type_name(q->type));

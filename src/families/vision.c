@@ -26,6 +26,7 @@ const el_media_rules *el_qwen_media(void)
                                          .most_seconds = 3600,
                                          .most_video_tokens = 16384,
                                          .most_video_pixels = 25165824,
+                                         .counts_frames = true,
                                          .list_rate = 24};
     return &rules;
 }

@@ -13,6 +13,7 @@ typedef struct {
 
     el_raster raster;
     size_t frame_count; /* as the container has it; the last few may not exist */
+    size_t counted;     /* those that do, or 0 if the container states their number */
     double rate;
 } el_clip;
 

@@ -122,6 +122,7 @@ static bool count_frames(el_clip *clip, double duration, double most_seconds, el
         last = fmax(last, number_of(&packets->items[i], "pts_time"));
     }
     const bool about_right = count > 0 && estimate >= count && estimate <= 1.1 * count + 2;
+    clip->counted = (size_t)count;
     clip->frame_count = (size_t)(about_right ? estimate : count);
     if (!about_right && last > first && fabs((last - first) * clip->rate - (count - 1)) > 0.5)
         clip->rate = (count - 1) / (last - first);

@@ -14,6 +14,7 @@ typedef struct {
 
 static bool add_picture(el_scene *scene, el_picture picture, el_error *err)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): el_clip_read() has set the frames */
     const el_digest content[] = {picture.frames[0]->digest, picture.frames[1]->digest};
     if (!el_digest_of(&picture.key, (el_str){(const char *)content, sizeof content},
                       (el_str){(const char *)&picture.size, sizeof picture.size}, err))
@@ -80,7 +81,8 @@ static bool select_of_file(selection *s, const el_scene *scene, const el_medium 
     bool ok = el_clip_open(&clip, video, rules->most_seconds, stop, err);
     if (ok) {
         s->rate = clip.rate;
-        s->count = el_choose_frames(s->numbers, clip.frame_count, clip.rate, rules);
+        const size_t total = rules->counts_frames && clip.counted ? clip.counted : clip.frame_count;
+        s->count = el_choose_frames(s->numbers, total, clip.rate, rules);
         ok = set_size(s, scene, el_turned(clip.raster.size, clip.raster.orientation), rules, err) &&
              el_clip_read(s->frames, &s->count, &clip, s->numbers, s->size, err);
     }
@@ -114,9 +116,6 @@ static bool add_video(el_scene *scene, const el_medium *video, size_t source,
 bool el_scene_add(el_scene *scene, el_medium *medium, size_t source, const el_media_rules *rules,
                   el_stop stop, el_error *err)
 {
-    if (el_medium_is_video(medium) && !rules->most_frames)
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                       "the model sees images, but no video; d3 and Clef do");
     if (el_medium_is_video(medium))
         return add_video(scene, medium, source, rules, stop, err);
     const el_size size =

@@ -15,6 +15,7 @@ typedef struct {
     double most_seconds;
     size_t most_video_tokens; /* of all videos together */
     size_t most_video_pixels; /* of a video's frames together, or 0 */
+    bool counts_frames;       /* of a file, where OpenCV estimates their number from its duration */
     double list_rate; /* of a list of frames that gives none; if 0, its frames are all taken */
 } el_media_rules;
 

@@ -42,7 +42,7 @@ static el_weight *weight_of(const el_backbone *b, el_str name, const char *endin
     char own[128];
     if (!from || !el_str_ends(name, ending) || el_str_contains(name, ".mtp."))
         return NULL;
-    snprintf(own, sizeof own, "%.*sweight", (int)(strlen(from) - strlen(ending)), from + 1);
+    snprintf(own, sizeof own, "%.*sweight", (int)(strlen(from + 1) - strlen(ending)), from + 1);
     const size_t layer = strtoul(from + strlen(".layers."), NULL, 10);
     for (el_part part = 0; layer < b->layer_count && part < EL_PART_COUNT; part++) {
         el_weight *w = &b->layers[layer][part];

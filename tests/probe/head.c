@@ -43,7 +43,7 @@ void probe_head(probe *p)
     eligo_runtime *runtime;
     el_request request;
     el_plan plan = {.stem = {el_arena_new(&p->arena, ids->count, sizeof(int32_t)), ids->count},
-                    .prompts = &(el_prompt){0}};
+                    .prompts = &(el_prompt){.want = ids->count}};
     float *rows = el_arena_new(&p->arena, ids->count * head.hidden, sizeof *rows);
     read_questions(&request, &plan, p, el_json_get(given, "questions"));
     double *logits = el_arena_new(&p->arena, request.option_count, sizeof *logits), value;

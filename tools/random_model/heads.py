@@ -33,7 +33,7 @@ _RENAMED = {
 
 
 def _with_biases(weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for name, weight in weights.items():
         mark = "_" if name.endswith("in_proj") else "."
         tensors |= {

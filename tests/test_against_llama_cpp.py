@@ -1,0 +1,62 @@
+"""Whole requests in Eligo and in llama-server, on the F32 file of llama.cpp's own converter."""
+
+import json
+import shutil
+
+import pytest
+
+from engines import Setup, llama_server
+from oracle import converter
+from oracle.cases import family_requests
+from random_model import families, heads
+from random_model.model import Model
+from random_model.shapes import FAMILY_SHAPES
+from random_model.vocabulary import Vocabulary
+from support.running import ask, outside
+
+# Of the others, it refuses some, and it does not normalise text as the makers do.
+ASKED = ["three questions", "json state", "white space at the edges", "26 options", "40 options"]
+
+
+def put_base_in_the_cache(folder, hub):
+    repository, commit = hub / "models--makers--base", "0" * 40
+    shutil.copytree(f"{folder}-base", repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    settings = folder / "adapter_config.json"
+    named = {"base_model_name_or_path": "makers/base"}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | named))
+
+
+@pytest.mark.parametrize(
+    "name", ["clef", "nimble", "openjev", "lev", "pplx-v1", "kev", "decision2"]
+)
+def test_whole_requests(tmp_path, name):
+    source, programs = outside("ELIGO_LLAMA_CPP"), outside("ELIGO_LLAMA_BIN")
+    torch = pytest.importorskip("torch")
+    model = Model(FAMILY_SHAPES[f"tiny-{name}"], Vocabulary.read(outside("ELIGO_QWEN_TOKENIZER")))
+    folder = families.write_release(model, tmp_path / name)
+    if name in families.ADAPTED:
+        put_base_in_the_cache(folder, tmp_path / "hf" / "hub")
+    if name == "kev":
+        head = {key: torch.tensor(values) for key, values in heads.kev(model).items()}
+        about = {"head_dim": model.shape.head_width, "temperature": families.KEV_TEMPERATURE}
+        torch.save({"head": head} | about, folder / "head.pt")
+    gguf = converter.convert(source, folder, tmp_path / "model.gguf")
+
+    requests = [family_requests(name)[key] for key in ASKED]
+    exact = ["-c", "8192", "-ctk", "f32", "-ctv", "f32", "-fa", "off"]
+    with llama_server(Setup(programs / "llama-server", gguf, exact, 1, {})) as server:
+        theirs = [server.call("/v1/systemone", request) for request in requests]
+    found = []
+    for ours, other in zip(ask(gguf, requests, precision="f32", threads=1), theirs, strict=True):
+        assert ours["usage"]["input_tokens"] == other["usage"]["input_tokens"]
+        for key, answer in ours["answers"].items():
+            wanted = other["answers"][key]
+            found += [abs(answer["noul"] - wanted["noul"])] if "noul" in answer else []
+            found += [
+                abs(p - wanted["probabilities"][k])
+                for k, p in answer.get("probabilities", {}).items()
+            ]
+    print(f"{name}: {len(found)} probabilities, largest difference {max(found):.1e}")
+    assert max(found) < 1e-4
