@@ -9,6 +9,7 @@ if(ELIGO_SANITIZE MATCHES undefined)
   eligo_objects(${tested_kernels} src/kernels/*.c src/kernels/scalar/*.c)
   # Unrolled, with a check on every access, each file would take minutes to compile.
   target_compile_definitions(${tested_kernels} PRIVATE EL_KEEP_LOOPS)
+  set_target_properties(${tested_kernels} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   set(unless_tested "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,eligo_kernels>:-fno-sanitize=all>")
 endif()
 

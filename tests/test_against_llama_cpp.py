@@ -14,8 +14,9 @@ from random_model.shapes import FAMILY_SHAPES
 from random_model.vocabulary import Vocabulary
 from support.running import ask, outside
 
-# Of the others, it refuses some, and it does not normalise text as the makers do.
-ASKED = ["three questions", "json state", "white space at the edges", "26 options", "40 options"]
+# Of the others, it refuses some. It normalises no text, and keeps only 64 bits of an integer.
+ASKED = ["three questions", "white space at the edges", "26 options", "40 options"]
+NESTED = {"total": 1.50, "tiny": 2.5e-7, "tags": ["a\n", None, True, [1, {"b": 2}]], "o": {}}
 
 
 def put_base_in_the_cache(folder, hub):
@@ -45,6 +46,7 @@ def test_whole_requests(tmp_path, name):
     gguf = converter.convert(source, folder, tmp_path / "model.gguf")
 
     requests = [family_requests(name)[key] for key in ASKED]
+    requests.append(requests[0] | {"state": NESTED})
     exact = ["-c", "8192", "-ctk", "f32", "-ctv", "f32", "-fa", "off"]
     with llama_server(Setup(programs / "llama-server", gguf, exact, 1, {})) as server:
         theirs = [server.call("/v1/systemone", request) for request in requests]

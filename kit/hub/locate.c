@@ -44,8 +44,8 @@ static const char *member_of(const char *folder, const char *file, const char *k
                     el_read_file(&text, path, 16 << 20, &ignored) &&
                     el_json_parse(&json, arena, el_buffer_str(&text), ELIGO_ERR_FORMAT, &ignored);
     el_buffer_free(&text);
-    const el_str value = el_json_str(ok ? el_json_get(json, key) : NULL);
-    return value.size ? value.data : NULL;
+    const el_json *value = ok ? el_json_get(json, key) : NULL;
+    return value && value->type == EL_JSON_STRING && value->count ? value->text : NULL;
 }
 
 static bool holds(const char *folder, const char *file, el_arena *arena)

@@ -103,6 +103,12 @@ static void a_gguf_file_without_memory(void **state)
     starve(open_and_ask, TINY_GGUF);
 }
 
+static void a_head_without_memory(void **state)
+{
+    (void)state;
+    starve(open_and_ask, "models/clef.gguf");
+}
+
 static void media_without_memory(void **state)
 {
     (void)state;
@@ -122,6 +128,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_folder_without_memory), cmocka_unit_test(a_gguf_file_without_memory),
-        cmocka_unit_test(media_without_memory), cmocka_unit_test(a_document_without_memory)};
+        cmocka_unit_test(a_head_without_memory), cmocka_unit_test(media_without_memory),
+        cmocka_unit_test(a_document_without_memory)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
