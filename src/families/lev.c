@@ -141,7 +141,7 @@ const el_family *el_lev_family(void)
         sizeof(el_codes),
         .types = {"lev"},
         .marker = "lev_release.json",
-        .wording = {SYSTEM, "<|im_start|>system", "# Evidence", "# Criterion", SCALE},
+        .wording = {"<|im_start|>system\n" SYSTEM, "# Evidence", "# Criterion", SCALE},
         .configure = configure,
         .bind = el_bind_codes,
         .plan = plan_prompts,
