@@ -83,12 +83,13 @@ ELIGO_API void eligo_error_free(eligo_error *error);
  *   precision    int8 | bf16 | f32; int8 by default
  *   confidence   standard | entropy
  *   readout      letters | names; for an ordinary chat model only, and letters by default
- *   family       d3 | clef | nimble | tev1 | openjev | lev | pplx-v1 | pplx-v1.2 | kev | decision2
- * | chat; for a model whose files do not say base         the folder of the model that a LoRA
- * adapter is merged into mmproj       the path of its vision projector; by default the one beside
- * its GGUF file max-pixels   images and frames are shrunk to this many pixels, given as a number or
- * as WIDTHxHEIGHT; 1024 to 16777216, and by default the model's own limit name         the "model"
- * of replies; by default the model's own name */
+ *   family       d3 | clef | nimble | tev1 | openjev | lev | pplx-v1 | pplx-v1.2 | kev |
+ *                decision2 | chat; for a model whose files do not say
+ *   base         the folder of the model that a LoRA adapter is merged into
+ *   mmproj       the path of its vision projector; by default the one beside its GGUF file
+ *   max-pixels   images and frames are shrunk to this many pixels, given as a number or as
+ *                WIDTHxHEIGHT; 1024 to 16777216, and by default the model's own limit
+ *   name         the "model" of replies; by default the model's own name */
 typedef struct eligo_options eligo_options;
 
 /* Returns a copy of `from`, or the defaults if `from` is NULL. NULL when out of memory. */

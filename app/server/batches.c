@@ -28,7 +28,6 @@ static bool check_form(const batch *b)
     static const char *const own[] = {"state",  "images", "videos",   "files",
                                       "assets", "states", "questions"};
     sv_exchange *x = b->x;
-    size_t repeat = 0;
     if (!el_json_is(b->list, EL_JSON_OBJECT) && !el_json_is(b->list, EL_JSON_ARRAY))
         return sv_fail_field(x, b->member, "must be an object of name: request, but got %s",
                              el_json_kind(b->list));
@@ -41,12 +40,7 @@ static bool check_form(const batch *b)
             return sv_fail_field(x, own[i], "cannot stand beside \"%s\"; give it in each entry",
                                  b->member);
     }
-    if (b->list->type == EL_JSON_ARRAY)
-        return true;
-    if (!el_json_find_repeat(b->list, &repeat))
-        return el_fail_memory(&x->error) || sv_fail_with_error(x);
-    return repeat == b->list->count || sv_fail_field(x, b->member, "\"%.*s\" is given twice",
-                                                     EL_SHOW(el_json_key(b->list, repeat)));
+    return b->list->type == EL_JSON_ARRAY || sv_check_unique(x, b->list, b->member);
 }
 
 /* The library holds each entry to the limit of tokens. Their sum is only known as they run, so it

@@ -35,7 +35,9 @@ sv_model *sv_catalogue_find(const sv_catalogue *c, el_str name)
     const el_str untagged = {name.data,
                              name.size - (el_str_ends(name, ":latest") ? strlen(":latest") : 0)};
     const el_str last = el_path_name(name.data);
-    sv_model *found = named(c, name) ? named(c, name) : named(c, untagged);
+    sv_model *found = named(c, name);
+    if (!found)
+        found = named(c, untagged);
     if (!found &&
         (c->count == 1 || !name.size || el_str_is(last, "jev") || el_str_starts(last, "jev-")))
         return c->models;

@@ -8,10 +8,8 @@
 
 bool sv_health(sv_exchange *x)
 {
-    const sv_phase phase = x->server->phase;
-    if (phase != SV_READY)
-        return sv_fail(x, SV_NOT_READY, "%s",
-                       phase == SV_STARTING ? "Loading model" : "the server is stopping");
+    if (!sv_check_ready(x))
+        return false;
     el_put(&x->reply, "{\"status\":\"ok\"}");
     return true;
 }
@@ -147,10 +145,10 @@ bool sv_report_metrics(sv_exchange *x)
     el_buffer *out = &x->reply;
     x->content_type = "text/plain; version=0.0.4; charset=utf-8";
     sv_put_metrics(out, &server->metrics, server->roster.runtime);
-    sv_put_metric_head(out, "eligo_queued_requests", "gauge", "Decisions held, of --queue-size.");
-    el_putf(out, "eligo_queued_requests %zu\n", (size_t)server->queued);
-    sv_put_metric_head(out, "eligo_queued_bytes", "gauge", "In their bodies, of --queue-bytes.");
-    el_putf(out, "eligo_queued_bytes %zu\n", (size_t)server->queued_bytes);
+    sv_put_metric(out, "eligo_queued_requests", "Decisions held, of --queue-size.",
+                  (double)server->queued);
+    sv_put_metric(out, "eligo_queued_bytes", "In their bodies, of --queue-bytes.",
+                  (double)server->queued_bytes);
     sv_put_metric_head(out, "eligo_model_loaded", "gauge", "1 for a model that is loaded.");
     for (const sv_model *m = catalogue->models; m < catalogue->models + catalogue->count; m++) {
         el_put(out, "eligo_model_loaded{model=\"");

@@ -84,6 +84,11 @@ struct sv_exchange {
 /* The same for x->error, which the library or src/base has set. */
 bool sv_fail_with_error(sv_exchange *x);
 
+/* Fails while the server starts and stops. */
+bool sv_check_ready(sv_exchange *x);
+/* Fails, and blames `field`, if the object has a key twice. */
+bool sv_check_unique(sv_exchange *x, const el_json *object, const char *field);
+
 /* Makes the status and the reply those of the failure. */
 void sv_put_fault(sv_exchange *x);
 unsigned sv_status_of(sv_cause cause);

@@ -50,6 +50,23 @@ bool sv_fail_with_error(sv_exchange *x)
     return false;
 }
 
+bool sv_check_ready(sv_exchange *x)
+{
+    const sv_phase phase = x->server->phase;
+    return phase == SV_READY ||
+           sv_fail(x, SV_NOT_READY, "%s",
+                   phase == SV_STARTING ? "Loading model" : "the server is stopping");
+}
+
+bool sv_check_unique(sv_exchange *x, const el_json *object, const char *field)
+{
+    size_t repeat;
+    if (!el_json_find_repeat(object, &repeat))
+        return el_fail_memory(&x->error) || sv_fail_with_error(x);
+    return repeat == object->count ||
+           sv_fail_field(x, field, "\"%.*s\" is given twice", EL_SHOW(el_json_key(object, repeat)));
+}
+
 /* The path to the field as pydantic gives it, where a question's type follows its id. */
 static void put_location(el_buffer *out, const sv_exchange *x)
 {

@@ -57,7 +57,6 @@ static bool check_caller(sv_exchange *x, const sv_listener *listener, struct MHD
 static bool check_route(sv_exchange *x, struct MHD_Connection *http, const char *method)
 {
     const sv_route *route = x->route;
-    const sv_phase phase = x->server->phase;
     if (!(route && route->open) &&
         !sv_has_key(&x->server->access, header(http, "Authorization"), header(http, "X-Api-Key")))
         return sv_fail(x, SV_NO_KEY, "Invalid API Key: send one as \"Authorization: Bearer KEY\"");
@@ -68,9 +67,8 @@ static bool check_route(sv_exchange *x, struct MHD_Connection *http, const char 
                        : strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return sv_fail(x, SV_WRONG_METHOD, "%s takes a %s", route->path,
                        route->decides ? "POST" : "GET");
-    if (!route->open && phase != SV_READY)
-        return sv_fail(x, SV_NOT_READY, "%s",
-                       phase == SV_STARTING ? "Loading model" : "the server is stopping");
+    if (!route->open && !sv_check_ready(x))
+        return false;
     return !route->decides ||
            sv_admit(x, header(http, "Content-Length"), header(http, "Content-Encoding"));
 }

@@ -68,7 +68,6 @@ static bool decompress(sv_exchange *x)
 bool sv_open_body(sv_exchange *x, const char *content_type)
 {
     const el_json *root;
-    size_t repeat;
     if (x->encoding != SV_PLAIN && !decompress(x))
         return false;
     /* Any other type is taken for JSON, since `curl -d` calls its body a form. */
@@ -85,10 +84,7 @@ bool sv_open_body(sv_exchange *x, const char *content_type)
     if (root->type != EL_JSON_OBJECT)
         return sv_fail(x, SV_INVALID, "the body must be a JSON object, but got %s",
                        el_json_kind(root));
-    if (!el_json_find_repeat(root, &repeat))
-        return el_fail_memory(&x->error) || sv_fail_with_error(x);
-    return repeat == root->count || sv_fail_field(x, "request", "\"%.*s\" is given twice",
-                                                  EL_SHOW(el_json_key(root, repeat)));
+    return sv_check_unique(x, root, "request");
 }
 
 void sv_dismiss(sv_exchange *x)

@@ -82,7 +82,7 @@ void sv_put_metric_head(el_buffer *out, const char *name, const char *type, cons
     el_putf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-static void put_one(el_buffer *out, const char *name, const char *help, double value)
+void sv_put_metric(el_buffer *out, const char *name, const char *help, double value)
 {
     sv_put_metric_head(out, name, el_str_ends(el_str_of(name), "_total") ? "counter" : "gauge",
                        help);
@@ -105,26 +105,26 @@ void sv_put_metrics(el_buffer *out, sv_metrics *m, const eligo_runtime *runtime)
     el_lock_take(&m->lock);
     const size_t waiting = el_min(eligo_runtime_count(runtime, ELIGO_WAITING), m->with_a_model);
     /* Under llama.cpp's names, so that its dashboards go on working. */
-    put_one(out, "llamacpp:prompt_tokens_total", "Input tokens that the cache did not supply.",
-            m->tokens);
-    put_one(out, "llamacpp:prompt_tokens_cached_total", "Input tokens that it did.",
-            m->cached_tokens);
-    put_one(out, "llamacpp:prompt_seconds_total", "Time with any request in a model.",
-            m->busy_seconds);
-    put_one(out, "llamacpp:n_decode_total", "Forward passes.",
-            (double)eligo_runtime_count(runtime, ELIGO_PASSES));
-    put_one(out, "llamacpp:prompt_tokens_seconds", "Tokens a second of that time.",
-            m->busy_seconds > 0 ? m->tokens / m->busy_seconds : 0);
-    put_one(out, "llamacpp:requests_processing", "Requests being worked on.",
-            (double)(m->with_a_model - waiting));
-    put_one(out, "llamacpp:requests_deferred", "Requests that wait for the threads.",
-            (double)waiting);
+    sv_put_metric(out, "llamacpp:prompt_tokens_total",
+                  "Input tokens that the cache did not supply.", m->tokens);
+    sv_put_metric(out, "llamacpp:prompt_tokens_cached_total", "Input tokens that it did.",
+                  m->cached_tokens);
+    sv_put_metric(out, "llamacpp:prompt_seconds_total", "Time with any request in a model.",
+                  m->busy_seconds);
+    sv_put_metric(out, "llamacpp:n_decode_total", "Forward passes.",
+                  (double)eligo_runtime_count(runtime, ELIGO_PASSES));
+    sv_put_metric(out, "llamacpp:prompt_tokens_seconds", "Tokens a second of that time.",
+                  m->busy_seconds > 0 ? m->tokens / m->busy_seconds : 0);
+    sv_put_metric(out, "llamacpp:requests_processing", "Requests being worked on.",
+                  (double)(m->with_a_model - waiting));
+    sv_put_metric(out, "llamacpp:requests_deferred", "Requests that wait for the threads.",
+                  (double)waiting);
 
-    put_one(out, "eligo_pictures_total", "Images and pairs of frames.", m->pictures);
-    put_one(out, "eligo_encoded_pictures_total", "Those that the cache did not supply.",
-            m->encoded_pictures);
-    put_one(out, "eligo_log_failures_total", "Decisions that could not be logged.",
-            (double)m->log_failures);
+    sv_put_metric(out, "eligo_pictures_total", "Images and pairs of frames.", m->pictures);
+    sv_put_metric(out, "eligo_encoded_pictures_total", "Those that the cache did not supply.",
+                  m->encoded_pictures);
+    sv_put_metric(out, "eligo_log_failures_total", "Decisions that could not be logged.",
+                  (double)m->log_failures);
     sv_put_metric_head(out, "eligo_replies_total", "counter", "HTTP replies.");
     for (size_t i = 0; i < SV_MOST_SERIES && m->replies[i].route; i++)
         el_putf(out, "eligo_replies_total{route=\"%s\",status=\"%u\"} %" PRIu64 "\n",

@@ -41,6 +41,8 @@ void sv_count_busy(sv_metrics *metrics, bool begins);
 
 /* The lines that introduce a metric. */
 void sv_put_metric_head(el_buffer *out, const char *name, const char *type, const char *help);
+/* A whole metric without labels: a counter if its name ends in "_total", or else a gauge. */
+void sv_put_metric(el_buffer *out, const char *name, const char *help, double value);
 void sv_put_metrics(el_buffer *out, sv_metrics *metrics, const eligo_runtime *runtime);
 
 #endif

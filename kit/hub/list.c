@@ -20,7 +20,8 @@ static bool put_model(lister *l, const el_name *name, el_error *err)
         return false;
     if (!name->known && (!cached.whole || el_files_has(&l->listed, cached.path)))
         return true;
-    el_put(out, el_str_ends(el_buffer_str(out), "[") ? "{" : ",{");
+    el_put_json_comma(out);
+    el_put(out, "{");
     el_put_member_text(out, "name", name->given);
     el_put_member_text(out, "repository", name->repository);
     el_putf(out, ",\"downloaded\":%s", cached.whole ? "true" : "false");

@@ -1,5 +1,6 @@
 /* d3 (Decision 3.0): a prompt for each question, read through a matrix with a row for each code. */
 #include "families/d3_prompt.h"
+#include "families/letters.h"
 #include "families/vision.h"
 
 enum { MOST_TIERS = 16 };
@@ -168,14 +169,10 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
     const d3 *own = model->own;
     const bool blocks = model->mask == EL_MASK_BLOCKS;
     el_d3_put_head(text);
-    if (!el_prompt_flush(text, model->tokenizer, &plan->stem, err))
-        return false;
-    plan->head = plan->stem.count;
-    if (!el_plan_scene(plan, model, text, err))
+    if (!el_end_head(plan, model, text, err) || !el_plan_scene(plan, model, text, err))
         return false;
     el_d3_put_stem(text, request, own->header && !plan->scene.count);
-    if (!el_prompt_flush(text, model->tokenizer, &plan->stem, err) ||
-        !el_plan_check_length(plan, NULL, 0, err))
+    if (!el_end_stem(plan, model, text, err))
         return false;
     const size_t moved = blocks ? end_block(&plan->stem, model->tokenizer) : 0;
     plan->input_tokens = plan->stem.count * (blocks ? 1 : request->question_count);

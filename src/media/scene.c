@@ -63,11 +63,13 @@ static bool set_size(selection *s, const el_scene *scene, el_size upright,
 static bool select_of_list(selection *s, const el_scene *scene, const el_medium *list,
                            const el_media_rules *rules, el_error *err)
 {
-    s->rate = list->rate > 0 ? list->rate : rules->rate;
-    s->count = spread(s->numbers, el_min(list->frame_count, rules->most_frames), list->frame_count);
     if (list->rate <= 0 && rules->list_rate > 0) {
         s->rate = rules->list_rate;
         s->count = el_choose_frames(s->numbers, list->frame_count, s->rate, rules);
+    } else {
+        s->rate = list->rate > 0 ? list->rate : rules->rate;
+        s->count =
+            spread(s->numbers, el_min(list->frame_count, rules->most_frames), list->frame_count);
     }
     for (size_t i = 0; i < s->count; i++)
         s->frames[i] = el_medium_hold(list->frames[s->numbers[i]]);

@@ -233,9 +233,8 @@ bool el_request_parse(el_request *request, el_str json, bool has_media, el_error
     const el_json *root;
     *request = (el_request){0};
     if (json.size > EL_MAX_REQUEST_BYTES)
-        return el_fail(err, ELIGO_ERR_TOO_LONG, "the request has %zu bytes; the limit is 48 MiB",
-                       json.size) ||
-               over_limit(err, EL_MAX_REQUEST_BYTES);
+        return el_fail_over(err, ELIGO_ERR_TOO_LONG, EL_MAX_REQUEST_BYTES,
+                            "the request has %zu bytes; the limit is 48 MiB", json.size);
     if (!el_json_parse(&root, &request->arena, json, ELIGO_ERR_REQUEST, err))
         return false;
     if (root->type != EL_JSON_OBJECT)

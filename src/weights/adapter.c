@@ -75,9 +75,10 @@ bool el_backbone_bind_adapter(el_backbone *b, const el_checkpoint *checkpoint, e
     /* Names are sorted, so each lora_A comes before its lora_B. */
     for (size_t i = 0; i < checkpoint->tensor_count; i++) {
         const el_tensor *tensor = &checkpoint->tensors[i];
+        if (!el_str_starts(tensor->name, "adapter."))
+            continue;
         const el_weight *w = weight_of(b, tensor->name, "lora_B.weight");
-        if (el_str_starts(tensor->name, "adapter.") && !(w && w->up == tensor) &&
-            !bind_pair(b, checkpoint, tensor, err))
+        if (!(w && w->up == tensor) && !bind_pair(b, checkpoint, tensor, err))
             return false;
     }
     return true;

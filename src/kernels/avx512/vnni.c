@@ -15,17 +15,10 @@ INLINE vi vi_dot2(vi sum, vu a, vi b)
     return sum;
 }
 
-#define PEAK_STEP dot4
-#define PEAK_PRODUCTS 4
-#include "kernels/vector/attention_16.h"
-#include "kernels/vector/peak.h"
-#include "kernels/vector/product_dot.h"
+#include "kernels/vector/products_vnni.h"
 
 void el_fill_avx512_vnni(el_kernels *kernels)
 {
     fill_vector(kernels);
-    fill_attention_16(kernels);
-    kernels->product[EL_FORM_Q8] = product_dot;
-    kernels->peak = peak;
-    kernels->form_for_8_bits = EL_FORM_Q8;
+    fill_products_vnni(kernels);
 }
