@@ -84,7 +84,7 @@ ELIGO_API void eligo_error_free(eligo_error *error);
  *   confidence   standard | entropy
  *   readout      letters | names; for an ordinary chat model only, and letters by default
  *   family       d3 | clef | nimble | tev1 | openjev | lev | pplx-v1 | pplx-v1.2 | kev |
- *                decision2 | chat; for a model whose files do not say
+ *                decision2 | d1 | chat; for a model whose files do not say
  *   base         the folder of the model that a LoRA adapter is merged into
  *   mmproj       the path of its vision projector; by default the one beside its GGUF file
  *   max-pixels   images and frames are shrunk to this many pixels, given as a number or as

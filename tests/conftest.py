@@ -67,8 +67,6 @@ def release(tmp_path_factory):
         place = tmp_path_factory.mktemp("release") / name
         if form == "folder":
             return write_release(model, place)
-        if model.shape.tower:
-            write_projector(model, place.with_name(f"mmproj-{name}.gguf"))
         return write_release_gguf(model, place.with_name(f"{name}.gguf"), dtype, form == "own gguf")
 
     return release

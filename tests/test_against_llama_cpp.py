@@ -12,6 +12,7 @@ from random_model import families, heads
 from random_model.model import Model
 from random_model.shapes import FAMILY_SHAPES
 from random_model.vocabulary import Vocabulary
+from support.media import png, scenery
 from support.running import ask, outside
 
 # Of the others, it refuses some. It normalises no text, and keeps only 64 bits of an integer.
@@ -29,8 +30,20 @@ def put_base_in_the_cache(folder, hub):
     settings.write_text(json.dumps(json.loads(settings.read_text()) | named))
 
 
+def largest_difference(ours, other):
+    assert ours["usage"]["input_tokens"] == other["usage"]["input_tokens"]
+    found = []
+    for key, answer in ours["answers"].items():
+        wanted = other["answers"][key]
+        found += [abs(answer["noul"] - wanted["noul"])] if "noul" in answer else []
+        found += [
+            abs(p - wanted["probabilities"][k]) for k, p in answer.get("probabilities", {}).items()
+        ]
+    return max(found)
+
+
 @pytest.mark.parametrize(
-    "name", ["clef", "nimble", "openjev", "lev", "pplx-v1", "kev", "decision2"]
+    "name", ["clef", "nimble", "openjev", "lev", "pplx-v1", "kev", "decision2", "d1"]
 )
 def test_whole_requests(tmp_path, name):
     source, programs = outside("ELIGO_LLAMA_CPP"), outside("ELIGO_LLAMA_BIN")
@@ -43,22 +56,26 @@ def test_whole_requests(tmp_path, name):
         head = {key: torch.tensor(values) for key, values in heads.kev(model).items()}
         about = {"head_dim": model.shape.head_width, "temperature": families.KEV_TEMPERATURE}
         torch.save({"head": head} | about, folder / "head.pt")
-    gguf = converter.convert(source, folder, tmp_path / "model.gguf")
+    gguf = converter.convert(
+        source, folder, tmp_path / "model.gguf", split="lfm2" if name == "d1" else None
+    )
 
     requests = [family_requests(name)[key] for key in ASKED]
     requests.append(requests[0] | {"state": NESTED})
     exact = ["-c", "8192", "-ctk", "f32", "-ctv", "f32", "-fa", "off"]
+    text_only = len(requests)
+    if model.shape.tower:
+        projector = converter.convert(source, folder, tmp_path / "mmproj-model.gguf", "--mmproj")
+        exact += ["--mmproj", str(projector)]
+        for size in [(320, 256), (1024, 512)][: 1 + (name == "d1")]:
+            photo = png(scenery(*size)).replace("application/octet-stream", "image/png")
+            requests.append(requests[0] | {"images": [photo]})
     with llama_server(Setup(programs / "llama-server", gguf, exact, 1, {})) as server:
         theirs = [server.call("/v1/systemone", request) for request in requests]
-    found = []
-    for ours, other in zip(ask(gguf, requests, precision="f32", threads=1), theirs, strict=True):
-        assert ours["usage"]["input_tokens"] == other["usage"]["input_tokens"]
-        for key, answer in ours["answers"].items():
-            wanted = other["answers"][key]
-            found += [abs(answer["noul"] - wanted["noul"])] if "noul" in answer else []
-            found += [
-                abs(p - wanted["probabilities"][k])
-                for k, p in answer.get("probabilities", {}).items()
-            ]
-    print(f"{name}: {len(found)} probabilities, largest difference {max(found):.1e}")
-    assert max(found) < 1e-4
+    ours = ask(gguf, requests, precision="f32", threads=1)
+    found = [largest_difference(*pair) for pair in zip(ours, theirs, strict=True)]
+    print(
+        f"{name}: text {max(found[:text_only]):.1e}, photos {max(found[text_only:], default=0):.1e}"
+    )
+    assert max(found[:text_only]) < 1e-4
+    assert max(found) < 1e-3

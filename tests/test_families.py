@@ -1,12 +1,13 @@
 """The families other than d3: their prompts' bytes, and their answers against the oracle's."""
 
+import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
-from oracle.cases import THREE, family_requests, words
+from oracle.cases import THREE, TILED_SIZES, family_requests, words
 from oracle.wordings import WORDINGS
 from random_model.shapes import FAMILY_SHAPES
-from support.media import with_samples
+from support.media import NOUL, png, with_samples
 from support.running import ask, chances, differences, probe, recorded
 
 NAMES = [name.removeprefix("tiny-") for name in FAMILY_SHAPES if name.startswith("tiny-")]
@@ -14,7 +15,7 @@ FORMS = [(name, form) for name in NAMES for form in ("folder", "gguf")]
 FORMS += [("clef", "own gguf"), ("decision2-qwen3.5", "own gguf")]
 FORMS.remove(("kev", "folder"))
 FORMS.remove(("decision2-qwen3.5", "gguf"))
-INDEPENDENT = ["tev1", "openjev", "lev", "pplx-v1", "kev", "decision2", "decision2-qwen3.5"]
+INDEPENDENT = ["tev1", "openjev", "lev", "pplx-v1", "kev", "decision2", "decision2-qwen3.5", "d1"]
 
 
 def family_of(name):
@@ -46,6 +47,7 @@ def errors(path, record, requests, **options):
 def test_the_bytes_and_ids_of_prompts(release, name):
     folder = release(name).with_name(f"{name}-base" if name in ("nimble", "lev", "kev") else name)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    normalised = tokenizer.normalizer.normalize_str if tokenizer.normalizer else str
     requests = family_requests(name)
     del requests["one option"]  # whose prompt most families need not run
     path, options = opened(release, name)
@@ -53,9 +55,7 @@ def test_the_bytes_and_ids_of_prompts(release, name):
         requests.values(), probe("plan", requests.values(), path, **options), strict=True
     ):
         for ids, pieces in zip(plan["prompts"], WORDINGS[name](request), strict=True):
-            assert tokenizer.decode(ids, False) == tokenizer.normalizer.normalize_str(
-                "".join(pieces)
-            )
+            assert tokenizer.decode(ids, False) == normalised("".join(pieces))
             assert ids == [i for piece in pieces for i in tokenizer.encode(piece).ids]
 
 
@@ -68,7 +68,8 @@ def test_answers_equal_the_oracles(release, name, form):
 
 @pytest.mark.parametrize(
     ("name", "form"),
-    [("clef", "folder"), ("clef", "gguf"), ("openjev", "folder"), ("pplx-v1.1", "gguf")],
+    [("clef", "folder"), ("clef", "gguf"), ("openjev", "folder"), ("pplx-v1.1", "gguf")]
+    + [(name, form) for name in ("d1", "d1-bicubic") for form in ("folder", "gguf")],
 )
 def test_answers_about_media_equal_the_oracles(release, name, form):
     requests = family_requests(family_of(name), media=True)
@@ -80,6 +81,29 @@ def test_a_quantised_head_and_a_merged_adapter_stay_close_at_int8(release):
     clef, lev = release("clef", "gguf", dtype="Q8_0"), release("lev")
     assert max(errors(clef, "tiny-clef", family_requests("clef"))) < 0.05
     assert max(errors(lev, "tiny-lev", family_requests("lev"), base=f"{lev}-base")) < 0.05
+
+
+def test_d1_stays_close_at_int8(release, isa):
+    path, requests = release("d1", "gguf", dtype="Q8_0"), family_requests("d1", media=True)
+    [reply] = ask(path, [with_samples(requests["three photos"])], isa=isa)
+    wanted = recorded("tiny-d1-media")["three photos"]["probabilities"]
+    assert max(differences(chances(reply), wanted)) < 0.05
+
+
+def test_d1_tiles_as_transformers_does_and_within_max_pixels(release):
+    def tokens(sizes, **options):
+        blanks = [png(np.zeros(size[::-1], bool)) for size in sizes]
+        requests = [{"state": None, "images": [blank], "questions": NOUL} for blank in blanks]
+        return [r["usage"]["input_tokens"] for r in ask(release("d1-bicubic"), requests, **options)]
+
+    wanted = recorded("d1-tiling")
+    found = tokens(TILED_SIZES)
+    assert [count - found[0] for count in found] == [
+        count - wanted["32x32"] for count in wanted.values()
+    ]
+    [four_tiles], [whole] = (tokens([(3000, 3000)], max_pixels=n * 512**2) for n in (6, 2))
+    assert (four_tiles - found[0], whole - found[0]) == (4 * 257 + 257 - 64, 256 - 64)
+    assert tokens([(2900, 15)], max_pixels=64 * 1024) == [found[0] - 64 + 111]  # one row
 
 
 @pytest.mark.parametrize("name", INDEPENDENT)
@@ -99,8 +123,8 @@ def test_nimble_runs_its_state_and_schema_once(release):
     assert three["multiply_adds"] < 1.5 * one["multiply_adds"]
 
 
-@pytest.mark.parametrize("name", ["clef", "kev", "pplx-v1.2", "decision2"])
-def test_heads_answer_the_same_whatever_the_cache_batch_and_threads(release, name):
+@pytest.mark.parametrize("name", ["clef", "kev", "pplx-v1.2", "decision2", "d1"])
+def test_answers_are_the_same_whatever_the_cache_batch_and_threads(release, name):
     path, state = opened(release, name)[0], words(60, 4)
     requests = [
         {"state": state, "questions": THREE},

@@ -42,6 +42,7 @@ def files_of(folder):
         ("pplx-v1.1", "pplx-v1", 3),
         ("pplx-v1.2", "pplx-v1.2", 2),
         ("decision2", "decision2", 2),
+        ("d1-bicubic", "d1", 3),
         ("tev1", "chat", 2),
     ],
 )
@@ -53,6 +54,9 @@ def test_a_folder_is_told_from_its_files_and_is_pulled_whole(
     monkeypatch.delenv("HF_HUB_OFFLINE")
     assert answers("makers/model") == answers(release(name))
     info = eligo("info", "makers/model")
+    if family == "d1":  # whose filter is in a file of its own
+        photo = ["--image", SAMPLES / "small.png"]
+        assert answers("makers/model", *photo) == answers(release(name), *photo)
     assert (info["family"], info["inputs"]) == (family, ["text", "json", "image", "video"][:inputs])
 
 
@@ -138,6 +142,26 @@ def test_the_server_keeps_each_models_family_and_base(release):
         for name, flags in ("tev1", ["--family", "tev1"]), ("lev", []), ("clef", []):
             reply = server.call(json.loads(REQUEST) | {"model": name}).json
             assert reply["answers"] == answers(release(name), *flags)
+
+
+def test_the_server_finds_adapters_and_says_what_each_model_takes(release, tmp_path):
+    for name in "lev", "openjev", "clef":
+        shutil.copytree(release(name), tmp_path / "models" / name)
+    with Server("--models-dir", tmp_path / "models") as server:
+        listed = server.get("/v1/models").json["data"]
+        assert {m["id"]: m["architecture"]["input_modalities"] for m in listed} == {
+            "clef": ["text", "image", "video"],
+            "lev": ["text"],
+            "openjev": ["text", "image"],
+        }
+        modalities = server.get("/props?model=openjev").json["modalities"]
+        assert modalities == {"vision": True, "video": False, "audio": False}
+
+
+def test_an_lfm2_chat_model_is_refused(release, tmp_path):
+    plain = changed(release("d1"), tmp_path, "config.json", auto_map={})
+    assert "the chat family is not supported on the lfm2 backbone" in refusal(1, "info", plain)
+    assert answers(plain, "--family", "d1") == answers(release("d1"))
 
 
 def test_the_list_of_models_gives_inputs_and_marks_licences():

@@ -132,13 +132,15 @@ static bool add_entry(void *context, const char *entry, el_error *err)
     el_arena *arena = &r->catalogue->arena;
     const char *path = el_arena_format(arena, "%s/%s", r->folder, entry);
     const char *config = path ? el_arena_format(arena, "%s/config.json", path) : NULL;
-    if (!config)
+    const char *adapter = config ? el_arena_format(arena, "%s/adapter_config.json", path) : NULL;
+    if (!adapter)
         return el_fail_memory(err);
     const bool file = el_str_ends(el_str_of(entry), ".gguf") && !el_path_is_projector(entry) &&
                       !is_later_part(entry);
     if (*entry == '.')
         return true;
-    if (!file && el_path_stat(config, NULL) == EL_PATH_MISSING)
+    if (!file && el_path_stat(config, NULL) == EL_PATH_MISSING &&
+        el_path_stat(adapter, NULL) == EL_PATH_MISSING)
         return r->name || el_path_stat(path, NULL) != EL_PATH_FOLDER ||
                el_walk(path, false, add_entry, &(reader){r->catalogue, r->session, path, entry},
                        err);

@@ -20,9 +20,13 @@ bool sv_alive(sv_exchange *x)
     return true;
 }
 
-static bool sees(const sv_model *model)
+static bool takes(const sv_model *model, const char *input)
 {
-    return el_json_get(model->info, "tower_bytes");
+    const el_json *inputs = el_json_get(model->info, "inputs");
+    for (size_t i = 0; i < el_json_size(inputs, EL_JSON_ARRAY); i++)
+        if (el_str_is(el_json_str(&inputs->items[i]), input))
+            return true;
+    return false;
 }
 
 static void copy_info(el_buffer *out, const char *key, const sv_model *model, const char *own)
@@ -33,7 +37,8 @@ static void copy_info(el_buffer *out, const char *key, const sv_model *model, co
 static void put_modalities(el_buffer *out, const char *key, const sv_model *model)
 {
     el_put_json_key(out, el_str_of(key));
-    el_put(out, sees(model) ? "[\"text\",\"image\",\"video\"]" : "[\"text\"]");
+    el_putf(out, "[\"text\"%s%s]", takes(model, "image") ? ",\"image\"" : "",
+            takes(model, "video") ? ",\"video\"" : "");
 }
 
 /* As TypeSafe and vllm-sr list it. A model's files have no date of release, so it is our start's.
@@ -115,7 +120,6 @@ bool sv_props(sv_exchange *x)
     sv_model *model;
     if (!sv_model_of(&model, x))
         return false;
-    const char *sight = sees(model) ? "true" : "false";
     el_put(out, "{\"default_generation_settings\":{");
     copy_info(out, "n_ctx", model, "context");
     el_put(out, "}");
@@ -124,7 +128,7 @@ bool sv_props(sv_exchange *x)
     el_put_member_text(out, "model_path", model->path);
     el_putf(out,
             ",\"chat_template\":\"\",\"modalities\":{\"vision\":%s,\"video\":%s,\"audio\":false}",
-            sight, sight);
+            takes(model, "image") ? "true" : "false", takes(model, "video") ? "true" : "false");
     el_putf(out, ",\"build_info\":\"eligo %s\",\"is_sleeping\":%s}", eligo_version(),
             sv_roster_state(&x->server->roster, model) == SV_LOADED ? "false" : "true");
     return true;

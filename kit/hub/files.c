@@ -30,6 +30,8 @@ static bool is_needed(el_str path, bool sharded)
                                       "tokenizer.json",
                                       "tokenizer_config.json",
                                       "chat_template.jinja",
+                                      "preprocessor_config.json",
+                                      "processor_config.json",
                                       "model.safetensors",
                                       "MODEL_MANIFEST.json",
                                       "decision_config.json",

@@ -68,6 +68,8 @@ const el_short_name *el_short_names(void)
         DECISION2("sol", "Sol-2B", 2),
         DECISION2("nox", "Nox-4B", 4),
         DECISION2("lux", "Lux-9B", 9),
+        {"d1-3b", "LiquidAI/d1-3B-GGUF", "Q8_0", BILLION(3), "LFM 1.0", NULL,
+         "free below $10M of revenue", "d1", "image"},
         SMOLLM2("135m", "135M", 134515008),
         SMOLLM2("360m", "360M", 361821120),
         {NULL}};

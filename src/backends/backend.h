@@ -29,8 +29,9 @@ typedef struct {
     bool still;
 } el_pixels;
 
-/* A picture's tokens in a prompt, row by row. The one in row i and column j has the three positions
- * (p, p + i, p + j), and the text after them goes on from p + max(rows, columns). */
+/* A picture's tokens in a prompt, row by row. In a backbone with three axes, the one in row i and
+ * column j has the positions (p, p + i, p + j), and the text after them goes on from p + max(rows,
+ * columns). */
 typedef struct {
     size_t first; /* token of the prompt */
     size_t rows, columns;

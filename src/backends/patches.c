@@ -1,5 +1,7 @@
 #include "backends/patches.h"
 
+#include <math.h>
+
 el_patch_place el_place_of_patch(const el_pixels *picture, size_t patch)
 {
     const size_t block = patch / EL_MERGED, across = picture->width / EL_PATCH_SIDE / 2;
@@ -20,20 +22,32 @@ void el_cut_patch(float out[EL_PATCH_VALUES], const el_pixels *picture, size_t f
     }
 }
 
-/* The table is stretched over the picture, corner to corner, and sampled bilinearly. */
-el_position_mix el_position_of_patch(const el_pixels *picture, size_t patch)
+/* Qwen's goes from corner to corner, and is sampled bilinearly. */
+static el_position_mix between_corners(size_t side, size_t patch, size_t patches)
 {
-    const el_patch_place place = el_place_of_patch(picture, patch);
-    const size_t last = EL_POSITION_SIDE - 1;
-    const size_t down = picture->height / EL_PATCH_SIDE - 1,
-                 across = picture->width / EL_PATCH_SIDE - 1;
-    const size_t top = place.row * last / down, left = place.column * last / across;
-    const float lower = (float)(place.row * last % down) / (float)down;
-    const float right = (float)(place.column * last % across) / (float)across;
-    el_position_mix mix;
-    for (size_t i = 0; i < 4; i++) {
-        mix.rows[i] = el_min(top + i / 2, last) * EL_POSITION_SIDE + el_min(left + i % 2, last);
-        mix.shares[i] = (i / 2 ? lower : 1 - lower) * (i % 2 ? right : 1 - right);
+    const size_t steps = patches - 1, at = patch * (side - 1);
+    const float beyond = (float)(at % steps) / (float)steps;
+    return (el_position_mix){at / steps, at % steps ? 2 : 1, {1 - beyond, beyond}};
+}
+
+/* SigLIP's is resized like a picture, with a triangle that widens as the table shrinks. */
+static el_position_mix antialiased(size_t side, size_t patch, size_t patches)
+{
+    const double scale = (double)side / (double)patches, reach = fmax(scale, 1);
+    const double centre = scale * ((double)patch + 0.5);
+    el_position_mix mix = {(size_t)fmax(centre - reach + 0.5, 0)};
+    mix.count = el_min((size_t)(centre + reach + 0.5), side) - mix.first;
+    float sum = 0;
+    for (size_t i = 0; i < mix.count; i++) {
+        mix.shares[i] = (float)fmax(0, 1 - fabs((double)(mix.first + i) + 0.5 - centre) / reach);
+        sum += mix.shares[i];
     }
+    for (size_t i = 0; i < mix.count; i++)
+        mix.shares[i] /= sum;
     return mix;
+}
+
+el_position_mix el_position_shares(const el_tower *tower, size_t patch, size_t patches)
+{
+    return (tower->is_siglip ? antialiased : between_corners)(tower->position_side, patch, patches);
 }

@@ -13,6 +13,7 @@ typedef struct {
     el_stop stop;
     el_error *err;
     el_turn turn;
+    el_canvas canvas;
 } preparation;
 
 static bool blame(const preparation *p, size_t source)
@@ -31,7 +32,7 @@ static bool blame(const preparation *p, size_t source)
 
 static el_media_rules rules_for(const preparation *p)
 {
-    el_media_rules rules = *p->model->profile.family->media();
+    el_media_rules rules = p->model->profile.media;
     const size_t most = p->request->max_pixels ? p->request->max_pixels : p->model->max_pixels;
     if (most) {
         rules.most_pixels = most;
@@ -91,13 +92,13 @@ static bool find_sight(const preparation *p, size_t i)
     return grid->sight;
 }
 
-static bool draw(const preparation *p, size_t i, uint8_t **rgb)
+static bool draw(preparation *p, size_t i, uint8_t **rgb)
 {
     const el_picture *picture = &p->plan->scene.pictures[i];
     el_slots *slots = &p->model->runtime->decoding;
     if (!el_slots_enter(slots, p->stop, p->err))
         return false;
-    const bool ok = el_picture_draw(rgb, picture, p->stop, p->err);
+    const bool ok = el_picture_draw(rgb, picture, &p->canvas, p->stop, p->err);
     el_slots_leave(slots);
     return ok || blame(p, picture->source);
 }
@@ -151,6 +152,7 @@ static bool see_all(preparation *p)
         free(drawn[i]);
     }
     free(drawn);
+    free(p->canvas.rgb);
     return ok;
 }
 

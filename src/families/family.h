@@ -9,7 +9,7 @@
 #include "weights/tower.h"
 
 #define EL_FAMILY_NAMES \
-    "d3, clef, nimble, tev1, openjev, lev, pplx-v1, pplx-v1.2, kev, decision2, chat"
+    "d3, clef, nimble, tev1, openjev, lev, pplx-v1, pplx-v1.2, kev, decision2, d1, chat"
 
 typedef enum {
     EL_READOUT_DEFAULT,
@@ -40,6 +40,7 @@ typedef struct {
 
     el_checkpoint projector; /* empty unless the tower has a file of its own */
     el_tower *tower;
+    el_media_rules media;
     el_error blindness; /* if there is no tower, why */
 } el_profile;
 
@@ -77,6 +78,8 @@ struct el_family {
     /* In place of multiplying the labels' chances into the options. */
     bool (*read_out)(const el_reading *reading, el_error *err);
     const el_media_rules *(*media)(void);
+    /* Changes those rules as the files of the tower say. */
+    bool (*adjust_media)(el_media_rules *rules, el_checkpoint *tower, el_error *err);
 };
 
 const el_family *el_d3_family(void);
@@ -89,6 +92,7 @@ const el_family *el_pplx_family(void);
 const el_family *el_pplx_joint_family(void);
 const el_family *el_kev_family(void);
 const el_family *el_decision2_family(void);
+const el_family *el_d1_family(void);
 const el_family *el_chat_family(void);
 
 /* Sets model->family from its files. `named` is the user's word for it, or NULL. */

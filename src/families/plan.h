@@ -19,6 +19,7 @@ typedef struct {
     size_t row;
     el_range options; /* of el_plan.order */
     double bias;
+    size_t other_rows[2], other_count; /* of other spellings; the largest logit counts */
 } el_label;
 
 typedef struct {

@@ -51,6 +51,12 @@ bool el_label_chances(double *chances, const el_reading *r, el_error *err)
     for (size_t i = 0; i < r->prompt->labels.count; i++) {
         if (!el_logit(&chances[i], r->model, labels[i].row, r->hidden, err))
             return false;
+        for (size_t j = 0; j < labels[i].other_count; j++) {
+            double other;
+            if (!el_logit(&other, r->model, labels[i].other_rows[j], r->hidden, err))
+                return false;
+            chances[i] = fmax(chances[i], other);
+        }
         chances[i] += labels[i].bias;
     }
     el_softmax(chances, r->prompt->labels.count, r->prompt->temperature);

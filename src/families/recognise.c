@@ -9,7 +9,7 @@ static const el_family *family_at(size_t i)
     const el_family *families[] = {
         el_d3_family(),      el_clef_family(), el_decision2_family(),  el_nimble_family(),
         el_openjev_family(), el_lev_family(),  el_pplx_joint_family(), el_pplx_family(),
-        el_kev_family(),     el_tev1_family(), el_chat_family()};
+        el_kev_family(),     el_tev1_family(), el_d1_family(),         el_chat_family()};
     return i < EL_COUNT(families) ? families[i] : NULL;
 }
 
@@ -96,5 +96,9 @@ bool el_find_family(el_profile *model, const el_json *decision, const char *name
     if (!model->family && plain && !refuse_lookalikes(checkpoint, err))
         return false;
     model->family = model->family ? model->family : marked;
+    if (model->backbone.is_lfm2 != (model->family == el_d1_family()))
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "the %s family is not supported on the %s backbone", model->family->name,
+                       model->backbone.architecture);
     return check_wording(model->family, checkpoint, err);
 }

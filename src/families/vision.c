@@ -41,7 +41,7 @@ static bool bind_tower(el_profile *model, const char *projector, el_error *err)
     if (!model->family->media)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the %s family reads text alone; use d3 or Clef",
                        model->family->name);
-    if (!model->backbone.has_three_axes)
+    if (!model->backbone.has_three_axes && !model->backbone.is_lfm2)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its backbone has no positions for pictures");
     if (!projector && own->gguf && !el_find_projector(&projector, own->path, &own->names, err))
         return false;
@@ -58,8 +58,11 @@ static bool bind_tower(el_profile *model, const char *projector, el_error *err)
     model->tower = el_new(1, sizeof *model->tower);
     if (!model->tower)
         return el_fail_memory(err);
-    return el_tower_bind(model->tower, projector ? &model->projector : own, model->backbone.width,
-                         err) ||
+    el_checkpoint *files = projector ? &model->projector : own;
+    model->media = *model->family->media();
+    return (el_tower_bind(model->tower, files, &model->backbone, err) &&
+            (!model->family->adjust_media ||
+             model->family->adjust_media(&model->media, files, err))) ||
            el_fail_in(err, "%s", projector ? projector : own->path);
 }
 

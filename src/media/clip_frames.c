@@ -71,7 +71,7 @@ static bool read_frame(el_medium **frame, el_process *process, el_raster raster,
     el_resizer *resizer = NULL;
     size_t got = stride;
     bool ok = ((row && pixels) || el_fail_memory(err)) &&
-              el_resizer_open(&resizer, pixels, raster, size, err);
+              el_resizer_open(&resizer, pixels, raster, size, EL_BICUBIC, err);
     for (size_t y = 0; ok && got == stride && y < raster.size.height; y++) {
         ok = el_process_read(process, row, stride, &got, err);
         el_resizer_add(resizer, row);

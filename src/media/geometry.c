@@ -50,6 +50,12 @@ el_size el_image_size(el_size upright, size_t least, size_t most)
     return fit((double)upright.width, (double)upright.height, 1, least, most);
 }
 
+el_size el_shrunk_size(el_size upright, size_t most)
+{
+    const double width = (double)upright.width, height = (double)upright.height;
+    return shrink(width, height, sqrt(height * width / (double)most));
+}
+
 el_size el_frame_size(el_size upright, size_t count, size_t least, size_t most)
 {
     const double width = (double)upright.width, height = (double)upright.height;

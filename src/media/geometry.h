@@ -22,6 +22,8 @@ typedef struct {
     bool mirror_x, mirror_y, swap;
 } el_orientation;
 
+typedef enum { EL_BICUBIC, EL_BILINEAR } el_filter;
+
 /* A picture as it is stored. */
 typedef struct {
     el_size size;
@@ -44,7 +46,10 @@ bool el_check_size(el_size size, size_t most, el_error *err);
 /* The size, in whole tokens, at which a model sees an image: with `least` to `most` pixels. */
 el_size el_image_size(el_size upright, size_t least, size_t most);
 
-/* The same for a video's frames: `most` pixels each, and `least` in all `count` of them. */
+/* That size for an image that is known to have too many. */
+el_size el_shrunk_size(el_size upright, size_t most);
+
+/* The size of a video's frames: `most` pixels each, and `least` in all `count` of them. */
 el_size el_frame_size(el_size upright, size_t count, size_t least, size_t most);
 
 /* The same where all `count` frames share `most` pixels. */

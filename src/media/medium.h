@@ -55,7 +55,7 @@ static inline el_size el_upright_size(const el_medium *image)
 }
 
 /* Writes an image as upright RGB pixels of that size. */
-bool el_medium_draw(uint8_t *out, const el_medium *image, el_size size, el_stop stop,
-                    el_error *err);
+bool el_medium_draw(uint8_t *out, const el_medium *image, el_size size, el_filter filter,
+                    el_stop stop, el_error *err);
 
 #endif

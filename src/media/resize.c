@@ -14,7 +14,9 @@ typedef struct {
 
 /* The filter along one stored axis. An output is a weighted sum over its window. */
 typedef struct {
-    size_t from, to, most;
+    size_t from, to;
+    el_filter filter;
+    size_t most;
     int bits; /* of the weights' fractions */
     window *windows;
 } axis;
@@ -41,15 +43,22 @@ static double bicubic(double x)
     return x < 2 ? a * (((x - 5) * x + 8) * x - 4) : 0;
 }
 
+static double bilinear(double x)
+{
+    return fmax(0, 1 - fabs(x));
+}
+
 static window weigh(double *weights, const axis *a, size_t output)
 {
     const double scale = (double)a->from / (double)a->to, stretch = fmax(scale, 1);
     const double centre = scale * ((double)output + 0.5);
-    const size_t first = (size_t)fmax(centre - 2 * stretch + 0.5, 0);
-    const size_t count = el_min((size_t)(centre + 2 * stretch + 0.5), a->from) - first;
+    const double reach = a->filter == EL_BICUBIC ? 2 * stretch : stretch;
+    const size_t first = (size_t)fmax(centre - reach + 0.5, 0);
+    const size_t count = el_min((size_t)(centre + reach + 0.5), a->from) - first;
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
-        weights[i] = bicubic(((double)(first + i) - centre + 0.5) * (1 / stretch));
+        weights[i] = (a->filter == EL_BICUBIC ? bicubic : bilinear)(
+            ((double)(first + i) - centre + 0.5) * (1 / stretch));
         sum += weights[i];
     }
     for (size_t i = 0; i < count; i++)
@@ -70,9 +79,10 @@ static int bits_for(const axis *a, double *scratch)
     return bits;
 }
 
-static bool make_axis(axis *a, size_t from, size_t to, bool mirror, el_arena *arena)
+static bool make_axis(axis *a, bool mirror, el_arena *arena)
 {
-    *a = (axis){from, to, .most = 4 * el_div_up(from, to) + 2};
+    const size_t from = a->from, to = a->to;
+    a->most = 4 * el_div_up(from, to) + 2;
     a->windows = el_arena_new(arena, to, sizeof *a->windows);
     int16_t *fixed = el_arena_new(arena, to * a->most, sizeof *fixed);
     double *exact = el_arena_new(arena, a->most, sizeof *exact);
@@ -163,7 +173,8 @@ void el_resizer_add(el_resizer *r, const uint8_t *rgb)
     }
 }
 
-bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from, el_size to, el_error *err)
+bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from, el_size to,
+                     el_filter filter, el_error *err)
 {
     el_resizer *r = *resizer = el_new(1, sizeof *r);
     if (!r)
@@ -172,8 +183,10 @@ bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from, el_size
     r->out = out;
     r->orientation = from.orientation;
     r->stride = el_round_up(3 * (from.orientation.swap ? from.size.width : to.width), RUN);
-    if (make_axis(&r->across, from.size.width, to.width, from.orientation.mirror_x, &r->arena) &&
-        make_axis(&r->down, from.size.height, to.height, from.orientation.mirror_y, &r->arena)) {
+    r->across = (axis){from.size.width, to.width, filter};
+    r->down = (axis){from.size.height, to.height, filter};
+    if (make_axis(&r->across, from.orientation.mirror_x, &r->arena) &&
+        make_axis(&r->down, from.orientation.mirror_y, &r->arena)) {
         r->ring = el_arena_new(&r->arena, r->down.most, r->stride);
         r->mixed = el_arena_new(&r->arena, 1, r->stride);
         r->line = el_arena_new(&r->arena, to.width, 3);

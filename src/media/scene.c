@@ -16,8 +16,9 @@ static bool add_picture(el_scene *scene, el_picture picture, el_error *err)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): el_clip_read() has set the frames */
     const el_digest content[] = {picture.frames[0]->digest, picture.frames[1]->digest};
+    const el_size cut[] = {picture.size, picture.tiles, picture.place};
     if (!el_digest_of(&picture.key, (el_str){(const char *)content, sizeof content},
-                      (el_str){(const char *)&picture.size, sizeof picture.size}, err))
+                      (el_str){(const char *)cut, sizeof cut}, err))
         return false;
     if (!el_reserve(&scene->pictures, &scene->capacity, scene->count + 1, sizeof picture))
         return el_fail_memory(err);
@@ -115,14 +116,34 @@ static bool add_video(el_scene *scene, const el_medium *video, size_t source,
     return ok;
 }
 
+static bool add_in_tiles(el_scene *scene, el_picture image, const el_media_rules *rules,
+                         el_error *err)
+{
+    const el_tiling *tiling = &rules->tiling;
+    const el_size upright = el_upright_size(image.frames[0]);
+    el_picture tile = image;
+    tile.size = (el_size){tiling->side, tiling->side};
+    tile.tiles = el_tile_grid(upright, tiling, rules->most_pixels);
+    const size_t across = tile.tiles.width, count = across * tile.tiles.height;
+    for (size_t i = 0; i < count; i++) {
+        tile.place = (el_size){i % across, i / across};
+        if (!add_picture(scene, tile, err))
+            return false;
+    }
+    image.size = el_whole_size(upright, tiling, rules->least_pixels, rules->most_pixels);
+    return (count && !tiling->thumbnail) || add_picture(scene, image, err);
+}
+
 bool el_scene_add(el_scene *scene, el_medium *medium, size_t source, const el_media_rules *rules,
                   el_stop stop, el_error *err)
 {
     if (el_medium_is_video(medium))
         return add_video(scene, medium, source, rules, stop, err);
-    const el_size size =
-        el_image_size(el_upright_size(medium), rules->least_pixels, rules->most_pixels);
-    return add_picture(scene, (el_picture){{medium, medium}, size, .source = source}, err);
+    el_picture image = {{medium, medium}, .source = source, .filter = rules->filter};
+    if (rules->tiling.side)
+        return add_in_tiles(scene, image, rules, err);
+    image.size = el_image_size(el_upright_size(medium), rules->least_pixels, rules->most_pixels);
+    return add_picture(scene, image, err);
 }
 
 void el_scene_free(el_scene *scene)
@@ -133,13 +154,38 @@ void el_scene_free(el_scene *scene)
     *scene = (el_scene){0};
 }
 
-bool el_picture_draw(uint8_t **pixels, const el_picture *picture, el_stop stop, el_error *err)
+static bool draw_tile(uint8_t *out, const el_picture *tile, el_canvas *canvas, el_stop stop,
+                      el_error *err)
+{
+    const el_size whole = {tile->tiles.width * tile->size.width,
+                           tile->tiles.height * tile->size.height};
+    if (!canvas->rgb || canvas->source != tile->source) {
+        free(canvas->rgb);
+        *canvas = (el_canvas){el_new(whole.height, 3 * whole.width), SIZE_MAX};
+        if (!canvas->rgb)
+            return el_fail_memory(err);
+        if (!el_medium_draw(canvas->rgb, tile->frames[0], whole, tile->filter, stop, err))
+            return false;
+        canvas->source = tile->source;
+    }
+    const size_t row = 3 * tile->size.width, top = tile->place.height * tile->size.height;
+    for (size_t y = 0; y < tile->size.height; y++)
+        memcpy(out + y * row,
+               canvas->rgb + ((top + y) * tile->tiles.width + tile->place.width) * row, row);
+    return true;
+}
+
+bool el_picture_draw(uint8_t **pixels, const el_picture *picture, el_canvas *canvas, el_stop stop,
+                     el_error *err)
 {
     const size_t count = el_picture_is_still(picture) ? 1 : 2;
     const size_t bytes = 3 * picture->size.width * picture->size.height;
     *pixels = el_new(count, bytes);
     bool ok = *pixels || el_fail_memory(err);
+    if (ok && picture->tiles.width)
+        return draw_tile(*pixels, picture, canvas, stop, err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = el_medium_draw(*pixels + i * bytes, picture->frames[i], picture->size, stop, err);
+        ok = el_medium_draw(*pixels + i * bytes, picture->frames[i], picture->size, picture->filter,
+                            stop, err);
     return ok;
 }

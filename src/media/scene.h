@@ -1,9 +1,11 @@
-/* What a model sees of a request's media: a row of pictures, each of which is an image or a pair of
- * a video's frames. Photos are not decoded until a picture is drawn, which a cache can spare. */
+/* What a model sees of a request's media: a row of pictures, each of which is an image, a tile of
+ * one, or a pair of a video's frames. Photos are not decoded until a picture is drawn, which a
+ * cache can spare. */
 #ifndef EL_SCENE_H
 #define EL_SCENE_H
 
 #include "media/medium.h"
+#include "media/tiling.h"
 
 /* A family's way of reading media. */
 typedef struct {
@@ -17,15 +19,19 @@ typedef struct {
     size_t most_video_pixels; /* of a video's frames together, or 0 */
     bool counts_frames;       /* of a file, where OpenCV estimates their number from its duration */
     double list_rate; /* of a list of frames that gives none; if 0, its frames are all taken */
+    el_filter filter;
+    el_tiling tiling;
 } el_media_rules;
 
 typedef struct {
     el_medium *frames[2]; /* an image is both */
     el_size size;
-    el_digest key; /* of the frames' content, and the size */
+    el_digest key; /* of the frames' content, the size and the tile */
     size_t source; /* which of the request's media it is from */
     bool in_video;
     double seconds; /* from the video's start */
+    el_filter filter;
+    el_size tiles, place; /* how many its image has across and down, and which it is; or 0 */
 } el_picture;
 
 /* Zeroed, it is empty. */
@@ -47,7 +53,14 @@ static inline bool el_picture_is_still(const el_picture *picture)
     return el_digest_compare(&picture->frames[0]->digest, &picture->frames[1]->digest) == 0;
 }
 
+/* The resized image that a scene's last tile was cut from. Zeroed, it is empty; free `rgb`. */
+typedef struct {
+    uint8_t *rgb;
+    size_t source;
+} el_canvas;
+
 /* Gives the RGB pixels of its frames, or of one if it is still. The caller frees them. */
-bool el_picture_draw(uint8_t **pixels, const el_picture *picture, el_stop stop, el_error *err);
+bool el_picture_draw(uint8_t **pixels, const el_picture *picture, el_canvas *canvas, el_stop stop,
+                     el_error *err);
 
 #endif

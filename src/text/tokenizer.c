@@ -7,10 +7,16 @@
 #include "text/splitter.h"
 #include "text/vocabulary.h"
 
+enum { MOST_WORDS = 64 };
+
 struct el_tokenizer {
     el_vocabulary vocabulary;
     el_splitter *splitter;
     bool nfc;
+    bool whole_pieces; /* a piece that is a token is taken without merging */
+    /* Added tokens that are no markup but words, as "python" in LFM2. Text is cut at them first. */
+    int32_t words[MOST_WORDS];
+    size_t word_count;
 };
 
 bool el_tokens_append(el_tokens *tokens, const int32_t *ids, size_t count, el_error *err)
@@ -47,6 +53,19 @@ static bool add_merges(el_vocabulary *vocabulary, const el_json *merges, el_erro
     return true;
 }
 
+static bool add_token(el_tokenizer *t, uint64_t id, el_str spelling, bool added, el_error *err)
+{
+    bool word = added && spelling.size;
+    for (size_t i = 0; word && i < spelling.size; i++)
+        word = (spelling.data[i] | 32) >= 'a' && (spelling.data[i] | 32) <= 'z';
+    const bool fresh = id < t->vocabulary.id_limit && !t->vocabulary.tokens[id].size;
+    if (word && fresh && t->word_count == MOST_WORDS)
+        return unsupported(err, "65th added word", spelling);
+    if (word && fresh)
+        t->words[t->word_count++] = (int32_t)id;
+    return el_vocabulary_add(&t->vocabulary, id, spelling, added && !word, err);
+}
+
 /* ---- tokenizer.json ---- */
 
 static el_str type_of(const el_json *step)
@@ -76,7 +95,7 @@ static bool recognise_split(el_split *split, const el_json *pre, el_error *err)
     return unsupported(err, "split pattern", pattern);
 }
 
-static bool add_json_tokens(el_vocabulary *vocabulary, const el_json *plain, const el_json *added,
+static bool add_json_tokens(el_tokenizer *t, const el_json *plain, const el_json *added,
                             const el_json *more, el_error *err)
 {
     uint64_t id;
@@ -84,21 +103,19 @@ static bool add_json_tokens(el_vocabulary *vocabulary, const el_json *plain, con
         const el_json *token = &added->items[i];
         if (!el_json_unsigned(el_json_get(token, "id"), &id))
             return el_fail(err, ELIGO_ERR_FORMAT, "added token %zu has no id", i);
-        if (!el_vocabulary_add(vocabulary, id, el_json_str(el_json_get(token, "content")), true,
-                               err))
+        if (!add_token(t, id, el_json_str(el_json_get(token, "content")), true, err))
             return false;
     }
     for (size_t i = 0; i < el_json_size(more, EL_JSON_OBJECT); i++) {
         const el_str spelling = el_json_str(el_json_get(el_json_value(more, i), "content"));
-        if (el_parse_unsigned(el_json_key(more, i), &id) &&
-            !el_vocabulary_add(vocabulary, id, spelling, true, err))
+        if (el_parse_unsigned(el_json_key(more, i), &id) && !add_token(t, id, spelling, true, err))
             return false;
     }
     for (size_t i = 0; i < el_json_size(plain, EL_JSON_OBJECT); i++) {
         if (!el_json_unsigned(el_json_value(plain, i), &id))
             return el_fail(err, ELIGO_ERR_FORMAT, "token \"%.*s\" has no id",
                            EL_SHOW(el_json_key(plain, i)));
-        if (!el_vocabulary_add(vocabulary, id, el_json_key(plain, i), false, err))
+        if (!add_token(t, id, el_json_key(plain, i), false, err))
             return false;
     }
     return true;
@@ -114,11 +131,12 @@ static bool read_json(el_tokenizer *t, const el_json *json, const el_json *confi
     const el_json *more = el_json_get(config, "added_tokens_decoder");
     if (!el_str_is(type_of(model), "BPE"))
         return unsupported(err, "model", type_of(model));
-    static const char switches[][32] = {"byte_fallback", "ignore_merges", "end_of_word_suffix",
+    static const char switches[][32] = {"byte_fallback", "end_of_word_suffix",
                                         "continuing_subword_prefix"};
     for (size_t i = 0; i < EL_COUNT(switches); i++)
         if (el_json_truthy(el_json_get(model, switches[i])))
             return unsupported(err, "BPE setting", el_str_of(switches[i]));
+    t->whole_pieces = el_json_truthy(el_json_get(model, "ignore_merges"));
     t->nfc = !el_json_is_nothing(normalizer);
     if (t->nfc && !el_str_is(type_of(normalizer), "NFC"))
         return unsupported(err, "normalizer", type_of(normalizer));
@@ -134,8 +152,8 @@ static bool read_json(el_tokenizer *t, const el_json *json, const el_json *confi
                          el_json_size(more, EL_JSON_OBJECT);
     return el_vocabulary_init(&t->vocabulary, id_limit, count, el_json_size(merges, EL_JSON_ARRAY),
                               err) &&
-           add_json_tokens(&t->vocabulary, plain, added, more, err) &&
-           add_merges(&t->vocabulary, merges, err) && el_splitter_open(&t->splitter, split, err);
+           add_json_tokens(t, plain, added, more, err) && add_merges(&t->vocabulary, merges, err) &&
+           el_splitter_open(&t->splitter, split, err);
 }
 
 /* ---- GGUF ---- */
@@ -144,7 +162,7 @@ static bool read_gguf(el_tokenizer *t, const el_json *metadata, el_split split, 
                       el_error *err)
 {
     enum { ORDINARY = 1, CONTROL = 3, USER_DEFINED = 4 };
-    static const char names[EL_SPLIT_COUNT][8] = {"qwen2", "qwen35", "gpt-2", "smollm"};
+    static const char names[EL_SPLIT_COUNT][8] = {"qwen2", "qwen35", "lfm2", "gpt-2", "smollm"};
     const el_str model = el_json_str(el_json_get(metadata, "tokenizer.ggml.model"));
     const el_str pre = el_json_str(el_json_get(metadata, "tokenizer.ggml.pre"));
     const el_json *tokens = el_json_get(metadata, "tokenizer.ggml.tokens");
@@ -157,6 +175,7 @@ static bool read_gguf(el_tokenizer *t, const el_json *metadata, el_split split, 
             split = s;
     if (split == EL_SPLIT_FROM_FILE)
         return unsupported(err, "tokenizer.ggml.pre", pre);
+    t->whole_pieces = split == EL_SPLIT_LFM2;
     /* Qwen's tokenizers all normalise, though only recent converters say so. */
     t->nfc = split == EL_SPLIT_QWEN2 || split == EL_SPLIT_QWEN35 ||
              el_json_truthy(el_json_get(metadata, "tokenizer.ggml.normalizer.nfc"));
@@ -172,8 +191,7 @@ static bool read_gguf(el_tokenizer *t, const el_json *metadata, el_split split, 
         uint64_t type;
         el_json_unsigned(&types->items[id], &type);
         if ((type == ORDINARY || type == CONTROL || type == USER_DEFINED) &&
-            !el_vocabulary_add(&t->vocabulary, id, el_json_str(&tokens->items[id]),
-                               type != ORDINARY, err))
+            !add_token(t, id, el_json_str(&tokens->items[id]), type != ORDINARY, err))
             return false;
     }
     return add_merges(&t->vocabulary, merges, err) && el_splitter_open(&t->splitter, split, err);
@@ -216,7 +234,7 @@ void el_tokenizer_close(el_tokenizer *tokenizer)
 }
 
 typedef struct {
-    const el_vocabulary *vocabulary;
+    const el_tokenizer *tokenizer;
     el_merge_scratch scratch;
     el_tokens *out;
 } merging;
@@ -224,15 +242,48 @@ typedef struct {
 static bool take_piece(void *context, el_str piece, el_error *err)
 {
     merging *m = context;
-    return el_merge_piece(m->vocabulary, piece, &m->scratch, m->out, err);
+    const int32_t id = m->tokenizer->whole_pieces ? el_plain_token(m->tokenizer, piece) : -1;
+    return id >= 0 ? el_tokens_append(m->out, &id, 1, err)
+                   : el_merge_piece(&m->tokenizer->vocabulary, piece, &m->scratch, m->out, err);
+}
+
+/* The longest added word that the text starts with, or -1. */
+static int32_t word_at(const el_tokenizer *t, el_str text)
+{
+    int32_t found = -1;
+    for (const int32_t *id = t->words; id < t->words + t->word_count; id++) {
+        const el_token_text *word = &t->vocabulary.tokens[*id];
+        if (word->size <= text.size &&
+            memcmp(text.data, t->vocabulary.bytes.data + word->offset, word->size) == 0 &&
+            (found < 0 || word->size > el_token_size(t, found)))
+            found = *id;
+    }
+    return found;
+}
+
+static bool take_text(merging *m, el_str text, el_error *err)
+{
+    const el_tokenizer *t = m->tokenizer;
+    size_t start = 0;
+    for (size_t at = 0; t->word_count && at < text.size; at = el_max(at + 1, start)) {
+        const int32_t id = word_at(t, (el_str){text.data + at, text.size - at});
+        if (id < 0)
+            continue;
+        if (!el_split_text(t->splitter, (el_str){text.data + start, at - start}, take_piece, m,
+                           err) ||
+            !el_tokens_append(m->out, &id, 1, err))
+            return false;
+        start = at + el_token_size(t, id);
+    }
+    return el_split_text(t->splitter, (el_str){text.data + start, text.size - start}, take_piece, m,
+                         err);
 }
 
 bool el_tokenize(const el_tokenizer *tokenizer, el_str text, el_tokens *out, el_error *err)
 {
     el_buffer normal = {0};
-    merging m = {&tokenizer->vocabulary, .out = out};
-    const bool ok = (!tokenizer->nfc || el_nfc(&text, &normal, err)) &&
-                    el_split_text(tokenizer->splitter, text, take_piece, &m, err);
+    merging m = {tokenizer, .out = out};
+    const bool ok = (!tokenizer->nfc || el_nfc(&text, &normal, err)) && take_text(&m, text, err);
     el_merge_scratch_free(&m.scratch);
     el_buffer_free(&normal);
     return ok;

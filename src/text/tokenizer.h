@@ -1,4 +1,4 @@
-/* Byte-level BPE, as in the Qwen and SmolLM2 vocabularies. */
+/* Byte-level BPE, as in the Qwen, LFM2 and SmolLM2 vocabularies. */
 #ifndef EL_TOKENIZER_H
 #define EL_TOKENIZER_H
 
@@ -16,6 +16,7 @@ bool el_tokens_append(el_tokens *tokens, const int32_t *ids, size_t count, el_er
 typedef enum {
     EL_SPLIT_QWEN2,
     EL_SPLIT_QWEN35, /* as Qwen2, but combining marks count as letters */
+    EL_SPLIT_LFM2,   /* as Qwen2, but digits go in threes */
     EL_SPLIT_GPT2,
     EL_SPLIT_SMOLLM, /* every digit apart, then as GPT-2 */
     EL_SPLIT_COUNT,

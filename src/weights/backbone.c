@@ -8,18 +8,21 @@
 
 static const struct {
     char folder[40], gguf[32];
+    char lfm2[32]; /* in its folders, if it is another */
 } part_names[EL_PART_COUNT] = {
-    [EL_MIXER_NORM] = {"input_layernorm.weight", "attn_norm.weight"},
-    [EL_FFN_NORM] = {"post_attention_layernorm.weight", "ffn_norm.weight"},
-    [EL_FFN_GATE] = {"mlp.gate_proj.weight", "ffn_gate.weight"},
-    [EL_FFN_UP] = {"mlp.up_proj.weight", "ffn_up.weight"},
-    [EL_FFN_DOWN] = {"mlp.down_proj.weight", "ffn_down.weight"},
+    [EL_MIXER_NORM] = {"input_layernorm.weight", "attn_norm.weight", "operator_norm.weight"},
+    [EL_FFN_NORM] = {"post_attention_layernorm.weight", "ffn_norm.weight", "ffn_norm.weight"},
+    [EL_FFN_GATE] = {"mlp.gate_proj.weight", "ffn_gate.weight", "feed_forward.w1.weight"},
+    [EL_FFN_UP] = {"mlp.up_proj.weight", "ffn_up.weight", "feed_forward.w3.weight"},
+    [EL_FFN_DOWN] = {"mlp.down_proj.weight", "ffn_down.weight", "feed_forward.w2.weight"},
     [EL_ATTN_Q] = {"self_attn.q_proj.weight", "attn_q.weight"},
     [EL_ATTN_K] = {"self_attn.k_proj.weight", "attn_k.weight"},
     [EL_ATTN_V] = {"self_attn.v_proj.weight", "attn_v.weight"},
-    [EL_ATTN_OUT] = {"self_attn.o_proj.weight", "attn_output.weight"},
-    [EL_ATTN_Q_NORM] = {"self_attn.q_norm.weight", "attn_q_norm.weight"},
-    [EL_ATTN_K_NORM] = {"self_attn.k_norm.weight", "attn_k_norm.weight"},
+    [EL_ATTN_OUT] = {"self_attn.o_proj.weight", "attn_output.weight", "self_attn.out_proj.weight"},
+    [EL_ATTN_Q_NORM] = {"self_attn.q_norm.weight", "attn_q_norm.weight",
+                        "self_attn.q_layernorm.weight"},
+    [EL_ATTN_K_NORM] = {"self_attn.k_norm.weight", "attn_k_norm.weight",
+                        "self_attn.k_layernorm.weight"},
     [EL_DELTA_QKV] = {"linear_attn.in_proj_qkv.weight", "attn_qkv.weight"},
     [EL_DELTA_Z] = {"linear_attn.in_proj_z.weight", "attn_gate.weight"},
     [EL_DELTA_A] = {"linear_attn.in_proj_a.weight", "ssm_alpha.weight"},
@@ -29,7 +32,26 @@ static const struct {
     [EL_DELTA_RATE] = {"linear_attn.A_log", "ssm_a"},
     [EL_DELTA_DT_BIAS] = {"linear_attn.dt_bias", "ssm_dt.bias"},
     [EL_DELTA_NORM] = {"linear_attn.norm.weight", "ssm_norm.weight"},
+    [EL_SHORT_IN] = {"conv.in_proj.weight", "shortconv.in_proj.weight"},
+    [EL_SHORT_OUT] = {"conv.out_proj.weight", "shortconv.out_proj.weight"},
+    [EL_SHORT_KERNEL] = {"conv.conv.weight", "shortconv.conv.weight"},
 };
+
+static const char *name_of(const el_backbone *b, bool gguf, el_part part)
+{
+    if (!gguf)
+        return b->is_lfm2 && *part_names[part].lfm2 ? part_names[part].lfm2
+                                                    : part_names[part].folder;
+    return b->gated_attention && part == EL_FFN_NORM ? "post_attention_norm.weight"
+                                                     : part_names[part].gguf;
+}
+
+static const char *final_norm_name(const el_backbone *b, bool gguf)
+{
+    if (b->is_lfm2)
+        return gguf ? "token_embd_norm" : "embedding_norm";
+    return gguf ? "output_norm" : "norm";
+}
 
 static el_weight matrix(size_t rows, size_t columns)
 {
@@ -41,12 +63,18 @@ static el_weight vector(size_t size)
     return (el_weight){NULL, 1, size, false};
 }
 
-static void set_shapes(el_weight w[EL_PART_COUNT], const el_backbone *b, bool delta)
+static void set_shapes(el_weight w[EL_PART_COUNT], const el_backbone *b, el_mixer mixer)
 {
     w[EL_MIXER_NORM] = w[EL_FFN_NORM] = vector(b->width);
     w[EL_FFN_GATE] = w[EL_FFN_UP] = matrix(b->ffn_width, b->width);
     w[EL_FFN_DOWN] = matrix(b->width, b->ffn_width);
-    if (delta) {
+    if (mixer == EL_SHORT_CONV) {
+        w[EL_SHORT_IN] = matrix(3 * b->width, b->width);
+        w[EL_SHORT_OUT] = matrix(b->width, b->width);
+        w[EL_SHORT_KERNEL] = (el_weight){NULL, b->width, EL_SHORT_TAPS, false};
+        return;
+    }
+    if (mixer == EL_DELTANET) {
         const size_t values = b->delta_value_heads * EL_DELTA_DIM;
         const size_t channels = 2 * b->delta_key_heads * EL_DELTA_DIM + values;
         w[EL_DELTA_QKV] = matrix(channels, b->width);
@@ -101,15 +129,12 @@ static bool bind_layer(el_backbone *b, const el_checkpoint *checkpoint, const ch
     char prefix[64], name[128];
     snprintf(prefix, sizeof prefix, "%.24s%s.%zu.", stem, checkpoint->gguf ? "blk" : "layers",
              layer);
-    set_shapes(weights, b, b->is_delta[layer]);
+    set_shapes(weights, b, b->mixers[layer]);
     if (!bind_stacks(weights, checkpoint, prefix, err))
         return false;
     for (el_part part = 0; part < EL_PART_COUNT; part++) {
         el_weight *w = &weights[part];
-        const char *ending = checkpoint->gguf ? part_names[part].gguf : part_names[part].folder;
-        if (checkpoint->gguf && b->gated_attention && part == EL_FFN_NORM)
-            ending = "post_attention_norm.weight";
-        snprintf(name, sizeof name, "%s%s", prefix, ending);
+        snprintf(name, sizeof name, "%s%.40s", prefix, name_of(b, checkpoint->gguf, part));
         if (w->rows && !w->tensor &&
             !el_require_tensor(&w->tensor, checkpoint, name, w->rows, w->columns, err))
             return false;
@@ -153,7 +178,7 @@ bool el_backbone_bind(el_backbone *b, const el_checkpoint *checkpoint, el_error 
     b->vocabulary = tensor && tensor->shape[0] <= INT32_MAX ? el_max(tensor->shape[0], 1) : 1;
     if (!el_require_tensor(&b->embedding, checkpoint, name, b->vocabulary, b->width, err))
         return false;
-    snprintf(name, sizeof name, "%s%s.weight", stem, gguf ? "output_norm" : "norm");
+    snprintf(name, sizeof name, "%s%s.weight", stem, final_norm_name(b, gguf));
     if (!el_require_tensor(&b->final_norm, checkpoint, name, 1, b->width, err))
         return false;
 

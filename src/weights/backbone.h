@@ -1,11 +1,14 @@
 /* A checkpoint read as a language model's backbone: its sizes, and its tensors by role. Qwen3.5,
- * Qwen3 and Llama (SmolLM2) are one pre-norm decoder with a few switches. */
+ * Qwen3, LFM2 and Llama (SmolLM2) are one pre-norm decoder with a few switches. */
 #ifndef EL_BACKBONE_H
 #define EL_BACKBONE_H
 
 #include "weights/checkpoint.h"
 
-enum { EL_MAX_LAYERS = 256 };
+enum { EL_MAX_LAYERS = 256, EL_SHORT_TAPS = 3 };
+
+/* What mixes the tokens in a layer. All but attention carry a state from token to token. */
+typedef enum { EL_ATTENTION, EL_DELTANET, EL_SHORT_CONV } el_mixer;
 
 typedef enum {
     /* In every layer */
@@ -31,6 +34,10 @@ typedef enum {
     EL_DELTA_RATE,
     EL_DELTA_DT_BIAS,
     EL_DELTA_NORM,
+    /* Gated short convolution */
+    EL_SHORT_IN,
+    EL_SHORT_OUT,
+    EL_SHORT_KERNEL,
     EL_PART_COUNT
 } el_part;
 
@@ -43,16 +50,17 @@ typedef struct {
 } el_weight;
 
 typedef struct {
-    const char *architecture; /* "qwen3.5", "qwen3" or "llama" */
+    const char *architecture; /* "qwen3.5", "qwen3", "lfm2" or "llama" */
     size_t layer_count, width, ffn_width, vocabulary, context;
     size_t heads, kv_heads, head_dim, rotary_dim;
     size_t delta_key_heads, delta_value_heads;
     float epsilon, rope_base;
-    bool is_delta[EL_MAX_LAYERS];
+    el_mixer mixers[EL_MAX_LAYERS];
 
+    bool is_lfm2;
     bool gated_attention; /* each head's queries are followed by as many gates */
     bool qk_norm;
-    bool has_three_axes; /* of positions, as pictures need */
+    bool has_three_axes; /* of positions, as Qwen's pictures need */
 
     /* Where GGUF and safetensors store the same model differently */
     bool norms_less_one;    /* add 1 to the weights of every norm but EL_DELTA_NORM */

@@ -20,6 +20,10 @@ static bool read_architecture(el_backbone *b, const el_source *s)
     } else if (el_str_is(name, "qwen3") || (gguf && el_str_is(name, "vllm-decision2"))) {
         b->architecture = "qwen3";
         b->qk_norm = true;
+    } else if (el_str_is(name, "lfm2") || el_str_is(name, "lfm2_vl") ||
+               el_str_is(name, "lfm2-vl")) {
+        b->architecture = "lfm2";
+        b->is_lfm2 = b->qk_norm = true;
     } else if (el_str_is(name, "llama")) {
         b->architecture = "llama";
         b->adjacent_rotary = gguf;
@@ -28,8 +32,8 @@ static bool read_architecture(el_backbone *b, const el_source *s)
                        "this is a vision projector (mmproj); name the model's own GGUF file");
     } else {
         return el_fail(s->err, ELIGO_ERR_UNSUPPORTED,
-                       "the architecture \"%.*s\" (%s) is not supported, only Qwen3.5, Qwen3 and "
-                       "Llama as in SmolLM2",
+                       "the architecture \"%.*s\" (%s) is not supported, only Qwen3.5, Qwen3, "
+                       "LFM2 and Llama as in SmolLM2",
                        EL_SHOW(name), field);
     }
     return true;
@@ -69,15 +73,27 @@ static bool has_three_axes(const el_backbone *b, const el_source *s)
     return even;
 }
 
+/* LFM2's GGUF files list them by layer, with 0 for a convolution. Those that differ from the
+ * largest are refused with their tensors. */
+static bool read_kv_heads(el_backbone *b, const el_source *s)
+{
+    const el_key key = {"num_key_value_heads", "attention.head_count_kv"};
+    const el_json *list = el_setting(s, key);
+    uint64_t heads;
+    for (size_t i = 0; el_json_unsigned(el_json_at(list, i), &heads); i++)
+        b->kv_heads = el_max(b->kv_heads, heads <= b->heads ? heads : 0);
+    return b->kv_heads || el_read_size(s, key, b->heads, &b->kv_heads);
+}
+
 static bool read_attention(el_backbone *b, const el_source *s)
 {
     float share;
     if (!el_read_size(s, EL_KEY("num_attention_heads", "attention.head_count"), 0, &b->heads) ||
-        !el_read_size(s, EL_KEY("num_key_value_heads", "attention.head_count_kv"), b->heads,
-                      &b->kv_heads) ||
+        !read_kv_heads(b, s) ||
         !el_read_size(s, EL_KEY("head_dim", "attention.key_length"), b->width / b->heads,
                       &b->head_dim) ||
-        !el_read_real(s, EL_KEY("rope_theta", "rope.freq_base"), 10000, &b->rope_base) ||
+        !el_read_real(s, EL_KEY("rope_theta", "rope.freq_base"), b->is_lfm2 ? 1e6 : 1e4,
+                      &b->rope_base) ||
         !el_read_real(s, EL_KEY("partial_rotary_factor", NULL), b->gated_attention ? 0.25 : 1,
                       &share))
         return false;
@@ -99,7 +115,18 @@ static bool read_attention(el_backbone *b, const el_source *s)
     return true;
 }
 
-/* The kind of each layer. full_attention_interval is wrong for d3-edge, so it comes last. */
+/* For a folder without layer_types. full_attention_interval is wrong for d3-edge, which has them.
+ */
+static bool attends(const el_backbone *b, const el_source *s, size_t layer, size_t interval)
+{
+    const el_json *listed = el_setting(s, EL_KEY("full_attn_idxs", NULL));
+    uint64_t other;
+    for (size_t i = 0; el_json_unsigned(el_json_at(listed, i), &other); i++)
+        if (other == layer)
+            return true;
+    return b->is_lfm2 ? el_json_is_nothing(listed) : (layer + 1) % interval == 0;
+}
+
 static bool read_layer_kinds(el_backbone *b, const el_source *s)
 {
     const el_json *kinds = el_setting(s, EL_KEY("layer_types", NULL));
@@ -112,14 +139,17 @@ static bool read_layer_kinds(el_backbone *b, const el_source *s)
     for (size_t i = 0; i < b->layer_count; i++) {
         const el_json *kind = el_json_at(kinds, i);
         char name[48];
-        snprintf(name, sizeof name, "blk.%zu.ssm_a", i);
+        bool carries;
+        snprintf(name, sizeof name, "blk.%zu.%s", i,
+                 b->is_lfm2 ? "shortconv.conv.weight" : "ssm_a");
         if (s->checkpoint->gguf)
-            b->is_delta[i] = el_find_tensor(s->checkpoint, name) != NULL;
+            carries = el_find_tensor(s->checkpoint, name);
         else
-            b->is_delta[i] =
-                kind ? el_str_is(el_json_str(kind), "linear_attention") : (i + 1) % interval != 0;
-        b->is_delta[i] &= b->gated_attention;
-        if (!b->is_delta[i] && !el_require_word(s, kind, "the layer type", "full_attention"))
+            carries = kind ? el_str_is(el_json_str(kind), b->is_lfm2 ? "conv" : "linear_attention")
+                           : !attends(b, s, i, interval);
+        if (carries && (b->is_lfm2 || b->gated_attention))
+            b->mixers[i] = b->is_lfm2 ? EL_SHORT_CONV : EL_DELTANET;
+        else if (!el_require_word(s, kind, "the layer type", "full_attention"))
             return false;
     }
     return true;
@@ -141,6 +171,27 @@ static bool read_delta(el_backbone *b, const el_source *s)
                    b->delta_value_heads, b->delta_key_heads);
 }
 
+/* LFM2's folders give a width from which the real one follows. */
+static bool read_ffn_width(el_backbone *b, const el_source *s)
+{
+    const bool own = b->is_lfm2 && el_setting(s, EL_KEY("block_ff_dim", NULL));
+    const el_key scale = {"block_ffn_dim_multiplier", NULL};
+    float factor;
+    size_t unit;
+    if (!el_read_size(s, EL_KEY(own ? "block_ff_dim" : "intermediate_size", "feed_forward_length"),
+                      0, &b->ffn_width))
+        return false;
+    if (!b->is_lfm2 || s->checkpoint->gguf ||
+        el_json_is(el_setting(s, EL_KEY("block_auto_adjust_ff_dim", NULL)), EL_JSON_FALSE))
+        return true;
+    if (!el_read_real(s, scale, 1, &factor) ||
+        !el_read_size(s, EL_KEY("block_multiple_of", NULL), 256, &unit))
+        return false;
+    const size_t two_thirds = 2 * b->ffn_width / 3;
+    b->ffn_width = el_round_up(el_max((size_t)(fminf(factor, 16) * (float)two_thirds), 1), unit);
+    return true;
+}
+
 bool el_backbone_read_settings(el_backbone *b, const el_checkpoint *checkpoint, el_error *err)
 {
     const el_json *text_config = el_json_get(checkpoint->settings, "text_config");
@@ -149,10 +200,12 @@ bool el_backbone_read_settings(el_backbone *b, const el_checkpoint *checkpoint, 
     if (!read_architecture(b, &s) || !refuse_variants(&s) ||
         !el_read_size(&s, EL_KEY("num_hidden_layers", "block_count"), 0, &b->layer_count) ||
         !el_read_size(&s, EL_KEY("hidden_size", "embedding_length"), 0, &b->width) ||
-        !el_read_size(&s, EL_KEY("intermediate_size", "feed_forward_length"), 0, &b->ffn_width) ||
+        !read_ffn_width(b, &s) ||
         !el_read_size(&s, EL_KEY("max_position_embeddings", "context_length"), 0, &b->context) ||
-        !el_read_real(&s, EL_KEY("rms_norm_eps", "attention.layer_norm_rms_epsilon"), 1e-6,
-                      &b->epsilon))
+        !el_read_real(
+            &s,
+            EL_KEY(b->is_lfm2 ? "norm_eps" : "rms_norm_eps", "attention.layer_norm_rms_epsilon"),
+            b->is_lfm2 ? 1e-5 : 1e-6, &b->epsilon))
         return false;
 
     uint64_t drafting; /* GGUF counts the blocks that only draft further tokens */
@@ -164,5 +217,6 @@ bool el_backbone_read_settings(el_backbone *b, const el_checkpoint *checkpoint, 
                        "with widths that are multiples of 32",
                        b->layer_count, b->width, b->ffn_width, EL_MAX_LAYERS);
     return read_attention(b, &s) && read_layer_kinds(b, &s) &&
-           (!b->gated_attention || read_delta(b, &s));
+           (!b->gated_attention || read_delta(b, &s)) &&
+           el_require_size(&s, EL_KEY("conv_L_cache", "shortconv.l_cache"), EL_SHORT_TAPS);
 }

@@ -1,56 +1,9 @@
+/* A vision tower's tensors. */
 #include "weights/tower.h"
 
 #include <stdio.h>
 
-#include "base/gguf_names.h"
-#include "base/store.h"
-#include "kernels/kernels.h"
 #include "weights/settings.h"
-
-/* ---- Settings ---- */
-
-bool el_has_tower(const el_checkpoint *checkpoint)
-{
-    return el_json_is(el_json_get(checkpoint->settings, "vision_config"), EL_JSON_OBJECT);
-}
-
-static bool check_projector(const el_source *s)
-{
-    const el_json *type = el_setting(s, EL_KEY(NULL, "projector_type"));
-    if (!el_str_is(el_json_str(el_json_get(s->checkpoint->settings, "general.architecture")),
-                   "clip"))
-        return el_fail(s->err, ELIGO_ERR_ARGUMENT, "this is no vision projector (mmproj)");
-    return el_require_word(s, type ? type : el_setting(s, EL_KEY(NULL, "vision.projector_type")),
-                           "the projector type", "qwen3vl_merger");
-}
-
-static bool read_settings(el_tower *t, const el_source *s)
-{
-    if ((s->checkpoint->gguf && !check_projector(s)) ||
-        !el_read_size(s, EL_KEY("depth", "vision.block_count"), 0, &t->depth) ||
-        !el_read_size(s, EL_KEY("hidden_size", "vision.embedding_length"), 0, &t->width) ||
-        !el_read_size(s, EL_KEY("intermediate_size", "vision.feed_forward_length"), 0,
-                      &t->ffn_width) ||
-        !el_read_size(s, EL_KEY("num_heads", "vision.attention.head_count"), 0, &t->heads) ||
-        !el_read_size(s, EL_KEY("out_hidden_size", "vision.projection_dim"), 0, &t->out_width) ||
-        !el_read_real(s, EL_KEY(NULL, "vision.attention.layer_norm_epsilon"), 1e-6, &t->epsilon) ||
-        !el_read_real(s, EL_KEY("rope_theta", NULL), 10000, &t->rope_base) ||
-        !el_require_size(s, EL_KEY("patch_size", "vision.patch_size"), EL_PATCH_SIDE) ||
-        !el_require_size(s, EL_KEY("spatial_merge_size", "vision.spatial_merge_size"), 2) ||
-        !el_require_word(s, el_setting(s, EL_KEY("hidden_act", NULL)), "hidden_act",
-                         "gelu_pytorch_tanh"))
-        return false;
-    t->head_dim = t->width / t->heads;
-    if (t->depth > EL_MAX_TOWER_BLOCKS || t->width % EL_GROUP || t->width % (4 * t->heads) ||
-        t->head_dim > EL_MAX_HEAD_DIM)
-        return el_fail(s->err, ELIGO_ERR_UNSUPPORTED,
-                       "a vision tower of %zu blocks, with %zu heads in a width of %zu, is not "
-                       "supported",
-                       t->depth, t->heads, t->width);
-    return true;
-}
-
-/* ---- Tensors ---- */
 
 typedef struct {
     el_tower *tower;
@@ -60,13 +13,68 @@ typedef struct {
     el_error *err;
 } binder;
 
-static bool take(const el_tensor **tensor, const binder *b, const char *place, el_key name,
-                 const char *ending, const uint64_t *shape, size_t rank)
+typedef struct {
+    el_key name;
+    size_t rows, columns;
+    bool optional;
+} part_kind;
+
+typedef struct {
+    part_kind parts[EL_TOWER_PARTS];
+} block_kind;
+
+static block_kind qwen_block(const el_tower *t, bool merger)
 {
-    char whole[128];
-    snprintf(whole, sizeof whole, "%s%s%s.%s", b->stem, place,
-             b->checkpoint->gguf ? name.gguf : name.folder, ending);
-    if (!el_require_shape(tensor, b->checkpoint, whole, shape, rank, b->err))
+    const size_t width = t->width, joined = EL_MERGED * width;
+    if (merger)
+        return (block_kind){{[EL_TOWER_FFN_NORM] = {{"merger.norm", "v.post_ln"}, width, 1},
+                             [EL_TOWER_UP] = {{"merger.linear_fc1", "mm.0"}, joined, joined},
+                             {{"merger.linear_fc2", "mm.2"}, t->out_width, joined}}};
+    return (block_kind){{{{"norm1", "ln1"}, width, 1},
+                         {{"attn.qkv", "attn_qkv"}, 3 * width, width},
+                         [EL_TOWER_ATTN_OUT] = {{"attn.proj", "attn_out"}, width, width},
+                         {{"norm2", "ln2"}, width, 1},
+                         [EL_TOWER_UP] = {{"mlp.linear_fc1", "ffn_up"}, t->ffn_width, width},
+                         {{"mlp.linear_fc2", "ffn_down"}, width, t->ffn_width}}};
+}
+
+#define PROJECTOR "model.multi_modal_projector."
+
+static block_kind siglip_block(const el_tower *t, bool merger)
+{
+    const size_t width = t->width, joined = EL_MERGED * width;
+    if (merger)
+        return (block_kind){{[EL_TOWER_FFN_NORM] = {{"post_layernorm", "v.post_ln"}, width, 1},
+                             {{PROJECTOR "layer_norm", "mm.input_norm"}, joined, 1, true},
+                             {{PROJECTOR "linear_1", "mm.1"}, t->merger_width, joined},
+                             {{PROJECTOR "linear_2", "mm.2"}, t->out_width, t->merger_width}}};
+    return (block_kind){{{{"layer_norm1", "ln1"}, width, 1},
+                         {{"self_attn.q_proj", "attn_q"}, width, width},
+                         {{"self_attn.k_proj", "attn_k"}, width, width},
+                         {{"self_attn.v_proj", "attn_v"}, width, width},
+                         {{"self_attn.out_proj", "attn_out"}, width, width},
+                         {{"layer_norm2", "ln2"}, width, 1},
+                         [EL_TOWER_UP] = {{"mlp.fc1", "ffn_up"}, t->ffn_width, width},
+                         {{"mlp.fc2", "ffn_down"}, width, t->ffn_width}}};
+}
+
+typedef struct {
+    char text[128];
+} whole_name;
+
+static whole_name name_of(const binder *b, const char *place, el_key name, const char *ending)
+{
+    const char *own = b->checkpoint->gguf ? name.gguf : name.folder;
+    whole_name whole;
+    snprintf(whole.text, sizeof whole.text, "%s%s%s.%s",
+             el_str_starts(el_str_of(own), PROJECTOR) ? "" : b->stem, place, own, ending);
+    return whole;
+}
+
+static bool take(const el_tensor **tensor, const binder *b, whole_name name, const uint64_t *shape,
+                 size_t rank)
+{
+    if (!el_require_shape(tensor, b->checkpoint, name.text, shape, rank, b->err))
         return false;
     b->used[*tensor - b->checkpoint->tensors] = true;
     return true;
@@ -75,75 +83,81 @@ static bool take(const el_tensor **tensor, const binder *b, const char *place, e
 static bool bind_block(const binder *b, size_t index)
 {
     const el_tower *t = b->tower;
-    const size_t width = t->width, joined = EL_MERGED * width;
-    const struct {
-        el_key name;
-        size_t rows, columns;
-    } block[EL_TOWER_PARTS] = {{{"norm1", "ln1"}, width, 1},
-                               {{"attn.qkv", "attn_qkv"}, 3 * width, width},
-                               {{"attn.proj", "attn_out"}, width, width},
-                               {{"norm2", "ln2"}, width, 1},
-                               {{"mlp.linear_fc1", "ffn_up"}, t->ffn_width, width},
-                               {{"mlp.linear_fc2", "ffn_down"}, width, t->ffn_width}},
-      merger[EL_TOWER_PARTS] = {[EL_TOWER_FFN_NORM] = {{"merger.norm", "v.post_ln"}, width, 1},
-                                {{"merger.linear_fc1", "mm.0"}, joined, joined},
-                                {{"merger.linear_fc2", "mm.2"}, t->out_width, joined}},
-      *parts = index < t->depth ? block : merger;
-    char place[32] = "";
+    const block_kind kind = (t->is_siglip ? siglip_block : qwen_block)(t, index == t->depth);
+    const char *blocks = b->checkpoint->gguf ? "v.blk" : t->is_siglip ? "encoder.layers" : "blocks";
+    char place[40] = "";
     if (index < t->depth)
-        snprintf(place, sizeof place, "%s.%zu.", b->checkpoint->gguf ? "v.blk" : "blocks", index);
+        snprintf(place, sizeof place, "%s.%zu.", blocks, index);
     for (el_tower_part part = 0; part < EL_TOWER_PARTS; part++) {
+        const part_kind *p = &kind.parts[part];
+        if (!p->rows)
+            continue;
         el_affine *a = &b->tower->blocks[index][part];
-        const uint64_t shape[] = {parts[part].rows, parts[part].columns};
-        *a = (el_affine){NULL, NULL, parts[part].rows, parts[part].columns};
-        if (a->rows && (!take(&a->weight, b, place, parts[part].name, "weight", shape, 2) ||
-                        !take(&a->bias, b, place, parts[part].name, "bias", shape, 1)))
+        const uint64_t shape[] = {p->rows, p->columns};
+        const whole_name weight = name_of(b, place, p->name, "weight");
+        if (p->optional && !el_find_tensor(b->checkpoint, weight.text))
+            continue;
+        *a = (el_affine){NULL, NULL, p->rows, p->columns};
+        if (!take(&a->weight, b, weight, shape, 2) ||
+            !take(&a->bias, b, name_of(b, place, p->name, "bias"), shape, 1))
             return false;
     }
     return true;
 }
 
-static bool bind_tensors(const binder *b)
+static bool bind_embeddings(const binder *b)
 {
     el_tower *t = b->tower;
+    const bool gguf = b->checkpoint->gguf, siglip = t->is_siglip;
+    const el_key patch = {siglip ? "embeddings.patch_embedding" : "patch_embed.proj",
+                          "v.patch_embd"},
+                 table = {siglip ? "embeddings.position_embedding" : "pos_embed",
+                          "v.position_embd"};
+    const uint64_t planes[] = {t->width, 3, gguf ? 1 : 2, EL_PATCH_SIDE, EL_PATCH_SIDE};
+    const uint64_t flat[] = {t->width, EL_PATCH_VALUES, 1, 1, 1};
+    const uint64_t table_shape[] = {t->position_side * t->position_side, t->width};
+    return take(&t->patch_weights[0], b, name_of(b, "", patch, "weight"),
+                t->channels_last ? flat : planes, 5) &&
+           (!gguf || siglip ||
+            take(&t->patch_weights[1], b, name_of(b, "", patch, "weight.1"), planes, 5)) &&
+           take(&t->patch_bias, b, name_of(b, "", patch, "bias"), planes, 1) &&
+           take(&t->positions, b, name_of(b, "", table, "weight"), table_shape, 2);
+}
+
+static bool bind_tensors(const binder *b)
+{
     const el_checkpoint *checkpoint = b->checkpoint;
-    const el_key patch = {"patch_embed.proj", "v.patch_embd"},
-                 table = {"pos_embed", "v.position_embd"};
-    const uint64_t patch_shape[] = {t->width, 3, checkpoint->gguf ? 1 : 2, EL_PATCH_SIDE,
-                                    EL_PATCH_SIDE};
-    const uint64_t table_shape[] = {EL_POSITION_SIDE * EL_POSITION_SIDE, t->width};
-    bool ok = take(&t->patch_weights[0], b, "", patch, "weight", patch_shape, 5) &&
-              (!checkpoint->gguf ||
-               take(&t->patch_weights[1], b, "", patch, "weight.1", patch_shape, 5)) &&
-              take(&t->patch_bias, b, "", patch, "bias", patch_shape, 1) &&
-              take(&t->positions, b, "", table, "weight", table_shape, 2);
-    for (size_t index = 0; ok && index <= t->depth; index++)
+    bool ok = bind_embeddings(b);
+    for (size_t index = 0; ok && index <= b->tower->depth; index++)
         ok = bind_block(b, index);
-    for (size_t i = 0; ok && i < checkpoint->tensor_count; i++)
-        ok = b->used[i] ||
-             !el_str_starts(checkpoint->tensors[i].name, checkpoint->gguf ? "v." : b->stem) ||
-             el_refuse_tensor(&checkpoint->tensors[i], b->err);
+    /* SigLIP's head pools a picture into one row, which no language model reads. */
+    for (size_t i = 0; ok && i < checkpoint->tensor_count; i++) {
+        const el_str name = checkpoint->tensors[i].name;
+        ok = b->used[i] || !el_str_starts(name, checkpoint->gguf ? "v." : b->stem) ||
+             el_str_contains(name, ".head.") || el_refuse_tensor(&checkpoint->tensors[i], b->err);
+    }
     return ok;
 }
 
-bool el_tower_bind(el_tower *tower, const el_checkpoint *checkpoint, size_t out_width,
+/* What the tensors' names start with. It depends on the class that saved the folder. */
+static const char *find_stem(const el_checkpoint *checkpoint, bool siglip)
+{
+    if (checkpoint->gguf)
+        return "";
+    if (!siglip)
+        return el_find_tensor(checkpoint, "model.visual.pos_embed.weight") ? "model.visual."
+                                                                           : "visual.";
+    return el_find_tensor(checkpoint, "model.vision_tower.post_layernorm.weight")
+               ? "model.vision_tower."
+               : "model.vision_tower.vision_model.";
+}
+
+bool el_tower_bind(el_tower *tower, const el_checkpoint *checkpoint, const el_backbone *backbone,
                    el_error *err)
 {
-    *tower = (el_tower){0};
-    if (!read_settings(
-            tower,
-            &(el_source){checkpoint, el_json_get(checkpoint->settings, "vision_config"), err}))
+    if (!el_tower_read_settings(tower, checkpoint, backbone, err))
         return false;
-    if (tower->out_width != out_width)
-        return el_fail(err, ELIGO_ERR_ARGUMENT,
-                       "the vision tower is another model's: it gives rows of %zu values, and this "
-                       "model takes %zu",
-                       tower->out_width, out_width);
-    const bool nested = el_find_tensor(checkpoint, "model.visual.pos_embed.weight");
-    const binder b = {tower, checkpoint,
-                      checkpoint->gguf ? ""
-                      : nested         ? "model.visual."
-                                       : "visual.",
+    const binder b = {tower, checkpoint, find_stem(checkpoint, tower->is_siglip),
                       el_new(checkpoint->tensor_count, sizeof(bool)), err};
     const bool ok = b.used ? bind_tensors(&b) : el_fail_memory(err);
     free(b.used);
@@ -153,41 +167,21 @@ bool el_tower_bind(el_tower *tower, const el_checkpoint *checkpoint, size_t out_
 bool el_tower_read_patch_weights(float *out, const el_tower *tower, size_t frame, el_error *err)
 {
     enum { PLANE = EL_PATCH_SIDE * EL_PATCH_SIDE };
-    if (tower->patch_weights[1])
-        return el_read_row(out, tower->patch_weights[frame], 0, tower->width * EL_PATCH_VALUES,
-                           err);
-    for (size_t plane = 0; plane < 3 * tower->width; plane++)
-        if (!el_read_row(out + plane * PLANE, tower->patch_weights[0], 2 * plane + frame, PLANE,
-                         err))
-            return false;
-    return true;
-}
-
-/* ---- Finding a projector ---- */
-
-typedef struct {
-    const char *model, *folder, *best;
-    int fit;
-    el_arena *arena;
-} search;
-
-static bool consider(void *context, const char *name, el_error *err)
-{
-    search *s = context;
-    const int fit = el_projector_fit(name, s->model);
-    if (fit <= s->fit)
+    if (!tower->is_siglip && !tower->patch_weights[1]) {
+        for (size_t plane = 0; plane < 3 * tower->width; plane++)
+            if (!el_read_row(out + plane * PLANE, tower->patch_weights[0], 2 * plane + frame, PLANE,
+                             err))
+                return false;
         return true;
-    s->fit = fit;
-    s->best = el_arena_format(s->arena, "%s%s", s->folder, name);
-    return s->best || el_fail_memory(err);
-}
-
-bool el_find_projector(const char **path, const char *model, el_arena *arena, el_error *err)
-{
-    const el_str folder = {model, (size_t)(el_path_name(model).data - model)};
-    search s = {model, el_arena_copy(arena, folder), .arena = arena};
-    const bool ok = (s.folder || el_fail_memory(err)) &&
-                    el_walk(folder.size ? s.folder : ".", false, consider, &s, err);
-    *path = s.best;
-    return ok;
+    }
+    if (!el_read_row(out, tower->patch_weights[frame], 0, tower->width * EL_PATCH_VALUES, err))
+        return false;
+    for (size_t row = 0; tower->channels_last && row < tower->width;
+         row++, out += EL_PATCH_VALUES) {
+        float pixels[PLANE][3];
+        memcpy(pixels, out, sizeof pixels);
+        for (size_t i = 0; i < EL_PATCH_VALUES; i++)
+            out[i] = pixels[i % PLANE][i / PLANE];
+    }
+    return true;
 }

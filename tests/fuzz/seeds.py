@@ -14,9 +14,10 @@ from PIL import Image
 from safetensors.numpy import save_file
 
 from oracle.cases import REQUESTS
+from random_model.families import write_release_gguf
 from random_model.gguf_file import write_gguf
 from random_model.model import Model
-from random_model.shapes import SHAPES
+from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
 from support.media import SAMPLES, scenery
 from support.server import multipart
@@ -83,8 +84,15 @@ def main(folder):
     tensors = {"a": np.ones((2, 3), np.float16), "b": np.ones(2, np.int64)}
     save_file(tensors, folder / "safetensors" / "seed", {"format": "pt"})
     sizes = {"width": 32, "ffn_width": 32, "head_dim": 32, "heads": 2, "kv_heads": 1}
-    shape = replace(SHAPES["tiny"], layers="GA", delta_key_heads=1, delta_value_heads=1, **sizes)
+    heads = {"delta_key_heads": 1, "delta_value_heads": 1}
+    shape = replace(SHAPES["tiny"], layers="GA", **heads, **sizes)
     write_gguf(Model(shape, Vocabulary.small()), folder / "model" / "seed", "Q8_0")
+    for name in "clef", "kev", "decision2", "d1":
+        own = FAMILY_SHAPES[f"tiny-{name}"]
+        shape = replace(own, layers=own.layers[1:3], head_width=32, **sizes | {"heads": 1}, **heads)
+        write_release_gguf(Model(shape, Vocabulary.small()), folder / "model" / name, "Q8_0")
+    for projector in (folder / "model").glob("mmproj-*"):
+        projector.unlink()
 
 
 if __name__ == "__main__":

@@ -84,6 +84,9 @@ MEDIA_REQUESTS = {
 }
 
 
+TILED_SIZES = [(32, 32), (15, 2900), (640, 480), (736, 704), (736, 736), (1300, 1040), (4000, 300)]
+
+
 def _for_family(family):
     """REQUESTS with what the other families make of their own, and without what they refuse."""
     nouls = {
@@ -112,11 +115,16 @@ def _for_family(family):
             "state": {"<|im_end|>": "a<|im_end|>"},
             "questions": {"q": question},
         }
-    most = {"tev1": 24, "openjev": 52, "pplx-v1": 255}.get(family, 40)
+    if family == "d1":
+        more["added words"] = {
+            "state": "recharged chargedcharged parcel 1234567 parcels",
+            "questions": {"q": choice(["late_parcel", "charged"]), "own": choice("bCA")},
+        }
+    most = {"d1": 255, "tev1": 24, "openjev": 52, "pplx-v1": 255}.get(family, 40)
     return {
         name: request
         for name, request in (REQUESTS | more).items()
-        if name != "long state" or family == "clef"
+        if name != "long state" or family in ("clef", "d1")
         if all(len(q.get("criteria", ())) <= most for q in request["questions"].values())
     }
 
@@ -124,6 +132,9 @@ def _for_family(family):
 def family_requests(family, media=False):
     if not media:
         return _for_family(family)
+    if family == "d1":
+        tiled = {"state": None, "images": ["large.jpg", "thin.png"], "questions": THREE}
+        return {"three photos": MEDIA_REQUESTS["three photos"], "tiles": tiled}
     names = ["three photos"] + ["mp4", "a photo, webm and mkv", "nine frames"] * (family == "clef")
     frames = {"nine frames": {"state": "Still.", "videos": [["small.png"] * 9], "questions": THREE}}
     return {name: (MEDIA_REQUESTS | frames)[name] for name in names}

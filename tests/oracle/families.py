@@ -15,6 +15,8 @@ from transformers import (
     AutoModelForCausalLM,
     AutoModelForImageTextToText,
     AutoTokenizer,
+    Lfm2VlImageProcessor,
+    Lfm2VlProcessor,
     Qwen2VLImageProcessor,
     Qwen3VLProcessor,
     Qwen3VLVideoProcessor,
@@ -25,7 +27,7 @@ from random_model import families, heads
 from random_model.vocabulary import CODES
 from support.media import SAMPLES
 
-from . import wordings
+from . import d1, wordings
 from .prompts import softmax
 from .vision import PATCHES, read_photo
 
@@ -256,8 +258,23 @@ def clef(release, questions, runs):
         yield as_asked(q, wordings.clef_options(q), softmax(logits.tolist()))
 
 
+def d1_answer(release, request):
+    settings = json.loads((release.folder / "processor_config.json").read_text())["image_processor"]
+    processor = Lfm2VlProcessor(Lfm2VlImageProcessor(**settings), release.tokenizer)
+    images = [read_photo(name) for name in request.get("images", [])]
+    answers, tokens = [], 0
+    for q, [prompt] in zip(request["questions"].values(), d1.prompts(request), strict=True):
+        inputs = processor(text=[prompt], images=[images] if images else None, return_tensors="pt")
+        logits = release.output @ release.backbone(**inputs).last_hidden_state[0, -1]
+        answers.append(softmax([logits[ids].max().item() for ids in d1.labels(q)]))
+        tokens += inputs["input_ids"].shape[1]
+    return answers, tokens
+
+
 @torch.no_grad()
 def answer(release, request):
+    if release.family == "d1":
+        return d1_answer(release, request)
     runs = [release.run(pieces, request) for pieces in wordings.WORDINGS[release.family](request)]
     own = {"clef": clef, "lev": lev, "pplx-v1.2": pplx_joint, "kev": kev, "decision2": decision2}
     read = own.get(release.family, by_letters)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import transformers
 from huggingface_hub import snapshot_download
+from PIL import Image
 
 from random_model.families import write_release
 from random_model.folder import write_folder
@@ -52,9 +53,21 @@ def record_families(scratch):
         model = Model(shape, Vocabulary.small())
         release = families.Release(model, write_release(model, scratch / name))
         record(name, release, families.answer, cases.family_requests(shape.family))
-        if name in ("tiny-clef", "tiny-openjev", "tiny-pplx-v1.1"):
+        if name in ("tiny-clef", "tiny-openjev", "tiny-pplx-v1.1") or shape.family == "d1":
             requests = cases.family_requests(shape.family, media=True)
             record(f"{name}-media", release, families.answer, requests)
+
+
+def record_tiling(folder):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    processor = transformers.Lfm2VlProcessor(transformers.Lfm2VlImageProcessor(), tokenizer)
+    ids = [
+        processor(Image.new("RGB", size), "<image>")["input_ids"][0] for size in cases.TILED_SIZES
+    ]
+    save(
+        "d1-tiling",
+        {f"{w}x{h}": len(own) for (w, h), own in zip(cases.TILED_SIZES, ids, strict=True)},
+    )
 
 
 def record_random(scratch, tokenizer, llama_cpp):
@@ -95,6 +108,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         record_media(Path(scratch))
         record_families(Path(scratch))
+        record_tiling(Path(scratch) / "tiny-d1")
         record_random(Path(scratch), args.tokenizer, args.llama_cpp)
     record_smollm2(args.jevbench)
 

@@ -13,6 +13,8 @@ def main():
         "small.png": encoded(scenery(100, 75)),
         "photo.jpg": encoded(scenery(500, 333, 9), "JPEG", quality=70),
         "tall.jpg": encoded(scenery(210, 470, 30), "JPEG", progressive=True, subsampling=0),
+        "large.jpg": encoded(scenery(1010, 540, 70), "JPEG", quality=40),
+        "thin.png": encoded(scenery(640, 12, 5)),
         "photo.webp": encoded(scenery(300, 250, 50), "WEBP"),
     }
     for name, content in photos.items():

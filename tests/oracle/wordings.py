@@ -9,6 +9,7 @@ from string import ascii_lowercase, ascii_uppercase
 
 from random_model.vocabulary import CODES
 
+from . import d1
 from .prompts import CLOSE, NO_INSTRUCTIONS, NO_THINKING, d3_options, given, opening, text
 
 END = CLOSE + NO_THINKING
@@ -263,4 +264,5 @@ WORDINGS = {
     "pplx-v1.2": pplx_joint,
     "kev": kev,
     "decision2": decision2,
+    "d1": d1.prompts,
 }

@@ -10,7 +10,7 @@ static void write_picture(probe *p, const el_picture *picture, FILE *rgb, FILE *
 {
     enum { PLANE = EL_PATCH_VALUES / 3 };
     uint8_t *drawn;
-    need(p, el_picture_draw(&drawn, picture, (el_stop){0}, &p->err));
+    need(p, el_picture_draw(&drawn, picture, NULL, (el_stop){0}, &p->err));
     const el_pixels pixels = {drawn, picture->size.width, picture->size.height,
                               el_picture_is_still(picture)};
     const size_t bytes = 3 * pixels.width * pixels.height;

@@ -26,7 +26,7 @@ static el_sight *see(probe *p, const network *n, const el_picture *picture)
 {
     uint8_t *rgb;
     el_sight *sight;
-    need(p, el_picture_draw(&rgb, picture, (el_stop){0}, &p->err));
+    need(p, el_picture_draw(&rgb, picture, NULL, (el_stop){0}, &p->err));
     const el_pixels pixels = {rgb, picture->size.width, picture->size.height,
                               el_picture_is_still(picture)};
     need(p, n->backend->see(n->backend, &sight, &pixels, (el_stop){0}, &p->err));
@@ -89,7 +89,7 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
                 el_backbone_bind(&n->backbone, &n->checkpoint, &p->err) &&
                 (!projector || el_checkpoint_open(&n->projector, projector, NULL, &p->err)) &&
                 el_tower_bind(&n->tower, projector ? &n->projector : &n->checkpoint,
-                              n->backbone.width, &p->err) &&
+                              &n->backbone, &p->err) &&
                 el_runtime_open(&n->runtime, &settings, &p->err));
     el_pool_acquire(n->runtime->pool);
     for (size_t i = 0; i < p->line_count; i++) {

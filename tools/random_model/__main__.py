@@ -41,8 +41,8 @@ def main() -> None:
         parser.error("GGUF cannot describe prefix_bidir; write a folder")
     if shape.family:
         write_release_gguf(model, args.output, args.type)
-    else:
-        write_gguf(model, args.output, args.type, args.parts, args.layout)
+        return
+    write_gguf(model, args.output, args.type, args.parts, args.layout)
     if shape.tower:
         write_projector(model, args.output.with_name(f"mmproj-{args.output.name}"), args.type)
 

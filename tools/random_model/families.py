@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from . import heads
+from . import heads, lfm2
 from .folder import write_folder, write_safetensors
-from .gguf_file import Extras, write_gguf
+from .gguf_file import Extras, write_gguf, write_projector
 from .model import Floats, Model
 from .vocabulary import CODES
 
@@ -105,6 +105,8 @@ def _side_files(model: Model, base: Path) -> dict[str, Any]:
 def write_release(model: Model, folder: Path, dtype: str = "BF16", parts: int = 1) -> Path:
     """An adapter's base goes beside it."""
     family = model.shape.family
+    if family == "d1":
+        return lfm2.write_folder(model, folder, dtype)
     base = folder.with_name(f"{folder.name}-base").absolute() if family in ADAPTED else folder
     write_folder(model, folder / "backbone" if family == "decision2" else base, dtype, parts)
     for name, content in _side_files(model, base).items():
@@ -183,7 +185,12 @@ def _extras(model: Model, own_layout: bool) -> Extras:
 def write_release_gguf(
     model: Model, path: Path, dtype: str = "BF16", own_layout: bool = False, template: str = ""
 ) -> Path:
-    """`own_layout` is Ollama's for Clef, and the makers' for Decision 2.0."""
+    """`own_layout` is Ollama's for Clef, and the makers' for Decision 2.0. Any projector goes
+    beside the file."""
+    if model.shape.family == "d1":
+        return lfm2.write_gguf(model, path, dtype)
+    if model.shape.tower:
+        write_projector(model, path.with_name(f"mmproj-{path.name}"), dtype)
     extras = _extras(model, own_layout)
     if template:
         extras.settings["tokenizer.chat_template.systemone"] = template

@@ -15,7 +15,7 @@ from .model import DELTA_DIM, Floats, Model
 
 # Turns a matrix into what is stored, and names its type.
 Encoder = Callable[[str, Floats], tuple[NDArray[Any], GGMLQuantizationType]]
-_NEVER_QUANTISED = ("ssm_conv1d.weight", "v.position_embd.weight")
+_NEVER_QUANTISED = ("ssm_conv1d.weight", "shortconv.conv.weight", "v.position_embd.weight")
 
 _STACKED = {"attn_qkv_gate": ["attn_qkv", "attn_gate"], "ssm_beta_alpha": ["ssm_beta", "ssm_alpha"]}
 LAYOUTS = {
@@ -34,7 +34,7 @@ class Extras:
     architecture: str = ""
 
 
-def _rounding_to(dtype: str) -> Encoder:
+def rounding_to(dtype: str) -> Encoder:
     def encode(_name: str, values: Floats) -> tuple[NDArray[Any], GGMLQuantizationType]:
         kind = GGMLQuantizationType["F16" if dtype == "Q8_0" and values.shape[1] % 32 else dtype]
         return quants.quantize(values, kind), kind
@@ -42,7 +42,7 @@ def _rounding_to(dtype: str) -> Encoder:
     return encode
 
 
-def _finish(writer: GGUFWriter, tensors: Iterable[tuple[str, Floats]], encode: Encoder) -> None:
+def finish(writer: GGUFWriter, tensors: Iterable[tuple[str, Floats]], encode: Encoder) -> None:
     for name, arranged in tensors:
         values = np.ascontiguousarray(arranged)
         if values.ndim == 2 and not name.endswith(_NEVER_QUANTISED):
@@ -56,7 +56,7 @@ def _finish(writer: GGUFWriter, tensors: Iterable[tuple[str, Floats]], encode: E
     writer.close()
 
 
-def _add_vocabulary(writer: GGUFWriter, model: Model) -> None:
+def add_vocabulary(writer: GGUFWriter, model: Model, split: str) -> None:
     vocabulary = model.vocabulary
     tokens = [f"[PAD{i}]" for i in range(model.rows)]
     types = [TokenType.UNUSED] * model.rows
@@ -64,7 +64,7 @@ def _add_vocabulary(writer: GGUFWriter, model: Model) -> None:
         for token, i in ids.items():
             tokens[i], types[i] = token, kind
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("qwen35" if model.shape.decides else "qwen2")
+    writer.add_tokenizer_pre(split)
     writer.add_token_list(tokens)
     writer.add_token_types(types)
     writer.add_token_merges(vocabulary.merges)
@@ -121,12 +121,12 @@ def write_gguf(
         split_max_tensors=-(-count // parts),
     )
     _add_settings(writer, model)
-    _add_vocabulary(writer, model)
+    add_vocabulary(writer, model, "qwen35" if model.shape.decides else "qwen2")
     for key, value in extras.settings.items():
         kind = GGUFValueType.UINT32 if type(value) is int else GGUFValueType.get_type(value)
         writer.add_key_value(key.format(writer.arch), value, kind)
-    encode = _rounding_to(dtype) if isinstance(dtype, str) else dtype
-    _finish(writer, chain(backbone_tensors(model, stacks), extras.tensors.items()), encode)
+    encode = rounding_to(dtype) if isinstance(dtype, str) else dtype
+    finish(writer, chain(backbone_tensors(model, stacks), extras.tensors.items()), encode)
     return path if parts == 1 else path.with_name(f"{path.stem}-00001-of-{parts:05}.gguf")
 
 
@@ -156,5 +156,5 @@ def write_projector(model: Model, path: Path, dtype: str = "BF16") -> Path:
     writer.add_array("clip.vision.image_mean", [0.5] * 3)
     writer.add_array("clip.vision.image_std", [0.5] * 3)
     writer.add_array("clip.vision.is_deepstack_layers", [False] * tower.depth)
-    _finish(writer, tower_tensors(model), _rounding_to(dtype))
+    finish(writer, tower_tensors(model), rounding_to(dtype))
     return path

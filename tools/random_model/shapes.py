@@ -9,11 +9,14 @@ class Tower:
     width: int
     ffn_width: int
     heads: int
+    merger_width: int = 0  # of LFM2-VL's
+    joined_norm: bool = False
+    resample: int = 2  # Pillow's number for the filter
 
 
 @dataclass(frozen=True)
 class Shape:
-    layers: str  # G for Gated DeltaNet, A for softmax attention
+    layers: str  # G for Gated DeltaNet, C for a short convolution, A for softmax attention
     width: int
     ffn_width: int
     heads: int
@@ -76,6 +79,20 @@ SHAPES = {
 
 _WHOLE = replace(_TINY, decides=False, tied=False, mask="causal")
 
+_D1 = replace(
+    _CHAT,
+    layers="CCACAC",
+    width=288,
+    ffn_width=256,
+    heads=9,
+    kv_heads=3,
+    head_dim=32,
+    rope_base=1e6,
+    context=32768,
+    architecture="lfm2",
+    family="d1",
+)
+
 FAMILY_SHAPES = {
     "clef-flash": replace(
         SHAPES["d3-flash"], decides=False, tied=False, mask="causal", family="clef", head_width=1024
@@ -91,4 +108,6 @@ FAMILY_SHAPES = {
     "tiny-kev": replace(_CHAT, family="kev"),
     "tiny-decision2": replace(SHAPES["tiny-qwen3"], family="decision2", tied=True),
     "tiny-decision2-qwen3.5": replace(_CHAT, family="decision2"),
+    "tiny-d1": replace(_D1, tower=Tower(2, 96, 112, 4, 160)),
+    "tiny-d1-bicubic": replace(_D1, layers="CA", tower=Tower(1, 64, 96, 2, 96, True, 3)),
 }

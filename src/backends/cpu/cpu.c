@@ -13,9 +13,10 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
 {
     const el_backbone *b = cpu->shape;
     const size_t rows = cpu->chunk_rows, threads = el_pool_size(cpu->pool);
-    const size_t inner =
-        el_max(el_max(b->ffn_width, b->heads * b->head_dim), b->delta_value_heads * EL_DELTA_DIM);
-    const size_t widest = el_max(b->width, cpu->tower_shape ? cpu->tower_shape->width : 0);
+    const size_t mixed = el_max(b->heads * b->head_dim, b->delta_value_heads * EL_DELTA_DIM);
+    const size_t inner = el_max(el_max(b->ffn_width, b->width), mixed);
+    const size_t widest =
+        el_max(b->width, cpu->tower_shape ? EL_MERGED * cpu->tower_shape->width : 0);
     cpu->workers = el_carve(carver, threads, sizeof(el_worker));
     for (size_t i = 0; i < 2 * threads; i++) {
         float *tile = el_carve(carver, el_max(rows * EL_MAX_HEAD_DIM, widest), sizeof(float));
@@ -77,7 +78,7 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
                     .tower_shape = settings.tower,
                     .chunk_rows = chunk_rows_for(el_pool_size(settings.pool))};
     while (cpu->shared_layers < backbone->layer_count &&
-           (cpu->mask != EL_MASK_FULL || backbone->is_delta[cpu->shared_layers]))
+           (cpu->mask != EL_MASK_FULL || backbone->mixers[cpu->shared_layers] != EL_ATTENTION))
         cpu->shared_layers++;
     if (!reserve_scratch(cpu, settings.precision, err) ||
         !el_cpu_load_weights(cpu, &settings, err)) {

@@ -12,8 +12,7 @@
 #include <math.h>
 
 #include "backends/cpu/layers.h"
-#include "backends/cpu/prefix.h"
-#include "backends/cpu/steps.h"
+#include "backends/cpu/state.h"
 
 enum { DIM = EL_DELTA_DIM, STRIPS = DIM / EL_DELTA_STRIP, HISTORY = EL_CONV_TAPS - 1 };
 
@@ -72,34 +71,6 @@ size_t el_delta_state_size(const el_backbone *b)
     return strips_offset(b) + b->delta_value_heads * STRIPS * sizeof(el_delta_strip);
 }
 
-static uint8_t *state_after(const el_step *step, const el_segment *s)
-{
-    if (s->from)
-        return el_cpu_prefix_part(step->cpu, s->from, step->layer);
-    const size_t size = el_delta_state_size(step->cpu->shape);
-    return (uint8_t *)step->chunk.layout->states.data + s->slot * size;
-}
-
-/* A part of the state as it is before the piece: zero at the start of a prompt. */
-static void *enter_piece(const el_step *step, const el_piece *piece, size_t offset, size_t size)
-{
-    const el_segment *s = piece->segment;
-    uint8_t *part = state_after(step, s) + offset;
-    if (piece->position == 0)
-        memset(part, 0, size);
-    else if (piece->position == s->position && state_after(step, s->parent) + offset != part)
-        memcpy(part, state_after(step, s->parent) + offset, size);
-    return part;
-}
-
-static void leave_piece(const el_step *step, const el_piece *piece, size_t offset, size_t size)
-{
-    const el_segment *s = piece->segment;
-    if (s->keep && piece->position + piece->count == el_segment_end(s))
-        memcpy((uint8_t *)el_cpu_prefix_part(step->cpu, s->keep, step->layer) + offset,
-               state_after(step, s) + offset, size);
-}
-
 /* ---- The equations ---- */
 
 static void find_gates(const el_step *step, el_region tile, el_worker *worker)
@@ -128,7 +99,7 @@ static void convolve(const el_step *step, const el_piece *piece, size_t block, f
                      const float *in)
 {
     const float *taps = step->floats[EL_DELTA_CONV] + block * EL_CONV_TAPS * DIM;
-    history *before = enter_piece(step, piece, block * sizeof(history), sizeof(history));
+    history *before = el_enter_piece(step, piece, block * sizeof(history), sizeof(history));
     const float *rows[EL_CONV_TAPS] = {NULL, before->rows[0], before->rows[1], before->rows[2]};
     for (size_t r = piece->row; r < piece->row + piece->count; r++) {
         for (size_t i = 0; i < HISTORY; i++)
@@ -138,7 +109,7 @@ static void convolve(const el_step *step, const el_piece *piece, size_t block, f
     }
     for (size_t i = 0; i < HISTORY; i++)
         memmove(before->rows[i], rows[i + 1], sizeof before->rows[i]);
-    leave_piece(step, piece, block * sizeof(history), sizeof(history));
+    el_leave_piece(step, piece, block * sizeof(history), sizeof(history));
 }
 
 static void make_block(const el_step *step, head h, block_kind kind, el_worker *worker)
@@ -181,11 +152,11 @@ static void run_strip(const el_step *step, head h, size_t strip)
                                   .beta = cpu->beta + gates,
                                   .out = block_of(cpu, h, O) + at + strip * EL_DELTA_STRIP,
                                   .count = p->count};
-        el_delta_strip *state = enter_piece(step, p, offset, size);
+        el_delta_strip *state = el_enter_piece(step, p, offset, size);
         if (p->position == 0)
             state->carry = 1;
         step->kernels->delta_rule(state, &run);
-        leave_piece(step, p, offset, size);
+        el_leave_piece(step, p, offset, size);
     }
 }
 

@@ -18,19 +18,32 @@ static void write_hidden(const el_cpu *cpu, const el_layout *layout)
     }
 }
 
-static void run_layer(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
+/* All of a mixer that carries a state, or the keys of one that attends. */
+static void begin_layer(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
 {
-    if (cpu->shape->is_delta[layer]) {
+    if (cpu->shape->mixers[layer] == EL_DELTANET)
         el_cpu_deltanet(cpu, pass, layout, layer);
-    } else {
+    else if (cpu->shape->mixers[layer] == EL_SHORT_CONV)
+        el_cpu_short_conv(cpu, pass, layout, layer);
+    else
         el_cpu_keys(cpu, pass, layout, layer);
+}
+
+static void end_layer(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer)
+{
+    if (cpu->shape->mixers[layer] == EL_ATTENTION)
         el_cpu_attention(cpu, pass, layout, layer, NULL);
-    }
     el_cpu_feed_forward(cpu, pass, layout, layer);
 }
 
-/* Ends the last layer, whose keys or whose whole DeltaNet mixer `layout` has been through. From
- * here on, a row that is not wanted affects none that is. */
+static void run_layer(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
+{
+    begin_layer(cpu, pass, layout, layer);
+    end_layer(cpu, pass, layout, layer);
+}
+
+/* Ends the last layer, which `layout` has begun. From here on, a row that is not wanted affects
+ * none that is. */
 static bool finish(const el_cpu *cpu, el_pass *pass, const el_layout *layout, el_error *err)
 {
     const size_t last = cpu->shape->layer_count - 1;
@@ -38,9 +51,7 @@ static bool finish(const el_cpu *cpu, el_pass *pass, const el_layout *layout, el
     el_layout wanted;
     const bool ok = el_layout_select(&wanted, cpu, layout, &next, EL_WANTED_ROWS, err);
     if (ok) {
-        if (!cpu->shape->is_delta[last])
-            el_cpu_attention(cpu, pass, &wanted, last, NULL);
-        el_cpu_feed_forward(cpu, pass, &wanted, last);
+        end_layer(cpu, pass, &wanted, last);
         write_hidden(cpu, &wanted);
     }
     el_layout_free(&wanted);
@@ -52,10 +63,7 @@ static bool run_to_end(const el_cpu *cpu, el_pass *pass, el_layout *layout, size
 {
     for (; layer + 1 < cpu->shape->layer_count; layer++)
         run_layer(cpu, pass, layout, layer);
-    if (cpu->shape->is_delta[layer])
-        el_cpu_deltanet(cpu, pass, layout, layer);
-    else
-        el_cpu_keys(cpu, pass, layout, layer);
+    begin_layer(cpu, pass, layout, layer);
     return finish(cpu, pass, layout, err);
 }
 

@@ -9,6 +9,8 @@ void el_cpu_feed_forward(const el_cpu *cpu, el_pass *pass, const el_layout *layo
 
 void el_cpu_deltanet(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer);
 
+void el_cpu_short_conv(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer);
+
 /* Attention begins with the keys and values of all rows. Each segment becomes its own context. */
 void el_cpu_keys(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer);
 

@@ -20,7 +20,7 @@ static bool reserve_rows(el_layout *layout, const el_cpu *cpu, size_t slots, boo
     const size_t key_size = b->kv_heads * el_key_stride(cpu) * sizeof(float);
     if (el_pages_alloc(&layout->x, layout->all_rows * row_size) &&
         el_pages_alloc(&layout->keys, keys ? layout->all_rows * key_size : 0) &&
-        el_pages_alloc(&layout->states, slots * el_delta_state_size(b)))
+        el_pages_alloc(&layout->states, slots * el_state_size(b)))
         return true;
     return el_fail(err, ELIGO_ERR_MEMORY, "out of memory: %zu tokens need %zu MiB",
                    layout->all_rows, el_div_up(layout->all_rows * (row_size + key_size), 1 << 20));

@@ -11,7 +11,7 @@ typedef struct el_segment {
     size_t position, count, row;
     const el_prefix *from; /* if not NULL, the shared layers leave the rows alone */
     el_prefix *keep;
-    size_t slot; /* holds its DeltaNet state, until the last of its children takes it over */
+    size_t slot; /* holds its mixer's state, until the last of its children takes it over */
 
     /* In a layer of attention */
     const struct el_segment *context; /* the end of the path whose keys its queries see */

@@ -9,7 +9,7 @@
 
 typedef struct {
     el_matrix matrix[EL_PART_COUNT];
-    float *floats[EL_PART_COUNT]; /* the convolution's are [block of 128][tap][128] */
+    float *floats[EL_PART_COUNT]; /* DeltaNet's convolution's are [block of 128][tap][128] */
 } el_cpu_layer;
 
 typedef struct {
@@ -85,8 +85,14 @@ static inline void el_set_query(el_attention_tile *tile, size_t lane, const floa
     tile->visible[lane] = (float)visible;
 }
 
-/* The bytes that a DeltaNet layer carries from token to token. */
 size_t el_delta_state_size(const el_backbone *b);
+
+/* The bytes that a layer without attention carries from token to token. */
+static inline size_t el_state_size(const el_backbone *b)
+{
+    return b->is_lfm2 ? (EL_SHORT_TAPS - 1) * b->width * sizeof(float) : el_delta_state_size(b);
+}
+
 /* The floats of el_cpu.delta_heads. */
 size_t el_delta_scratch_size(const el_cpu *cpu);
 

@@ -12,7 +12,7 @@ static size_t offset_of(const el_cpu *cpu, size_t tokens, size_t layer)
     const size_t keys = b->kv_heads * tokens * el_key_stride(cpu) * sizeof(float);
     size_t offset = 0;
     for (size_t i = 0; i < layer; i++)
-        offset += b->is_delta[i] ? el_delta_state_size(b) : keys;
+        offset += b->mixers[i] == EL_ATTENTION ? keys : el_state_size(b);
     return offset;
 }
 

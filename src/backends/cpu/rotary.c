@@ -31,7 +31,7 @@ bool el_rotary_reserve(el_cpu *cpu, size_t count, el_error *err)
 void el_rotate(const el_cpu *cpu, float *head, el_grids grids, size_t token)
 {
     const size_t size = cpu->shape->rotary_dim, half = size / 2;
-    const el_grid *grid = el_grid_before(grids, token);
+    const el_grid *grid = cpu->shape->has_three_axes ? el_grid_before(grids, token) : NULL;
     float mixed[EL_MAX_HEAD_DIM];
     const float *angles = mixed;
     if (grid && token - grid->first < grid->rows * grid->columns) {

@@ -2,7 +2,9 @@
  *
  *     x = patch_weights . patch + position
  *     in each block:   x += out . attention(qkv . norm(x));   x += down . gelu(up . norm(x))
- *     token = down . exact_gelu(up . [norm(x) of four patches]) */
+ *     token = down . exact_gelu(up . [norm(x) of four patches])
+ *
+ * SigLIP's may norm the four once more, together. */
 #include "backends/cpu/tower.h"
 
 #include <math.h>
@@ -85,11 +87,17 @@ static void norm_rows(const void *context, el_region tile, el_worker *worker)
     const product *p = context;
     const el_tower_run *run = p->run;
     const size_t width = run->shape->width, joined = p->input.width / width;
-    for (size_t i = tile.row * joined; i < (tile.row + tile.rows) * joined; i++) {
-        run->kernels->layer_norm(worker->tile[0], row_of(run, run->x, run->first * joined + i),
-                                 p->norm->gain, p->norm->bias, width, run->shape->epsilon);
-        el_input_set(run->kernels, &p->input, i / joined, i % joined * width, worker->tile[0],
-                     width);
+    const el_cpu_affine *together = &run->parts[EL_TOWER_JOINED_NORM];
+    float *normed = worker->tile[0];
+    for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
+        for (size_t i = 0; i < joined; i++)
+            run->kernels->layer_norm(normed + i * width,
+                                     row_of(run, run->x, (run->first + row) * joined + i),
+                                     p->norm->gain, p->norm->bias, width, run->shape->epsilon);
+        if (together->gain)
+            run->kernels->layer_norm(normed, normed, together->gain, together->bias, p->input.width,
+                                     1e-5f);
+        el_input_set(run->kernels, &p->input, row, 0, normed, p->input.width);
     }
 }
 
@@ -151,12 +159,21 @@ static void position_rows(const void *context, el_region tile, el_worker *worker
     const size_t width = run->shape->width;
     (void)worker;
     for (size_t patch = run->first + tile.row; patch < run->first + tile.row + tile.rows; patch++) {
-        const el_position_mix mix = el_position_of_patch(run->picture, patch);
-        const float *table = run->cpu->tower->positions;
+        const el_patch_place place = el_place_of_patch(run->picture, patch);
+        const el_position_mix down = el_position_shares(run->shape, place.row,
+                                                        run->picture->height / EL_PATCH_SIDE),
+                              across = el_position_shares(run->shape, place.column,
+                                                          run->picture->width / EL_PATCH_SIDE);
         float *x = row_of(run, run->x, patch);
-        for (size_t corner = 0; corner < EL_COUNT(mix.rows); corner++)
+        for (size_t k = 0; k < down.count * across.count; k++) {
+            const size_t y = k / across.count, column = k % across.count;
+            const float share = down.shares[y] * across.shares[column];
+            const float *learned =
+                run->cpu->tower->positions +
+                ((down.first + y) * run->shape->position_side + across.first + column) * width;
             for (size_t i = 0; i < width; i++)
-                x[i] += mix.shares[corner] * table[mix.rows[corner] * width + i];
+                x[i] += share * learned[i];
+        }
     }
 }
 
@@ -176,12 +193,16 @@ static void embed(const el_tower_run *run)
 
 static void project_heads(const el_tower_run *run)
 {
-    product p = product_of(run, &run->parts[EL_TOWER_QKV], 0);
-    p.norm = &run->parts[EL_TOWER_ATTN_NORM];
-    p.out = run->qkv;
-    p.stride = el_padded(3 * run->shape->width);
-    in_rows(&p, norm_rows);
-    in_tiles(&p, set_tile);
+    const el_cpu_affine *first = &run->parts[EL_TOWER_QKV];
+    for (size_t i = 0; i < 3 && first[i].matrix.data; i++) {
+        product p = product_of(run, &first[i], 0);
+        p.norm = &run->parts[EL_TOWER_ATTN_NORM];
+        p.out = run->qkv + i * run->shape->width;
+        p.stride = el_padded(3 * run->shape->width);
+        if (!i || first[i].matrix.form != first[i - 1].matrix.form)
+            in_rows(&p, norm_rows);
+        in_tiles(&p, set_tile);
+    }
     el_in_rows(run->cpu, run->rows, (el_work){el_tower_place_heads, run});
 }
 
@@ -238,8 +259,9 @@ static size_t carve(el_tower_run *run, void *memory)
 {
     const el_tower *shape = run->shape;
     const size_t rows = el_min(run->cpu->chunk_rows, run->patches);
-    const size_t widest = el_max(el_max(EL_MERGED * shape->width, EL_PATCH_VALUES),
-                                 el_round_up(shape->ffn_width, EL_GROUP));
+    const size_t widest =
+        el_max(el_max(EL_MERGED * shape->width, EL_PATCH_VALUES),
+               el_round_up(el_max(shape->ffn_width, shape->merger_width), EL_GROUP));
     el_carver carver = {memory, 0};
     run->x = el_carve(&carver, run->patches * el_padded(shape->width), sizeof(float));
     run->heads = el_carve(&carver, run->patches * el_padded(shape->width), sizeof(float));
@@ -272,7 +294,9 @@ bool el_cpu_see(el_backend *backend, el_sight **sight, const el_pixels *picture,
     bool ok = (made && el_pages_alloc(&scratch, carve(&run, NULL))) || el_fail_memory(err);
     if (ok) {
         carve(&run, scratch.data);
-        el_rotary_fill(run.rotary, 0, longer_side(picture), shape->head_dim / 2, shape->rope_base);
+        if (!shape->is_siglip)
+            el_rotary_fill(run.rotary, 0, longer_side(picture), shape->head_dim / 2,
+                           shape->rope_base);
         forward(&run, made->rows);
         ok = !el_stopped(stop) || el_fail_stopped(err);
     }

@@ -20,8 +20,11 @@ static void place_patch(const el_tower_run *run, size_t patch, float *qkv)
     const size_t width = run->shape->width, dim = run->shape->head_dim;
     const el_patch_place place = el_place_of_patch(run->picture, patch);
     float padded[EL_MAX_HEAD_DIM] = {0};
-    run->kernels->add(qkv, qkv, run->parts[EL_TOWER_QKV].bias, 3 * width);
-    for (size_t at = 0; at < 2 * width; at += dim)
+    for (size_t i = 0; i < 3; i++) {
+        const el_cpu_affine *part = &run->parts[EL_TOWER_QKV + i];
+        run->kernels->add(qkv + i * width, qkv + i * width, part->bias, part->matrix.rows);
+    }
+    for (size_t at = 0; !run->shape->is_siglip && at < 2 * width; at += dim)
         rotate(run, qkv + at, place);
     memcpy(run->heads + patch * el_padded(width), qkv, width * sizeof *qkv);
     for (size_t head = 0; head < run->shape->heads; head++) {

@@ -23,8 +23,8 @@ static size_t carve(el_cpu_tower *tower, const el_tower *shape, el_precision pre
     for (size_t i = 0; i < EL_COUNT(tower->patch); i++)
         carve_matrix(&tower->patch[i], &carver, EL_F32, shape->width, EL_PATCH_VALUES);
     tower->patch_bias = el_carve(&carver, shape->width, sizeof(float));
-    tower->positions =
-        el_carve(&carver, EL_POSITION_SIDE * EL_POSITION_SIDE * shape->width, sizeof(float));
+    tower->positions = el_carve(&carver, shape->position_side * shape->position_side * shape->width,
+                                sizeof(float));
     for (size_t i = 0; i < (shape->depth + 1) * EL_TOWER_PARTS; i++) {
         const el_affine *a = &shape->blocks[i / EL_TOWER_PARTS][i % EL_TOWER_PARTS];
         el_cpu_affine *own = &tower->blocks[i / EL_TOWER_PARTS][i % EL_TOWER_PARTS];
@@ -85,7 +85,8 @@ static bool pack_patch_weights(const el_cpu *cpu, el_error *err)
     float *weights = el_new((EL_BOTH_FRAMES + 1) * count, sizeof *weights);
     const bool ok = (weights || el_fail_memory(err)) &&
                     el_tower_read_patch_weights(weights, cpu->tower_shape, 0, err) &&
-                    el_tower_read_patch_weights(weights + count, cpu->tower_shape, 1, err);
+                    (cpu->tower_shape->is_siglip ||
+                     el_tower_read_patch_weights(weights + count, cpu->tower_shape, 1, err));
     if (ok)
         cpu->kernels->add(weights + EL_BOTH_FRAMES * count, weights, weights + count, count);
     for (size_t i = 0; ok && i <= EL_BOTH_FRAMES; i++)
@@ -100,7 +101,7 @@ static bool read_floats(const el_cpu_tower *tower, const el_tower *shape, el_err
 {
     bool ok = el_read_row(tower->patch_bias, shape->patch_bias, 0, shape->width, err) &&
               el_read_row(tower->positions, shape->positions, 0,
-                          EL_POSITION_SIDE * EL_POSITION_SIDE * shape->width, err);
+                          shape->position_side * shape->position_side * shape->width, err);
     for (size_t i = 0; ok && i < (shape->depth + 1) * EL_TOWER_PARTS; i++) {
         const el_affine *a = &shape->blocks[i / EL_TOWER_PARTS][i % EL_TOWER_PARTS];
         const el_cpu_affine *own = &tower->blocks[i / EL_TOWER_PARTS][i % EL_TOWER_PARTS];
