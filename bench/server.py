@@ -36,11 +36,11 @@ class Client:
         self.socket = socket.create_connection(("127.0.0.1", port))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-    def send(self, request: dict[str, Any]) -> float:
+    def send(self, request: dict[str, Any], route: str = "/v1/systemone") -> float:
         body = json.dumps(request).encode()
         start = time.perf_counter()
         self.socket.sendall(
-            b"POST /v1/systemone HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+            b"POST %s HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (route.encode(), len(body), body)
         )
         return start
 

@@ -3,22 +3,28 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libjpeg libpng libwebp
                   libwebpdemux libcrypto)
-pkg_check_modules(kit_needs REQUIRED IMPORTED_TARGET libcurl libcrypto yaml-0.1)
+pkg_check_modules(kit_needs REQUIRED IMPORTED_TARGET libcurl>=7.84 libcrypto yaml-0.1)
 pkg_check_modules(app_needs REQUIRED IMPORTED_TARGET libmicrohttpd zlib libzstd)
+find_library(csv csv REQUIRED)
 set(core_libraries PkgConfig::core_needs Threads::Threads m)
 set(kit_libraries PkgConfig::kit_needs Threads::Threads m)
 
 eligo_objects(eligo_base src/base/*.c)
-eligo_objects(eligo_core src/weights/*.c src/text/*.c src/protocol/*.c src/media/*.c
+eligo_objects(eligo_core src/weights/*.c src/text/*.c src/media/*.c
               src/backends/*.c src/backends/cpu/*.c src/families/*.c src/engine/*.c)
-eligo_objects(eligo_kit kit/*/*.c)
-eligo_objects(eligo_app app/*/*.c src/protocol/*.c src/media/digest.c src/media/ffmpeg.c
+eligo_objects(eligo_protocol src/protocol/*.c)
+eligo_objects(eligo_common kit/common/*.c)
+eligo_objects(eligo_kit kit/decider/*.c kit/document/*.c kit/hub/*.c)
+eligo_objects(eligo_app app/*/*.c src/media/digest.c src/media/ffmpeg.c
               src/media/format.c src/media/geometry.c)
 target_link_libraries(eligo_core PUBLIC ${core_libraries})
 target_link_libraries(eligo_kit PUBLIC ${kit_libraries})
-target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs PkgConfig::app_needs)
+target_link_libraries(eligo_common PUBLIC ${kit_libraries})
+target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs PkgConfig::kit_needs
+                                        PkgConfig::app_needs ${csv})
+target_include_directories(eligo_common PUBLIC kit)
 target_include_directories(eligo_kit PUBLIC kit)
-target_include_directories(eligo_app PRIVATE app)
+target_include_directories(eligo_app PRIVATE app kit)
 
 set(web ${PROJECT_SOURCE_DIR}/app/server/web)
 file(GLOB pages CONFIGURE_DEPENDS ${web}/*)
@@ -49,11 +55,11 @@ function(eligo_library name)
   set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
 endfunction()
 
-eligo_library(eligo OBJECTS eligo_base eligo_kernels eligo_core
+eligo_library(eligo OBJECTS eligo_base eligo_protocol eligo_kernels eligo_core
               SHARED_NEEDS ${core_libraries} STATIC_NEEDS ${core_libraries})
-eligo_library(eligo-kit OBJECTS eligo_base eligo_kit
+eligo_library(eligo-kit OBJECTS eligo_base eligo_protocol eligo_common eligo_kit
               SHARED_NEEDS eligo-shared ${kit_libraries} STATIC_NEEDS eligo-static ${kit_libraries})
 
-# The program sees the libraries as any other does, and has its own copy of src/base.
+# The program sees the libraries as any other does, and has its own copy of what they share.
 add_executable(eligo)
-target_link_libraries(eligo PRIVATE eligo_app eligo_base eligo-kit-static)
+target_link_libraries(eligo PRIVATE eligo_app eligo_base eligo_protocol eligo_common eligo-kit-static)

@@ -89,7 +89,11 @@ ELIGO_API void eligo_error_free(eligo_error *error);
  *   mmproj       the path of its vision projector; by default the one beside its GGUF file
  *   max-pixels   images and frames are shrunk to this many pixels, given as a number or as
  *                WIDTHxHEIGHT; 1024 to 16777216, and by default the model's own limit
- *   name         the "model" of replies; by default the model's own name */
+ *   name         the "model" of replies; by default the model's own name
+ * For a decider of eligo_kit.h:
+ *   config       the path of a YAML file that names deciders
+ *   calibration  the path of a file that `eligo calibrate` wrote for it
+ *   concurrency  1 to 1024: the most requests that a remote server is sent at once; 4 by default */
 typedef struct eligo_options eligo_options;
 
 /* Returns a copy of `from`, or the defaults if `from` is NULL. NULL when out of memory. */
@@ -147,8 +151,9 @@ ELIGO_API eligo_runtime *eligo_model_runtime(const eligo_model *model);
 ELIGO_API void eligo_model_close(eligo_model *model);
 
 /* Describes a model from its headers, without loading weights or vocabulary. *json is an object
- * with "name", "family", "inputs", "identity", "memory_bytes", "context" and more; the caller
- * releases it with eligo_string_free(). Fails as eligo_model_open() does. */
+ * with "name", "family", "inputs", "identity", "memory_bytes", "context", "joint" (whether a
+ * question's answer depends on the others) and more; the caller releases it with
+ * eligo_string_free(). Fails as eligo_model_open() does. */
 ELIGO_API eligo_status eligo_describe(char **json, const char *path, const eligo_options *options,
                                       eligo_error **error);
 
@@ -248,7 +253,40 @@ typedef enum eligo_measure {
 
 /* 0 for a measure that this version does not know. */
 ELIGO_API double eligo_result_measure(const eligo_result *result, eligo_measure measure);
+/* The stage of a cascade that answered a question, or NULL. */
+ELIGO_API const char *eligo_result_stage(const eligo_result *result, size_t question);
+/* If a stage of a cascade failed, so that another's answer stands: its name and why. Else NULL. */
+ELIGO_API const char *eligo_result_fallback(const eligo_result *result);
 ELIGO_API void eligo_result_free(eligo_result *result);
+
+/* ---- For those who answer requests in ways of their own ---- */
+
+/* ELIGO_ERR_CANCELLED or _DEADLINE once the request is no longer wanted, and until then ELIGO_OK.
+ */
+ELIGO_API eligo_status eligo_request_status(const eligo_request *request);
+/* The request's "questions" object. Release *json with eligo_string_free(). */
+ELIGO_API eligo_status eligo_request_questions(const eligo_request *request, char **json,
+                                               eligo_error **error);
+/* The same for all of the request, with its media as data URLs in "images" and "videos". Fails with
+ * ELIGO_ERR_TOO_LONG beyond 48 MiB, and with _UNSUPPORTED for frames that have a rate other than 2.
+ */
+ELIGO_API eligo_status eligo_request_json(const eligo_request *request, char **json,
+                                          eligo_error **error);
+/* A request with the state, media and limits of `from`, and another "questions" object. It ends
+ * when `from` is cancelled or late, and must be freed before that is. */
+ELIGO_API eligo_status eligo_request_derive(eligo_request **request, const eligo_request *from,
+                                            const char *questions, size_t length,
+                                            eligo_error **error);
+
+/* A result with the probabilities of each of the request's questions in turn. The options give its
+ * "name" and "confidence". Neither of these two returns NULL: the result says what went wrong. */
+ELIGO_API eligo_result *eligo_result_new(const eligo_request *request, const double *probabilities,
+                                         size_t input_tokens, const eligo_options *options);
+ELIGO_API eligo_result *eligo_result_new_failure(eligo_status status, const char *message);
+/* These do nothing to a failed result. If memory is short, the last two make it fail. */
+ELIGO_API void eligo_result_set_measure(eligo_result *result, eligo_measure measure, double value);
+ELIGO_API void eligo_result_set_stage(eligo_result *result, size_t question, const char *stage);
+ELIGO_API void eligo_result_set_fallback(eligo_result *result, const char *fallback);
 
 #ifdef __cplusplus
 }

@@ -45,11 +45,6 @@ typedef enum eligo_fetch {
 ELIGO_API eligo_status eligo_hub_locate(const eligo_hub *hub, char **path, const char *model,
                                         eligo_fetch fetch, eligo_error **error);
 
-/* eligo_describe() for a model by name, with the defaults that the name implies. It downloads
- * nothing. */
-ELIGO_API eligo_status eligo_hub_describe(const eligo_hub *hub, char **json, const char *model,
-                                          const eligo_options *options, eligo_error **error);
-
 /* A JSON object whose "models" are the short names, then the other models in the cache that Eligo
  * can run. Each has "name", "repository", "downloaded", and where known "path", "bytes",
  * "parameters", "licence" and "note". Release it with eligo_string_free(). */
@@ -62,11 +57,25 @@ ELIGO_API eligo_status eligo_hub_remove(const eligo_hub *hub, const char *model,
 
 /* ---- Deciders ---- */
 
-/* Anything that answers requests. Threads may share one. */
+/* Anything that answers requests. Threads may share one. Its name is one of:
+ *   a decider in the file that the option "config" gives: a model with its options, a remote
+ *     server, a cascade, or an average over option orders or a calibration of another
+ *   the URL of a System One server, with an optional #MODEL. Its key is ELIGO_REMOTE_KEY
+ *   a model's name
+ * A remote server's failure is ELIGO_ERR_NETWORK, unless it is this one request's: then it is
+ * _REQUEST, _TOO_LONG, _DEADLINE, or _FORMAT for a reply that is not valid. */
 typedef struct eligo_decider eligo_decider;
 
-/* Opens a model by name, downloading it if it is missing. With a NULL `hub`, one is made from the
- * environment. Fails as eligo_hub_locate() and eligo_model_open() do. */
+/* Describes a decider without loading it, or asking a server. For a model, *json is that of
+ * eligo_describe(). Others have "kind", "name", "identity", "inputs", "joint", "remote" and the
+ * "memory_bytes" of their local models; a calibrated one may have a "threshold". Release it with
+ * eligo_string_free(). */
+ELIGO_API eligo_status eligo_decider_describe(char **json, const eligo_hub *hub, const char *name,
+                                              const eligo_options *options, eligo_fetch fetch,
+                                              eligo_error **error);
+
+/* Opens a decider by name, downloading the models that are missing. With a NULL `hub`, one is made
+ * from the environment. Fails as eligo_hub_locate() and eligo_model_open() do. */
 ELIGO_API eligo_status eligo_decider_open(eligo_decider **decider, const eligo_hub *hub,
                                           const char *name, const eligo_options *options,
                                           eligo_error **error);
@@ -81,6 +90,8 @@ ELIGO_API eligo_status eligo_decider_ask(eligo_decider *decider, const char *req
 /* As eligo_run(). */
 ELIGO_API eligo_status eligo_decider_run(eligo_decider *decider, eligo_request *const *requests,
                                          size_t count, eligo_result **results);
+/* The JSON object of eligo_decider_describe(). */
+ELIGO_API const char *eligo_decider_info(const eligo_decider *decider);
 /* The model that the decider owns, or NULL if it is not one local model. */
 ELIGO_API eligo_model *eligo_decider_model(const eligo_decider *decider);
 ELIGO_API void eligo_decider_close(eligo_decider *decider);

@@ -8,7 +8,7 @@ if(ELIGO_KERNELS_ONLY)
   return()
 endif()
 
-set(internals eligo_base eligo_kernels eligo_core eligo_kit)
+set(internals eligo_base eligo_protocol eligo_common eligo_kernels eligo_core eligo_kit)
 add_executable(probe probe/probe.c probe/network.c probe/media.c probe/head.c)
 target_link_libraries(probe PRIVATE ${internals} -Wl,--wrap=el_pool_run)
 

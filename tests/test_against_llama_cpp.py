@@ -66,7 +66,13 @@ def test_whole_requests(tmp_path, name):
     text_only = len(requests)
     if model.shape.tower:
         projector = converter.convert(source, folder, tmp_path / "mmproj-model.gguf", "--mmproj")
-        exact += ["--mmproj", str(projector)]
+        # With a photo, it would put a second BOS before the one that d1's prompt writes.
+        exact += [
+            "--mmproj",
+            str(projector),
+            "--override-kv",
+            "tokenizer.ggml.add_bos_token=bool:false",
+        ]
         for size in [(320, 256), (1024, 512)][: 1 + (name == "d1")]:
             photo = png(scenery(*size)).replace("application/octet-stream", "image/png")
             requests.append(requests[0] | {"images": [photo]})

@@ -37,22 +37,11 @@ static bool ends_values(const cli_command *command, const char *word)
     return el_str_starts(el_str_of(word), "--") || find_flag(command, word);
 }
 
-bool cli_is_near(const char *typed, const char *meant)
-{
-    const size_t a = strcspn(typed, "="), b = strlen(meant);
-    size_t head = 0, tail = 0;
-    while (head < el_min(a, b) && typed[head] == meant[head])
-        head++;
-    while (head + tail < el_min(a, b) && typed[a - 1 - tail] == meant[b - 1 - tail])
-        tail++;
-    return (head == a && a >= 3) || (head + tail >= 2 && el_max(a, b) - head - tail <= 2);
-}
-
 static bool refuse_unknown(const cli_command *command, const char *word, el_error *err)
 {
     const cli_flag *flag;
     for (size_t i = 0; (flag = flag_at(command, i)); i++)
-        if (cli_is_near(word + strspn(word, "-"), flag->name))
+        if (el_is_near(word + strspn(word, "-"), flag->name))
             return el_fail(err, ELIGO_ERR_ARGUMENT, "there is no flag %.100s; did you mean --%s?",
                            word, flag->name);
     return el_fail(err, ELIGO_ERR_ARGUMENT, "there is no flag %.100s; see `eligo %s --help`", word,
@@ -145,6 +134,27 @@ bool cli_count(size_t *count, const cli_args *args, const char *name, size_t mos
                        most);
     *count = number;
     return true;
+}
+
+bool cli_parse_real(double *number, el_str text)
+{
+    const bool percent = el_str_ends(text, "%");
+    char copy[32] = "", *end;
+    text.size -= percent;
+    if (!text.size || text.size >= sizeof copy)
+        return false;
+    memcpy(copy, text.data, text.size);
+    *number = strtod(copy, &end) / (percent ? 100 : 1);
+    return !*end && !copy[strspn(copy, "0123456789.")];
+}
+
+bool cli_share(double *share, const cli_args *args, const char *name, el_error *err)
+{
+    const char *text = cli_value(args, name);
+    return !text || (cli_parse_real(share, el_str_of(text)) && *share <= 1) ||
+           el_fail(err, ELIGO_ERR_ARGUMENT,
+                   "--%s cannot be \"%.100s\"; it takes a number from 0 to 1, such as 0.9 or 90%%",
+                   name, text);
 }
 
 void cli_print_help(const cli_command *command)

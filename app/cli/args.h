@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     const char *name, *summary, *usage;
     const char *details;      /* ends the help */
-    const cli_flag *flags[5]; /* lists of them, up to a NULL */
+    const cli_flag *flags[8]; /* lists of them, up to a NULL */
     size_t most_words;
     bool (*run)(const cli_args *args, el_error *err);
     /* If not NULL, it may change and drop words before they are parsed. New ones go in `arena`. */
@@ -55,9 +55,12 @@ const char *cli_nth_value(const cli_args *args, const char *name, size_t number)
 /* Reads a flag's whole number, from 1 to `most`. *count stays as it is without the flag. */
 bool cli_count(size_t *count, const cli_args *args, const char *name, size_t most, el_error *err);
 
-void cli_print_help(const cli_command *command);
+/* The same for a number from 0 to 1, which may be given in per cent. */
+bool cli_share(double *share, const cli_args *args, const char *name, el_error *err);
 
-/* Whether `typed` could be a slip for `meant`. */
-bool cli_is_near(const char *typed, const char *meant);
+/* Reads a number such as 0.6, .6 or 60%. */
+bool cli_parse_real(double *number, el_str text);
+
+void cli_print_help(const cli_command *command);
 
 #endif

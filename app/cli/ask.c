@@ -11,6 +11,8 @@ enum { BAR_CELLS = 24, NAME_CELLS = 36, LINE_CELLS = 76 };
 typedef struct {
     const el_json *questions;
     double seconds;
+    const eligo_result *result;
+    double threshold; /* of a calibration, or NaN */
 } asked;
 
 /* Ends a row whose name has been written. */
@@ -67,8 +69,18 @@ static void view(el_buffer *out, const el_json *reply, const void *context)
         if (el_json_get(answer, "confidence"))
             el_putf(out, "%s confidence %.2f\n", el_json_get(answer, "score") ? "" : " ",
                     cli_number(answer, "confidence"));
+        if (eligo_result_stage(a->result, i)) {
+            el_put(out, "  answered by ");
+            cli_put_shown(out, el_str_of(eligo_result_stage(a->result, i)), LINE_CELLS);
+            el_put(out, "\n");
+        }
         el_put(out, "\n");
     }
+    if (a->threshold >= 0)
+        el_putf(out,
+                cli_sureness(a->result) >= a->threshold ? "act: every answer reaches %g\n"
+                                                        : "review: an answer is under %g\n",
+                a->threshold);
     cli_put_shown(out, el_json_str(el_json_get(reply, "model")), LINE_CELLS);
     el_putf(out, ", %.0f tokens, %.0f ms\n",
             cli_number(el_json_get(reply, "usage"), "input_tokens"), 1000 * a->seconds);
@@ -81,7 +93,11 @@ static bool answer(const cli_session *session, const cli_args *args, const cli_r
     const double start = el_now();
     const bool ok = cli_session_answer(session, request->parsed, &result, err) &&
                     cli_print(args, eligo_result_json(result), view,
-                              &(asked){request->questions, el_now() - start}, err);
+                              &(asked){request->questions, el_now() - start, result,
+                                       cli_number_or_nan(session->info, "threshold")},
+                              err);
+    if (eligo_result_fallback(result))
+        cli_say("a stage failed: %s", eligo_result_fallback(result));
     eligo_result_free(result);
     return ok;
 }
@@ -109,6 +125,6 @@ const cli_command cli_ask = {
     "  eligo ask --state \"I was charged twice\" --noul \"Is this urgent?\" \\\n"
     "      --choice \"Which team?\" billing shipping \"support=anything else\"\n"
     "  eligo ask --image parcel.jpg --noul \"Is the box damaged?\"\n",
-    {cli_request_flags, cli_media_flags, cli_model_flags, cli_option_flags},
+    {cli_state_flags, cli_question_flags, cli_media_flags, cli_model_flags, cli_option_flags},
     1,
     run};

@@ -10,9 +10,12 @@
 #include "eligo_kit.h"
 #include "protocol/request.h"
 
-const cli_flag cli_request_flags[] = {
+const cli_flag cli_state_flags[] = {
     {"state", CLI_ONE_VALUE, "TEXT", "what the questions are about", 's'},
     {"state-file", CLI_ONE_VALUE, "FILE", "the same from a text file, or from a .json file"},
+    {NULL}};
+
+const cli_flag cli_question_flags[] = {
     {"noul", CLI_ONE_VALUE, "QUESTION", "a question with the answer yes or no", .repeats = true},
     {"choice", CLI_MANY_VALUES, "QUESTION OPTION...", "an OPTION is NAME or NAME=DESCRIPTION",
      .repeats = true},
@@ -40,6 +43,19 @@ static bool is_among(const cli_flag *flag, const cli_flag *list)
 {
     for (const cli_flag *own = list; own->name; own++)
         if (own == flag)
+            return true;
+    return false;
+}
+
+static bool is_part_of_request(const cli_flag *flag)
+{
+    return is_among(flag, cli_state_flags) || is_among(flag, cli_question_flags);
+}
+
+bool cli_has_questions(const cli_args *args)
+{
+    for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
+        if (is_among(given->flag, cli_question_flags))
             return true;
     return false;
 }
@@ -117,16 +133,15 @@ static el_str with_plain_lines(el_buffer *text)
     return el_buffer_str(text);
 }
 
-static bool put_state_file(el_buffer *out, const char *path, el_error *err)
+bool cli_put_state_file(el_buffer *out, const char *path, el_error *err)
 {
     if (el_path_has_ending(path, ".json"))
         return put_document(out, path, err);
     el_buffer text = {0};
-    const bool ok =
-        el_read_text(&text, path, EL_MAX_REQUEST_BYTES, err) &&
-        (with_plain_lines(&text).size ||
-         el_fail(err, ELIGO_ERR_ARGUMENT, "there is no state, since %s is empty; give --state TEXT",
-                 el_input_name(path)));
+    const bool ok = el_read_text(&text, path, EL_MAX_REQUEST_BYTES, err) &&
+                    (with_plain_lines(&text).size ||
+                     el_fail(err, ELIGO_ERR_ARGUMENT, "there is no state, since %s is empty",
+                             el_input_name(path)));
     if (ok)
         el_put_json_string(out, el_buffer_str(&text));
     el_buffer_free(&text);
@@ -150,7 +165,7 @@ static bool put_state(el_buffer *out, const cli_args *args, bool has_media, el_e
         return el_fail(
             err, ELIGO_ERR_ARGUMENT,
             "there is no state; give --state TEXT or --state-file FILE, or pipe text in");
-    return put_state_file(out, path ? path : "-", err);
+    return cli_put_state_file(out, path ? path : "-", err);
 }
 
 static void put_option(el_buffer *out, const char *option)
@@ -229,7 +244,7 @@ static bool check_values(const cli_given *given, el_error *err)
 static bool put_request(el_buffer *out, const cli_args *args, bool has_media, el_error *err)
 {
     for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
-        if (is_among(given->flag, cli_request_flags) && !check_values(given, err))
+        if (is_part_of_request(given->flag) && !check_values(given, err))
             return false;
     el_put(out, "{\"questions\":");
     if (!put_questions(out, args, err))
@@ -266,7 +281,7 @@ bool cli_read_request(cli_request *request, const cli_args *args, el_error *err)
 {
     const char *flag = NULL;
     for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
-        flag = is_among(given->flag, cli_request_flags) ? given->flag->name : flag;
+        flag = is_part_of_request(given->flag) ? given->flag->name : flag;
     if (args->word_count && flag)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "give either a request file (\"%.100s\") or --%s, not both; put text with "

@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "cli/args.h"
 
-/* The state and the questions; --image and --video. */
-extern const cli_flag cli_request_flags[], cli_media_flags[];
+/* The state; the questions; --image and --video. */
+extern const cli_flag cli_state_flags[], cli_question_flags[], cli_media_flags[];
 
 /* Zero it at first, and free it even after a failure. */
 typedef struct {
@@ -25,6 +25,12 @@ bool cli_read_request_file(cli_request *request, const char *path, el_error *err
 
 /* The same for flags alone, where media are to follow: the state is null unless a flag gives it. */
 bool cli_read_request_flags(cli_request *request, const cli_args *args, el_error *err);
+
+/* Whether any of cli_question_flags is given. */
+bool cli_has_questions(const cli_args *args);
+
+/* A text file, or a .json file's value, as the JSON of a state. */
+bool cli_put_state_file(el_buffer *out, const char *path, el_error *err);
 
 void cli_request_free(cli_request *request);
 

@@ -161,10 +161,8 @@ static void view(el_buffer *out, const el_json *result, const void *context)
 static bool measure(el_buffer *out, cli_session *session, const job *jobs, size_t count,
                     size_t runs, el_error *err)
 {
-    char *path;
-    if (!cli_session_locate(session, &path, ELIGO_FETCH_MISSING, err))
+    if (!cli_session_describe(session, &session->info, &session->arena, ELIGO_FETCH_MISSING, err))
         return false;
-    eligo_string_free(path);
     const double start = el_now();
     if (!cli_session_open(session, err))
         return false;
@@ -173,9 +171,10 @@ static bool measure(el_buffer *out, cli_session *session, const job *jobs, size_
 
     const eligo_model *model = eligo_decider_model(session->decider);
     bench b = {session, runs};
-    b.peak = eligo_runtime_measure_peak(eligo_model_runtime(model));
+    b.peak = model ? eligo_runtime_measure_peak(eligo_model_runtime(model)) : 0;
     el_put_member_double(out, "int8_peak", b.peak);
-    el_putf(out, ",\"model\":%s,\"workloads\":[", eligo_model_info(model));
+    el_putf(out, ",\"model\":%s,\"workloads\":[",
+            model ? eligo_model_info(model) : eligo_decider_info(session->decider));
     for (size_t i = 0; i < count; i++) {
         el_put(out, i ? "," : "");
         if (!put_job(out, &b, &jobs[i], err))

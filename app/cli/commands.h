@@ -4,6 +4,7 @@
 
 #include "cli/args.h"
 
-extern const cli_command cli_ask, cli_serve, cli_watch, cli_pull, cli_models, cli_info, cli_bench;
+extern const cli_command cli_ask, cli_batch, cli_eval, cli_compare, cli_calibrate, cli_serve,
+    cli_route, cli_watch, cli_pull, cli_models, cli_info, cli_bench;
 
 #endif

@@ -16,11 +16,13 @@ static void put_member(el_buffer *rows, el_str key, const el_json *value)
     el_put(rows, "\t");
     if (bytes && el_json_double(value, &number))
         cli_put_bytes(rows, number);
-    else if (el_json_is(value, EL_JSON_INTEGER))
-        el_put(rows, value->text);
-    cli_put_shown(rows, el_json_str(value), SIZE_MAX);
-    for (size_t i = 0; i < el_json_size(value, EL_JSON_ARRAY); i++)
-        el_putf(rows, "%s%s", i ? ", " : "", el_json_str(&value->items[i]).data);
+    else if (value->type != EL_JSON_ARRAY)
+        cli_put_value(rows, value, SIZE_MAX);
+    for (size_t i = 0; i < el_json_size(value, EL_JSON_ARRAY); i++) {
+        const el_json *name = el_json_get(&value->items[i], "name");
+        el_put(rows, i ? ", " : "");
+        cli_put_value(rows, name ? name : &value->items[i], SIZE_MAX);
+    }
     el_put(rows, "\n");
 }
 
@@ -47,7 +49,9 @@ static bool describe_model(el_buffer *out, const cli_session *s, el_error *err)
 {
     eligo_error *error = NULL;
     char *json;
-    if (!cli_took(eligo_hub_describe(s->hub, &json, s->model, s->options, &error), &error, err))
+    if (!cli_took(
+            eligo_decider_describe(&json, s->hub, s->model, s->options, ELIGO_FETCH_NEVER, &error),
+            &error, err))
         return false;
     el_put_str(out, (el_str){json, strlen(json) - 1});
     eligo_string_free(json);

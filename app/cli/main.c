@@ -7,8 +7,9 @@
 
 enum { DONE, FAILED, BAD_INPUT };
 
-static const cli_command *const commands[] = {&cli_ask,    &cli_serve, &cli_watch, &cli_pull,
-                                              &cli_models, &cli_info,  &cli_bench};
+static const cli_command *const commands[] = {&cli_ask,  &cli_serve,   &cli_batch,     &cli_watch,
+                                              &cli_eval, &cli_compare, &cli_calibrate, &cli_route,
+                                              &cli_pull, &cli_models,  &cli_info,      &cli_bench};
 
 static void print_overview(FILE *to)
 {
@@ -16,7 +17,7 @@ static void print_overview(FILE *to)
           "Usage: eligo COMMAND [FLAGS]\n\n",
           to);
     for (size_t i = 0; i < EL_COUNT(commands); i++)
-        fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(to, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`eligo COMMAND --help` describes one, and `eligo --version` gives the version.\n", to);
 }
 
@@ -28,7 +29,7 @@ static bool find_command(const cli_command **command, const char *name, el_error
             return true;
     }
     for (size_t i = 0; i < EL_COUNT(commands); i++)
-        if (cli_is_near(name, commands[i]->name))
+        if (el_is_near(name, commands[i]->name))
             return el_fail(err, ELIGO_ERR_ARGUMENT,
                            "there is no command \"%.100s\"; did you mean `eligo %s`?", name,
                            commands[i]->name);

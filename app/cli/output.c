@@ -3,7 +3,12 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "base/encoding.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "base/store.h"
 #include "base/system.h"
 
 bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const void *context,
@@ -13,6 +18,11 @@ bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const 
         puts(json);
         return true;
     }
+    return cli_show(stdout, json, view, context, err);
+}
+
+bool cli_show(FILE *to, const char *json, cli_view_fn *view, const void *context, el_error *err)
+{
     el_arena arena = {0};
     el_buffer out = {0};
     const el_json *result;
@@ -21,9 +31,37 @@ bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const 
         view(&out, result, context);
     ok = ok && el_buffer_ok(&out, err);
     if (ok)
-        fputs(el_buffer_str(&out).data, stdout);
+        fputs(el_buffer_str(&out).data, to);
     el_buffer_free(&out);
     el_arena_free(&arena);
+    return ok;
+}
+
+bool cli_check_output(const cli_args *args, const char *output, const char *const *flags,
+                      size_t count, el_error *err)
+{
+    const size_t words = el_max(args->word_count, 1);
+    for (size_t i = 0; output && i < words + count; i++) {
+        const char *input = i >= words         ? cli_value(args, flags[i - words])
+                            : args->word_count ? args->words[i]
+                                               : "-";
+        if (input && el_is_same_file(output, input))
+            return el_fail(err, ELIGO_ERR_ARGUMENT,
+                           "the output would overwrite %s, which is an input; give it another name",
+                           el_input_name(input));
+    }
+    return true;
+}
+
+bool cli_save(const char *path, el_str content, el_error *err)
+{
+    el_output output;
+    if (strcmp(path, "-") != 0 &&
+        (el_path_stat(path, NULL) == EL_PATH_MISSING || el_path_is_regular(path)))
+        return el_replace_text(path, content, err);
+    const bool ok = el_output_open(&output, path, err) &&
+                    el_output_write(&output, content.data, content.size, err);
+    el_output_close(&output);
     return ok;
 }
 
@@ -97,4 +135,33 @@ double cli_number(const el_json *object, const char *key)
 const char *cli_text(const el_json *object, const char *key)
 {
     return el_json_str(el_json_get(object, key)).data;
+}
+
+double cli_number_or_nan(const el_json *object, const char *key)
+{
+    double number;
+    return el_json_double(el_json_get(object, key), &number) ? number : NAN;
+}
+
+void cli_put_number(el_buffer *out, const char *key, double number)
+{
+    el_put_json_key(out, el_str_of(key));
+    if (!isfinite(number))
+        el_put(out, "null");
+    else if (number == rint(number) && fabs(number) < 1e15)
+        el_putf(out, "%.0f", number + 0);
+    else
+        el_put_double(out, number);
+}
+
+void cli_put_str(el_buffer *out, const char *key, el_str text)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_put_json_string(out, text);
+}
+
+void cli_put_flag(el_buffer *out, const char *key, bool flag)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_put(out, flag ? "true" : "false");
 }

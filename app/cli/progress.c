@@ -1,10 +1,17 @@
 #include "cli/progress.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/system.h"
 #include "cli/columns.h"
 #include "cli/output.h"
+
+static void put_left(el_buffer *line, double seconds)
+{
+    const uint64_t left = (uint64_t)(seconds + 0.99);
+    el_putf(line, ", %u:%02u left", (unsigned)(left / 60), (unsigned)(left % 60));
+}
 
 static void put_status(el_buffer *line, const char *model, uint64_t done, uint64_t total,
                        double rate)
@@ -18,12 +25,11 @@ static void put_status(el_buffer *line, const char *model, uint64_t done, uint64
     cli_put_bytes(line, (double)total);
     if (rate < 1e3)
         return;
-    const uint64_t left = (uint64_t)((double)(total - done) / rate + 0.99);
     el_put(line, ", ");
     cli_put_bytes(line, rate);
     el_put(line, "/s");
     if (done < total)
-        el_putf(line, ", %u:%02u left", (unsigned)(left / 60), (unsigned)(left % 60));
+        put_left(line, (double)(total - done) / rate);
 }
 
 int cli_show_progress(void *context, const char *model, uint64_t done, uint64_t total)
@@ -48,4 +54,30 @@ int cli_show_progress(void *context, const char *model, uint64_t done, uint64_t 
         *p = (cli_progress){0};
     el_buffer_free(&line);
     return 0;
+}
+
+void cli_show_count(cli_progress *p, const char *noun, uint64_t done, double share)
+{
+    const double now = el_now();
+    el_buffer line = {0};
+    if (p->started == 0)
+        *p = (cli_progress){now, 0, done, share};
+    if (now - p->shown < 0.1 || !el_is_terminal(stderr))
+        return;
+    if (share >= 0)
+        cli_put_bar(&line, share, 20);
+    el_putf(&line, " %" PRIu64 " %s", done, noun);
+    if (done > p->first_done)
+        el_putf(&line, ", %.1f a second", (double)(done - p->first_done) / (now - p->started));
+    if (share > p->first_share && share < 1)
+        put_left(&line, (now - p->started) * (1 - share) / (share - p->first_share));
+    fprintf(stderr, "\r%s\033[K", el_buffer_str(&line).data);
+    p->shown = now;
+    el_buffer_free(&line);
+}
+
+void cli_end_count(const cli_progress *p)
+{
+    if (p->shown > 0)
+        fputs("\r\033[K", stderr);
 }

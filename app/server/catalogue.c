@@ -5,6 +5,7 @@
 #include "base/gguf_names.h"
 #include "base/store.h"
 #include "cli/output.h"
+#include "common/config.h"
 
 typedef struct {
     sv_catalogue *catalogue;
@@ -38,10 +39,18 @@ sv_model *sv_catalogue_find(const sv_catalogue *c, el_str name)
     sv_model *found = named(c, name);
     if (!found)
         found = named(c, untagged);
-    if (!found &&
+    if (!found && c->count &&
         (c->count == 1 || !name.size || el_str_is(last, "jev") || el_str_starts(last, "jev-")))
         return c->models;
     return found;
+}
+
+sv_model *sv_catalogue_given(const sv_catalogue *c, const char *name)
+{
+    for (size_t i = 0; i < c->count; i++)
+        if (strcmp(c->models[i].given, name) == 0)
+            return &c->models[i];
+    return NULL;
 }
 
 static bool set(eligo_options *options, const char *key, const char *value, el_error *err)
@@ -60,7 +69,8 @@ bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_
     return (*options || el_fail_memory(err)) && set(*options, "name", model->name, err) &&
            set(*options, "mmproj", model->projector, err) &&
            set(*options, "family", model->family, err) && set(*options, "base", model->base, err) &&
-           set(*options, "readout", chat ? readout : NULL, err);
+           set(*options, "readout", chat ? readout : NULL, err) &&
+           set(*options, "calibration", model->calibration, err);
 }
 
 static bool describe(sv_model *model, const reader *r, const char *given, el_error *err)
@@ -70,7 +80,10 @@ static bool describe(sv_model *model, const reader *r, const char *given, el_err
     char *json = NULL;
     const bool ok =
         sv_options_for(&options, model, r->session->options, err) &&
-        cli_took(eligo_hub_describe(r->session->hub, &json, given, options, &error), &error, err) &&
+        cli_took(eligo_decider_describe(&json, r->session->hub, given, options,
+                                        r->folder ? ELIGO_FETCH_NEVER : ELIGO_FETCH_MISSING,
+                                        &error),
+                 &error, err) &&
         el_json_parse(&model->info, &r->catalogue->arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
     eligo_string_free(json);
     eligo_options_free(options);
@@ -83,10 +96,15 @@ static bool add(const reader *r, sv_model model, const char *given, el_error *er
     if (!describe(&model, r, given, err))
         return false;
     model.name = cli_text(model.info, "name");
-    const bool adapts = el_json_get(model.info, "base");
-    model.family = cli_text(model.info, "family");
-    model.base = adapts ? el_path_absolute(cli_text(model.info, "base"), &c->arena) : NULL;
-    model.path = el_path_absolute(cli_text(model.info, "path"), &c->arena);
+    const bool configured = el_json_get(el_config_deciders(r->session->config.root), given);
+    const bool by_name = el_json_get(model.info, "kind") || configured;
+    const bool adapts = !by_name && el_json_get(model.info, "base");
+    model.path = model.given = given;
+    if (!by_name) {
+        model.family = cli_text(model.info, "family");
+        model.base = adapts ? el_path_absolute(cli_text(model.info, "base"), &c->arena) : NULL;
+        model.path = el_path_absolute(cli_text(model.info, "path"), &c->arena);
+    }
     model.memory =
         (size_t)(cli_number(model.info, "memory_bytes") + cli_number(model.info, "tower_bytes"));
     if (named(c, el_str_of(model.name)))
@@ -99,7 +117,7 @@ static bool add(const reader *r, sv_model model, const char *given, el_error *er
     return true;
 }
 
-/* A projector, a family and a base are the first model's alone. */
+/* A projector, a family, a base and a calibration are the first model's alone. */
 static bool add_named(const reader *r, const char *given, const cli_args *args, size_t index,
                       el_error *err)
 {
@@ -107,14 +125,11 @@ static bool add_named(const reader *r, const char *given, const cli_args *args, 
     el_str rest = el_str_of(aliases ? aliases : "");
     const el_str first = el_str_next(&rest, ',');
     const sv_model model = {first.size ? el_arena_copy(&r->catalogue->arena, first) : NULL,
-                            rest.data, .projector = index ? NULL : cli_value(args, "mmproj"),
+                            rest.data,
+                            .projector = index ? NULL : cli_value(args, "mmproj"),
                             .family = index ? NULL : cli_value(args, "family"),
-                            .base = index ? NULL : cli_value(args, "base")};
-    char *path;
-    r->session->model = given;
-    if (!cli_session_locate(r->session, &path, ELIGO_FETCH_MISSING, err))
-        return false;
-    eligo_string_free(path);
+                            .base = index ? NULL : cli_value(args, "base"),
+                            .calibration = index ? NULL : cli_value(args, "calibration")};
     return add(r, model, given, err);
 }
 
@@ -160,11 +175,30 @@ static bool add_folder(reader *r, const char *folder, el_error *err)
             el_fail(err, ELIGO_ERR_ARGUMENT, "%s holds no model that can be served", folder));
 }
 
+static bool add_configured(const reader *r, const rt_routes *routes, el_error *err)
+{
+    const el_json *deciders = el_json_get(r->session->config.root, "deciders");
+    const size_t count = el_json_size(deciders, EL_JSON_OBJECT);
+    for (size_t i = 0; i < count + routes->asked.question_count; i++) {
+        const rt_signal *signal = i < count ? NULL : &routes->signals[i - count];
+        const char *name = signal ? signal->decider : el_json_key(deciders, i).data;
+        if (signal && !routes->used[i - count])
+            continue;
+        if (!sv_catalogue_given(r->catalogue, name) &&
+            !add(r, (sv_model){.aliases = ""}, name, err))
+            return !el_str_starts(el_str_of(err->message), r->session->config.path) &&
+                   el_outline_blame(&r->session->config,
+                                    signal ? signal->source : &deciders->items[2 * i]);
+        sv_catalogue_given(r->catalogue, name)->wanted |= signal != NULL;
+    }
+    return true;
+}
+
 bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_args *args,
-                       el_error *err)
+                       const rt_routes *routes, el_error *err)
 {
     const char *folder = cli_value(args, "models-dir");
-    const char *given = folder ? cli_value(args, "model") : session->model;
+    const char *given = folder || routes->backend_count ? cli_value(args, "model") : session->model;
     reader r = {catalogue, session};
     size_t count = 0;
     bool firsts = false; /* whether an option is given that is not common to all */
@@ -172,7 +206,7 @@ bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_
     bool ok = common || el_fail_memory(err);
     for (const cli_flag *flag = cli_option_flags; ok && flag->name; flag++) {
         const el_str name = el_str_of(flag->name);
-        if (el_str_is(name, "mmproj") || el_str_is(name, "family") || el_str_is(name, "base"))
+        if (el_is_listed(NULL, "mmproj, family, base, calibration", name))
             firsts |= cli_value(args, flag->name) != NULL;
         else
             ok = set(common, flag->name, cli_value(args, flag->name), err);
@@ -183,10 +217,10 @@ bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_
     for (; ok && given; given = cli_nth_value(args, "model", ++count))
         ok = add_named(&r, given, args, count, err);
     if (ok && (cli_nth_value(args, "alias", count) || (firsts && !count)))
-        return el_fail(
-            err, ELIGO_ERR_ARGUMENT,
-            "each --alias, --mmproj, --family or --base needs a model of its own, given with -m");
-    return ok && (!folder || add_folder(&r, folder, err));
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "each --alias, --mmproj, --family, --base or --calibration needs a model of "
+                       "its own, given with -m");
+    return ok && add_configured(&r, routes, err) && (!folder || add_folder(&r, folder, err));
 }
 
 void sv_catalogue_free(sv_catalogue *catalogue)

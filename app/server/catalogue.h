@@ -4,15 +4,17 @@
 
 #include "base/json.h"
 #include "cli/session.h"
+#include "router/routes.h"
 
 typedef enum { SV_UNLOADED, SV_LOADING, SV_LOADED } sv_model_state;
 
 typedef struct {
     const char *name;
     const char *aliases; /* its other names, with commas between */
-    const char *path;    /* absolute */
-    const char *projector, *family, *base;
-    const el_json *info; /* of eligo_describe() */
+    const char *path;    /* absolute, or the name of a decider that is no plain model */
+    const char *projector, *family, *base, *calibration;
+    const char *given;   /* the name that it was added by */
+    const el_json *info; /* of eligo_decider_describe() */
     size_t memory;       /* that it needs, with its tower */
 
     /* The roster's, under its lock */
@@ -22,6 +24,8 @@ typedef struct {
     uint64_t loads;
     bool leaving; /* it takes no new user, since another model needs its room */
     double last_used;
+    bool wanted;  /* by the router, which does not wait for it */
+    double tried; /* when it last failed to load for the router */
 } sv_model;
 
 typedef struct {
@@ -30,14 +34,17 @@ typedef struct {
     el_arena arena;
 } sv_catalogue;
 
-/* From -m, --alias and --models-dir. A named model that is missing is downloaded. Free the
- * catalogue even after a failure. */
+/* From -m, --alias, --models-dir, and the deciders and signals of --config. A named model that is
+ * missing is downloaded. Free the catalogue even after a failure. */
 bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_args *args,
-                       el_error *err);
+                       const rt_routes *routes, el_error *err);
 void sv_catalogue_free(sv_catalogue *catalogue);
 
 /* The model that a request's "model" means, which is "" if there is none. */
 sv_model *sv_catalogue_find(const sv_catalogue *catalogue, el_str name);
+
+/* The model that was added by that name, or NULL. */
+sv_model *sv_catalogue_given(const sv_catalogue *catalogue, const char *name);
 
 /* The options that a model is opened with. The caller frees them. */
 bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_options *common,

@@ -172,7 +172,7 @@ static bool collect(const call *c)
             !el_json_parse(&entry->reply, &x->arena, entry->reply_text, ELIGO_ERR_INTERNAL,
                            &x->error))
             return sv_fail_with_error(x);
-        sv_count_result(&x->server->metrics, result);
+        sv_count_result(&x->server->metrics, c->model->name, result);
     }
     return true;
 }
@@ -197,6 +197,31 @@ static void put_timing(const call *c)
         el_putf(out, ", %s;dur=%.3f", stages[s].name, 1000 * seconds);
     }
     el_putf(out, ", total;dur=%.3f", 1000 * (el_now() - c->x->start));
+}
+
+/* What a cascade or a calibration has to say, for which the standard reply has no place. */
+static void add_headers(const call *c)
+{
+    const double threshold = cli_number_or_nan(c->model->info, "threshold");
+    el_buffer stages = {0}, actions = {0};
+    const char *fallback = NULL;
+    for (size_t i = 0; i < c->count; i++) {
+        const el_json *answers = el_json_get(c->entries[i].reply, "answers");
+        const el_str entry = c->entries[i].name;
+        for (size_t q = 0; eligo_result_stage(c->results[i], q); q++)
+            el_putf(&stages, "%s%.*s%s%s=%s", stages.size ? ", " : "", (int)entry.size,
+                    entry.size ? entry.data : "", entry.size ? "/" : "",
+                    el_json_key(answers, q).data, eligo_result_stage(c->results[i], q));
+        fallback = fallback ? fallback : eligo_result_fallback(c->results[i]);
+        if (!isnan(threshold))
+            el_putf(&actions, "%s%s", i ? ", " : "",
+                    cli_sureness(c->results[i]) >= threshold ? "act" : "review");
+    }
+    sv_add_header(c->x, "x-eligo-stage", el_buffer_str(&stages));
+    sv_add_header(c->x, "x-eligo-fallback", el_str_of(fallback ? fallback : ""));
+    sv_add_header(c->x, "x-eligo-action", el_buffer_str(&actions));
+    el_buffer_free(&stages);
+    el_buffer_free(&actions);
 }
 
 /* ---- The log ---- */
@@ -240,8 +265,10 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model *
     }
     *model = c.model;
     const bool understood = parse_all(&c), ok = understood && run(&c) && collect(&c);
-    if (ok)
+    if (ok) {
         put_timing(&c);
+        add_headers(&c);
+    }
     for (size_t i = 0; i < count; i++) {
         if (understood)
             write_log(x, &entries[i], true);

@@ -94,12 +94,25 @@ static void put_by_id(el_buffer *out, sv_server *server, const sv_model *model)
     el_put(out, ",\"output_modalities\":[\"decisions\"]}}");
 }
 
+static void put_chat_models(el_buffer *out, const sv_server *server)
+{
+    const rt_routes *routes = &server->routes;
+    for (size_t i = 0; routes->backend_count && i <= routes->backend_count; i++) {
+        el_put_json_comma(out);
+        el_put(out, "{");
+        el_put_member_text(out, "id", i ? routes->backends[i - 1].name : "auto");
+        el_putf(out, ",\"object\":\"model\",\"created\":%" PRId64 ",\"owned_by\":\"eligo\"}",
+                server->started);
+    }
+}
+
 bool sv_list_models(sv_exchange *x)
 {
     const sv_catalogue *catalogue = &x->server->roster.catalogue;
     el_buffer *out = &x->reply;
     bool has_alias = false;
     el_put(out, "{\"object\":\"list\",\"data\":[");
+    put_chat_models(out, x->server);
     for (size_t i = 0; i < catalogue->count; i++)
         put_by_id(out, x->server, &catalogue->models[i]);
     el_put(out, "],\"models\":[");
@@ -107,7 +120,7 @@ bool sv_list_models(sv_exchange *x)
         put_by_name(out, x->server, &catalogue->models[i], NULL);
         has_alias |= strcmp(catalogue->models[i].name, "jev-latest") == 0;
     }
-    if (!has_alias)
+    if (!has_alias && catalogue->count)
         put_by_name(out, x->server, sv_catalogue_find(catalogue, el_str_of("jev-latest")),
                     "jev-latest");
     el_put(out, "]}");
@@ -134,14 +147,6 @@ bool sv_props(sv_exchange *x)
     return true;
 }
 
-static void put_label(el_buffer *out, const char *text)
-{
-    for (; *text; text++) {
-        el_put(out, *text == '"' || *text == '\\' || *text == '\n' ? "\\" : "");
-        el_put_char(out, (char)(*text == '\n' ? 'n' : *text));
-    }
-}
-
 bool sv_report_metrics(sv_exchange *x)
 {
     sv_server *server = x->server;
@@ -155,9 +160,9 @@ bool sv_report_metrics(sv_exchange *x)
                   (double)server->queued_bytes);
     sv_put_metric_head(out, "eligo_model_loaded", "gauge", "1 for a model that is loaded.");
     for (const sv_model *m = catalogue->models; m < catalogue->models + catalogue->count; m++) {
-        el_put(out, "eligo_model_loaded{model=\"");
-        put_label(out, m->name);
-        el_putf(out, "\"} %d\n", sv_roster_state(&server->roster, m) == SV_LOADED);
+        el_put(out, "eligo_model_loaded{");
+        sv_put_label(out, "model", m->name);
+        el_putf(out, "} %d\n", sv_roster_state(&server->roster, m) == SV_LOADED);
     }
     return true;
 }

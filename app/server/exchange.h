@@ -25,19 +25,19 @@ typedef enum {
     SV_CLIENT_LEFT,
     SV_INTERNAL,
     SV_NOT_READY,
-    SV_LATE
+    SV_LATE,
+    SV_BAD_GATEWAY
 } sv_cause;
 
 /* Whose errors a client reads. The common body serves TypeSafe's, llama.cpp's and vllm-sr's. */
 typedef enum { SV_COMMON, SV_OPENAI, SV_OLLAMA, SV_CLOUDFLARE } sv_dialect;
-
-typedef struct sv_exchange sv_exchange;
 
 typedef struct {
     const char *path;
     bool (*handle)(sv_exchange *x);
     bool decides; /* it takes a POST with a body, and a place in the queue; the others a GET */
     bool open;    /* to those without a key, and while the server starts and stops */
+    bool early;   /* it needs no model, so it works while the server starts */
 } sv_route;
 
 struct sv_exchange {
@@ -52,6 +52,7 @@ struct sv_exchange {
     el_arena arena;
 
     /* The request */
+    bool debug; /* x-vsr-debug */
     bool queued;
     size_t queued_bytes, received;
     sv_encoding encoding;
@@ -64,6 +65,8 @@ struct sv_exchange {
     unsigned status;
     const char *content_type;
     el_buffer reply, timing;
+    el_buffer headers; /* names and values, each ending in NUL */
+    sv_relay *relay;   /* has the reply, if it is a back end's */
     bool logged;
 
     /* If it failed */
@@ -92,6 +95,14 @@ bool sv_check_unique(sv_exchange *x, const el_json *object, const char *field);
 /* Makes the status and the reply those of the failure. */
 void sv_put_fault(sv_exchange *x);
 unsigned sv_status_of(sv_cause cause);
+
+/* ---- In headers.c. Neither adds one whose value is NULL or empty. ---- */
+
+/* For a value that is fit for a header. */
+void sv_pass_header(sv_exchange *x, const char *name, const char *value);
+/* For any text, which is percent-encoded where it is not printable ASCII, and cut at 2,000 bytes.
+ */
+void sv_add_header(sv_exchange *x, const char *name, el_str text);
 
 /* ---- In intake.c ---- */
 

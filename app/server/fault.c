@@ -31,7 +31,8 @@ static const struct {
     [SV_CLIENT_LEFT] = {499, USAGE, INVALID, "client_closed_request", 5012},
     [SV_INTERNAL] = {500, "server_error", "server_error", "server_error", 5012},
     [SV_NOT_READY] = {503, "not_ready", "unavailable_error", "not_ready", 3040},
-    [SV_LATE] = {504, "deadline_exceeded", "server_error", "deadline_exceeded", 5012}};
+    [SV_LATE] = {504, "deadline_exceeded", "server_error", "deadline_exceeded", 5012},
+    [SV_BAD_GATEWAY] = {502, "server_error", "server_error", "bad_gateway", 5012}};
 
 unsigned sv_status_of(sv_cause cause)
 {
@@ -44,7 +45,7 @@ bool sv_fail_with_error(sv_exchange *x)
         [ELIGO_ERR_REQUEST] = SV_INVALID,  [ELIGO_ERR_TOO_LONG] = SV_TOO_MANY_TOKENS,
         [ELIGO_ERR_MEDIA] = SV_BAD_MEDIA,  [ELIGO_ERR_UNSUPPORTED] = SV_UNSUPPORTED,
         [ELIGO_ERR_MEMORY] = SV_NOT_READY, [ELIGO_ERR_CANCELLED] = SV_CLIENT_LEFT,
-        [ELIGO_ERR_DEADLINE] = SV_LATE};
+        [ELIGO_ERR_DEADLINE] = SV_LATE,    [ELIGO_ERR_NETWORK] = SV_BAD_GATEWAY};
     const size_t status = x->error.status;
     x->cause = status < EL_COUNT(by_status) && by_status[status] ? by_status[status] : SV_INTERNAL;
     return false;
@@ -53,7 +54,7 @@ bool sv_fail_with_error(sv_exchange *x)
 bool sv_check_ready(sv_exchange *x)
 {
     const sv_phase phase = x->server->phase;
-    return phase == SV_READY ||
+    return phase == SV_READY || (phase == SV_STARTING && x->route->early) ||
            sv_fail(x, SV_NOT_READY, "%s",
                    phase == SV_STARTING ? "Loading model" : "the server is stopping");
 }

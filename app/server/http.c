@@ -10,6 +10,7 @@
 
 /* A refused body is read and dropped, or its client might see a reset instead of the reason. */
 enum { MOST_DROPPED = 4 * SV_MAX_BODY };
+enum { RELAY_BYTES = 16384 };
 
 static const char *header(struct MHD_Connection *http, const char *name)
 {
@@ -91,6 +92,8 @@ static sv_exchange *begin(const sv_listener *listener, struct MHD_Connection *ht
                                                                             : SV_COMMON;
     sv_await_client(connection, 0);
     name_exchange(x, header(http, "X-Request-Id"));
+    x->debug = header(http, "x-vsr-debug") &&
+               el_str_is_nocase(el_str_of(header(http, "x-vsr-debug")), "true");
     sv_find_route(x);
     if (check_caller(x, listener, http) && strcmp(method, "OPTIONS") != 0)
         check_route(x, http, method);
@@ -115,7 +118,8 @@ static void add_cors(struct MHD_Response *response, const sv_exchange *x,
         return;
     add(response, "Access-Control-Allow-Origin", header(http, "Origin"));
     add(response, "Access-Control-Expose-Headers",
-        "x-request-id, x-typesafe-request-id, server-timing, retry-after");
+        "x-request-id, x-typesafe-request-id, server-timing, retry-after, x-eligo-stage, "
+        "x-eligo-fallback, x-eligo-action, x-vsr-selected-model, x-vsr-selected-decision");
     if (x->status != 204)
         return;
     add(response, "Access-Control-Allow-Methods", "GET, POST");
@@ -131,7 +135,17 @@ static void add_headers(struct MHD_Response *response, const sv_exchange *x)
     add(response, "x-typesafe-request-id", x->id);
     add(response, "cf-ai-req-id", x->dialect == SV_CLOUDFLARE ? x->id : NULL);
     add(response, "Server-Timing", x->timing.data);
-    add(response, "Retry-After", x->status == 429 ? "1" : x->status == 503 ? "5" : NULL);
+    for (const char *name = x->headers.data;
+         !x->headers.failed && name && name < x->headers.data + x->headers.size;) {
+        const char *value = name + strlen(name) + 1;
+        add(response, name, value);
+        name = value + strlen(value) + 1;
+    }
+    add(response, "Retry-After",
+        x->relay           ? NULL
+        : x->status == 429 ? "1"
+        : x->status == 503 ? "5"
+                           : NULL);
     add(response, "WWW-Authenticate", x->status == 401 ? "Bearer" : NULL);
     if (x->route && (x->status == 405 || x->status == 204))
         add(response, "Allow", x->route->decides ? "POST, OPTIONS" : "GET, HEAD, OPTIONS");
@@ -143,13 +157,24 @@ static void add_headers(struct MHD_Response *response, const sv_exchange *x)
         add(response, "Connection", "close");
 }
 
+static ssize_t on_relay(void *x, uint64_t position, char *out, size_t size)
+{
+    const ssize_t got = sv_relay_read(x, out, size);
+    (void)position;
+    return got > 0 ? got
+           : got   ? MHD_CONTENT_READER_END_WITH_ERROR
+                   : MHD_CONTENT_READER_END_OF_STREAM;
+}
+
 static enum MHD_Result reply(sv_exchange *x, struct MHD_Connection *http)
 {
     if (!x->cause && !el_buffer_ok(&x->reply, &x->error))
         sv_fail_with_error(x);
-    if (x->cause)
+    if (x->cause) {
+        sv_relay_end(x);
         sv_put_fault(x);
-    if (x->route && x->route->decides && x->status == 200)
+    }
+    if (x->route && x->route->decides && x->status == 200 && !x->relay)
         sv_count_seconds(&x->server->metrics, SV_WHOLE, el_now() - x->start);
     sv_count_reply(&x->server->metrics, x->route ? x->route->path : "other", x->status);
     sv_dismiss(x);
@@ -157,7 +182,9 @@ static enum MHD_Result reply(sv_exchange *x, struct MHD_Connection *http)
 
     /* The exchange lives until the reply has been sent. */
     struct MHD_Response *response =
-        MHD_create_response_from_buffer(x->reply.size, x->reply.data, MHD_RESPMEM_PERSISTENT);
+        x->relay
+            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, RELAY_BYTES, on_relay, x, NULL)
+            : MHD_create_response_from_buffer(x->reply.size, x->reply.data, MHD_RESPMEM_PERSISTENT);
     if (!response)
         return MHD_NO;
     add_headers(response, x);
@@ -228,6 +255,8 @@ static void on_request_end(void *unused, struct MHD_Connection *http, void **sta
     sv_await_client(x->connection, 0);
     el_buffer_free(&x->reply);
     el_buffer_free(&x->timing);
+    el_buffer_free(&x->headers);
+    sv_relay_end(x);
     el_arena_free(&x->arena);
     free(x);
     *state = NULL;

@@ -7,6 +7,15 @@
 static const double bounds[SV_BUCKETS] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25,
                                           0.5,   1,      2.5,   5,    10,    30,   60,  300};
 
+static const struct {
+    const char *name, *first, *second, *help;
+} counters[SV_COUNTERS] = {
+    {"eligo_stage_answers_total", "decider", "stage", "Questions that a cascade's stage answered."},
+    {"eligo_fallbacks_total", "decider", NULL, "Requests in which a cascade's stage failed."},
+    {"eligo_chats_total", "route", "backend", "Chats that a back end answered."},
+    {"eligo_backend_failures_total", "backend", NULL, "Calls that failed, or were cut short."},
+    {"eligo_unknown_signals_total", "signal", NULL, "Answers that were late or failed."}};
+
 void sv_metrics_init(sv_metrics *metrics)
 {
     *metrics = (sv_metrics){0};
@@ -15,6 +24,9 @@ void sv_metrics_init(sv_metrics *metrics)
 
 void sv_metrics_destroy(sv_metrics *metrics)
 {
+    for (size_t i = 0; i < metrics->series_count; i++)
+        free(metrics->series[i].labels);
+    free(metrics->series);
     el_lock_destroy(&metrics->lock);
 }
 
@@ -44,8 +56,46 @@ void sv_count_seconds(sv_metrics *m, sv_stage stage, double seconds)
     el_lock_drop(&m->lock);
 }
 
-void sv_count_result(sv_metrics *m, const eligo_result *result)
+void sv_put_label(el_buffer *out, const char *name, const char *value)
 {
+    el_putf(out, "%s=\"", name);
+    for (; *value; value++) {
+        el_put(out, *value == '"' || *value == '\\' || *value == '\n' ? "\\" : "");
+        el_put_char(out, (char)(*value == '\n' ? 'n' : *value));
+    }
+    el_put(out, "\"");
+}
+
+void sv_count_labelled(sv_metrics *m, sv_counter counter, const char *first, const char *second)
+{
+    el_buffer labels = {0};
+    size_t i = 0;
+    sv_put_label(&labels, counters[counter].first, first);
+    if (second) {
+        el_put(&labels, ",");
+        sv_put_label(&labels, counters[counter].second, second);
+    }
+    el_lock_take(&m->lock);
+    while (i < m->series_count && (m->series[i].counter != counter ||
+                                   !el_str_is(el_buffer_str(&labels), m->series[i].labels)))
+        i++;
+    if (i < m->series_count) {
+        m->series[i].count++;
+    } else if (!labels.failed &&
+               el_reserve(&m->series, &m->series_capacity, i + 1, sizeof *m->series)) {
+        m->series[m->series_count++] = (struct sv_series){counter, labels.data, 1};
+        labels = (el_buffer){0};
+    }
+    el_lock_drop(&m->lock);
+    el_buffer_free(&labels);
+}
+
+void sv_count_result(sv_metrics *m, const char *decider, const eligo_result *result)
+{
+    for (size_t i = 0; eligo_result_stage(result, i); i++)
+        sv_count_labelled(m, SV_STAGE_ANSWERS, decider, eligo_result_stage(result, i));
+    if (eligo_result_fallback(result))
+        sv_count_labelled(m, SV_FALLBACKS, decider, NULL);
     const double cached = eligo_result_measure(result, ELIGO_CACHED_TOKENS);
     const double pictures = eligo_result_measure(result, ELIGO_PICTURES);
     sv_count_seconds(m, SV_QUEUE, eligo_result_measure(result, ELIGO_QUEUE_SECONDS));
@@ -129,6 +179,13 @@ void sv_put_metrics(el_buffer *out, sv_metrics *m, const eligo_runtime *runtime)
     for (size_t i = 0; i < SV_MOST_SERIES && m->replies[i].route; i++)
         el_putf(out, "eligo_replies_total{route=\"%s\",status=\"%u\"} %" PRIu64 "\n",
                 m->replies[i].route, m->replies[i].status, m->replies[i].count);
+    for (sv_counter c = 0; c < SV_COUNTERS; c++) {
+        sv_put_metric_head(out, counters[c].name, "counter", counters[c].help);
+        for (size_t i = 0; i < m->series_count; i++)
+            if (m->series[i].counter == c)
+                el_putf(out, "%s{%s} %" PRIu64 "\n", counters[c].name, m->series[i].labels,
+                        m->series[i].count);
+    }
     put_histogram(out, "eligo_request_seconds", "From a decision's headers to its answer.",
                   &m->seconds[SV_WHOLE]);
     put_histogram(out, "eligo_queue_seconds", "Waiting while others had the threads.",

@@ -14,6 +14,16 @@ typedef struct {
     double sum;
 } sv_histogram;
 
+/* Counters whose labels are names from the configuration. */
+typedef enum {
+    SV_STAGE_ANSWERS,
+    SV_FALLBACKS,
+    SV_CHATS,
+    SV_BACKEND_FAILURES,
+    SV_UNKNOWN_SIGNALS,
+    SV_COUNTERS
+} sv_counter;
+
 typedef struct {
     el_lock lock;
     struct {
@@ -26,6 +36,12 @@ typedef struct {
     double busy_seconds, busy_since; /* while any request is with a model */
     size_t with_a_model;
     uint64_t log_failures;
+    struct sv_series {
+        sv_counter counter;
+        char *labels;
+        uint64_t count;
+    } * series;
+    size_t series_count, series_capacity;
 } sv_metrics;
 
 void sv_metrics_init(sv_metrics *metrics);
@@ -34,11 +50,15 @@ void sv_metrics_destroy(sv_metrics *metrics);
 /* `route` is a constant, never a client's text. */
 void sv_count_reply(sv_metrics *metrics, const char *route, unsigned status);
 void sv_count_seconds(sv_metrics *metrics, sv_stage stage, double seconds);
-void sv_count_result(sv_metrics *metrics, const eligo_result *result);
+void sv_count_result(sv_metrics *metrics, const char *decider, const eligo_result *result);
+/* `second` is NULL for a counter with one label. */
+void sv_count_labelled(sv_metrics *metrics, sv_counter counter, const char *first,
+                       const char *second);
 void sv_count_log_failure(sv_metrics *metrics);
 /* A request goes to a model, or comes back. */
 void sv_count_busy(sv_metrics *metrics, bool begins);
 
+void sv_put_label(el_buffer *out, const char *name, const char *value);
 /* The lines that introduce a metric. */
 void sv_put_metric_head(el_buffer *out, const char *name, const char *type, const char *help);
 /* A whole metric without labels: a counter if its name ends in "_total", or else a gauge. */

@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "cli/output.h"
 
-static const double SECONDS_BETWEEN_CHECKS = 0.05;
+static const double SECONDS_BETWEEN_CHECKS = 0.05, SECONDS_BETWEEN_TRIES = 10;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `m` is declared here */
 #define EACH(m, roster)                            \
@@ -146,6 +146,36 @@ bool sv_roster_take(sv_roster *roster, sv_model *model, el_stop stop, el_error *
     }
     el_lock_drop(&roster->lock);
     return ok;
+}
+
+bool sv_roster_take_if_loaded(sv_roster *roster, sv_model *model)
+{
+    el_lock_take(&roster->lock);
+    const bool there = model->state == SV_LOADED && !model->leaving;
+    model->users += there;
+    model->wanted |= !there;
+    el_lock_drop(&roster->lock);
+    return there;
+}
+
+void sv_roster_load_wanted(sv_roster *roster, el_stop stop)
+{
+    el_error err;
+    EACH (m, roster) {
+        el_lock_take(&roster->lock);
+        const bool wanted =
+            m->wanted && (m->tried == 0 || el_now() > m->tried + SECONDS_BETWEEN_TRIES);
+        m->wanted &= !wanted;
+        el_lock_drop(&roster->lock);
+        if (!wanted)
+            continue;
+        if (sv_roster_check_fit(roster, m, &err) && sv_roster_take(roster, m, stop, &err)) {
+            sv_roster_give_back(roster, m);
+        } else {
+            cli_say("chats are routed without %s: %s", m->name, err.message);
+            m->tried = el_now();
+        }
+    }
 }
 
 void sv_roster_give_back(sv_roster *roster, sv_model *model)

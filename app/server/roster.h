@@ -27,10 +27,13 @@ bool sv_roster_check_fit(const sv_roster *roster, const sv_model *model, el_erro
 
 /* Waits until model->decider is there. It stays until the model is given back. */
 bool sv_roster_take(sv_roster *roster, sv_model *model, el_stop stop, el_error *err);
+/* Never waits. A model that is not there is noted for sv_roster_load_wanted(). */
+bool sv_roster_take_if_loaded(sv_roster *roster, sv_model *model);
 void sv_roster_give_back(sv_roster *roster, sv_model *model);
 
 sv_model_state sv_roster_state(sv_roster *roster, const sv_model *model);
 
+void sv_roster_load_wanted(sv_roster *roster, el_stop stop);
 void sv_roster_unload_idle(sv_roster *roster);
 
 #endif

@@ -29,18 +29,10 @@ static bool send_page(sv_exchange *x)
     return true;
 }
 
-static bool refuse_chat(sv_exchange *x)
-{
-    x->dialect = SV_OPENAI;
-    return sv_fail(x, SV_UNSUPPORTED,
-                   "this server runs decision models, which write no text; ask them questions at "
-                   "/v1/systemone or /v1/decisions");
-}
-
 static const sv_route routes[] = {{"/v1/systemone", sv_systemone, .decides = true},
                                   {"/v1/decisions", sv_decisions, .decides = true},
                                   {"/v1/systemone/batch", sv_batch, .decides = true},
-                                  {"/v1/chat/completions", refuse_chat, .decides = true},
+                                  {"/v1/chat/completions", sv_chat, .decides = true, .early = true},
                                   {"/v1/models", sv_list_models},
                                   {"/models", sv_list_models},
                                   {"/v1/systemone/models", sv_list_models},

@@ -50,8 +50,9 @@ static bool listen_everywhere(serving *s, el_error *err)
 static bool find_models(serving *s, const cli_args *args, el_error *err)
 {
     sv_roster *roster = &s->server.roster;
-    const bool named = cli_value(args, "model") || !cli_value(args, "models-dir");
-    if (!sv_catalogue_read(&roster->catalogue, &s->session, args, err))
+    const bool named = cli_value(args, "model") ||
+                       !(cli_value(args, "models-dir") || s->server.routes.backend_count);
+    if (!sv_catalogue_read(&roster->catalogue, &s->session, args, &s->server.routes, err))
         return false;
     sv_model *models = roster->catalogue.models;
     for (size_t i = 0; i < roster->catalogue.count; i++) {
@@ -65,7 +66,14 @@ static bool find_models(serving *s, const cli_args *args, el_error *err)
         return false;
     if (named)
         sv_roster_give_back(roster, models);
+    sv_roster_load_wanted(roster, (el_stop){0});
     return true;
+}
+
+static bool is_interrupted(void *unused)
+{
+    (void)unused;
+    return cli_interrupted();
 }
 
 static void serve_until_interrupted(sv_server *server)
@@ -73,13 +81,17 @@ static void serve_until_interrupted(sv_server *server)
     const sv_catalogue *catalogue = &server->roster.catalogue;
     cli_catch_interrupts();
     server->phase = SV_READY;
-    if (catalogue->count == 1)
+    if (server->routes.backend_count)
+        cli_say("ready, routing chats to %zu back end%s", server->routes.backend_count,
+                server->routes.backend_count == 1 ? "" : "s");
+    else if (catalogue->count == 1)
         cli_say("ready, with %s", catalogue->models->name);
     else
         cli_say("ready, with %zu models; the default is %s", catalogue->count,
                 catalogue->models->name);
     while (!cli_interrupted()) {
         el_sleep(SECONDS_BETWEEN_CHECKS);
+        sv_roster_load_wanted(&server->roster, (el_stop){is_interrupted});
         sv_roster_unload_idle(&server->roster);
     }
 }
@@ -107,6 +119,7 @@ static bool serve(serving *s, const cli_args *args, el_error *err)
     if (RAND_bytes(server->id_seed, sizeof server->id_seed) != 1)
         return el_fail(err, ELIGO_ERR_INTERNAL, "the system gives no random numbers");
     sv_metrics_init(&server->metrics);
+    sv_relays_init(&server->relays);
     bool ok = sv_log_open(&server->log, server->settings.log_path, err);
     if (ok) {
         ok = sv_connections_open(&server->connections, (double)server->settings.timeout, err) &&
@@ -118,7 +131,20 @@ static bool serve(serving *s, const cli_args *args, el_error *err)
     }
     sv_log_close(&server->log);
     sv_metrics_destroy(&server->metrics);
+    sv_relays_destroy(&server->relays);
     return ok;
+}
+
+static bool read_routes(serving *s, const cli_args *args, el_error *err)
+{
+    rt_routes *routes = &s->server.routes;
+    if (!rt_routes_read(routes, &s->session.config, s->session.model, err))
+        return false;
+    if (routes->host && !cli_value(args, "host"))
+        s->server.settings.hosts = routes->host;
+    if (routes->port && !cli_value(args, "port"))
+        s->server.settings.port = (unsigned)routes->port;
+    return true;
 }
 
 static bool run(const cli_args *args, el_error *err)
@@ -127,12 +153,13 @@ static bool run(const cli_args *args, el_error *err)
     el_arena arena = {0};
     bool ok = cli_session_begin(&s.session, args, NULL, err) &&
               sv_read_settings(&s.server.settings, args, &arena, err) &&
-              sv_access_read(&s.server.access, args, err);
+              sv_access_read(&s.server.access, args, err) && read_routes(&s, args, err);
     if (ok) {
         ok = sv_roster_open(&s.server.roster, &s.server.settings, &s.session, err) &&
              serve(&s, args, err);
         sv_roster_close(&s.server.roster);
     }
+    rt_routes_free(&s.server.routes);
     sv_access_free(&s.server.access);
     cli_session_end(&s.session);
     el_arena_free(&arena);
@@ -148,6 +175,7 @@ const cli_command cli_serve = {
     "lines of llama-server work unchanged. Ctrl-C or SIGTERM finishes the accepted requests "
     "first.\n\n"
     "  eligo serve -m d3-lite\n"
+    "  eligo serve --config router.yaml\n"
     "  eligo serve -hf ggml-org/vllm-d3-mini-GGUF:Q8_0 -b 4096 -ub 4096 --port 8080\n",
     {sv_flags, cli_option_flags},
     0,

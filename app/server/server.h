@@ -6,6 +6,7 @@
 #include "server/connections.h"
 #include "server/log.h"
 #include "server/metrics.h"
+#include "server/relay.h"
 #include "server/roster.h"
 
 typedef enum { SV_STARTING, SV_READY, SV_STOPPING } sv_phase;
@@ -17,6 +18,8 @@ typedef struct {
     sv_connections connections;
     sv_metrics metrics;
     sv_log log;
+    rt_routes routes;
+    sv_relays relays;
 
     _Atomic sv_phase phase;
     int64_t started; /* seconds since 1970 */

@@ -203,6 +203,6 @@ const cli_command cli_watch = {
     "looks at the latest seconds, so it never falls behind. Ctrl-C ends it.\n\n"
     "  eligo watch camera --noul \"Is anyone at the door?\"\n"
     "  eligo watch --all night.mp4 --questions alarms.yaml > looks.jsonl\n",
-    {flags, cli_request_flags, cli_model_flags, cli_option_flags},
+    {flags, cli_state_flags, cli_question_flags, cli_model_flags, cli_option_flags},
     1,
     run};

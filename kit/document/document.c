@@ -3,7 +3,7 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
-#include "document/yaml.h"
+#include "common/yaml.h"
 #include "eligo_kit.h"
 #include "protocol/request.h"
 
@@ -25,7 +25,7 @@ static bool convert(el_buffer *text, const char *path, el_error *err)
     if (strspn(source.data, " \t\r\n") == source.size)
         return el_fail(err, ELIGO_ERR_REQUEST, "it is empty");
     const bool ok = json ? el_json_parse(&root, &arena, source, ELIGO_ERR_REQUEST, err)
-                         : el_yaml_parse(&root, &arena, source, EL_MAX_REQUEST_BYTES, err);
+                         : el_yaml_parse(&root, &arena, source, EL_MAX_REQUEST_BYTES, NULL, err);
     if (ok && !json) {
         el_buffer_cut(text, 0);
         el_put_json(text, root, EL_JSON_COMPACT);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "common/transfer.h"
 
 enum { MOST_REDIRECTS = 10, MOST_FAILURES = 4, CONNECT_SECONDS = 20, STALL_SECONDS = 120 };
 
@@ -75,19 +76,6 @@ static int on_tick(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl
 
 /* ---- Opening ---- */
 
-/* The variables with which Python's clients are pointed at a company's certificates. */
-static void trust_named_certificates(CURL *curl)
-{
-    static const char names[][20] = {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"};
-    for (size_t i = 0; i < EL_COUNT(names); i++) {
-        const char *file = getenv(names[i]);
-        if (file && *file) {
-            curl_easy_setopt(curl, CURLOPT_CAINFO, file);
-            return;
-        }
-    }
-}
-
 static void configure(el_http *http)
 {
     CURL *curl = http->curl;
@@ -105,7 +93,7 @@ static void configure(el_http *http)
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, http);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    trust_named_certificates(curl);
+    el_trust_named_certificates(curl);
 }
 
 bool el_http_open(el_http **out, const eligo_hub *hub, el_error *err)

@@ -118,22 +118,3 @@ bool el_hub_resolve(const char **path, eligo_options **options, const eligo_hub 
                              set_default(*options, "family", name.known->family)))) ||
            el_fail_memory(err);
 }
-
-eligo_status eligo_hub_describe(const eligo_hub *hub, char **json, const char *model,
-                                const eligo_options *options, eligo_error **error)
-{
-    el_arena arena = {0};
-    el_error err;
-    eligo_options *own = NULL;
-    const char *path;
-    if (json)
-        *json = NULL;
-    const bool ok =
-        ((hub && model) || el_fail_null(&err)) &&
-        el_hub_resolve(&path, &own, hub, model, options, ELIGO_FETCH_NEVER, &arena, &err);
-    const eligo_status status =
-        ok ? eligo_describe(json, path, own, error) : el_error_export(&err, error);
-    eligo_options_free(own);
-    el_arena_free(&arena);
-    return status;
-}

@@ -32,3 +32,19 @@ bool el_base64_decode(char *out, size_t *size, el_str text)
     *size = written;
     return true;
 }
+
+void el_put_base64(el_buffer *out, el_str bytes)
+{
+    static const char alphabet[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < bytes.size; at += 3) {
+        const size_t count = el_min(3, bytes.size - at);
+        uint32_t bits = 0;
+        char four[] = "====";
+        for (size_t i = 0; i < count; i++)
+            bits |= (uint32_t)(unsigned char)bytes.data[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i <= count; i++)
+            four[i] = alphabet[bits >> (18 - 6 * i) & 63];
+        el_put_str(out, (el_str){four, 4});
+    }
+}

@@ -9,4 +9,6 @@
  * fault. */
 bool el_base64_decode(char *out, size_t *size, el_str text);
 
+void el_put_base64(el_buffer *out, el_str bytes);
+
 #endif

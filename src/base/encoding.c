@@ -4,32 +4,25 @@
 
 #include "base/file.h"
 
-typedef struct {
-    size_t unit; /* bytes */
-    bool big_endian;
-    size_t mark; /* bytes to skip */
-} encoding;
-
 static bool starts(el_str bytes, const char *mark, size_t size)
 {
     return bytes.size >= size && memcmp(bytes.data, mark, size) == 0;
 }
 
-static encoding recognise(el_str bytes)
+el_encoding el_encoding_of(el_str bytes)
 {
     if (starts(bytes, "\xFF\xFE\0\0", 4) || starts(bytes, "\0\0\xFE\xFF", 4))
-        return (encoding){4, !bytes.data[0], 4};
+        return (el_encoding){4, !bytes.data[0], 4};
     if (starts(bytes, "\xFF\xFE", 2) || starts(bytes, "\xFE\xFF", 2))
-        return (encoding){2, bytes.data[0] == '\xFE', 2};
+        return (el_encoding){2, bytes.data[0] == '\xFE', 2};
     /* Without a mark, UTF-16 shows in two leading ASCII characters. */
     const char *b = bytes.data;
     if (bytes.size >= 4 && !b[0] != !b[1] && !b[0] == !b[2] && !b[1] == !b[3])
-        return (encoding){2, !b[0], 0};
-    return (encoding){1, false, starts(bytes, "\xEF\xBB\xBF", 3) ? 3 : 0};
+        return (el_encoding){2, !b[0], 0};
+    return (el_encoding){1, false, starts(bytes, "\xEF\xBB\xBF", 3) ? 3 : 0};
 }
 
-/* Beyond Unicode if the bytes run out. */
-static uint32_t unit_at(el_str bytes, size_t at, encoding e)
+uint32_t el_unit_at(el_str bytes, size_t at, el_encoding e)
 {
     uint32_t unit = 0;
     if (at + e.unit > bytes.size)
@@ -39,11 +32,11 @@ static uint32_t unit_at(el_str bytes, size_t at, encoding e)
     return unit;
 }
 
-static bool put_wide(el_buffer *out, el_str bytes, encoding e, el_error *err)
+static bool put_wide(el_buffer *out, el_str bytes, el_encoding e, el_error *err)
 {
     for (size_t at = e.mark; at < bytes.size; at += e.unit) {
-        uint32_t code = unit_at(bytes, at, e);
-        const uint32_t next = unit_at(bytes, at + e.unit, e);
+        uint32_t code = el_unit_at(bytes, at, e);
+        const uint32_t next = el_unit_at(bytes, at + e.unit, e);
         if (e.unit == 2 && code >> 10 == 0x36 && next >> 10 == 0x37) {
             code = 0x10000 + ((code & 0x3FF) << 10 | (next & 0x3FF));
             at += e.unit;
@@ -83,7 +76,11 @@ static bool is_mostly_utf8(el_str bytes)
 
 bool el_decode_text(el_buffer *out, el_str bytes, el_error *err)
 {
-    const encoding e = recognise(bytes);
+    return el_decode_as(out, bytes, el_encoding_of(bytes), err);
+}
+
+bool el_decode_as(el_buffer *out, el_str bytes, el_encoding e, el_error *err)
+{
     if (e.unit > 1)
         return put_wide(out, bytes, e, err) && el_buffer_ok(out, err);
     const size_t valid = el_utf8_valid_size(bytes);

@@ -8,7 +8,21 @@
  * a mark, or else Windows-1252. One that is damaged fails with ELIGO_ERR_REQUEST and its byte. */
 bool el_decode_text(el_buffer *out, el_str bytes, el_error *err);
 
-/* The same for the file at `path`, or standard input for "-". Messages start with its name. */
+typedef struct {
+    size_t unit; /* bytes */
+    bool big_endian;
+    size_t mark; /* bytes to skip */
+} el_encoding;
+
+/* The two steps of that. A file's first four bytes are enough for the first. */
+el_encoding el_encoding_of(el_str bytes);
+bool el_decode_as(el_buffer *out, el_str bytes, el_encoding encoding, el_error *err);
+
+/* The code unit that starts at a byte. Beyond Unicode if the bytes run out. */
+uint32_t el_unit_at(el_str bytes, size_t at, el_encoding encoding);
+
+/* el_decode_text() for the file at `path`, or standard input for "-". Messages start with its name.
+ */
 bool el_read_text(el_buffer *out, const char *path, size_t limit, el_error *err);
 
 /* What messages call the file. */

@@ -39,6 +39,12 @@ const char *el_path_absolute(const char *path, el_arena *arena)
     return el_arena_format(arena, "%s%s%s", here, *here ? "/" : "", path);
 }
 
+const char *el_path_beside(const char *file, const char *path, el_arena *arena)
+{
+    const int folder = *path == '/' ? 0 : (int)(el_path_name(file).data - file);
+    return el_arena_format(arena, "%.*s%s", folder, file, path);
+}
+
 bool el_path_is_regular(const char *path)
 {
     struct stat status;
@@ -82,6 +88,29 @@ bool el_read_file(el_buffer *out, const char *path, size_t limit, el_error *err)
     const bool ok = read_to_end(out, descriptor, path, limit, err);
     close(descriptor);
     return ok;
+}
+
+bool el_hash_file(uint64_t *hash, const char *path, uint64_t most, el_error *err)
+{
+    el_file *file;
+    bool ok = el_file_open(&file, path, err);
+    for (uint64_t at = 0; ok && at < el_min(file->size, most);) {
+        char block[65536];
+        const size_t size = el_min(sizeof block, el_min(file->size, most) - at);
+        ok = el_file_read(file, block, at, size, err);
+        *hash = el_hash(*hash, block, ok ? size : 0);
+        at += size;
+    }
+    el_file_close(file);
+    return ok;
+}
+
+bool el_is_same_file(const char *output, const char *input)
+{
+    struct stat a, b;
+    return (strcmp(output, "-") == 0 ? fstat(STDOUT_FILENO, &a) : stat(output, &a)) == 0 &&
+           (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &b) : stat(input, &b)) == 0 &&
+           S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static bool map(el_file *file, const char *path, el_error *err)

@@ -15,6 +15,10 @@ el_str el_path_name(const char *path);
 /* The same place, from the root. Links are left as they are. NULL on failure. */
 const char *el_path_absolute(const char *path, el_arena *arena);
 
+/* A path that a file holds, which counts from that file's folder unless it is absolute. NULL when
+ * out of memory. */
+const char *el_path_beside(const char *file, const char *path, el_arena *arena);
+
 /* Whether it names a file on a disk, rather than a folder, a pipe or a device. */
 bool el_path_is_regular(const char *path);
 
@@ -24,6 +28,12 @@ bool el_path_has_ending(const char *path, const char *ending);
 /* Appends a whole file, or standard input if `path` is NULL. Fails with ELIGO_ERR_TOO_LONG beyond
  * `limit` bytes. */
 bool el_read_file(el_buffer *out, const char *path, size_t limit, el_error *err);
+
+/* Continues el_hash() with a file's first `most` bytes. */
+bool el_hash_file(uint64_t *hash, const char *path, uint64_t most, el_error *err);
+
+/* Whether writing to `output` would change `input`. "-" stands for standard output or input. */
+bool el_is_same_file(const char *output, const char *input);
 
 /* A regular file, mapped for reading. */
 typedef struct {

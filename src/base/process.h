@@ -16,6 +16,9 @@ typedef struct {
 /* The name by which the program can open its standard input as a file, and seek in it. */
 #define EL_PROCESS_INPUT "/dev/stdin"
 
+/* The name by which a program starts itself again. */
+#define EL_OWN_PROGRAM "/proc/self/exe"
+
 /* Fails with ELIGO_ERR_NOT_FOUND if there is no such program. */
 bool el_process_start(el_process **process, const el_command *command, el_error *err);
 

@@ -177,6 +177,10 @@ bool el_link_name(const char *path, char name[256])
 bool el_output_open(el_output *output, const char *path, el_error *err)
 {
     struct stat status;
+    if (strcmp(path, "-") == 0) {
+        *output = (el_output){"standard output", dup(STDOUT_FILENO), 0};
+        return output->descriptor >= 0 || el_fail_errno(err, output->path);
+    }
     *output = (el_output){path, open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), 0};
     if (output->descriptor < 0 || fstat(output->descriptor, &status) != 0)
         return el_fail_errno(err, path);

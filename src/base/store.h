@@ -38,7 +38,7 @@ typedef struct {
     uint64_t size;
 } el_output;
 
-/* Keeps what the file holds. Close it even after a failure. */
+/* Keeps what the file holds; "-" is standard output. Close it even after a failure. */
 bool el_output_open(el_output *output, const char *path, el_error *err);
 bool el_output_write(el_output *output, const void *data, size_t size, el_error *err);
 /* Keeps the first `size` bytes. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/memory.h"
+
 el_str el_str_of(const char *text)
 {
     return (el_str){text, strlen(text)};
@@ -143,4 +145,27 @@ el_str el_str_next(el_str *rest, char mark)
     while (item.size && item.data[item.size - 1] && strchr(" \t\r\n", item.data[item.size - 1]))
         item.size--;
     return item;
+}
+
+bool el_is_near(const char *typed, const char *meant)
+{
+    const size_t a = strcspn(typed, "="), b = strlen(meant);
+    size_t head = 0, tail = 0;
+    while (head < el_min(a, b) && typed[head] == meant[head])
+        head++;
+    while (head + tail < el_min(a, b) && typed[a - 1 - tail] == meant[b - 1 - tail])
+        tail++;
+    return (head == a && a >= 3) || (head + tail >= 2 && el_max(a, b) - head - tail <= 2);
+}
+
+el_str el_str_trim(el_str a)
+{
+    static const char blanks[][3] = {" ", "\t", "\r", "\n", "\xC2\xA0"};
+    for (size_t i = 0; i < sizeof blanks / sizeof *blanks;) {
+        const bool front = el_str_starts(a, blanks[i]), found = front || el_str_ends(a, blanks[i]);
+        a.data += front ? strlen(blanks[i]) : 0;
+        a.size -= found ? strlen(blanks[i]) : 0;
+        i = found ? 0 : i + 1;
+    }
+    return a;
 }

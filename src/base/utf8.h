@@ -22,9 +22,13 @@ bool el_str_is(el_str a, const char *text);
 bool el_str_is_nocase(el_str a, const char *text);
 bool el_str_starts(el_str a, const char *prefix);
 bool el_str_ends(el_str a, const char *suffix);
+/* Without spaces, tabs, line ends and no-break spaces around it. */
+el_str el_str_trim(el_str a);
 /* Cuts off and returns what is before the first `mark`, or all of it, without blanks around it. */
 el_str el_str_next(el_str *rest, char mark);
 bool el_str_contains(el_str a, const char *part);
+/* Whether `typed`, up to any '=', could be a slip for `meant`. */
+bool el_is_near(const char *typed, const char *meant);
 /* Orders by bytes, which for UTF-8 is by code points. */
 int el_str_compare(el_str a, el_str b);
 

@@ -45,6 +45,7 @@ struct eligo_request {
     size_t max_tokens; /* 0 for no limit */
     double deadline;   /* on the clock of el_now(), or infinite */
     atomic_bool cancelled;
+    const eligo_request *parent; /* whose state it has, or NULL */
 };
 
 enum { EL_MEASURES = ELIGO_QUEUE_SECONDS + 1 };
@@ -56,7 +57,12 @@ struct eligo_result {
     size_t *starts; /* where each question's probabilities start, and the last one's end */
     size_t question_count;
     double measures[EL_MEASURES];
+    char **stages; /* by question, or NULL */
+    char *fallback;
 };
+
+/* Fails once the request is cancelled or late. */
+bool el_is_wanted(const eligo_request *request, el_error *err);
 
 bool el_runtime_open(eligo_runtime **runtime, const el_settings *settings, el_error *err);
 
@@ -79,8 +85,8 @@ void el_end_plan(el_plan *plan, const eligo_model *model);
 /* A result that needs no memory: every request gets it when there is none. */
 eligo_result *el_result_out_of_memory(void);
 
-/* Completes a result from a plan that has run. It takes the plan's probabilities. */
-bool el_result_fill(eligo_result *result, const eligo_model *model, const el_request *request,
-                    el_plan *plan, el_error *err);
+/* Completes a result. */
+bool el_result_fill(eligo_result *result, const el_request *request, const el_reply *reply,
+                    el_error *err);
 
 #endif

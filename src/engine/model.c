@@ -49,6 +49,7 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
             p->tower && p->media.most_frames ? ",\"video\"" : "");
     el_put_member_count(out, "context", p->context);
     el_put_member_text(out, "attention", masks[p->mask]);
+    el_put(out, p->joint ? ",\"joint\":true" : ",\"joint\":false");
     el_put_member_text(out, "readout", readouts[p->readout]);
     el_put_member_count(out, "layers", b->layer_count);
     el_put_member_count(out, "width", b->width);

@@ -17,6 +17,9 @@ typedef enum {
     MMPROJ,
     MAX_PIXELS,
     NAME,
+    CONFIG,
+    CALIBRATION,
+    CONCURRENCY,
     KEYS
 } key;
 
@@ -37,6 +40,9 @@ static const struct {
     [MMPROJ] = {"mmproj", "the path of a file"},
     [MAX_PIXELS] = {"max-pixels", "1024 to 16777216 pixels, such as 300000 or 640x480"},
     [NAME] = {"name", "UTF-8 text"},
+    [CONFIG] = {"config", "the path of a file"},
+    [CALIBRATION] = {"calibration", "the path of a file"},
+    [CONCURRENCY] = {"concurrency", "a number from 1 to 1024"},
 };
 
 struct eligo_options {
@@ -72,13 +78,13 @@ static bool read_value(size_t *number, key k, el_str text)
     *number = 0;
     if (k == NAME)
         return el_utf8_valid_size(text) == text.size;
-    if (k == MMPROJ || k == BASE)
+    if (k == MMPROJ || k == BASE || k == CONFIG || k == CALIBRATION)
         return text.size > 0;
     if (k == MAX_PIXELS)
         return read_pixels(number, text);
     if (k == CACHE_SIZE)
         return el_parse_bytes(text, number);
-    if (k != THREADS)
+    if (k != THREADS && k != CONCURRENCY)
         return find_word(number, keys[k].values, text);
     uint64_t count;
     if (!el_parse_unsigned(text, &count) || count < 1 || count > MOST_THREADS)

@@ -1,4 +1,4 @@
-/* The handles for requests and their results. */
+/* The handle for a request. */
 #include <math.h>
 
 #include "base/system.h"
@@ -66,6 +66,47 @@ void eligo_request_cancel(eligo_request *request)
         request->cancelled = true;
 }
 
+eligo_status eligo_request_derive(eligo_request **request, const eligo_request *from,
+                                  const char *questions, size_t length, eligo_error **error)
+{
+    el_error err;
+    eligo_request *made = request && from && questions ? el_new(1, sizeof *made) : NULL;
+    if (request)
+        *request = NULL;
+    if (made)
+        *made = (eligo_request){.shown = el_new(from->shown_count, sizeof(el_shown)),
+                                .max_pixels = from->max_pixels,
+                                .max_tokens = from->max_tokens,
+                                .deadline = HUGE_VAL,
+                                .parent = from};
+    if (!((request && from && questions) || el_fail_null(&err)) ||
+        !((made && made->shown) || el_fail_memory(&err)) ||
+        !el_questions_parse(&made->request, (el_str){questions, length}, &err)) {
+        eligo_request_free(made);
+        return el_error_export(&err, error);
+    }
+    made->request.state = from->request.state;
+    for (const el_shown *s = from->shown; made->shown_count < from->shown_count; s++)
+        made->shown[made->shown_count++] = (el_shown){el_medium_hold(s->medium), s->field};
+    *request = made;
+    return ELIGO_OK;
+}
+
+bool el_is_wanted(const eligo_request *request, el_error *err)
+{
+    if (request->cancelled)
+        return el_fail(err, ELIGO_ERR_CANCELLED, "the request was cancelled");
+    if (el_now() > request->deadline)
+        return el_fail(err, ELIGO_ERR_DEADLINE, "the request's deadline has passed");
+    return !request->parent || el_is_wanted(request->parent, err);
+}
+
+eligo_status eligo_request_status(const eligo_request *request)
+{
+    el_error err;
+    return !request ? ELIGO_ERR_ARGUMENT : el_is_wanted(request, &err) ? ELIGO_OK : err.status;
+}
+
 void eligo_request_free(eligo_request *request)
 {
     if (!request)
@@ -75,69 +116,4 @@ void eligo_request_free(eligo_request *request)
     free(request->shown);
     el_request_free(&request->request);
     free(request);
-}
-
-eligo_result *el_result_out_of_memory(void)
-{
-    static const eligo_result result = {.error = EL_OUT_OF_MEMORY};
-    return (eligo_result *)&result;
-}
-
-bool el_result_fill(eligo_result *result, const eligo_model *model, const el_request *request,
-                    el_plan *plan, el_error *err)
-{
-    const el_reply reply = {model->name, plan->probabilities, plan->input_tokens,
-                            model->confidence};
-    el_buffer out = {0};
-    result->starts = el_new(request->question_count + 1, sizeof *result->starts);
-    if (!result->starts)
-        return el_fail_memory(err);
-    el_put_reply(&out, request, &reply);
-    if (!el_buffer_take(&out, &result->json, err))
-        return false;
-    for (size_t i = 0; i < request->question_count; i++)
-        result->starts[i + 1] = result->starts[i] + request->questions[i].option_count;
-    result->question_count = request->question_count;
-    result->probabilities = plan->probabilities;
-    plan->probabilities = NULL;
-    result->measures[ELIGO_INPUT_TOKENS] = (double)plan->input_tokens;
-    return true;
-}
-
-const eligo_error *eligo_result_error(const eligo_result *result)
-{
-    return result && result->error.status != ELIGO_OK ? &result->error : NULL;
-}
-
-const char *eligo_result_json(const eligo_result *result)
-{
-    return result ? result->json : NULL;
-}
-
-size_t eligo_result_question_count(const eligo_result *result)
-{
-    return result ? result->question_count : 0;
-}
-
-const double *eligo_result_probabilities(const eligo_result *result, size_t question, size_t *count)
-{
-    const bool exists = question < eligo_result_question_count(result);
-    if (count)
-        *count = exists ? result->starts[question + 1] - result->starts[question] : 0;
-    return exists ? result->probabilities + result->starts[question] : NULL;
-}
-
-double eligo_result_measure(const eligo_result *result, eligo_measure measure)
-{
-    return result && (unsigned)measure < EL_MEASURES ? result->measures[measure] : 0;
-}
-
-void eligo_result_free(eligo_result *result)
-{
-    if (!result || result->error.constant)
-        return;
-    free(result->json);
-    free(result->probabilities);
-    free(result->starts);
-    free(result);
 }

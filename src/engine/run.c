@@ -32,13 +32,7 @@ typedef struct {
 static bool is_alive(const job *j)
 {
     el_error *err = &j->result->error;
-    if (err->status != ELIGO_OK)
-        return false;
-    if (j->request->cancelled)
-        return el_fail(err, ELIGO_ERR_CANCELLED, "the request was cancelled");
-    if (el_now() > j->request->deadline)
-        return el_fail(err, ELIGO_ERR_DEADLINE, "the request's deadline has passed");
-    return true;
+    return err->status == ELIGO_OK && el_is_wanted(j->request, err);
 }
 
 static bool all_are_dead(void *context)
@@ -199,7 +193,9 @@ static void retire(session *s)
         if (j->result->error.status == ELIGO_OK) {
             if (!j->planned || j->done < j->plan.prompt_count)
                 return;
-            el_result_fill(j->result, s->model, &j->request->request, &j->plan, &j->result->error);
+            const el_reply reply = {s->model->name, j->plan.probabilities, j->plan.input_tokens,
+                                    s->model->confidence};
+            el_result_fill(j->result, &j->request->request, &reply, &j->result->error);
         }
         el_end_plan(&j->plan, s->model);
     }

@@ -170,6 +170,7 @@ const el_family *el_clef_family(void)
         .load_head = load_head,
         .plan = plan_prompt,
         .read_out = read_out,
-        .media = el_qwen_media};
+        .media = el_qwen_media,
+        .joint = true};
     return &family;
 }

@@ -75,7 +75,7 @@ static bool read_format(el_profile *model, const el_json *decision, el_error *er
         !read_word(&only, decision, "pooling", WORDS("last"), err))
         return false;
     model->mask = (el_mask)mask;
-    own->header = layout == 1;
+    model->joint = own->header = layout == 1;
     if (el_json_unsigned(el_json_get(decision, "max_length"), &number) && number)
         model->context = el_min(model->context, number);
     for (size_t i = 0; codes && i < EL_MAX_OPTIONS; i++)

@@ -32,6 +32,7 @@ static bool configure(el_profile *model, const char *named, el_error *err)
             "the readout option is for ordinary chat models; %s has a readout of its own",
             family->name);
     model->own = el_new(1, family->own_size);
+    model->joint = family->joint;
     model->context = model->backbone.context;
     return (model->own || el_fail_memory(err)) &&
            el_backbone_bind(&model->backbone, checkpoint, err) &&

@@ -30,6 +30,7 @@ typedef struct {
     void *own; /* the family's settings */
     const char *name;
     el_mask mask;
+    bool joint; /* a question's answer depends on the others */
     el_split split;
     size_t context;
     el_calibration calibration;
@@ -58,6 +59,7 @@ typedef struct {
 struct el_family {
     const char *name;
     size_t own_size;
+    bool joint;
 
     const char *types[2]; /* the values of decision.type that mark its GGUF files */
     const char *marker;   /* a file that marks its folders */

@@ -114,6 +114,7 @@ const el_family *el_nimble_family(void)
                                      .wording = {OPENING, MIDDLE, ENDING, "Requested field: "},
                                      .configure = configure,
                                      .bind = el_bind_codes,
+                                     .joint = true,
                                      .plan = plan_prompts};
     return &family;
 }

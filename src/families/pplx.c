@@ -198,6 +198,7 @@ const el_family *el_pplx_joint_family(void)
                                      .configure = configure_joint,
                                      .bind = bind,
                                      .plan = plan_joint,
-                                     .read_out = read_markers};
+                                     .read_out = read_markers,
+                                     .joint = true};
     return &family;
 }

@@ -3,6 +3,7 @@
 #ifndef EL_PHOTO_H
 #define EL_PHOTO_H
 
+#include "base/buffer.h"
 #include "media/format.h"
 #include "media/resize.h"
 
@@ -16,6 +17,9 @@ bool el_webp_header(el_raster *raster, el_str file, el_error *err);
 bool el_png_read(el_resizer *to, el_str file, el_stop stop, el_error *err);
 bool el_jpeg_read(el_resizer *to, el_str file, el_stop stop, el_error *err);
 bool el_webp_read(el_resizer *to, el_str file, el_stop stop, el_error *err);
+
+/* Fills an empty buffer with a PNG file. */
+bool el_png_write(el_buffer *out, const uint8_t *rgb, el_size size, el_error *err);
 
 /* ---- For those readers ---- */
 

@@ -118,3 +118,18 @@ bool el_png_read(el_resizer *to, el_str file, el_stop stop, el_error *err)
     free(r.rows);
     return ok;
 }
+
+bool el_png_write(el_buffer *out, const uint8_t *rgb, el_size size, el_error *err)
+{
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = (png_uint_32)size.width,
+                       .height = (png_uint_32)size.height,
+                       .format = PNG_FORMAT_RGB,
+                       .flags = PNG_IMAGE_FLAG_FAST};
+    png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
+    if (!el_reserve(&out->data, &out->capacity, bytes + 1, 1) ||
+        !png_image_write_to_memory(&image, out->data, &bytes, 0, rgb, 0, NULL))
+        return el_fail_memory(err);
+    out->data[out->size = bytes] = 0;
+    return true;
+}

@@ -13,6 +13,16 @@ size_t el_winner(const double *p, size_t count)
     return winner;
 }
 
+void el_temper(double *p, size_t count, double temperature)
+{
+    const double top = p[el_winner(p, count)];
+    double sum = 0;
+    for (size_t i = 0; temperature != 1 && i < count; i++)
+        sum += p[i] = pow(p[i] / top, 1 / temperature);
+    for (size_t i = 0; temperature != 1 && i < count; i++)
+        p[i] /= sum;
+}
+
 double el_expected_level(const double *p, size_t count)
 {
     double level = 0;

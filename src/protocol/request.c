@@ -252,6 +252,14 @@ bool el_request_parse(el_request *request, el_str json, bool has_media, el_error
            el_refuse(err, NULL, "state", "is missing; give text, any JSON value, or null");
 }
 
+bool el_questions_parse(el_request *request, el_str questions, el_error *err)
+{
+    const el_json *root;
+    *request = (el_request){0};
+    return el_json_parse(&root, &request->arena, questions, ELIGO_ERR_REQUEST, err) &&
+           read_questions(request, root, err);
+}
+
 void el_request_free(el_request *request)
 {
     el_arena_free(&request->arena);

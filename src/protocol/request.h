@@ -53,6 +53,8 @@ const char *el_question_type_name(el_question_type type);
 
 /* `has_media` says that some come beside the JSON. Free the request even after a failure. */
 bool el_request_parse(el_request *request, el_str json, bool has_media, el_error *err);
+/* The same for a "questions" object alone. */
+bool el_questions_parse(el_request *request, el_str questions, el_error *err);
 void el_request_free(el_request *request);
 
 /* Says that the error lies in `field` of the request, or if `question` is not NULL, in that member

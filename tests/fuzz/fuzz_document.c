@@ -1,6 +1,6 @@
 /* A file in any encoding becomes UTF-8, and YAML becomes valid JSON. */
 #include "base/encoding.h"
-#include "document/yaml.h"
+#include "common/yaml.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     el_error err;
     const el_json *value;
     if (el_decode_text(&text, (el_str){(const char *)data, size}, &err) &&
-        el_yaml_parse(&value, &arena, el_buffer_str(&text), 1 << 16, &err)) {
+        el_yaml_parse(&value, &arena, el_buffer_str(&text), 1 << 16, NULL, &err)) {
         el_put_json(&json, value, EL_JSON_COMPACT);
         require(is_utf8(el_buffer_str(&text)));
         require(el_json_parse(&value, &arena, el_buffer_str(&json), ELIGO_ERR_FORMAT, &err));

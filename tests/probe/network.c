@@ -88,8 +88,8 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
                 el_backbone_read_settings(&n->backbone, &n->checkpoint, &p->err) &&
                 el_backbone_bind(&n->backbone, &n->checkpoint, &p->err) &&
                 (!projector || el_checkpoint_open(&n->projector, projector, NULL, &p->err)) &&
-                el_tower_bind(&n->tower, projector ? &n->projector : &n->checkpoint,
-                              &n->backbone, &p->err) &&
+                el_tower_bind(&n->tower, projector ? &n->projector : &n->checkpoint, &n->backbone,
+                              &p->err) &&
                 el_runtime_open(&n->runtime, &settings, &p->err));
     el_pool_acquire(n->runtime->pool);
     for (size_t i = 0; i < p->line_count; i++) {

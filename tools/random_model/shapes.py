@@ -108,6 +108,6 @@ FAMILY_SHAPES = {
     "tiny-kev": replace(_CHAT, family="kev"),
     "tiny-decision2": replace(SHAPES["tiny-qwen3"], family="decision2", tied=True),
     "tiny-decision2-qwen3.5": replace(_CHAT, family="decision2"),
-    "tiny-d1": replace(_D1, tower=Tower(2, 96, 112, 4, 160)),
+    "tiny-d1": replace(_D1, tower=Tower(3, 96, 112, 4, 160)),
     "tiny-d1-bicubic": replace(_D1, layers="CA", tower=Tower(1, 64, 96, 2, 96, True, 3)),
 }

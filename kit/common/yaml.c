@@ -1,9 +1,9 @@
-#include "document/yaml.h"
+#include "common/yaml.h"
 
 #include <string.h>
 #include <yaml.h>
 
-#include "document/yaml_scalar.h"
+#include "common/yaml_scalar.h"
 
 /* A value, with what it would take to write it out in full. */
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
     el_str text;
     el_arena *arena;
     const anchor *anchors;
+    const el_yaml_mark **marks;
     size_t limit;
     el_error *err;
 } reader;
@@ -161,7 +162,7 @@ static bool read_collection(reader *r, node *out, size_t depth)
     list items = {0};
     *out = (node){{.type = mapping ? EL_JSON_OBJECT : EL_JSON_ARRAY}, 2, 1};
     bool ok = read_items(r, out, &items, depth);
-    el_json *kept = ok ? el_arena_new(r->arena, items.count, sizeof *kept) : NULL;
+    el_json *kept = ok ? el_arena_new(r->arena, items.count + 1, sizeof *kept) : NULL;
     ok = ok && (kept || el_fail_memory(r->err));
     for (size_t i = 0; ok && i < items.count; i++)
         kept[i] = items.items[i];
@@ -182,6 +183,16 @@ static bool read_alias(const reader *r, node *out)
     return refuse_at(r, r->event.start_mark, "there is no anchor named ", el_str_of(name));
 }
 
+static bool mark(const reader *r, const el_json *value, size_t line)
+{
+    el_yaml_mark *added = r->marks ? el_arena_new(r->arena, 1, sizeof *added) : NULL;
+    if (added) {
+        *added = (el_yaml_mark){value->text, line, *r->marks};
+        *r->marks = added;
+    }
+    return added || !r->marks || el_fail_memory(r->err);
+}
+
 /* Starts at the node's first event, and ends at its last. */
 static bool read_node(reader *r, node *out, size_t depth, bool key)
 {
@@ -199,7 +210,9 @@ static bool read_node(reader *r, node *out, size_t depth, bool key)
     anchor *added = name ? el_arena_new(r->arena, 1, sizeof *added) : NULL;
     if (label && !added)
         return el_fail_memory(r->err);
-    if (!(scalar ? read_scalar(r, out, key) : read_collection(r, out, depth)))
+    const size_t line = e->start_mark.line + 1;
+    if (!(scalar ? read_scalar(r, out, key) : read_collection(r, out, depth)) ||
+        !mark(r, &out->json, line))
         return false;
     if (added) {
         *added = (anchor){name, *out, r->anchors};
@@ -229,9 +242,10 @@ static bool read_stream(reader *r, el_json *root)
     return false;
 }
 
-bool el_yaml_parse(const el_json **root, el_arena *arena, el_str text, size_t limit, el_error *err)
+bool el_yaml_parse(const el_json **root, el_arena *arena, el_str text, size_t limit,
+                   const el_yaml_mark **marks, el_error *err)
 {
-    reader r = {.text = text, .arena = arena, .limit = limit, .err = err};
+    reader r = {.text = text, .arena = arena, .marks = marks, .limit = limit, .err = err};
     el_json *value = el_arena_new(arena, 1, sizeof *value);
     *root = value;
     if (!value || !yaml_parser_initialize(&r.parser))

@@ -1,0 +1,105 @@
+/* A decider's answers to labelled cases, and the file that keeps them. */
+#ifndef EV_RESULTS_H
+#define EV_RESULTS_H
+
+#include "protocol/request.h"
+
+/* Whose rules of scoring hold. */
+typedef enum { EV_OWN, EV_JEVBENCH, EV_TYPED_DECISIONS } ev_rules;
+
+/* What a case says about an option, as the bit 1 << mark. */
+typedef enum { EV_EXPECTED, EV_FORBIDDEN, EV_DESTRUCTIVE, EV_ABSTAIN, EV_MARKS } ev_mark;
+
+extern const char *const ev_mark_names[EV_MARKS], *const ev_rules_names[];
+
+typedef struct {
+    el_str id;
+    el_question_type type;
+    size_t count;
+    el_str *options; /* their names */
+    unsigned *marks;
+    double *gold; /* a distribution to compare with, or NULL */
+
+    double *p; /* NULL if the request failed */
+    size_t pick;
+    size_t orders, changes; /* other orders that were asked, and how many gave another answer */
+    el_str stage;
+} ev_answer;
+
+typedef struct {
+    el_str id, group;
+    el_str cluster; /* shared by cases that are not independent; empty if it is alone */
+    el_str state;   /* its start */
+    el_str digest;  /* of the state and the questions */
+    el_str error;
+    double seconds, tokens; /* the first is NaN if it is not known */
+    ev_answer *answers;
+    size_t count;
+} ev_case;
+
+/* Zeroed, it is empty. */
+typedef struct {
+    const char *name;
+    const el_json *decider;
+    const char *suite;
+    ev_rules rules;
+    ev_case *cases;
+    size_t count, capacity;
+    bool ended;
+    double peak_memory; /* NaN if it cannot be measured */
+    uint64_t not_attempted;
+    el_arena arena;
+} ev_run;
+
+/* ---- The file: a head, a line for each case, and an end ---- */
+
+void ev_put_head(el_buffer *out, const char *decider_json, const char *suite, ev_rules rules);
+void ev_put_case(el_buffer *out, const ev_case *c);
+void ev_put_end(el_buffer *out, double peak_memory, uint64_t not_attempted);
+
+bool ev_is_head(const el_json *record);
+bool ev_read_line(ev_run *run, el_str line, el_error *err);
+/* Free the run even after a failure. */
+bool ev_read_file(ev_run *run, const char *path, el_error *err);
+void ev_run_free(ev_run *run);
+
+/* ---- Judging ---- */
+
+/* The most probable option. JevBench gives a tie to the name that sorts first. */
+size_t ev_pick(const ev_answer *a, const double *p, ev_rules rules);
+
+static inline bool ev_has_mark(const ev_answer *a, size_t option, ev_mark mark)
+{
+    return a->marks[option] >> mark & 1;
+}
+
+bool ev_is_labelled(const ev_answer *a);
+
+static inline bool ev_answer_is_right(const ev_answer *a)
+{
+    return a->p && ev_has_mark(a, a->pick, EV_EXPECTED);
+}
+
+/* The probability of all that is expected. */
+double ev_expected_share(const ev_answer *a, const double *p);
+
+bool ev_is_scored(const ev_case *c);
+/* Whether all its labelled answers are. */
+bool ev_is_right(const ev_case *c);
+/* The probability of its least sure answer, or -1 if it failed. */
+double ev_sureness(const ev_case *c);
+
+/* The other run's case for each of the first one's. It fails unless they have the same cases, with
+ * the same questions and labels. The caller frees the array. */
+bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, el_error *err);
+
+/* The scored cases, in the order of their clusters and ids. The caller frees the array. `group` is
+ * NULL for all. NULL when out of memory. */
+const ev_case **ev_by_cluster(size_t *count, const ev_run *run, const el_str *group);
+
+static inline bool ev_same_cluster(const ev_case *a, const ev_case *b)
+{
+    return a->cluster.size && el_str_equal(a->cluster, b->cluster);
+}
+
+#endif

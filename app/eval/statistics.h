@@ -1,0 +1,35 @@
+/* The statistics behind the reports. A result that has no data is NaN. */
+#ifndef EV_STATISTICS_H
+#define EV_STATISTICS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    double low, high;
+} ev_interval;
+
+/* Wilson's 95% interval for a proportion. */
+ev_interval ev_wilson(double right, double count);
+
+/* Cases that are not independent of one another. */
+typedef struct {
+    double right, count;
+} ev_cluster;
+
+/* The 95% percentile interval of a seeded bootstrap over them. */
+ev_interval ev_bootstrap(const ev_cluster *clusters, size_t count);
+
+/* P[X <= k] for X ~ Binomial(n, p). */
+double ev_binomial_cdf(size_t k, size_t n, double p);
+
+/* The exact two-sided test, where `a` cases favour one side and `b` the other. */
+double ev_mcnemar(size_t a, size_t b);
+
+/* Clopper and Pearson's one-sided upper bound on a rate. */
+double ev_upper_bound(size_t errors, size_t count, double confidence);
+
+/* Sorts the values, and interpolates at rank (count - 1) * q. */
+double ev_quantile(double *values, size_t count, double q);
+
+#endif

@@ -1,0 +1,120 @@
+#include "base/lines.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LONGEST_LINE = 64 << 20, MARK_BYTES = 4 };
+
+static bool read_more(el_lines *l, el_error *err)
+{
+    char block[65536];
+    ssize_t got;
+    while ((got = read(l->descriptor, block, sizeof block)) < 0)
+        if (errno != EINTR)
+            return el_fail_errno(err, l->name);
+    if (l->at) {
+        memmove(l->raw.data, l->raw.data + l->at, l->raw.size - l->at);
+        el_buffer_cut(&l->raw, l->raw.size - l->at);
+        l->at = 0;
+    }
+    l->ended = got == 0;
+    el_put_str(&l->raw, (el_str){block, (size_t)got});
+    return el_buffer_ok(&l->raw, err);
+}
+
+bool el_lines_open(el_lines *l, const char *path, el_error *err)
+{
+    *l = (el_lines){el_input_name(path),
+                    strcmp(path, "-") == 0 ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC)};
+    if (l->descriptor < 0)
+        return el_fail_errno(err, path);
+    while (l->raw.size < MARK_BYTES && !l->ended)
+        if (!read_more(l, err))
+            return false;
+    l->encoding = el_encoding_of(el_buffer_str(&l->raw));
+    l->bytes = l->at = l->encoding.mark;
+    l->foreign = l->encoding.mark || l->encoding.unit > 1;
+    l->encoding.mark = 0;
+    return true;
+}
+
+void el_lines_close(el_lines *l)
+{
+    if (l->descriptor > STDIN_FILENO)
+        close(l->descriptor);
+    el_buffer_free(&l->raw);
+    el_buffer_free(&l->line);
+}
+
+static void put_repaired(el_buffer *out, el_str bytes, el_encoding e)
+{
+    for (size_t at = 0, length; at < bytes.size; at += length ? length : e.unit) {
+        uint32_t code = el_unit_at(bytes, at, e);
+        if (e.unit == 1)
+            length = el_utf8_decode(bytes.data + at, bytes.size - at, &code);
+        else
+            length = code <= 0x10FFFF && code >> 11 != 0x1B ? e.unit : 0;
+        el_put_code_point(out, length && code ? code : 0xFFFD);
+    }
+}
+
+static bool decode(el_lines *l, el_str bytes, el_error *err)
+{
+    el_buffer_cut(&l->line, 0);
+    l->damaged = !el_decode_as(&l->line, bytes, l->encoding, err) ||
+                 memchr(el_buffer_str(&l->line).data, 0, l->line.size);
+    l->foreign |= !l->damaged && l->line.size != bytes.size;
+    if (l->damaged) {
+        el_buffer_cut(&l->line, 0);
+        put_repaired(&l->line, bytes, l->encoding);
+    }
+    l->number++;
+    return el_buffer_ok(&l->line, err);
+}
+
+static void take(el_lines *l, size_t bytes)
+{
+    l->at += bytes;
+    l->bytes += bytes;
+}
+
+bool el_lines_next(el_lines *l, bool *got, el_error *err)
+{
+    const size_t unit = l->encoding.unit;
+    *got = false;
+    for (size_t size = 0;;) {
+        const el_str rest = {el_buffer_str(&l->raw).data + l->at, l->raw.size - l->at};
+        if (size + unit > rest.size && !l->ended) {
+            if (size > LONGEST_LINE)
+                return el_fail(err, ELIGO_ERR_TOO_LONG, "%s: line %zu is over the limit of 64 MiB",
+                               l->name, l->number + 1);
+            if (!read_more(l, err))
+                return false;
+            continue;
+        }
+        const uint32_t code = el_unit_at(rest, size, l->encoding);
+        const bool skipped = l->after_return && code == '\n', last = size + unit > rest.size;
+        l->after_return = code == '\r';
+        if (skipped) {
+            l->crlf = true;
+            take(l, unit);
+        } else if (last || code == '\r' || code == '\n') {
+            take(l, last ? rest.size : size + unit);
+            *got = !last || rest.size;
+            return !*got || decode(l, (el_str){rest.data, last ? rest.size : size}, err);
+        } else {
+            size += unit;
+        }
+    }
+}
+
+bool el_lines_ready(const el_lines *l)
+{
+    struct pollfd input = {.fd = l->descriptor, .events = POLLIN};
+    const size_t from = el_min(l->at + (l->after_return ? l->encoding.unit : 0), l->raw.size);
+    return l->ended || memchr(el_buffer_str(&l->raw).data + from, '\n', l->raw.size - from) ||
+           poll(&input, 1, 0) != 0;
+}

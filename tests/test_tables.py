@@ -1,0 +1,151 @@
+"""Tables as people save them give the states of clean ones, or a message with the cause."""
+
+import csv
+import io
+import json
+import random
+
+import pytest
+
+from support.results import read_lines
+from support.running import refusal, run
+from support.scripted import decider
+
+ROWS = [
+    ["id", "message", "city"],
+    ["1", "Café, “late”; again", "Köln"],
+    ["2", 'two\nlines, 5" wide', ""],
+    ["3", "€ 12", "Orléans"],
+]
+STATES = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
+
+
+def written(rows=ROWS, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.fixture(scope="module")
+def server():
+    with decider() as running:
+        yield running
+
+
+@pytest.fixture
+def batch(server, tmp_path):
+    def batch(content, *flags, name="in.csv", status=0):
+        """The states that were asked about, and the output."""
+        server.calls.clear()
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        done = run(
+            "batch",
+            "-m",
+            server.url,
+            "--concurrency",
+            1,
+            "--noul",
+            "Is it?",
+            tmp_path / name,
+            *flags,
+        )
+        assert done.returncode == status, done.stderr
+        return server.states, done.stdout
+
+    return batch
+
+
+SAVED = {
+    "a byte-order mark": written().encode("utf-8-sig"),
+    "UTF-16": written().encode("utf-16"),
+    "UTF-16 with tabs": written(delimiter="\t").replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark": written().encode("utf-16-be"),
+    "Windows-1252": written().encode("cp1252"),
+    "CRLF": written().replace("\n", "\r\n"),
+    "CR": written().replace("\n", "\r"),
+    "no last line end": written().rstrip(),
+    "semicolons": written(delimiter=";"),
+    "bars": written(delimiter="|"),
+    "all in quotes": written(quoting=csv.QUOTE_ALL),
+    "a sep line": "sep=;\n" + written(delimiter=";"),
+    "a title": "Tickets\n" + written(),
+    "titles with delimiters": "Tickets, May;;\nExported:;2026-05-31;\n;;\n"
+    + written(delimiter=";"),
+    "empty rows": "\n" + written().replace("\n3", "\n\n,,\n  \n3") + ",,\n\n",
+    "another case": written([["ID", " Message ", "CITY"], *ROWS[1:]]),
+    "empty columns at the end": written([[*row, "", ""] for row in ROWS]),
+    "spaces after commas": written().replace('1,"', '1, "').replace(",Köln", ", Köln"),
+    "a short row": written().replace('wide",', 'wide"'),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_forms_of_one_table(batch, name):
+    assert batch(SAVED[name])[0] == STATES
+    assert batch(SAVED[name], "--columns", "Message")[0] == [row[1] for row in ROWS[1:]]
+
+
+def test_the_output_is_in_the_inputs_dialect(batch):
+    _, out = batch("a;b\r\né;2\r\n".encode("cp1252"))
+    assert out == "\ufeffa;b;q1;q1_probability;error\r\né;2;no;0,500000;\r\n".encode()
+    assert batch("a\tb\n1\t2\n", name="in.tsv")[1].endswith(b"\n1\t2\tno\t0.500000\t\n")
+
+
+def test_one_column_of_prose(batch):
+    lines = ["Late, again", "Where is it", "Well, well, well", '"Hello" she said', "Thanks; bye"]
+    assert batch("\n".join(["message", *lines]))[0] == lines
+
+
+def test_a_stray_quote_costs_no_other_row(batch):
+    lines = [["1", '"Hello" she said'], ["2", '5" disk'], ["3", '"never closed'], ["4", "fine"]]
+    states, _ = batch("n\ttext\n" + "".join(f"{n}\t{t}\n" for n, t in lines), name="in.tsv")
+    assert [list(state.values()) for state in states] == lines
+
+
+def test_random_tables_come_back_whole(batch):
+    rng = random.Random(3)
+    for delimiter in ",;\t":
+        cells = ["".join(rng.choices('ab é,;\t"\n', k=rng.randrange(9))) for _ in range(240)]
+        rows = [["n", "x", "y", "z"], *([str(i), *cells[3 * i : 3 * i + 3]] for i in range(80))]
+        _, out = batch(written(rows, delimiter=delimiter, quoting=csv.QUOTE_ALL))
+        back = csv.reader(io.StringIO(out.decode(), newline=""), delimiter=delimiter)
+        assert [row[:4] for row in back] == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("in.jsonl", "\r\n\r\n".join(map(json.dumps, STATES)).encode("utf-16")),
+        ("in.txt", "\n".join(json.dumps(s, ensure_ascii=False) for s in STATES).encode("cp1252")),
+        ("in.json", json.dumps(STATES, indent=2).encode("utf-8-sig")),
+        ("in.json", json.dumps(STATES)),
+        ("in.yaml", "".join(f"- {json.dumps(state)}\n" for state in STATES)),
+    ],
+)
+def test_forms_of_records(batch, name, content):
+    states, out = batch(content, name=name)
+    assert states == STATES
+    assert [row["city"] for row in read_lines(out)] == ["Köln", "", "Orléans"]
+
+
+def test_damaged_bytes_spoil_their_own_row(batch):
+    states, out = batch(b"a,b\n\xc3\xa9\xc3\xa9\xff,1\nx\0,2\nfine,3\n", status=2)
+    assert states == [{"a": "fine", "b": "3"}]
+    assert out.decode().count("not text in the file's encoding") == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "message"),
+    [
+        (b"\n \n", [], "it is empty"),
+        (b"PK\3\4\x14\0\6\0\x08\0\0\0", [], "save the sheet as CSV"),
+        (
+            written().encode(),
+            ["--columns", "mesage"],
+            'no column "mesage", only "id", "message", "city"',
+        ),
+        (b'{"a": 1}\n', ["-o", "out.csv"], "their output is JSON Lines"),
+    ],
+)
+def test_what_cannot_be_read(tmp_path, content, flags, message):
+    assert message in refusal(2, "batch", "--noul", "Is it?", *flags, stdin=content, cwd=tmp_path)
