@@ -3,7 +3,6 @@
 import argparse
 import ctypes
 import json
-import os
 import random
 import subprocess
 import tempfile
@@ -27,10 +26,8 @@ def batch(build: Path, model: str, table: Path) -> tuple[float, int]:
     output = table.with_suffix(".out.csv")
     output.unlink(missing_ok=True)
     words = [build / "eligo", "batch", "-m", model, "--noul", QUESTION, table, "-o", output]
-    with subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, text=True) as process:
-        summary = json.load(process.stdout) if process.stdout else {}
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss
-    return summary["rows_per_second"], 1024 * peak
+    summary = json.loads(subprocess.check_output(list(map(str, words))))
+    return summary["rows_per_second"], summary["peak_memory_bytes"]
 
 
 def engine(build: Path, model: str, rows: list[str]) -> float:
