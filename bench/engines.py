@@ -65,7 +65,8 @@ class Eligo:
         [result], model = report["workloads"], report["model"]
         extras = {key: report[key] for key in ("load_seconds", "peak_memory_bytes")}
         extras["share_of_peak"] = result.get("share_of_peak", 0)
-        build = f"{model['runtime']['isa']}, {model['precision']}"
+        place = model["runtime"]["isa"] if model["device"] == "cpu" else model["device_note"]
+        build = f"{place}, {model['precision']}"
         return Timing(result["median_seconds"], result["input_tokens"], build, extras)
 
 

@@ -12,6 +12,7 @@ set(kit_libraries PkgConfig::kit_needs Threads::Threads m)
 eligo_objects(eligo_base src/base/*.c)
 eligo_objects(eligo_core src/weights/*.c src/text/*.c src/media/*.c
               src/backends/*.c src/backends/cpu/*.c src/families/*.c src/engine/*.c)
+include(${CMAKE_CURRENT_LIST_DIR}/ggml.cmake)
 eligo_objects(eligo_protocol src/protocol/*.c)
 eligo_objects(eligo_common kit/common/*.c)
 eligo_objects(eligo_kit kit/decider/*.c kit/document/*.c kit/hub/*.c)
@@ -55,8 +56,9 @@ function(eligo_library name)
   set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
 endfunction()
 
-eligo_library(eligo OBJECTS eligo_base eligo_protocol eligo_kernels eligo_core
-              SHARED_NEEDS ${core_libraries} STATIC_NEEDS ${core_libraries})
+eligo_library(eligo OBJECTS eligo_base eligo_protocol eligo_kernels eligo_core eligo_gpu
+              SHARED_NEEDS ${core_libraries} ${ggml_libraries}
+              STATIC_NEEDS ${core_libraries} ${ggml_libraries})
 eligo_library(eligo-kit OBJECTS eligo_base eligo_protocol eligo_common eligo_kit
               SHARED_NEEDS eligo-shared ${kit_libraries} STATIC_NEEDS eligo-static ${kit_libraries})
 

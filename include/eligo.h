@@ -76,7 +76,8 @@ ELIGO_API void eligo_error_free(eligo_error *error);
  * For a runtime:
  *   threads      1 to 1024; by default the cores that the process may use
  *   isa          auto | scalar | avx2 | avxvnni | avx512 | neon
- *   device       auto | cpu | gpu
+ *   device       auto | cpu | gpu | a name from eligo_runtime_info(). With auto, each model goes to
+ *                a GPU that has room for it, and else to the CPU
  *   cache-size   bytes kept between requests, with an optional K, M or G: three quarters for prompt
  *                prefixes and one for encoded pictures; 256M by default, 0 for none
  * For a model:
@@ -113,15 +114,17 @@ typedef struct eligo_runtime eligo_runtime;
 /* ELIGO_ERR_UNSUPPORTED if this machine lacks the instruction set or the device asked for. */
 ELIGO_API eligo_status eligo_runtime_open(eligo_runtime **runtime, const eligo_options *options,
                                           eligo_error **error);
-/* A JSON object: "threads", "isa", "available_isas", "device", "cache_size". */
+/* A JSON object: "threads", "isa", "available_isas", "cache_size", "device" (which it prefers) and
+ * "devices". Those but the CPU have "description", "kind", "free_bytes" and "total_bytes". */
 ELIGO_API const char *eligo_runtime_info(const eligo_runtime *runtime);
 /* The most int8 multiply-adds that its threads can do in a second, which takes a third of a second
  * to measure. 0 for plain C. */
 ELIGO_API double eligo_runtime_measure_peak(eligo_runtime *runtime);
 
 typedef enum eligo_count {
-    ELIGO_PASSES = 0, /* that it has run */
-    ELIGO_WAITING = 1 /* calls that wait for its threads now */
+    ELIGO_PASSES = 0,           /* that it has run */
+    ELIGO_WAITING = 1,          /* calls that wait for its threads now */
+    ELIGO_PEAK_DEVICE_BYTES = 2 /* the most that its models have held on devices but the CPU */
 } eligo_count;
 
 /* 0 for a count that this version does not know. */
@@ -143,7 +146,8 @@ ELIGO_API eligo_status eligo_model_open(eligo_model **model, const char *path,
 ELIGO_API eligo_status eligo_model_open_on(eligo_model **model, eligo_runtime *runtime,
                                            const char *path, const eligo_options *options,
                                            eligo_error **error);
-/* The JSON object of eligo_describe(), and under "runtime" that of eligo_runtime_info(). */
+/* The JSON object of eligo_describe(), with the "device" that it is on, a "device_note" for people
+ * where there was a choice, and under "runtime" the object of eligo_runtime_info(). */
 ELIGO_API const char *eligo_model_info(const eligo_model *model);
 /* The runtime that the model is on. It lasts as long as the model; do not close it. */
 ELIGO_API eligo_runtime *eligo_model_runtime(const eligo_model *model);

@@ -94,6 +94,8 @@ ELIGO_API eligo_status eligo_decider_run(eligo_decider *decider, eligo_request *
 ELIGO_API const char *eligo_decider_info(const eligo_decider *decider);
 /* The model that the decider owns, or NULL if it is not one local model. */
 ELIGO_API eligo_model *eligo_decider_model(const eligo_decider *decider);
+/* The runtime of its local models, or NULL. Do not close it. */
+ELIGO_API eligo_runtime *eligo_decider_runtime(const eligo_decider *decider);
 ELIGO_API void eligo_decider_close(eligo_decider *decider);
 
 /* ---- Documents ---- */

@@ -8,9 +8,15 @@ if(ELIGO_KERNELS_ONLY)
   return()
 endif()
 
-set(internals eligo_base eligo_protocol eligo_common eligo_kernels eligo_core eligo_kit)
+set(internals eligo_base eligo_protocol eligo_common eligo_kernels eligo_core eligo_gpu eligo_kit)
 add_executable(probe probe/probe.c probe/network.c probe/media.c probe/head.c)
 target_link_libraries(probe PRIVATE ${internals} -Wl,--wrap=el_pool_run)
+
+if(ELIGO_GGML)
+  add_library(bad_driver MODULE probe/bad_driver.c)
+  target_include_directories(bad_driver SYSTEM PRIVATE ${ggml_headers})
+  set_target_properties(bad_driver PROPERTIES C_VISIBILITY_PRESET default)
+endif()
 
 set(ELIGO_PYTHON python3 CACHE STRING "A Python that has tests/requirements.txt")
 set(generate ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tools ${ELIGO_PYTHON} -m

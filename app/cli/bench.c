@@ -152,6 +152,10 @@ static void view(el_buffer *out, const el_json *result, const void *context)
     cli_put_columns(out, &rows, "lrrrrrrr");
     el_putf(out, "\nLoaded in %.2f s. Peak memory ", cli_number(result, "load_seconds"));
     cli_put_bytes(out, cli_number(result, "peak_memory_bytes"));
+    if (cli_number(result, "device_memory_bytes") > 0) {
+        el_put(out, ", and on the device ");
+        cli_put_bytes(out, cli_number(result, "device_memory_bytes"));
+    }
     if (cli_number(result, "int8_peak") > 0)
         el_putf(out, ". The int8 peak is %.0f G multiply-adds a second",
                 cli_number(result, "int8_peak") / 1e9);
@@ -171,7 +175,9 @@ static bool measure(el_buffer *out, cli_session *session, const job *jobs, size_
 
     const eligo_model *model = eligo_decider_model(session->decider);
     bench b = {session, runs};
-    b.peak = model ? eligo_runtime_measure_peak(eligo_model_runtime(model)) : 0;
+    b.peak = model && !cli_device_memory(session)
+                 ? eligo_runtime_measure_peak(eligo_model_runtime(model))
+                 : 0;
     el_put_member_double(out, "int8_peak", b.peak);
     el_putf(out, ",\"model\":%s,\"workloads\":[",
             model ? eligo_model_info(model) : eligo_decider_info(session->decider));
@@ -182,6 +188,7 @@ static bool measure(el_buffer *out, cli_session *session, const job *jobs, size_
     }
     el_put(out, "]");
     el_put_member_count(out, "peak_memory_bytes", el_peak_memory());
+    el_put_member_double(out, "device_memory_bytes", cli_device_memory(session));
     el_put(out, "}");
     return el_buffer_ok(out, err);
 }

@@ -41,6 +41,13 @@ static void view(el_buffer *out, const el_json *result, const void *context)
     el_buffer rows = {0};
     (void)context;
     put_members(&rows, result);
+    const el_json *devices = el_json_get(el_json_get(result, "runtime"), "devices"), *d;
+    for (size_t i = 1; (d = el_json_at(devices, i)); i++) {
+        el_putf(&rows, "  %s\t%s, %s; ", cli_text(d, "name"), cli_text(d, "description"),
+                cli_text(d, "kind"));
+        cli_put_bytes(&rows, cli_number(d, "free_bytes"));
+        el_put(&rows, " free\n");
+    }
     cli_put_columns(out, &rows, "ll");
 }
 

@@ -15,7 +15,8 @@ const cli_flag cli_option_flags[] = {
     {"threads", CLI_ONE_VALUE, "N", "by default, the cores that the process may use", 't'},
     {"precision", CLI_ONE_VALUE, "int8|bf16|f32", "the arithmetic; int8 by default"},
     {"isa", CLI_ONE_VALUE, "NAME", "scalar, avx2, avxvnni, avx512 or neon; by default the best"},
-    {"device", CLI_ONE_VALUE, "auto|cpu|gpu", "where it runs"},
+    {"device", CLI_ONE_VALUE, "auto|cpu|gpu|NAME",
+     "auto takes a GPU that has room; `eligo info` has the names"},
     {"cache-size", CLI_ONE_VALUE, "BYTES",
      "for prefixes and pictures; 256M by default, 0 for none"},
     {"confidence", CLI_ONE_VALUE, "standard|entropy", "the formula for \"confidence\""},
@@ -127,6 +128,12 @@ void cli_session_end(cli_session *session)
     el_outline_close(&session->config);
     eligo_hub_close(session->hub);
     eligo_options_free(session->options);
+}
+
+double cli_device_memory(const cli_session *session)
+{
+    return (double)eligo_runtime_count(eligo_decider_runtime(session->decider),
+                                       ELIGO_PEAK_DEVICE_BYTES);
 }
 
 double cli_sureness(const eligo_result *result)

@@ -33,6 +33,9 @@ bool cli_session_open(cli_session *session, el_error *err);
 /* Free the result even after a failure. */
 bool cli_session_answer(const cli_session *session, eligo_request *request, eligo_result **result,
                         el_error *err);
+/* The most bytes that its models have held on GPUs. */
+double cli_device_memory(const cli_session *session);
+
 void cli_session_end(cli_session *session);
 
 /* The probability of a result's least sure answer. */

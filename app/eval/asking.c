@@ -200,7 +200,8 @@ bool ev_ask_suite(ev_run *run, const ev_suite *suite, const cli_session *session
         ok = do_case(&a, done, true, err);
     }
     cli_end_count(&progress);
-    ev_put_end(&a.line, local ? (double)el_peak_memory() : NAN, suite->count - done);
+    ev_put_end(&a.line, local ? (double)el_peak_memory() : NAN,
+               local ? cli_device_memory(session) : NAN, suite->count - done);
     ok = ok && save_line(&a, err);
     if (ok && done < suite->count)
         *err = a.outage;

@@ -14,7 +14,7 @@ enum { VERSION = 1 };
     "max_destructive, "                                                                   \
     "max_missed_abstentions, max_ece, max_brier, max_log_loss, max_kl, max_level_error, " \
     "max_highest_wrong, max_order_changes, max_p50_seconds, max_p95_seconds, max_input_tokens"
-#define GATES GROUP_GATES ", max_peak_memory"
+#define GATES GROUP_GATES ", max_peak_memory, max_device_memory"
 
 static bool read_amount(double *limit, ev_score score, el_str text)
 {
@@ -28,14 +28,14 @@ static bool read_amount(double *limit, ev_score score, el_str text)
     const el_str unit = el_str_trim((el_str){text.data + digits, text.size - digits});
     if (!cli_parse_real(limit, (el_str){text.data, digits}))
         return false;
-    for (size_t i = 0; score == EV_PEAK_MEMORY && bytes[i].name; i++)
+    for (size_t i = 0; score >= EV_PEAK_MEMORY && bytes[i].name; i++)
         if (unit.size == strlen(bytes[i].name) &&
             strncasecmp(unit.data, bytes[i].name, unit.size) == 0)
             return *limit *= bytes[i].size, true;
     for (size_t i = 0; (score == EV_P50 || score == EV_P95) && times[i].name; i++)
         if (el_str_is(unit, times[i].name))
             return *limit *= times[i].size, true;
-    return !unit.size && (score != EV_PEAK_MEMORY || *limit >= 1e6);
+    return !unit.size && (score < EV_PEAK_MEMORY || *limit >= 1e6);
 }
 
 static bool read_limit(const ev_gates *g, ev_gate *gate)
@@ -49,11 +49,11 @@ static bool read_limit(const ev_gates *g, ev_gate *gate)
                el_outline_fail(&g->file, value,
                                "no incumbent is named; add a line \"incumbent: NAME\"");
     const bool number = el_json_double(value, &gate->limit) &&
-                        gate->limit >= (gate->score == EV_PEAK_MEMORY ? 1e6 : 0);
+                        gate->limit >= (gate->score >= EV_PEAK_MEMORY ? 1e6 : 0);
     return ((number || read_amount(&gate->limit, gate->score, el_json_str(value))) &&
             (!share || gate->limit <= 1)) ||
            el_outline_fail(&g->file, value, "%s takes %s, or \"incumbent\"", gate->source->text,
-                           gate->score == EV_PEAK_MEMORY ? "a size such as 20 GB"
+                           gate->score >= EV_PEAK_MEMORY ? "a size such as 20 GB"
                            : share                       ? "a share such as 0.9 or 90%"
                                                          : "a number");
 }

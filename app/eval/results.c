@@ -92,10 +92,11 @@ void ev_put_case(el_buffer *out, const ev_case *c)
     el_put(out, "}}\n");
 }
 
-void ev_put_end(el_buffer *out, double peak_memory, uint64_t not_attempted)
+void ev_put_end(el_buffer *out, double peak_memory, double device_memory, uint64_t not_attempted)
 {
     el_put(out, "{\"end\":true");
     cli_put_number(out, "peak_memory_bytes", peak_memory);
+    cli_put_number(out, "device_memory_bytes", device_memory);
     el_put_member_count(out, "not_attempted", not_attempted);
     el_put(out, "}\n");
 }
@@ -216,6 +217,7 @@ bool ev_read_line(ev_run *run, el_str line, el_error *err)
         return read_case(run, given, err);
     run->ended = true;
     run->peak_memory = cli_number_or_nan(given, "peak_memory_bytes");
+    run->device_memory = cli_number_or_nan(given, "device_memory_bytes");
     el_json_unsigned(el_json_get(given, "not_attempted"), &run->not_attempted);
     return true;
 }

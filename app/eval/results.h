@@ -46,7 +46,7 @@ typedef struct {
     ev_case *cases;
     size_t count, capacity;
     bool ended;
-    double peak_memory; /* NaN if it cannot be measured */
+    double peak_memory, device_memory; /* NaN if they cannot be measured */
     uint64_t not_attempted;
     el_arena arena;
 } ev_run;
@@ -55,7 +55,7 @@ typedef struct {
 
 void ev_put_head(el_buffer *out, const char *decider_json, const char *suite, ev_rules rules);
 void ev_put_case(el_buffer *out, const ev_case *c);
-void ev_put_end(el_buffer *out, double peak_memory, uint64_t not_attempted);
+void ev_put_end(el_buffer *out, double peak_memory, double device_memory, uint64_t not_attempted);
 
 bool ev_is_head(const el_json *record);
 bool ev_read_line(ev_run *run, el_str line, el_error *err);

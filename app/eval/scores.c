@@ -23,7 +23,8 @@ const char *const ev_score_names[EV_SCORES] = {"accuracy",
                                                "p50_seconds",
                                                "p95_seconds",
                                                "input_tokens",
-                                               "peak_memory_bytes"};
+                                               "peak_memory_bytes",
+                                               "device_memory_bytes"};
 
 /* The scores that are means are summed here first. */
 typedef struct {
@@ -195,6 +196,7 @@ bool ev_score_run(ev_scores *s, const ev_run *run, const el_str *group, double t
     s->of[EV_P50] = ev_quantile(seconds, timed, 0.5);
     s->of[EV_P95] = ev_quantile(seconds, timed, 0.95);
     s->of[EV_PEAK_MEMORY] = run->peak_memory;
+    s->of[EV_DEVICE_MEMORY] = run->device_memory;
     for (ev_score i = 0; !members && i < EV_SCORES; i++)
         s->of[i] = NAN;
     const bool ok = seconds && add_clusters(s, run, group);

@@ -33,6 +33,7 @@ typedef enum {
     EV_P95,
     EV_TOKENS,
     EV_PEAK_MEMORY,
+    EV_DEVICE_MEMORY,
     EV_SCORES
 } ev_score;
 

@@ -24,7 +24,8 @@ const char *const ev_score_titles[EV_SCORES] = {"accuracy",
                                                 "p50 latency",
                                                 "p95 latency",
                                                 "input tokens",
-                                                "peak memory"};
+                                                "peak memory",
+                                                "device memory"};
 
 void ev_put_score(el_buffer *out, ev_score score, double value)
 {
@@ -32,7 +33,7 @@ void ev_put_score(el_buffer *out, ev_score score, double value)
         el_put(out, "-");
     else if (score == EV_ACCURACY || score == EV_COVERAGE || score == EV_ORDER_CHANGES)
         el_putf(out, "%.1f%%", 100 * value);
-    else if (score == EV_PEAK_MEMORY)
+    else if (score >= EV_PEAK_MEMORY)
         el_putf(out, "%.4g %s", value / (value < 1e9 ? 1e6 : 1e9), value < 1e9 ? "MB" : "GB");
     else if (score == EV_P50 || score == EV_P95)
         el_putf(out, "%.3g %s", value < 0.9995 ? 1000 * value : value, value < 0.9995 ? "ms" : "s");
@@ -65,8 +66,10 @@ static void put_accuracy(el_buffer *rows, const el_json *scores, const el_json *
 static void put_score_row(el_buffer *rows, ev_score score, const el_json *reports, size_t count)
 {
     bool any = false;
-    for (size_t i = 0; i < count; i++)
-        any |= !isnan(cli_number_or_nan(&reports[i], ev_score_names[score]));
+    for (size_t i = 0; i < count; i++) {
+        const double value = cli_number_or_nan(&reports[i], ev_score_names[score]);
+        any |= score == EV_DEVICE_MEMORY ? value > 0 : !isnan(value);
+    }
     if (!any)
         return;
     if (score == EV_COVERAGE)

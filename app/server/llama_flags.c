@@ -75,8 +75,7 @@ static bool means_nothing(size_t *values, el_str name, const char *value)
     *values = !is_listed(alone, name) &&
               (!is_listed(maybe_on_or_off, name) || is_listed("on off auto 0 1 ", given));
     if (el_str_is(name, "--device"))
-        return value && !is_listed("auto cpu gpu ", given) &&
-               (*value < 'a' || el_str_is(given, "none"));
+        return el_str_is(given, "none") || el_str_contains(given, ",");
     return is_listed(with_value, name) || is_listed(alone, name) ||
            is_listed(maybe_on_or_off, name) ||
            (unset &&

@@ -172,7 +172,10 @@ bool el_check_version(const el_outline *o, const el_json *object, size_t latest)
 {
     const el_json *given = el_json_get(object, "version");
     uint64_t version;
-    return !given || (el_json_unsigned(given, &version) && version >= 1 && version <= latest) ||
+    return !given ||
+           ((el_json_unsigned(given, &version) ||
+             el_parse_unsigned(el_json_str(given), &version)) &&
+            version >= 1 && version <= latest) ||
            el_outline_fail(
                o, given,
                "this Eligo reads version %zu of this file; a later one needs a later Eligo",

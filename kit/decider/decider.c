@@ -199,6 +199,11 @@ const char *eligo_decider_info(const eligo_decider *decider)
     return decider ? decider->root->info_text : NULL;
 }
 
+eligo_runtime *eligo_decider_runtime(const eligo_decider *decider)
+{
+    return decider ? decider->runtime : NULL;
+}
+
 eligo_model *eligo_decider_model(const eligo_decider *decider)
 {
     return decider ? el_model_of(decider->root) : NULL;

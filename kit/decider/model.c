@@ -39,8 +39,16 @@ static bool load(el_node *node, eligo_decider *d, el_error *err)
 {
     local *own = node->own;
     eligo_error *error = NULL;
-    return took(eligo_model_open_on(&own->model, d->runtime, own->path, node->options, &error),
-                &error, err);
+    const el_json *info;
+    if (!took(eligo_model_open_on(&own->model, d->runtime, own->path, node->options, &error),
+              &error, err) ||
+        !el_json_parse(&info, &d->config.arena, el_str_of(eligo_model_info(own->model)),
+                       ELIGO_ERR_INTERNAL, err))
+        return false;
+    if (el_json_get(info, "device_note"))
+        el_hub_notice(d->hub, "%s runs on %s (%s)", el_json_get(info, "name")->text,
+                      el_json_get(info, "device")->text, el_json_get(info, "device_note")->text);
+    return true;
 }
 
 static void run(el_node *node, eligo_request *const *requests, size_t count, eligo_result **results)

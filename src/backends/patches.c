@@ -22,6 +22,12 @@ void el_cut_patch(float out[EL_PATCH_VALUES], const el_pixels *picture, size_t f
     }
 }
 
+/* Along one axis, a patch takes these shares of `count` of the table's places. */
+typedef struct {
+    size_t first, count;
+    float shares[EL_MAX_POSITION_SIDE];
+} el_position_mix;
+
 /* Qwen's goes from corner to corner, and is sampled bilinearly. */
 static el_position_mix between_corners(size_t side, size_t patch, size_t patches)
 {
@@ -47,7 +53,20 @@ static el_position_mix antialiased(size_t side, size_t patch, size_t patches)
     return mix;
 }
 
-el_position_mix el_position_shares(const el_tower *tower, size_t patch, size_t patches)
+void el_add_position(float *x, const float *table, const el_tower *tower, const el_pixels *picture,
+                     size_t patch)
 {
-    return (tower->is_siglip ? antialiased : between_corners)(tower->position_side, patch, patches);
+    const size_t side = tower->position_side, width = tower->width;
+    const el_patch_place place = el_place_of_patch(picture, patch);
+    el_position_mix (*const shares)(size_t, size_t, size_t) =
+        tower->is_siglip ? antialiased : between_corners;
+    const el_position_mix down = shares(side, place.row, picture->height / EL_PATCH_SIDE),
+                          across = shares(side, place.column, picture->width / EL_PATCH_SIDE);
+    for (size_t k = 0; k < down.count * across.count; k++) {
+        const size_t y = k / across.count, column = k % across.count;
+        const float share = down.shares[y] * across.shares[column];
+        const float *learned = table + ((down.first + y) * side + across.first + column) * width;
+        for (size_t i = 0; i < width; i++)
+            x[i] += share * learned[i];
+    }
 }

@@ -19,13 +19,8 @@ el_patch_place el_place_of_patch(const el_pixels *picture, size_t patch);
 /* One frame of a patch, as [channel][y][x] from -1 to 1. */
 void el_cut_patch(float out[EL_PATCH_VALUES], const el_pixels *picture, size_t frame, size_t patch);
 
-/* The table of learned positions is stretched over a picture. Along one axis, a patch takes these
- * shares of `count` of its places. */
-typedef struct {
-    size_t first, count;
-    float shares[EL_MAX_POSITION_SIDE];
-} el_position_mix;
-
-el_position_mix el_position_shares(const el_tower *tower, size_t patch, size_t patches);
+/* Adds a patch's share of the table of learned positions, which is stretched over the picture. */
+void el_add_position(float *x, const float *table, const el_tower *tower, const el_pixels *picture,
+                     size_t patch);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "engine/cache.h"
+#include "engine/devices.h"
 #include "engine/options.h"
 #include "engine/sights.h"
 #include "engine/turns.h"
@@ -19,7 +20,8 @@ struct eligo_runtime {
     el_kernels kernels;
     el_cache cache;
     el_sights sights;
-    char *info;
+    el_meter meter;
+    char *device, *info;
 };
 
 struct eligo_model {

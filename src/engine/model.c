@@ -104,16 +104,6 @@ eligo_status eligo_describe(char **json, const char *path, const eligo_options *
     return ok ? ELIGO_OK : el_error_export(&err, error);
 }
 
-static bool write_info(eligo_model *model, const el_settings *settings, el_error *err)
-{
-    el_buffer out = {0};
-    bool ok = describe(&out, &model->profile, settings, err);
-    el_putf(&out, ",\"runtime\":%s}", model->runtime->info);
-    ok = ok && el_buffer_take(&out, &model->info, err);
-    el_buffer_free(&out);
-    return ok;
-}
-
 typedef struct {
     el_profile *profile;
     el_error *err;
@@ -126,17 +116,13 @@ static void load_vocabulary(void *context)
     job->ok = el_profile_load(job->profile, job->err);
 }
 
-static bool load(eligo_model *model, const char *path, const el_settings *settings, el_error *err)
+static bool load(eligo_model *model, el_buffer *info, const char *path, const el_settings *settings,
+                 el_error *err)
 {
     eligo_runtime *runtime = model->runtime;
     el_profile *profile = &model->profile;
-    if (settings->precision == EL_PRECISION_BF16 && !runtime->kernels.has_bf16)
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                       "the bf16 precision needs AVX-512 BF16 instructions, which %s on this CPU "
-                       "lacks; use int8 or f32",
-                       el_isa_name(runtime->kernels.isa));
     if (!el_profile_open(profile, path, settings->profile, err) ||
-        !write_info(model, settings, err))
+        !describe(info, profile, settings, err))
         return false;
     model->confidence = settings->confidence;
     model->max_pixels = settings->max_pixels;
@@ -144,18 +130,23 @@ static bool load(eligo_model *model, const char *path, const el_settings *settin
     if (!model->name)
         return el_fail_memory(err);
 
+    el_error fault;
     vocabulary_job job = {profile, err};
     const el_cpu_settings cpu = {
         &runtime->kernels, runtime->pool, settings->precision, profile->mask, profile->tower,
         load_vocabulary,   &job};
     el_turn turn = {0};
     el_turn_take(&turn, &runtime->turns);
-    const bool ok = el_cpu_open(&model->backend, &profile->backbone, cpu, err);
+    const bool ok = el_open_backend(&model->backend, info, &profile->backbone, cpu, runtime->device,
+                                    &runtime->meter, &fault);
     el_turn_end(&turn);
     /* Reading a tensor makes some of its neighbours' pages resident too. */
     for (size_t i = 0; i < profile->checkpoint.file_count; i++)
         el_file_release(profile->checkpoint.files[i], 0, profile->checkpoint.files[i]->size);
-    return ok && job.ok;
+    if (!ok)
+        *err = fault;
+    el_putf(info, ",\"runtime\":%s}", runtime->info);
+    return ok && job.ok && el_buffer_take(info, &model->info, err);
 }
 
 static bool open_model(eligo_model **out, eligo_runtime *runtime, const char *path,
@@ -168,7 +159,9 @@ static bool open_model(eligo_model **out, eligo_runtime *runtime, const char *pa
     runtime->references++;
     fenv_t host;
     el_float_enter(&host);
-    const bool ok = load(model, path, settings, err);
+    el_buffer info = {0};
+    const bool ok = load(model, &info, path, settings, err);
+    el_buffer_free(&info);
     el_float_leave(&host);
     if (ok)
         *out = model;

@@ -30,7 +30,7 @@ static const struct {
 } keys[KEYS] = {
     [THREADS] = {"threads", "a number from 1 to 1024"},
     [ISA] = {"isa", "scalar, avx2, avxvnni, avx512, neon, auto"},
-    [DEVICE] = {"device", "auto, cpu, gpu"},
+    [DEVICE] = {"device", "auto, cpu, gpu or a device's name"},
     [CACHE_SIZE] = {"cache-size", "a number of bytes, such as 0, 512M or 2G"},
     [PRECISION] = {"precision", "int8, bf16, f32"},
     [CONFIDENCE] = {"confidence", "standard, entropy"},
@@ -78,7 +78,7 @@ static bool read_value(size_t *number, key k, el_str text)
     *number = 0;
     if (k == NAME)
         return el_utf8_valid_size(text) == text.size;
-    if (k == MMPROJ || k == BASE || k == CONFIG || k == CALIBRATION)
+    if (k == DEVICE || k == MMPROJ || k == BASE || k == CONFIG || k == CALIBRATION)
         return text.size > 0;
     if (k == MAX_PIXELS)
         return read_pixels(number, text);
@@ -106,7 +106,7 @@ el_settings el_settings_of(const eligo_options *options)
     return (el_settings){
         .threads = number_or(options, THREADS, 0),
         .isa = (el_isa)number_or(options, ISA, EL_ISA_COUNT),
-        .device = (el_device)number_or(options, DEVICE, EL_DEVICE_AUTO),
+        .device = options && options->values[DEVICE] ? options->values[DEVICE] : "auto",
         .cache_size = number_or(options, CACHE_SIZE, DEFAULT_CACHE_SIZE),
         .precision = (el_precision)number_or(options, PRECISION, EL_PRECISION_INT8),
         .confidence = (el_confidence)number_or(options, CONFIDENCE, EL_CONFIDENCE_STANDARD),

@@ -8,18 +8,16 @@
 
 enum { EL_LEAST_MAX_PIXELS = 1 << 10, EL_MOST_MAX_PIXELS = 1 << 24 };
 
-typedef enum { EL_DEVICE_AUTO, EL_DEVICE_CPU, EL_DEVICE_GPU } el_device;
-
 typedef struct {
     size_t threads; /* 0 for all that are available */
     el_isa isa;     /* EL_ISA_COUNT for the best */
-    el_device device;
     size_t cache_size;
     el_precision precision;
     el_confidence confidence;
     size_t max_pixels; /* 0 for the model's own limit */
     /* Their strings live as long as the options. */
     el_profile_options profile;
+    const char *device;
     const char *name; /* NULL for the model's own */
 } el_settings;
 

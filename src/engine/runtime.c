@@ -27,7 +27,7 @@ static bool describe(eligo_runtime *runtime, el_error *err)
         if (el_isa_available(isa))
             el_putf(&out, ",\"%s\"", el_isa_name(isa));
     el_put(&out, "]");
-    el_put_member_text(&out, "device", "cpu");
+    el_describe_devices(&out, runtime->device);
     el_put_member_count(&out, "cache_size", runtime->cache.budget + runtime->sights.budget);
     el_put(&out, "}");
     return el_buffer_take(&out, &runtime->info, err);
@@ -37,9 +37,8 @@ bool el_runtime_open(eligo_runtime **out, const el_settings *settings, el_error 
 {
     const el_isa isa = settings->isa == EL_ISA_COUNT ? el_isa_best() : settings->isa;
     *out = NULL;
-    if (settings->device == EL_DEVICE_GPU)
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                       "this build has no GPU support; set the device to cpu or auto");
+    if (!el_check_device(settings->device, err))
+        return false;
     if (!el_isa_available(isa))
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "this CPU cannot run %s; the best it has is %s",
                        el_isa_name(isa), el_isa_name(el_isa_best()));
@@ -54,7 +53,8 @@ bool el_runtime_open(eligo_runtime **out, const el_settings *settings, el_error 
     const bool started = el_pool_open(&runtime->pool, threads, err);
     el_turns_init(&runtime->turns, runtime->pool);
     el_slots_init(&runtime->decoding, el_max(threads, LEAST_DECODERS));
-    if (!started || !describe(runtime, err)) {
+    runtime->device = el_copy(el_str_of(settings->device));
+    if (!started || !(runtime->device || el_fail_memory(err)) || !describe(runtime, err)) {
         eligo_runtime_close(runtime);
         return false;
     }
@@ -80,9 +80,10 @@ uint64_t eligo_runtime_count(const eligo_runtime *runtime, eligo_count count)
 {
     if (!runtime)
         return 0;
-    return count == ELIGO_PASSES    ? runtime->passes
-           : count == ELIGO_WAITING ? runtime->turns.waiting_count
-                                    : 0;
+    return count == ELIGO_PASSES              ? runtime->passes
+           : count == ELIGO_WAITING           ? runtime->turns.waiting_count
+           : count == ELIGO_PEAK_DEVICE_BYTES ? runtime->meter.peak
+                                              : 0;
 }
 
 enum { PEAK_ROUNDS = 1 << 16, PEAK_TASKS_PER_THREAD = 32 };
@@ -119,6 +120,7 @@ void eligo_runtime_close(eligo_runtime *runtime)
     el_turns_destroy(&runtime->turns);
     el_slots_destroy(&runtime->decoding);
     el_sights_destroy(&runtime->sights);
+    free(runtime->device);
     free(runtime->info);
     free(runtime);
 }

@@ -1,5 +1,5 @@
 /* A bare backbone and its tower, with no family or tokenizer. */
-#include "backends/cpu/tower.h"
+#include "backends/sight.h"
 #include "families/family.h"
 #include "probe.h"
 
@@ -73,7 +73,7 @@ static void put_sights(probe *p, network *n, const el_json *given)
     for (size_t i = 0; i < n->plan.scene.count; i++) {
         el_sight *sight = see(p, n, &n->plan.scene.pictures[i]);
         el_put_json_comma(&p->out);
-        put_floats(&p->out, el_cpu_sight_rows(sight), sight->bytes / sizeof(float));
+        put_floats(&p->out, el_sight_rows(sight), sight->bytes / sizeof(float));
         sight->free(sight);
     }
     el_put(&p->out, "]");
@@ -100,7 +100,10 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
                                                                : EL_MASK_FULL;
         const el_cpu_settings cpu = {&n->runtime->kernels, n->runtime->pool, settings.precision,
                                      mask, &n->tower};
-        need(p, el_cpu_open(&n->backend, &n->backbone, cpu, &p->err));
+        el_buffer info = {0};
+        need(p, el_open_backend(&n->backend, &info, &n->backbone, cpu, settings.device,
+                                &n->runtime->meter, &p->err));
+        el_buffer_free(&info);
         if (el_json_get(given, "questions"))
             set_scene(p, n, i);
         work(p, n, given);

@@ -1,7 +1,7 @@
 #include "backends/cpu/layout.h"
 
 #include "backends/cpu/tiles.h"
-#include "backends/cpu/tower.h"
+#include "backends/sight.h"
 
 enum { GROUP_ROWS = 2048 }; /* whole prompts go on together until they have this many */
 
@@ -36,18 +36,10 @@ static bool is_last_child(const el_pass *pass, size_t index)
 
 static bool embed(const el_layout *layout, const el_cpu *cpu, const el_segment *s, el_error *err)
 {
-    const el_backbone *b = cpu->shape;
-    for (size_t i = 0; i < s->count; i++) {
-        float *row = el_row(cpu, layout, s->row + i);
-        const int32_t id = s->span->tokens[i];
-        if (id < 0) {
-            const el_grid *grid = el_grid_before(s->span->grids, s->position + i);
-            memcpy(row, el_cpu_sight_rows(grid->sight) + (s->position + i - grid->first) * b->width,
-                   b->width * sizeof *row);
-        } else if (!el_read_row(row, b->embedding, (size_t)id, b->width, err)) {
+    for (size_t i = 0; i < s->count; i++)
+        if (!el_embed(el_row(cpu, layout, s->row + i), cpu->shape, s->span, i, s->position + i,
+                      err))
             return false;
-        }
-    }
     return true;
 }
 

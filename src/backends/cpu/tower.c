@@ -12,11 +12,7 @@
 #include "backends/cpu/rotary.h"
 #include "backends/cpu/tiles.h"
 #include "backends/patches.h"
-
-typedef struct {
-    el_sight base;
-    float rows[];
-} cpu_sight;
+#include "backends/sight.h"
 
 /* One product of the chunk at hand. */
 typedef struct {
@@ -156,25 +152,10 @@ static void gelu_tile(const void *context, el_region tile, el_worker *worker)
 static void position_rows(const void *context, el_region tile, el_worker *worker)
 {
     const el_tower_run *run = context;
-    const size_t width = run->shape->width;
     (void)worker;
-    for (size_t patch = run->first + tile.row; patch < run->first + tile.row + tile.rows; patch++) {
-        const el_patch_place place = el_place_of_patch(run->picture, patch);
-        const el_position_mix down = el_position_shares(run->shape, place.row,
-                                                        run->picture->height / EL_PATCH_SIDE),
-                              across = el_position_shares(run->shape, place.column,
-                                                          run->picture->width / EL_PATCH_SIDE);
-        float *x = row_of(run, run->x, patch);
-        for (size_t k = 0; k < down.count * across.count; k++) {
-            const size_t y = k / across.count, column = k % across.count;
-            const float share = down.shares[y] * across.shares[column];
-            const float *learned =
-                run->cpu->tower->positions +
-                ((down.first + y) * run->shape->position_side + across.first + column) * width;
-            for (size_t i = 0; i < width; i++)
-                x[i] += share * learned[i];
-        }
-    }
+    for (size_t patch = run->first + tile.row; patch < run->first + tile.row + tile.rows; patch++)
+        el_add_position(row_of(run, run->x, patch), run->cpu->tower->positions, run->shape,
+                        run->picture, patch);
 }
 
 static void embed(const el_tower_run *run)
@@ -274,30 +255,24 @@ static size_t carve(el_tower_run *run, void *memory)
     return carver.used;
 }
 
-static void free_sight(el_sight *sight)
-{
-    free(sight);
-}
-
 bool el_cpu_see(el_backend *backend, el_sight **sight, const el_pixels *picture, el_stop stop,
                 el_error *err)
 {
     el_cpu *cpu = (el_cpu *)backend;
     const el_tower *shape = cpu->tower_shape;
     el_tower_run run = {cpu, cpu->kernels, shape, picture, stop, el_patch_count(picture)};
-    const size_t bytes = run.patches / EL_MERGED * shape->out_width * sizeof(float);
     *sight = NULL;
     if (!cpu->tower && !el_cpu_tower_load(cpu, err))
         return false;
     el_pages scratch = {0};
-    cpu_sight *made = el_new(1, sizeof *made + bytes);
+    el_sight *made = el_sight_new(run.patches / EL_MERGED, shape->out_width);
     bool ok = (made && el_pages_alloc(&scratch, carve(&run, NULL))) || el_fail_memory(err);
     if (ok) {
         carve(&run, scratch.data);
         if (!shape->is_siglip)
             el_rotary_fill(run.rotary, 0, longer_side(picture), shape->head_dim / 2,
                            shape->rope_base);
-        forward(&run, made->rows);
+        forward(&run, el_sight_rows(made));
         ok = !el_stopped(stop) || el_fail_stopped(err);
     }
     el_pages_free(&scratch);
@@ -305,12 +280,6 @@ bool el_cpu_see(el_backend *backend, el_sight **sight, const el_pixels *picture,
         free(made);
         return false;
     }
-    made->base = (el_sight){free_sight, bytes};
-    *sight = &made->base;
+    *sight = made;
     return true;
-}
-
-const float *el_cpu_sight_rows(const el_sight *sight)
-{
-    return ((const cpu_sight *)sight)->rows;
 }

@@ -27,9 +27,6 @@ void el_cpu_tower_free(el_cpu_tower *tower);
 bool el_cpu_see(el_backend *backend, el_sight **sight, const el_pixels *picture, el_stop stop,
                 el_error *err);
 
-/* [token][the backbone's width] */
-const float *el_cpu_sight_rows(const el_sight *sight);
-
 /* ---- A picture on its way through ---- */
 
 typedef struct {

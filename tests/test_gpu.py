@@ -1,0 +1,187 @@
+"""The ggml back end on each of its devices, against golden data and transformers."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+import test_faithful
+import test_faithful_media
+import test_families
+import test_golden
+from oracle.cases import MEDIA_REQUESTS, REQUESTS, THREE, family_requests, words
+from support.media import with_samples
+from support.results import write_lines
+from support.running import BUILD, ask, chances, differences, eligo, probe, recorded, refusal, run
+
+DEVICES = eligo("info")["runtime"]["devices"][1:]
+pytestmark = pytest.mark.skipif(not DEVICES, reason="this build has no ggml")
+
+# In a probability. Devices round inside their products even at f32, and at int8 keys have 16 bits.
+BOUNDS = {"f32": 0.005, "int8": 0.02}
+QUANTISED = 0.05  # as on the CPU
+SOFTWARE = [d["name"] for d in DEVICES if d["kind"] == "software"]
+FLAGS = ["-s", "x", "--noul", "x"]
+
+
+@pytest.fixture(params=[d["name"] for d in DEVICES] or [None])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def no_spinning(monkeypatch):
+    """Beside another test, ggml's threads would spend their time waiting for one another."""
+    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
+
+
+def slow(device):
+    return device in SOFTWARE and device != "ggml-cpu"
+
+
+def errors(model, record, requests, **options):
+    """A software Vulkan gets the shortest two, of those that have several questions."""
+    wanted = recorded(record)
+    keys = list(wanted)
+    if slow(options["device"]):
+        keys.sort(key=lambda k: (len(wanted[k]["probabilities"]) < 2, wanted[k]["input_tokens"]))
+        del keys[2:]
+    replies = ask(model, [with_samples(requests[key]) for key in keys], **options)
+    found = []
+    for key, reply in zip(keys, replies, strict=True):
+        assert reply.get("usage", reply)["input_tokens"] == wanted[key]["input_tokens"]
+        found += differences(chances(reply), wanted[key]["probabilities"])
+    print(f"{record} {options}: largest difference {max(found):.1e}")
+    return max(found)
+
+
+def test_the_devices_that_ci_asks_for_are_there():
+    names = {d["name"] for d in DEVICES}
+    assert {"ggml-cpu", *os.environ.get("ELIGO_NEEDED_DEVICES", "").split()} <= names
+
+
+def test_the_tiny_checkpoint(device):
+    readout = load_file(test_golden.TINY / "readout.safetensors")["weight"]
+    cases = test_golden.CASES + test_faithful_media.CASES
+    requests = test_golden.CASES + [
+        *map(test_faithful_media.tiny_request, test_faithful_media.CASES)
+    ]
+    hidden = np.array(probe("forward", requests, test_golden.TINY, device=device, precision="f32"))
+    error = np.abs(hidden @ readout.T - [case["logits"] for case in cases]).max()
+    print(f"d3-tiny on {device}: logits within {error:.1e}")
+    assert error < 0.03  # of logits with a spread of 2
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "precision"),
+    [
+        ("tiny", "folder", "f32"),
+        ("tiny", "gguf", "int8"),
+        ("tiny-turbo", "folder", "int8"),
+        ("tiny-ultra", "folder", "f32"),
+    ],
+)
+def test_each_mask(make, device, name, form, precision):
+    found = errors(make(name, form), name, REQUESTS, device=device, precision=precision)
+    assert found < BOUNDS[precision]
+
+
+def test_quantised_weights(make, device):
+    model = make("tiny-wide", "gguf", "Q8_0")
+    assert errors(model, "tiny-wide", REQUESTS, device=device) < QUANTISED
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "media"),
+    [
+        ("clef", "gguf", False),
+        ("clef", "folder", True),
+        ("lev", "folder", False),
+        ("decision2", "folder", False),
+        ("d1", "gguf", True),
+    ],
+)
+def test_other_families(release, device, name, form, media):
+    if slow(device) and (media or name != "clef"):
+        pytest.skip("it would take minutes")
+    path, options = test_families.opened(release, name, form)
+    record, requests = f"tiny-{name}" + "-media" * media, family_requests(name, media)
+    assert errors(path, record, requests, device=device, **options) < BOUNDS["int8"]
+
+
+def test_a_chat_model_and_an_odd_tower(make, device):
+    if slow(device):
+        pytest.skip("it would take minutes")
+    found = test_faithful.errors(make("tiny-llama", "gguf"), "tiny-llama-letters", device=device)
+    assert max(found) < BOUNDS["int8"]
+    found = errors(make("tiny-odd-tower"), "tiny-odd-tower-media", MEDIA_REQUESTS, device=device)
+    assert found < BOUNDS["int8"]
+
+
+@pytest.mark.parametrize("mask", ["causal", "prefix_bidir"])
+def test_a_state_is_kept_on_the_device(make, device, tmp_path, mask):
+    model = make(mask=mask)
+    request = {"state": words(30 if slow(device) else 600, 0), "questions": THREE}
+    first, again = ask(model, [request] * 2, device=device, precision="f32", cache_size="64M")
+    [wanted] = ask(model, [request], device="cpu", precision="f32")
+    for reply in first, again:
+        assert max(differences(chances(reply), chances(wanted))) < BOUNDS["f32"]
+    if not slow(device):
+        report = eligo("bench", "-m", model, "--device", device, "--runs", 1, "cached")
+        assert report["workloads"][0]["cached_tokens"] > 900
+
+
+def test_it_says_where_it_runs_and_what_it_holds_there(make, device, tmp_path):
+    case = {"state": "x", "questions": {"q": {"type": "noul"}}, "expected": {"q": "yes"}}
+    cases = write_lines(tmp_path / "cases.jsonl", [case])
+    done = run("eval", "-m", make(), "--device", device, cases)
+    assert f"tiny runs on {device} (" in done.stderr
+    weights = eligo("info", make(), "--precision", "f32")["weight_bytes"]
+    assert json.loads(done.stdout)["device_memory_bytes"] > weights
+    assert eligo("eval", "-m", make(), "--device", "cpu", cases)["device_memory_bytes"] == 0
+
+
+def test_a_software_device_is_taken_only_by_its_name(make):
+    assert "no device CUDA99; its devices are cpu, " in refusal(1, "info", "--device", "CUDA99")
+    if len(SOFTWARE) < len(DEVICES):
+        pytest.skip("there is a real GPU")
+    assert "runs on cpu (there is no GPU)" in run("ask", "-m", make(), *FLAGS).stderr
+    assert "has no GPU" in refusal(1, "ask", "-m", make(), "--device", "gpu", *FLAGS)
+
+
+def bad_driver(**faults):
+    named = {f"BAD_DRIVER_{name.upper()}": str(value) for name, value in faults.items()}
+    return os.environ | {"LD_PRELOAD": str(BUILD / "tests" / "libbad_driver.so")} | named
+
+
+@pytest.mark.parametrize(
+    ("faults", "note"),
+    [
+        ({}, "(a made-up card)"),
+        ({"free": 10**8}, "has 100 MB free, and the model needs"),
+        ({"errs": 1}, "fails the self-check"),
+    ],
+)
+def test_auto_takes_a_gpu_that_is_sound_and_has_room(make, faults, note):
+    if len(DEVICES) < 2:
+        pytest.skip("it needs a device beside ggml's CPU")
+    done = run("ask", "-m", make("tiny-llama"), *FLAGS, env=bad_driver(**faults))
+    assert (done.returncode, note in done.stderr) == (0, True), done.stderr
+    assert ("runs on cpu" in done.stderr) == bool(faults)
+
+
+def test_a_named_device_that_errs_is_refused(make):
+    flags = ["ask", "-m", make(), "--device", "ggml-cpu", *FLAGS]
+    assert "fails the self-check" in refusal(1, *flags, env=bad_driver(errs=1))
+
+
+def test_running_out_of_memory_fails_one_request(make, device):
+    states = ["x", "0" * 7000, "x"]
+    lines = "".join(json.dumps({"state": s, "questions": THREE}) + "\n" for s in states)
+    flags = ["batch", "-m", make("tiny-llama"), "--device", device, "--cache-size", 0]
+    done = run(*flags, stdin=lines.encode(), env=bad_driver(bytes=4 << 20))
+    first, large, last = map(json.loads, done.stdout.splitlines())
+    assert f"out of memory on {device}" in large["error"]
+    assert max(differences(chances(first["reply"]), chances(last["reply"]))) < BOUNDS["int8"]
