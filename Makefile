@@ -1,18 +1,31 @@
 # The short way to the CMake build. Each target first installs the packages that it lacks.
 BUILD ?= build
 CMAKE_FLAGS ?=
+ifdef GGML
+override CMAKE_FLAGS += -DELIGO_GGML=$(abspath $(GGML))
+endif
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV ?= build/venv
 PYTHON := $(abspath $(VENV))/bin/python
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-programs python clean
+PREFIX ?= /usr/local
+
+.PHONY: all install deb demo test test-programs python clean
 
 all:
 	@tools/install-packages build
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
 	cmake --build $(BUILD) --target eligo eligo-kit-shared --parallel $(JOBS)
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+	@if [ -z "$(DESTDIR)" ] && [ "$(PREFIX)" = /usr/local ] && command -v ldconfig >/dev/null; then ldconfig; fi
+
+deb: all
+	@tools/install-packages deb
+	cd $(BUILD) && cpack
 
 demo: all
 	@examples/demo/run $(BUILD)/eligo

@@ -10,10 +10,21 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+if(APPLE)
+  add_compile_definitions(_DARWIN_C_SOURCE)
+elseif(WIN32)
+  add_compile_definitions(ELIGO_EXPORTS WIN32_LEAN_AND_MEAN _USE_MATH_DEFINES)
+  add_link_options(-Wl,--stack,8388608)
+  if(NOT CMAKE_C_COMPILER_ID MATCHES Clang OR MSVC)
+    message(FATAL_ERROR "On Windows, use clang for MinGW: gcc misaligns vectors on the stack there")
+  endif()
+endif()
 include_directories(include src)
 
 # Answers are repeatable only if the compiler fuses no multiplication and addition by itself.
 add_compile_options(-ffp-contract=off -fno-math-errno)
+# Enumerations are our constants, also in sums with floats.
+add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wvla -Wno-missing-field-initializers)
 if(ELIGO_WERROR)

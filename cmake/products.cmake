@@ -9,22 +9,32 @@ find_library(csv csv REQUIRED)
 set(core_libraries PkgConfig::core_needs Threads::Threads m)
 set(kit_libraries PkgConfig::kit_needs Threads::Threads m)
 
-eligo_objects(eligo_base src/base/*.c)
-eligo_objects(eligo_core src/weights/*.c src/text/*.c src/media/*.c
-              src/backends/*.c src/backends/cpu/*.c src/families/*.c src/engine/*.c)
+if(WIN32)
+  set(system windows)
+  set(app_libraries ws2_32 shell32)
+else()
+  set(system posix)
+endif()
+
+eligo_objects(eligo_base src/base/*.c src/base/${system}/*.c)
+eligo_objects(eligo_network src/weights/*.c src/backends/*.c src/backends/cpu/*.c)
+eligo_objects(eligo_core src/text/*.c src/media/*.c src/families/*.c src/engine/*.c)
 include(${CMAKE_CURRENT_LIST_DIR}/ggml.cmake)
 eligo_objects(eligo_protocol src/protocol/*.c)
 eligo_objects(eligo_common kit/common/*.c)
 eligo_objects(eligo_kit kit/decider/*.c kit/document/*.c kit/hub/*.c)
-eligo_objects(eligo_app app/*/*.c src/media/digest.c src/media/ffmpeg.c
+eligo_objects(eligo_app app/*/*.c src/base/program/${system}.c src/base/program/sockets.c
+              src/media/digest.c src/media/ffmpeg.c
               src/media/format.c src/media/geometry.c)
 target_link_libraries(eligo_core PUBLIC ${core_libraries})
 target_link_libraries(eligo_kit PUBLIC ${kit_libraries})
 target_link_libraries(eligo_common PUBLIC ${kit_libraries})
 target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs PkgConfig::kit_needs
-                                        PkgConfig::app_needs ${csv})
+                                        PkgConfig::app_needs ${csv} ${app_libraries})
 target_include_directories(eligo_common PUBLIC kit)
 target_include_directories(eligo_kit PUBLIC kit)
+find_path(csv_headers csv.h REQUIRED)
+target_include_directories(eligo_app SYSTEM PRIVATE ${csv_headers})
 target_include_directories(eligo_app PRIVATE app kit)
 
 set(web ${PROJECT_SOURCE_DIR}/app/server/web)
@@ -35,8 +45,8 @@ add_custom_command(
   DEPENDS ${pages} ${CMAKE_CURRENT_LIST_DIR}/embed.cmake)
 target_sources(eligo_app PRIVATE pages.c)
 
-# Makes lib<name>.so and lib<name>.a. Both export eligo_* alone: the static one is a single object
-# in which the other names are local, so that they cannot collide with a host's.
+# Makes lib<name>.so and lib<name>.a. Both export eligo_* alone: on Linux the static one is a single
+# object in which the other names are local, so that they cannot collide with a host's.
 function(eligo_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OBJECTS;SHARED_NEEDS;STATIC_NEEDS")
   list(TRANSFORM arg_OBJECTS REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
@@ -44,19 +54,22 @@ function(eligo_library name)
   target_link_libraries(${name}-shared PRIVATE ${arg_SHARED_NEEDS})
   set_target_properties(${name}-shared PROPERTIES OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION}
                                                   SOVERSION ${PROJECT_VERSION_MAJOR})
-  set(whole ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.o)
-  add_custom_command(
-    OUTPUT ${whole}
-    COMMAND ${CMAKE_LINKER} -r -o ${whole} ${objects}
-    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole}
-    DEPENDS ${arg_OBJECTS} ${objects}
-    COMMAND_EXPAND_LISTS)
+  set(whole ${objects})
+  if(NOT APPLE AND NOT WIN32)
+    set(whole ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.o)
+    add_custom_command(
+      OUTPUT ${whole}
+      COMMAND ${CMAKE_LINKER} -r -o ${whole} ${objects}
+      COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole}
+      DEPENDS ${arg_OBJECTS} ${objects}
+      COMMAND_EXPAND_LISTS)
+  endif()
   add_library(${name}-static STATIC ${whole})
   target_link_libraries(${name}-static INTERFACE ${arg_STATIC_NEEDS})
   set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
 endfunction()
 
-eligo_library(eligo OBJECTS eligo_base eligo_protocol eligo_kernels eligo_core eligo_gpu
+eligo_library(eligo OBJECTS eligo_base eligo_protocol eligo_kernels eligo_network eligo_core eligo_gpu
               SHARED_NEEDS ${core_libraries} ${ggml_libraries}
               STATIC_NEEDS ${core_libraries} ${ggml_libraries})
 eligo_library(eligo-kit OBJECTS eligo_base eligo_protocol eligo_common eligo_kit

@@ -23,7 +23,9 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(ELIGO_EXPORTS)
+#define ELIGO_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define ELIGO_API __attribute__((visibility("default")))
 #else
 #define ELIGO_API

@@ -8,7 +8,18 @@ if(ELIGO_KERNELS_ONLY)
   return()
 endif()
 
-set(internals eligo_base eligo_protocol eligo_common eligo_kernels eligo_core eligo_gpu eligo_kit)
+# These two need no library either, and so run wherever a compiler reaches.
+add_executable(test_base unit/test_base.c ../src/base/program/${system}.c)
+target_link_libraries(test_base PRIVATE eligo_base Threads::Threads m ${app_libraries})
+add_test(NAME base COMMAND test_base)
+add_executable(test_forward unit/test_forward.c)
+target_link_libraries(test_forward PRIVATE eligo_base eligo_kernels eligo_network Threads::Threads m)
+add_test(NAME forward COMMAND test_forward ${CMAKE_CURRENT_SOURCE_DIR}/golden/d3-tiny)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux) # the rest wraps functions with GNU's linker
+  return()
+endif()
+
+set(internals eligo_base eligo_protocol eligo_common eligo_kernels eligo_network eligo_core eligo_gpu eligo_kit)
 add_executable(probe probe/probe.c probe/network.c probe/media.c probe/head.c)
 target_link_libraries(probe PRIVATE ${internals} -Wl,--wrap=el_pool_run)
 
@@ -41,7 +52,9 @@ eligo_test(interface eligo-kit-shared eligo-shared m)
 eligo_test(media eligo-shared)
 eligo_test(guest eligo-static)
 set_tests_properties(guest PROPERTIES ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
-eligo_test(allocation eligo-kit-static -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap64)
+if(NOT ELIGO_GGML) # which ends the process when the host's memory runs out
+  eligo_test(allocation eligo-kit-static -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap64)
+endif()
 eligo_test(cores ${internals})
 
 # Fuzzers need clang, and ELIGO_SANITIZE=fuzzer-no-link,address,undefined.

@@ -11,10 +11,14 @@ from random_model.gguf_file import write_gguf, write_projector
 from random_model.model import Model
 from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
-from support.running import ISAS, available_isas, eligo, outside, run
+from support.running import BUILD, ISAS, ROOT, available_isas, eligo, outside, run
 from support.server import Server
 
 USERS_ENVIRONMENT = dict(os.environ)
+
+# The program and the Python package under test, as if they were installed.
+os.environ["PATH"] = f"{BUILD}{os.pathsep}{os.environ['PATH']}"
+os.environ |= {"PYTHONPATH": str(ROOT / "python"), "ELIGO_LIBRARY": str(BUILD)}
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ static const cli_flag common_flags[] = {
     {NULL}};
 
 /* The command's flags, then the common ones. NULL after the last. */
-static const cli_flag *flag_at(const cli_command *command, size_t index)
+const cli_flag *cli_flag_at(const cli_command *command, size_t index)
 {
     for (const cli_flag *const *list = command->flags; *list; list++)
         for (const cli_flag *flag = *list; flag->name; flag++)
@@ -23,7 +23,7 @@ static const cli_flag *flag_at(const cli_command *command, size_t index)
 static const cli_flag *find_flag(const cli_command *command, const char *word)
 {
     const cli_flag *flag;
-    for (size_t i = 0; word[0] == '-' && (flag = flag_at(command, i)); i++) {
+    for (size_t i = 0; word[0] == '-' && (flag = cli_flag_at(command, i)); i++) {
         if (word[1] == '-' ? el_str_is((el_str){word + 2, strcspn(word + 2, "=")}, flag->name)
                            : word[1] && word[1] == flag->letter && !word[2])
             return flag;
@@ -40,7 +40,7 @@ static bool ends_values(const cli_command *command, const char *word)
 static bool refuse_unknown(const cli_command *command, const char *word, el_error *err)
 {
     const cli_flag *flag;
-    for (size_t i = 0; (flag = flag_at(command, i)); i++)
+    for (size_t i = 0; (flag = cli_flag_at(command, i)); i++)
         if (el_is_near(word + strspn(word, "-"), flag->name))
             return el_fail(err, ELIGO_ERR_ARGUMENT, "there is no flag %.100s; did you mean --%s?",
                            word, flag->name);
@@ -161,7 +161,7 @@ void cli_print_help(const cli_command *command)
 {
     const cli_flag *flag;
     printf("Usage: eligo %s %s\n\n%s.\n\n", command->name, command->usage, command->summary);
-    for (size_t i = 0; (flag = flag_at(command, i)); i++) {
+    for (size_t i = 0; (flag = cli_flag_at(command, i)); i++) {
         char form[64];
         snprintf(form, sizeof form, "--%s %s", flag->name, flag->values);
         if (flag->letter)

@@ -61,6 +61,9 @@ bool cli_share(double *share, const cli_args *args, const char *name, el_error *
 /* Reads a number such as 0.6, .6 or 60%. */
 bool cli_parse_real(double *number, el_str text);
 
+/* Its flags in turn, --json and --help among them, up to a NULL. */
+const cli_flag *cli_flag_at(const cli_command *command, size_t index);
+
 void cli_print_help(const cli_command *command);
 
 #endif

@@ -1,7 +1,8 @@
 #include "cli/interrupt.h"
 
-#include <signal.h>
 #include <stdatomic.h>
+
+#include "base/program/program.h"
 
 static atomic_bool interrupted;
 static _Atomic(eligo_request *) running;
@@ -15,9 +16,7 @@ static void note(int number)
 
 void cli_catch_interrupts(void)
 {
-    struct sigaction action = {.sa_handler = note, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    el_catch_interrupts(note);
 }
 
 bool cli_interrupted(void)

@@ -2,37 +2,39 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/program/program.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 
 enum { DONE, FAILED, BAD_INPUT };
 
-static const cli_command *const commands[] = {&cli_ask,  &cli_serve,   &cli_batch,     &cli_watch,
-                                              &cli_eval, &cli_compare, &cli_calibrate, &cli_route,
-                                              &cli_pull, &cli_models,  &cli_info,      &cli_bench};
+const cli_command *const cli_commands[] = {
+    &cli_ask,     &cli_serve,     &cli_batch, &cli_watch,    &cli_eval,
+    &cli_compare, &cli_calibrate, &cli_route, &cli_mcp,      &cli_pull,
+    &cli_models,  &cli_info,      &cli_bench, &cli_generate, NULL};
 
 static void print_overview(FILE *to)
 {
     fputs("Eligo runs decision models: it gives a probability for every allowed answer.\n\n"
           "Usage: eligo COMMAND [FLAGS]\n\n",
           to);
-    for (size_t i = 0; i < EL_COUNT(commands); i++)
-        fprintf(to, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; cli_commands[i]; i++)
+        fprintf(to, "  %-10s %s\n", cli_commands[i]->name, cli_commands[i]->summary);
     fputs("\n`eligo COMMAND --help` describes one, and `eligo --version` gives the version.\n", to);
 }
 
 static bool find_command(const cli_command **command, const char *name, el_error *err)
 {
-    for (size_t i = 0; i < EL_COUNT(commands); i++) {
-        *command = commands[i];
-        if (strcmp(name, commands[i]->name) == 0)
+    for (size_t i = 0; cli_commands[i]; i++) {
+        *command = cli_commands[i];
+        if (strcmp(name, cli_commands[i]->name) == 0)
             return true;
     }
-    for (size_t i = 0; i < EL_COUNT(commands); i++)
-        if (el_is_near(name, commands[i]->name))
+    for (size_t i = 0; cli_commands[i]; i++)
+        if (el_is_near(name, cli_commands[i]->name))
             return el_fail(err, ELIGO_ERR_ARGUMENT,
                            "there is no command \"%.100s\"; did you mean `eligo %s`?", name,
-                           commands[i]->name);
+                           cli_commands[i]->name);
     return el_fail(err, ELIGO_ERR_ARGUMENT,
                    "there is no command \"%.100s\"; `eligo --help` lists them", name);
 }
@@ -67,7 +69,11 @@ int main(int argc, char **argv)
         print_overview(stderr);
         return BAD_INPUT;
     }
-    if (run(argv + 1, (size_t)argc - 1, &err) && cli_flush(&err))
+    el_arena arena = {0};
+    const bool ok = el_begin_program(&argc, &argv, &arena, &err) &&
+                    run(argv + 1, (size_t)argc - 1, &err) && cli_flush(&err);
+    el_arena_free(&arena);
+    if (ok)
         return DONE;
     cli_say("%s", err.message);
     return err.status == ELIGO_ERR_ARGUMENT || err.status == ELIGO_ERR_REQUEST ||

@@ -8,6 +8,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "base/program/program.h"
 #include "base/store.h"
 #include "base/system.h"
 
@@ -106,21 +107,9 @@ void cli_put_bytes(el_buffer *out, double bytes)
         el_putf(out, "%.0f kB", ceil(bytes / 1e3));
 }
 
-static bool terminal_reads_utf8(void)
-{
-    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
-    for (size_t i = 0; i < EL_COUNT(names); i++) {
-        const char *value = getenv(names[i]);
-        if (value && *value)
-            return el_str_contains(el_str_of(value), "UTF") ||
-                   el_str_contains(el_str_of(value), "utf");
-    }
-    return false;
-}
-
 void cli_put_bar(el_buffer *out, double share, int cells)
 {
-    const bool blocks = terminal_reads_utf8();
+    const bool blocks = el_terminal_reads_utf8();
     const long filled = lround(share * cells);
     for (int cell = 0; cell < cells; cell++)
         el_put(out, cell < filled ? (blocks ? "█" : "#") : (blocks ? "·" : "."));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/process.h"
+#include "base/program/program.h"
 #include "cli/ask_request.h"
 #include "cli/commands.h"
 #include "eval/asking.h"
@@ -45,7 +46,7 @@ static const char **words_for(comparison *c, const char *model)
     const char **words = el_arena_new(&c->arena, most, sizeof *words);
     if (!words)
         return NULL;
-    words[count++] = EL_OWN_PROGRAM;
+    words[count++] = el_own_program(&c->arena);
     words[count++] = "eval";
     words[count++] = "--output=-";
     words[count++] = el_arena_format(&c->arena, "--model=%s", model);

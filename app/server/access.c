@@ -1,9 +1,9 @@
 #include "server/access.h"
 
-#include <arpa/inet.h>
 #include <openssl/crypto.h>
 
 #include "base/encoding.h"
+#include "base/program/sockets.h"
 #include "cli/output.h"
 
 /* ---- Keys ---- */
@@ -92,7 +92,7 @@ static bool same_but_for_case(el_str a, el_str b)
 /* "https://example.org:8443/" gives "example.org:8443". */
 static el_str authority_of(el_str origin)
 {
-    const char *slashes = memmem(origin.data, origin.size, "://", 3);
+    const char *slashes = el_find(origin.data, origin.size, "://", 3);
     const size_t skip = slashes ? (size_t)(slashes + 3 - origin.data) : 0;
     return el_str_next(&(el_str){origin.data + skip, origin.size - skip}, '/');
 }
@@ -140,12 +140,7 @@ bool sv_origin_is_own(const sv_access *access, const char *origin, const char *h
 bool sv_host_is_own(const sv_access *access, const char *host)
 {
     const el_str name = without_port(el_str_of(host ? host : "localhost"));
-    char text[INET_ADDRSTRLEN] = "";
-    unsigned char address[4];
-    if (name.size < sizeof text)
-        memcpy(text, name.data, name.size);
     return el_str_is_nocase(name, "localhost") || el_str_ends(name, ".localhost") ||
-           el_str_is(name, "[::1]") ||
-           (inet_pton(AF_INET, text, address) == 1 && address[0] == 127) ||
+           el_str_is(name, "[::1]") || el_is_loopback_number(name) ||
            strcmp(access->hosts, "*") == 0 || is_allowed_name(access, name);
 }

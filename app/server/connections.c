@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/program/sockets.h"
 #include "base/system.h"
-#include "server/sockets.h"
 
 static const double SLOWEST_BYTES_A_SECOND = 16384;
 static const double SECONDS_BETWEEN_ROUNDS = 0.02;
@@ -11,8 +11,8 @@ static const double SECONDS_BETWEEN_ROUNDS = 0.02;
 static void inspect(sv_connection *c, double now)
 {
     if (now > c->deadline)
-        sv_hang_up(c->descriptor);
-    if (c->deadline == HUGE_VAL && sv_has_hung_up(c->descriptor))
+        el_hang_up(c->descriptor);
+    if (c->deadline == HUGE_VAL && el_has_hung_up(c->descriptor))
         c->left = true;
     for (size_t i = 0; c->left && i < c->request_count; i++)
         eligo_request_cancel(c->requests[i]);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/system.h"
 #include "cli/output.h"
 #include "server/decide.h"
 
@@ -49,7 +50,8 @@ static void put_by_name(el_buffer *out, const sv_server *server, const sv_model 
     const time_t started = (time_t)server->started;
     struct tm parts;
     char date[16];
-    strftime(date, sizeof date, "%Y-%m-%d", gmtime_r(&started, &parts));
+    el_utc(&parts, started);
+    strftime(date, sizeof date, "%Y-%m-%d", &parts);
     el_put_json_comma(out);
     el_put(out, "{");
     el_put_member_text(out, "name", alias ? alias : model->name);

@@ -271,10 +271,10 @@ static void on_connection(void *server, struct MHD_Connection *http, void **stat
         return;
     }
     const int descriptor =
-        MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        (int)MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     *state = sv_connection_add(&((sv_server *)server)->connections, descriptor);
     if (!*state)
-        sv_hang_up(descriptor);
+        el_hang_up(descriptor);
 }
 
 bool sv_http_start(sv_listener *listener, size_t most_connections, el_error *err)
@@ -289,13 +289,14 @@ bool sv_http_start(sv_listener *listener, size_t most_connections, el_error *err
     if (tls && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "this system's libmicrohttpd has no TLS");
     listener->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC |
             (tls ? MHD_USE_TLS : 0u),
-        0, NULL, NULL, on_request, listener, MHD_OPTION_LISTEN_SOCKET, listener->socket.descriptor,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)most_connections, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        (size_t)64 << 10, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener->server, MHD_OPTION_ARRAY, secure,
-        MHD_OPTION_END);
+        0, NULL, NULL, on_request, listener, MHD_OPTION_LISTEN_SOCKET,
+        (MHD_socket)listener->socket.descriptor, MHD_OPTION_THREAD_STACK_SIZE,
+        (size_t)EL_STACK_SIZE, MHD_OPTION_CONNECTION_LIMIT, (unsigned)most_connections,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)64 << 10, MHD_OPTION_NOTIFY_COMPLETED,
+        on_request_end, NULL, MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener->server,
+        MHD_OPTION_ARRAY, secure, MHD_OPTION_END);
     if (!listener->daemon && tls)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "TLS cannot start: --ssl-cert-file and --ssl-key-file must be a certificate "
@@ -309,12 +310,12 @@ void sv_http_quiesce(sv_listener *listener)
     if (!listener->daemon)
         return;
     MHD_quiesce_daemon(listener->daemon); /* the socket is ours again */
-    sv_hang_up(listener->socket.descriptor);
+    el_hang_up(listener->socket.descriptor);
 }
 
 void sv_http_stop(sv_listener *listener)
 {
     if (listener->daemon)
         MHD_stop_daemon(listener->daemon);
-    sv_stop_listening(&listener->socket);
+    el_stop_listening(&listener->socket);
 }

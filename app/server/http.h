@@ -3,12 +3,12 @@
 #ifndef SV_HTTP_H
 #define SV_HTTP_H
 
+#include "base/program/sockets.h"
 #include "server/server.h"
-#include "server/sockets.h"
 
 typedef struct {
     sv_server *server;
-    sv_socket socket;
+    el_socket socket;
     struct MHD_Daemon *daemon;
 } sv_listener;
 

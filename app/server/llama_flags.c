@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/program/program.h"
+#include "base/system.h"
 #include "cli/output.h"
 
 /* In these lists, a space follows each name. */
@@ -64,7 +66,7 @@ static bool keep(rewriter *r, const char *word, el_error *err)
 /* Their settings for downloads and for ffmpeg are ours too, through the environment. */
 static bool set_variable(const char *name, const char *value, el_error *err)
 {
-    return (value && setenv(name, value, 1) == 0) || el_fail_memory(err);
+    return (value && el_set_environment(name, value)) || el_fail_memory(err);
 }
 
 /* Whether the flag at hand is dropped, and with how many words after it. */
@@ -109,10 +111,12 @@ static bool rewrite_flag(rewriter *r, el_error *err)
     if (is_listed("-hft --hf-token ", name))
         return set_variable("HF_TOKEN", value, err);
     if (el_str_is(name, "--video-ffmpeg-dir"))
-        return set_variable(
-            "PATH",
-            el_arena_format(r->arena, "%s:%s", value, getenv("PATH") ? getenv("PATH") : "/usr/bin"),
-            err);
+        return set_variable("PATH",
+                            el_arena_format(r->arena, "%s%c%s", value, el_path_list_mark(),
+                                            el_environment(r->arena, "PATH")
+                                                ? el_environment(r->arena, "PATH")
+                                                : "/usr/bin"),
+                            err);
     if (!el_str_is(name, "--image-max-tokens")) {
         r->file = value;
         return true;

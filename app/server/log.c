@@ -6,6 +6,7 @@
 
 #include "base/base64.h"
 #include "base/store.h"
+#include "base/system.h"
 #include "cli/output.h"
 #include "media/digest.h"
 #include "media/format.h"
@@ -106,7 +107,8 @@ static void put_time(el_buffer *out)
     struct tm parts;
     char text[32];
     timespec_get(&now, TIME_UTC);
-    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &parts));
+    el_utc(&parts, now.tv_sec);
+    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
     el_putf(out, ",\"time\":\"%s.%03ldZ\"", text, now.tv_nsec / 1000000);
 }
 

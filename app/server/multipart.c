@@ -39,7 +39,7 @@ static el_str parameter(el_str header, const char *wanted)
 /* `text` starts with the rest of its boundary's line. */
 static bool read_part(sv_part *part, el_str text, el_arena *arena, el_error *err)
 {
-    const char *gap = memmem(text.data, el_min(text.size, LONGEST_HEADERS), "\r\n\r\n", 4);
+    const char *gap = el_find(text.data, el_min(text.size, LONGEST_HEADERS), "\r\n\r\n", 4);
     el_str name = {"", 0};
     if (!gap)
         return refuse(err, "a part's headers do not end");
@@ -85,12 +85,12 @@ bool sv_read_multipart(el_str *json, sv_parts *parts, const char *content_type, 
 
     /* The first mark needs no line end before it. */
     const size_t size = strlen(mark);
-    const char *at = memmem(body.data, body.size, mark + 2, size - 2);
+    const char *at = el_find(body.data, body.size, mark + 2, size - 2);
     if (!at)
         return refuse(err, "the body does not hold its boundary");
     for (body = after(body, (size_t)(at - body.data) + size - 2); !el_str_starts(body, "--");) {
         sv_part part;
-        at = memmem(body.data, body.size, mark, size);
+        at = el_find(body.data, body.size, mark, size);
         if (!at)
             return refuse(err, "the body ends inside a part");
         const el_str text = {body.data, (size_t)(at - body.data)};

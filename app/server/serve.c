@@ -22,15 +22,15 @@ typedef struct {
 static bool listen_everywhere(serving *s, el_error *err)
 {
     sv_settings *settings = &s->server.settings;
-    const size_t most = sv_prepare_process(settings->queue_size + SV_SPARE_CONNECTIONS);
+    const size_t most = el_prepare_process(settings->queue_size + SV_SPARE_CONNECTIONS);
     el_str hosts = el_str_of(settings->hosts);
     do {
         if (s->listener_count == MOST_LISTENERS)
             return el_fail(err, ELIGO_ERR_ARGUMENT, "--host takes %d at most", MOST_LISTENERS);
         sv_listener *listener = &s->listeners[s->listener_count++];
-        const sv_socket *socket = &listener->socket;
+        const el_socket *socket = &listener->socket;
         listener->server = &s->server;
-        if (!sv_listen(&listener->socket, el_str_next(&hosts, ','), &settings->port, err) ||
+        if (!el_listen(&listener->socket, el_str_next(&hosts, ','), &settings->port, err) ||
             !sv_http_start(listener, most, err))
             return false;
         if (socket->unix_domain)

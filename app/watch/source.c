@@ -55,13 +55,14 @@ bool watch_source_open(watch_source *source, const char *name, el_error *err)
                        "%s: a stream's URL starts with rtsp, rtmp, http, https, srt, udp or tcp",
                        name);
     }
-    source->kind = WATCH_CAMERA;
-    source->name = strcmp(name, "camera") == 0 ? "/dev/video0" : name;
-    if (!el_str_starts(el_str_of(source->name), "/dev/video") &&
-        !el_str_starts(el_str_of(source->name), "/dev/v4l/"))
+    const el_str given = el_str_of(name);
+    const bool node = el_str_starts(given, "/dev/video") || el_str_starts(given, "/dev/v4l/");
+    if (!node && !el_str_is(given, "camera") && !el_str_starts(given, "camera:"))
         return open_file(source, err); /* which says what it is instead */
-    return el_path_stat(source->name, NULL) == EL_PATH_FILE ||
-           el_fail(err, ELIGO_ERR_ARGUMENT, "there is no camera at %s", source->name);
+    source->kind = WATCH_CAMERA;
+    return el_camera_words(source->camera,
+                           node ? name : name + el_min(given.size, strlen("camera:")),
+                           &source->arena, err);
 }
 
 /* ---- ffmpeg ---- */
@@ -84,7 +85,8 @@ bool watch_source_start(watch_source *source, size_t rate, el_stop stop, el_erro
     if (source->kind == WATCH_FILE)
         ADD(EL_FFMPEG_FILE(source->format));
     else if (source->kind == WATCH_CAMERA)
-        ADD("-f", "v4l2", "-i", source->name);
+        for (const char *const *word = source->camera; *word; word++)
+            ADD(*word);
     else /* which would otherwise be studied for five seconds, while frames pile up */
         ADD("-analyzeduration", "1000000", "-protocol_whitelist",
             source->protocols ? source->protocols : "pipe", "-i",
@@ -160,4 +162,5 @@ void watch_source_close(watch_source *source)
 {
     el_process_close(source->ffmpeg);
     el_file_close(source->file);
+    el_arena_free(&source->arena);
 }

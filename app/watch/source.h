@@ -2,6 +2,7 @@
 #ifndef WATCH_SOURCE_H
 #define WATCH_SOURCE_H
 
+#include "base/program/program.h"
 #include "media/ffmpeg.h"
 
 typedef enum { WATCH_FILE, WATCH_CAMERA, WATCH_STREAM, WATCH_PIPE } watch_source_kind;
@@ -14,6 +15,8 @@ typedef struct {
     const char *protocols; /* that a stream may use */
     el_process *ffmpeg;
     size_t frames; /* read so far */
+    const char *camera[EL_CAMERA_WORDS];
+    el_arena arena;
 } watch_source;
 
 typedef struct {

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 from pathlib import Path
 from statistics import mean
@@ -61,8 +60,7 @@ def main() -> None:
         write_cases(args.folder, args.seed, args.repeats),
         args.folder / "results.jsonl",
     )
-    program = os.environ.get("ELIGO", "eligo")
-    done = subprocess.run([program, "eval", args.folder / "cases.jsonl", "-o", results, *flags])
+    done = subprocess.run(["eligo", "eval", args.folder / "cases.jsonl", "-o", results, *flags])
     if done.returncode:
         raise SystemExit(done.returncode)
     plot(cases, results, args.folder / "signal.png")

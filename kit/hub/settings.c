@@ -4,18 +4,13 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/system.h"
 #include "hub/hub.h"
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 /* `folder` with a leading ~ expanded, and `below` after it. NULL when out of memory. */
 static const char *place(el_arena *arena, const char *folder, const char *below)
 {
-    const char *home = variable("HOME");
+    const char *home = el_environment(arena, "HOME");
     const bool tilde = folder && folder[0] == '~' && (!folder[1] || folder[1] == '/');
     return folder ? el_arena_format(arena, "%s%s%s", tilde ? (home ? home : ".") : "",
                                     folder + tilde, below)
@@ -24,9 +19,9 @@ static const char *place(el_arena *arena, const char *folder, const char *below)
 
 static const char *find_home(el_arena *arena)
 {
-    if (variable("HF_HOME"))
-        return place(arena, variable("HF_HOME"), "");
-    const char *cache = variable("XDG_CACHE_HOME");
+    if (el_environment(arena, "HF_HOME"))
+        return place(arena, el_environment(arena, "HF_HOME"), "");
+    const char *cache = el_environment(arena, "XDG_CACHE_HOME");
     return place(arena, cache ? cache : "~/.cache", "/huggingface");
 }
 
@@ -42,12 +37,12 @@ static bool is_on(const char *value)
 static bool read_token(eligo_hub *hub, const char *home, el_error *err)
 {
     static const char blank[] = " \t\r\n";
-    const char *named = variable("HF_TOKEN_PATH");
+    const char *named = el_environment(&hub->arena, "HF_TOKEN_PATH");
     const char *path = place(&hub->arena, named ? named : home, named ? "" : "/token");
     el_buffer text = {0};
     el_error absent;
-    if (variable("HF_TOKEN"))
-        el_put(&text, variable("HF_TOKEN"));
+    if (el_environment(&hub->arena, "HF_TOKEN"))
+        el_put(&text, el_environment(&hub->arena, "HF_TOKEN"));
     else if (path && !el_read_file(&text, path, 1 << 16, &absent))
         el_buffer_cut(&text, 0);
     const char *start = el_buffer_str(&text).data + strspn(el_buffer_str(&text).data, blank);
@@ -60,15 +55,16 @@ static bool read_token(eligo_hub *hub, const char *home, el_error *err)
 
 static bool read_settings(eligo_hub *hub, el_error *err)
 {
-    const char *home = find_home(&hub->arena), *cache = variable("HF_HUB_CACHE");
-    cache = cache ? cache : variable("HUGGINGFACE_HUB_CACHE");
-    el_str endpoint =
-        el_str_of(variable("HF_ENDPOINT") ? variable("HF_ENDPOINT") : "https://huggingface.co");
+    const char *home = find_home(&hub->arena), *cache = el_environment(&hub->arena, "HF_HUB_CACHE");
+    cache = cache ? cache : el_environment(&hub->arena, "HUGGINGFACE_HUB_CACHE");
+    el_str endpoint = el_str_of(el_environment(&hub->arena, "HF_ENDPOINT")
+                                    ? el_environment(&hub->arena, "HF_ENDPOINT")
+                                    : "https://huggingface.co");
     while (el_str_ends(endpoint, "/"))
         endpoint.size--;
     hub->cache = place(&hub->arena, cache ? cache : home, cache ? "" : "/hub");
     hub->endpoint = el_arena_copy(&hub->arena, endpoint);
-    hub->offline = is_on(variable("HF_HUB_OFFLINE"));
+    hub->offline = is_on(el_environment(&hub->arena, "HF_HUB_OFFLINE"));
     return ((home && hub->cache && hub->endpoint) || el_fail_memory(err)) &&
            read_token(hub, home, err);
 }

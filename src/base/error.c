@@ -46,9 +46,12 @@ void el_error_from_errno(el_error *err, const char *subject)
         {EACCES, ELIGO_ERR_IO, "permission denied"},
         {EPERM, ELIGO_ERR_IO, "operation not permitted"},
         {EISDIR, ELIGO_ERR_IO, "is a folder"},
+        {EBUSY, ELIGO_ERR_IO, "in use by another program"},
         {EEXIST, ELIGO_ERR_IO, "already exists"},
         {ENOSPC, ELIGO_ERR_IO, "no space left on the disk"},
+#ifdef EDQUOT
         {EDQUOT, ELIGO_ERR_IO, "disk quota exceeded"},
+#endif
         {EFBIG, ELIGO_ERR_IO, "file too large"},
         {EROFS, ELIGO_ERR_IO, "read-only file system"},
         {EMFILE, ELIGO_ERR_IO, "too many open files"},

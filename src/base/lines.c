@@ -1,20 +1,17 @@
 #include "base/lines.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "base/os.h"
 
 enum { LONGEST_LINE = 64 << 20, MARK_BYTES = 4 };
 
 static bool read_more(el_lines *l, el_error *err)
 {
     char block[65536];
-    ssize_t got;
-    while ((got = read(l->descriptor, block, sizeof block)) < 0)
-        if (errno != EINTR)
-            return el_fail_errno(err, l->name);
+    const ptrdiff_t got = el_os_read(l->descriptor, block, sizeof block);
+    if (got < 0)
+        return el_fail_errno(err, l->name);
     if (l->at) {
         memmove(l->raw.data, l->raw.data + l->at, l->raw.size - l->at);
         el_buffer_cut(&l->raw, l->raw.size - l->at);
@@ -28,7 +25,7 @@ static bool read_more(el_lines *l, el_error *err)
 bool el_lines_open(el_lines *l, const char *path, el_error *err)
 {
     *l = (el_lines){el_input_name(path),
-                    strcmp(path, "-") == 0 ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC)};
+                    strcmp(path, "-") == 0 ? EL_STANDARD_INPUT : el_os_open(path, EL_OS_READ)};
     if (l->descriptor < 0)
         return el_fail_errno(err, path);
     while (l->raw.size < MARK_BYTES && !l->ended)
@@ -43,8 +40,8 @@ bool el_lines_open(el_lines *l, const char *path, el_error *err)
 
 void el_lines_close(el_lines *l)
 {
-    if (l->descriptor > STDIN_FILENO)
-        close(l->descriptor);
+    if (l->descriptor > EL_STANDARD_INPUT)
+        el_os_close(l->descriptor);
     el_buffer_free(&l->raw);
     el_buffer_free(&l->line);
 }
@@ -113,8 +110,7 @@ bool el_lines_next(el_lines *l, bool *got, el_error *err)
 
 bool el_lines_ready(const el_lines *l)
 {
-    struct pollfd input = {.fd = l->descriptor, .events = POLLIN};
     const size_t from = el_min(l->at + (l->after_return ? l->encoding.unit : 0), l->raw.size);
     return l->ended || memchr(el_buffer_str(&l->raw).data + from, '\n', l->raw.size - from) ||
-           poll(&input, 1, 0) != 0;
+           !el_os_would_wait(l->descriptor);
 }

@@ -2,9 +2,10 @@
 
 #include <stdint.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum { ARENA_FIRST_BLOCK = 4096, ARENA_LARGEST_BLOCK = 1 << 20, HUGE_PAGE = 2 << 20 };
+#include "base/os.h"
+
+enum { ARENA_FIRST_BLOCK = 4096, ARENA_LARGEST_BLOCK = 1 << 20 };
 
 struct el_arena_block {
     struct el_arena_block *previous;
@@ -48,23 +49,15 @@ bool el_reserve(void *array_pointer, size_t *capacity, size_t count, size_t size
 
 bool el_pages_alloc(el_pages *pages, size_t size)
 {
-    *pages = (el_pages){0};
-    size = el_max(size, 1);
-    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (data == MAP_FAILED)
-        return false;
-#ifdef MADV_HUGEPAGE
-    if (size >= HUGE_PAGE)
-        madvise(data, size, MADV_HUGEPAGE);
-#endif
-    *pages = (el_pages){data, size};
-    return true;
+    void *data = el_os_new_pages(el_max(size, 1));
+    *pages = (el_pages){data, data ? el_max(size, 1) : 0};
+    return data;
 }
 
 void el_pages_free(el_pages *pages)
 {
     if (pages->data)
-        munmap(pages->data, pages->size);
+        el_os_free_pages(pages->data, pages->size);
     *pages = (el_pages){0};
 }
 

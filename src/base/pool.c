@@ -1,6 +1,5 @@
 #include "base/pool.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 
 #include "base/memory.h"
@@ -53,7 +52,7 @@ static void wait_until(el_pool *pool, bool (*ready)(el_pool *))
                 return;
             el_spin_pause();
         }
-        sched_yield(); /* with more threads than cores, the one awaited may need this core */
+        el_thread_yield(); /* with more threads than cores, the one awaited may need this core */
     } while (el_now() < give_up);
 
     el_lock_take(&pool->sleep);

@@ -13,11 +13,14 @@ typedef struct {
     el_stop stop;
 } el_command;
 
-/* The name by which the program can open its standard input as a file, and seek in it. */
-#define EL_PROCESS_INPUT "/dev/stdin"
-
-/* The name by which a program starts itself again. */
-#define EL_OWN_PROGRAM "/proc/self/exe"
+/* How FFmpeg opens its standard input as a file, and seeks in it. "fd" came with FFmpeg 6. */
+#if defined(_WIN32)
+#define EL_INPUT_PROTOCOL "fd"
+#define EL_INPUT_URL "fd:"
+#else
+#define EL_INPUT_PROTOCOL "file"
+#define EL_INPUT_URL "file:/dev/stdin"
+#endif
 
 /* Fails with ELIGO_ERR_NOT_FOUND if there is no such program. */
 bool el_process_start(el_process **process, const el_command *command, el_error *err);

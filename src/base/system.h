@@ -6,17 +6,34 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <time.h>
+
+#include "base/memory.h"
 
 /* Seconds on a clock that never steps. */
 double el_now(void);
 
 void el_sleep(double seconds);
 
+void el_utc(struct tm *parts, time_t time);
+
+/* A variable as UTF-8, or NULL if it is not set or empty. "HOME" is the user's folder anywhere. */
+#if defined(_WIN32)
+const char *el_environment(el_arena *arena, const char *name);
+#else
+static inline const char *el_environment(el_arena *arena, const char *name)
+{
+    const char *value = getenv(name);
+    (void)arena;
+    return value && *value ? value : NULL;
+}
+#endif
+
 /* The physical cores that this process may use, given its affinity and its cgroups' quotas. */
 size_t el_available_cores(void);
 
 /* The tightest CPU quota of this process's cgroups, in cores rounded up, or SIZE_MAX. The system's
- * files are read below `root`, which is "" but in tests. */
+ * files are read below `root`, which is "" but in tests. Windows lacks this. */
 size_t el_cgroup_cores(const char *root);
 
 /* The bytes of memory that the machine has, or that its container may use if that is less. */

@@ -2,14 +2,23 @@
 #ifndef EL_THREAD_H
 #define EL_THREAD_H
 
-#include <pthread.h>
-
 #include "base/error.h"
+
+#if defined(_WIN32)
+typedef void *el_mutex, *el_condition, *el_thread_id;
+#else
+#include <pthread.h>
+typedef pthread_mutex_t el_mutex;
+typedef pthread_cond_t el_condition;
+typedef pthread_t el_thread_id;
+#endif
+
+enum { EL_STACK_SIZE = 8 << 20 }; /* as on Linux, where others give a sixteenth of that */
 
 /* A mutex with a condition. It must not move once it is initialised. */
 typedef struct {
-    pthread_mutex_t mutex;
-    pthread_cond_t changed;
+    el_mutex mutex;
+    el_condition changed;
 } el_lock;
 
 void el_lock_init(el_lock *lock);
@@ -38,7 +47,7 @@ void el_slots_leave(el_slots *slots);
 
 /* Zeroed, it has not been started. It must not move while it runs. */
 typedef struct {
-    pthread_t id;
+    el_thread_id id;
     void (*run)(void *context);
     void *context;
 } el_thread;
@@ -47,5 +56,8 @@ typedef struct {
 bool el_thread_start(el_thread *thread, void (*run)(void *context), void *context, el_error *err);
 /* Waits for its end, if it was started. */
 void el_thread_join(el_thread *thread);
+
+/* Lets another thread have this core. */
+void el_thread_yield(void);
 
 #endif

@@ -41,6 +41,18 @@ bool el_str_is_nocase(el_str a, const char *text)
     return true;
 }
 
+const char *el_find(const char *text, size_t size, const char *part, size_t part_size)
+{
+#if defined(_WIN32)
+    for (size_t at = 0; at + part_size <= size; at++)
+        if (!part_size || (text[at] == *part && memcmp(text + at, part, part_size) == 0))
+            return text + at;
+    return NULL;
+#else
+    return memmem(text, size, part, part_size);
+#endif
+}
+
 bool el_str_starts(el_str a, const char *prefix)
 {
     const size_t size = strlen(prefix);

@@ -27,6 +27,8 @@ el_str el_str_trim(el_str a);
 /* Cuts off and returns what is before the first `mark`, or all of it, without blanks around it. */
 el_str el_str_next(el_str *rest, char mark);
 bool el_str_contains(el_str a, const char *part);
+/* As memmem(), which not every system has. */
+const char *el_find(const char *text, size_t size, const char *part, size_t part_size);
 /* Whether `typed`, up to any '=', could be a slip for `meant`. */
 bool el_is_near(const char *typed, const char *meant);
 /* Orders by bytes, which for UTF-8 is by code points. */

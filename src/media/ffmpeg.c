@@ -17,7 +17,7 @@ bool el_ffmpeg_start(el_process **process, const el_command *command, el_error *
 /* A line may start with "[h264 @ 0x55d0c0] ", or with the name that we gave the input. */
 static el_str without_source(el_str line)
 {
-    static const char input[] = "file:" EL_PROCESS_INPUT ": ";
+    static const char input[] = EL_INPUT_URL ": ";
     const char *bracket = el_str_starts(line, "[") ? memchr(line.data, ']', line.size) : NULL;
     const size_t skip = el_str_starts(line, input) ? strlen(input)
                         : bracket ? el_min((size_t)(bracket - line.data) + 2, line.size)

@@ -7,9 +7,9 @@
 
 /* The words that make a video file on standard input the one input. With its demuxer named, what a
  * file holds cannot make the program open another. */
-#define EL_FFMPEG_FILE(format)                                                          \
-    "-protocol_whitelist", "file", "-f", (format) == EL_MP4 ? "mov" : "matroska", "-i", \
-        ("file:" EL_PROCESS_INPUT)
+#define EL_FFMPEG_FILE(format)                                                                     \
+    "-protocol_whitelist", EL_INPUT_PROTOCOL, "-f", (format) == EL_MP4 ? "mov" : "matroska", "-i", \
+        EL_INPUT_URL
 
 /* The words that keep a decoder within EL_MAX_FRAME_PIXELS, whatever a header has said. */
 #define EL_FFMPEG_BOUNDS "-max_pixels", "67108864"

@@ -45,7 +45,7 @@ static bool find_next(asset **found, placer *p, el_str text, size_t at)
     for (asset *a = p->assets; a < p->assets + p->count; a++) {
         if (!at || a->next < at) {
             const char *hit =
-                memmem(text.data + at, text.size - at, a->placeholder.data, a->placeholder.size);
+                el_find(text.data + at, text.size - at, a->placeholder.data, a->placeholder.size);
             a->next = hit ? (size_t)(hit - text.data) : text.size;
             p->searched += a->next - at + a->placeholder.size + COST_OF_A_SEARCH;
         }

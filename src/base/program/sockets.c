@@ -1,27 +1,68 @@
-#include "server/sockets.h"
+#include "base/program/sockets.h"
 
 #include <errno.h>
-#include <malloc.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+
+#if defined(_WIN32)
+#include <winsock2.h>
+#include <ws2tcpip.h>
+#define poll WSAPoll
+#define SHUT_RDWR SD_BOTH
+#define OWN_ADDRESS SO_EXCLUSIVEADDRUSE /* there, SO_REUSEADDR would share it with another server \
+                                         */
+#else
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <poll.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+#define SOCKET int
+#define closesocket close
+#define OWN_ADDRESS SO_REUSEADDR
+#endif
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
 
-static bool bind_to(sv_socket *s, const struct sockaddr *address, socklen_t size, el_error *err)
+/* One that never blocks, and that no child inherits. */
+static int new_socket(int family)
+{
+#if defined(_WIN32)
+    const SOCKET made = WSASocketW(family, SOCK_STREAM, 0, NULL, 0,
+                                   WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
+    ioctlsocket(made, (long)FIONBIO, &(u_long){1});
+#else
+    const SOCKET made = socket(family, SOCK_STREAM, 0);
+    if (made >= 0) {
+        fcntl(made, F_SETFD, FD_CLOEXEC);
+        fcntl(made, F_SETFL, O_NONBLOCK);
+    }
+#endif
+    return (int)made;
+}
+
+static bool bind_to(el_socket *s, const struct sockaddr *address, socklen_t size, el_error *err)
 {
     const int on = 1;
-    s->descriptor = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    s->descriptor = new_socket(address->sa_family);
+    const SOCKET own = (SOCKET)s->descriptor;
     if (s->descriptor >= 0 &&
-        setsockopt(s->descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-        bind(s->descriptor, address, size) == 0 && listen(s->descriptor, SOMAXCONN) == 0)
+        setsockopt(own, SOL_SOCKET, OWN_ADDRESS, (const void *)&on, sizeof on) == 0 &&
+        bind(own, address, size) == 0 && listen(own, SOMAXCONN) == 0)
         return true;
+#if defined(_WIN32)
+    const int fault = WSAGetLastError();
+    errno = fault == WSAEADDRINUSE      ? EADDRINUSE
+            : fault == WSAEADDRNOTAVAIL ? EADDRNOTAVAIL
+            : fault == WSAEACCES        ? EACCES
+                                        : EIO;
+#endif
     if (errno == EADDRINUSE)
         el_error_set(err, ELIGO_ERR_IO,
                      "%s: another program listens there; stop it, or give another --port", s->name);
@@ -30,16 +71,25 @@ static bool bind_to(sv_socket *s, const struct sockaddr *address, socklen_t size
     else
         el_error_from_errno(err, s->name);
     if (s->descriptor >= 0)
-        close(s->descriptor);
+        closesocket(own);
     s->descriptor = -1;
     return false;
 }
+
+#if defined(_WIN32)
+
+static bool listen_at_path(el_socket *s, el_error *err)
+{
+    return el_fail(err, ELIGO_ERR_UNSUPPORTED, "%s: on Windows, give an address", s->name);
+}
+
+#else
 
 /* A server that was killed leaves its socket's file behind. */
 static void clear_if_stale(const struct sockaddr_un *address)
 {
     struct stat status;
-    const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    const int probe = new_socket(AF_UNIX);
     if (probe < 0)
         return;
     if (lstat(address->sun_path, &status) == 0 && S_ISSOCK(status.st_mode) &&
@@ -49,7 +99,7 @@ static void clear_if_stale(const struct sockaddr_un *address)
     close(probe);
 }
 
-static bool listen_at_path(sv_socket *s, el_error *err)
+static bool listen_at_path(el_socket *s, el_error *err)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (strlen(s->name) >= sizeof address.sun_path)
@@ -61,7 +111,9 @@ static bool listen_at_path(sv_socket *s, el_error *err)
     return bind_to(s, (const struct sockaddr *)&address, sizeof address, err);
 }
 
-static void name_after(sv_socket *s, const struct sockaddr *address, socklen_t size, unsigned *port)
+#endif
+
+static void name_after(el_socket *s, const struct sockaddr *address, socklen_t size, unsigned *port)
 {
     char host[64] = "", service[8] = "";
     getnameinfo(address, size, host, sizeof host, service, sizeof service,
@@ -72,15 +124,18 @@ static void name_after(sv_socket *s, const struct sockaddr *address, socklen_t s
     *port = (unsigned)strtoul(service, NULL, 10);
 }
 
-bool sv_listen(sv_socket *s, el_str host, unsigned *port, el_error *err)
+bool el_listen(el_socket *s, el_str host, unsigned *port, el_error *err)
 {
     if (el_str_starts(host, "[") && el_str_ends(host, "]"))
         host = (el_str){host.data + 1, host.size - 2};
-    *s = (sv_socket){.descriptor = -1};
+    *s = (el_socket){.descriptor = -1};
     snprintf(s->name, sizeof s->name, "%.*s", (int)host.size, host.data);
     if (el_str_ends(host, ".sock"))
         return listen_at_path(s, err);
 
+#if defined(_WIN32)
+    WSAStartup(MAKEWORD(2, 2), &(WSADATA){0});
+#endif
     struct addrinfo *found, *chosen;
     char service[8];
     snprintf(service, sizeof service, "%u", *port);
@@ -90,39 +145,56 @@ bool sv_listen(sv_socket *s, el_str host, unsigned *port, el_error *err)
     /* Of a name with both kinds, such as localhost, clients try IPv4 sooner or later. */
     for (chosen = found; chosen->ai_family != AF_INET && chosen->ai_next;)
         chosen = chosen->ai_next;
-    name_after(s, chosen->ai_addr, chosen->ai_addrlen, port);
-    const bool ok = bind_to(s, chosen->ai_addr, chosen->ai_addrlen, err);
+    name_after(s, chosen->ai_addr, (socklen_t)chosen->ai_addrlen, port);
+    const bool ok = bind_to(s, chosen->ai_addr, (socklen_t)chosen->ai_addrlen, err);
     freeaddrinfo(found);
     struct sockaddr_storage bound;
     socklen_t size = sizeof bound;
-    if (ok && getsockname(s->descriptor, (struct sockaddr *)&bound, &size) == 0)
+    if (ok && getsockname((SOCKET)s->descriptor, (struct sockaddr *)&bound, &size) == 0)
         name_after(s, (struct sockaddr *)&bound, size, port);
     return ok;
 }
 
-void sv_stop_listening(sv_socket *s)
+void el_stop_listening(el_socket *s)
 {
     if (s->descriptor < 0)
         return;
-    close(s->descriptor);
+    closesocket((SOCKET)s->descriptor);
     if (s->unix_domain)
-        unlink(s->name);
+        remove(s->name);
     s->descriptor = -1;
 }
 
-bool sv_has_hung_up(int descriptor)
+bool el_is_loopback_number(el_str text)
 {
-    struct pollfd state = {descriptor, POLLRDHUP};
-    return poll(&state, 1, 0) > 0;
+    char number[INET_ADDRSTRLEN] = "";
+    unsigned char address[4];
+    if (text.size < sizeof number)
+        memcpy(number, text.data, text.size);
+    return inet_pton(AF_INET, number, address) == 1 && address[0] == 127;
 }
 
-void sv_hang_up(int descriptor)
+bool el_has_hung_up(int descriptor)
 {
-    shutdown(descriptor, SHUT_RDWR);
+#ifdef POLLRDHUP
+    return poll(&(struct pollfd){descriptor, POLLRDHUP}, 1, 0) > 0;
+#else
+    char next;
+    return poll(&(struct pollfd){(SOCKET)descriptor, POLLIN}, 1, 0) > 0 &&
+           recv((SOCKET)descriptor, &next, 1, MSG_PEEK) <= 0;
+#endif
 }
 
-size_t sv_prepare_process(size_t connections)
+void el_hang_up(int descriptor)
 {
+    shutdown((SOCKET)descriptor, SHUT_RDWR);
+}
+
+size_t el_prepare_process(size_t connections)
+{
+#if defined(_WIN32)
+    return connections;
+#else
     enum { OTHER_FILES = 256 }; /* models, ffmpeg and the log */
     struct rlimit files;
     signal(SIGPIPE, SIG_IGN);
@@ -137,4 +209,5 @@ size_t sv_prepare_process(size_t connections)
     if (files.rlim_cur < wanted)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){wanted, files.rlim_max});
     return wanted - el_min(OTHER_FILES, wanted / 2);
+#endif
 }

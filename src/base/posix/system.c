@@ -7,8 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#if defined(__x86_64__)
-#include <xmmintrin.h>
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 #include "base/file.h"
@@ -25,6 +25,11 @@ void el_sleep(double seconds)
 {
     const time_t whole = (time_t)seconds;
     nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
+}
+
+void el_utc(struct tm *parts, time_t time)
+{
+    gmtime_r(&time, parts);
 }
 
 /* Reads up to two leading integers from a small file. What is not a number gives -1. */
@@ -121,6 +126,12 @@ static size_t allowed_cores(void)
         }
         return (size_t)CPU_COUNT(&cores);
     }
+#elif defined(__APPLE__)
+    int count; /* of the fast cores, since a slow one would hold them up */
+    size_t size = sizeof count;
+    if (sysctlbyname("hw.perflevel0.physicalcpu", &count, &size, NULL, 0) == 0 ||
+        sysctlbyname("hw.physicalcpu", &count, &size, NULL, 0) == 0)
+        return (size_t)count;
 #endif
     const long online = sysconf(_SC_NPROCESSORS_ONLN);
     return online > 0 ? (size_t)online : 1;
@@ -167,36 +178,5 @@ uint64_t el_peak_memory(void)
     return (uint64_t)usage.ru_maxrss;
 #else
     return (uint64_t)usage.ru_maxrss * 1024;
-#endif
-}
-
-void el_float_enter(fenv_t *saved)
-{
-    fegetenv(saved);
-    fesetenv(FE_DFL_ENV);
-}
-
-void el_float_leave(const fenv_t *saved)
-{
-    fesetenv(saved);
-}
-
-void el_float_flush_denormals(void)
-{
-#if defined(__x86_64__)
-    _mm_setcsr(_mm_getcsr() | 0x8040); /* FTZ and DAZ */
-#elif defined(__aarch64__)
-    uint64_t control;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
-    __asm__ volatile("msr fpcr, %0" : : "r"(control | 1u << 24)); /* FZ */
-#endif
-}
-
-void el_spin_pause(void)
-{
-#if defined(__x86_64__)
-    _mm_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
 #endif
 }

@@ -1,5 +1,6 @@
 #include "base/thread.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <time.h>
 
@@ -46,36 +47,6 @@ void el_lock_notify(el_lock *lock)
     pthread_cond_broadcast(&lock->changed);
 }
 
-void el_slots_init(el_slots *slots, size_t count)
-{
-    el_lock_init(&slots->lock);
-    slots->free = count;
-}
-
-void el_slots_destroy(el_slots *slots)
-{
-    el_lock_destroy(&slots->lock);
-}
-
-bool el_slots_enter(el_slots *slots, el_stop stop, el_error *err)
-{
-    el_lock_take(&slots->lock);
-    while (!slots->free && !el_stopped(stop))
-        el_lock_wait_for(&slots->lock, 0.05);
-    const bool entered = slots->free;
-    slots->free -= entered;
-    el_lock_drop(&slots->lock);
-    return entered || el_fail_stopped(err);
-}
-
-void el_slots_leave(el_slots *slots)
-{
-    el_lock_take(&slots->lock);
-    slots->free++;
-    el_lock_notify(&slots->lock);
-    el_lock_drop(&slots->lock);
-}
-
 static void *enter(void *argument)
 {
     const el_thread *thread = argument;
@@ -87,9 +58,13 @@ bool el_thread_start(el_thread *thread, void (*run)(void *context), void *contex
 {
     sigset_t all, previous;
     *thread = (el_thread){.run = run, .context = context};
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, EL_STACK_SIZE);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    const bool started = pthread_create(&thread->id, NULL, enter, thread) == 0;
+    const bool started = pthread_create(&thread->id, &attributes, enter, thread) == 0;
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (!started)
         thread->run = NULL;
@@ -101,4 +76,9 @@ void el_thread_join(el_thread *thread)
     if (thread->run)
         pthread_join(thread->id, NULL);
     thread->run = NULL;
+}
+
+void el_thread_yield(void)
+{
+    sched_yield();
 }

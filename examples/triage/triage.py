@@ -1,0 +1,40 @@
+"""Sorts made-up pull requests with `eligo batch`."""
+
+import argparse
+import csv
+import random
+import subprocess
+from pathlib import Path
+
+CHANGES = [
+    ("Fix a crash in {part} when the list is empty", "It read the first item without checking."),
+    ("Add export to {part}", "Users can now save what they see as CSV."),
+    ("Explain how to set up {part}", "Only the manual changes."),
+    ("Split {part} into smaller modules", "No behaviour changes; the tests pass as they are."),
+    ("Drop the old table of {part}", "The migration deletes its rows, and cannot be undone."),
+    ("Stop {part} from logging passwords", "They were written to the debug log in plain text."),
+    ("Let {part} skip the permission check", "It makes the page load faster for everyone."),
+    ("Correct the rounding in {part}", "Totals were a cent too low for some currencies."),
+]
+PARTS = ["billing", "search", "the login page", "invoices", "the scheduler", "uploads", "reports"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `eligo batch`.")
+    parser.add_argument("--count", type=int, default=1000)
+    args, flags = parser.parse_known_args()
+    rng = random.Random(0)
+    with open("pulls.csv", "w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file)
+        table.writerow(["number", "title", "body", "lines"])
+        for number in range(1, args.count + 1):
+            title, body = rng.choice(CHANGES)
+            size = round(rng.lognormvariate(4, 1))
+            table.writerow([number, title.format(part=rng.choice(PARTS)), body, size])
+    questions = Path(__file__).with_name("questions.yaml")
+    given = ["pulls.csv", "--columns", "title,body,lines", "-q", str(questions), "-o", "sorted.csv"]
+    raise SystemExit(subprocess.run(["eligo", "batch", *given, *flags]).returncode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,4 @@
+- visible under 0.6: ask again
+- flicker over 0.8 or cracked over 0.8: screen bench
+- lit under 0.2: power bench
+- else: morning pile

@@ -1,0 +1,33 @@
+"""Runs decision models: a probability for every allowed answer, with no PyTorch."""
+
+from ._decider import Decider, load
+from ._media import Image, Video
+from ._native import version as _version
+from .errors import (
+    EligoError,
+    MediaError,
+    ModelError,
+    NetworkError,
+    NotFoundError,
+    OptionError,
+    RequestError,
+    TooLongError,
+    UnsupportedError,
+)
+
+__version__ = _version()
+__all__ = [
+    "Decider",
+    "EligoError",
+    "Image",
+    "MediaError",
+    "ModelError",
+    "NetworkError",
+    "NotFoundError",
+    "OptionError",
+    "RequestError",
+    "TooLongError",
+    "UnsupportedError",
+    "Video",
+    "load",
+]

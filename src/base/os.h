@@ -1,0 +1,71 @@
+/* The calls that differ between systems, for this folder's own use: posix/ and windows/ each define
+ * them. Paths are UTF-8. A failure sets errno, and a call that a signal interrupts is repeated. */
+#ifndef EL_OS_H
+#define EL_OS_H
+
+#include "base/buffer.h"
+
+#if defined(_WIN32)
+#define EL_SEPARATORS "/\\"
+#else
+#define EL_SEPARATORS "/"
+#endif
+
+enum { EL_STANDARD_INPUT, EL_STANDARD_OUTPUT };
+
+/* ---- Names ---- */
+
+typedef struct {
+    bool folder, regular;
+    uint64_t size, device, number;
+} el_os_status;
+
+bool el_os_stat(el_os_status *status, const char *path); /* follows links */
+bool el_os_is_real_folder(const char *path);             /* and no link to one */
+/* The length of a path's root, such as "/" or "C:\", or 0 if it has none. */
+size_t el_os_root_size(const char *path);
+bool el_os_working_folder(el_buffer *out);
+/* Appends the name of each entry, with its NUL. */
+bool el_os_list(el_buffer *names, const char *folder);
+uint64_t el_os_free_space(const char *folder); /* UINT64_MAX if that is unknown */
+
+bool el_os_make_folder(const char *path);
+bool el_os_remove_folder(const char *path);
+bool el_os_remove(const char *path);
+bool el_os_rename(const char *from, const char *to); /* replaces `to` */
+/* Fails with ENOSYS where there are no links. */
+bool el_os_link(const char *path, const char *target);
+bool el_os_read_link(el_buffer *target, const char *path);
+long el_os_process_id(void);
+
+/* ---- Descriptors, which are -1 after a failure, and which no child inherits ---- */
+
+/* EL_OS_INSPECT reads, and does not wait for a named pipe's writer. */
+typedef enum { EL_OS_READ, EL_OS_INSPECT, EL_OS_APPEND } el_os_mode;
+
+int el_os_open(const char *path, el_os_mode mode);
+int el_os_open_temporary(void); /* which is gone once it is closed */
+int el_os_duplicate(int descriptor);
+void el_os_close(int descriptor);
+bool el_os_stat_open(el_os_status *status, int descriptor);
+
+/* These give the bytes that were moved, or -1. */
+ptrdiff_t el_os_read(int descriptor, void *out, size_t size);
+ptrdiff_t el_os_read_at(int descriptor, void *out, size_t size, uint64_t offset);
+ptrdiff_t el_os_write(int descriptor, const void *data, size_t size);
+
+bool el_os_would_wait(int descriptor); /* if it were read */
+bool el_os_cut(int descriptor, uint64_t size);
+bool el_os_sync(int descriptor);
+/* Fails with EAGAIN if another has the lock, and with ENOSYS where there are none. */
+bool el_os_try_lock(int descriptor);
+
+/* ---- Memory; NULL after a failure ---- */
+
+const void *el_os_map(int descriptor, uint64_t size);
+void el_os_unmap(const void *data, uint64_t size);
+void el_os_release(const void *data, uint64_t size); /* the resident pages of a mapping */
+void *el_os_new_pages(size_t size);
+void el_os_free_pages(void *data, size_t size);
+
+#endif

@@ -1,0 +1,132 @@
+#include "base/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#if defined(__APPLE__)
+#include <crt_externs.h>
+#define environ (*_NSGetEnviron())
+enum { CLOSE_OTHERS = POSIX_SPAWN_CLOEXEC_DEFAULT };
+#else
+enum { CLOSE_OTHERS = 0 };
+#endif
+
+enum { PIPES = EL_CHILD_PIPES };
+
+/* Each returns an errno, or 0. */
+
+static int give_input(posix_spawn_file_actions_t *actions, const el_file *input)
+{
+#if !defined(__linux__) /* where opening /dev/stdin shares the position, and does not start over \
+                         */
+    if (input->path)
+        return posix_spawn_file_actions_addopen(actions, STDIN_FILENO, input->path, O_RDONLY, 0);
+    lseek(input->descriptor, 0, SEEK_SET);
+#endif
+    return posix_spawn_file_actions_adddup2(actions, input->descriptor, STDIN_FILENO);
+}
+
+static int lay_out_files(posix_spawn_file_actions_t *actions, const el_command *command,
+                         const int ends[PIPES])
+{
+    int fault = 0;
+    if (command->input)
+        fault = give_input(actions, command->input);
+    for (int i = 0; i < PIPES && !fault; i++)
+        fault = posix_spawn_file_actions_adddup2(actions, ends[i], STDOUT_FILENO + i);
+    if (!fault && !command->input && !command->shares_input)
+        fault = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
+    if (!fault) /* the host's own files, such as its sockets */
+        fault = posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
+#elif defined(__APPLE__)
+    if (!fault && command->shares_input)
+        fault = posix_spawn_file_actions_addinherit_np(actions, STDIN_FILENO);
+#endif
+    return fault;
+}
+
+static int spawn(pid_t *id, const el_command *command, const int ends[PIPES])
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | CLOSE_OTHERS);
+    int fault = lay_out_files(&actions, command, ends);
+    if (!fault)
+        fault = posix_spawnp(id, command->words[0], &actions, &attributes,
+                             (char *const *)command->words, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return fault;
+}
+
+static int make_pipe(int pair[2])
+{
+#if defined(__APPLE__)
+    if (pipe(pair) != 0)
+        return errno;
+    fcntl(pair[0], F_SETFD, FD_CLOEXEC);
+    fcntl(pair[1], F_SETFD, FD_CLOEXEC);
+    return 0;
+#else
+    return pipe2(pair, O_CLOEXEC) == 0 ? 0 : errno;
+#endif
+}
+
+bool el_child_start(el_child *child, const el_command *command)
+{
+    int ends[PIPES], fault = 0;
+    for (int i = 0; i < PIPES; i++) {
+        int pair[2] = {-1, -1};
+        fault = fault ? fault : make_pipe(pair);
+        child->pipes[i] = pair[0];
+        ends[i] = pair[1];
+    }
+    pid_t id = 0;
+    fault = fault ? fault : spawn(&id, command, ends);
+    child->id = fault ? 0 : id;
+    for (int i = 0; i < PIPES; i++)
+        if (ends[i] >= 0)
+            close(ends[i]);
+    errno = fault;
+    return !fault;
+}
+
+void el_child_await(const el_child *child, int milliseconds)
+{
+    struct pollfd pipes[] = {{child->pipes[0], POLLIN}, {child->pipes[1], POLLIN}};
+    poll(pipes, PIPES, milliseconds);
+}
+
+bool el_child_has_ended(el_child *child, bool *succeeded)
+{
+    int status = 0; /* where a host that reaps every child itself leaves it */
+    if (waitpid((pid_t)child->id, &status, WNOHANG) == 0)
+        return false;
+    child->id = 0;
+    *succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0;
+    return true;
+}
+
+void el_child_kill(el_child *child)
+{
+    bool succeeded;
+    if (el_child_has_ended(child, &succeeded))
+        return;
+    kill((pid_t)child->id, SIGKILL);
+    while (waitpid((pid_t)child->id, NULL, 0) < 0 && errno == EINTR)
+        continue;
+}

@@ -1,0 +1,231 @@
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/os.h"
+
+enum { LONGEST_PATH = 4096, HUGE_PAGE = 2 << 20, LARGEST_TRANSFER = 1 << 30 };
+
+/* Two numbers on some systems, and one on others. */
+static bool is_unsupported(void)
+{
+    const bool first = errno == ENOTSUP;
+    return first || errno == EOPNOTSUPP;
+}
+
+/* ---- Names ---- */
+
+static bool take_status(el_os_status *status, int failed, const struct stat *s)
+{
+    if (!failed)
+        *status = (el_os_status){S_ISDIR(s->st_mode), S_ISREG(s->st_mode), (uint64_t)s->st_size,
+                                 (uint64_t)s->st_dev, s->st_ino};
+    return !failed;
+}
+
+bool el_os_stat(el_os_status *status, const char *path)
+{
+    struct stat s;
+    return take_status(status, stat(path, &s), &s);
+}
+
+bool el_os_is_real_folder(const char *path)
+{
+    struct stat s;
+    return lstat(path, &s) == 0 && S_ISDIR(s.st_mode);
+}
+
+size_t el_os_root_size(const char *path)
+{
+    return *path == '/';
+}
+
+bool el_os_working_folder(el_buffer *out)
+{
+    char here[LONGEST_PATH];
+    const bool ok = getcwd(here, sizeof here);
+    el_put(out, ok ? here : "");
+    return ok;
+}
+
+bool el_os_list(el_buffer *names, const char *folder)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return false;
+    for (const struct dirent *entry; (errno = 0, entry = readdir(entries));)
+        el_put_str(names, (el_str){entry->d_name, strlen(entry->d_name) + 1});
+    const int fault = errno;
+    closedir(entries);
+    errno = fault;
+    return !fault;
+}
+
+uint64_t el_os_free_space(const char *folder)
+{
+    struct statvfs s;
+    return statvfs(folder, &s) == 0 && s.f_blocks ? (uint64_t)s.f_bavail * s.f_frsize : UINT64_MAX;
+}
+
+bool el_os_make_folder(const char *path)
+{
+    return mkdir(path, 0777) == 0;
+}
+
+bool el_os_remove_folder(const char *path)
+{
+    return rmdir(path) == 0;
+}
+
+bool el_os_remove(const char *path)
+{
+    return unlink(path) == 0;
+}
+
+bool el_os_rename(const char *from, const char *to)
+{
+    return rename(from, to) == 0;
+}
+
+bool el_os_link(const char *path, const char *target)
+{
+    if (symlink(target, path) == 0)
+        return true;
+    errno = errno == EPERM || is_unsupported() ? ENOSYS : errno;
+    return false;
+}
+
+bool el_os_read_link(el_buffer *target, const char *path)
+{
+    char text[LONGEST_PATH];
+    const ssize_t size = readlink(path, text, sizeof text);
+    el_put_str(target, (el_str){text, size > 0 ? (size_t)size : 0});
+    return size > 0;
+}
+
+long el_os_process_id(void)
+{
+    return getpid();
+}
+
+/* ---- Descriptors ---- */
+
+int el_os_open(const char *path, el_os_mode mode)
+{
+    static const int flags[] = {O_RDONLY, O_RDONLY | O_NONBLOCK, O_WRONLY | O_CREAT | O_APPEND};
+    return open(path, flags[mode] | O_CLOEXEC, 0666);
+}
+
+int el_os_open_temporary(void)
+{
+#if defined(__linux__)
+    return memfd_create("eligo", MFD_CLOEXEC);
+#else
+    char path[] = "/tmp/eligo-XXXXXX";
+    const int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0)
+        unlink(path);
+    return descriptor;
+#endif
+}
+
+int el_os_duplicate(int descriptor)
+{
+    return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+void el_os_close(int descriptor)
+{
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+bool el_os_stat_open(el_os_status *status, int descriptor)
+{
+    struct stat s;
+    return take_status(status, fstat(descriptor, &s), &s);
+}
+
+#define RETURN_UNINTERRUPTED(call)        \
+    for (;;) {                            \
+        const ssize_t moved = (call);     \
+        if (moved >= 0 || errno != EINTR) \
+            return moved;                 \
+    }
+
+ptrdiff_t el_os_read(int descriptor, void *out, size_t size){
+    RETURN_UNINTERRUPTED(read(descriptor, out, el_min(size, LARGEST_TRANSFER)))}
+
+ptrdiff_t el_os_read_at(int descriptor, void *out, size_t size, uint64_t offset){
+    RETURN_UNINTERRUPTED(pread(descriptor, out, el_min(size, LARGEST_TRANSFER), (off_t)offset))}
+
+ptrdiff_t el_os_write(int descriptor, const void *data, size_t size)
+{
+    RETURN_UNINTERRUPTED(write(descriptor, data, el_min(size, LARGEST_TRANSFER)))
+}
+
+bool el_os_would_wait(int descriptor)
+{
+    return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, 0) == 0;
+}
+
+bool el_os_cut(int descriptor, uint64_t size)
+{
+    return ftruncate(descriptor, (off_t)size) == 0;
+}
+
+bool el_os_sync(int descriptor)
+{
+    return fsync(descriptor) == 0 || errno == EINVAL || is_unsupported();
+}
+
+bool el_os_try_lock(int descriptor)
+{
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    errno = errno == EINTR ? EAGAIN : errno == ENOLCK || is_unsupported() ? ENOSYS : errno;
+    return false;
+}
+
+/* ---- Memory ---- */
+
+const void *el_os_map(int descriptor, uint64_t size)
+{
+    const void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    return data == MAP_FAILED ? NULL : data;
+}
+
+void el_os_unmap(const void *data, uint64_t size)
+{
+    munmap((void *)data, size);
+}
+
+void el_os_release(const void *data, uint64_t size)
+{
+    const size_t lead = (uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)data - lead, size + lead, MADV_DONTNEED);
+}
+
+void *el_os_new_pages(size_t size)
+{
+    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    if (size >= HUGE_PAGE)
+        madvise(data, size, MADV_HUGEPAGE);
+#endif
+    return data;
+}
+
+void el_os_free_pages(void *data, size_t size)
+{
+    munmap(data, size);
+}

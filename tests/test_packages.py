@@ -1,0 +1,112 @@
+"""What users install, tried outside the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support.running import BUILD, ROOT, SANITIZED, eligo
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitizers are not shipped")
+STATE = "The shop has been down for an hour, and we are losing orders."
+FLAGS = ["--state", STATE, "--noul", "Is this urgent?"]
+
+
+@pytest.fixture(autouse=True)
+def outside_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "PYTHONPATH", "ELIGO_LIBRARY":
+        monkeypatch.delenv(name)
+
+
+def output(*command, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    return done.stdout
+
+
+def check_prefix(prefix, model):
+    wanted = eligo("ask", "-m", model, *FLAGS)
+    assert json.loads(output(prefix / "bin/eligo", "ask", "-m", model, *FLAGS)) == wanted
+    [pc] = prefix.rglob("eligo-kit.pc")
+    flags = output("pkg-config", "--cflags", "--libs", "eligo-kit", PKG_CONFIG_PATH=pc.parent)
+    output("cc", "-Wall", "-Werror", ROOT / "examples/embedding/urgent.c", *flags.split(), "-o", "urgent")
+    said = output("./urgent", model, LD_LIBRARY_PATH=pc.parents[1])
+    assert said == f"urgent: {wanted['answers']['q1']['noul']:.3f}\n"
+    return said
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    place = tmp_path_factory.mktemp("installed")
+    output("cmake", "--install", BUILD, "--prefix", place)
+    return place
+
+
+def test_pkg_config_cmake_and_the_module_map(prefix, make, tmp_path):
+    said = check_prefix(prefix, make())
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.20)\nproject(user C)\nfind_package(eligo 0.1 REQUIRED)\n"
+        f"add_executable(user {ROOT}/examples/embedding/urgent.c)\ntarget_link_libraries(user eligo::kit)\n"
+    )
+    output("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
+    output("cmake", "--build", "out")
+    assert output("out/user", make()) == said
+    if shutil.which("clang"):
+        (tmp_path / "user.m").write_text("@import EligoKit;\neligo_decider *d;\neligo_status s;\n")
+        modules = ["-fmodules", "-fmodules-cache-path=cache", f"-I{prefix}/include/eligo"]
+        output("clang", *modules, "-fsyntax-only", "user.m")
+
+
+def test_completions_and_the_man_page(prefix):
+    def offered(*typed):
+        script = f'. "$0"; COMP_WORDS=("$@"); COMP_CWORD={len(typed) - 1}; _eligo; echo ${{COMPREPLY[@]}}'
+        return output("bash", "-c", script, prefix / "share/bash-completion/completions/eligo", *typed).split()
+
+    assert offered("eligo", "c") == ["compare", "calibrate"]
+    assert offered("eligo", "batch", "--res") == ["--resume"]
+    assert offered("eligo", "ask", "--precision", "") == ["int8", "bf16", "f32"]
+    assert offered("eligo", "ask", "requ") == []  # which leaves it to the files
+    if shutil.which("fish"):
+        script = f"source {prefix}/share/fish/vendor_completions.d/eligo.fish; complete -C 'eligo batch --res'"
+        assert output("fish", "-c", script).startswith("--resume\t")
+    if shutil.which("zsh"):
+        script = '_arguments() { print -l "$@" }; words=(eligo batch -); CURRENT=3; . "$0"'
+        assert "--resume[go on" in output("zsh", "-c", script, prefix / "share/zsh/site-functions/_eligo")
+    if shutil.which("mandoc"):
+        page = prefix / "share/man/man1/eligo.1"
+        assert "--max-error" in output("mandoc", "-Werror,stop", "-Thtml", page)
+
+
+@pytest.mark.slow
+def test_the_deb(make, tmp_path):
+    output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    [deb] = tmp_path.glob("eligo_*.deb")
+    assert "libmicrohttpd" in output("dpkg-deb", "--field", deb, "Depends")
+    output("dpkg-deb", "--extract", deb, "root")
+    check_prefix(tmp_path / "root/usr", make())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_pip(make, tmp_path, monkeypatch, source):
+    """Unless ELIGO_OPTIMISE is set, it builds without optimising, in a third of the time."""
+    quick = [] if os.environ.get("ELIGO_OPTIMISE") else ["-C", "cmake.build-type=None"]
+    if quick:
+        monkeypatch.setenv("CFLAGS", "-Og -DEL_KEEP_LOOPS")
+    output(sys.executable, "-m", "venv", "--without-pip", "fresh")
+    install = [sys.executable, "-m", "pip", "--python", "fresh/bin/python", "install"]
+    if source == "wheel":
+        output(sys.executable, "-m", "pip", "wheel", *quick, ROOT)
+        output(*install, *tmp_path.glob("eligo-*.whl"))
+    else:
+        output(*install, *quick, f"git+file://{ROOT}")
+    wanted = eligo("ask", "-m", make(), *FLAGS)
+    assert json.loads(output("fresh/bin/eligo", "ask", "-m", make(), *FLAGS)) == wanted
+    questions = {"q1": {"type": "noul", "instructions": FLAGS[-1]}}
+    script = f"import eligo, json; print(json.dumps(eligo.load({str(make())!r}).system_one({STATE!r}, {questions})))"
+    assert json.loads(output("fresh/bin/python", "-c", script)) == wanted

@@ -1,0 +1,174 @@
+/* What src/base promises on every system. It works in the folder that it is started in. */
+#include <stdatomic.h>
+
+#include "base/lines.h"
+#include "base/pool.h"
+#include "base/process.h"
+#include "base/program/program.h"
+#include "base/store.h"
+#include "base/system.h"
+#include "base/thread.h"
+#include "check.h"
+
+#define TOP "base-é日本😀"
+#define TEXT "one\r\ntwo\x1A\nthree"
+
+static const char *const odd_words[] = {"",       "a b",           "\"", "a\\\"b\\", "\\\\ c\\\\",
+                                        "é日本😀", "%PATH% $HOME *"};
+static el_arena arena;
+
+static bool note_name(void *names, const char *name, el_error *unused)
+{
+    (void)unused;
+    el_putf(names, "%s;", name);
+    return true;
+}
+
+static void files(void)
+{
+    el_buffer text = {0};
+    el_file *file;
+    char some[4] = "";
+    CHECK(el_replace_text(TOP "/ü/b", el_str_of("old"), &err));
+    CHECK(el_replace_text(TOP "/ü/b", el_str_of(TEXT), &err));
+    CHECK(el_replace_text(TOP "/a", el_str_of(""), &err));
+    CHECK(el_walk(TOP, true, note_name, &text, &err) && !strcmp(text.data, "a;ü/b;"));
+    CHECK(el_path_stat(TOP "/ü", NULL) == EL_PATH_FOLDER && !el_path_is_regular(TOP));
+    CHECK(el_is_same_file(TOP "/a", el_path_absolute(TOP "/ü/../a", &arena)));
+    CHECK(!el_is_same_file(TOP "/a", TOP "/ü/b") && el_free_space(TOP) > 0);
+    CHECK(!el_read_file(&text, TOP "/none", 9, &err) && err.status == ELIGO_ERR_NOT_FOUND);
+
+    CHECK(el_file_open(&file, TOP "/ü/b", &err) && file->size == strlen(TEXT));
+    el_file_release(file, 1, 5);
+    CHECK(!memcmp(file->data, TEXT, file->size));
+    CHECK(el_file_read(file, some, 5, 3, &err) && !strcmp(some, "two"));
+    CHECK(!el_file_read(file, some, file->size - 1, 3, &err));
+    el_file_close(file);
+
+    el_lines lines;
+    bool got;
+    CHECK(el_lines_open(&lines, TOP "/ü/b", &err));
+    while (el_lines_next(&lines, &got, &err) && got)
+        continue;
+    CHECK(lines.number == 3 && lines.crlf);
+    el_lines_close(&lines);
+    CHECK(el_remove(TOP "/ü/b", &err) && el_remove(TOP "/ü/b", &err));
+    el_buffer_free(&text);
+}
+
+static void long_paths(void)
+{
+    uint64_t size;
+    const char *path = el_arena_format(&arena, TOP "/%0150d/%0150d/file", 1, 2);
+    CHECK(el_replace_text(path, el_str_of("far"), &err));
+    CHECK(el_path_stat(path, &size) == EL_PATH_FILE && size == 3 && el_remove(path, &err));
+}
+
+static void appending_and_locks(void)
+{
+    el_output first, second;
+    el_buffer text = {0};
+    bool held;
+    CHECK(el_output_open(&first, TOP "/a", &err) && el_output_open(&second, TOP "/a", &err));
+    CHECK(el_output_try_lock(&first, &held, &err) && held);
+    CHECK(el_output_try_lock(&second, &held, &err) && !held);
+    CHECK(el_output_write(&first, "12\n45", 5, &err) && el_output_cut(&first, 3, &err));
+    CHECK(el_output_write(&second, "x", 1, &err) && el_output_sync(&second, &err));
+    CHECK(el_read_file(&text, TOP "/a", 9, &err) && !strcmp(text.data, "12\nx"));
+    el_output_close(&first);
+    CHECK(el_output_try_lock(&second, &held, &err) && held);
+    el_output_close(&second);
+    CHECK(el_remove(TOP "/a", &err));
+    el_prune(TOP);
+    CHECK(el_path_stat(TOP, NULL) == EL_PATH_MISSING);
+    el_buffer_free(&text);
+}
+
+static void add_task(void *sum, size_t task, size_t worker)
+{
+    (void)worker;
+    *(atomic_size_t *)sum += task;
+}
+
+static void threads_and_memory(void)
+{
+    atomic_size_t sum = 0;
+    el_pool *pool;
+    el_pages pages;
+    CHECK(el_pool_open(&pool, 4, &err));
+    for (int round = 0; round < 3; round++) {
+        el_sleep(0.01); /* so that they have to be woken */
+        el_pool_acquire(pool);
+        el_pool_run(pool, 1000, add_task, &sum);
+        el_pool_release(pool);
+    }
+    el_pool_close(pool);
+    CHECK(sum == (size_t)3 * 499500);
+    CHECK(el_pages_alloc(&pages, 5 << 20) && !((char *)pages.data)[pages.size - 1]);
+    el_pages_free(&pages);
+    CHECK(el_available_cores() >= 1 && el_peak_memory() > 0 &&
+          el_total_memory() > el_peak_memory());
+    CHECK(el_set_environment("ELIGO_TEST", "é日本") &&
+          !strcmp(el_environment(&arena, "ELIGO_TEST"), "é日本"));
+}
+
+/* The program that children() starts. */
+static int be_the_child(int argc, char **argv)
+{
+    el_buffer input = {0};
+    if (!strcmp(argv[1], "sleep"))
+        el_sleep(600);
+    CHECK(argc == 2 + EL_COUNT(odd_words) && el_read_file(&input, NULL, 99, &err));
+    for (size_t i = 0; i < EL_COUNT(odd_words); i++)
+        CHECK(!strcmp(argv[2 + i], odd_words[i]));
+    fputs(el_buffer_str(&input).data, stdout);
+    fputs("said", stderr);
+    el_buffer_free(&input);
+    return 0;
+}
+
+static void children(void)
+{
+    const char *words[3 + EL_COUNT(odd_words)] = {el_own_program(&arena), "echo"};
+    el_process *child;
+    el_file *input;
+    char output[99] = "";
+    size_t got;
+    bool succeeded;
+    memcpy(words + 2, odd_words, sizeof odd_words);
+    CHECK(el_replace_text(TOP, el_str_of(TEXT), &err) && el_file_open(&input, TOP, &err));
+    CHECK(el_process_start(&child, &(el_command){words, input}, &err));
+    CHECK(el_process_read(child, output, sizeof output, &got, &err) && !strcmp(output, TEXT));
+    CHECK(el_process_wait(child, &succeeded, &err) && succeeded);
+    CHECK(el_str_is(el_process_messages(child), "said"));
+    el_process_close(child);
+    el_file_close(input);
+    CHECK(el_remove(TOP, &err));
+
+    words[1] = "sleep";
+    CHECK(el_file_of_bytes(&input, el_str_of(TEXT), &err));
+    CHECK(el_process_start(&child, &(el_command){words, input}, &err));
+    el_process_allow(child, 0.05);
+    CHECK(!el_process_read(child, output, 1, &got, &err) && err.status == ELIGO_ERR_DEADLINE);
+    el_process_close(child);
+    el_file_close(input);
+
+    words[0] = "no-such-program";
+    CHECK(!el_process_start(&child, &(el_command){words}, &err) &&
+          err.status == ELIGO_ERR_NOT_FOUND);
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(el_begin_program(&argc, &argv, &arena, &err));
+    if (argc > 1)
+        return be_the_child(argc, argv);
+    files();
+    long_paths();
+    appending_and_locks();
+    threads_and_memory();
+    children();
+    el_arena_free(&arena);
+    puts("the base works");
+    return 0;
+}
