@@ -23,10 +23,10 @@ include_directories(include src)
 
 # Answers are repeatable only if the compiler fuses no multiplication and addition by itself.
 add_compile_options(-ffp-contract=off -fno-math-errno)
-# Enumerations are our constants, also in sums with floats.
-add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wvla -Wno-missing-field-initializers)
+# Enumerations are our constants, also in sums with floats.
+add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>)
 if(ELIGO_WERROR)
   add_compile_options(-Werror)
 endif()

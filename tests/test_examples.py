@@ -73,7 +73,8 @@ def test_the_formula_finds_every_dot_and_no_other(example, make, tmp_path):
 # ---- The agent ----
 
 BOOKS = re.findall(
-    r"<p>(\w+)</p><p class=\"price\">€(\d+)</p><p>(\d)", (EXAMPLES / "browser/shop.html").read_text()
+    r"<p>(\w+)</p><p class=\"price\">€(\d+)</p><p>(\d)",
+    (EXAMPLES / "browser/shop.html").read_text(),
 )
 
 
@@ -125,20 +126,28 @@ def test_the_agent_on_a_model(example, make):
 def pilot(http, call):
     """It steers towards the yellow line in the picture, as a decider or as a chat model."""
     chat = "messages" in call.json
-    photo = call.json["messages"][0]["content"][0]["image_url"]["url"] if chat else call.json["images"][0]
+    photo = (
+        call.json["messages"][0]["content"][0]["image_url"]["url"]
+        if chat
+        else call.json["images"][0]
+    )
     pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(photo.split(",")[1]))))[80:110]
     columns = np.nonzero((pixels[..., 0] > 200) & (pixels[..., 2] < 100))[1]
     turn = float(np.clip((columns.mean() - 128) / 110, -1, 1)) if len(columns) else 0.0
     steering = {"left": max(-turn, 0), "straight": 1 - abs(turn), "right": max(turn, 0)}
     if chat:
-        return http.reply({"choices": [{"message": {"content": f"{max(steering, key=steering.get)}, fast."}}]})
+        return http.reply(
+            {"choices": [{"message": {"content": f"{max(steering, key=steering.get)}, fast."}}]}
+        )
     answers = {"steering": list(steering.values()), "throttle": [0.2, 0.8]}
     return http.reply(reply_of(call.json, lambda _, name, __: answers[name]))
 
 
 def test_weighted_steering_finishes_a_lap(example, tmp_path):
     with Scripted(pilot) as server:
-        said = example("driving/drive.py", "-m", server.url, "--chat", server.url, "--latency", 0.25)
+        said = example(
+            "driving/drive.py", "-m", server.url, "--chat", server.url, "--latency", 0.25
+        )
     print(said)
     weighted, winner, chat = said.splitlines()
     assert "finished" in weighted
@@ -160,9 +169,13 @@ def test_two_ray_workers_give_the_answers_of_one_process(example, make, tmp_path
     (tmp_path / "in").mkdir()
     for part in range(4):
         ids = range(part, 200, 4)
-        pq.write_table(pa.table({"id": ids, "text": [texts[i] for i in ids]}), tmp_path / f"in/{part}.parquet")
+        pq.write_table(
+            pa.table({"id": ids, "text": [texts[i] for i in ids]}), tmp_path / f"in/{part}.parquet"
+        )
     (tmp_path / "q.json").write_text(json.dumps(THREE))
-    example("cluster/answer.py", tmp_path / "in", tmp_path / "out", "--questions", "q.json", "-m", model)
+    example(
+        "cluster/answer.py", tmp_path / "in", tmp_path / "out", "--questions", "q.json", "-m", model
+    )
     rows = pq.read_table(tmp_path / "out").sort_by("id").to_pylist()
     wanted = ask(model, [{"state": text, "questions": THREE} for text in texts])
     assert [json.loads(row["answers"]) for row in rows] == [reply["answers"] for reply in wanted]

@@ -8,11 +8,14 @@ from mcp import Client, StdioServerParameters
 
 from oracle.cases import THREE
 from support.media import SAMPLES, url
-from support.running import BUILD, ask, run
+from support.running import BUILD, replies, run
 
 
 def test_the_official_client_gets_the_answers_of_ask(make):
-    text, photo = {"state": {"n": 1.5}, "questions": THREE}, {"questions": THREE, "paths": ["small.png"]}
+    text, photo = (
+        {"state": {"n": 1.5}, "questions": THREE},
+        {"questions": THREE, "paths": ["small.png"]},
+    )
     words = ["mcp", "-m", str(make()), "--media-folder", str(SAMPLES)]
     server = StdioServerParameters(command=str(BUILD / "eligo"), args=words, env=dict(os.environ))
     faulty = [{"questions": {}}, photo | {"paths": ["../samples/small.png"]}]
@@ -26,7 +29,9 @@ def test_the_official_client_gets_the_answers_of_ask(make):
     assert {"state", "questions", "paths"} <= set(tool.input_schema["properties"])
     assert (empty.is_error, "questions" in empty.content[0].text) == (True, True)
     assert (outside.is_error, "stay inside" in outside.content[0].text) == (True, True)
-    wanted = ask(make(), [text, photo | {"images": [url((SAMPLES / "small.png").read_bytes())]}])
+    wanted = replies(
+        make(), [text, {"questions": THREE, "images": [url((SAMPLES / "small.png").read_bytes())]}]
+    )
     assert [result.structured_content for result in results] == wanted
     assert [json.loads(result.content[0].text) for result in results] == wanted
 

@@ -34,7 +34,15 @@ def check_prefix(prefix, model):
     assert json.loads(output(prefix / "bin/eligo", "ask", "-m", model, *FLAGS)) == wanted
     [pc] = prefix.rglob("eligo-kit.pc")
     flags = output("pkg-config", "--cflags", "--libs", "eligo-kit", PKG_CONFIG_PATH=pc.parent)
-    output("cc", "-Wall", "-Werror", ROOT / "examples/embedding/urgent.c", *flags.split(), "-o", "urgent")
+    output(
+        "cc",
+        "-Wall",
+        "-Werror",
+        ROOT / "examples/embedding/urgent.c",
+        *flags.split(),
+        "-o",
+        "urgent",
+    )
     said = output("./urgent", model, LD_LIBRARY_PATH=pc.parents[1])
     assert said == f"urgent: {wanted['answers']['q1']['noul']:.3f}\n"
     return said
@@ -65,7 +73,9 @@ def test_pkg_config_cmake_and_the_module_map(prefix, make, tmp_path):
 def test_completions_and_the_man_page(prefix):
     def offered(*typed):
         script = f'. "$0"; COMP_WORDS=("$@"); COMP_CWORD={len(typed) - 1}; _eligo; echo ${{COMPREPLY[@]}}'
-        return output("bash", "-c", script, prefix / "share/bash-completion/completions/eligo", *typed).split()
+        return output(
+            "bash", "-c", script, prefix / "share/bash-completion/completions/eligo", *typed
+        ).split()
 
     assert offered("eligo", "c") == ["compare", "calibrate"]
     assert offered("eligo", "batch", "--res") == ["--resume"]
@@ -76,7 +86,9 @@ def test_completions_and_the_man_page(prefix):
         assert output("fish", "-c", script).startswith("--resume\t")
     if shutil.which("zsh"):
         script = '_arguments() { print -l "$@" }; words=(eligo batch -); CURRENT=3; . "$0"'
-        assert "--resume[go on" in output("zsh", "-c", script, prefix / "share/zsh/site-functions/_eligo")
+        assert "--resume[go on" in output(
+            "zsh", "-c", script, prefix / "share/zsh/site-functions/_eligo"
+        )
     if shutil.which("mandoc"):
         page = prefix / "share/man/man1/eligo.1"
         assert "--max-error" in output("mandoc", "-Werror,stop", "-Thtml", page)

@@ -17,7 +17,7 @@ from PIL import Image
 
 from oracle.cases import MEDIA_REQUESTS, REQUESTS, THREE
 from support.media import SAMPLES, url, with_samples
-from support.running import SANITIZED, ask, chances, differences, recorded
+from support.running import SANITIZED, chances, differences, recorded, replies
 from support.scripted import Scripted, dead_url, reply_of, uniform
 
 if SANITIZED:
@@ -35,7 +35,10 @@ def model(make):
 
 
 def test_answers_equal_those_of_transformers(model):
-    for record, requests, key in [("tiny", REQUESTS, "three questions"), ("tiny-media", MEDIA_REQUESTS, "mp4")]:
+    for record, requests, key in [
+        ("tiny", REQUESTS, "three questions"),
+        ("tiny-media", MEDIA_REQUESTS, "mp4"),
+    ]:
         reply, wanted = model.system_one(**with_samples(requests[key])), recorded(record)[key]
         assert list(reply) == ["model", "answers", "usage"]
         assert reply["usage"]["input_tokens"] == wanted["input_tokens"]
@@ -45,7 +48,7 @@ def test_answers_equal_those_of_transformers(model):
 def test_a_photo_in_every_form(model, make):
     data, image = PHOTO.read_bytes(), Image.open(PHOTO).convert("RGB")
     pixels = np.asarray(image)
-    [wanted] = ask(make(), [{"questions": THREE, "images": [url(data)]}], precision="f32")
+    [wanted] = replies(make(), [{"questions": THREE, "images": [url(data)]}], precision="f32")
     forms = [PHOTO, str(PHOTO), data, bytearray(data), url(data), io.BytesIO(data), image, pixels]
     forms += [image.convert("RGBA"), np.asarray(image.convert("RGBA")), pixels.transpose(2, 0, 1)]
     for form in forms:
@@ -61,7 +64,9 @@ def test_an_opened_image_is_seen_as_its_file_is(model, tmp_path):
     Image.fromarray(rng.integers(0, 256, (9, 9, 4), np.uint8)).save(tmp_path / "clear.png")
     Image.fromarray(rng.integers(0, 65536, (9, 9), np.uint16)).save(tmp_path / "deep.png")
     for path in tmp_path.glob("*.*g"):
-        assert model.system_one(None, THREE, Image.open(path)) == model.system_one(None, THREE, path)
+        assert model.system_one(None, THREE, Image.open(path)) == model.system_one(
+            None, THREE, path
+        )
 
 
 def test_a_video_in_every_form(model):
@@ -114,11 +119,11 @@ def test_faults_in_loading_and_in_a_server(make):
 def test_other_threads_run_during_a_call():
     """The server is a thread of this process, so a call that held the GIL would never end."""
     with Scripted(lambda http, call: http.reply(reply_of(call.json, uniform))) as server:
-        replies, remote = [], eligo.load(server.url)
-        thread = threading.Thread(target=lambda: replies.append(remote.system_one("x", THREE)))
+        got, remote = [], eligo.load(server.url)
+        thread = threading.Thread(target=lambda: got.append(remote.system_one("x", THREE)))
         thread.start()
         thread.join()
-    assert chances(replies[0])[0] == [0.5, 0.5]
+    assert chances(got[0])[0] == [0.25] * 4
 
 
 def test_ctrl_c_stops_the_work_and_the_model_goes_on(make):
@@ -138,7 +143,7 @@ except KeyboardInterrupt:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         reply = json.loads(process.communicate(timeout=120)[0])  # all of it would take days
-    assert [reply] == ask(make(), [{"state": "x", "questions": THREE}])
+    assert [reply] == replies(make(), [{"state": "x", "questions": THREE}])
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*")

@@ -175,7 +175,7 @@ static bool measure(el_buffer *out, cli_session *session, const job *jobs, size_
 
     const eligo_model *model = eligo_decider_model(session->decider);
     bench b = {session, runs};
-    b.peak = model && !cli_device_memory(session)
+    b.peak = model && cli_device_memory(session) == 0
                  ? eligo_runtime_measure_peak(eligo_model_runtime(model))
                  : 0;
     el_put_member_double(out, "int8_peak", b.peak);

@@ -58,7 +58,9 @@ def read_cards(decider: eligo.Decider, page: Page) -> list[dict[str, str]]:
 def pick(cards: list[dict[str, str]], goal: Goal) -> int | None:
     """None if no card fits, or if one that might could not be read."""
     key = "stars" if goal.best == "best rated" else "price"
-    fitting = [i for i, card in enumerate(cards) if goal.genre in (None, card.get("genre", goal.genre))]
+    fitting = [
+        i for i, card in enumerate(cards) if goal.genre in (None, card.get("genre", goal.genre))
+    ]
     if not fitting or any(key not in cards[i] or "genre" not in cards[i] for i in fitting):
         return None
     return (min if goal.best == "cheapest" else max)(fitting, key=lambda i: int(cards[i][key]))

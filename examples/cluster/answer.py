@@ -20,7 +20,9 @@ class Answer:
         self.column, self.questions = column, questions
 
     def __call__(self, rows: pa.Table) -> pa.Table:
-        requests = ({"state": s, "questions": self.questions} for s in rows[self.column].to_pylist())
+        requests = (
+            {"state": s, "questions": self.questions} for s in rows[self.column].to_pylist()
+        )
         outcomes = self.decider.batch(requests, return_errors=True)
         answers = [json.dumps(o["answers"]) if isinstance(o, dict) else None for o in outcomes]
         errors = [None if isinstance(o, dict) else str(o) for o in outcomes]
@@ -41,7 +43,12 @@ def main() -> None:
     model = os.path.abspath(args.model) if os.path.exists(args.model) else args.model
     ray.data.read_parquet(args.input).map_batches(
         Answer,
-        fn_constructor_args=(model, args.threads, args.column, json.loads(args.questions.read_bytes())),
+        fn_constructor_args=(
+            model,
+            args.threads,
+            args.column,
+            json.loads(args.questions.read_bytes()),
+        ),
         batch_format="pyarrow",
         batch_size=64,
         compute=ray.data.ActorPoolStrategy(size=args.workers),

@@ -55,7 +55,9 @@ def by_chat(url: str, model: str) -> Driver:
         text = f"{STATE} Reply with two words: left, straight or right; then slow or fast."
         content = [{"type": "image_url", "image_url": photo}, {"type": "text", "text": text}]
         body = json.dumps({"model": model, "messages": [{"role": "user", "content": content}]})
-        request = urllib.request.Request(f"{url.rstrip('/')}/chat/completions", body.encode(), headers)
+        request = urllib.request.Request(
+            f"{url.rstrip('/')}/chat/completions", body.encode(), headers
+        )
         with urllib.request.urlopen(request, timeout=120) as reply:
             said = (json.load(reply)["choices"][0]["message"]["content"] or "").lower()
         steering, throttle = (

@@ -43,7 +43,9 @@ class Car:
         ahead = 260 / row
         right = (column - WIDTH / 2) / 110 * ahead
         cos, sin = math.cos(self.heading), math.sin(self.heading)
-        off = abs(off_centre(self.x + ahead * cos + right * sin, self.y + ahead * sin - right * cos))
+        off = abs(
+            off_centre(self.x + ahead * cos + right * sin, self.y + ahead * sin - right * cos)
+        )
         colours = np.array([(240, 220, 60), (90, 90, 90), (245, 245, 245), (60, 150, 60)], np.uint8)
         frame = np.full((HEIGHT, WIDTH, 3), (150, 200, 250), np.uint8)
         frame[HORIZON:] = colours[np.digitize(off, [0.1, HALF_ROAD - 0.3, HALF_ROAD])]

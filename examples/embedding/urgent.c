@@ -23,7 +23,8 @@ int main(int argc, char **argv)
     int status = 0;
 
     if (eligo_request_parse(&request, json, strlen(json), &error) != ELIGO_OK ||
-        eligo_decider_open(&decider, NULL, argc > 1 ? argv[1] : "d3-lite", NULL, &error) != ELIGO_OK)
+        eligo_decider_open(&decider, NULL, argc > 1 ? argv[1] : "d3-lite", NULL, &error) !=
+            ELIGO_OK)
         status = fail(error);
     else if (eligo_decider_run(decider, &request, 1, &result) != ELIGO_OK)
         status = fail(eligo_result_error(result));

@@ -9,7 +9,9 @@ from PIL import Image, ImageDraw
 WIDTH, HEIGHT, RATE = 320, 192, 6
 
 
-def write_clip(path: Path, seconds: int, draw: Callable[[ImageDraw.ImageDraw, float], None]) -> None:
+def write_clip(
+    path: Path, seconds: int, draw: Callable[[ImageDraw.ImageDraw, float], None]
+) -> None:
     """`draw` gets a frame, and its time in seconds."""
     frames = [Image.new("RGB", (WIDTH, HEIGHT)) for _ in range(seconds * RATE)]
     for number, frame in enumerate(frames):

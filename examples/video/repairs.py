@@ -31,7 +31,15 @@ def main() -> None:
     folder.mkdir(exist_ok=True)
     for fault in FAULTS:
         write_clip(folder / f"{fault}.mp4", 3, partial(draw_phone, fault))
-    given = [folder, "-q", here / "repairs.yaml", "--rules", here / "queues.yaml", "-o", "queues.csv"]
+    given = [
+        folder,
+        "-q",
+        here / "repairs.yaml",
+        "--rules",
+        here / "queues.yaml",
+        "-o",
+        "queues.csv",
+    ]
     raise SystemExit(subprocess.run(["eligo", "batch", *map(str, given), *sys.argv[1:]]).returncode)
 
 

@@ -69,7 +69,7 @@ static bool read_header(reader *r)
 {
     j_decompress_ptr jpeg = &r->jpeg;
     jpeg_create_decompress(jpeg);
-    jpeg_mem_src(jpeg, (const unsigned char *)r->file.data, r->file.size);
+    jpeg_mem_src(jpeg, (const unsigned char *)r->file.data, (unsigned long)r->file.size);
     jpeg_save_markers(jpeg, JPEG_APP0 + 1, r->to ? 0 : 0xFFFF);
     jpeg_read_header(jpeg, TRUE);
     r->raster.size = (el_size){jpeg->image_width, jpeg->image_height};

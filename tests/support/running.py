@@ -78,6 +78,12 @@ def ask(model, requests, **options):
     return probe("ask", requests, model, **options)
 
 
+def replies(model, requests, **options):
+    """Without the probe's own measures."""
+    members = "model", "answers", "usage"
+    return [{key: reply[key] for key in members} for reply in ask(model, requests, **options)]
+
+
 def first_prompts(requests, model, **options):
     return [plan["prompts"][0] for plan in probe("plan", requests, model, **options)]
 

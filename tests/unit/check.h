@@ -9,14 +9,12 @@
 
 static el_error err;
 
-static inline void check(bool holds, const char *condition, int line)
+static inline _Noreturn void fail(const char *condition, int line)
 {
-    if (holds)
-        return;
     fprintf(stderr, "line %d: %s is false; the last error was: %s\n", line, condition, err.message);
     exit(1);
 }
 
-#define CHECK(condition) check(condition, #condition, __LINE__)
+#define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 
 #endif

@@ -131,7 +131,7 @@ static void children(void)
 {
     const char *words[3 + EL_COUNT(odd_words)] = {el_own_program(&arena), "echo"};
     el_process *child;
-    el_file *input;
+    el_file *input = NULL;
     char output[99] = "";
     size_t got;
     bool succeeded;

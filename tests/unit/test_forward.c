@@ -9,7 +9,8 @@ enum { MOST = 1024 };
 
 static double error_of(const el_backbone *b, el_cpu_settings settings, const el_json *given)
 {
-    const el_json *ids = el_json_get(given, "input_ids"), *wanted = el_json_get(given, "final_hidden");
+    const el_json *ids = el_json_get(given, "input_ids"),
+                  *wanted = el_json_get(given, "final_hidden");
     const el_str mode = el_json_str(el_json_get(given, "attention_mode"));
     int32_t tokens[MOST];
     float hidden[MOST];
@@ -38,7 +39,7 @@ int main(int argc, char **argv)
 {
     el_checkpoint checkpoint;
     el_backbone backbone;
-    el_pool *pool;
+    el_pool *pool = NULL;
     const el_json *expected, *given;
     size_t runs = 0;
     CHECK(argc == 2 && el_checkpoint_open(&checkpoint, argv[1], NULL, &err));

@@ -5,10 +5,18 @@
 #include "backends/ggml/model.h"
 #include "backends/sight.h"
 
-enum { STEM = 19, TAIL = 7, WANTED = 4, SIDE = 96 };
+/* Over 64 rows, and under 8, devices take other kernels. */
+enum { STEM = 61, TAIL = 7, WANTED = 7, SIDE = 96 };
 
-/* Of the rows' length. Rounding the activations to 8 bits gives a few hundredths. */
-static const double MOST_ERROR = 0.15;
+/* Of the rows' length. Beside integer weights, devices round the activations to 8 bits. */
+static double most_error(const gg_model *m)
+{
+    struct ggml_context *c = m->weights.context;
+    for (gg_tensor *t = ggml_get_first_tensor(c); t; t = ggml_get_next_tensor(c, t))
+        if (ggml_is_quantized(t->type))
+            return 0.1;
+    return 0.03;
+}
 
 typedef struct {
     float *rows; /* of two prompts that fork */
@@ -43,7 +51,7 @@ static bool agree(const float *ours, const float *wanted, size_t count, const gg
         apart += (double)(ours[i] - wanted[i]) * (ours[i] - wanted[i]);
         length += (double)wanted[i] * wanted[i];
     }
-    return apart <= MOST_ERROR * MOST_ERROR * length ||
+    return sqrt(apart) <= most_error(m) * sqrt(length) ||
            el_fail(err, ELIGO_ERR_UNSUPPORTED,
                    "%s fails the self-check: its %s is %.0f%% off the CPU's; update its driver, or "
                    "set the device to cpu",

@@ -9,8 +9,9 @@
 #include <ws2tcpip.h>
 #define poll WSAPoll
 #define SHUT_RDWR SD_BOTH
-#define OWN_ADDRESS SO_EXCLUSIVEADDRUSE /* there, SO_REUSEADDR would share it with another server \
-                                         */
+#define OWN_ADDRESS                                                               \
+    SO_EXCLUSIVEADDRUSE /* there, SO_REUSEADDR would share it with another server \
+                         */
 #else
 #include <arpa/inet.h>
 #include <fcntl.h>

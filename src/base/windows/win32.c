@@ -1,5 +1,7 @@
 #include "base/windows/win32.h"
 
+#include <wchar.h>
+
 wchar_t *el_widen(const char *text)
 {
     const int size = MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text, -1, NULL, 0);
