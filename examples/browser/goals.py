@@ -12,8 +12,9 @@ class Goal:
     pays: bool = False
 
     def __str__(self) -> str:
+        kind = f"{self.best} {self.genre}" if self.genre else self.best
         checkout = f", and pay, given the {' and '.join(self.details)}" if self.details else ""
-        return f"Buy the {self.best} {self.genre or 'of any'} book{checkout}"
+        return f"Buy the {kind} book{checkout}"
 
 
 BUYER = {"name": "The reading room", "address": "1 Example Street"}

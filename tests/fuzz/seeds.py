@@ -63,7 +63,17 @@ def write_header(path):
 
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
-    for name in "json", "request", "document", "gguf", "safetensors", "model", "photo", "body":
+    for name in (
+        "json",
+        "request",
+        "document",
+        "gguf",
+        "safetensors",
+        "model",
+        "photo",
+        "body",
+        "table",
+    ):
         (folder / name).mkdir(parents=True)
     for i, text in enumerate(map(json.dumps, REQUESTS.values())):
         for name in ("json", "request") if len(text) < 1000 else ():
@@ -80,6 +90,10 @@ def main(folder):
         (folder / "body" / str(i)).write_bytes(header.encode() + b"\n" + body)
     for encoding in "utf-8", "utf-16", "cp1252":
         (folder / "document" / encoding).write_text(YAML, encoding=encoding)
+        for i, text in enumerate(
+            ['sep=;\r\nTitle\r\n\r\na;b\r\n"é\n""";2', '{"a":1}\n[2]', "a\tb\n1\t2"]
+        ):
+            (folder / "table" / f"{encoding}{i}").write_text(text, encoding=encoding)
     write_header(folder / "gguf" / "seed")
     tensors = {"a": np.ones((2, 3), np.float16), "b": np.ones(2, np.int64)}
     save_file(tensors, folder / "safetensors" / "seed", {"format": "pt"})

@@ -1,0 +1,77 @@
+"""The README's commands, as they stand there, with a tiny model as the default."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from conftest import USERS_ENVIRONMENT
+from support.media import SAMPLES
+from support.running import BUILD, ROOT, SANITIZED
+from support.server import NOUL, Server
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="it is about the ordinary build")
+README = (ROOT / "README.md").read_text()
+LINES = [
+    line
+    for kind, block in re.findall(r"```(sh|console)\n(.*?)```", README, re.DOTALL)
+    for line in block.replace("\\\n", "").splitlines()
+    if kind == "sh" or line.startswith("$ ")
+]
+COMMANDS = [shlex.split(line.removeprefix("$ "), comments=True) for line in LINES]
+OWN = [words for words in COMMANDS if words[0] == "build/eligo"]
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch, make):
+    """A folder that has the files that the README names."""
+    shutil.copy(SAMPLES / "small.png", tmp_path / "parcel.jpg")
+    shutil.copy(SAMPLES / "clip.webm", tmp_path / "door.mp4")
+    (tmp_path / "messages.csv").write_text("text\nWhere is my parcel?\n")
+    (tmp_path / "build").symlink_to(BUILD)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ELIGO_MODEL", str(make()))
+
+
+def test_the_other_commands_are_those_that_are_run_elsewhere():
+    """`make test` is this run, test_packages.py has pip, and the demo is below."""
+    others = [" ".join(words) for words in COMMANDS if words not in OWN]
+    assert others == ["make demo", "make test", "pip install ."]
+
+
+@pytest.mark.parametrize("words", OWN, ids=lambda words: words[1])
+def test_a_command(user, request, words):
+    if words[1] == "serve":
+        with Server(*words[2:]) as server:  # on a free port
+            assert 0 < server.ask({"state": "x", "questions": NOUL})["answers"]["q"]["noul"] < 1
+        return
+    real = "smollm2-360m" in words and request.getfixturevalue("smollm2")
+    done = subprocess.run(words, capture_output=True, env=USERS_ENVIRONMENT if real else None)
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout.splitlines()[-1])
+    assert result.get("failed") == 0 or result["answers"]
+    if real:
+        shown = float(re.search(r"> delivery \D+([\d.]+)%", README)[1]) / 100
+        assert result["answers"]["q1"]["probabilities"]["delivery"] == pytest.approx(
+            shown, abs=0.02
+        )
+
+
+def test_the_python(user, make):
+    code = re.search(r"```python\n(.*?)```", README, re.DOTALL)[1]
+    assert 0 < float(subprocess.check_output([sys.executable, "-c", code])) < 1
+
+
+@pytest.mark.real_weights
+def test_make_demo(smollm2):
+    """It builds nothing here, since other tests are using the build."""
+    offline = USERS_ENVIRONMENT | {"HF_HUB_OFFLINE": "1", "MAKEFLAGS": ""}
+    command = ["make", "-s", "-C", ROOT, "--old-file=all", "demo", f"BUILD={BUILD}"]
+    reply = json.loads(subprocess.check_output(command, env=offline))
+    asked = json.loads((ROOT / "examples/demo/request.json").read_text())["questions"]
+    assert list(reply["answers"]) == list(asked)
