@@ -50,7 +50,10 @@ def test_temperatures_agree_with_scipy(tmp_path):
 
 
 def test_the_threshold_breaks_its_promise_no_more_often_than_it_says(tmp_path):
-    """A sureness s is uniform from 0.5 to 1 and wrong with the chance 1 - s, so those from s up are wrong with (1 - s) / 2."""
+    """A sureness s is uniform from 0.5 to 1 and wrong with the chance 1 - s.
+
+    So those from s up are wrong with (1 - s) / 2.
+    """
     rng, trials, broken, found, thresholds = (
         np.random.default_rng(0),
         40 if SANITIZED else 300,
@@ -87,7 +90,8 @@ def test_the_threshold_breaks_its_promise_no_more_often_than_it_says(tmp_path):
         found, broken = found + 1, broken + ((1 - own) / 2 > 0.15)
         thresholds.append(own)
     print(
-        f"{trials} trials, {found} thresholds, {broken} broken; the median is {np.median(thresholds):.3f}"
+        f"{trials} trials, {found} thresholds, {broken} broken; "
+        f"the median is {np.median(thresholds):.3f}"
     )
     assert broken <= 0.2 * trials
     assert found > 0.8 * trials

@@ -26,7 +26,8 @@ other:
     007: 2026-12-25
     1.50: 1.50
 """
-COMMANDS = ["ask", "serve", "watch", "pull", "models", "info", "bench"]
+COMMANDS = ["ask", "serve", "watch", "pull", "models", "info", "bench", "batch", "eval"]
+COMMANDS += ["compare", "calibrate", "route", "mcp", "generate"]
 
 
 @pytest.fixture
@@ -189,9 +190,7 @@ def test_bench_runs_the_media_that_it_names(model):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_flag_is_in_the_manual(name):
-    manual = "".join(
-        (ROOT / "docs" / f"{page}.md").read_text() for page in ("command-line", "server")
-    )
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     flags = re.findall(r"--[a-z-]+", run(name, "--help").stdout.decode())
     assert "--json" in flags
     assert [flag for flag in flags if f"`{flag}" not in manual] == []

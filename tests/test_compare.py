@@ -51,9 +51,12 @@ def test_the_published_comparison(tmp_path):
     assert [c["cases"]["right"] for c in (clef, d3, flash)] == [117, 129, 129]
     assert (round(clef["p"], 6), d3["p"], result["chosen"]) == (0.000488, 1.0, "d3-flash")
     assert result["reasons"] == [
-        "Choose d3-flash: it passes every gate, and is the most accurate of those that do (129 of 133 cases).",
-        "clef-flash is in a lower tier (0 cases only it gets right, 12 only d3-flash: p = 0.000488).",
-        "d3 is out: peak memory: 22.2 GB, over the limit of 20.35 GB; p95 latency in the group browser: 39.1 s, over the limit of 25 s. "
+        "Choose d3-flash: it passes every gate, and is the most accurate of those that do "
+        "(129 of 133 cases).",
+        "clef-flash is in a lower tier (0 cases only it gets right, 12 only d3-flash: "
+        "p = 0.000488).",
+        "d3 is out: peak memory: 22.2 GB, over the limit of 20.35 GB; "
+        "p95 latency in the group browser: 39.1 s, over the limit of 25 s. "
         "It is in the top tier (2 cases only it gets right, 2 only d3-flash: p = 1).",
     ]
     assert result["reasons"][0] in on_terminal(
@@ -84,7 +87,7 @@ def test_in_the_top_tier_the_fastest_wins_and_then_the_smallest(tmp_path):
 def scripted_results(tmp_path, name, prefer):
     """The starter suite's results for a decider that is right, unless it finds what it prefers."""
     cases = {
-        json.dumps([c["state"], list(c["questions"].values())[0]["type"]]): c
+        json.dumps([c["state"], next(iter(c["questions"].values()))["type"]]): c
         for c in read_lines((SUITE / "cases.jsonl").read_text())
     }
 

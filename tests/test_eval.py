@@ -206,7 +206,8 @@ def test_results_hold_the_models_answers_and_identity(make, tmp_path):
 
 def test_a_table_with_labels_that_the_model_never_sees(tmp_path):
     (tmp_path / "q.json").write_text(json.dumps(THREE))
-    rows = "ID;Text;Group;TEAM;urgent;Mood\na;late;x;Billing;N;calm\nb;lost;y;sales;;0\nc;odd;y;;TRUE;\n"
+    rows = "ID;Text;Group;TEAM;urgent;Mood\na;late;x;Billing;N;calm\n"
+    rows += "b;lost;y;sales;;0\nc;odd;y;;TRUE;\n"
     (tmp_path / "c.csv").write_bytes(rows.encode("utf-16"))
     with decider(uniform) as server:
         report = eligo("eval", "-m", server.url, "-q", tmp_path / "q.json", tmp_path / "c.csv")

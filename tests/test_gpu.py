@@ -65,8 +65,9 @@ def test_the_devices_that_ci_asks_for_are_there():
 def test_the_tiny_checkpoint(device):
     readout = load_file(test_golden.TINY / "readout.safetensors")["weight"]
     cases = test_golden.CASES + test_faithful_media.CASES
-    requests = test_golden.CASES + [
-        *map(test_faithful_media.tiny_request, test_faithful_media.CASES)
+    requests = [
+        *test_golden.CASES,
+        *map(test_faithful_media.tiny_request, test_faithful_media.CASES),
     ]
     hidden = np.array(probe("forward", requests, test_golden.TINY, device=device, precision="f32"))
     error = np.abs(hidden @ readout.T - [case["logits"] for case in cases]).max()

@@ -59,7 +59,8 @@ def test_pkg_config_cmake_and_the_module_map(prefix, make, tmp_path):
     said = check_prefix(prefix, make())
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.20)\nproject(user C)\nfind_package(eligo 0.1 REQUIRED)\n"
-        f"add_executable(user {ROOT}/examples/embedding/urgent.c)\ntarget_link_libraries(user eligo::kit)\n"
+        f"add_executable(user {ROOT}/examples/embedding/urgent.c)\n"
+        "target_link_libraries(user eligo::kit)\n"
     )
     output("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
     output("cmake", "--build", "out")
@@ -72,7 +73,8 @@ def test_pkg_config_cmake_and_the_module_map(prefix, make, tmp_path):
 
 def test_completions_and_the_man_page(prefix):
     def offered(*typed):
-        script = f'. "$0"; COMP_WORDS=("$@"); COMP_CWORD={len(typed) - 1}; _eligo; echo ${{COMPREPLY[@]}}'
+        script = f'. "$0"; COMP_WORDS=("$@"); COMP_CWORD={len(typed) - 1}; '
+        script += "_eligo; echo ${COMPREPLY[@]}"
         return output(
             "bash", "-c", script, prefix / "share/bash-completion/completions/eligo", *typed
         ).split()
@@ -82,7 +84,8 @@ def test_completions_and_the_man_page(prefix):
     assert offered("eligo", "ask", "--precision", "") == ["int8", "bf16", "f32"]
     assert offered("eligo", "ask", "requ") == []  # which leaves it to the files
     if shutil.which("fish"):
-        script = f"source {prefix}/share/fish/vendor_completions.d/eligo.fish; complete -C 'eligo batch --res'"
+        script = f"source {prefix}/share/fish/vendor_completions.d/eligo.fish; "
+        script += "complete -C 'eligo batch --res'"
         assert output("fish", "-c", script).startswith("--resume\t")
     if shutil.which("zsh"):
         script = '_arguments() { print -l "$@" }; words=(eligo batch -); CURRENT=3; . "$0"'
@@ -120,5 +123,6 @@ def test_pip(make, tmp_path, monkeypatch, source):
     wanted = eligo("ask", "-m", make(), *FLAGS)
     assert json.loads(output("fresh/bin/eligo", "ask", "-m", make(), *FLAGS)) == wanted
     questions = {"q1": {"type": "noul", "instructions": FLAGS[-1]}}
-    script = f"import eligo, json; print(json.dumps(eligo.load({str(make())!r}).system_one({STATE!r}, {questions})))"
+    script = f"import eligo, json; model = eligo.load({str(make())!r}); "
+    script += f"print(json.dumps(model.system_one({STATE!r}, {questions})))"
     assert json.loads(output("fresh/bin/python", "-c", script)) == wanted

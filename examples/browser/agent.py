@@ -1,4 +1,4 @@
-"""An agent that shops from screenshots. The model reads, and the code compares and keeps the rules."""
+"""Shops from screenshots. The model reads, and the code compares and keeps the rules."""
 
 import argparse
 import shutil
@@ -18,7 +18,8 @@ MARK = """elements => {
         const mark = document.body.appendChild(document.createElement("mark"));
         const box = element.getBoundingClientRect();
         mark.textContent = i + 1;
-        mark.style = `position: fixed; left: ${box.left}px; top: ${box.top}px; padding: 0 4px`;
+        const place = `left: ${box.left + scrollX}px; top: ${box.top + scrollY}px`;
+        mark.style = `position: absolute; ${place}; padding: 0 4px`;
     });
 }"""
 LABEL = "e => (e.labels[0] ?? e).textContent.trim() + (e.value ? ' (filled in)' : '')"
@@ -105,7 +106,7 @@ def main() -> None:
     decider, reached = eligo.load(parser.parse_args().model), 0
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 840, "height": 560})
+        page = browser.new_page(viewport={"width": 840, "height": 600})
         page.goto(Path(__file__).resolve().with_name("shop.html").as_uri())
         cards = read_cards(decider, page)
         page.screenshot(path="marks.png")

@@ -43,7 +43,7 @@ def by_decider(decider: eligo.Decider, weighted: bool) -> Driver:
 
 
 def by_chat(url: str, model: str) -> Driver:
-    """An OpenAI-compatible server, whose key is CHAT_KEY. A reply that names nothing goes straight."""
+    """An OpenAI-compatible server; its key is CHAT_KEY. A reply of other words goes straight."""
     headers = {"Content-Type": "application/json"}
     if "CHAT_KEY" in os.environ:
         headers["Authorization"] = f"Bearer {os.environ['CHAT_KEY']}"

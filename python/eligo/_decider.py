@@ -82,7 +82,7 @@ def _open(name: str, options: _Options) -> Handle:
 
 
 class Decider:
-    """What `load` gives. Threads may share it. A pickle holds its name and options, not its weights."""
+    """What `load` gives. Threads may share it. A pickle holds only its name and options."""
 
     def __init__(self, name: str, options: _Options) -> None:
         self._reference = name, options
@@ -193,7 +193,7 @@ def load(
 ) -> Decider:
     """Opens a model by name or path, a server's URL, or a decider of `config=`.
 
-    The options are the command line's, such as `threads=4`, `precision="f32"` or `max_pixels=300000`.
+    The options are the command line's, such as `threads=4` or `precision="f32"`.
     A missing model is downloaded. The default is $ELIGO_MODEL, else d3-lite.
     """
     name = os.fspath(model or os.environ.get("ELIGO_MODEL") or "d3-lite")

@@ -148,7 +148,7 @@ def array_of(handles: list[Handle]) -> Any:
 
 
 def interruptible(work: Callable[[], T], cancel: Callable[[], None]) -> T:
-    """Python sees Ctrl-C only between its own steps, so the main thread waits while another works."""
+    """Python sees no Ctrl-C inside a C call, so the main thread waits while another works."""
     if threading.current_thread() is not threading.main_thread():
         return work()
     results: list[T] = []
