@@ -61,7 +61,8 @@ static void put_fault(el_buffer *out, const ev_gate *gate, double value, double 
 static bool try_gates(const contest *t, candidate *c)
 {
     el_put(&c->gates, "[");
-    for (const ev_gate *gate = t->gates->gates; gate < t->gates->gates + t->gates->count; gate++) {
+    for (size_t i = 0; i < t->gates->count; i++) {
+        const ev_gate *gate = &t->gates->gates[i];
         double value, limit = gate->limit;
         if (!measure(&value, t, c, gate) ||
             (isnan(limit) && !measure(&limit, t, t->incumbent, gate)))
