@@ -155,10 +155,9 @@ static bool tell_apart(comparison *c, el_error *err)
 {
     for (int round = 0; round < 2; round++) {
         bool shared[MOST_CANDIDATES] = {false};
-        for (size_t i = 0; i < c->count * c->count; i++)
-            shared[i / c->count] |=
-                i / c->count != i % c->count &&
-                strcmp(c->runs[i / c->count].name, c->runs[i % c->count].name) == 0;
+        for (size_t i = 0; i < c->count; i++)
+            for (size_t j = 0; j < c->count; j++)
+                shared[i] |= i != j && strcmp(c->runs[i].name, c->runs[j].name) == 0;
         for (size_t i = 0; i < c->count; i++) {
             if (shared[i])
                 c->runs[i].name = round

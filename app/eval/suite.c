@@ -15,9 +15,11 @@ static bool is_aside(const el_request *asked, el_str column)
 
 static void recognise(ev_suite *s, const el_json *first)
 {
-    if (s->table.header)
+    if (s->table.header) {
         s->source = EV_TABLE;
-    else if (ev_is_head(first))
+        return;
+    }
+    if (ev_is_head(first))
         s->source = EV_RESULTS;
     else if (el_json_get(first, "time") &&
              (el_json_get(first, "reply") || el_json_get(first, "error")))

@@ -65,7 +65,7 @@ static bool try_gates(const contest *t, candidate *c)
         const ev_gate *gate = &t->gates->gates[i];
         double value, limit = gate->limit;
         if (!measure(&value, t, c, gate) ||
-            (isnan(limit) && !measure(&limit, t, t->incumbent, gate)))
+            (isnan(limit) && t->incumbent && !measure(&limit, t, t->incumbent, gate)))
             return false;
         const bool passed = ev_is_least(gate->score) ? value >= limit : value <= limit;
         el_put_json_comma(&c->gates);

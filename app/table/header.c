@@ -115,13 +115,14 @@ bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const el_s
         return false;
     const char given = *delimiter;
     for (size_t i = 0; i < (given ? 1 : sizeof candidates); i++) {
-        if (!sample(&r, text, given ? given : candidates[i], arena, err))
+        const char tried = (char)(given ? given : candidates[i]);
+        if (!sample(&r, text, tried, arena, err))
             return false;
         if (r.count)
-            judge(&r, given ? given : candidates[i], wanted, wanted_count);
+            judge(&r, tried, wanted, wanted_count);
         if (r.fitness > best.fitness) {
             best = r;
-            *delimiter = given ? given : candidates[i];
+            *delimiter = tried;
         }
     }
     if (!best.count)

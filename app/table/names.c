@@ -35,9 +35,10 @@ typedef el_str name_fn(const void *owner, size_t place);
 
 static size_t find(const void *owner, size_t count, name_fn *name_at, el_str name)
 {
-    for (size_t i = 0; i < 2 * count; i++)
-        if ((i < count ? el_str_equal : tb_same_name)(name_at(owner, i % count), name))
-            return i % count;
+    for (int exact = 1; exact >= 0; exact--)
+        for (size_t i = 0; i < count; i++)
+            if ((exact ? el_str_equal : tb_same_name)(name_at(owner, i), name))
+                return i;
     return SIZE_MAX;
 }
 

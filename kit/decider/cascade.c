@@ -115,7 +115,7 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
     }
     for (size_t stage = 0; ok && stage < node->inner_count; stage++) {
         for (size_t i = 0; i < count; i++) {
-            if (!round.drafts[i].failure)
+            if (answered_by[i] && !round.drafts[i].failure)
                 el_round_add(&round, i,
                              pass_on(node, stage, &round.drafts[i], answered_by[i], requests[i]));
             /* A time limit is each request's own, so they cannot wait for one another. */

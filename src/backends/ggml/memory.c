@@ -6,7 +6,7 @@ enum { HEADROOM = 256 << 20, LARGEST_SPARE = 256 << 20 };
 
 static void count(const gg_model *m, size_t taken, size_t freed)
 {
-    const uint64_t used = m->meter->used += taken - freed;
+    const uint64_t used = atomic_fetch_add(&m->meter->used, taken - freed) + taken - freed;
     uint64_t peak = m->meter->peak;
     while (used > peak && !atomic_compare_exchange_weak(&m->meter->peak, &peak, used))
         continue;

@@ -54,9 +54,10 @@ static bool send_picture(run *r)
         return false;
     el_pool_run(r->w.m->pool, r->patches / EL_MERGED, prepare_token, r);
     ggml_backend_tensor_set(r->places, r->host_places, 0, ggml_nbytes(r->places));
-    gg_tensor *const inputs[] = {r->x, r->pixels[0], r->pixels[1]};
-    for (size_t i = 0, at = 0; i <= r->frames; at += (size_t)ggml_nelements(inputs[i++]))
-        ggml_backend_tensor_set(inputs[i], r->host + at, 0, ggml_nbytes(inputs[i]));
+    ggml_backend_tensor_set(r->x, r->host, 0, ggml_nbytes(r->x));
+    const float *pixels = r->host + ggml_nelements(r->x);
+    for (size_t frame = 0; frame < r->frames; pixels += ggml_nelements(r->pixels[frame++]))
+        ggml_backend_tensor_set(r->pixels[frame], pixels, 0, ggml_nbytes(r->pixels[frame]));
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/program/program.h"
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): Windows writes to it */
 bool el_begin_program(int *argc, char ***argv, el_arena *arena, el_error *err)
 {
     (void)argc, (void)argv, (void)arena, (void)err;

@@ -12,7 +12,7 @@ static void put_quoted(el_buffer *line, const char *word)
     for (size_t slashes = 0;; slashes = *word++ == '\\' ? slashes + 1 : 0) {
         for (size_t i = 0; (*word == '"' || !*word) && i < slashes + (*word == '"'); i++)
             el_put_char(line, '\\');
-        el_put_char(line, *word ? *word : '"');
+        el_put_char(line, (char)(*word ? *word : '"'));
         if (!*word)
             return;
     }
@@ -49,7 +49,7 @@ static HANDLE input_of(const el_command *command)
 static bool spawn(el_child *child, const wchar_t *program, wchar_t *line, HANDLE handles[3])
 {
     SIZE_T size = 0;
-    PROCESS_INFORMATION started;
+    PROCESS_INFORMATION started = {0};
     InitializeProcThreadAttributeList(NULL, 1, 0, &size);
     STARTUPINFOEXW start = {{sizeof start, .dwFlags = STARTF_USESTDHANDLES, .hStdInput = handles[0],
                              .hStdOutput = handles[1], .hStdError = handles[2]},
