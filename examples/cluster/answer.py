@@ -52,7 +52,8 @@ def main() -> None:
         batch_format="pyarrow",
         batch_size=64,
         compute=ray.data.ActorPoolStrategy(size=args.workers),
-        num_cpus=args.threads,
+        # Workers that held every core would leave none to read the files, and wait for ever.
+        num_cpus=max(args.threads - 1, 0.5),
     ).write_parquet(args.output, mode=ray.data.SaveMode.ERROR)
 
 
