@@ -18,8 +18,9 @@ THOROUGH = re.compile(
             r"a_megabyte_without_spaces|golden_choice_of_frames|unused_rows_of_the_vocabulary",
             r"a_program_that_hangs|a_dropped_clip_and_the_camera|heads_of_72.*folder",
             r"test_pip\[wheel",
-            r"test_gpu\.py::test_(each_mask\[Vulkan0-tiny-(folder|gguf|ultra)|quantised_weights\[Vulkan)",
-            r"test_gpu\.py::test_(a_chat_model|a_state_is_kept.*Vulkan0-prefix)",
+            r"test_gpu\.py::test_(quantised_weights|a_chat_model|a_state_is_kept.*(Vulkan|prefix))",
+            r"test_gpu\.py::test_each_mask\[(Vulkan0-tiny-(folder|gguf|ultra)|.*tiny-(folder|ultra))",
+            r"test_gpu\.py::test_other_families\[.*(lev|decision2|d1|True)",
         ]
     )
 )
