@@ -17,6 +17,7 @@ THOROUGH = re.compile(
             r"int8_stays_close\[.*BF16|every_way_to_store_the_weights\[.*(-F16|-1\])",
             r"a_megabyte_without_spaces|golden_choice_of_frames|unused_rows_of_the_vocabulary",
             r"a_program_that_hangs|a_dropped_clip_and_the_camera|heads_of_72.*folder",
+            r"no_change_to_a_request|token_ids_and_spans\[gguf|faithful_media.*the_other_masks",
             r"test_pip\[wheel",
             r"test_gpu\.py::test_(quantised_weights|a_chat_model|a_state_is_kept.*(Vulkan|prefix))",
             r"test_gpu\.py::test_each_mask\[(Vulkan0-tiny-(folder|gguf|ultra)|.*tiny-(folder|ultra))",
