@@ -337,6 +337,7 @@ def test_memory_does_not_follow_the_rows(make, tmp_path):
             "batch",
             "-m",
             make("tiny-llama"),
+            "--threads=1",  # with more, chance decides whose scratch pages the load touches
             "-q",
             tmp_path / "q.json",
             tmp_path / "in.csv",
