@@ -29,8 +29,7 @@ static const cli_flag flags[] = {
 typedef struct {
     tb_row row;
     tb_request request;
-    bool sound;
-    char *fault;
+    char *fault; /* NULL if it can be asked */
 } item;
 
 typedef struct {
@@ -152,11 +151,11 @@ static bool read_item(batch *b, bool *got, el_error *err)
         el_arena_free(&b->items[--b->count].row.arena);
         return ok;
     }
-    it->sound =
+    const bool sound =
         tb_request_of_row(&it->request, &b->form, &b->table, &it->row, &fault) &&
         (b->columns.asked || rl_queues_check(&b->columns.queues, it->request.asked, &fault));
-    it->fault = it->sound ? NULL : el_arena_copy(&it->row.arena, el_str_of(fault.message));
-    return it->sound || (it->fault && fault.status != ELIGO_ERR_MEMORY) || el_fail_memory(err);
+    it->fault = sound ? NULL : el_arena_copy(&it->row.arena, el_str_of(fault.message));
+    return sound || (it->fault && fault.status != ELIGO_ERR_MEMORY) || el_fail_memory(err);
 }
 
 static void hash_item(batch *b, const item *it)
@@ -212,13 +211,13 @@ static bool answer_items(batch *b, el_error *err)
     eligo_result *results[MOST_ROWS];
     size_t count = 0, added = 0;
     for (size_t i = 0; i < b->count; i++)
-        if (b->items[i].sound)
+        if (!b->items[i].fault)
             requests[count++] = b->items[i].request.request;
     eligo_decider_run(b->session.decider, requests, count, results);
     for (size_t next = 0;
          added < b->count &&
-         add_row(b, &b->items[added], b->items[added].sound ? results[next] : NULL, err);)
-        next += b->items[added++].sound;
+         add_row(b, &b->items[added], b->items[added].fault ? NULL : results[next], err);)
+        next += !b->items[added++].fault;
     while (count)
         eligo_result_free(results[--count]);
     if (added == b->count)

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "cli/args.h"
 
@@ -29,8 +28,7 @@ static bool read_amount(double *limit, ev_score score, el_str text)
     if (!cli_parse_real(limit, (el_str){text.data, digits}))
         return false;
     for (size_t i = 0; score >= EV_PEAK_MEMORY && bytes[i].name; i++)
-        if (unit.size == strlen(bytes[i].name) &&
-            strncasecmp(unit.data, bytes[i].name, unit.size) == 0)
+        if (el_str_is_nocase(unit, bytes[i].name))
             return *limit *= bytes[i].size, true;
     for (size_t i = 0; (score == EV_P50 || score == EV_P95) && times[i].name; i++)
         if (el_str_is(unit, times[i].name))
