@@ -71,6 +71,22 @@ static inline size_t el_text_position(const el_grid *before, size_t token)
     return before->position + side + token - before->first - before->rows * before->columns;
 }
 
+typedef struct {
+    size_t axes[3];
+} el_position;
+
+/* Of any token. */
+static inline el_position el_position_of(el_grids grids, size_t token)
+{
+    const el_grid *grid = el_grid_before(grids, token);
+    const size_t place = grid ? token - grid->first : 0;
+    if (grid && place < grid->rows * grid->columns)
+        return (el_position){{grid->position, grid->position + place / grid->columns,
+                              grid->position + place % grid->columns}};
+    const size_t text = el_text_position(grid, token);
+    return (el_position){{text, text, text}};
+}
+
 #define EL_NO_PARENT SIZE_MAX
 
 /* A run of tokens that follows its parent's. A prompt is the path from a root to a span. */

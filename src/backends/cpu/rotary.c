@@ -31,20 +31,17 @@ bool el_rotary_reserve(el_cpu *cpu, size_t count, el_error *err)
 void el_rotate(const el_cpu *cpu, float *head, el_grids grids, size_t token)
 {
     const size_t size = cpu->shape->rotary_dim, half = size / 2;
-    const el_grid *grid = cpu->shape->has_three_axes ? el_grid_before(grids, token) : NULL;
+    const el_position at =
+        el_position_of(cpu->shape->has_three_axes ? grids : (el_grids){0}, token);
     float mixed[EL_MAX_HEAD_DIM];
-    const float *angles = mixed;
-    if (grid && token - grid->first < grid->rows * grid->columns) {
-        /* The pairs take turns among the three positions. */
-        const size_t place = token - grid->first;
-        const size_t offsets[] = {0, place / grid->columns, place % grid->columns};
-        for (size_t j = 0; j < half; j++) {
-            const float *own = cpu->rotary + (grid->position + offsets[j % 3]) * size;
+    const float *angles = cpu->rotary + at.axes[0] * size;
+    if (at.axes[1] != at.axes[0] || at.axes[2] != at.axes[0]) {
+        for (size_t j = 0; j < half; j++) { /* the pairs take turns among the axes */
+            const float *own = cpu->rotary + at.axes[j % 3] * size;
             mixed[j] = own[j];
             mixed[half + j] = own[half + j];
         }
-    } else {
-        angles = cpu->rotary + el_text_position(grid, token) * size;
+        angles = mixed;
     }
     if (cpu->shape->adjacent_rotary)
         el_turn_pairs(head, head + 1, 2, angles, half);

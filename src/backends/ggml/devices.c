@@ -51,9 +51,12 @@ size_t el_list_devices(el_device devices[EL_MOST_DEVICES])
         el_device *d = &devices[count++];
         *d = (el_device){cpu ? "ggml-cpu" : ggml_backend_dev_name(handle),
                          ggml_backend_dev_description(handle), .handle = handle};
-        d->kind = cpu || is_software(d->description)      ? EL_SOFTWARE
-                  : type == GGML_BACKEND_DEVICE_TYPE_IGPU ? EL_INTEGRATED
-                                                          : EL_DISCRETE;
+        /* Metal does not say that Apple's own chips share the machine's memory. */
+        const bool shares = type == GGML_BACKEND_DEVICE_TYPE_IGPU ||
+                            el_str_starts(el_str_of(d->description), "Apple ");
+        d->kind = cpu || is_software(d->description) ? EL_SOFTWARE
+                  : shares                           ? EL_INTEGRATED
+                                                     : EL_DISCRETE;
         ggml_backend_dev_memory(handle, &d->free, &d->total);
     }
     return count;

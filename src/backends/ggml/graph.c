@@ -6,8 +6,8 @@
 
 bool gg_begin(gg_work *w, size_t runs, size_t rows)
 {
-    enum { FOR_A_LAYER = 256, FOR_A_RUN = 48 };
-    const size_t nodes = FOR_A_LAYER + FOR_A_RUN * (runs + rows / GG_QUERY_BLOCK);
+    enum { FOR_A_LAYER = 256, FOR_A_RUN = 48, FOR_A_BLOCK = 96 };
+    const size_t nodes = FOR_A_LAYER + FOR_A_RUN * runs + FOR_A_BLOCK * (rows / GG_ROW_BLOCK);
     if (!gg_block_begin(&w->building, nodes, w->err))
         return false;
     w->c = w->building.context;
@@ -20,10 +20,22 @@ void gg_store(gg_work *w, gg_tensor *value, gg_tensor *to)
     ggml_build_forward_expand(w->graph, ggml_cpy(w->c, value, to));
 }
 
+/* ggml is made for short batches, and accepts longer ones that would end the process. Its kernels
+ * index with 32 bits, and before 1.0 CUDA's take a row for each of a grid's 65,535 places. */
+static bool is_too_large(const gg_tensor *node)
+{
+    return ggml_nelements(node) > INT32_MAX || (!EL_GGML_1 && node->ne[2] > UINT16_MAX);
+}
+
 static bool is_supported(const gg_work *w)
 {
     for (int i = 0; i < ggml_graph_n_nodes(w->graph); i++) {
         const gg_tensor *node = ggml_graph_node(w->graph, i);
+        if (is_too_large(node))
+            return el_fail(w->err, ELIGO_ERR_TOO_LONG,
+                           "the request is too long for %s, where ggml takes %s2^31 values in a "
+                           "step; shorten it, or set the device to cpu",
+                           w->m->device.name, EL_GGML_1 ? "" : "65,535 tokens and ");
         if (!ggml_backend_supports_op(w->m->stream, node))
             return el_fail(w->err, ELIGO_ERR_UNSUPPORTED, "%s cannot run %s on %s of this shape",
                            w->m->device.name, ggml_op_desc(node),
@@ -152,8 +164,8 @@ gg_tensor *gg_attend(gg_work *w, gg_tensor *q, gg_tensor *k, gg_tensor *v, gg_te
               *half_v = by_heads(w, ggml_cast(c, v, GGML_TYPE_F16));
     gg_tensor *turned_v = ggml_cont(c, ggml_permute(c, v, 1, 2, 0, 3));
     gg_rows out = {0};
-    for (size_t first = 0; first < queries; first += GG_QUERY_BLOCK) {
-        const size_t count = el_min(GG_QUERY_BLOCK, queries - first);
+    for (size_t first = 0; first < queries; first += GG_ROW_BLOCK) {
+        const size_t count = el_min(GG_ROW_BLOCK, queries - first);
         gg_tensor *some = by_heads(w, gg_slice(w, q, 2, first, count));
         gg_tensor *mask =
             visible ? mask_of(w, gg_slice(w, visible, 1, first, count), counting, k->ne[2]) : NULL;

@@ -5,8 +5,10 @@
 #include "backends/ggml/model.h"
 
 enum {
-    GG_KEY_BLOCK = 256,   /* the fast kernels want whole blocks of keys */
-    GG_QUERY_BLOCK = 2048 /* attend together, which bounds a mask's size */
+    GG_KEY_BLOCK = 256, /* the fast kernels want whole blocks of keys */
+    /* Rows go through a mixer or a feed-forward in blocks. That bounds their scratch and a mask's
+     * size, and Metal's recurrence counts its tokens in 16 bits. */
+    GG_ROW_BLOCK = 2048
 };
 
 /* Zero it, and set the first three. While the device runs one graph, the host builds the next. */

@@ -29,15 +29,31 @@ static gg_tensor *rows_of(const layer *l, gg_tensor *x, int axis, const gg_segme
     return gg_slice(l->w, x, axis, s->row, s->count);
 }
 
-/* Runs a mixer, which sets each segment's `carried`, over the tree. */
-static gg_tensor *mix(const layer *l, gg_tensor *(*mixer)(const layer *, gg_segment *))
+/* Gives a segment's rows, and sets its `carried`. */
+typedef gg_tensor *mixer_fn(const layer *l, gg_segment *s);
+
+/* Each piece goes on from the one before, as a segment does from its parent. */
+static void mix_in_pieces(const layer *l, gg_rows *out, mixer_fn *mixer, gg_segment *s,
+                          size_t most_rows)
+{
+    gg_segment piece = *s, before;
+    for (; piece.row < s->row + s->count; piece.row += piece.count) {
+        piece.count = el_min(most_rows, s->row + s->count - piece.row);
+        gg_add_rows(l->w, out, mixer(l, &piece));
+        before = piece;
+        piece.parent = &before;
+    }
+    memcpy(s->carried, piece.carried, sizeof s->carried);
+}
+
+static gg_tensor *mix(const layer *l, mixer_fn *mixer, size_t most_rows)
 {
     gg_rows out = {0};
     for (gg_segment *s = l->layout->segments; s < l->layout->segments + l->layout->count; s++) {
         if (s->from)
             memcpy(s->carried, s->from->layers[l->index], sizeof s->carried);
         else
-            gg_add_rows(l->w, &out, mixer(l, s));
+            mix_in_pieces(l, &out, mixer, s, most_rows);
         for (size_t i = 0; s->keep && i < EL_COUNT(s->carried); i++)
             if (s->keep->layers[l->index][i])
                 gg_store(l->w, s->carried[i], s->keep->layers[l->index][i]);
@@ -78,7 +94,7 @@ static gg_tensor *attention(layer *l, gg_tensor *u)
     l->in[0] = rotate(l, EL_ATTN_Q_NORM, gg_heads(l->w, q, 0, dim, heads, step));
     l->in[1] = rotate(l, EL_ATTN_K_NORM, gg_heads(l->w, project(l, EL_ATTN_K, u), 0, dim, kv, dim));
     l->in[2] = gg_heads(l->w, project(l, EL_ATTN_V, u), 0, dim, kv, dim);
-    gg_tensor *y = mix(l, attend);
+    gg_tensor *y = mix(l, attend, SIZE_MAX); /* which makes its own blocks */
     if (l->b->gated_attention) {
         gg_tensor *gates =
             ggml_cont_2d(l->c, gg_heads(l->w, q, dim, dim, heads, step), y->ne[0], y->ne[1]);
@@ -119,7 +135,8 @@ static gg_tensor *short_conv(layer *l, gg_tensor *u)
     for (size_t i = 0; i < EL_COUNT(thirds); i++)
         thirds[i] = gg_slice(l->w, all, 0, i * l->b->width, l->b->width);
     l->in[0] = ggml_mul(l->c, thirds[0], thirds[2]);
-    return project(l, EL_SHORT_OUT, ggml_mul(l->c, mix(l, convolve_briefly), thirds[1]));
+    return project(l, EL_SHORT_OUT,
+                   ggml_mul(l->c, mix(l, convolve_briefly, GG_ROW_BLOCK), thirds[1]));
 }
 
 /* ggml pairs value head h with key head h % keys. For the other order, each gets its own copy. */
@@ -173,12 +190,27 @@ static gg_tensor *deltanet(layer *l, gg_tensor *u)
     l->in[0] = project(l, EL_DELTA_QKV, u);
     l->in[1] = ggml_mul(c, ggml_softplus(c, time), l->parts[EL_DELTA_RATE].weight);
     l->in[2] = ggml_sigmoid(c, project(l, EL_DELTA_B, u));
-    gg_tensor *y = norm(l, EL_DELTA_NORM, gg_heads(l->w, mix(l, recur), 0, dim, heads, dim));
+    gg_tensor *y = mix(l, recur, GG_ROW_BLOCK);
+    y = norm(l, EL_DELTA_NORM, gg_heads(l->w, y, 0, dim, heads, dim));
     gg_tensor *z = project(l, EL_DELTA_Z, u);
     return project(l, EL_DELTA_OUT, ggml_swiglu_split(c, z, ggml_reshape(c, y, z)));
 }
 
 /* ---- The whole ---- */
+
+static gg_tensor *feed_forward(const layer *l, gg_tensor *x)
+{
+    const size_t rows = (size_t)x->ne[1];
+    gg_rows out = {0};
+    for (size_t first = 0; first < rows; first += GG_ROW_BLOCK) {
+        gg_tensor *some = gg_slice(l->w, x, 1, first, el_min(GG_ROW_BLOCK, rows - first));
+        gg_tensor *u = norm(l, EL_FFN_NORM, some);
+        gg_tensor *gated =
+            ggml_swiglu_split(l->c, project(l, EL_FFN_GATE, u), project(l, EL_FFN_UP, u));
+        gg_add_rows(l->w, &out, ggml_add(l->c, some, project(l, EL_FFN_DOWN, gated)));
+    }
+    return gg_all_rows(l->w, &out);
+}
 
 gg_tensor *gg_layer(gg_work *w, const gg_layout *layout, size_t index)
 {
@@ -191,8 +223,5 @@ gg_tensor *gg_layer(gg_work *w, const gg_layout *layout, size_t index)
                                                    : short_conv(&l, u));
     if (index + 1 == w->m->layer_count)
         x = ggml_get_rows(l.c, x, layout->wanted);
-    u = norm(&l, EL_FFN_NORM, x);
-    gg_tensor *gated =
-        ggml_swiglu_split(l.c, project(&l, EL_FFN_GATE, u), project(&l, EL_FFN_UP, u));
-    return ggml_add(l.c, x, project(&l, EL_FFN_DOWN, gated));
+    return feed_forward(&l, x);
 }

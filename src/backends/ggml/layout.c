@@ -16,16 +16,6 @@ static int32_t row_on_path(const gg_segment *s, size_t position)
     return (int32_t)(s->row + position - s->position);
 }
 
-static void place_token(int32_t *axes, size_t stride, el_grids grids, size_t token)
-{
-    const el_grid *grid = el_grid_before(grids, token);
-    const size_t place = grid ? token - grid->first : 0;
-    const bool inside = grid && place < grid->rows * grid->columns;
-    axes[0] = (int32_t)(inside ? grid->position : el_text_position(grid, token));
-    axes[stride] = axes[0] + (int32_t)(inside ? place / grid->columns : 0);
-    axes[2 * stride] = axes[0] + (int32_t)(inside ? place % grid->columns : 0);
-}
-
 static void send(gg_tensor *tensor, const void *values)
 {
     if (tensor)
@@ -44,7 +34,9 @@ static bool send_indices(const gg_layout *l, const gg_model *m, el_error *err)
         for (const gg_segment *s = l->segments; s < l->segments + l->count; s++) {
             const el_grids grids = m->shape->has_three_axes ? s->span->grids : (el_grids){0};
             for (size_t i = 0; !s->from && i < s->count; i++) {
-                place_token(positions + s->row + i, l->rows, grids, s->position + i);
+                const el_position at = el_position_of(grids, s->position + i);
+                for (size_t axis = 0; axis < EL_COUNT(at.axes); axis++)
+                    positions[axis * l->rows + s->row + i] = (int32_t)at.axes[axis];
                 visible[s->row + i] =
                     (float)(m->mask == EL_MASK_CAUSAL ? s->position + i + 1 : end_of(s));
                 sources[s->row + i] = s->source ? row_on_path(s->source, i) : 0;
