@@ -157,8 +157,8 @@ ELIGO_API eligo_runtime *eligo_model_runtime(const eligo_model *model);
 ELIGO_API void eligo_model_close(eligo_model *model);
 
 /* Describes a model from its headers, without loading weights or vocabulary. *json is an object
- * with "name", "family", "inputs", "identity", "memory_bytes", "context", "joint" (whether a
- * question's answer depends on the others) and more; the caller releases it with
+ * with "name", "family", "inputs", "identity", "memory_bytes", "gpu_bytes", "context", "joint"
+ * (whether a question's answer depends on the others) and more; the caller releases it with
  * eligo_string_free(). Fails as eligo_model_open() does. */
 ELIGO_API eligo_status eligo_describe(char **json, const char *path, const eligo_options *options,
                                       eligo_error **error);

@@ -90,7 +90,7 @@ ELIGO_API eligo_status eligo_decider_ask(eligo_decider *decider, const char *req
 /* As eligo_run(). */
 ELIGO_API eligo_status eligo_decider_run(eligo_decider *decider, eligo_request *const *requests,
                                          size_t count, eligo_result **results);
-/* The JSON object of eligo_decider_describe(). */
+/* The JSON object of eligo_decider_describe(). One local model has the "device" that it is on. */
 ELIGO_API const char *eligo_decider_info(const eligo_decider *decider);
 /* The model that the decider owns, or NULL if it is not one local model. */
 ELIGO_API eligo_model *eligo_decider_model(const eligo_decider *decider);

@@ -15,6 +15,8 @@ from oracle.cases import MEDIA_REQUESTS, REQUESTS, THREE, family_requests, words
 from support.media import with_samples
 from support.results import write_lines
 from support.running import BUILD, ask, chances, differences, eligo, probe, recorded, refusal, run
+from support.server import SMALL, Reply, Server
+from test_server_models import loaded
 
 DEVICES = eligo("info")["runtime"]["devices"][1:]
 pytestmark = pytest.mark.skipif(not DEVICES, reason="this build has no ggml")
@@ -134,6 +136,48 @@ def test_a_state_is_kept_on_the_device(make, device, tmp_path, mask):
         assert report["workloads"][0]["cached_tokens"] > 900
 
 
+@pytest.mark.parametrize("name", ["tiny-ultra", "d1"])
+def test_a_prompt_of_several_blocks(make, release, device, name):
+    """Its rows go through the recurrence, a convolution and the feed-forward 2,048 at a time."""
+    if slow(device):
+        pytest.skip("it would take minutes")
+    model = release(name) if name == "d1" else make(name)
+    request = {"state": "0123456789" * 206, "questions": THREE}
+    [found] = ask(model, [request], device=device, precision="f32")
+    [wanted] = ask(model, [request], device="cpu", precision="f32")
+    bound = 1e-5 if device == "ggml-cpu" else BOUNDS["f32"]
+    assert max(differences(chances(found), chances(wanted))) < bound
+
+
+def test_a_prompt_that_an_older_ggml_could_not_index_is_refused(make):
+    if not eligo("info")["runtime"]["ggml"].startswith("0."):
+        pytest.skip("this ggml takes it")
+    flags = ["ask", "-m", make(), "--device", "ggml-cpu", "-s", "0" * 66_000, "--noul", "x"]
+    assert "too long for ggml-cpu, where ggml takes 65,535 tokens" in refusal(2, *flags)
+
+
+def test_the_server_answers_several_clients_from_a_device(make, device):
+    if slow(device):
+        pytest.skip("it would take minutes")
+    model = make(mask="causal")
+    requests = [{"state": words(n, n), "questions": THREE} for n in (400, 1, 2, 3)]
+    requests.append(with_samples(next(iter(MEDIA_REQUESTS.values()))))
+    with Server("-m", model, "-dev", device, "--precision", "f32") as server:
+        replies = [Reply.read(sent).json for sent in list(map(server.send, requests))]
+    assert f"runs on {device} (" in server.messages
+    wanted = ask(model, requests, device="cpu", precision="f32")
+    for reply, other in zip(replies, wanted, strict=True):
+        assert max(differences(chances(reply), chances(other))) < BOUNDS["f32"]
+
+
+@pytest.mark.parametrize("flags", ["-dev none", "--device=none", "--device ggml-cpu -ngl 0"])
+def test_llama_servers_flags_for_the_cpu(make, flags):
+    with Server("-m", make(), *flags.split(), env=bad_driver()) as server:
+        server.ask(SMALL)
+    assert "runs on" not in server.messages
+    assert "ignored" not in server.messages
+
+
 def test_it_says_where_it_runs_and_what_it_holds_there(make, device, tmp_path):
     case = {"state": "x", "questions": {"q": {"type": "noul"}}, "expected": {"q": "yes"}}
     cases = write_lines(tmp_path / "cases.jsonl", [case])
@@ -141,6 +185,7 @@ def test_it_says_where_it_runs_and_what_it_holds_there(make, device, tmp_path):
     assert f"tiny runs on {device} (" in done.stderr
     weights = eligo("info", make(), "--precision", "f32")["weight_bytes"]
     assert json.loads(done.stdout)["device_memory_bytes"] > weights
+    assert json.loads(done.stdout)["decider"]["device"] == device
     assert eligo("eval", "-m", make(), "--device", "cpu", cases)["device_memory_bytes"] == 0
 
 
@@ -171,6 +216,19 @@ def test_auto_takes_a_gpu_that_is_sound_and_has_room(make, faults, note):
     done = run("ask", "-m", make("tiny-llama"), *FLAGS, env=bad_driver(**faults))
     assert (done.returncode, note in done.stderr) == (0, True), done.stderr
     assert ("runs on cpu" in done.stderr) == bool(faults)
+
+
+def test_the_server_makes_room_on_the_gpu_and_not_in_the_machine(make):
+    if len(DEVICES) < 2:
+        pytest.skip("it needs a device beside ggml's CPU")
+    model = make("tiny-llama")
+    flags = ["-m", model, "-a", "a", "-m", model, "-a", "b", "--memory-limit", "1K"]
+    room_for_one = bad_driver(free=eligo("info", model)["gpu_bytes"] * 3 // 2)
+    with Server(*flags, env=room_for_one) as server:
+        server.ask(SMALL | {"model": "b"})
+        assert loaded(server) == ["b"]
+    assert server.messages.count("(a made-up card)") == 2
+    assert "--memory-limit" in refusal(2, "serve", *flags, "--port", 0, env=bad_driver(free=10**8))
 
 
 def test_a_named_device_that_errs_is_refused(make):

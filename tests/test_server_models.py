@@ -136,7 +136,7 @@ def test_a_llama_server_command_line_starts_unchanged(make, tmp_path):
     assert reply["model"] == f"{repository}:Q8_0"
     assert reply["answers"] == ask(model, [photo], max_pixels=16 * 1024)[0]["answers"]
     [notice] = [line for line in server.messages.splitlines() if "ignored" in line]
-    assert notice.endswith(": -b -ub -fa -ngl --jinja -t --ctx-size --device -fa")
+    assert notice.endswith(": -b -ub -fa -ngl --jinja -t --ctx-size -fa")
 
     by_file = [
         "--hf-repo",

@@ -12,7 +12,8 @@ from openapi_spec_validator import validate
 from oracle.cases import REQUESTS, THREE
 from support.media import SAMPLES, url
 from support.running import eligo
-from support.server import NOUL, SMALL, multipart
+from support.scripted import Scripted
+from support.server import NOUL, SMALL, Server, multipart
 
 PHOTO, CLIP = (SAMPLES / "small.png").read_bytes(), (SAMPLES / "clip.webm").read_bytes()
 OTHER = {"state": {"n": 1.50}, "questions": THREE}
@@ -352,7 +353,16 @@ def test_metrics_add_up(server):
     assert server.metric("eligo_queued_bytes") == server.metric("llamacpp:requests_processing") == 0
 
 
-def test_the_openapi_document_is_valid_and_true(server):
+@pytest.fixture
+def with_a_router(make, tmp_path):
+    with Scripted(lambda http, _: http.reply({"choices": []})) as backend:
+        (tmp_path / "router.yaml").write_text(f"router: {{backends: {{quick: '{backend.url}'}}}}")
+        with Server("-m", make(), "--config", tmp_path / "router.yaml") as server:
+            yield server
+
+
+def test_the_openapi_document_is_valid_and_true(with_a_router):
+    server = with_a_router
     document = server.get("/openapi.json").json
     validate(document)
     openai = {
@@ -364,6 +374,7 @@ def test_the_openapi_document_is_valid_and_true(server):
         "batch": [{"requests": {"a": SMALL}}, {"states": [1], "questions": NOUL}],
         "decisions": [openai, SMALL | {"images": [url(PHOTO)]}],
         "cloudflare": [SMALL],
+        "chat": [{"messages": [{"role": "user", "content": "Hello"}]}],
     }
 
     def check(value, holder):
@@ -375,6 +386,8 @@ def test_the_openapi_document_is_valid_and_true(server):
         for body in bodies[operation["operationId"]] if method == "post" else [None]:
             reply = server.call(body, path.format(account="a", model="clef"))
             assert reply.status == 200, path
+            for name, header in operation["responses"]["200"].get("headers", {}).items():
+                assert name in reply.headers or not header.get("required")
             if body:
                 check(body, operation["requestBody"])
             if path != "/metrics":

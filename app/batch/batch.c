@@ -161,6 +161,8 @@ static bool read_item(batch *b, bool *got, el_error *err)
 static void hash_item(batch *b, const item *it)
 {
     uint64_t *hash = &b->journal.hashes[BT_ROWS];
+    if (!b->journal.note_path.size)
+        return;
     hash_json(hash, it->row.record);
     *hash = el_hash(*hash, &it->request.files, sizeof it->request.files);
 }

@@ -42,9 +42,9 @@ static bool time_request(timing *t, const bench *b, el_str json, const cli_workl
     eligo_result *result = NULL;
     const double start = el_now();
     bool ok = cli_workload_medium(&medium, w, pixels, err) &&
-              cli_took(eligo_request_parse_with(&request, json.data, json.size, &medium, NULL,
-                                                medium != NULL, &error),
-                       &error, err);
+              el_took(eligo_request_parse_with(&request, json.data, json.size, &medium, NULL,
+                                               medium != NULL, &error),
+                      &error, err);
     const double parsed = el_now();
     ok = ok && cli_session_answer(b->session, request, &result, err);
     *t = (timing){el_now() - start, eligo_result_measure(result, ELIGO_INPUT_TOKENS),

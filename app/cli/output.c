@@ -83,13 +83,6 @@ void cli_say(const char *format, ...)
     fprintf(stderr, "%seligo: %s\n", el_is_terminal(stderr) ? "\r\033[K" : "", message);
 }
 
-bool cli_took(eligo_status status, eligo_error *const *error, el_error *err)
-{
-    if (status != ELIGO_OK)
-        el_error_import(err, *error);
-    return status == ELIGO_OK;
-}
-
 bool cli_fail_input(el_error *err)
 {
     if (err->status == ELIGO_ERR_NOT_FOUND)

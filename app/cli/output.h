@@ -31,9 +31,6 @@ bool cli_flush(el_error *err);
 /* Prints "eligo: <message>" on standard error. */
 void cli_say(const char *format, ...) EL_PRINTF(1, 2);
 
-/* Whether a call of the public interface succeeded. If not, *err takes over its error. */
-bool cli_took(eligo_status status, eligo_error *const *error, el_error *err);
-
 /* Fails with *err, where an input file that is missing counts as wrong usage. */
 bool cli_fail_input(el_error *err);
 

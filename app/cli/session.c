@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/system.h"
 #include "cli/output.h"
 #include "common/config.h"
 #include "protocol/reply.h"
@@ -46,7 +47,7 @@ static bool read_options(cli_session *session, const cli_args *args, el_error *e
     for (const cli_flag *flag = cli_option_flags; flag->name; flag++) {
         const char *value = cli_value(args, flag->name);
         if (value &&
-            !cli_took(eligo_options_set(session->options, flag->name, value, &error), &error, err))
+            !el_took(eligo_options_set(session->options, flag->name, value, &error), &error, err))
             return el_fail(err, err->status, "--%s", err->message);
     }
     return true;
@@ -67,7 +68,7 @@ static bool read_config(cli_session *session, const char *path, el_error *err)
 
 bool cli_session_begin(cli_session *session, const cli_args *args, const char *model, el_error *err)
 {
-    const char *flagged = cli_value(args, "model"), *usual = getenv("ELIGO_MODEL");
+    const char *flagged = cli_value(args, "model");
     eligo_error *error = NULL;
     *session = (cli_session){.model = model ? model : flagged};
     if (model && flagged)
@@ -75,8 +76,10 @@ bool cli_session_begin(cli_session *session, const cli_args *args, const char *m
     if (!read_options(session, args, err) || !read_config(session, cli_value(args, "config"), err))
         return false;
     if (!session->model)
-        session->model = usual && *usual ? usual : "d3-lite";
-    if (!cli_took(eligo_hub_open(&session->hub, &error), &error, err))
+        session->model = el_environment(&session->arena, "ELIGO_MODEL");
+    if (!session->model)
+        session->model = "d3-lite";
+    if (!el_took(eligo_hub_open(&session->hub, &error), &error, err))
         return false;
     eligo_hub_on_progress(session->hub, cli_show_progress, &session->progress);
     eligo_hub_on_notice(session->hub, show_notice, NULL);
@@ -86,8 +89,8 @@ bool cli_session_begin(cli_session *session, const cli_args *args, const char *m
 bool cli_session_locate(const cli_session *session, char **path, eligo_fetch fetch, el_error *err)
 {
     eligo_error *error = NULL;
-    return cli_took(eligo_hub_locate(session->hub, path, session->model, fetch, &error), &error,
-                    err);
+    return el_took(eligo_hub_locate(session->hub, path, session->model, fetch, &error), &error,
+                   err);
 }
 
 bool cli_session_describe(const cli_session *session, const el_json **info, el_arena *arena,
@@ -95,9 +98,9 @@ bool cli_session_describe(const cli_session *session, const el_json **info, el_a
 {
     eligo_error *error = NULL;
     char *json;
-    const bool ok = cli_took(eligo_decider_describe(&json, session->hub, session->model,
-                                                    session->options, fetch, &error),
-                             &error, err) &&
+    const bool ok = el_took(eligo_decider_describe(&json, session->hub, session->model,
+                                                   session->options, fetch, &error),
+                            &error, err) &&
                     el_json_parse(info, arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
     eligo_string_free(json);
     return ok;
@@ -106,8 +109,8 @@ bool cli_session_describe(const cli_session *session, const el_json **info, el_a
 bool cli_session_open(cli_session *s, el_error *err)
 {
     eligo_error *error = NULL;
-    return cli_took(eligo_decider_open(&s->decider, s->hub, s->model, s->options, &error), &error,
-                    err) &&
+    return el_took(eligo_decider_open(&s->decider, s->hub, s->model, s->options, &error), &error,
+                   err) &&
            el_json_parse(&s->info, &s->arena, el_str_of(eligo_decider_info(s->decider)),
                          ELIGO_ERR_INTERNAL, err);
 }

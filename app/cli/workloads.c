@@ -99,5 +99,5 @@ bool cli_workload_medium(eligo_medium **medium, const cli_workload *w, const uin
         status = eligo_medium_from_frames(medium, frames, w->frames, 0, &error);
     for (size_t i = 0; i < MOST_FRAMES; i++)
         eligo_medium_free(frames[i]);
-    return cli_took(status, &error, err);
+    return el_took(status, &error, err);
 }

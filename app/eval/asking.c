@@ -86,9 +86,9 @@ static bool ask_in_order(const asking *a, ev_task *t, size_t order, el_error *er
     }
     el_put(&questions, "}");
     const bool ok = !any || (el_buffer_ok(&questions, err) &&
-                             cli_took(eligo_request_derive(&request, t->request.request,
-                                                           questions.data, questions.size, &error),
-                                      &error, err));
+                             el_took(eligo_request_derive(&request, t->request.request,
+                                                          questions.data, questions.size, &error),
+                                     &error, err));
     if (request && eligo_decider_run(a->session->decider, &request, 1, &result) == ELIGO_OK)
         count_changes(a, t, order, result);
     eligo_result_free(result);

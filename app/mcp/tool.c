@@ -61,7 +61,7 @@ static bool open_media(eligo_medium **media, size_t *count, const char *folder,
               el_fail(err, ELIGO_ERR_REQUEST, "%.*s: a path must count from %s, and stay inside it",
                       EL_SHOW(given), folder)) &&
              el_buffer_ok(&path, err) &&
-             cli_took(eligo_medium_from_file(&media[*count], path.data, &error), &error, err);
+             el_took(eligo_medium_from_file(&media[*count], path.data, &error), &error, err);
         el_buffer_free(&path);
     }
     return ok;
@@ -83,9 +83,9 @@ void mcp_put_decision(el_buffer *out, cli_session *session, const char *folder,
         el_put(&json, "{}");
     const bool ok = el_buffer_ok(&json, &err) &&
                     open_media(media, &count, folder, el_json_get(arguments, "paths"), &err) &&
-                    cli_took(eligo_request_parse_with(&request, json.data, json.size, media, NULL,
-                                                      count, &error),
-                             &error, &err) &&
+                    el_took(eligo_request_parse_with(&request, json.data, json.size, media, NULL,
+                                                     count, &error),
+                            &error, &err) &&
                     (session->decider || cli_session_open(session, &err)) &&
                     cli_session_answer(session, request, &result, &err);
     el_put(out, "{\"content\":[{\"type\":\"text\"");

@@ -40,7 +40,7 @@ static void make_call(void *context)
     }
     el_put(&json, "}}");
     c->ok = el_buffer_ok(&json, &c->err) &&
-            cli_took(eligo_request_parse(&request, json.data, json.size, &error), &error, &c->err);
+            el_took(eligo_request_parse(&request, json.data, json.size, &error), &error, &c->err);
     if (!c->routing->patient)
         eligo_request_set_deadline(request, start + limit - el_now());
     c->ok = c->ok &&

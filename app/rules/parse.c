@@ -5,7 +5,6 @@
  *
  * A name may be several words, and goes in quotes if one of them is a word of this grammar. */
 #include <string.h>
-#include <strings.h>
 
 #include "cli/args.h"
 #include "rules/rule.h"
@@ -36,7 +35,7 @@ static bool accept(parser *p, const char *words)
     const char *start = p->at;
     for (el_str rest = el_str_of(words); rest.size;) {
         const el_str wanted = el_str_next(&rest, ' '), found = peek(p);
-        if (found.size != wanted.size || strncasecmp(found.data, wanted.data, wanted.size) != 0) {
+        if (!el_str_equal_nocase(found, wanted)) {
             p->at = start;
             return false;
         }
@@ -55,11 +54,9 @@ static bool refuse(parser *p, const char *wanted)
 
 static bool is_plain(el_str word)
 {
-    for (el_str rest = el_str_of(KEYWORDS); rest.size;) {
-        const el_str keyword = el_str_next(&rest, ',');
-        if (word.size == keyword.size && strncasecmp(word.data, keyword.data, word.size) == 0)
+    for (el_str rest = el_str_of(KEYWORDS); rest.size;)
+        if (el_str_equal_nocase(word, el_str_next(&rest, ',')))
             return false;
-    }
     return word.size && !strchr(SIGNS, *word.data);
 }
 

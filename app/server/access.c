@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/program/sockets.h"
+#include "base/system.h"
 #include "cli/output.h"
 
 /* ---- Keys ---- */
@@ -37,14 +38,17 @@ static bool add_file(sv_access *access, const char *path, el_error *err)
     return ok;
 }
 
-bool sv_access_read(sv_access *access, const cli_args *args, el_error *err)
+bool sv_access_read(sv_access *access, const cli_args *args, el_arena *arena, el_error *err)
 {
     static const char *const variables[] = {"ELIGO_API_KEY", "LLAMA_API_KEY"};
     const char *origins = cli_value(args, "cors-origins"),
                *hosts = cli_value(args, "allowed-hosts");
     const char *file = cli_value(args, "api-key-file"), *keys;
     *access = (sv_access){.origins = origins ? origins : "", .hosts = hosts ? hosts : ""};
-    file = file ? file : getenv("LLAMA_ARG_API_KEY_FILE");
+    /* Here, a variable that is empty is a fault rather than unset. */
+    if (!file && getenv("LLAMA_ARG_API_KEY_FILE") &&
+        !(file = el_environment(arena, "LLAMA_ARG_API_KEY_FILE")))
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "LLAMA_ARG_API_KEY_FILE names no file");
     for (size_t i = 0; (keys = cli_nth_value(args, "api-key", i)); i++)
         if (!add_keys(access, el_str_of(keys), ',', "--api-key", err))
             return false;
@@ -84,11 +88,6 @@ bool sv_has_key(const sv_access *access, const char *authorization, const char *
 
 /* ---- Origins and hosts ---- */
 
-static bool same_but_for_case(el_str a, el_str b)
-{
-    return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
-}
-
 /* "https://example.org:8443/" gives "example.org:8443". */
 static el_str authority_of(el_str origin)
 {
@@ -109,7 +108,7 @@ static bool is_allowed_name(const sv_access *access, el_str authority)
 {
     for (el_str rest = el_str_of(access->hosts); rest.size;) {
         const el_str allowed = without_port(authority_of(el_str_next(&rest, ',')));
-        if (allowed.size && same_but_for_case(allowed, without_port(authority)))
+        if (allowed.size && el_str_equal_nocase(allowed, without_port(authority)))
             return true;
     }
     return false;
@@ -121,7 +120,7 @@ bool sv_origin_is_granted(const sv_access *access, const char *origin)
         el_str granted = el_str_next(&rest, ',');
         granted.size -= el_str_ends(granted, "/");
         if (el_str_is(granted, "*") ||
-            (granted.size && same_but_for_case(granted, el_str_of(origin))))
+            (granted.size && el_str_equal_nocase(granted, el_str_of(origin))))
             return true;
     }
     return false;
@@ -133,7 +132,7 @@ bool sv_origin_is_own(const sv_access *access, const char *origin, const char *h
         return true;
     const el_str authority = authority_of(el_str_of(origin));
     /* A proxy may give us a Host of its own, while the page is at an allowed name. */
-    return (host && same_but_for_case(authority, el_str_of(host))) ||
+    return (host && el_str_equal_nocase(authority, el_str_of(host))) ||
            is_allowed_name(access, authority);
 }
 

@@ -12,7 +12,7 @@ typedef struct {
 } sv_access;
 
 /* Free it even after a failure. */
-bool sv_access_read(sv_access *access, const cli_args *args, el_error *err);
+bool sv_access_read(sv_access *access, const cli_args *args, el_arena *arena, el_error *err);
 void sv_access_free(sv_access *access);
 
 /* Each takes the values of headers, or NULL for one that is absent. */

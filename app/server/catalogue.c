@@ -56,7 +56,7 @@ sv_model *sv_catalogue_given(const sv_catalogue *c, const char *name)
 static bool set(eligo_options *options, const char *key, const char *value, el_error *err)
 {
     eligo_error *error = NULL;
-    return !value || cli_took(eligo_options_set(options, key, value, &error), &error, err);
+    return !value || el_took(eligo_options_set(options, key, value, &error), &error, err);
 }
 
 bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_options *common,
@@ -80,10 +80,9 @@ static bool describe(sv_model *model, const reader *r, const char *given, el_err
     char *json = NULL;
     const bool ok =
         sv_options_for(&options, model, r->session->options, err) &&
-        cli_took(eligo_decider_describe(&json, r->session->hub, given, options,
-                                        r->folder ? ELIGO_FETCH_NEVER : ELIGO_FETCH_MISSING,
-                                        &error),
-                 &error, err) &&
+        el_took(eligo_decider_describe(&json, r->session->hub, given, options,
+                                       r->folder ? ELIGO_FETCH_NEVER : ELIGO_FETCH_MISSING, &error),
+                &error, err) &&
         el_json_parse(&model->info, &r->catalogue->arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
     eligo_string_free(json);
     eligo_options_free(options);
@@ -105,8 +104,6 @@ static bool add(const reader *r, sv_model model, const char *given, el_error *er
         model.base = adapts ? el_path_absolute(cli_text(model.info, "base"), &c->arena) : NULL;
         model.path = el_path_absolute(cli_text(model.info, "path"), &c->arena);
     }
-    model.memory =
-        (size_t)(cli_number(model.info, "memory_bytes") + cli_number(model.info, "tower_bytes"));
     if (named(c, el_str_of(model.name)))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "two models are named \"%s\"; give each an --alias",
                        model.name);

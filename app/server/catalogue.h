@@ -15,7 +15,6 @@ typedef struct {
     const char *projector, *family, *base, *calibration;
     const char *given;   /* the name that it was added by */
     const el_json *info; /* of eligo_decider_describe() */
-    size_t memory;       /* that it needs, with its tower */
 
     /* The roster's, under its lock */
     sv_model_state state;

@@ -84,16 +84,16 @@ static bool parse(const call *c, size_t index, eligo_medium **media, const char 
                 continue;
             c->claimed[i] = true;
             names[*count] = part->name;
-            if (!cli_took(eligo_medium_from_bytes(&media[(*count)++], part->content.data,
-                                                  part->content.size, &error),
-                          &error, &x->error))
+            if (!el_took(eligo_medium_from_bytes(&media[(*count)++], part->content.data,
+                                                 part->content.size, &error),
+                         &error, &x->error))
                 return el_blame(&x->error, NULL, "assets") ||
                        el_fail_in(&x->error, "the part \"%.100s\"", part->name);
         }
     }
-    return cli_took(eligo_request_parse_with(&c->requests[index], entry->json.data,
-                                             entry->json.size, media, names, *count, &error),
-                    &error, &x->error);
+    return el_took(eligo_request_parse_with(&c->requests[index], entry->json.data, entry->json.size,
+                                            media, names, *count, &error),
+                   &error, &x->error);
 }
 
 static bool parse_all(const call *c)

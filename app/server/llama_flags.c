@@ -12,7 +12,7 @@ static const char with_value[] =
     "-b --batch-size -ub --ubatch-size -c --ctx-size -np --parallel -ngl --gpu-layers "
     "--n-gpu-layers -tb --threads-batch --threads-http -n --predict --n-predict --keep -ctk "
     "--cache-type-k -ctv --cache-type-v -cram --cache-ram --cache-reuse -C --cpu-mask -Cr "
-    "--cpu-range --cpu-strict --prio --poll --numa -lm --load-mode -lzm --lazy-mode -dev -ot "
+    "--cpu-range --cpu-strict --prio --poll --numa -lm --load-mode -lzm --lazy-mode -ot "
     "--override-tensor -ncmoe --n-cpu-moe -sm --split-mode -ts --tensor-split -mg --main-gpu "
     "-fitt --fit-target -fitc --fit-ctx -mmdev --mmproj-device --image-min-tokens "
     "--mtmd-batch-max-tokens --video-fps --video-timestamp-interval -ctxcp --ctx-checkpoints "
@@ -37,6 +37,7 @@ static const struct {
     const char *theirs, *ours;
 } renamed[] = {{"-hf -hfr --hf-repo ", "--model"},
                {"-mm ", "--mmproj"},
+               {"-dev ", "--device"},
                {"-to ", "--timeout"},
                {"--sleep-idle-seconds ", "--idle-unload"},
                {"--no-ui --no-webui ", "--no-playground"}};
@@ -55,6 +56,7 @@ typedef struct {
     el_arena *arena;
     el_buffer ignored;
     const char *file; /* of --hf-file */
+    bool on_cpu;
 } rewriter;
 
 static bool keep(rewriter *r, const char *word, el_error *err)
@@ -76,12 +78,20 @@ static bool means_nothing(size_t *values, el_str name, const char *value)
     const bool unset = el_str_is(given, "-1") || el_str_is(given, "0"); /* their "by default" */
     *values = !is_listed(alone, name) &&
               (!is_listed(maybe_on_or_off, name) || is_listed("on off auto 0 1 ", given));
-    if (el_str_is(name, "--device"))
-        return el_str_is(given, "none") || el_str_contains(given, ",");
+    if (is_listed("-dev --device ", name))
+        return el_str_contains(given, ",");
     return is_listed(with_value, name) || is_listed(alone, name) ||
            is_listed(maybe_on_or_off, name) ||
            (unset &&
             is_listed("-t --threads --sleep-idle-seconds --models-max --image-max-tokens ", name));
+}
+
+static bool keeps_off_gpus(el_str name, const char *value)
+{
+    return value &&
+           (is_listed("-dev --device ", name)
+                ? !strcmp(value, "none")
+                : is_listed("-ngl --gpu-layers --n-gpu-layers ", name) && !strcmp(value, "0"));
 }
 
 static bool rewrite_flag(rewriter *r, el_error *err)
@@ -92,6 +102,11 @@ static bool rewrite_flag(rewriter *r, el_error *err)
     const char *value = attached ? word + name.size + 1 : r->at < r->argc ? r->argv[r->at] : NULL;
     size_t values;
     uint64_t tokens;
+    if (keeps_off_gpus(name, value)) {
+        r->on_cpu = true;
+        r->at += !attached;
+        return true;
+    }
     if (means_nothing(&values, name, value)) {
         el_putf(&r->ignored, " %.*s", EL_SHOW(name));
         r->at += attached || !value ? 0 : values;
@@ -141,12 +156,27 @@ static bool name_the_file(const rewriter *r, el_error *err)
     return el_fail(err, ELIGO_ERR_ARGUMENT, "--hf-file needs -hf REPOSITORY");
 }
 
+/* It takes the place of the flag that was dropped, or of the device that was named. */
+static void choose_the_cpu(rewriter *r)
+{
+    size_t at = 0;
+    while (at < r->kept && !el_str_starts(el_str_of(r->argv[at]), "--device"))
+        at++;
+    if (at + 1 < r->kept && !strcmp(r->argv[at], "--device"))
+        r->argv[at + 1] = (char *)"cpu";
+    else
+        r->argv[at] = (char *)"--device=cpu";
+    r->kept += at == r->kept;
+}
+
 bool sv_rewrite_llama_flags(char **argv, size_t *argc, el_arena *arena, el_error *err)
 {
     rewriter r = {argv, .argc = *argc, .arena = arena};
     bool ok = true;
     while (ok && r.at < r.argc)
         ok = rewrite_flag(&r, err);
+    if (ok && r.on_cpu)
+        choose_the_cpu(&r);
     *argc = r.kept;
     if (ok && r.ignored.size)
         cli_say("these flags of llama-server mean nothing here, and are ignored:%s",

@@ -17,7 +17,9 @@ bool sv_roster_open(sv_roster *roster, const sv_settings *settings, const cli_se
     eligo_error *error = NULL;
     *roster = (sv_roster){.settings = settings, .session = session};
     el_lock_init(&roster->lock);
-    return cli_took(eligo_runtime_open(&roster->runtime, session->options, &error), &error, err);
+    return el_took(eligo_runtime_open(&roster->runtime, session->options, &error), &error, err) &&
+           sv_room_of(&roster->room, settings->memory_limit, roster->runtime, session->options,
+                      err);
 }
 
 void sv_roster_close(sv_roster *roster)
@@ -31,11 +33,12 @@ void sv_roster_close(sv_roster *roster)
 
 bool sv_roster_check_fit(const sv_roster *roster, const sv_model *model, el_error *err)
 {
-    const size_t limit = roster->settings->memory_limit;
-    return model->memory <= limit ||
+    const size_t limit = roster->room.limit.machine,
+                 need = sv_need_of(&roster->room, model->info).machine;
+    return need <= limit ||
            el_fail_over(err, ELIGO_ERR_ARGUMENT, limit,
                         "%s needs %zu MiB of memory, and the server's --memory-limit is %zu MiB",
-                        model->name, el_div_up(model->memory, 1 << 20), limit >> 20);
+                        model->name, el_div_up(need, 1 << 20), limit >> 20);
 }
 
 /* ---- With the lock held, and `changing` set. The lock is let go during slow work. ---- */
@@ -61,17 +64,25 @@ static bool goes_before(const sv_model *a, const sv_model *b)
 /* The loaded model that must go next for this one to fit, or NULL. */
 static sv_model *in_the_way(const sv_roster *roster, const sv_model *wanted)
 {
-    size_t memory = wanted->memory, count = 1;
+    const sv_room *room = &roster->room;
+    const sv_bytes own = sv_need_of(room, wanted->info);
+    sv_bytes all = own;
+    size_t count = 1;
     sv_model *first = NULL;
     EACH (m, roster) {
-        if (m->state != SV_LOADED)
-            continue;
-        memory += m->memory;
-        count++;
-        first = !first || goes_before(m, first) ? m : first;
+        const sv_bytes held = m->state == SV_LOADED ? sv_need_of(room, m->info) : (sv_bytes){0};
+        all = (sv_bytes){all.machine + held.machine, all.gpu + held.gpu};
+        count += m->state == SV_LOADED;
     }
-    return memory > roster->settings->memory_limit || count > roster->settings->most_loaded ? first
-                                                                                            : NULL;
+    EACH (m, roster) {
+        const sv_bytes held = sv_need_of(room, m->info);
+        const bool helps = count > roster->settings->most_loaded ||
+                           (held.machine && all.machine > room->limit.machine) ||
+                           (held.gpu && own.gpu && all.gpu > room->limit.gpu);
+        if (m->state == SV_LOADED && helps && (!first || goes_before(m, first)))
+            first = m;
+    }
+    return first;
 }
 
 static bool make_room(sv_roster *roster, const sv_model *wanted, el_stop stop)
@@ -99,9 +110,9 @@ static bool load(sv_roster *roster, sv_model *model, el_error *err)
     model->state = SV_LOADING;
     el_lock_drop(&roster->lock);
     const bool ok = sv_options_for(&options, model, roster->session->options, err) &&
-                    cli_took(eligo_decider_open_on(&decider, roster->runtime, roster->session->hub,
-                                                   model->path, options, &error),
-                             &error, err);
+                    el_took(eligo_decider_open_on(&decider, roster->runtime, roster->session->hub,
+                                                  model->path, options, &error),
+                            &error, err);
     eligo_options_free(options);
     if (ok)
         cli_say("loaded %s in %.1f s", model->name, el_now() - start);

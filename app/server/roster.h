@@ -5,6 +5,7 @@
 
 #include "base/thread.h"
 #include "server/catalogue.h"
+#include "server/room.h"
 #include "server/settings.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     const sv_settings *settings;
     const cli_session *session;
     eligo_runtime *runtime;
+    sv_room room;
 
     el_lock lock;
     bool changing; /* one thread at a time loads and unloads */

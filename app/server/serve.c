@@ -153,7 +153,7 @@ static bool run(const cli_args *args, el_error *err)
     el_arena arena = {0};
     bool ok = cli_session_begin(&s.session, args, NULL, err) &&
               sv_read_settings(&s.server.settings, args, &arena, err) &&
-              sv_access_read(&s.server.access, args, err) && read_routes(&s, args, err);
+              sv_access_read(&s.server.access, args, &arena, err) && read_routes(&s, args, err);
     if (ok) {
         ok = sv_roster_open(&s.server.roster, &s.server.settings, &s.session, err) &&
              serve(&s, args, err);

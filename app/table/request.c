@@ -23,7 +23,7 @@ typedef struct {
 static bool keep(builder *b, eligo_status status, eligo_medium *const *medium,
                  eligo_error *const *error)
 {
-    if (!cli_took(status, error, b->err))
+    if (!el_took(status, error, b->err))
         return false;
     if (!el_reserve(&b->media, &b->capacity, b->count + 1, sizeof(eligo_medium *))) {
         eligo_medium_free(*medium);
@@ -105,9 +105,9 @@ static bool finish(builder *b, el_buffer *json, bool ok)
 {
     eligo_error *error = NULL;
     ok = ok && el_buffer_ok(&b->out->state, b->err) && el_buffer_ok(json, b->err) &&
-         cli_took(eligo_request_parse_with(&b->out->request, json->data, json->size, b->media, NULL,
-                                           b->count, &error),
-                  &error, b->err);
+         el_took(eligo_request_parse_with(&b->out->request, json->data, json->size, b->media, NULL,
+                                          b->count, &error),
+                 &error, b->err);
     while (b->count)
         eligo_medium_free(b->media[--b->count]);
     free(b->media);

@@ -89,7 +89,7 @@ static bool open_yaml(tb_table *t, el_error *err)
 {
     eligo_error *error = NULL;
     char *json;
-    const bool ok = cli_took(eligo_read_document(&json, t->path, &error), &error, err) &&
+    const bool ok = el_took(eligo_read_document(&json, t->path, &error), &error, err) &&
                     set_list(t, el_str_of(json), err);
     eligo_string_free(json);
     return ok;

@@ -66,9 +66,9 @@ static bool advance(watcher *w, const watch_frame *frames, size_t count, el_erro
     if (w->pace.all || frames->number != w->end)
         forget(w, w->count);
     for (const watch_frame *f = frames; f < frames + count; f++) {
-        ok = ok && cli_took(eligo_medium_from_rgb(&w->frames[w->count++], f->rgb, f->width,
-                                                  f->height, 0, &error),
-                            &error, err);
+        ok = ok && el_took(eligo_medium_from_rgb(&w->frames[w->count++], f->rgb, f->width,
+                                                 f->height, 0, &error),
+                           &error, err);
         w->end = f->number + 1;
         w->shown_at = f->shown_at;
         free(f->rgb);
@@ -90,7 +90,7 @@ static bool make_request(eligo_request **request, const watcher *w, el_error *er
         status = eligo_request_parse_with(request, json.data, json.size, clip ? &clip : w->frames,
                                           NULL, 1, &error);
     eligo_medium_free(clip);
-    return cli_took(status, &error, err);
+    return el_took(status, &error, err);
 }
 
 static void put_seconds(el_buffer *out, const char *key, double seconds)
@@ -162,10 +162,9 @@ static bool warm_up(const watcher *w, el_error *err)
     eligo_medium *dot = NULL;
     eligo_request *request = NULL;
     eligo_result *result = NULL;
-    bool ok =
-        cli_took(eligo_medium_from_rgb(&dot, "rgb", 1, 1, 0, &error), &error, err) &&
-        cli_took(eligo_request_parse_with(&request, json, strlen(json), &dot, NULL, 1, &error),
-                 &error, err);
+    bool ok = el_took(eligo_medium_from_rgb(&dot, "rgb", 1, 1, 0, &error), &error, err) &&
+              el_took(eligo_request_parse_with(&request, json, strlen(json), &dot, NULL, 1, &error),
+                      &error, err);
     eligo_request_set_max_pixels(request, 1);
     ok = ok && cli_session_answer(&w->session, request, &result, err);
     eligo_result_free(result);

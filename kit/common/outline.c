@@ -55,19 +55,6 @@ bool el_expect(const el_outline *o, const el_json *value, el_json_type type, con
                            el_json_kind(value));
 }
 
-bool el_is_listed(size_t *index, const char *list, el_str word)
-{
-    el_str rest = el_str_of(list);
-    for (size_t i = 0; rest.size; i++) {
-        if (!el_str_equal(el_str_next(&rest, ','), word))
-            continue;
-        if (index)
-            *index = i;
-        return true;
-    }
-    return false;
-}
-
 bool el_refuse_name(const el_outline *o, const el_json *name, const char *what, const char *names)
 {
     const el_str typed = el_json_str(name);

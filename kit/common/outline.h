@@ -31,9 +31,6 @@ bool el_expect(const el_outline *o, const el_json *value, el_json_type type, con
 /* Fails unless it is a mapping with none but these keys, which have ", " between them. */
 bool el_expect_keys(const el_outline *o, const el_json *value, const char *what, const char *keys);
 
-/* Whether the word is in such a list. `index` may be NULL. */
-bool el_is_listed(size_t *index, const char *list, el_str word);
-
 /* Fails, and suggests the nearest of the names, which are such a list. */
 bool el_refuse_name(const el_outline *o, const el_json *name, const char *what, const char *names);
 

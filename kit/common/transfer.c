@@ -2,18 +2,20 @@
 
 #include <string.h>
 
+#include "base/system.h"
+
 enum { CONNECT_SECONDS = 10, MILLISECONDS_BETWEEN_CHECKS = 10 };
 
 void el_trust_named_certificates(CURL *curl)
 {
     static const char names[][20] = {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"};
-    for (size_t i = 0; i < EL_COUNT(names); i++) {
-        const char *file = getenv(names[i]);
-        if (file && *file) {
-            curl_easy_setopt(curl, CURLOPT_CAINFO, file);
-            return;
-        }
-    }
+    el_arena arena = {0};
+    const char *file = NULL;
+    for (size_t i = 0; !file && i < EL_COUNT(names); i++)
+        file = el_environment(&arena, names[i]);
+    if (file)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, file);
+    el_arena_free(&arena);
 }
 
 const char *el_url_part(const char *url, CURLUPart part, el_arena *arena)
@@ -32,7 +34,7 @@ const char *el_url_part(const char *url, CURLUPart part, el_arena *arena)
 
 bool el_key_from(const char **key, const char *variable, el_arena *arena, el_error *err)
 {
-    const char *given = getenv(variable);
+    const char *given = el_environment(arena, variable);
     const el_str text = el_str_trim(el_str_of(given ? given : ""));
     for (size_t i = 0; i < text.size; i++)
         if (text.data[i] < ' ' || text.data[i] > '~')

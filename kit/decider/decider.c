@@ -5,11 +5,8 @@
 
 bool el_set_option(el_node *node, const char *key, const char *value, el_error *err)
 {
-    eligo_error *error;
-    if (eligo_options_set(node->options, key, value, &error) == ELIGO_OK)
-        return true;
-    el_error_import(err, error);
-    return false;
+    eligo_error *error = NULL;
+    return el_took(eligo_options_set(node->options, key, value, &error), &error, err);
 }
 
 el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *name, size_t own_size,

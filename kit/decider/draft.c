@@ -49,6 +49,7 @@ void el_describe_over(el_buffer *out, const el_node *node, el_str settings)
     put_any(out, node, "remote");
     put_sum(out, node, "memory_bytes");
     put_sum(out, node, "tower_bytes");
+    put_sum(out, node, "gpu_bytes");
     put_sum(out, node, "file_bytes");
 }
 

@@ -6,13 +6,6 @@ typedef struct {
     eligo_model *model;
 } local;
 
-static bool took(eligo_status status, eligo_error *const *error, el_error *err)
-{
-    if (status != ELIGO_OK)
-        el_error_import(err, *error);
-    return status == ELIGO_OK;
-}
-
 static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
 {
     local *own = node->own;
@@ -21,7 +14,7 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
     char *json = NULL;
     const bool ok = el_hub_resolve(&own->path, &node->options, d->hub, own->given, given, d->fetch,
                                    &d->config.arena, err) &&
-                    took(eligo_describe(&json, own->path, node->options, &error), &error, err);
+                    el_took(eligo_describe(&json, own->path, node->options, &error), &error, err);
     if (ok && d->runtime && !eligo_options_get(given, "readout") &&
         eligo_options_get(node->options, "readout"))
         el_hub_notice(d->hub,
@@ -40,15 +33,21 @@ static bool load(el_node *node, eligo_decider *d, el_error *err)
     local *own = node->own;
     eligo_error *error = NULL;
     const el_json *info;
-    if (!took(eligo_model_open_on(&own->model, d->runtime, own->path, node->options, &error),
-              &error, err) ||
+    if (!el_took(eligo_model_open_on(&own->model, d->runtime, own->path, node->options, &error),
+                 &error, err) ||
         !el_json_parse(&info, &d->config.arena, el_str_of(eligo_model_info(own->model)),
                        ELIGO_ERR_INTERNAL, err))
         return false;
     if (el_json_get(info, "device_note"))
         el_hub_notice(d->hub, "%s runs on %s (%s)", el_json_get(info, "name")->text,
                       el_json_get(info, "device")->text, el_json_get(info, "device_note")->text);
-    return true;
+    el_buffer text = {0};
+    el_put_str(&text, (el_str){node->info_text, strlen(node->info_text) - 1});
+    el_put_member_json(&text, el_str_of("device"), el_json_get(info, "device"));
+    el_put(&text, "}");
+    node->info_text = text.failed ? NULL : el_arena_copy(&d->config.arena, el_buffer_str(&text));
+    el_buffer_free(&text);
+    return node->info_text || el_fail_memory(err);
 }
 
 static void run(el_node *node, eligo_request *const *requests, size_t count, eligo_result **results)

@@ -153,12 +153,10 @@ static bool send_in_turn(remote *r, call *c, el_str body)
 
 static bool put_body(el_buffer *body, call *c)
 {
-    eligo_error *error;
+    eligo_error *error = NULL;
     char *json;
-    if (eligo_request_json(c->request, &json, &error) != ELIGO_OK) {
-        el_error_import(&c->err, error);
+    if (!el_took(eligo_request_json(c->request, &json, &error), &error, &c->err))
         return false;
-    }
     el_put(body, "{");
     el_put_member_text(body, "model", c->server->settings.model);
     el_put(body, ",");
@@ -308,9 +306,10 @@ static bool settle(remote *r, const eligo_options *options, el_arena *arena, el_
         s->model =
             s->url[base.size] && s->url[base.size + 1] ? s->url + base.size + 1 : "jev-latest";
     if (!s->key_variable)
-        s->key_variable = !strcmp(host, "api.typesafe.ai") && !getenv("ELIGO_REMOTE_KEY")
-                              ? "TYPESAFE_API_KEY"
-                              : "ELIGO_REMOTE_KEY";
+        s->key_variable =
+            !strcmp(host, "api.typesafe.ai") && !el_environment(arena, "ELIGO_REMOTE_KEY")
+                ? "TYPESAFE_API_KEY"
+                : "ELIGO_REMOTE_KEY";
     if (concurrency)
         el_parse_unsigned(el_str_of(concurrency), &usual);
     s->concurrency = s->concurrency ? s->concurrency : usual;

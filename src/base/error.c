@@ -91,3 +91,10 @@ void el_error_import(el_error *err, eligo_error *from)
     if (!from->constant)
         free(from);
 }
+
+bool el_took(eligo_status status, eligo_error *const *error, el_error *err)
+{
+    if (status != ELIGO_OK)
+        el_error_import(err, *error);
+    return status == ELIGO_OK;
+}

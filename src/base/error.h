@@ -33,6 +33,9 @@ eligo_status el_error_export(const el_error *err, eligo_error **out);
 /* Takes over an error from the public interface, and frees it. */
 void el_error_import(el_error *err, eligo_error *from);
 
+/* Whether a call of the public interface succeeded. If not, *err takes over its error. */
+bool el_took(eligo_status status, eligo_error *const *error, el_error *err);
+
 /* How long work learns that it is no longer wanted. Zeroed, it never is. Once true, it stays so. */
 typedef struct {
     bool (*asked)(void *context);

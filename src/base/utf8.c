@@ -31,14 +31,32 @@ static int lower(char c)
     return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
-bool el_str_is_nocase(el_str a, const char *text)
+bool el_str_equal_nocase(el_str a, el_str b)
 {
-    if (a.size != strlen(text))
+    if (a.size != b.size)
         return false;
     for (size_t i = 0; i < a.size; i++)
-        if (lower(a.data[i]) != lower(text[i]))
+        if (lower(a.data[i]) != lower(b.data[i]))
             return false;
     return true;
+}
+
+bool el_str_is_nocase(el_str a, const char *text)
+{
+    return el_str_equal_nocase(a, el_str_of(text));
+}
+
+bool el_is_listed(size_t *index, const char *list, el_str word)
+{
+    el_str rest = el_str_of(list);
+    for (size_t i = 0; rest.size; i++) {
+        if (!el_str_equal(el_str_next(&rest, ','), word))
+            continue;
+        if (index)
+            *index = i;
+        return true;
+    }
+    return false;
 }
 
 const char *el_find(const char *text, size_t size, const char *part, size_t part_size)

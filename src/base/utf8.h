@@ -18,8 +18,11 @@ typedef struct {
 el_str el_str_of(const char *text);
 bool el_str_equal(el_str a, el_str b);
 bool el_str_is(el_str a, const char *text);
-/* Ignores the case of ASCII letters. */
+/* These two ignore the case of ASCII letters. */
+bool el_str_equal_nocase(el_str a, el_str b);
 bool el_str_is_nocase(el_str a, const char *text);
+/* Whether the word is in a list with ", " between its items. `index` may be NULL. */
+bool el_is_listed(size_t *index, const char *list, el_str word);
 bool el_str_starts(el_str a, const char *prefix);
 bool el_str_ends(el_str a, const char *suffix);
 /* Without spaces, tabs, line ends and no-break spaces around it. */

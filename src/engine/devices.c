@@ -83,7 +83,7 @@ void el_describe_devices(el_buffer *out, const char *wanted)
     el_put(out, "]");
 }
 
-static size_t need_of(const el_backbone *b, const el_tower *tower)
+size_t el_gpu_need(const el_backbone *b, const el_tower *tower)
 {
     /* At f32, the CPU too keeps weights in their own type. */
     return el_cpu_weight_size(b, EL_PRECISION_F32) +
@@ -95,7 +95,7 @@ bool el_open_backend(el_backend **backend, el_buffer *info, const el_backbone *b
                      el_cpu_settings settings, const char *wanted, el_meter *meter, el_error *err)
 {
     el_device devices[EL_MOST_DEVICES];
-    const size_t need = need_of(backbone, settings.tower);
+    const size_t need = el_gpu_need(backbone, settings.tower);
     const el_device *device = choose(devices, list(devices, wanted), wanted, need);
     const bool optional = is(wanted, "auto");
     if (device && optional && device->free < need) {

@@ -65,6 +65,7 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
     el_put_member_count(out, "memory_bytes",
                         weights + b->width * WORKING_BYTES_PER_WIDTH +
                             b->vocabulary * BYTES_PER_TOKEN_OF_VOCABULARY);
+    el_put_member_count(out, "gpu_bytes", el_gpu_need(b, p->tower));
     if (p->checkpoint.base)
         el_put_member_text(out, "base", p->checkpoint.base);
     if (p->projector.path)

@@ -49,17 +49,6 @@ struct eligo_options {
     char *values[KEYS];
 };
 
-static bool find_word(size_t *index, const char *list, el_str word)
-{
-    for (*index = 0; *list; ++*index) {
-        const size_t size = strcspn(list, ",");
-        if (el_str_equal((el_str){list, size}, word))
-            return true;
-        list += size + strspn(list + size, ", ");
-    }
-    return false;
-}
-
 static bool read_pixels(size_t *pixels, el_str text)
 {
     const size_t cross = strcspn(text.data, "xX");
@@ -85,7 +74,7 @@ static bool read_value(size_t *number, key k, el_str text)
     if (k == CACHE_SIZE)
         return el_parse_bytes(text, number);
     if (k != THREADS && k != CONCURRENCY)
-        return find_word(number, keys[k].values, text);
+        return el_is_listed(number, keys[k].values, text);
     uint64_t count;
     if (!el_parse_unsigned(text, &count) || count < 1 || count > MOST_THREADS)
         return false;
