@@ -10,7 +10,7 @@ from huggingface_hub import scan_cache_dir, try_to_load_from_cache
 
 from support.media import SAMPLES
 from support.mock_hub import Hub, hash_of
-from support.running import command, eligo, on_terminal, refusal, run
+from support.running import SANITIZED, command, eligo, on_terminal, refusal, run
 
 LITE, FOLDER = "ggml-org/vllm-d3-lite-GGUF", "maker/tiny"
 Q8_0 = "vllm-d3-lite-Q8_0.gguf"
@@ -118,7 +118,29 @@ def test_a_wrong_leftover_is_replaced(hub, cache, resumes):
     pull_lite(hub)
 
 
-def test_two_pulls_at_once_fetch_once(hub, cache):
+@pytest.fixture(params=["with links", "without links"])
+def any_disk(request, tmp_path, monkeypatch):
+    """Windows gives most users no links, and exFAT has none."""
+    if request.param == "with links":
+        return
+    if SANITIZED:
+        pytest.skip("a sanitizer must be the first library")
+    source = "#include <errno.h>\nint symlink(char *a, char *b) { errno = EPERM; return -1; }"
+    compiler = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "no_links.so"]
+    subprocess.run(compiler, input=source.encode(), check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "no_links.so"))
+
+
+def test_files_with_the_same_content(hub, any_disk, request):
+    files = hub.repositories[FOLDER]
+    files["tokenizer_config.json"] = files["preprocessor_config.json"] = b"{}"
+    folder = Path(eligo("pull", FOLDER)["path"])
+    for name in "tokenizer_config.json", "preprocessor_config.json":
+        assert (folder / name).read_bytes() == b"{}"
+        assert (folder / name).is_symlink() == ("with links" in request.node.name)
+
+
+def test_two_pulls_at_once_fetch_once(hub, cache, any_disk):
     first = start_pull_and_stall(hub, cache)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     second = subprocess.Popen(command("pull", "d3-lite"), **pipes)

@@ -134,13 +134,38 @@ static bool fetch(pull *p, item *it, el_error *err)
     el_output lock = {.descriptor = -1};
     const bool ok = wait_for_lock(p, &lock, it, err) &&
                     is_good(&it->stored, p, it->blob, it, err) &&
-                    (it->stored || download(p, it, err));
+                    (it->stored || is_good(&it->linked, p, it->link, it, err)) &&
+                    (it->stored || it->linked || download(p, it, err));
     el_output_close(&lock);
     p->done += it->listed->size;
     return ok || el_fail_in(err, "%s", it->listed->path);
 }
 
-static bool link_file(const item *it, el_error *err)
+/* Where there are no links, the blob moves. So it may have gone to another pull's place for it, or
+ * to that of a file with the same content. */
+static bool move_file(const pull *p, const item *it, el_error *err)
+{
+    if (el_rename(it->blob, it->link, err))
+        return true;
+    if (err->status != ELIGO_ERR_NOT_FOUND)
+        return false;
+    for (const item *twin = p->items; twin < p->items + p->files.count; twin++) {
+        bool good = false;
+        el_file *file = NULL;
+        if (strcmp(twin->blob, it->blob) == 0 && !is_good(&good, p, twin->link, it, err))
+            return false;
+        if (!good)
+            continue;
+        good = twin == it ||
+               (el_file_open(&file, twin->link, err) &&
+                el_replace_text(it->link, (el_str){(const char *)file->data, file->size}, err));
+        el_file_close(file);
+        return good;
+    }
+    return false;
+}
+
+static bool link_file(const pull *p, const item *it, el_error *err)
 {
     el_buffer target = {0};
     el_put(&target, "../../");
@@ -149,7 +174,7 @@ static bool link_file(const item *it, el_error *err)
     el_putf(&target, "blobs/%s", it->listed->hash);
     const bool ok = el_buffer_ok(&target, err) &&
                     (el_replace_link(it->link, target.data, err) ||
-                     (err->status == ELIGO_ERR_UNSUPPORTED && el_rename(it->blob, it->link, err)));
+                     (err->status == ELIGO_ERR_UNSUPPORTED && move_file(p, it, err)));
     el_buffer_free(&target);
     return ok;
 }
@@ -206,7 +231,7 @@ static bool publish(const pull *p, el_error *err)
 {
     for (int last = 0; last < 2; last++)
         for (const item *it = p->items; it < p->items + p->files.count; it++)
-            if (!it->linked && makes_a_model(it->listed->path) == last && !link_file(it, err))
+            if (!it->linked && makes_a_model(it->listed->path) == last && !link_file(p, it, err))
                 return false;
     const char *ref = el_arena_format(p->arena, "%s/refs/%s", p->folder, p->name->revision);
     if (!ref)
