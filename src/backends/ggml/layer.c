@@ -1,5 +1,5 @@
-/* A layer of the backbone as a graph. The equations are with the CPU's mixers. Products take all
- * rows at once, and only the mixing itself goes segment by segment. */
+/* A layer of the backbone as a graph. The equations are with the CPU's mixers. A mixer's products
+ * take all rows at once, and only the mixing itself goes segment by segment. */
 #include <math.h>
 
 #include "backends/ggml/layout.h"
