@@ -128,7 +128,8 @@ def test_other_threads_run_during_a_call():
 
 def test_ctrl_c_stops_the_work_and_the_model_goes_on(make):
     script = f"""
-import eligo, json, threading, time
+import eligo, json, signal, threading, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 model, asked = eligo.load({str(make())!r}), {THREE!r}
 def tell():
     while threading.active_count() < 3: time.sleep(0.01)
@@ -142,7 +143,10 @@ except KeyboardInterrupt:
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
-        reply = json.loads(process.communicate(timeout=120)[0])  # all of it would take days
+        try:
+            reply = json.loads(process.communicate(timeout=120)[0])
+        finally:
+            process.kill()  # all of it would take days
     assert [reply] == replies(make(), [{"state": "x", "questions": THREE}])
 
 
