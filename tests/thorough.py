@@ -20,8 +20,8 @@ THOROUGH = re.compile(
             r"no_change_to_a_request|token_ids_and_spans\[gguf|faithful_media.*the_other_masks",
             r"test_pip\[wheel",
             r"test_gpu\.py::test_(quantised_weights|a_chat_model|a_state_is_kept.*(Vulkan|prefix))",
-            r"test_gpu\.py::test_each_mask\[(Vulkan0-tiny-(folder|gguf|ultra)|.*tiny-(folder|ultra))",
-            r"test_gpu\.py::test_(each_mask\[.*tiny-turbo|a_prompt_of_several_blocks.*d1)",
+            r"test_gpu\.py::test_each_mask\[(Vulkan0|.*tiny-(folder|turbo|ultra))",
+            r"test_gpu\.py::test_a_prompt_of_several_blocks.*d1",
             r"test_gpu\.py::test_other_families\[.*(lev|decision2|d1|True)",
         ]
     )

@@ -85,16 +85,12 @@ eligo_status el_error_export(const el_error *err, eligo_error **out)
     return (*out)->status;
 }
 
-void el_error_import(el_error *err, eligo_error *from)
-{
-    *err = *from;
-    if (!from->constant)
-        free(from);
-}
-
 bool el_took(eligo_status status, eligo_error *const *error, el_error *err)
 {
-    if (status != ELIGO_OK)
-        el_error_import(err, *error);
-    return status == ELIGO_OK;
+    if (status == ELIGO_OK)
+        return true;
+    *err = **error;
+    if (!err->constant)
+        free(*error);
+    return false;
 }

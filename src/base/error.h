@@ -30,10 +30,8 @@ void el_error_from_errno(el_error *err, const char *subject);
 /* Hands *err to a caller of the public interface, who may not want it, and returns its status. */
 eligo_status el_error_export(const el_error *err, eligo_error **out);
 
-/* Takes over an error from the public interface, and frees it. */
-void el_error_import(el_error *err, eligo_error *from);
-
-/* Whether a call of the public interface succeeded. If not, *err takes over its error. */
+/* Whether a call of the public interface succeeded. If not, *err takes over its error, which
+ * is freed. */
 bool el_took(eligo_status status, eligo_error *const *error, el_error *err);
 
 /* How long work learns that it is no longer wanted. Zeroed, it never is. Once true, it stays so. */
