@@ -1,6 +1,6 @@
-# cmake -DFOLDER=... -DOUTPUT=... -P embed.cmake: writes a folder's files as app/server/pages.h has them.
+# cmake -DFOLDER=... -DOUTPUT=... -P embed.cmake: writes a folder's files as src/app/server/pages.h has them.
 file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*)
-set(text "#include \"server/pages.h\"\n\nconst sv_page sv_pages[] = {\n")
+set(text "#include \"app/server/pages.h\"\n\nconst sv_page sv_pages[] = {\n")
 foreach(name ${names})
   file(READ ${FOLDER}/${name} hex HEX)
   file(SIZE ${FOLDER}/${name} size)

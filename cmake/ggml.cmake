@@ -2,7 +2,7 @@
 set(ELIGO_GGML "" CACHE PATH "The prefix of an installed ggml, for GPUs")
 
 if(NOT ELIGO_GGML)
-  eligo_objects(eligo_gpu src/backends/ggml/absent.c)
+  eligo_objects(eligo_gpu src/engine/backends/ggml/absent.c)
   return()
 endif()
 
@@ -21,7 +21,7 @@ endif()
 set(ELIGO_GGML_PLUGINS ${plugins} CACHE PATH "The folder of ggml's plug-ins")
 file(STRINGS ${ggml_headers}/ggml.h new_interface REGEX "ggml_prec_set_acc")
 
-file(GLOB gpu_sources CONFIGURE_DEPENDS src/backends/ggml/*.c)
+file(GLOB gpu_sources CONFIGURE_DEPENDS src/engine/backends/ggml/*.c)
 list(FILTER gpu_sources EXCLUDE REGEX "absent\\.c$")
 add_library(eligo_gpu OBJECT ${gpu_sources})
 

@@ -1,12 +1,12 @@
 # The kernels. Only a folder's own files get its instruction set, so the binary runs on any CPU.
-eligo_objects(eligo_kernels src/kernels/*.c src/kernels/scalar/*.c)
+eligo_objects(eligo_kernels src/engine/kernels/*.c src/engine/kernels/scalar/*.c)
 
 # Sanitized, vector code makes whole models ten times as slow, and it only works on mapped pages,
 # which no sanitizer tracks. So it is sanitized in a copy that its own test runs.
 set(tested_kernels eligo_kernels)
 if(ELIGO_SANITIZE MATCHES undefined)
   set(tested_kernels eligo_sanitized_kernels)
-  eligo_objects(${tested_kernels} src/kernels/*.c src/kernels/scalar/*.c)
+  eligo_objects(${tested_kernels} src/engine/kernels/*.c src/engine/kernels/scalar/*.c)
   # Unrolled, with a check on every access, each file would take minutes to compile.
   target_compile_definitions(${tested_kernels} PRIVATE EL_KEEP_LOOPS)
   set_target_properties(${tested_kernels} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -15,9 +15,9 @@ endif()
 
 function(eligo_kernel_file file)
   foreach(target eligo_kernels ${tested_kernels})
-    target_sources(${target} PRIVATE src/kernels/${file})
+    target_sources(${target} PRIVATE src/engine/kernels/${file})
   endforeach()
-  set_source_files_properties(src/kernels/${file} PROPERTIES COMPILE_OPTIONS "${ARGN};${unless_tested}")
+  set_source_files_properties(src/engine/kernels/${file} PROPERTIES COMPILE_OPTIONS "${ARGN};${unless_tested}")
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")

@@ -17,27 +17,25 @@ else()
 endif()
 
 eligo_objects(eligo_base src/base/*.c src/base/${system}/*.c)
-eligo_objects(eligo_network src/weights/*.c src/backends/*.c src/backends/cpu/*.c)
-eligo_objects(eligo_core src/text/*.c src/media/*.c src/families/*.c src/engine/*.c)
-include(${CMAKE_CURRENT_LIST_DIR}/ggml.cmake)
+eligo_objects(eligo_base_media src/base/media/*.c) # apart, since it needs libcrypto
 eligo_objects(eligo_protocol src/protocol/*.c)
-eligo_objects(eligo_common kit/common/*.c)
-eligo_objects(eligo_kit kit/decider/*.c kit/document/*.c kit/hub/*.c)
-eligo_objects(eligo_app app/*/*.c src/base/program/${system}.c src/base/program/sockets.c
-              src/media/digest.c src/media/ffmpeg.c
-              src/media/format.c src/media/geometry.c)
+eligo_objects(eligo_network src/engine/weights/*.c src/engine/backends/*.c src/engine/backends/cpu/*.c)
+eligo_objects(eligo_core src/engine/text/*.c src/engine/media/*.c src/engine/families/*.c
+              src/engine/runtime/*.c)
+include(${CMAKE_CURRENT_LIST_DIR}/ggml.cmake)
+eligo_objects(eligo_common src/kit/common/*.c)
+eligo_objects(eligo_kit src/kit/*.c src/kit/decider/*.c src/kit/hub/*.c)
+eligo_objects(eligo_app src/app/*/*.c src/base/program/${system}.c src/base/program/sockets.c)
+target_link_libraries(eligo_base_media PUBLIC ${core_libraries})
 target_link_libraries(eligo_core PUBLIC ${core_libraries})
 target_link_libraries(eligo_kit PUBLIC ${kit_libraries})
 target_link_libraries(eligo_common PUBLIC ${kit_libraries})
 target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs PkgConfig::kit_needs
                                         PkgConfig::app_needs ${csv} ${app_libraries})
-target_include_directories(eligo_common PUBLIC kit)
-target_include_directories(eligo_kit PUBLIC kit)
 find_path(csv_headers csv.h REQUIRED)
 target_include_directories(eligo_app SYSTEM PRIVATE ${csv_headers})
-target_include_directories(eligo_app PRIVATE app kit)
 
-set(web ${PROJECT_SOURCE_DIR}/app/server/web)
+set(web ${PROJECT_SOURCE_DIR}/src/app/web)
 file(GLOB pages CONFIGURE_DEPENDS ${web}/*)
 add_custom_command(
   OUTPUT pages.c
@@ -69,7 +67,8 @@ function(eligo_library name)
   set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
 endfunction()
 
-eligo_library(eligo OBJECTS eligo_base eligo_protocol eligo_kernels eligo_network eligo_core eligo_gpu
+eligo_library(eligo OBJECTS eligo_base eligo_base_media eligo_protocol eligo_kernels eligo_network
+                            eligo_core eligo_gpu
               SHARED_NEEDS ${core_libraries} ${ggml_libraries}
               STATIC_NEEDS ${core_libraries} ${ggml_libraries})
 eligo_library(eligo-kit OBJECTS eligo_base eligo_protocol eligo_common eligo_kit
@@ -77,4 +76,5 @@ eligo_library(eligo-kit OBJECTS eligo_base eligo_protocol eligo_common eligo_kit
 
 # The program sees the libraries as any other does, and has its own copy of what they share.
 add_executable(eligo)
-target_link_libraries(eligo PRIVATE eligo_app eligo_base eligo_protocol eligo_common eligo-kit-static)
+target_link_libraries(eligo PRIVATE eligo_app eligo_base eligo_base_media eligo_protocol eligo_common
+                                    eligo-kit-static)

@@ -19,7 +19,8 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux) # the rest wraps functions with GNU's l
   return()
 endif()
 
-set(internals eligo_base eligo_protocol eligo_common eligo_kernels eligo_network eligo_core eligo_gpu eligo_kit)
+set(internals eligo_base eligo_base_media eligo_protocol eligo_common eligo_kernels eligo_network
+              eligo_core eligo_gpu eligo_kit)
 add_executable(probe probe/probe.c probe/network.c probe/media.c probe/head.c)
 target_link_libraries(probe PRIVATE ${internals} -Wl,--wrap=el_pool_run)
 
@@ -65,10 +66,8 @@ if(ELIGO_SANITIZE MATCHES fuzzer)
   endforeach()
   add_library(app_parts STATIC $<TARGET_OBJECTS:eligo_app>)
   add_executable(fuzz_table fuzz/fuzz_table.c)
-  target_include_directories(fuzz_table PRIVATE ../app)
   target_link_libraries(fuzz_table PRIVATE app_parts ${internals} ${csv} -fsanitize=fuzzer)
-  add_executable(fuzz_body fuzz/fuzz_body.c ../app/server/body.c ../app/server/multipart.c)
-  target_include_directories(fuzz_body PRIVATE ../app)
+  add_executable(fuzz_body fuzz/fuzz_body.c ../src/app/server/body.c ../src/app/server/multipart.c)
   target_link_libraries(fuzz_body PRIVATE eligo_base PkgConfig::core_needs PkgConfig::app_needs m
                         -fsanitize=fuzzer)
 endif()

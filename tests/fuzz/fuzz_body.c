@@ -1,7 +1,7 @@
 /* A body is multipart and its parts lie inside it, or is decompressed within a bound, or is
  * refused. The input's first line is the header Content-Type. */
+#include "app/server/body.h"
 #include "fuzz.h"
-#include "server/body.h"
 
 static bool take_a_little(void *total, el_str piece, el_error *err)
 {

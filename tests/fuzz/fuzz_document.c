@@ -1,7 +1,7 @@
 /* A file in any encoding becomes UTF-8, and YAML becomes valid JSON. */
 #include "base/encoding.h"
-#include "common/yaml.h"
 #include "fuzz.h"
+#include "kit/common/yaml.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

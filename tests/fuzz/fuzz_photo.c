@@ -1,6 +1,6 @@
 /* A file is taken for a photo and drawn, or is refused. */
+#include "engine/media/medium.h"
 #include "fuzz.h"
-#include "media/medium.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,5 +1,5 @@
 /* A request that is accepted gives prompts with only our own control tokens, and a valid reply. */
-#include "families/d3_prompt.h"
+#include "engine/families/d3_prompt.h"
 #include "fuzz.h"
 #include "protocol/reply.h"
 

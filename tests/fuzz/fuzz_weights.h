@@ -2,8 +2,8 @@
 #ifndef FUZZ_WEIGHTS_H
 #define FUZZ_WEIGHTS_H
 
+#include "engine/weights/checkpoint.h"
 #include "fuzz.h"
-#include "weights/checkpoint.h"
 
 static inline void check_header(const uint8_t *data, size_t size, bool gguf)
 {

@@ -1,5 +1,5 @@
 /* Clef's last steps alone: the head on given rows, and a reply from given logits. */
-#include "families/joint_head.h"
+#include "engine/families/joint_head.h"
 #include "probe.h"
 
 static el_range range_of(const el_json *pair)

@@ -1,9 +1,9 @@
 /* Media as d3 reads them, before any network. */
 #include <stdio.h>
 
-#include "backends/patches.h"
 #include "base/number.h"
-#include "media/clip.h"
+#include "engine/backends/patches.h"
+#include "engine/media/clip.h"
 #include "probe.h"
 
 static void write_picture(probe *p, const el_picture *picture, FILE *rgb, FILE *patches)

@@ -1,6 +1,6 @@
 /* A bare backbone and its tower, with no family or tokenizer. */
-#include "backends/sight.h"
-#include "families/family.h"
+#include "engine/backends/sight.h"
+#include "engine/families/family.h"
 #include "probe.h"
 
 typedef struct {

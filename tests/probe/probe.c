@@ -7,10 +7,10 @@
 
 #include "base/number.h"
 #include "base/system.h"
-#include "families/d3_prompt.h"
+#include "engine/families/d3_prompt.h"
+#include "engine/text/nfc.h"
+#include "engine/text/splitter.h"
 #include "probe.h"
-#include "text/nfc.h"
-#include "text/splitter.h"
 
 /* The linker routes el_pool_run() through here, to list the tasks between barriers. */
 static el_buffer barriers;

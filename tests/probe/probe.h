@@ -2,7 +2,7 @@
 #ifndef PROBE_H
 #define PROBE_H
 
-#include "engine/engine.h"
+#include "engine/runtime/engine.h"
 
 typedef struct {
     const char *path;

@@ -34,7 +34,7 @@ def _of_program():
 
 
 def _of_server():
-    document = json.loads((ROOT / "app/server/web/openapi.json").read_text())
+    document = json.loads((ROOT / "src/app/web/openapi.json").read_text())
     for path, item in document["paths"].items():
         yield from (f"route {method} {path}" for method in item)
 

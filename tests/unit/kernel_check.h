@@ -2,7 +2,7 @@
 #ifndef KERNEL_CHECK_H
 #define KERNEL_CHECK_H
 
-#include "kernels/matrix.h"
+#include "engine/kernels/matrix.h"
 
 typedef struct {
     el_kernels tested, plain;

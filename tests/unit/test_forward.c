@@ -2,8 +2,8 @@
  */
 #include <math.h>
 
-#include "backends/cpu/cpu.h"
 #include "check.h"
+#include "engine/backends/cpu/cpu.h"
 
 enum { MOST = 1024 };
 

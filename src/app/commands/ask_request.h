@@ -1,0 +1,37 @@
+/* The request that a command line stands for. */
+#ifndef CLI_ASK_REQUEST_H
+#define CLI_ASK_REQUEST_H
+
+#include "app/commands/args.h"
+#include "base/json.h"
+
+/* The state; the questions; --image and --video. */
+extern const cli_flag cli_state_flags[], cli_question_flags[], cli_media_flags[];
+
+/* Zero it at first, and free it even after a failure. */
+typedef struct {
+    el_buffer json;
+    eligo_request *parsed; /* with its media */
+    const el_json *questions;
+    el_arena arena;
+} cli_request;
+
+/* From the file that the arguments name, or from their flags. A fault in it shows before a model is
+ * downloaded or loaded. */
+bool cli_read_request(cli_request *request, const cli_args *args, el_error *err);
+
+/* The same for a file alone; "-" is standard input. */
+bool cli_read_request_file(cli_request *request, const char *path, el_error *err);
+
+/* The same for flags alone, where media are to follow: the state is null unless a flag gives it. */
+bool cli_read_request_flags(cli_request *request, const cli_args *args, el_error *err);
+
+/* Whether any of cli_question_flags is given. */
+bool cli_has_questions(const cli_args *args);
+
+/* A text file, or a .json file's value, as the JSON of a state. */
+bool cli_put_state_file(el_buffer *out, const char *path, el_error *err);
+
+void cli_request_free(cli_request *request);
+
+#endif

@@ -1,0 +1,98 @@
+/* eligo info */
+#include <string.h>
+
+#include "app/commands/commands.h"
+#include "app/commands/session.h"
+#include "app/terminal/columns.h"
+#include "app/terminal/output.h"
+
+static void put_member(el_buffer *rows, el_str key, const el_json *value)
+{
+    const bool bytes = el_str_ends(key, "_bytes") || el_str_ends(key, "_size");
+    double number;
+    key.size -= el_str_ends(key, "_bytes") ? strlen("_bytes") : 0;
+    for (size_t i = 0; i < key.size; i++)
+        el_put_char(rows, (char)(key.data[i] == '_' ? ' ' : key.data[i]));
+    el_put(rows, "\t");
+    if (bytes && el_json_double(value, &number))
+        cli_put_bytes(rows, number);
+    else if (value->type != EL_JSON_ARRAY)
+        cli_put_value(rows, value, SIZE_MAX);
+    for (size_t i = 0; i < el_json_size(value, EL_JSON_ARRAY); i++) {
+        const el_json *name = el_json_get(&value->items[i], "name");
+        el_put(rows, i ? ", " : "");
+        cli_put_value(rows, name ? name : &value->items[i], SIZE_MAX);
+    }
+    el_put(rows, "\n");
+}
+
+static void put_members(el_buffer *rows, const el_json *object)
+{
+    for (size_t i = 0; i < object->count; i++) {
+        if (el_json_is(el_json_value(object, i), EL_JSON_OBJECT))
+            put_members(rows, el_json_value(object, i));
+        else
+            put_member(rows, el_json_key(object, i), el_json_value(object, i));
+    }
+}
+
+static void view(el_buffer *out, const el_json *result, const void *context)
+{
+    el_buffer rows = {0};
+    (void)context;
+    put_members(&rows, result);
+    const el_json *devices = el_json_get(el_json_get(result, "runtime"), "devices"), *d;
+    for (size_t i = 1; (d = el_json_at(devices, i)); i++) {
+        el_putf(&rows, "  %s\t%s, %s; ", cli_text(d, "name"), cli_text(d, "description"),
+                cli_text(d, "kind"));
+        cli_put_bytes(&rows, cli_number(d, "free_bytes"));
+        el_put(&rows, " free\n");
+    }
+    cli_put_columns(out, &rows, "ll");
+}
+
+/* Leaves the object open. */
+static bool describe_model(el_buffer *out, const cli_session *s, el_error *err)
+{
+    eligo_error *error = NULL;
+    char *json;
+    if (!el_took(
+            eligo_decider_describe(&json, s->hub, s->model, s->options, ELIGO_FETCH_NEVER, &error),
+            &error, err))
+        return false;
+    el_put_str(out, (el_str){json, strlen(json) - 1});
+    eligo_string_free(json);
+    return true;
+}
+
+static bool run(const cli_args *args, el_error *err)
+{
+    const bool named = args->word_count || cli_value(args, "model");
+    eligo_error *error = NULL;
+    eligo_runtime *runtime = NULL;
+    el_buffer json = {0};
+    cli_session session;
+    el_put(&json, named ? "" : "{");
+    bool ok = cli_session_begin(&session, args, args->word_count ? args->words[0] : NULL, err) &&
+              el_took(eligo_runtime_open(&runtime, session.options, &error), &error, err) &&
+              (!named || describe_model(&json, &session, err));
+    if (ok) {
+        el_put_member_text(&json, "version", eligo_version());
+        el_putf(&json, ",\"runtime\":%s}", eligo_runtime_info(runtime));
+        ok = el_buffer_ok(&json, err) && cli_print(args, json.data, view, NULL, err);
+    }
+    el_buffer_free(&json);
+    eligo_runtime_close(runtime);
+    cli_session_end(&session);
+    return ok;
+}
+
+const cli_command cli_info = {"info",
+                              "Describe a model without loading it, and this machine",
+                              "[MODEL]",
+                              "It reads the model's headers, and downloads nothing. \"memory\" is "
+                              "an estimate for prompts of\n"
+                              "up to 2,048 tokens at the chosen precision.\n",
+                              {cli_model_flags, cli_option_flags},
+                              1,
+                              run};

@@ -1,0 +1,150 @@
+#include "app/commands/session.h"
+
+#include <math.h>
+
+#include "app/terminal/output.h"
+#include "base/system.h"
+#include "kit/common/config.h"
+#include "protocol/reply.h"
+
+const cli_flag cli_model_flags[] = {
+    {"model", CLI_ONE_VALUE, "MODEL",
+     "a model or a server's URL; by default $ELIGO_MODEL, else d3-lite", 'm'},
+    {NULL}};
+
+const cli_flag cli_option_flags[] = {
+    {"threads", CLI_ONE_VALUE, "N", "by default, the cores that the process may use", 't'},
+    {"precision", CLI_ONE_VALUE, "int8|bf16|f32", "the arithmetic; int8 by default"},
+    {"isa", CLI_ONE_VALUE, "NAME", "scalar, avx2, avxvnni, avx512 or neon; by default the best"},
+    {"device", CLI_ONE_VALUE, "auto|cpu|gpu|NAME",
+     "auto takes a GPU that has room; `eligo info` has the names"},
+    {"cache-size", CLI_ONE_VALUE, "BYTES",
+     "for prefixes and pictures; 256M by default, 0 for none"},
+    {"confidence", CLI_ONE_VALUE, "standard|entropy", "the formula for \"confidence\""},
+    {"readout", CLI_ONE_VALUE, "letters|names", "how an ordinary chat model is read"},
+    {"family", CLI_ONE_VALUE, "NAME", "such as tev1, for a model whose files do not say"},
+    {"base", CLI_ONE_VALUE, "FOLDER",
+     "what a LoRA adapter is merged into; by default the one it names"},
+    {"mmproj", CLI_ONE_VALUE, "FILE", "the vision projector; by default the one beside the model"},
+    {"max-pixels", CLI_ONE_VALUE, "N|WxH", "shrink images and frames further, for speed"},
+    {"config", CLI_ONE_VALUE, "FILE", "a YAML file that names deciders, such as cascades"},
+    {"calibration", CLI_ONE_VALUE, "FILE", "apply what `eligo calibrate` wrote"},
+    {"concurrency", CLI_ONE_VALUE, "N", "requests that a remote server gets at once; 4 by default"},
+    {NULL}};
+
+static void show_notice(void *context, const char *message)
+{
+    (void)context;
+    cli_say("%s", message);
+}
+
+static bool read_options(cli_session *session, const cli_args *args, el_error *err)
+{
+    eligo_error *error = NULL;
+    session->options = eligo_options_new(NULL);
+    if (!session->options)
+        return el_fail_memory(err);
+    for (const cli_flag *flag = cli_option_flags; flag->name; flag++) {
+        const char *value = cli_value(args, flag->name);
+        if (value &&
+            !el_took(eligo_options_set(session->options, flag->name, value, &error), &error, err))
+            return el_fail(err, err->status, "--%s", err->message);
+    }
+    return true;
+}
+
+/* The kit checks the deciders, and the router its own part. The first decider is the default. */
+static bool read_config(cli_session *session, const char *path, el_error *err)
+{
+    el_outline *o = &session->config;
+    if (!path || !el_outline_open(o, path, err))
+        return !path;
+    const el_json *deciders = el_json_get(o->root, "deciders");
+    if (!session->model && el_json_size(deciders, EL_JSON_OBJECT))
+        session->model = el_json_key(deciders, 0).data;
+    return el_is_vllm_config(o->root) ||
+           el_expect_keys(o, o->root, "the file", "version, deciders, router");
+}
+
+bool cli_session_begin(cli_session *session, const cli_args *args, const char *model, el_error *err)
+{
+    const char *flagged = cli_value(args, "model");
+    eligo_error *error = NULL;
+    *session = (cli_session){.model = model ? model : flagged};
+    if (model && flagged)
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "the model is given twice, with -m and without");
+    if (!read_options(session, args, err) || !read_config(session, cli_value(args, "config"), err))
+        return false;
+    if (!session->model)
+        session->model = el_environment(&session->arena, "ELIGO_MODEL");
+    if (!session->model)
+        session->model = "d3-lite";
+    if (!el_took(eligo_hub_open(&session->hub, &error), &error, err))
+        return false;
+    eligo_hub_on_progress(session->hub, cli_show_progress, &session->progress);
+    eligo_hub_on_notice(session->hub, show_notice, NULL);
+    return true;
+}
+
+bool cli_session_locate(const cli_session *session, char **path, eligo_fetch fetch, el_error *err)
+{
+    eligo_error *error = NULL;
+    return el_took(eligo_hub_locate(session->hub, path, session->model, fetch, &error), &error,
+                   err);
+}
+
+bool cli_session_describe(const cli_session *session, const el_json **info, el_arena *arena,
+                          eligo_fetch fetch, el_error *err)
+{
+    eligo_error *error = NULL;
+    char *json;
+    const bool ok = el_took(eligo_decider_describe(&json, session->hub, session->model,
+                                                   session->options, fetch, &error),
+                            &error, err) &&
+                    el_json_parse(info, arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
+    eligo_string_free(json);
+    return ok;
+}
+
+bool cli_session_open(cli_session *s, el_error *err)
+{
+    eligo_error *error = NULL;
+    return el_took(eligo_decider_open(&s->decider, s->hub, s->model, s->options, &error), &error,
+                   err) &&
+           el_json_parse(&s->info, &s->arena, el_str_of(eligo_decider_info(s->decider)),
+                         ELIGO_ERR_INTERNAL, err);
+}
+
+bool cli_session_answer(const cli_session *session, eligo_request *request, eligo_result **result,
+                        el_error *err)
+{
+    if (eligo_decider_run(session->decider, &request, 1, result) == ELIGO_OK)
+        return true;
+    *err = *eligo_result_error(*result);
+    return false;
+}
+
+void cli_session_end(cli_session *session)
+{
+    eligo_decider_close(session->decider);
+    el_arena_free(&session->arena);
+    el_outline_close(&session->config);
+    eligo_hub_close(session->hub);
+    eligo_options_free(session->options);
+}
+
+double cli_device_memory(const cli_session *session)
+{
+    return (double)eligo_runtime_count(eligo_decider_runtime(session->decider),
+                                       ELIGO_PEAK_DEVICE_BYTES);
+}
+
+double cli_sureness(const eligo_result *result)
+{
+    double least = 1;
+    for (size_t i = 0, count; i < eligo_result_question_count(result); i++) {
+        const double *p = eligo_result_probabilities(result, i, &count);
+        least = fmin(least, p[el_winner(p, count)]);
+    }
+    return least;
+}

@@ -1,0 +1,103 @@
+#include "app/commands/workloads.h"
+
+#include <string.h>
+
+#include "app/terminal/output.h"
+#include "base/number.h"
+
+enum { LONGEST_PROMPT = 1 << 24, MOST_FRAMES = 8 };
+
+static const char *const questions[] = {
+    "{\"type\":\"choice\",\"instructions\":\"Which team should handle this?\",\"criteria\":{"
+    "\"billing\":\"charges and refunds\",\"shipping\":\"late or lost parcels\",\"support\":"
+    "\"anything else\"}}",
+    "{\"type\":\"noul\",\"instructions\":\"Does this need an answer within the hour?\"}",
+    "{\"type\":\"score\",\"instructions\":\"How upset is the writer?\",\"criteria\":[\"calm\","
+    "\"annoyed\",\"angry\"]}",
+    "{\"type\":\"noul\",\"instructions\":\"Is a refund requested?\"}",
+    "{\"type\":\"choice\",\"instructions\":\"What is the language?\",\"criteria\":{\"English\":"
+    "null,\"French\":null,\"German\":null,\"other\":null}}",
+    "{\"type\":\"noul\",\"instructions\":\"Is an order number given?\"}",
+    "{\"type\":\"score\",\"instructions\":\"How clear is the request?\",\"criteria\":[\"vague\","
+    "\"fair\",\"precise\"]}",
+    "{\"type\":\"noul\",\"instructions\":\"Has the writer been in touch before?\"}"};
+
+bool cli_find_workload(cli_workload *workload, const char *name)
+{
+    static const cli_workload named[] = {
+        {"short", 256, 0, 1},
+        {"long", 2048, 0, 1},
+        {"five", 0, 300, 5},
+        {"one", 0, 1000, 1},
+        {"eight", 0, 1000, 8},
+        {"cached", 0, 1000, 1, true},
+        {"photo", 0, 8, 1, false, 1, 1, 640, 480},
+        {"photo-three", 0, 8, 3, false, 1, 1, 640, 480},
+        {"same-photo", 0, 8, 1, false, 1, 0, 640, 480},
+        {"large-photo", 0, 8, 1, false, 1, 1, 1280, 1280},
+        {"look", 0, 8, 1, false, MOST_FRAMES, MOST_FRAMES, 640, 360},
+        {"next-look", 0, 8, 1, false, MOST_FRAMES, 2, 640, 360},
+    };
+    uint64_t tokens;
+    for (size_t i = 0; i < EL_COUNT(named); i++) {
+        *workload = named[i];
+        if (strcmp(name, named[i].name) == 0)
+            return true;
+    }
+    if (!el_parse_unsigned(el_str_of(name), &tokens) || !tokens || tokens > LONGEST_PROMPT)
+        return false;
+    *workload = (cli_workload){name, tokens, 0, 1};
+    return true;
+}
+
+void cli_put_workload(el_buffer *out, const cli_workload *workload, size_t state_tokens,
+                      uint64_t seed)
+{
+    /* Every digit is one token in these vocabularies, and no token takes longer than another. */
+    el_put(out, "{\"state\":\"");
+    for (size_t i = 0; i < state_tokens; i++) {
+        const uint64_t place[] = {seed, i};
+        el_put_char(out, (char)('0' + (el_hash(EL_HASH_START, place, sizeof place) >> 20) % 10));
+    }
+    el_put(out, "\",\"questions\":{");
+    for (size_t i = 0; i < workload->questions; i++)
+        el_putf(out, "%s\"q%zu\":%s", i ? "," : "", i + 1, questions[i]);
+    el_put(out, "}}");
+}
+
+bool cli_workload_is_cached(const cli_workload *workload)
+{
+    return workload->same_state || workload->new_frames < workload->frames;
+}
+
+uint8_t *cli_draw_workload(const cli_workload *w, uint64_t run)
+{
+    const size_t bytes = 3 * w->width * w->height;
+    uint8_t *pixels = el_new(w->frames, bytes);
+    for (size_t frame = 0; pixels && frame < w->frames; frame++) {
+        const uint64_t number[] = {w->new_frames, run * w->new_frames + frame};
+        uint64_t noise = el_hash(EL_HASH_START, number, sizeof number);
+        for (size_t i = 0; i < bytes; i++) {
+            noise = noise * 6364136223846793005u + 1;
+            pixels[frame * bytes + i] = (uint8_t)(noise >> 56);
+        }
+    }
+    return pixels;
+}
+
+bool cli_workload_medium(eligo_medium **medium, const cli_workload *w, const uint8_t *pixels,
+                         el_error *err)
+{
+    eligo_medium *frames[MOST_FRAMES] = {NULL};
+    eligo_error *error = NULL;
+    eligo_status status = ELIGO_OK;
+    for (size_t i = 0; status == ELIGO_OK && i < w->frames; i++)
+        status = eligo_medium_from_rgb(w->frames > 1 ? &frames[i] : medium,
+                                       pixels + 3 * i * w->width * w->height, w->width, w->height,
+                                       0, &error);
+    if (status == ELIGO_OK && w->frames > 1)
+        status = eligo_medium_from_frames(medium, frames, w->frames, 0, &error);
+    for (size_t i = 0; i < MOST_FRAMES; i++)
+        eligo_medium_free(frames[i]);
+    return el_took(status, &error, err);
+}

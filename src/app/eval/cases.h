@@ -1,0 +1,52 @@
+/* Labelled cases, from a file in any of the formats. */
+#ifndef EV_CASES_H
+#define EV_CASES_H
+
+#include "app/eval/results.h"
+#include "app/table/form.h"
+
+typedef enum { EV_CASES, EV_TABLE, EV_LOG, EV_RESULTS } ev_source;
+
+/* A record as JSON text, so that a large suite takes little memory until its turn. */
+typedef struct {
+    char *id, *json;
+    char *labels; /* of a log's line */
+    size_t line;
+} ev_record;
+
+typedef struct {
+    const tb_form *form;
+    tb_table table;
+    ev_source source;
+    ev_rules rules;
+    ev_record *records;
+    size_t count, capacity;
+} ev_suite;
+
+/* Reads and checks every case. Of a results file it reads only that it is one. `labels` is NULL, or
+ * the table of a log's. Close it even after a failure. */
+bool ev_suite_open(ev_suite *suite, const char *path, const char *labels, tb_form *form,
+                   el_error *err);
+void ev_suite_close(ev_suite *suite);
+
+/* A case that is ready to be asked. */
+typedef struct {
+    ev_case result;     /* without its probabilities */
+    tb_request request; /* whose own is NULL if a log has none */
+    const el_json *record;
+    el_arena arena;
+} ev_task;
+
+/* Free the task even after a failure. */
+bool ev_task_of(ev_task *task, const ev_suite *suite, size_t index, el_error *err);
+void ev_task_free(ev_task *task);
+
+/* ---- For the reader ---- */
+
+bool ev_add_record(ev_suite *suite, const tb_row *row, el_str id, const el_json *labels,
+                   el_error *err);
+
+/* Adds the log's lines that have labels, from `row` on. */
+bool ev_read_log(ev_suite *suite, tb_row *row, const char *labels, el_error *err);
+
+#endif

@@ -1,0 +1,33 @@
+/* Limits that a candidate must keep, from a file. */
+#ifndef EV_GATES_H
+#define EV_GATES_H
+
+#include "app/eval/scores.h"
+#include "kit/common/outline.h"
+
+typedef struct {
+    ev_score score;
+    el_str group; /* its data is NULL for all cases */
+    double limit; /* NaN for the incumbent's own score */
+    const el_json *source;
+} ev_gate;
+
+/* Zeroed, there are none. */
+typedef struct {
+    el_outline file;
+    ev_gate *gates;
+    size_t count;
+    const char *incumbent;
+    double threshold, significance; /* left as they are unless the file gives them */
+} ev_gates;
+
+/* Close `file` even after a failure. */
+bool ev_gates_read(ev_gates *gates, const char *path, el_error *err);
+
+/* Whether more of the score is better. */
+static inline bool ev_is_least(ev_score score)
+{
+    return score <= EV_COVERAGE;
+}
+
+#endif

@@ -1,0 +1,271 @@
+/* From a record of any format to a request and its labels. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "app/eval/cases.h"
+#include "app/table/names.h"
+#include "app/terminal/output.h"
+
+enum { CASE_VERSION = 1, SHOWN_STATE_BYTES = 400 };
+
+typedef struct {
+    ev_task *task;
+    const ev_suite *suite;
+    el_error *err;
+} maker;
+
+static el_str plain(const el_json *value)
+{
+    return value && value->type >= EL_JSON_INTEGER && value->type <= EL_JSON_STRING
+               ? el_str_trim((el_str){value->text, value->count})
+               : el_str_of("");
+}
+
+static bool kept(const maker *m, const void *made)
+{
+    return made || el_fail_memory(m->err);
+}
+
+/* ---- Labels ---- */
+
+/* In JSON, a level goes by its number. Text is a level's own before it is a number. */
+static bool find_option(const maker *m, size_t *option, const el_question *q, const el_json *label)
+{
+    const bool numbered =
+        q->type == EL_SCORE && (label->type == EL_JSON_INTEGER || m->suite->rules != EV_OWN);
+    const el_str name = label->type == EL_JSON_TRUE    ? el_str_of("true")
+                        : label->type == EL_JSON_FALSE ? el_str_of("false")
+                                                       : plain(label);
+    *option = numbered ? SIZE_MAX : tb_option_named(q, name);
+    for (size_t i = 0; numbered && i < q->option_count; i++)
+        *option = el_str_equal(q->options[i].key, name) ? i : *option;
+    if (*option == SIZE_MAX && numbered)
+        return el_fail(m->err, ELIGO_ERR_REQUEST,
+                       "the levels of \"%.*s\" are numbered 0 to %zu, so there is no %.*s",
+                       EL_SHOW(q->id), q->option_count - 1, EL_SHOW(name));
+    return *option != SIZE_MAX || tb_refuse_option(q, name, m->err);
+}
+
+static bool mark(const maker *m, size_t question, ev_mark which, const el_json *labels)
+{
+    const bool list = el_json_is(labels, EL_JSON_ARRAY);
+    size_t option;
+    if (el_json_is_nothing(labels) || (labels->type == EL_JSON_STRING && !plain(labels).size))
+        return true;
+    for (size_t i = 0; i < (list ? labels->count : 1); i++) {
+        if (!find_option(m, &option, &m->task->request.asked->questions[question],
+                         list ? &labels->items[i] : labels))
+            return false;
+        m->task->result.answers[question].marks[option] |= 1u << which;
+    }
+    return true;
+}
+
+static bool mark_own(const maker *m, ev_mark which)
+{
+    const el_request *asked = m->task->request.asked;
+    const el_json *given = el_json_get(m->task->record, ev_mark_names[which]);
+    if (!el_json_is(given, EL_JSON_OBJECT))
+        return el_json_is_nothing(given) ||
+               (asked->question_count == 1
+                    ? mark(m, 0, which, given)
+                    : el_fail(
+                          m->err, ELIGO_ERR_REQUEST,
+                          "with several questions, \"%s\" must be an object of question: answer",
+                          ev_mark_names[which]));
+    for (size_t i = 0; i < given->count; i++) {
+        const size_t question = tb_question_named(asked, el_json_key(given, i));
+        if (question == SIZE_MAX)
+            return el_fail(m->err, ELIGO_ERR_REQUEST,
+                           "\"%s\" names \"%.*s\", which is none of the questions",
+                           ev_mark_names[which], EL_SHOW(el_json_key(given, i)));
+        if (!mark(m, question, which, el_json_value(given, i)))
+            return false;
+    }
+    return true;
+}
+
+static bool mark_columns(const maker *m, const el_json *record)
+{
+    const el_request *asked = m->task->request.asked;
+    for (size_t i = 0; i < asked->question_count; i++)
+        if (!mark(m, i, EV_EXPECTED, tb_member(record, asked->questions[i].id.data)))
+            return false;
+    return true;
+}
+
+static bool mark_gold(const maker *m, size_t question, const el_json *gold)
+{
+    const el_json *shares = el_json_get(gold, "probabilities");
+    ev_answer *a = &m->task->result.answers[question];
+    size_t option;
+    if (el_json_size(shares, EL_JSON_OBJECT) &&
+        !kept(m, a->gold = el_arena_new(&m->task->arena, a->count, sizeof *a->gold)))
+        return false;
+    for (size_t i = 0; i < el_json_size(shares, EL_JSON_OBJECT); i++) {
+        if (!find_option(m, &option, &m->task->request.asked->questions[question],
+                         &shares->items[2 * i]))
+            return false;
+        if (!el_json_double(el_json_value(shares, i), &a->gold[option]) || a->gold[option] < 0 ||
+            a->gold[option] > 1)
+            return el_fail(m->err, ELIGO_ERR_REQUEST,
+                           "a gold probability of \"%.*s\" is not from 0 to 1", EL_SHOW(a->id));
+    }
+    return mark(m, question, EV_EXPECTED, el_json_get(gold, "label"));
+}
+
+/* ---- The parts that all formats have ---- */
+
+static bool describe(const maker *m)
+{
+    ev_task *t = m->task;
+    ev_case *c = &t->result;
+    const el_request *asked = t->request.asked;
+    const el_json *state;
+    el_buffer questions = {0};
+    el_put_json(&questions, asked->given_questions, EL_JSON_AS_READ);
+    const uint64_t digest =
+        el_hash(el_hash(EL_HASH_START, t->request.state.data, t->request.state.size),
+                questions.data, questions.size);
+    el_buffer_free(&questions);
+    c->digest = (el_str){el_arena_format(&t->arena, "%016" PRIx64, digest), 16};
+    c->answers = el_arena_new(&t->arena, asked->question_count, sizeof *c->answers);
+    if (!kept(m, c->digest.data) || !kept(m, c->answers) ||
+        !el_json_parse(&state, &t->arena, el_buffer_str(&t->request.state), ELIGO_ERR_INTERNAL,
+                       m->err))
+        return false;
+    c->state = state->type <= EL_JSON_STRING ? plain(state) : el_buffer_str(&t->request.state);
+    c->state.size =
+        el_utf8_valid_size((el_str){c->state.data, el_min(c->state.size, SHOWN_STATE_BYTES)});
+    for (const el_question *q = asked->questions; c->count < asked->question_count; q++) {
+        ev_answer *a = &c->answers[c->count++];
+        *a = (ev_answer){q->id, q->type, q->option_count,
+                         el_arena_new(&t->arena, q->option_count, sizeof(el_str)),
+                         el_arena_new(&t->arena, q->option_count, sizeof(unsigned))};
+        if (!kept(m, a->options) || !kept(m, a->marks))
+            return false;
+        for (size_t k = 0; k < a->count; k++)
+            a->options[k] = tb_option_name(q, k);
+    }
+    return true;
+}
+
+static bool ask(const maker *m, const el_json *request, const el_json *questions)
+{
+    if (m->suite->form->questions.size && m->suite->source == EV_CASES)
+        questions = m->suite->form->asked.given_questions;
+    return (questions || el_fail(m->err, ELIGO_ERR_REQUEST,
+                                 "it has no \"questions\", and --questions gives none")) &&
+           tb_request_of_json(&m->task->request, request, questions, m->suite->table.path,
+                              m->err) &&
+           describe(m);
+}
+
+/* ---- The formats ---- */
+
+static bool of_own(const maker *m, const el_json *record)
+{
+    const el_json *request =
+        el_json_get(record, "request") ? el_json_get(record, "request") : record;
+    if (cli_number(record, "version") > CASE_VERSION)
+        return el_fail(m->err, ELIGO_ERR_REQUEST, "this Eligo reads version %d of cases",
+                       CASE_VERSION);
+    for (size_t i = 0; i < record->count;
+         i++) /* other members are the user's own, but a slip would go unscored */
+        for (ev_mark which = 0; which < EV_MARKS; which++)
+            if (!el_json_get(record, ev_mark_names[which]) &&
+                (el_is_near(el_json_key(record, i).data, ev_mark_names[which]) &&
+                 el_json_key(record, i).size > 5))
+                return el_fail(m->err, ELIGO_ERR_REQUEST,
+                               "\"%.*s\" has no meaning; did you mean \"%s\"?",
+                               EL_SHOW(el_json_key(record, i)), ev_mark_names[which]);
+    bool ok = ask(m, request, el_json_get(request, "questions"));
+    for (ev_mark which = 0; ok && which < EV_MARKS; which++)
+        ok = mark_own(m, which);
+    return ok;
+}
+
+static bool of_jevbench(const maker *m, const el_json *record)
+{
+    const el_json *question = el_json_get(record, "question");
+    const el_json *questions;
+    el_buffer json = {0};
+    el_put(&json, "{\"decision\":{");
+    for (size_t i = 0; i < el_json_size(question, EL_JSON_OBJECT); i++)
+        if (!el_json_is_nothing(el_json_value(question, i)))
+            el_put_member_json(&json, el_json_key(question, i), el_json_value(question, i));
+    el_put(&json, "}}");
+    m->task->result.cluster = m->task->result.group;
+    m->task->result.group = plain(el_json_get(record, "family"));
+    const bool ok = el_buffer_ok(&json, m->err) &&
+                    el_json_parse(&questions, &m->task->arena, el_buffer_str(&json),
+                                  ELIGO_ERR_REQUEST, m->err) &&
+                    ask(m, record, questions);
+    el_buffer_free(&json);
+    return ok &&
+           (el_json_truthy(el_json_get(el_json_get(record, "provenance"), "exclude_reason")) ||
+            mark(m, 0, EV_EXPECTED, el_json_get(record, "expected")));
+}
+
+/* The original has its structured columns as JSON strings. */
+static bool of_typed_decisions(const maker *m, const el_json *given)
+{
+    el_json record = *given,
+            *items = el_arena_new(&m->task->arena, 2 * given->count, sizeof *items);
+    const bool encoded = el_json_is(el_json_get(given, "questions"), EL_JSON_STRING);
+    for (size_t i = 0; items && i < 2 * given->count; i++) {
+        const el_json *value = &given->items[i];
+        const el_str text = el_json_str(value);
+        if (encoded && i % 2 && (el_str_starts(text, "{") || el_str_starts(text, "[")) &&
+            !el_json_parse(&value, &m->task->arena, text, ELIGO_ERR_REQUEST, m->err))
+            return el_fail_in(m->err, "%.*s", EL_SHOW(el_json_key(given, i / 2)));
+        items[i] = *value;
+    }
+    record.items = items;
+    if (!kept(m, items) || !ask(m, &record, el_json_get(&record, "questions")))
+        return false;
+    const el_json *gold = el_json_get(&record, el_json_get(&record, "gold") ? "gold" : "targets");
+    m->task->result.group =
+        plain(el_json_get(&record, el_json_get(&record, "workflow") ? "workflow" : "category"));
+    for (size_t i = 0; i < m->task->result.count; i++)
+        if (!mark_gold(m, i, el_json_get(gold, m->task->result.answers[i].id.data)))
+            return false;
+    return true;
+}
+
+static bool of_log(const maker *m, const el_json *record, const char *text)
+{
+    const el_json *request = el_json_get(record, "request"), *labels;
+    if (!el_json_parse(&labels, &m->task->arena, el_str_of(text), ELIGO_ERR_INTERNAL, m->err))
+        return false;
+    m->task->result.group = plain(tb_member(labels, "group"));
+    return !request ||
+           (ask(m, request, el_json_get(request, "questions")) && mark_columns(m, labels));
+}
+
+bool ev_task_of(ev_task *t, const ev_suite *s, size_t index, el_error *err)
+{
+    const ev_record *r = &s->records[index];
+    const maker m = {t, s, err};
+    *t = (ev_task){.result = {.id = el_str_of(r->id), .seconds = NAN}};
+    bool ok = el_json_parse(&t->record, &t->arena, el_str_of(r->json), ELIGO_ERR_INTERNAL, err);
+    const tb_row row = {t->record, r->line};
+    t->result.group = plain(tb_member(t->record, "group"));
+    t->result.cluster = plain(tb_member(t->record, "cluster"));
+    if (ok && s->source == EV_TABLE)
+        ok = tb_request_of_row(&t->request, s->form, &s->table, &row, err) && describe(&m) &&
+             mark_columns(&m, t->record);
+    else if (ok && s->source == EV_LOG)
+        ok = of_log(&m, t->record, r->labels);
+    else if (ok)
+        ok = (s->rules == EV_JEVBENCH          ? of_jevbench
+              : s->rules == EV_TYPED_DECISIONS ? of_typed_decisions
+                                               : of_own)(&m, t->record);
+    return ok || tb_blame(&s->table, &row, err);
+}
+
+void ev_task_free(ev_task *t)
+{
+    tb_request_free(&t->request);
+    el_arena_free(&t->arena);
+}

@@ -1,0 +1,179 @@
+/* What the two forms of the file have in common. */
+#include "app/router/routes.h"
+
+#include "kit/common/config.h"
+#include "kit/common/transfer.h"
+
+enum { USUAL_STATE_BYTES = 4000, USUAL_SIGNAL_SECONDS = 2 };
+
+const rt_backend *rt_backend_named(const rt_routes *routes, el_str name)
+{
+    for (size_t i = 0; i < routes->backend_count; i++)
+        if (el_str_is(name, routes->backends[i].name))
+            return &routes->backends[i];
+    return NULL;
+}
+
+bool rt_make_room(rt_reader *r, size_t backends, size_t signals, size_t routes)
+{
+    rt_routes *t = r->routes;
+    t->backends = el_outline_new(r->o, backends, sizeof *t->backends);
+    t->signals = el_outline_new(r->o, signals + routes, sizeof *t->signals);
+    t->used = el_outline_new(r->o, signals + routes, sizeof *t->used);
+    t->routes = el_outline_new(r->o, routes, sizeof *t->routes);
+    return t->backends && t->signals && t->used && t->routes;
+}
+
+bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
+                     const char *key_variable, const el_json *source)
+{
+    el_outline *o = r->o;
+    const char *path = el_url_part(base, CURLUPART_PATH, &o->arena);
+    el_str start = {base, strcspn(base, "?")};
+    const char *query = base + start.size;
+    rt_endpoint **place = &backend->endpoints;
+    if (!path || el_url_part(base, CURLUPART_USER, &o->arena))
+        return el_outline_fail(
+            o, source,
+            "a back end's URL must be like http://127.0.0.1:8001/v1, with no password in it");
+    while (*place)
+        place = &(*place)->next;
+    while (el_str_ends(start, "/"))
+        start.size--;
+    const char *route = el_str_ends(start, "/chat/completions") ? ""
+                        : strcmp(path, "/") == 0                ? "/v1/chat/completions"
+                                                                : "/chat/completions";
+    rt_endpoint *e = *place = el_outline_new(o, 1, sizeof *e);
+    if (!e || !(e->url = el_arena_format(&o->arena, "%.*s%s%s", (int)start.size, start.data, route,
+                                         query)))
+        return el_fail_memory(o->err);
+    if (key_variable && !el_key_from(&e->key, key_variable, &o->arena, o->err))
+        return el_outline_blame(o, source);
+    /* What is no variable's name may be the key itself, so it is not shown. */
+    return !key_variable || e->key ||
+           el_outline_fail(o, source,
+                           "the environment variable that is named for the key of %s is not set",
+                           backend->name);
+}
+
+bool rt_add_signal(rt_reader *r, const char *name, const el_json *question, rt_signal signal)
+{
+    el_buffer alone = {0};
+    el_request checked = {0};
+    el_put(&alone, "{");
+    el_put_json_key(&alone, el_str_of(name));
+    el_put(&alone, "{");
+    for (size_t i = 0; i < el_json_size(question, EL_JSON_OBJECT); i++)
+        if (el_is_listed(NULL, "type, instructions, criteria, choices, levels",
+                         el_json_key(question, i)))
+            el_put_member_json(&alone, el_json_key(question, i), el_json_value(question, i));
+    el_put(&alone, "}}");
+    const bool ok = el_buffer_ok(&alone, r->o->err) &&
+                    (el_questions_parse(&checked, el_buffer_str(&alone), r->o->err) ||
+                     el_outline_blame(r->o, signal.source));
+    if (ok) {
+        el_put(&r->questions, r->question_count ? "," : "{");
+        el_put_str(&r->questions, (el_str){alone.data + 1, alone.size - 2});
+        r->routes->signals[r->question_count++] = signal;
+    }
+    el_request_free(&checked);
+    el_buffer_free(&alone);
+    return ok;
+}
+
+static bool parse_questions(rt_reader *r)
+{
+    el_request_free(&r->routes->asked);
+    if (!r->question_count)
+        return true;
+    el_put(&r->questions, "}");
+    const bool ok =
+        el_buffer_ok(&r->questions, r->o->err) &&
+        (el_questions_parse(&r->routes->asked, el_buffer_str(&r->questions), r->o->err) ||
+         el_outline_blame(r->o, NULL));
+    el_buffer_cut(&r->questions, r->questions.size - 1);
+    return ok;
+}
+
+bool rt_end_signals(rt_reader *r)
+{
+    r->routes->signal_count = r->question_count;
+    return parse_questions(r);
+}
+
+bool rt_find_backend(const rt_reader *r, const rt_backend **backend, const el_json *name)
+{
+    el_buffer names = {0};
+    *backend = rt_backend_named(r->routes, el_json_str(name));
+    for (size_t i = 0; i < r->routes->backend_count; i++)
+        el_putf(&names, "%s%s", i ? ", " : "", r->routes->backends[i].name);
+    const bool ok = *backend || el_refuse_name(r->o, name, "back end", el_buffer_str(&names).data);
+    el_buffer_free(&names);
+    return ok;
+}
+
+bool rt_add_choice(rt_reader *r, rt_route *route, const el_json *given, rt_signal signal)
+{
+    const el_json *described = el_json_get(given, "candidates"), *question;
+    const char *name = el_arena_format(&r->o->arena, "%s (choice)", route->name);
+    el_buffer json = {0};
+    size_t known = 0;
+    el_put(&json, "{\"type\":\"choice\"");
+    el_put_member_json(&json, el_str_of("instructions"), el_json_get(given, "instructions"));
+    el_put(&json, ",\"criteria\":{");
+    for (size_t i = 0; i < route->candidate_count; i++) {
+        el_put_member_json(&json, el_str_of(route->candidates[i]->name),
+                           el_json_get(described, route->candidates[i]->name));
+        known += el_json_get(described, route->candidates[i]->name) != NULL;
+    }
+    el_put(&json, "}}");
+    route->choice = r->question_count;
+    r->routes->used[route->choice] = true;
+    const bool ok =
+        (route->candidate_count > 1 ||
+         el_outline_fail(r->o, given, "a choice needs two or more candidates")) &&
+        el_expect(r->o, described, EL_JSON_OBJECT, "candidates") &&
+        (known == el_json_size(described, EL_JSON_OBJECT) ||
+         el_outline_fail(r->o, described,
+                         "this describes a back end that is none of the route's candidates")) &&
+        (name || el_fail_memory(r->o->err)) && el_buffer_ok(&json, r->o->err) &&
+        el_json_parse(&question, &r->o->arena, el_buffer_str(&json), ELIGO_ERR_INTERNAL,
+                      r->o->err) &&
+        rt_add_signal(r, name, question, signal);
+    el_buffer_free(&json);
+    return ok;
+}
+
+/* Routes of one priority keep the file's order. */
+static bool settle_routes(rt_routes *t, const el_outline *o)
+{
+    for (size_t i = 0; i < t->route_count; i++) {
+        const rt_route own = t->routes[i];
+        size_t place = i;
+        for (size_t k = 0; k < i; k++)
+            if (strcmp(t->routes[k].name, own.name) == 0)
+                return el_outline_fail(o, own.source, "two routes are named \"%s\"", own.name);
+        for (; place && t->routes[place - 1].priority < own.priority; place--)
+            t->routes[place] = t->routes[place - 1];
+        t->routes[place] = own;
+        rl_mark_questions(t->used, own.rule, &t->asked);
+    }
+    t->usual = t->usual ? t->usual : t->backends;
+    return true;
+}
+
+bool rt_routes_read(rt_routes *routes, el_outline *o, const char *decider, el_error *err)
+{
+    rt_reader r = {routes, o, {decider, USUAL_SIGNAL_SECONDS}};
+    *routes = (rt_routes){.state_bytes = USUAL_STATE_BYTES, .recipe = "default"};
+    o->err = err;
+    const bool ok = !o->root || ((el_is_vllm_config(o->root) ? rt_read_vllm : rt_read_own)(&r) &&
+                                 settle_routes(routes, o) && parse_questions(&r));
+    el_buffer_free(&r.questions);
+    return ok;
+}
+
+void rt_routes_free(rt_routes *routes)
+{
+    el_request_free(&routes->asked);
+}

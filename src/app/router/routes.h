@@ -1,0 +1,103 @@
+/* The router's part of a configuration file: back ends, signals, and routes between them. */
+#ifndef RT_ROUTES_H
+#define RT_ROUTES_H
+
+#include "app/rules/rule.h"
+
+enum { RT_USUAL_BACKEND_SECONDS = 600, RT_LONGEST_SECONDS = 86400 };
+
+/* A server with an OpenAI-compatible API. */
+typedef struct rt_endpoint {
+    const char *url; /* of its chat completions */
+    const char *key; /* or NULL */
+    struct rt_endpoint *next;
+} rt_endpoint;
+
+typedef struct {
+    const char *name, *model; /* ours for it, and the servers' own */
+    rt_endpoint *endpoints;   /* in the order in which they are tried */
+    double seconds;           /* until its first byte */
+} rt_backend;
+
+/* How a question is put: a signal, or a route's choice among its candidates. */
+typedef struct {
+    const char *decider;
+    double seconds;
+    bool media;
+    rl_range match; /* what vllm-sr calls its predicate */
+    const el_json *source;
+} rt_signal;
+
+typedef enum { RT_NO_MATCH, RT_MATCH, RT_FAIL_REQUEST } rt_policy;
+#define RT_POLICIES "no_match, match, fail_request"
+
+typedef struct {
+    const char *name;
+    double priority;
+    rl_rule *rule;
+    rt_policy on_unknown;
+    const rt_backend **candidates;
+    size_t candidate_count;
+    size_t choice; /* its question, or SIZE_MAX to take the first candidate */
+    const el_json *source;
+} rt_route;
+
+/* Zeroed, it has no back end, and so routes nothing. All of it lives in the outline. */
+typedef struct {
+    rt_backend *backends;
+    size_t backend_count;
+    const rt_backend *usual; /* for a chat that no route matches */
+
+    el_request asked; /* the signals, and then the choices */
+    rt_signal *signals;
+    size_t signal_count; /* without the choices */
+    bool *used;          /* by a rule or as a choice */
+
+    rt_route *routes; /* the highest priority first */
+    size_t route_count;
+
+    size_t state_bytes;
+    const char *recipe;
+    const char *host; /* where to listen, or NULL */
+    size_t port;
+} rt_routes;
+
+/* `decider` is that of a signal that names none. What vllm-sr's file has that goes unused gets a
+ * notice. Free the routes even after a failure. */
+bool rt_routes_read(rt_routes *routes, el_outline *o, const char *decider, el_error *err);
+void rt_routes_free(rt_routes *routes);
+
+const rt_backend *rt_backend_named(const rt_routes *routes, el_str name);
+
+/* ---- For the readers of the two forms ---- */
+
+typedef struct {
+    rt_routes *routes;
+    el_outline *o;
+    rt_signal usual;     /* the defaults */
+    el_buffer questions; /* an object that is left open */
+    size_t question_count;
+} rt_reader;
+
+bool rt_read_own(rt_reader *r);
+bool rt_read_vllm(rt_reader *r);
+
+/* Makes room for so many of each. */
+bool rt_make_room(rt_reader *r, size_t backends, size_t signals, size_t routes);
+
+/* `base` is a URL, with or without "/v1". */
+bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
+                     const char *key_variable, const el_json *source);
+
+/* Writes the question's members that System One knows. */
+bool rt_add_signal(rt_reader *r, const char *name, const el_json *question, rt_signal signal);
+
+/* Ends the signals, so that rules can be checked against them. */
+bool rt_end_signals(rt_reader *r);
+
+bool rt_find_backend(const rt_reader *r, const rt_backend **backend, const el_json *name);
+
+/* Adds the route's choice among its candidates. `given` has "instructions" and "candidates". */
+bool rt_add_choice(rt_reader *r, rt_route *route, const el_json *given, rt_signal signal);
+
+#endif

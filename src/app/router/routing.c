@@ -1,0 +1,175 @@
+#include "app/router/routing.h"
+
+#include <math.h>
+
+#include "app/router/chat.h"
+#include "app/terminal/output.h"
+#include "base/system.h"
+#include "base/thread.h"
+#include "protocol/orders.h"
+#include "protocol/reply.h"
+
+/* The questions for one decider, which go in one request. */
+typedef struct {
+    const rt_routing *routing;
+    const rt_signal *first;
+    size_t *questions, count;
+    el_str state, media;
+    el_thread thread;
+
+    eligo_result *result;
+    bool ok;
+    double seconds;
+    el_error err;
+} call;
+
+static void make_call(void *context)
+{
+    call *c = context;
+    const rt_routes *routes = c->routing->routes;
+    const double start = el_now();
+    double limit = 0;
+    el_buffer json = {0};
+    eligo_request *request = NULL;
+    eligo_error *error = NULL;
+    el_putf(&json, "{\"state\":%s%s,\"questions\":{", c->state.data,
+            c->first->media ? c->media.data : "");
+    for (size_t i = 0; i < c->count; i++) {
+        el_put_question(&json, &routes->asked, c->questions[i], 0);
+        limit = fmax(limit, routes->signals[c->questions[i]].seconds);
+    }
+    el_put(&json, "}}");
+    c->ok = el_buffer_ok(&json, &c->err) &&
+            el_took(eligo_request_parse(&request, json.data, json.size, &error), &error, &c->err);
+    if (!c->routing->patient)
+        eligo_request_set_deadline(request, start + limit - el_now());
+    c->ok = c->ok &&
+            c->routing->ask(c->routing->context, c->first->decider, request, &c->result, &c->err);
+    c->seconds = el_now() - start;
+    eligo_request_free(request);
+    el_buffer_free(&json);
+}
+
+static bool take_answers(rt_routing *r, const call *c)
+{
+    for (size_t i = 0; i < c->count; i++) {
+        const size_t q = c->questions[i];
+        const bool late = !r->patient && c->seconds > r->routes->signals[q].seconds;
+        size_t count;
+        const double *p = eligo_result_probabilities(c->result, i, &count);
+        double *kept = c->ok && !late ? el_arena_new(&r->arena, count, sizeof *kept) : NULL;
+        r->seconds[q] = c->seconds;
+        r->answers[q] = kept ? memcpy(kept, p, count * sizeof *p) : NULL;
+        r->faults[q] = kept    ? NULL
+                       : late  ? "the decider was late"
+                       : c->ok ? NULL
+                               : el_arena_copy(&r->arena, el_str_of(c->err.message));
+        if (!kept && !r->faults[q])
+            return false;
+    }
+    return true;
+}
+
+/* Asks the questions from `first` up to `end` that are used. Different deciders work at once. */
+static bool ask(rt_routing *r, size_t first, size_t end, el_str state, el_str media)
+{
+    call *calls = el_arena_new(&r->arena, end - first, sizeof *calls);
+    size_t count = 0;
+    bool ok = calls;
+    for (size_t q = first; ok && q < end; q++) {
+        const rt_signal *s = &r->routes->signals[q];
+        call *c = calls;
+        if (!r->routes->used[q])
+            continue;
+        while (c < calls + count &&
+               (strcmp(c->first->decider, s->decider) != 0 || c->first->media != s->media))
+            c++;
+        if (c == calls + count)
+            calls[count++] =
+                (call){r, s, el_arena_new(&r->arena, end - q, sizeof(size_t)), 0, state, media};
+        if ((ok = c->questions))
+            c->questions[c->count++] = q;
+    }
+    for (size_t i = count; ok && i--;)
+        if (!i || !el_thread_start(&calls[i].thread, make_call, &calls[i], &calls[i].err))
+            make_call(&calls[i]);
+    for (size_t i = 0; i < count; i++) {
+        el_thread_join(&calls[i].thread);
+        ok = ok && take_answers(r, &calls[i]);
+        eligo_result_free(calls[i].result);
+    }
+    return ok;
+}
+
+static void match_route(rt_routing *r)
+{
+    for (size_t i = 0; i < r->routes->route_count; i++) {
+        const rt_route *route = &r->routes->routes[i];
+        r->truths[i] = rl_evaluate(route->rule, &r->routes->asked, r->answers);
+        if (!r->route && (r->truths[i] == RL_TRUE ||
+                          (r->truths[i] == RL_UNKNOWN && route->on_unknown != RT_NO_MATCH))) {
+            r->route = route;
+            r->refused = r->truths[i] == RL_UNKNOWN && route->on_unknown == RT_FAIL_REQUEST;
+        }
+    }
+}
+
+/* The chosen one goes first, and the others keep their order. A route's chat goes nowhere else. */
+static bool set_order(rt_routing *r)
+{
+    const rt_route *route = r->route;
+    const double *p = route && route->choice != SIZE_MAX ? r->answers[route->choice] : NULL;
+    r->order_count = route ? route->candidate_count : 1;
+    r->order = el_arena_new(&r->arena, r->order_count, sizeof(rt_backend *));
+    const size_t chosen = p ? el_winner(p, r->order_count) : 0;
+    for (size_t i = 0; r->order && i < r->order_count; i++)
+        r->order[i] = route ? route->candidates[!i ? chosen : i - (i <= chosen)] : r->routes->usual;
+    r->sureness = p ? p[chosen] : -1;
+    return r->order;
+}
+
+bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
+{
+    const rt_routes *routes = r->routes;
+    const el_json *messages = el_json_get(chat, "messages");
+    const size_t count = routes->asked.question_count;
+    const double start = el_now();
+    el_buffer state = {0}, media = {0};
+    bool sees = false;
+    if (!el_json_size(messages, EL_JSON_ARRAY))
+        return el_refuse(
+            err, NULL, "messages", "must be an array with at least one message, but got %s",
+            el_json_is(messages, EL_JSON_ARRAY) ? "an empty one" : el_json_kind(messages));
+    r->answers = el_arena_new(&r->arena, count, sizeof *r->answers);
+    r->faults = el_arena_new(&r->arena, count, sizeof *r->faults);
+    r->seconds = el_arena_new(&r->arena, count, sizeof *r->seconds);
+    r->truths = el_arena_new(&r->arena, routes->route_count, sizeof *r->truths);
+    r->cut = rt_put_state(&state, messages, routes->state_bytes) && count;
+    for (size_t i = 0; i < count; i++)
+        sees |= routes->signals[i].media;
+    if (sees)
+        rt_put_media(&media, messages);
+    bool ok = r->answers && r->faults && r->seconds && r->truths && !state.failed &&
+              !media.failed &&
+              ask(r, 0, routes->signal_count, el_buffer_str(&state), el_buffer_str(&media));
+    if (ok)
+        match_route(r);
+    if (ok && r->route && !r->refused && r->route->choice != SIZE_MAX)
+        ok = ask(r, r->route->choice, r->route->choice + 1, el_buffer_str(&state),
+                 el_buffer_str(&media));
+    el_buffer_free(&state);
+    el_buffer_free(&media);
+    r->total_seconds = el_now() - start;
+    return (ok && set_order(r)) || el_fail_memory(err);
+}
+
+bool rt_signal_matches(const rt_routing *r, size_t signal, el_str *label)
+{
+    const el_question *q = &r->routes->asked.questions[signal];
+    const rl_rule test = {RL_TEST, .question = q->id, .range = r->routes->signals[signal].match};
+    const double *p = r->answers[signal];
+    *label =
+        p && q->type == EL_CHOICE ? q->options[el_winner(p, q->option_count)].key : el_str_of("");
+    return (q->type != EL_SCORE || test.range.low_end || test.range.high_end) &&
+           rl_evaluate(&test, &r->routes->asked, r->answers) == RL_TRUE;
+}

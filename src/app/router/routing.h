@@ -1,0 +1,41 @@
+/* Deciding where a chat goes. */
+#ifndef RT_ROUTING_H
+#define RT_ROUTING_H
+
+#include "app/router/routes.h"
+
+/* Answers a request with the decider of that name, or fails. Threads may call it at once. */
+typedef bool rt_ask_fn(void *context, const char *decider, eligo_request *request,
+                       eligo_result **result, el_error *err);
+
+/* Zero it, and set the first four. */
+typedef struct {
+    const rt_routes *routes;
+    rt_ask_fn *ask;
+    void *context;
+    bool patient; /* it waits for answers beyond their time limits */
+
+    /* By question */
+    const double **answers; /* NULL for one that is unknown or was not asked */
+    const char **faults;    /* why it is unknown */
+    double *seconds;
+
+    rl_truth *truths;         /* by route */
+    const rt_route *route;    /* NULL if none matches */
+    bool refused;             /* the route is unknown, and its policy is to fail */
+    const rt_backend **order; /* in which to try them */
+    size_t order_count;
+    double sureness; /* of the choice, or -1 */
+    bool cut;        /* the decider saw only a part of the conversation */
+    double total_seconds;
+    el_arena arena;
+} rt_routing;
+
+/* It fails only for a request that is no chat, or when memory is short. Free the arena in any case.
+ */
+bool rt_route_chat(rt_routing *routing, const el_json *chat, el_error *err);
+
+/* Whether the signal holds by itself, and *label with which answer, if it is a choice. */
+bool rt_signal_matches(const rt_routing *routing, size_t signal, el_str *label);
+
+#endif

@@ -1,0 +1,63 @@
+/* Conditions on answers, in three-valued logic. */
+#ifndef RL_RULE_H
+#define RL_RULE_H
+
+#include "kit/common/outline.h"
+#include "protocol/request.h"
+
+/* In this order, AND takes the least and OR the greatest. */
+typedef enum { RL_FALSE, RL_UNKNOWN, RL_TRUE } rl_truth;
+
+/* Zeroed, it has no bounds. */
+typedef struct {
+    double low, high;
+    enum { RL_NONE, RL_OPEN, RL_CLOSED } low_end, high_end;
+} rl_range;
+
+typedef struct rl_rule {
+    enum { RL_TEST, RL_AND, RL_OR, RL_NOT } kind;
+    struct rl_rule *first, *next; /* its first part, and the part after it */
+
+    /* Of a test. With a label, that option must be the most probable, with a probability in the
+     * range. Without, the range is for a noul's yes, a score's expected level, or a choice's
+     * winner. */
+    el_str question, label;
+    rl_range range;
+    enum { RL_STAYS_UNKNOWN, RL_MATCHES, RL_FAILS } on_error;
+} rl_rule;
+
+/* Reads text such as: team is billing and not (urgent over 0.8 or mood at least 2) */
+bool rl_parse(rl_rule **rule, el_outline *o, const el_json *text);
+
+/* Fails if the rule names a question or an option that is not there, or could never hold. */
+bool rl_check(const rl_rule *rule, const el_request *asked, el_error *err);
+
+/* `answers` are the probabilities by question, or NULL for one that is unknown. */
+rl_truth rl_evaluate(const rl_rule *rule, const el_request *asked, const double *const *answers);
+
+/* Sets the flags of the questions that it names. */
+void rl_mark_questions(bool *used, const rl_rule *rule, const el_request *asked);
+
+/* ---- A list of queues ---- */
+
+typedef struct {
+    el_outline file;
+    struct {
+        rl_rule *rule; /* NULL for "else" */
+        const char *name;
+        const el_json *source;
+    } * queues;
+    size_t count;
+} rl_queues;
+
+/* Close them even after a failure. */
+bool rl_queues_open(rl_queues *queues, const char *path, el_error *err);
+void rl_queues_close(rl_queues *queues);
+
+bool rl_queues_check(const rl_queues *queues, const el_request *asked, el_error *err);
+
+/* The first whose condition holds, or NULL. */
+const char *rl_queue_for(const rl_queues *queues, const el_request *asked,
+                         const double *const *answers);
+
+#endif

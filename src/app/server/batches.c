@@ -1,0 +1,139 @@
+/* Several requests in one call, in three forms:
+ *
+ *     {"requests": {name: request}}               ->  {"responses": {name: reply}}
+ *     {"states": {name: request}}                 ->  {"states": {name: reply}}
+ *     {"states": [state], "questions": {...}}     ->  {"results": [reply]}
+ *
+ * If one of them fails, the call does. */
+#include "app/server/decide.h"
+#include "app/terminal/output.h"
+
+enum { MOST_BYTES_A_TOKEN = 8 };
+
+typedef struct {
+    sv_exchange *x;
+    const char *member; /* that holds the list */
+    const el_json *list;
+    const el_json *questions; /* for every state, or NULL */
+    sv_entry *entries;
+} batch;
+
+static const el_json *item_of(const el_json *list, size_t i)
+{
+    return list->type == EL_JSON_OBJECT ? el_json_value(list, i) : &list->items[i];
+}
+
+static bool check_form(const batch *b)
+{
+    static const char *const own[] = {"state",  "images", "videos",   "files",
+                                      "assets", "states", "questions"};
+    sv_exchange *x = b->x;
+    if (!el_json_is(b->list, EL_JSON_OBJECT) && !el_json_is(b->list, EL_JSON_ARRAY))
+        return sv_fail_field(x, b->member, "must be an object of name: request, but got %s",
+                             el_json_kind(b->list));
+    if (!b->list->count || b->list->count > SV_MAX_ENTRIES)
+        return sv_fail_field(x, b->member, "a batch has 1 to %d entries, but got %u",
+                             SV_MAX_ENTRIES, b->list->count);
+    for (size_t i = 0; i < EL_COUNT(own); i++) {
+        const el_json *given = el_json_get(x->root, own[i]);
+        if (given != b->list && given != b->questions && !el_json_is_nothing(given))
+            return sv_fail_field(x, own[i], "cannot stand beside \"%s\"; give it in each entry",
+                                 b->member);
+    }
+    return b->list->type == EL_JSON_ARRAY || sv_check_unique(x, b->list, b->member);
+}
+
+/* The library holds each entry to the limit of tokens. Their sum is only known as they run, so it
+ * is bounded here from below, before the work begins. A prompt's own words are 32 tokens or more.
+ */
+static bool check_work(const batch *b)
+{
+    const size_t most = b->x->server->settings.max_tokens;
+    size_t bytes = 0;
+    for (size_t i = 0; i < b->list->count && bytes / MOST_BYTES_A_TOKEN <= most; i++) {
+        const el_json *item = item_of(b->list, i);
+        const el_json *questions = b->questions ? b->questions : el_json_get(item, "questions");
+        const size_t state =
+            el_json_text_size(b->questions ? item : el_json_get(item, "state"), false);
+        bytes += el_json_size(questions, EL_JSON_OBJECT) * (state + 32 * MOST_BYTES_A_TOKEN) +
+                 el_json_text_size(questions, false);
+    }
+    return bytes / MOST_BYTES_A_TOKEN <= most ||
+           sv_fail_over(b->x, SV_TOO_MANY_TOKENS, most,
+                        "the batch's prompts have more than %zu tokens together; split it", most);
+}
+
+static bool make_entries(batch *b)
+{
+    sv_exchange *x = b->x;
+    size_t total = 0;
+    b->entries = el_arena_new(&x->arena, b->list->count, sizeof *b->entries);
+    for (size_t i = 0; b->entries && i < b->list->count; i++) {
+        const char *number = el_arena_format(&x->arena, "%zu", i);
+        sv_entry *entry = &b->entries[i];
+        el_buffer json = {0};
+        if (b->questions) {
+            el_put(&json, "{");
+            el_put_member_json(&json, el_str_of("state"), item_of(b->list, i));
+            el_put_member_json(&json, el_str_of("questions"), b->questions);
+            el_put(&json, "}");
+        } else {
+            el_put_json(&json, item_of(b->list, i), EL_JSON_AS_READ);
+        }
+        json.failed |= !number;
+        if (!sv_entry_of(entry, x, &json))
+            return false;
+        entry->name = b->list->type == EL_JSON_OBJECT ? el_json_key(b->list, i) : el_str_of(number);
+        total +=
+            b->questions ? entry->json.size + sizeof(el_json) * sv_count_values(entry->json) : 0;
+        if (total > SV_MAX_BODY)
+            return sv_fail_over(
+                x, SV_TOO_LARGE, SV_MAX_BODY,
+                "with the questions repeated for each state, the batch is over 48 MiB; split it");
+    }
+    return b->entries || el_fail_memory(&x->error) || sv_fail_with_error(x);
+}
+
+static void put_replies(const batch *b, const sv_model *model)
+{
+    const bool named = b->list->type == EL_JSON_OBJECT, states = *b->member == 's';
+    el_buffer *out = &b->x->reply;
+    double tokens = 0;
+    el_put(out, "{");
+    el_put_member_text(out, "model", model->name);
+    el_putf(out, ",\"%s\":%s",
+            !states ? "responses"
+            : named ? "states"
+                    : "results",
+            named ? "{" : "[");
+    for (const sv_entry *entry = b->entries; entry < b->entries + b->list->count; entry++) {
+        if (named)
+            el_put_json_key(out, entry->name);
+        else
+            el_put_json_comma(out);
+        el_put_str(out, entry->reply_text);
+        tokens += cli_number(el_json_get(entry->reply, "usage"), "input_tokens");
+    }
+    el_putf(out, "%s,\"%s\":{\"input_tokens\":%.0f,\"output_tokens\":0}", named ? "}" : "]",
+            states && !named ? "total_usage" : "usage", tokens);
+    sv_end_reply(b->x, model);
+}
+
+bool sv_batch(sv_exchange *x)
+{
+    const bool states = el_json_get(x->root, "states") && !el_json_get(x->root, "requests");
+    batch b = {x, states ? "states" : "requests"};
+    const sv_model *model;
+    b.list = el_json_get(x->root, b.member);
+    if (states && b.list->type == EL_JSON_ARRAY) {
+        b.questions = el_json_get(x->root, "questions");
+        if (!b.questions)
+            return sv_fail_field(x, "questions",
+                                 "is missing; an array of states needs the questions for them all");
+    }
+    if (!check_form(&b) || !check_work(&b) || !make_entries(&b) ||
+        !sv_decide(x, b.entries, b.list->count, &model))
+        return false;
+    put_replies(&b, model);
+    return true;
+}

@@ -1,0 +1,227 @@
+#include "app/server/catalogue.h"
+
+#include <string.h>
+
+#include "app/terminal/output.h"
+#include "base/gguf_names.h"
+#include "base/store.h"
+#include "kit/common/config.h"
+
+typedef struct {
+    sv_catalogue *catalogue;
+    cli_session *session;
+    const char *folder; /* that is being listed */
+    const char *name;   /* of that folder, if it is inside --models-dir */
+} reader;
+
+static bool has_name(const sv_model *model, el_str name)
+{
+    bool found = el_str_is(name, model->name);
+    for (el_str rest = el_str_of(model->aliases); rest.size && !found;)
+        found = el_str_equal(el_str_next(&rest, ','), name);
+    return found;
+}
+
+static sv_model *named(const sv_catalogue *c, el_str name)
+{
+    for (size_t i = 0; i < c->count; i++)
+        if (has_name(&c->models[i], name))
+            return &c->models[i];
+    return NULL;
+}
+
+sv_model *sv_catalogue_find(const sv_catalogue *c, el_str name)
+{
+    /* Ollama's clients add a tag, and TypeSafe's send "jev-latest" or "typesafe-ai/jev". */
+    const el_str untagged = {name.data,
+                             name.size - (el_str_ends(name, ":latest") ? strlen(":latest") : 0)};
+    const el_str last = el_path_name(name.data);
+    sv_model *found = named(c, name);
+    if (!found)
+        found = named(c, untagged);
+    if (!found && c->count &&
+        (c->count == 1 || !name.size || el_str_is(last, "jev") || el_str_starts(last, "jev-")))
+        return c->models;
+    return found;
+}
+
+sv_model *sv_catalogue_given(const sv_catalogue *c, const char *name)
+{
+    for (size_t i = 0; i < c->count; i++)
+        if (strcmp(c->models[i].given, name) == 0)
+            return &c->models[i];
+    return NULL;
+}
+
+static bool set(eligo_options *options, const char *key, const char *value, el_error *err)
+{
+    eligo_error *error = NULL;
+    return !value || el_took(eligo_options_set(options, key, value, &error), &error, err);
+}
+
+bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_options *common,
+                    el_error *err)
+{
+    /* It is opened by its path, so what its short name implied must be said. */
+    const char *readout = cli_text(model->info, "readout");
+    const bool chat = strcmp(cli_text(model->info, "family"), "chat") == 0;
+    *options = eligo_options_new(common);
+    return (*options || el_fail_memory(err)) && set(*options, "name", model->name, err) &&
+           set(*options, "mmproj", model->projector, err) &&
+           set(*options, "family", model->family, err) && set(*options, "base", model->base, err) &&
+           set(*options, "readout", chat ? readout : NULL, err) &&
+           set(*options, "calibration", model->calibration, err);
+}
+
+static bool describe(sv_model *model, const reader *r, const char *given, el_error *err)
+{
+    eligo_options *options;
+    eligo_error *error = NULL;
+    char *json = NULL;
+    const bool ok =
+        sv_options_for(&options, model, r->session->options, err) &&
+        el_took(eligo_decider_describe(&json, r->session->hub, given, options,
+                                       r->folder ? ELIGO_FETCH_NEVER : ELIGO_FETCH_MISSING, &error),
+                &error, err) &&
+        el_json_parse(&model->info, &r->catalogue->arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
+    eligo_string_free(json);
+    eligo_options_free(options);
+    return ok;
+}
+
+static bool add(const reader *r, sv_model model, const char *given, el_error *err)
+{
+    sv_catalogue *c = r->catalogue;
+    if (!describe(&model, r, given, err))
+        return false;
+    model.name = cli_text(model.info, "name");
+    const bool configured = el_json_get(el_config_deciders(r->session->config.root), given);
+    const bool by_name = el_json_get(model.info, "kind") || configured;
+    const bool adapts = !by_name && el_json_get(model.info, "base");
+    model.path = model.given = given;
+    if (!by_name) {
+        model.family = cli_text(model.info, "family");
+        model.base = adapts ? el_path_absolute(cli_text(model.info, "base"), &c->arena) : NULL;
+        model.path = el_path_absolute(cli_text(model.info, "path"), &c->arena);
+    }
+    if (named(c, el_str_of(model.name)))
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "two models are named \"%s\"; give each an --alias",
+                       model.name);
+    if (!model.path || (adapts && !model.base) ||
+        !el_reserve(&c->models, &c->capacity, c->count + 1, sizeof model))
+        return el_fail_memory(err);
+    c->models[c->count++] = model;
+    return true;
+}
+
+/* A projector, a family, a base and a calibration are the first model's alone. */
+static bool add_named(const reader *r, const char *given, const cli_args *args, size_t index,
+                      el_error *err)
+{
+    const char *aliases = cli_nth_value(args, "alias", index);
+    el_str rest = el_str_of(aliases ? aliases : "");
+    const el_str first = el_str_next(&rest, ',');
+    const sv_model model = {first.size ? el_arena_copy(&r->catalogue->arena, first) : NULL,
+                            rest.data,
+                            .projector = index ? NULL : cli_value(args, "mmproj"),
+                            .family = index ? NULL : cli_value(args, "family"),
+                            .base = index ? NULL : cli_value(args, "base"),
+                            .calibration = index ? NULL : cli_value(args, "calibration")};
+    return add(r, model, given, err);
+}
+
+static bool is_later_part(const char *name)
+{
+    const el_str stem = el_path_model_name(name);
+    return stem.size + strlen(".gguf") < strlen(name) &&
+           !el_str_starts(el_str_of(name + stem.size), "-00001-");
+}
+
+/* A GGUF file, a model's folder, or a folder with a GGUF file, which gives the file its name. */
+static bool add_entry(void *context, const char *entry, el_error *err)
+{
+    const reader *r = context;
+    el_arena *arena = &r->catalogue->arena;
+    const char *path = el_arena_format(arena, "%s/%s", r->folder, entry);
+    const char *config = path ? el_arena_format(arena, "%s/config.json", path) : NULL;
+    const char *adapter = config ? el_arena_format(arena, "%s/adapter_config.json", path) : NULL;
+    if (!adapter)
+        return el_fail_memory(err);
+    const bool file = el_str_ends(el_str_of(entry), ".gguf") && !el_path_is_projector(entry) &&
+                      !is_later_part(entry);
+    if (*entry == '.')
+        return true;
+    if (!file && el_path_stat(config, NULL) == EL_PATH_MISSING &&
+        el_path_stat(adapter, NULL) == EL_PATH_MISSING)
+        return r->name || el_path_stat(path, NULL) != EL_PATH_FOLDER ||
+               el_walk(path, false, add_entry, &(reader){r->catalogue, r->session, path, entry},
+                       err);
+    const bool first = r->name && !named(r->catalogue, el_str_of(r->name));
+    if (!add(r, (sv_model){first ? el_arena_copy(arena, el_str_of(r->name)) : NULL, ""}, path, err))
+        cli_say("%s is left out: %s", entry, err->message);
+    return true;
+}
+
+static bool add_folder(reader *r, const char *folder, el_error *err)
+{
+    if (el_path_stat(folder, NULL) != EL_PATH_FOLDER)
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "--models-dir: %s is no folder", folder);
+    r->folder = el_path_absolute(folder, &r->catalogue->arena);
+    return (r->folder || el_fail_memory(err)) && el_walk(r->folder, false, add_entry, r, err) &&
+           (r->catalogue->count ||
+            el_fail(err, ELIGO_ERR_ARGUMENT, "%s holds no model that can be served", folder));
+}
+
+static bool add_configured(const reader *r, const rt_routes *routes, el_error *err)
+{
+    const el_json *deciders = el_json_get(r->session->config.root, "deciders");
+    const size_t count = el_json_size(deciders, EL_JSON_OBJECT);
+    for (size_t i = 0; i < count + routes->asked.question_count; i++) {
+        const rt_signal *signal = i < count ? NULL : &routes->signals[i - count];
+        const char *name = signal ? signal->decider : el_json_key(deciders, i).data;
+        if (signal && !routes->used[i - count])
+            continue;
+        if (!sv_catalogue_given(r->catalogue, name) &&
+            !add(r, (sv_model){.aliases = ""}, name, err))
+            return !el_str_starts(el_str_of(err->message), r->session->config.path) &&
+                   el_outline_blame(&r->session->config,
+                                    signal ? signal->source : &deciders->items[2 * i]);
+        sv_catalogue_given(r->catalogue, name)->wanted |= signal != NULL;
+    }
+    return true;
+}
+
+bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_args *args,
+                       const rt_routes *routes, el_error *err)
+{
+    const char *folder = cli_value(args, "models-dir");
+    const char *given = folder || routes->backend_count ? cli_value(args, "model") : session->model;
+    reader r = {catalogue, session};
+    size_t count = 0;
+    bool firsts = false; /* whether an option is given that is not common to all */
+    eligo_options *common = eligo_options_new(NULL);
+    bool ok = common || el_fail_memory(err);
+    for (const cli_flag *flag = cli_option_flags; ok && flag->name; flag++) {
+        const el_str name = el_str_of(flag->name);
+        if (el_is_listed(NULL, "mmproj, family, base, calibration", name))
+            firsts |= cli_value(args, flag->name) != NULL;
+        else
+            ok = set(common, flag->name, cli_value(args, flag->name), err);
+    }
+    eligo_options_free(session->options);
+    session->options = common;
+
+    for (; ok && given; given = cli_nth_value(args, "model", ++count))
+        ok = add_named(&r, given, args, count, err);
+    if (ok && (cli_nth_value(args, "alias", count) || (firsts && !count)))
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "each --alias, --mmproj, --family, --base or --calibration needs a model of "
+                       "its own, given with -m");
+    return ok && add_configured(&r, routes, err) && (!folder || add_folder(&r, folder, err));
+}
+
+void sv_catalogue_free(sv_catalogue *catalogue)
+{
+    free(catalogue->models);
+    el_arena_free(&catalogue->arena);
+}

@@ -1,0 +1,299 @@
+#include "app/server/decide.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "app/terminal/output.h"
+#include "base/system.h"
+
+typedef struct {
+    sv_exchange *x;
+    sv_entry *entries;
+    size_t count;
+    sv_model *model;
+    eligo_request **requests;
+    eligo_result **results;
+    bool *claimed; /* by part */
+    double deadline;
+    double parsed, loaded; /* when */
+} call;
+
+bool sv_entry_of(sv_entry *entry, sv_exchange *x, el_buffer *json)
+{
+    entry->json =
+        (el_str){json->failed ? NULL : el_arena_copy(&x->arena, el_buffer_str(json)), json->size};
+    el_buffer_free(json);
+    return ((entry->json.data || el_fail_memory(&x->error)) &&
+            el_json_parse(&entry->root, &x->arena, entry->json, ELIGO_ERR_REQUEST, &x->error)) ||
+           sv_fail_with_error(x);
+}
+
+bool sv_model_of(sv_model **model, sv_exchange *x)
+{
+    const sv_catalogue *catalogue = &x->server->roster.catalogue;
+    const el_json *given = el_json_get(x->root, "model");
+    const el_str name = x->model ? el_str_of(x->model) : el_json_str(given);
+    if (!el_json_is_nothing(given) && given->type != EL_JSON_STRING)
+        return sv_fail_field(x, "model", "must be a string, but got %s", el_json_kind(given));
+    *model = sv_catalogue_find(catalogue, name);
+    if (*model)
+        return true;
+    el_buffer names = {0};
+    for (size_t i = 0; i < catalogue->count; i++)
+        el_putf(&names, "%s%s", i ? ", " : "", catalogue->models[i].name);
+    (void)sv_fail(x, SV_NO_MODEL, "there is no model \"%.*s\" here, only %s", EL_SHOW(name),
+                  el_buffer_str(&names).data);
+    el_buffer_free(&names);
+    return false;
+}
+
+static bool read_deadline(call *c)
+{
+    const el_json *given = el_json_get(el_json_get(c->x->root, "options"), "deadline_ms");
+    double milliseconds = HUGE_VAL;
+    if (!el_json_is_nothing(given) && (!el_json_double(given, &milliseconds) || milliseconds <= 0))
+        return sv_fail_field(c->x, "options.deadline_ms", "must be a number above 0");
+    c->deadline = c->x->start + milliseconds / 1000;
+    return true;
+}
+
+static bool blame(const call *c, const sv_entry *entry)
+{
+    c->x->blamed_entry = entry->name;
+    c->x->blamed_request = entry->root;
+    if (entry->name.data)
+        el_error_prefix(&c->x->error, "%.*s", EL_SHOW(entry->name));
+    return sv_fail_with_error(c->x);
+}
+
+/* ---- Requests ---- */
+
+/* An entry gets the parts that its own assets name, and the library checks the rest. */
+static bool parse(const call *c, size_t index, eligo_medium **media, const char **names,
+                  size_t *count)
+{
+    sv_exchange *x = c->x;
+    const sv_entry *entry = &c->entries[index];
+    const el_json *assets = el_json_get(entry->root, "assets");
+    eligo_error *error = NULL;
+    for (size_t a = 0; a < el_min(el_json_size(assets, EL_JSON_OBJECT), SV_MAX_PARTS); a++) {
+        const el_str name = el_json_str(el_json_get(el_json_value(assets, a), "part"));
+        for (size_t i = 0; name.size && i < x->parts.count; i++) {
+            const sv_part *part = &x->parts.items[i];
+            if (c->claimed[i] || !el_str_is(name, part->name))
+                continue;
+            c->claimed[i] = true;
+            names[*count] = part->name;
+            if (!el_took(eligo_medium_from_bytes(&media[(*count)++], part->content.data,
+                                                 part->content.size, &error),
+                         &error, &x->error))
+                return el_blame(&x->error, NULL, "assets") ||
+                       el_fail_in(&x->error, "the part \"%.100s\"", part->name);
+        }
+    }
+    return el_took(eligo_request_parse_with(&c->requests[index], entry->json.data, entry->json.size,
+                                            media, names, *count, &error),
+                   &error, &x->error);
+}
+
+static bool parse_all(const call *c)
+{
+    sv_exchange *x = c->x;
+    for (size_t i = 0; i < c->count; i++) {
+        eligo_medium *media[SV_MAX_PARTS];
+        const char *names[SV_MAX_PARTS];
+        size_t count = 0;
+        const bool ok = parse(c, i, media, names, &count);
+        while (count)
+            eligo_medium_free(media[--count]);
+        if (!ok)
+            return blame(c, &c->entries[i]);
+        eligo_request_set_max_tokens(c->requests[i], x->server->settings.max_tokens);
+        eligo_request_set_deadline(c->requests[i], c->deadline - el_now());
+    }
+    for (size_t i = 0; i < x->parts.count; i++)
+        if (!c->claimed[i])
+            return sv_fail_field(x, "assets", "none of them is the part \"%.100s\"",
+                                 x->parts.items[i].name);
+    return true;
+}
+
+/* ---- Running ---- */
+
+static bool is_unwanted(void *context)
+{
+    const call *c = context;
+    return c->x->connection->left || el_now() > c->deadline;
+}
+
+static bool take_model(call *c)
+{
+    sv_exchange *x = c->x;
+    if (sv_roster_take(&x->server->roster, c->model, (el_stop){is_unwanted, c}, &x->error))
+        return true;
+    if (el_now() > c->deadline)
+        return sv_fail(x, SV_LATE, "the request's deadline passed while it waited for its model");
+    sv_fail_with_error(x);
+    x->cause =
+        sv_status_of(x->cause) <= 422 ? SV_INTERNAL : x->cause; /* it is not the client's fault */
+    return false;
+}
+
+static bool run(call *c)
+{
+    sv_exchange *x = c->x;
+    c->parsed = el_now();
+    if (!take_model(c))
+        return false;
+    c->loaded = el_now();
+    sv_serve_client(x->connection, c->requests, c->count);
+    sv_count_busy(&x->server->metrics, true);
+    eligo_decider_run(c->model->decider, c->requests, c->count, c->results);
+    sv_count_busy(&x->server->metrics, false);
+    sv_serve_client(x->connection, NULL, 0);
+    sv_roster_give_back(&x->server->roster, c->model);
+    return true;
+}
+
+static bool collect(const call *c)
+{
+    sv_exchange *x = c->x;
+    for (size_t i = 0; i < c->count; i++) {
+        sv_entry *entry = &c->entries[i];
+        const eligo_result *result = c->results[i];
+        if (eligo_result_error(result)) {
+            x->error = *eligo_result_error(result);
+            return blame(c, entry);
+        }
+        const char *text = el_arena_copy(&x->arena, el_str_of(eligo_result_json(result)));
+        entry->reply_text = el_str_of(text ? text : "");
+        entry->cached_tokens = (size_t)eligo_result_measure(result, ELIGO_CACHED_TOKENS);
+        if (!(text || el_fail_memory(&x->error)) ||
+            !el_json_parse(&entry->reply, &x->arena, entry->reply_text, ELIGO_ERR_INTERNAL,
+                           &x->error))
+            return sv_fail_with_error(x);
+        sv_count_result(&x->server->metrics, c->model->name, result);
+    }
+    return true;
+}
+
+/* The entries of a batch share passes, so their times overlap: each stage gives its longest. */
+static void put_timing(const call *c)
+{
+    static const struct {
+        const char *name;
+        eligo_measure measure;
+    } stages[] = {{"tokenize", ELIGO_TOKENIZE_SECONDS},
+                  {"media", ELIGO_MEDIA_SECONDS},
+                  {"queue", ELIGO_QUEUE_SECONDS},
+                  {"forward", ELIGO_FORWARD_SECONDS}};
+    el_buffer *out = &c->x->timing;
+    el_putf(out, "parse;dur=%.3f, load;dur=%.3f", 1000 * (c->parsed - c->x->start),
+            1000 * (c->loaded - c->parsed));
+    for (size_t s = 0; s < EL_COUNT(stages); s++) {
+        double seconds = 0;
+        for (size_t i = 0; i < c->count; i++)
+            seconds = fmax(seconds, eligo_result_measure(c->results[i], stages[s].measure));
+        el_putf(out, ", %s;dur=%.3f", stages[s].name, 1000 * seconds);
+    }
+    el_putf(out, ", total;dur=%.3f", 1000 * (el_now() - c->x->start));
+}
+
+/* What a cascade or a calibration has to say, for which the standard reply has no place. */
+static void add_headers(const call *c)
+{
+    const double threshold = cli_number_or_nan(c->model->info, "threshold");
+    el_buffer stages = {0}, actions = {0};
+    const char *fallback = NULL;
+    for (size_t i = 0; i < c->count; i++) {
+        const el_json *answers = el_json_get(c->entries[i].reply, "answers");
+        const el_str entry = c->entries[i].name;
+        for (size_t q = 0; eligo_result_stage(c->results[i], q); q++)
+            el_putf(&stages, "%s%.*s%s%s=%s", stages.size ? ", " : "", (int)entry.size,
+                    entry.size ? entry.data : "", entry.size ? "/" : "",
+                    el_json_key(answers, q).data, eligo_result_stage(c->results[i], q));
+        fallback = fallback ? fallback : eligo_result_fallback(c->results[i]);
+        if (!isnan(threshold))
+            el_putf(&actions, "%s%s", i ? ", " : "",
+                    cli_sureness(c->results[i]) >= threshold ? "act" : "review");
+    }
+    sv_add_header(c->x, "x-eligo-stage", el_buffer_str(&stages));
+    sv_add_header(c->x, "x-eligo-fallback", el_str_of(fallback ? fallback : ""));
+    sv_add_header(c->x, "x-eligo-action", el_buffer_str(&actions));
+    el_buffer_free(&stages);
+    el_buffer_free(&actions);
+}
+
+/* ---- The log ---- */
+
+static void write_log(sv_exchange *x, const sv_entry *entry, bool understood)
+{
+    const sv_record record = {x->id,
+                              entry->name,
+                              understood ? entry->json : (el_str){0},
+                              x->parts,
+                              x->cause ? (el_str){0} : entry->reply_text,
+                              sv_status_of(x->cause),
+                              x->error.message,
+                              el_now() - x->start};
+    if (x->server->log.path && !sv_log_write(&x->server->log, &record))
+        sv_count_log_failure(&x->server->metrics);
+    x->logged = true;
+}
+
+void sv_log_refusal(sv_exchange *x)
+{
+    write_log(x, &(sv_entry){0}, false);
+}
+
+bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model **model)
+{
+    call c = {x,
+              entries,
+              count,
+              NULL,
+              el_arena_new(&x->arena, count, sizeof(eligo_request *)),
+              el_arena_new(&x->arena, count, sizeof(eligo_result *)),
+              el_arena_new(&x->arena, x->parts.count, sizeof(bool))};
+    if (!c.requests || !c.results || !c.claimed)
+        return el_fail_memory(&x->error) || sv_fail_with_error(x);
+    if (!sv_model_of(&c.model, x) || !read_deadline(&c))
+        return false;
+    if (!sv_roster_check_fit(&x->server->roster, c.model, &x->error)) {
+        x->cause = SV_MODEL_TOO_LARGE;
+        return false;
+    }
+    *model = c.model;
+    const bool understood = parse_all(&c), ok = understood && run(&c) && collect(&c);
+    if (ok) {
+        put_timing(&c);
+        add_headers(&c);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (understood)
+            write_log(x, &entries[i], true);
+        eligo_result_free(c.results[i]);
+        eligo_request_free(c.requests[i]);
+    }
+    return ok;
+}
+
+void sv_end_reply(sv_exchange *x, const sv_model *model)
+{
+    el_buffer *out = &x->reply;
+    if (el_json_truthy(el_json_get(el_json_get(x->root, "options"), "return_meta"))) {
+        el_put(out, ",\"meta\":{");
+        el_put_member_text(out, "digest", cli_text(model->info, "identity"));
+        el_put_member_text(out, "dtype", cli_text(model->info, "precision"));
+        el_put_member_text(out, "version", eligo_version());
+        el_putf(out, ",\"runtime\":%s,\"timings_ms\":{",
+                eligo_runtime_info(x->server->roster.runtime));
+        for (el_str rest = el_buffer_str(&x->timing); rest.size;) {
+            el_put_json_key(out, el_str_next(&rest, ';'));
+            el_str_next(&rest, '=');
+            el_put_str(out, el_str_next(&rest, ','));
+        }
+        el_put(out, "}}");
+    }
+    el_put(out, "}");
+}

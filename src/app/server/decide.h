@@ -1,0 +1,40 @@
+/* Answering decisions. Every format is turned into System One requests, which take one path. */
+#ifndef SV_DECIDE_H
+#define SV_DECIDE_H
+
+#include "app/server/exchange.h"
+
+typedef struct {
+    el_str name; /* within a batch; its data is NULL otherwise */
+    el_str json;
+    const el_json *root; /* of `json` */
+
+    /* Once it is answered; in the exchange's arena */
+    el_str reply_text;
+    const el_json *reply;
+    size_t cached_tokens;
+} sv_entry;
+
+/* Moves JSON text that has been written into the entry. */
+bool sv_entry_of(sv_entry *entry, sv_exchange *x, el_buffer *json);
+
+/* Answers all of them, or fails. *model is the one that answered. */
+bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model **model);
+
+/* The model that the request names, or else the default. */
+bool sv_model_of(sv_model **model, sv_exchange *x);
+
+/* Logs a decision that failed before it came to sv_decide(). */
+void sv_log_refusal(sv_exchange *x);
+
+/* The routes, in systemone.c, batches.c and openai.c */
+bool sv_systemone(sv_exchange *x);
+bool sv_decisions(sv_exchange *x);
+bool sv_cloudflare(sv_exchange *x);
+bool sv_batch(sv_exchange *x);
+bool sv_openai(sv_exchange *x);
+
+/* Ends a reply's object, with "meta" if the request asks for it. */
+void sv_end_reply(sv_exchange *x, const sv_model *model);
+
+#endif

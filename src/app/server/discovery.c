@@ -1,0 +1,170 @@
+#include "app/server/discovery.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "app/server/decide.h"
+#include "app/terminal/output.h"
+#include "base/system.h"
+
+bool sv_health(sv_exchange *x)
+{
+    if (!sv_check_ready(x))
+        return false;
+    el_put(&x->reply, "{\"status\":\"ok\"}");
+    return true;
+}
+
+bool sv_alive(sv_exchange *x)
+{
+    el_put(&x->reply, "{\"status\":\"alive\"}");
+    return true;
+}
+
+static bool takes(const sv_model *model, const char *input)
+{
+    const el_json *inputs = el_json_get(model->info, "inputs");
+    for (size_t i = 0; i < el_json_size(inputs, EL_JSON_ARRAY); i++)
+        if (el_str_is(el_json_str(&inputs->items[i]), input))
+            return true;
+    return false;
+}
+
+static void copy_info(el_buffer *out, const char *key, const sv_model *model, const char *own)
+{
+    el_put_member_json(out, el_str_of(key), el_json_get(model->info, own));
+}
+
+static void put_modalities(el_buffer *out, const char *key, const sv_model *model)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_putf(out, "[\"text\"%s%s]", takes(model, "image") ? ",\"image\"" : "",
+            takes(model, "video") ? ",\"video\"" : "");
+}
+
+/* As TypeSafe and vllm-sr list it. A model's files have no date of release, so it is our start's.
+ */
+static void put_by_name(el_buffer *out, const sv_server *server, const sv_model *model,
+                        const char *alias)
+{
+    const time_t started = (time_t)server->started;
+    struct tm parts;
+    char date[16];
+    el_utc(&parts, started);
+    strftime(date, sizeof date, "%Y-%m-%d", &parts);
+    el_put_json_comma(out);
+    el_put(out, "{");
+    el_put_member_text(out, "name", alias ? alias : model->name);
+    el_put_member_text(out, "model", model->name);
+    el_put_member_text(out, "description",
+                       alias ? "An alias of the default model"
+                             : "A decision model, served by Eligo");
+    el_put_member_text(out, "release_date", date);
+    el_put(out, ",\"question_types\":[\"noul\",\"choice\",\"score\"]");
+    put_modalities(out, "modalities", model);
+    el_put(out, "}");
+}
+
+/* As llama.cpp and OpenAI list it. */
+static void put_by_id(el_buffer *out, sv_server *server, const sv_model *model)
+{
+    static const char *const states[] = {"unloaded", "loading", "loaded"};
+    el_put_json_comma(out);
+    el_put(out, "{");
+    el_put_member_text(out, "id", model->name);
+    el_put(out, ",\"aliases\":[");
+    for (el_str rest = el_str_of(model->aliases); rest.size;) {
+        el_put_json_comma(out);
+        el_put_json_string(out, el_str_next(&rest, ','));
+    }
+    el_putf(out,
+            "],\"tags\":[],\"object\":\"model\",\"created\":%" PRId64 ",\"owned_by\":\"eligo\"",
+            server->started);
+    el_putf(out, ",\"status\":{\"value\":\"%s\"},\"meta\":{\"vocab_type\":2",
+            states[sv_roster_state(&server->roster, model)]);
+    copy_info(out, "n_vocab", model, "vocabulary");
+    copy_info(out, "n_ctx", model, "context");
+    copy_info(out, "n_ctx_train", model, "context");
+    copy_info(out, "n_embd", model, "width");
+    el_putf(out, ",\"n_params\":%.0f",
+            cli_number(model->info, "layer_parameters") +
+                cli_number(model->info, "vocabulary") * cli_number(model->info, "width"));
+    copy_info(out, "size", model, "file_bytes");
+    copy_info(out, "ftype", model, "weight_type");
+    el_put(out, "},\"architecture\":{");
+    put_modalities(out, "input_modalities", model);
+    el_put(out, ",\"output_modalities\":[\"decisions\"]}}");
+}
+
+static void put_chat_models(el_buffer *out, const sv_server *server)
+{
+    const rt_routes *routes = &server->routes;
+    for (size_t i = 0; routes->backend_count && i <= routes->backend_count; i++) {
+        el_put_json_comma(out);
+        el_put(out, "{");
+        el_put_member_text(out, "id", i ? routes->backends[i - 1].name : "auto");
+        el_putf(out, ",\"object\":\"model\",\"created\":%" PRId64 ",\"owned_by\":\"eligo\"}",
+                server->started);
+    }
+}
+
+bool sv_list_models(sv_exchange *x)
+{
+    const sv_catalogue *catalogue = &x->server->roster.catalogue;
+    el_buffer *out = &x->reply;
+    bool has_alias = false;
+    el_put(out, "{\"object\":\"list\",\"data\":[");
+    put_chat_models(out, x->server);
+    for (size_t i = 0; i < catalogue->count; i++)
+        put_by_id(out, x->server, &catalogue->models[i]);
+    el_put(out, "],\"models\":[");
+    for (size_t i = 0; i < catalogue->count; i++) {
+        put_by_name(out, x->server, &catalogue->models[i], NULL);
+        has_alias |= strcmp(catalogue->models[i].name, "jev-latest") == 0;
+    }
+    if (!has_alias && catalogue->count)
+        put_by_name(out, x->server, sv_catalogue_find(catalogue, el_str_of("jev-latest")),
+                    "jev-latest");
+    el_put(out, "]}");
+    return true;
+}
+
+bool sv_props(sv_exchange *x)
+{
+    el_buffer *out = &x->reply;
+    sv_model *model;
+    if (!sv_model_of(&model, x))
+        return false;
+    el_put(out, "{\"default_generation_settings\":{");
+    copy_info(out, "n_ctx", model, "context");
+    el_put(out, "}");
+    el_put_member_count(out, "total_slots", x->server->settings.queue_size);
+    el_put_member_text(out, "model_alias", model->name);
+    el_put_member_text(out, "model_path", model->path);
+    el_putf(out,
+            ",\"chat_template\":\"\",\"modalities\":{\"vision\":%s,\"video\":%s,\"audio\":false}",
+            takes(model, "image") ? "true" : "false", takes(model, "video") ? "true" : "false");
+    el_putf(out, ",\"build_info\":\"eligo %s\",\"is_sleeping\":%s}", eligo_version(),
+            sv_roster_state(&x->server->roster, model) == SV_LOADED ? "false" : "true");
+    return true;
+}
+
+bool sv_report_metrics(sv_exchange *x)
+{
+    sv_server *server = x->server;
+    const sv_catalogue *catalogue = &server->roster.catalogue;
+    el_buffer *out = &x->reply;
+    x->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    sv_put_metrics(out, &server->metrics, server->roster.runtime);
+    sv_put_metric(out, "eligo_queued_requests", "Decisions held, of --queue-size.",
+                  (double)server->queued);
+    sv_put_metric(out, "eligo_queued_bytes", "In their bodies, of --queue-bytes.",
+                  (double)server->queued_bytes);
+    sv_put_metric_head(out, "eligo_model_loaded", "gauge", "1 for a model that is loaded.");
+    for (const sv_model *m = catalogue->models; m < catalogue->models + catalogue->count; m++) {
+        el_put(out, "eligo_model_loaded{");
+        sv_put_label(out, "model", m->name);
+        el_putf(out, "} %d\n", sv_roster_state(&server->roster, m) == SV_LOADED);
+    }
+    return true;
+}

@@ -1,0 +1,321 @@
+#include "app/server/http.h"
+
+#include <inttypes.h>
+#include <microhttpd.h>
+#include <stdio.h>
+
+#include "app/server/decide.h"
+#include "base/number.h"
+#include "base/system.h"
+
+/* A refused body is read and dropped, or its client might see a reset instead of the reason. */
+enum { MOST_DROPPED = 4 * SV_MAX_BODY };
+enum { RELAY_BYTES = 16384 };
+
+static const char *header(struct MHD_Connection *http, const char *name)
+{
+    return MHD_lookup_connection_value(http, MHD_HEADER_KIND, name);
+}
+
+/* A client's own id is kept, so that its records and our log can be joined. */
+static void name_exchange(sv_exchange *x, const char *given)
+{
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._:-";
+    const uint64_t number = x->server->id_count++;
+    el_digest digest = {0};
+    if (given && *given && *given != '-' && strlen(given) < sizeof x->id &&
+        !given[strspn(given, plain)]) {
+        memcpy(x->id, given, strlen(given));
+        return;
+    }
+    el_digest_of(&digest, (el_str){(const char *)x->server->id_seed, sizeof x->server->id_seed},
+                 (el_str){(const char *)&number, sizeof number}, &x->error);
+    memcpy(x->id, "req_", sizeof "req_");
+    el_digest_hex(x->id + strlen(x->id), &digest, 12);
+}
+
+/* ---- Once the headers are there ---- */
+
+/* Without a key, all that keeps a web page from using the server is where the page is from. */
+static bool check_caller(sv_exchange *x, const sv_listener *listener, struct MHD_Connection *http)
+{
+    const sv_access *access = &x->server->access;
+    const char *origin = header(http, "Origin"), *host = header(http, "Host");
+    if (access->key_count)
+        return true;
+    if (listener->socket.loopback && !sv_host_is_own(access, host))
+        return sv_fail(x, SV_FORBIDDEN,
+                       "the Host \"%.100s\" is not this machine; behind a proxy, start the server "
+                       "with --allowed-hosts or with a key",
+                       host);
+    return sv_origin_is_own(access, origin, host) || sv_origin_is_granted(access, origin) ||
+           sv_fail(x, SV_FORBIDDEN,
+                   "a page from %.100s may not call this server; --cors-origins grants that",
+                   origin);
+}
+
+static bool check_route(sv_exchange *x, struct MHD_Connection *http, const char *method)
+{
+    const sv_route *route = x->route;
+    if (!(route && route->open) &&
+        !sv_has_key(&x->server->access, header(http, "Authorization"), header(http, "X-Api-Key")))
+        return sv_fail(x, SV_NO_KEY, "Invalid API Key: send one as \"Authorization: Bearer KEY\"");
+    if (!route)
+        return sv_fail(x, SV_NO_ROUTE, "there is no route %.100s; decisions are at %s/v1/systemone",
+                       x->path, x->server->settings.prefix);
+    if (route->decides ? strcmp(method, "POST") != 0
+                       : strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+        return sv_fail(x, SV_WRONG_METHOD, "%s takes a %s", route->path,
+                       route->decides ? "POST" : "GET");
+    if (!route->open && !sv_check_ready(x))
+        return false;
+    return !route->decides ||
+           sv_admit(x, header(http, "Content-Length"), header(http, "Content-Encoding"));
+}
+
+static sv_exchange *begin(const sv_listener *listener, struct MHD_Connection *http, const char *url,
+                          const char *method)
+{
+    sv_connection *connection =
+        MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    const char *agent = header(http, "User-Agent");
+    sv_exchange *x = connection ? el_new(1, sizeof *x) : NULL;
+    if (!x)
+        return NULL;
+    *x = (sv_exchange){listener->server,  connection,    .path = url,
+                       .start = el_now(), .status = 200, .content_type = "application/json"};
+    x->server->open_exchanges++;
+    x->model = MHD_lookup_connection_value(http, MHD_GET_ARGUMENT_KIND, "model");
+    x->dialect = el_str_starts(el_str_of(agent ? agent : ""), "ollama")     ? SV_OLLAMA
+                 : el_str_contains(el_str_of(agent ? agent : ""), "OpenAI") ? SV_OPENAI
+                                                                            : SV_COMMON;
+    sv_await_client(connection, 0);
+    name_exchange(x, header(http, "X-Request-Id"));
+    x->debug = header(http, "x-vsr-debug") &&
+               el_str_is_nocase(el_str_of(header(http, "x-vsr-debug")), "true");
+    sv_find_route(x);
+    if (check_caller(x, listener, http) && strcmp(method, "OPTIONS") != 0)
+        check_route(x, http, method);
+    if (x->cause)
+        sv_dismiss(x);
+    return x;
+}
+
+/* ---- The reply ---- */
+
+static void add(struct MHD_Response *response, const char *name, const char *value)
+{
+    if (value && *value)
+        MHD_add_response_header(response, name, value);
+}
+
+static void add_cors(struct MHD_Response *response, const sv_exchange *x,
+                     struct MHD_Connection *http)
+{
+    add(response, "Vary", *x->server->access.origins ? "Origin" : NULL);
+    if (!sv_origin_is_granted(&x->server->access, header(http, "Origin")))
+        return;
+    add(response, "Access-Control-Allow-Origin", header(http, "Origin"));
+    add(response, "Access-Control-Expose-Headers",
+        "x-request-id, x-typesafe-request-id, server-timing, retry-after, x-eligo-stage, "
+        "x-eligo-fallback, x-eligo-action, x-vsr-selected-model, x-vsr-selected-decision");
+    if (x->status != 204)
+        return;
+    add(response, "Access-Control-Allow-Methods", "GET, POST");
+    add(response, "Access-Control-Allow-Headers", header(http, "Access-Control-Request-Headers"));
+    add(response, "Access-Control-Max-Age", "600");
+}
+
+static void add_headers(struct MHD_Response *response, const sv_exchange *x)
+{
+    add(response, "Content-Type", x->status == 204 ? NULL : x->content_type);
+    add(response, "X-Content-Type-Options", "nosniff");
+    add(response, "x-request-id", x->id);
+    add(response, "x-typesafe-request-id", x->id);
+    add(response, "cf-ai-req-id", x->dialect == SV_CLOUDFLARE ? x->id : NULL);
+    add(response, "Server-Timing", x->timing.data);
+    for (const char *name = x->headers.data;
+         !x->headers.failed && name && name < x->headers.data + x->headers.size;) {
+        const char *value = name + strlen(name) + 1;
+        add(response, name, value);
+        name = value + strlen(value) + 1;
+    }
+    add(response, "Retry-After",
+        x->relay           ? NULL
+        : x->status == 429 ? "1"
+        : x->status == 503 ? "5"
+                           : NULL);
+    add(response, "WWW-Authenticate", x->status == 401 ? "Bearer" : NULL);
+    if (x->route && (x->status == 405 || x->status == 204))
+        add(response, "Allow", x->route->decides ? "POST, OPTIONS" : "GET, HEAD, OPTIONS");
+    if (el_str_starts(el_str_of(x->content_type), "text/html"))
+        add(response, "Content-Security-Policy",
+            "default-src 'self'; img-src 'self' blob: data:; media-src blob:; base-uri 'none'; "
+            "form-action 'none'; frame-ancestors 'none'");
+    if (x->server->phase == SV_STOPPING)
+        add(response, "Connection", "close");
+}
+
+static ssize_t on_relay(void *x, uint64_t position, char *out, size_t size)
+{
+    const ssize_t got = sv_relay_read(x, out, size);
+    (void)position;
+    return got > 0 ? got
+           : got   ? MHD_CONTENT_READER_END_WITH_ERROR
+                   : MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+static enum MHD_Result reply(sv_exchange *x, struct MHD_Connection *http)
+{
+    if (!x->cause && !el_buffer_ok(&x->reply, &x->error))
+        sv_fail_with_error(x);
+    if (x->cause) {
+        sv_relay_end(x);
+        sv_put_fault(x);
+    }
+    if (x->route && x->route->decides && x->status == 200 && !x->relay)
+        sv_count_seconds(&x->server->metrics, SV_WHOLE, el_now() - x->start);
+    sv_count_reply(&x->server->metrics, x->route ? x->route->path : "other", x->status);
+    sv_dismiss(x);
+    sv_await_client(x->connection, x->reply.size);
+
+    /* The exchange lives until the reply has been sent. */
+    struct MHD_Response *response =
+        x->relay
+            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, RELAY_BYTES, on_relay, x, NULL)
+            : MHD_create_response_from_buffer(x->reply.size, x->reply.data, MHD_RESPMEM_PERSISTENT);
+    if (!response)
+        return MHD_NO;
+    add_headers(response, x);
+    add_cors(response, x, http);
+    const enum MHD_Result result = MHD_queue_response(http, x->status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static void handle(sv_exchange *x, struct MHD_Connection *http, const char *method)
+{
+    if (strcmp(method, "OPTIONS") == 0) {
+        x->status = 204;
+        return;
+    }
+    sv_serve_client(x->connection, NULL, 0);
+    if (!x->route->decides || sv_open_body(x, header(http, "Content-Type")))
+        x->route->handle(x);
+}
+
+/* Whether the body is on its way, and small enough to wait for. */
+static bool is_worth_dropping(struct MHD_Connection *http)
+{
+    const char *length = header(http, "Content-Length");
+    uint64_t size = 0;
+    return !header(http, "Expect") &&
+           (!length || (el_parse_unsigned(el_str_of(length), &size) && size <= MOST_DROPPED));
+}
+
+/* ---- libmicrohttpd's calls ---- */
+
+/* First for the headers, then for each piece of the body, and last with none. */
+static enum MHD_Result on_request(void *listener, struct MHD_Connection *http, const char *url,
+                                  const char *method, const char *version, const char *piece,
+                                  size_t *size, void **state)
+{
+    sv_exchange *x = *state;
+    (void)version;
+    if (!x) {
+        *state = x = begin(listener, http, url, method);
+        return !x ? MHD_NO : x->cause && !is_worth_dropping(http) ? reply(x, http) : MHD_YES;
+    }
+    if (*size) {
+        if (x->queued && !sv_take_in(x, (el_str){piece, *size}))
+            sv_dismiss(x);
+        sv_credit_client(x->connection, *size);
+        x->received += *size;
+        *size = 0;
+        return x->received <= MOST_DROPPED ? MHD_YES : MHD_NO;
+    }
+    if (!x->cause)
+        handle(x, http, method);
+    if (x->cause && x->route && x->route->decides && !x->logged && x->cause != SV_NO_KEY &&
+        x->cause != SV_FORBIDDEN)
+        sv_log_refusal(x);
+    return reply(x, http);
+}
+
+static void on_request_end(void *unused, struct MHD_Connection *http, void **state,
+                           enum MHD_RequestTerminationCode why)
+{
+    sv_exchange *x = *state;
+    (void)unused, (void)http, (void)why;
+    if (!x)
+        return;
+    sv_server *server = x->server;
+    sv_dismiss(x);
+    sv_await_client(x->connection, 0);
+    el_buffer_free(&x->reply);
+    el_buffer_free(&x->timing);
+    el_buffer_free(&x->headers);
+    sv_relay_end(x);
+    el_arena_free(&x->arena);
+    free(x);
+    *state = NULL;
+    server->open_exchanges--;
+}
+
+static void on_connection(void *server, struct MHD_Connection *http, void **state,
+                          enum MHD_ConnectionNotificationCode what)
+{
+    if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
+        sv_connection_remove(*state);
+        return;
+    }
+    const int descriptor =
+        (int)MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    *state = sv_connection_add(&((sv_server *)server)->connections, descriptor);
+    if (!*state)
+        el_hang_up(descriptor);
+}
+
+bool sv_http_start(sv_listener *listener, size_t most_connections, el_error *err)
+{
+    const sv_settings *settings = &listener->server->settings;
+    const bool tls = settings->key_pem;
+    struct MHD_OptionItem secure[] = {
+        {tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, (void *)settings->key_pem},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)settings->certificate_pem},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END}};
+    if (tls && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "this system's libmicrohttpd has no TLS");
+    listener->daemon = MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC |
+            (tls ? MHD_USE_TLS : 0u),
+        0, NULL, NULL, on_request, listener, MHD_OPTION_LISTEN_SOCKET,
+        (MHD_socket)listener->socket.descriptor, MHD_OPTION_THREAD_STACK_SIZE,
+        (size_t)EL_STACK_SIZE, MHD_OPTION_CONNECTION_LIMIT, (unsigned)most_connections,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)64 << 10, MHD_OPTION_NOTIFY_COMPLETED,
+        on_request_end, NULL, MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener->server,
+        MHD_OPTION_ARRAY, secure, MHD_OPTION_END);
+    if (!listener->daemon && tls)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "TLS cannot start: --ssl-cert-file and --ssl-key-file must be a certificate "
+                       "and its own key, in PEM and without a password");
+    return listener->daemon ||
+           el_fail(err, ELIGO_ERR_IO, "the HTTP server cannot start on %s", listener->socket.name);
+}
+
+void sv_http_quiesce(sv_listener *listener)
+{
+    if (!listener->daemon)
+        return;
+    MHD_quiesce_daemon(listener->daemon); /* the socket is ours again */
+    el_hang_up(listener->socket.descriptor);
+}
+
+void sv_http_stop(sv_listener *listener)
+{
+    if (listener->daemon)
+        MHD_stop_daemon(listener->daemon);
+    el_stop_listening(&listener->socket);
+}

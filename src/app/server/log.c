@@ -1,0 +1,194 @@
+#include "app/server/log.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <time.h>
+
+#include "app/terminal/output.h"
+#include "base/base64.h"
+#include "base/media/digest.h"
+#include "base/media/format.h"
+#include "base/store.h"
+#include "base/system.h"
+#include "protocol/request.h"
+
+typedef struct {
+    const char *path; /* the log's */
+    const sv_record *record;
+    el_request request;
+    el_error *err;
+} writer;
+
+/* ---- Media ---- */
+
+static bool content_of(el_str *content, writer *w, const el_sent *sent)
+{
+    for (size_t i = 0; sent->part && i < w->record->parts.count; i++) {
+        *content = w->record->parts.items[i].content;
+        if (strcmp(w->record->parts.items[i].name, sent->part) == 0)
+            return true;
+    }
+    char *bytes = el_arena_new(&w->request.arena, sent->base64.size / 4 * 3 + 3, 1);
+    content->data = bytes;
+    return (bytes && el_base64_decode(bytes, &content->size, sent->base64)) ||
+           el_fail_memory(w->err);
+}
+
+/* A file is named after its content, so it is stored once. Its path counts from the log's folder.
+ */
+static bool put_file(el_buffer *images, el_buffer *videos, writer *w, const el_sent *sent)
+{
+    static const char endings[][5] = {[EL_PNG] = "png",
+                                      [EL_JPEG] = "jpg",
+                                      [EL_WEBP] = "webp",
+                                      [EL_MP4] = "mp4",
+                                      [EL_MATROSKA] = "mkv"};
+    char hex[2 * sizeof(el_digest) + 1];
+    el_str content;
+    el_digest digest;
+    el_format format;
+    if (!content_of(&content, w, sent) || !el_format_of(&format, content, w->err) ||
+        !el_digest_of(&digest, el_str_of(""), content, w->err))
+        return false;
+    el_digest_hex(hex, &digest, sizeof digest);
+    const char *path =
+        el_arena_format(&w->request.arena, "%s.media/%s.%s", w->path, hex, endings[format]);
+    if (!path)
+        return el_fail_memory(w->err);
+    el_buffer *list = el_format_is_video(format) ? videos : images;
+    el_put_json_comma(list);
+    el_put_json_string(list, el_str_of(path + (el_path_name(w->path).data - w->path)));
+    return el_path_stat(path, NULL) == EL_PATH_FILE || el_replace_text(path, content, w->err);
+}
+
+static bool put_media(el_buffer *out, writer *w)
+{
+    el_buffer videos = {0};
+    bool ok = true;
+    el_put(out, ",\"images\":[");
+    el_put(&videos, "],\"videos\":[");
+    for (const el_sent *sent = w->request.sent;
+         ok && sent < w->request.sent + w->request.sent_count; sent++) {
+        if (!sent->frames) {
+            ok = put_file(out, &videos, w, sent);
+            continue;
+        }
+        el_put_json_comma(&videos);
+        el_put(&videos, "[");
+        for (size_t i = 0; ok && i < sent->frame_count; i++)
+            ok = put_file(&videos, &videos, w, &sent->frames[i]);
+        el_put(&videos, "]");
+    }
+    el_put_str(out, el_buffer_str(&videos));
+    el_put(out, "]");
+    out->failed |= videos.failed;
+    el_buffer_free(&videos);
+    return ok;
+}
+
+/* ---- A line ---- */
+
+/* As the model read it, whatever form it came in. */
+static bool put_request(el_buffer *out, writer *w)
+{
+    if (!el_request_parse(&w->request, w->record->request, true, w->err))
+        return false;
+    el_put(out, ",\"request\":{");
+    el_put_member_json(out, el_str_of("state"), w->request.state);
+    el_put_member_json(out, el_str_of("questions"), w->request.given_questions);
+    const bool ok = !w->request.sent_count || put_media(out, w);
+    el_put(out, "}");
+    return ok;
+}
+
+static void put_time(el_buffer *out)
+{
+    struct timespec now;
+    struct tm parts;
+    char text[32];
+    timespec_get(&now, TIME_UTC);
+    el_utc(&parts, now.tv_sec);
+    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
+    el_putf(out, ",\"time\":\"%s.%03ldZ\"", text, now.tv_nsec / 1000000);
+}
+
+static bool put_line(el_buffer *out, writer *w)
+{
+    const sv_record *r = w->record;
+    el_putf(out, "{\"version\":%d", SV_LOG_VERSION);
+    el_put_member_text(out, "id", r->id);
+    if (r->entry.data) {
+        el_put(out, ",\"entry\":");
+        el_put_json_string(out, r->entry);
+    }
+    put_time(out);
+    el_put_member_double(out, "seconds", round(r->seconds * 1e6) / 1e6);
+    if (r->request.size && !put_request(out, w))
+        return false;
+    if (r->reply.size) {
+        el_put(out, ",\"reply\":");
+        el_put_str(out, r->reply);
+    } else {
+        el_putf(out, ",\"error\":{\"status\":%u", r->status);
+        el_put_member_text(out, "message", r->message);
+        el_put(out, "}");
+    }
+    el_put(out, "}\n");
+    return el_buffer_ok(out, w->err);
+}
+
+/* The file is opened each time, so that it can be rotated by moving it. */
+static bool append(const char *path, el_str text, el_error *err)
+{
+    el_output output;
+    const bool opened = el_output_open(&output, path, err);
+    const bool ok = opened && el_output_write(&output, text.data, text.size, err);
+    if (opened && !ok)
+        el_output_cut(&output, output.size, &(el_error){0});
+    el_output_close(&output);
+    return ok;
+}
+
+bool sv_log_write(sv_log *log, const sv_record *record)
+{
+    el_error err;
+    el_buffer line = {0};
+    writer w = {log->path, record, .err = &err};
+    bool ok = put_line(&line, &w);
+    el_request_free(&w.request);
+    el_lock_take(&log->lock);
+    ok = ok && append(log->path, el_buffer_str(&line), &err);
+    if (!ok && !log->lost)
+        cli_say("decisions are answered, but not logged: %s", err.message);
+    if (ok && log->lost)
+        cli_say("decisions are logged again; %" PRIu64 " were not", log->lost);
+    log->lost = ok ? 0 : log->lost + 1;
+    el_lock_drop(&log->lock);
+    el_buffer_free(&line);
+    return ok;
+}
+
+bool sv_log_open(sv_log *log, const char *path, el_error *err)
+{
+    el_file *file = NULL;
+    *log = (sv_log){path};
+    el_lock_init(&log->lock);
+    if (!path)
+        return true;
+    if (el_path_is_regular(path) && !el_file_open(&file, path, err))
+        return false;
+    const el_str old = {file ? (const char *)file->data : "", file ? file->size : 0};
+    const bool foreign = old.size && *old.data != '{';
+    /* A machine that lost its power may have left half a line, which must not spoil the next. */
+    const bool torn = old.size && !el_str_ends(old, "\n");
+    el_file_close(file);
+    if (foreign)
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "%s is there already, and is no decision log",
+                       path);
+    return el_make_parents(path, err) && append(path, el_str_of(torn ? "\n" : ""), err);
+}
+
+void sv_log_close(sv_log *log)
+{
+    el_lock_destroy(&log->lock);
+}

@@ -1,0 +1,35 @@
+/* The decision log: a JSON line for each request, with its media as files in a folder beside it. */
+#ifndef SV_LOG_H
+#define SV_LOG_H
+
+#include "app/server/body.h"
+#include "base/thread.h"
+
+enum { SV_LOG_VERSION = 1 };
+
+typedef struct {
+    const char *path; /* NULL if nothing is logged */
+    el_lock lock;
+    uint64_t lost; /* lines, since the last that was written */
+} sv_log;
+
+typedef struct {
+    const char *id;
+    el_str entry;   /* its name in a batch; the data is NULL otherwise */
+    el_str request; /* System One JSON that is valid, or empty */
+    sv_parts parts;
+    el_str reply; /* empty if it failed */
+    unsigned status;
+    const char *message; /* why it failed */
+    double seconds;
+} sv_record;
+
+/* Checks that the file can be written. Close the log even after a failure. */
+bool sv_log_open(sv_log *log, const char *path, el_error *err);
+void sv_log_close(sv_log *log);
+
+/* A line is written whole or not at all. The first of a run of failures is reported, and its end.
+ */
+bool sv_log_write(sv_log *log, const sv_record *record);
+
+#endif

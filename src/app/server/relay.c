@@ -1,0 +1,178 @@
+#include "app/server/relay.h"
+
+#include <stdio.h>
+
+#include "app/router/chat.h"
+#include "app/server/exchange.h"
+#include "app/terminal/output.h"
+#include "base/system.h"
+#include "kit/common/transfer.h"
+
+enum { MOST_IDLE = 64 };
+
+struct sv_relay {
+    sv_relay *next;
+    el_transfer transfer;
+    el_buffer request;
+    size_t given; /* of the transfer's body */
+    const rt_backend *backend;
+    const sv_connection *client;
+    double deadline;
+};
+
+void sv_relays_init(sv_relays *relays)
+{
+    *relays = (sv_relays){0};
+    el_lock_init(&relays->lock);
+}
+
+void sv_relays_destroy(sv_relays *relays)
+{
+    for (sv_relay *r; (r = relays->idle); free(r)) {
+        relays->idle = r->next;
+        el_transfer_close(&r->transfer);
+    }
+    el_lock_destroy(&relays->lock);
+}
+
+static sv_relay *take_relay(sv_relays *relays)
+{
+    el_lock_take(&relays->lock);
+    sv_relay *r = relays->idle;
+    if (r) {
+        relays->idle = r->next;
+        relays->count--;
+    }
+    el_lock_drop(&relays->lock);
+    return r ? r : el_new(1, sizeof *r);
+}
+
+void sv_relay_end(sv_exchange *x)
+{
+    sv_relays *relays = &x->server->relays;
+    sv_relay *r = x->relay;
+    if (!r)
+        return;
+    x->relay = NULL;
+    el_transfer_finish(&r->transfer);
+    el_buffer_free(&r->request);
+    el_lock_take(&relays->lock);
+    const bool kept = relays->count < MOST_IDLE;
+    if (kept) {
+        r->next = relays->idle;
+        relays->idle = r;
+        relays->count++;
+    }
+    el_lock_drop(&relays->lock);
+    if (!kept) {
+        el_transfer_close(&r->transfer);
+        free(r);
+    }
+}
+
+static bool is_over(void *context)
+{
+    const sv_relay *r = context;
+    return r->client->left || el_now() > r->deadline;
+}
+
+static bool wait_for_more(sv_relay *r, el_error *err)
+{
+    r->deadline = el_now() + r->backend->seconds;
+    return el_transfer_wait(&r->transfer, (el_stop){is_over, r}, err) ||
+           (err->status == ELIGO_ERR_CANCELLED && !r->client->left &&
+            el_fail(err, ELIGO_ERR_DEADLINE, "it sent nothing for %g s", r->backend->seconds));
+}
+
+/* A refusal of the chat itself is the client's to see. So is the last one's own failure, unless it
+ * is about the key, which is not the client's. */
+static bool try_endpoint(sv_exchange *x, const rt_endpoint *e, bool last, el_error *err)
+{
+    el_transfer *t = &x->relay->transfer;
+    el_transfer_finish(t);
+    if (!el_transfer_header(t, "X-Request-Id", "", x->id) ||
+        (e->key && !el_transfer_header(t, "Authorization", "Bearer ", e->key)))
+        return el_fail_memory(err);
+    if (!el_transfer_begin(t, e->url, el_buffer_str(&x->relay->request), err) ||
+        !wait_for_more(x->relay, err))
+        return false;
+    const long s = t->status;
+    const bool ours = s == 401 || s == 403 || s / 100 == 3 || s < 200 || s > 599,
+               own = s >= 500 || s == 404 || s == 408 || s == 429;
+    return !(ours || (own && !last) || (s < 300 && !t->body.size)) ||
+           el_fail(err, ELIGO_ERR_NETWORK, "it answered HTTP %ld%s", s,
+                   s < 300 ? " with nothing" : "");
+}
+
+static void count_failure(sv_exchange *x, const el_error *err)
+{
+    cli_say("request %s: the back end %s failed: %s", x->id, x->relay->backend->name, err->message);
+    sv_count_labelled(&x->server->metrics, SV_BACKEND_FAILURES, x->relay->backend->name, NULL);
+}
+
+static bool succeed(sv_exchange *x, size_t attempts, const char *route)
+{
+    static const char *const passed[] = {"Retry-After", "Cache-Control", "Content-Encoding"};
+    sv_relay *r = x->relay;
+    const char *type = el_transfer_reply_header(&r->transfer, "Content-Type");
+    char number[24];
+    r->given = 0;
+    x->status = (unsigned)r->transfer.status;
+    x->content_type = type ? el_arena_copy(&x->arena, el_str_of(type)) : x->content_type;
+    for (size_t i = 0; i < EL_COUNT(passed); i++)
+        sv_pass_header(x, passed[i], el_transfer_reply_header(&r->transfer, passed[i]));
+    snprintf(number, sizeof number, "%zu", attempts);
+    sv_pass_header(x, "x-vsr-fallback-attempts", attempts > 1 ? number : NULL);
+    sv_pass_header(x, "x-vsr-response-path", "upstream");
+    sv_add_header(x, "x-vsr-selected-model", el_str_of(r->backend->name));
+    sv_count_labelled(&x->server->metrics, SV_CHATS, route, r->backend->name);
+    return x->content_type || el_fail_memory(&x->error) || sv_fail_with_error(x);
+}
+
+bool sv_relay_begin(sv_exchange *x, const rt_backend *const *backends, size_t count,
+                    const char *route)
+{
+    sv_relay *r = x->relay = take_relay(&x->server->relays);
+    size_t attempts = 0;
+    el_error err = EL_OUT_OF_MEMORY;
+    for (size_t i = 0; r && i < count; i++) {
+        r->client = x->connection;
+        r->backend = backends[i];
+        el_buffer_cut(&r->request, 0);
+        rt_put_with_model(&r->request, x->json, x->root, r->backend->model);
+        for (const rt_endpoint *e = r->backend->endpoints; e && el_buffer_ok(&r->request, &err);
+             e = e->next) {
+            attempts++;
+            if (try_endpoint(x, e, i + 1 == count && !e->next, &err))
+                return succeed(x, attempts, route);
+            if (x->connection->left)
+                return sv_fail(x, SV_CLIENT_LEFT, "the client has left");
+            count_failure(x, &err);
+        }
+    }
+    return sv_fail(x, SV_BAD_GATEWAY, "no back end answered; of %s: %s", backends[count - 1]->name,
+                   err.status == ELIGO_ERR_NETWORK && !r->transfer.status
+                       ? "it could not be reached"
+                       : err.message);
+}
+
+ssize_t sv_relay_read(sv_exchange *x, char *out, size_t size)
+{
+    sv_relay *r = x->relay;
+    el_buffer *body = &r->transfer.body;
+    el_error err;
+    if (r->given == body->size) {
+        el_buffer_cut(body, r->given = 0);
+        sv_serve_client(x->connection, NULL, 0);
+        if (!wait_for_more(r, &err)) {
+            if (!x->connection->left)
+                count_failure(x, &err);
+            return -1;
+        }
+    }
+    size = el_min(size, body->size - r->given);
+    memcpy(out, el_buffer_str(body).data + r->given, size);
+    r->given += size;
+    sv_await_client(x->connection, size);
+    return (ssize_t)size;
+}

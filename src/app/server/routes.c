@@ -1,0 +1,66 @@
+/* Which function answers a path. */
+#include "app/server/decide.h"
+#include "app/server/discovery.h"
+#include "app/server/pages.h"
+
+static const sv_page *page_at(const sv_exchange *x)
+{
+    const char *name = x->path[1] ? x->path + 1 : "index.html";
+    for (const sv_page *page = sv_pages; page->name; page++)
+        if (strcmp(page->name, name) == 0 &&
+            (x->server->settings.playground || strcmp(name, "openapi.json") == 0))
+            return page;
+    return NULL;
+}
+
+static bool send_page(sv_exchange *x)
+{
+    static const struct {
+        const char *ending, *type;
+    } types[] = {{".html", "text/html; charset=utf-8"},
+                 {".css", "text/css; charset=utf-8"},
+                 {".js", "text/javascript; charset=utf-8"},
+                 {".svg", "image/svg+xml"}};
+    const sv_page *page = page_at(x);
+    for (size_t i = 0; i < EL_COUNT(types); i++)
+        if (el_str_ends(el_str_of(page->name), types[i].ending))
+            x->content_type = types[i].type;
+    el_put_str(&x->reply, (el_str){(const char *)page->data, page->size});
+    return true;
+}
+
+static const sv_route routes[] = {{"/v1/systemone", sv_systemone, .decides = true},
+                                  {"/v1/decisions", sv_decisions, .decides = true},
+                                  {"/v1/systemone/batch", sv_batch, .decides = true},
+                                  {"/v1/chat/completions", sv_chat, .decides = true, .early = true},
+                                  {"/v1/models", sv_list_models},
+                                  {"/models", sv_list_models},
+                                  {"/v1/systemone/models", sv_list_models},
+                                  {"/props", sv_props},
+                                  {"/metrics", sv_report_metrics},
+                                  {"/health", sv_health, .open = true},
+                                  {"/v1/health", sv_health, .open = true},
+                                  {"/health/live", sv_alive, .open = true}};
+
+void sv_find_route(sv_exchange *x)
+{
+    static const sv_route cloudflare = {"/ai/run/@cf/cloudflare/", sv_cloudflare, .decides = true};
+    static const sv_route page = {"/", send_page, .open = true};
+    const char *prefix = x->server->settings.prefix;
+    if (!el_str_starts(el_str_of(x->path), prefix) || x->path[strlen(prefix)] != '/')
+        return;
+    x->path += strlen(prefix);
+    el_str path = el_str_of(x->path);
+    path.size -= el_str_ends(path, "/");
+    for (size_t i = 0; i < EL_COUNT(routes); i++)
+        if (el_str_is(path, routes[i].path))
+            x->route = &routes[i];
+    const char *run = strstr(x->path, cloudflare.path); /* after any account */
+    if (run) {
+        x->route = &cloudflare;
+        x->model = run + strlen(cloudflare.path);
+        x->dialect = SV_CLOUDFLARE;
+    } else if (!x->route && page_at(x)) {
+        x->route = &page;
+    }
+}

@@ -1,0 +1,183 @@
+/* eligo serve */
+#include <openssl/rand.h>
+#include <time.h>
+
+#include "app/commands/commands.h"
+#include "app/server/http.h"
+#include "app/server/llama_flags.h"
+#include "app/terminal/interrupt.h"
+#include "app/terminal/output.h"
+#include "base/system.h"
+
+enum { MOST_LISTENERS = 8 };
+static const double SECONDS_BETWEEN_CHECKS = 0.1;
+
+typedef struct {
+    sv_server server;
+    cli_session session;
+    sv_listener listeners[MOST_LISTENERS];
+    size_t listener_count;
+} serving;
+
+static bool listen_everywhere(serving *s, el_error *err)
+{
+    sv_settings *settings = &s->server.settings;
+    const size_t most = el_prepare_process(settings->queue_size + SV_SPARE_CONNECTIONS);
+    el_str hosts = el_str_of(settings->hosts);
+    do {
+        if (s->listener_count == MOST_LISTENERS)
+            return el_fail(err, ELIGO_ERR_ARGUMENT, "--host takes %d at most", MOST_LISTENERS);
+        sv_listener *listener = &s->listeners[s->listener_count++];
+        const el_socket *socket = &listener->socket;
+        listener->server = &s->server;
+        if (!el_listen(&listener->socket, el_str_next(&hosts, ','), &settings->port, err) ||
+            !sv_http_start(listener, most, err))
+            return false;
+        if (socket->unix_domain)
+            cli_say("listening on %s", socket->name);
+        else
+            cli_say("listening on http%s://%s%s/", settings->key_pem ? "s" : "", socket->name,
+                    settings->prefix);
+        if (!socket->loopback && !socket->unix_domain && !s->server.access.key_count)
+            cli_say("warning: anyone who can reach %s can use this server; set a key with "
+                    "--api-key-file or ELIGO_API_KEY",
+                    socket->name);
+    } while (hosts.size);
+    return true;
+}
+
+/* A default that the user has named is loaded now, so that a fault in it shows at once. */
+static bool find_models(serving *s, const cli_args *args, el_error *err)
+{
+    sv_roster *roster = &s->server.roster;
+    const bool named = cli_value(args, "model") ||
+                       !(cli_value(args, "models-dir") || s->server.routes.backend_count);
+    if (!sv_catalogue_read(&roster->catalogue, &s->session, args, &s->server.routes, err))
+        return false;
+    sv_model *models = roster->catalogue.models;
+    for (size_t i = 0; i < roster->catalogue.count; i++) {
+        if (sv_roster_check_fit(roster, &models[i], err))
+            continue;
+        if (!i && named)
+            return false;
+        cli_say("warning: %s, so requests for it will be refused", err->message);
+    }
+    if (named && !sv_roster_take(roster, models, (el_stop){0}, err))
+        return false;
+    if (named)
+        sv_roster_give_back(roster, models);
+    sv_roster_load_wanted(roster, (el_stop){0});
+    return true;
+}
+
+static bool is_interrupted(void *unused)
+{
+    (void)unused;
+    return cli_interrupted();
+}
+
+static void serve_until_interrupted(sv_server *server)
+{
+    const sv_catalogue *catalogue = &server->roster.catalogue;
+    cli_catch_interrupts();
+    server->phase = SV_READY;
+    if (server->routes.backend_count)
+        cli_say("ready, routing chats to %zu back end%s", server->routes.backend_count,
+                server->routes.backend_count == 1 ? "" : "s");
+    else if (catalogue->count == 1)
+        cli_say("ready, with %s", catalogue->models->name);
+    else
+        cli_say("ready, with %zu models; the default is %s", catalogue->count,
+                catalogue->models->name);
+    while (!cli_interrupted()) {
+        el_sleep(SECONDS_BETWEEN_CHECKS);
+        sv_roster_load_wanted(&server->roster, (el_stop){is_interrupted});
+        sv_roster_unload_idle(&server->roster);
+    }
+}
+
+/* What has been accepted is finished first. */
+static void stop_listening(serving *s)
+{
+    sv_server *server = &s->server;
+    server->phase = SV_STOPPING;
+    for (size_t i = 0; i < s->listener_count; i++)
+        sv_http_quiesce(&s->listeners[i]);
+    if (server->queued)
+        cli_say("stopping, once the accepted requests are answered; the same signal again stops at "
+                "once");
+    while (server->open_exchanges)
+        el_sleep(0.01);
+    for (size_t i = 0; i < s->listener_count; i++)
+        sv_http_stop(&s->listeners[i]);
+}
+
+static bool serve(serving *s, const cli_args *args, el_error *err)
+{
+    sv_server *server = &s->server;
+    server->started = time(NULL);
+    if (RAND_bytes(server->id_seed, sizeof server->id_seed) != 1)
+        return el_fail(err, ELIGO_ERR_INTERNAL, "the system gives no random numbers");
+    sv_metrics_init(&server->metrics);
+    sv_relays_init(&server->relays);
+    bool ok = sv_log_open(&server->log, server->settings.log_path, err);
+    if (ok) {
+        ok = sv_connections_open(&server->connections, (double)server->settings.timeout, err) &&
+             listen_everywhere(s, err) && find_models(s, args, err);
+        if (ok)
+            serve_until_interrupted(server);
+        stop_listening(s);
+        sv_connections_close(&server->connections);
+    }
+    sv_log_close(&server->log);
+    sv_metrics_destroy(&server->metrics);
+    sv_relays_destroy(&server->relays);
+    return ok;
+}
+
+static bool read_routes(serving *s, const cli_args *args, el_error *err)
+{
+    rt_routes *routes = &s->server.routes;
+    if (!rt_routes_read(routes, &s->session.config, s->session.model, err))
+        return false;
+    if (routes->host && !cli_value(args, "host"))
+        s->server.settings.hosts = routes->host;
+    if (routes->port && !cli_value(args, "port"))
+        s->server.settings.port = (unsigned)routes->port;
+    return true;
+}
+
+static bool run(const cli_args *args, el_error *err)
+{
+    serving s = {0};
+    el_arena arena = {0};
+    bool ok = cli_session_begin(&s.session, args, NULL, err) &&
+              sv_read_settings(&s.server.settings, args, &arena, err) &&
+              sv_access_read(&s.server.access, args, &arena, err) && read_routes(&s, args, err);
+    if (ok) {
+        ok = sv_roster_open(&s.server.roster, &s.server.settings, &s.session, err) &&
+             serve(&s, args, err);
+        sv_roster_close(&s.server.roster);
+    }
+    rt_routes_free(&s.server.routes);
+    sv_access_free(&s.server.access);
+    cli_session_end(&s.session);
+    el_arena_free(&arena);
+    return ok;
+}
+
+const cli_command cli_serve = {
+    "serve",
+    "Answer over HTTP, for System One, OpenAI, Ollama and llama.cpp clients",
+    "[-m MODEL]...",
+    "Clients need only its URL, http://127.0.0.1:9931, where there is also a playground. The "
+    "command\n"
+    "lines of llama-server work unchanged. Ctrl-C or SIGTERM finishes the accepted requests "
+    "first.\n\n"
+    "  eligo serve -m d3-lite\n"
+    "  eligo serve --config router.yaml\n"
+    "  eligo serve -hf ggml-org/vllm-d3-mini-GGUF:Q8_0 -b 4096 -ub 4096 --port 8080\n",
+    {sv_flags, cli_option_flags},
+    0,
+    run,
+    sv_rewrite_llama_flags};

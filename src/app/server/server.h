@@ -1,0 +1,33 @@
+/* What all connections share. */
+#ifndef SV_SERVER_H
+#define SV_SERVER_H
+
+#include "app/server/access.h"
+#include "app/server/connections.h"
+#include "app/server/log.h"
+#include "app/server/metrics.h"
+#include "app/server/relay.h"
+#include "app/server/roster.h"
+
+typedef enum { SV_STARTING, SV_READY, SV_STOPPING } sv_phase;
+
+typedef struct {
+    sv_settings settings;
+    sv_access access;
+    sv_roster roster; /* whose catalogue is settled once the server is ready */
+    sv_connections connections;
+    sv_metrics metrics;
+    sv_log log;
+    rt_routes routes;
+    sv_relays relays;
+
+    _Atomic sv_phase phase;
+    int64_t started; /* seconds since 1970 */
+    uint8_t id_seed[16];
+    atomic_uint_least64_t id_count;
+
+    atomic_size_t open_exchanges;       /* from their headers to the end of their replies */
+    atomic_size_t queued, queued_bytes; /* of those, the decisions */
+} sv_server;
+
+#endif

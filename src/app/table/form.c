@@ -1,0 +1,90 @@
+#include "app/table/form.h"
+
+#include <string.h>
+
+#include "app/commands/ask_request.h"
+#include "app/table/names.h"
+
+const cli_flag tb_form_flags[] = {
+    {"columns", CLI_ONE_VALUE, "NAME[,NAME]", "those that make the state; by default all",
+     .repeats = true},
+    {"image-column", CLI_ONE_VALUE, "NAME", "one that holds a photo's path", .repeats = true},
+    {"video-column", CLI_ONE_VALUE, "NAME", "one that holds a clip's path", .repeats = true},
+    {"delimiter", CLI_ONE_VALUE, "CHARACTER", "between cells, or \"tab\"; by default it is found"},
+    {NULL}};
+
+static bool add_columns(tb_form *f, const cli_args *args, const char *flag, el_error *err)
+{
+    const char *given;
+    for (size_t i = 0; (given = cli_nth_value(args, flag, i)); i++) {
+        for (el_str rest = el_str_of(given); rest.size;) {
+            if (!el_reserve(&f->columns, &f->capacity, f->count + 1, sizeof *f->columns))
+                return el_fail_memory(err);
+            f->columns[f->count++] = el_str_next(&rest, strcmp(flag, "columns") == 0 ? ',' : '\n');
+        }
+    }
+    return true;
+}
+
+static bool read_questions(tb_form *f, const cli_args *args, el_error *err)
+{
+    cli_request request = {0};
+    const bool ok = cli_read_request_flags(&request, args, err);
+    if (ok)
+        el_put_json(&f->questions, request.questions, EL_JSON_AS_READ);
+    cli_request_free(&request);
+    return ok && el_buffer_ok(&f->questions, err) &&
+           el_questions_parse(&f->asked, el_buffer_str(&f->questions), err);
+}
+
+bool tb_form_read(tb_form *f, const cli_args *args, el_error *err)
+{
+    const char *delimiter = cli_value(args, "delimiter");
+    *f = (tb_form){0};
+    if (delimiter && (!strcmp(delimiter, "tab") || !strcmp(delimiter, "\\t")))
+        delimiter = "\t";
+    if (delimiter && (strlen(delimiter) != 1 || strchr("\"\r\n", *delimiter)))
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "--delimiter takes one character, such as ';', or \"tab\"");
+    f->delimiter = *(delimiter ? delimiter : "");
+    const bool ok = add_columns(f, args, "columns", err);
+    f->state_count = f->count;
+    return ok && add_columns(f, args, "image-column", err) &&
+           add_columns(f, args, "video-column", err) &&
+           (!cli_has_questions(args) || read_questions(f, args, err));
+}
+
+void tb_form_free(tb_form *f)
+{
+    el_buffer_free(&f->questions);
+    el_request_free(&f->asked);
+    free(f->columns);
+}
+
+static bool refuse_column(const tb_table *t, el_str name, el_error *err)
+{
+    el_buffer names = {0};
+    for (size_t i = 0; i < t->header->count; i++)
+        el_putf(&names, "%s\"%.*s\"", i ? ", " : "", EL_SHOW(el_json_key(t->header, i)));
+    el_error_set(err, ELIGO_ERR_ARGUMENT, "%s has no column \"%.*s\", only %.600s", t->name,
+                 EL_SHOW(name), el_buffer_str(&names).data);
+    el_buffer_free(&names);
+    return false;
+}
+
+bool tb_form_open(tb_table *t, const tb_form *f, const char *path, const char *output,
+                  el_error *err)
+{
+    if (!tb_open(t, path, (tb_hints){f->columns, f->count, f->delimiter, output}, err))
+        return false;
+    if (t->header && !f->questions.size)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "there is no question; give --questions FILE, --noul, --choice or --score");
+    if (t->kind == TB_FOLDER && f->count)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "a folder has no columns: each file is a state, a photo or a clip");
+    for (size_t i = 0; t->header && i < f->count; i++)
+        if (tb_place_of(t->header, f->columns[i]) == SIZE_MAX)
+            return refuse_column(t, f->columns[i], err);
+    return true;
+}

@@ -1,0 +1,51 @@
+/* How a row becomes a request. */
+#ifndef TB_FORM_H
+#define TB_FORM_H
+
+#include "app/commands/args.h"
+#include "app/table/table.h"
+#include "protocol/request.h"
+
+/* --columns, --image-column, --video-column and --delimiter. */
+extern const cli_flag tb_form_flags[];
+
+typedef struct {
+    el_buffer questions; /* empty if each row has its own */
+    el_request asked;    /* the same, parsed */
+
+    el_str *columns; /* the state's, and then those of media */
+    size_t state_count, count, capacity;
+    char delimiter;
+
+    /* If not NULL, says which columns are no part of the state. */
+    bool (*is_aside)(const el_request *asked, el_str column);
+} tb_form;
+
+/* From those flags and the questions' own. Free it even after a failure. */
+bool tb_form_read(tb_form *form, const cli_args *args, el_error *err);
+void tb_form_free(tb_form *form);
+
+/* Opens a table, and checks that it has the form's columns. Close it even after a failure. */
+bool tb_form_open(tb_table *table, const tb_form *form, const char *path, const char *output,
+                  el_error *err);
+
+/* A row as a request. Zeroed, it can be freed. */
+typedef struct {
+    eligo_request *request;
+    const el_request *asked; /* the form's, or `own` */
+    el_request own;
+    el_buffer state; /* as JSON */
+    uint64_t files;  /* a hash of those that it names, if `hashes` was set */
+    bool hashes;
+} tb_request;
+
+/* These fail with the row's own fault. Paths count from the table's folder. */
+bool tb_request_of_row(tb_request *out, const tb_form *form, const tb_table *table,
+                       const tb_row *row, el_error *err);
+/* From a request in JSON, whose "images" and "videos" may be paths. `questions` stands for its own.
+ */
+bool tb_request_of_json(tb_request *out, const el_json *request, const el_json *questions,
+                        const char *beside, el_error *err);
+void tb_request_free(tb_request *request);
+
+#endif

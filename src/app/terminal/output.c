@@ -1,0 +1,149 @@
+#include "app/terminal/output.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "base/program/program.h"
+#include "base/store.h"
+#include "base/system.h"
+
+bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const void *context,
+               el_error *err)
+{
+    if (cli_value(args, "json") || !el_is_terminal(stdout)) {
+        puts(json);
+        return true;
+    }
+    return cli_show(stdout, json, view, context, err);
+}
+
+bool cli_show(FILE *to, const char *json, cli_view_fn *view, const void *context, el_error *err)
+{
+    el_arena arena = {0};
+    el_buffer out = {0};
+    const el_json *result;
+    bool ok = el_json_parse(&result, &arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
+    if (ok)
+        view(&out, result, context);
+    ok = ok && el_buffer_ok(&out, err);
+    if (ok)
+        fputs(el_buffer_str(&out).data, to);
+    el_buffer_free(&out);
+    el_arena_free(&arena);
+    return ok;
+}
+
+bool cli_check_output(const cli_args *args, const char *output, const char *const *flags,
+                      size_t count, el_error *err)
+{
+    const size_t words = el_max(args->word_count, 1);
+    for (size_t i = 0; output && i < words + count; i++) {
+        const char *input = i >= words         ? cli_value(args, flags[i - words])
+                            : args->word_count ? args->words[i]
+                                               : "-";
+        if (input && el_is_same_file(output, input))
+            return el_fail(err, ELIGO_ERR_ARGUMENT,
+                           "the output would overwrite %s, which is an input; give it another name",
+                           el_input_name(input));
+    }
+    return true;
+}
+
+bool cli_save(const char *path, el_str content, el_error *err)
+{
+    el_output output;
+    if (strcmp(path, "-") != 0 &&
+        (el_path_stat(path, NULL) == EL_PATH_MISSING || el_path_is_regular(path)))
+        return el_replace_text(path, content, err);
+    const bool ok = el_output_open(&output, path, err) &&
+                    el_output_write(&output, content.data, content.size, err);
+    el_output_close(&output);
+    return ok;
+}
+
+bool cli_flush(el_error *err)
+{
+    return (fflush(stdout) == 0 && !ferror(stdout)) || el_fail_errno(err, "standard output");
+}
+
+void cli_say(const char *format, ...)
+{
+    char message[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    el_utf8_make_printable(message);
+    /* On a terminal, it takes the place of any progress bar. */
+    fprintf(stderr, "%seligo: %s\n", el_is_terminal(stderr) ? "\r\033[K" : "", message);
+}
+
+bool cli_fail_input(el_error *err)
+{
+    if (err->status == ELIGO_ERR_NOT_FOUND)
+        err->status = ELIGO_ERR_ARGUMENT;
+    return false;
+}
+
+void cli_put_bytes(el_buffer *out, double bytes)
+{
+    if (bytes >= 999.5e6)
+        el_putf(out, "%.1f GB", bytes / 1e9);
+    else if (bytes >= 999.5e3)
+        el_putf(out, "%.0f MB", bytes / 1e6);
+    else
+        el_putf(out, "%.0f kB", ceil(bytes / 1e3));
+}
+
+void cli_put_bar(el_buffer *out, double share, int cells)
+{
+    const bool blocks = el_terminal_reads_utf8();
+    const long filled = lround(share * cells);
+    for (int cell = 0; cell < cells; cell++)
+        el_put(out, cell < filled ? (blocks ? "█" : "#") : (blocks ? "·" : "."));
+}
+
+double cli_number(const el_json *object, const char *key)
+{
+    double number;
+    return el_json_double(el_json_get(object, key), &number) ? number : 0;
+}
+
+const char *cli_text(const el_json *object, const char *key)
+{
+    return el_json_str(el_json_get(object, key)).data;
+}
+
+double cli_number_or_nan(const el_json *object, const char *key)
+{
+    double number;
+    return el_json_double(el_json_get(object, key), &number) ? number : NAN;
+}
+
+void cli_put_number(el_buffer *out, const char *key, double number)
+{
+    el_put_json_key(out, el_str_of(key));
+    if (!isfinite(number))
+        el_put(out, "null");
+    else if (number == rint(number) && fabs(number) < 1e15)
+        el_putf(out, "%.0f", number + 0);
+    else
+        el_put_double(out, number);
+}
+
+void cli_put_str(el_buffer *out, const char *key, el_str text)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_put_json_string(out, text);
+}
+
+void cli_put_flag(el_buffer *out, const char *key, bool flag)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_put(out, flag ? "true" : "false");
+}

@@ -1,0 +1,53 @@
+/* Results go to standard output, for people or as JSON. Messages go to standard error. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include <stdio.h>
+
+#include "app/commands/args.h"
+#include "base/json.h"
+
+/* Writes a result for people. `context` is the caller's. */
+typedef void cli_view_fn(el_buffer *out, const el_json *result, const void *context);
+
+/* Prints JSON text as it is in a pipe or with --json, and otherwise through `view`. */
+bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const void *context,
+               el_error *err);
+
+/* Prints it through `view`, come what may. */
+bool cli_show(FILE *to, const char *json, cli_view_fn *view, const void *context, el_error *err);
+
+/* Fails if writing `output` would overwrite an input: one of the command's words, which are
+ * standard input if there are none, or the file of one of these flags. */
+bool cli_check_output(const cli_args *args, const char *output, const char *const *flags,
+                      size_t count, el_error *err);
+
+/* Puts a file in place whole. A device or a pipe is written to. */
+bool cli_save(const char *path, el_str content, el_error *err);
+
+/* Fails if any output was lost, as on a full disk. */
+bool cli_flush(el_error *err);
+
+/* Prints "eligo: <message>" on standard error. */
+void cli_say(const char *format, ...) EL_PRINTF(1, 2);
+
+/* Fails with *err, where an input file that is missing counts as wrong usage. */
+bool cli_fail_input(el_error *err);
+
+/* Appends a size such as "724 MB". */
+void cli_put_bytes(el_buffer *out, double bytes);
+
+/* Appends a bar `cells` wide, of which `share` is filled. */
+void cli_put_bar(el_buffer *out, double share, int cells);
+
+/* A member of an object, or 0 or "" without it. */
+double cli_number(const el_json *object, const char *key);
+const char *cli_text(const el_json *object, const char *key);
+double cli_number_or_nan(const el_json *object, const char *key);
+
+/* These write a member of a JSON object. A whole number has no point, and NaN is null. */
+void cli_put_number(el_buffer *out, const char *key, double number);
+void cli_put_str(el_buffer *out, const char *key, el_str text);
+void cli_put_flag(el_buffer *out, const char *key, bool flag);
+
+#endif

@@ -1,0 +1,83 @@
+#include "app/terminal/progress.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "app/terminal/columns.h"
+#include "app/terminal/output.h"
+#include "base/system.h"
+
+static void put_left(el_buffer *line, double seconds)
+{
+    const uint64_t left = (uint64_t)(seconds + 0.99);
+    el_putf(line, ", %u:%02u left", (unsigned)(left / 60), (unsigned)(left % 60));
+}
+
+static void put_status(el_buffer *line, const char *model, uint64_t done, uint64_t total,
+                       double rate)
+{
+    cli_put_shown(line, el_str_of(model), 20);
+    el_put(line, " ");
+    cli_put_bar(line, (double)done / (double)total, 14);
+    el_put(line, " ");
+    cli_put_bytes(line, (double)done);
+    el_put(line, " of ");
+    cli_put_bytes(line, (double)total);
+    if (rate < 1e3)
+        return;
+    el_put(line, ", ");
+    cli_put_bytes(line, rate);
+    el_put(line, "/s");
+    if (done < total)
+        put_left(line, (double)(total - done) / rate);
+}
+
+int cli_show_progress(void *context, const char *model, uint64_t done, uint64_t total)
+{
+    cli_progress *p = context;
+    const double now = el_now();
+    const bool first = p->started == 0, terminal = el_is_terminal(stderr);
+    el_buffer line = {0};
+    if (first || done < p->first_done)
+        *p = (cli_progress){now, 0, done};
+    if (!terminal && first) {
+        cli_put_bytes(&line, (double)total);
+        cli_say("downloading %s (%s)", model, el_buffer_str(&line).data);
+    } else if (terminal && (done == total || now - p->shown >= 0.1)) {
+        const double seconds = now - p->started;
+        put_status(&line, model, done, total,
+                   seconds > 0.2 ? (double)(done - p->first_done) / seconds : 0);
+        fprintf(stderr, "\r%s\033[K%s", el_buffer_str(&line).data, done == total ? "\n" : "");
+        p->shown = now;
+    }
+    if (done == total)
+        *p = (cli_progress){0};
+    el_buffer_free(&line);
+    return 0;
+}
+
+void cli_show_count(cli_progress *p, const char *noun, uint64_t done, double share)
+{
+    const double now = el_now();
+    el_buffer line = {0};
+    if (p->started == 0)
+        *p = (cli_progress){now, 0, done, share};
+    if (now - p->shown < 0.1 || !el_is_terminal(stderr))
+        return;
+    if (share >= 0)
+        cli_put_bar(&line, share, 20);
+    el_putf(&line, " %" PRIu64 " %s", done, noun);
+    if (done > p->first_done)
+        el_putf(&line, ", %.1f a second", (double)(done - p->first_done) / (now - p->started));
+    if (share > p->first_share && share < 1)
+        put_left(&line, (now - p->started) * (1 - share) / (share - p->first_share));
+    fprintf(stderr, "\r%s\033[K", el_buffer_str(&line).data);
+    p->shown = now;
+    el_buffer_free(&line);
+}
+
+void cli_end_count(const cli_progress *p)
+{
+    if (p->shown > 0)
+        fputs("\r\033[K", stderr);
+}

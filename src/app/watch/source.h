@@ -1,0 +1,40 @@
+/* Where frames come from: a video file, a camera or a stream, through ffmpeg. */
+#ifndef WATCH_SOURCE_H
+#define WATCH_SOURCE_H
+
+#include "base/media/ffmpeg.h"
+#include "base/program/program.h"
+
+typedef enum { WATCH_FILE, WATCH_CAMERA, WATCH_STREAM, WATCH_PIPE } watch_source_kind;
+
+typedef struct {
+    const char *name; /* as it was given */
+    watch_source_kind kind;
+    el_file *file;
+    el_format format;
+    const char *protocols; /* that a stream may use */
+    el_process *ffmpeg;
+    size_t frames; /* read so far */
+    const char *camera[EL_CAMERA_WORDS];
+    el_arena arena;
+} watch_source;
+
+typedef struct {
+    uint8_t *rgb;
+    size_t width, height;
+    size_t number;
+    double shown_at; /* when it was seen, or was due to be, on the clock of el_now() */
+} watch_frame;
+
+/* Checks the name, and starts nothing. Close the source even after a failure. */
+bool watch_source_open(watch_source *source, const char *name, el_error *err);
+
+/* Frame n will be the picture at n / rate seconds. */
+bool watch_source_start(watch_source *source, size_t rate, el_stop stop, el_error *err);
+
+/* Waits for the next frame, whose pixels the caller frees. They are NULL after the last. */
+bool watch_source_read(watch_source *source, watch_frame *frame, el_error *err);
+
+void watch_source_close(watch_source *source);
+
+#endif

@@ -1,0 +1,207 @@
+/* eligo watch */
+#include <math.h>
+#include <string.h>
+
+#include "app/commands/ask_request.h"
+#include "app/commands/commands.h"
+#include "app/commands/session.h"
+#include "app/terminal/interrupt.h"
+#include "app/terminal/output.h"
+#include "app/watch/feed.h"
+#include "app/watch/timeline.h"
+#include "base/system.h"
+
+static const cli_flag flags[] = {
+    {"window", CLI_ONE_VALUE, "SECONDS", "how far back a look goes; 4 by default"},
+    {"frame", CLI_SWITCH, "", "look at the newest frame alone, as a photo"},
+    {"all", CLI_SWITCH, "", "walk the whole video, window by window, and skip nothing"},
+    {"fps", CLI_ONE_VALUE, "N", "frames taken a second; 2 by default, and 10 for a live --frame"},
+    {NULL}};
+
+typedef struct {
+    const cli_args *args;
+    cli_session session;
+    cli_request request;
+    watch_pace pace;
+
+    /* The frames of the last look, which the next may share */
+    eligo_medium *frames[2 * WATCH_MOST_FRAMES];
+    size_t count, end; /* `end` is the number of the frame after them */
+    double shown_at;   /* the newest */
+    size_t looks;
+} watcher;
+
+static bool read_pace(watch_pace *pace, const cli_args *args, el_error *err)
+{
+    const bool alone = cli_value(args, "frame"), all = cli_value(args, "all");
+    size_t seconds = 4, rate = alone && !all ? 10 : 2;
+    if (alone && cli_value(args, "window"))
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "give either --frame or --window, not both");
+    if (!cli_count(&seconds, args, "window", WATCH_MOST_FRAMES, err) ||
+        !cli_count(&rate, args, "fps", 60, err))
+        return false;
+    *pace = alone ? (watch_pace){rate, 1, 1, all}
+                  : (watch_pace){rate, el_round_up(seconds * rate, 2), 2, all};
+    return pace->window <= WATCH_MOST_FRAMES ||
+           el_fail(
+               err, ELIGO_ERR_ARGUMENT,
+               "%zu s at %zu frames a second are %zu frames, and a look takes %d at most; lower "
+               "--window or --fps",
+               seconds, rate, seconds * rate, WATCH_MOST_FRAMES);
+}
+
+static void forget(watcher *w, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        eligo_medium_free(w->frames[i]);
+    w->count -= count;
+    memmove(w->frames, w->frames + count, w->count * sizeof(eligo_medium *));
+}
+
+/* Moves the window on to the new frames, whose pixels it frees. */
+static bool advance(watcher *w, const watch_frame *frames, size_t count, el_error *err)
+{
+    eligo_error *error = NULL;
+    bool ok = true;
+    if (w->pace.all || frames->number != w->end)
+        forget(w, w->count);
+    for (const watch_frame *f = frames; f < frames + count; f++) {
+        ok = ok && el_took(eligo_medium_from_rgb(&w->frames[w->count++], f->rgb, f->width,
+                                                 f->height, 0, &error),
+                           &error, err);
+        w->end = f->number + 1;
+        w->shown_at = f->shown_at;
+        free(f->rgb);
+    }
+    if (w->count > w->pace.window)
+        forget(w, el_round_up(w->count - w->pace.window, w->pace.step));
+    return ok;
+}
+
+static bool make_request(eligo_request **request, const watcher *w, el_error *err)
+{
+    const el_str json = el_buffer_str(&w->request.json);
+    eligo_error *error = NULL;
+    eligo_medium *clip = NULL;
+    eligo_status status = ELIGO_OK;
+    if (w->pace.window > 1)
+        status = eligo_medium_from_frames(&clip, w->frames, w->count, (double)w->pace.rate, &error);
+    if (status == ELIGO_OK)
+        status = eligo_request_parse_with(request, json.data, json.size, clip ? &clip : w->frames,
+                                          NULL, 1, &error);
+    eligo_medium_free(clip);
+    return el_took(status, &error, err);
+}
+
+static void put_seconds(el_buffer *out, const char *key, double seconds)
+{
+    el_put_member_double(out, key, round(1000 * seconds) / 1000);
+}
+
+/* `seen` is the frame at which the look before ended. */
+static bool report(watcher *w, const eligo_result *result, size_t seen, double start, el_error *err)
+{
+    const size_t first = w->end - w->count;
+    const double rate = (double)w->pace.rate, now = el_now();
+    const watch_timeline timeline = {w->request.questions,
+                                     w->pace.window == 1 || w->pace.rate != 2};
+    el_buffer line = {0};
+    el_put(&line, "{");
+    el_put_member_count(&line, "look", ++w->looks);
+    put_seconds(&line, "from", (double)first / rate);
+    put_seconds(&line, "to", (double)w->end / rate);
+    put_seconds(&line, "skipped", first > seen ? (double)(first - seen) / rate : 0);
+    put_seconds(&line, "lag", now - (w->pace.all ? start : w->shown_at));
+    put_seconds(&line, "seconds", now - start);
+    el_put_member_count(&line, "encoded",
+                        (uint64_t)eligo_result_measure(result, ELIGO_ENCODED_PICTURES));
+    el_putf(&line, ",%s", eligo_result_json(result) + 1);
+    const bool ok = el_buffer_ok(&line, err) &&
+                    cli_print(w->args, line.data, watch_put_row, &timeline, err) && cli_flush(err);
+    el_buffer_free(&line);
+    return ok;
+}
+
+static bool look(watcher *w, const watch_frame *frames, size_t count, el_error *err)
+{
+    const size_t seen = w->end;
+    const double start = el_now();
+    eligo_request *request = NULL;
+    eligo_result *result = NULL;
+    bool ok = advance(w, frames, count, err) && make_request(&request, w, err);
+    cli_cancel_on_interrupt(request);
+    ok = ok && cli_session_answer(&w->session, request, &result, err) &&
+         report(w, result, seen, start, err);
+    cli_cancel_on_interrupt(NULL);
+    eligo_result_free(result);
+    eligo_request_free(request);
+    return ok || cli_interrupted();
+}
+
+static bool keep_looking(watcher *w, watch_source *source, el_error *err)
+{
+    watch_feed feed;
+    watch_frame frames[WATCH_MOST_FRAMES];
+    size_t count = 1;
+    cli_catch_interrupts();
+    bool ok = watch_feed_start(&feed, source, w->pace, err);
+    while (ok && count)
+        ok = watch_feed_take(&feed, frames, &count, err) && (!count || look(w, frames, count, err));
+    watch_feed_close(&feed);
+    forget(w, w->count);
+    /* Whoever asked for all of it must be able to tell that they got less. */
+    return ok && (!w->pace.all || !cli_interrupted() ||
+                  el_fail(err, ELIGO_ERR_CANCELLED, "stopped before the end of the video"));
+}
+
+/* Loads the vision tower before the clock starts, and learns whether there is one. */
+static bool warm_up(const watcher *w, el_error *err)
+{
+    static const char json[] = "{\"questions\":{\"q\":{\"type\":\"score\",\"criteria\":[0]}}}";
+    eligo_error *error = NULL;
+    eligo_medium *dot = NULL;
+    eligo_request *request = NULL;
+    eligo_result *result = NULL;
+    bool ok = el_took(eligo_medium_from_rgb(&dot, "rgb", 1, 1, 0, &error), &error, err) &&
+              el_took(eligo_request_parse_with(&request, json, strlen(json), &dot, NULL, 1, &error),
+                      &error, err);
+    eligo_request_set_max_pixels(request, 1);
+    ok = ok && cli_session_answer(&w->session, request, &result, err);
+    eligo_result_free(result);
+    eligo_request_free(request);
+    eligo_medium_free(dot);
+    return ok;
+}
+
+static bool run(const cli_args *args, el_error *err)
+{
+    watcher w = {args};
+    watch_source source = {0};
+    const bool ok =
+        cli_session_begin(&w.session, args, NULL, err) && read_pace(&w.pace, args, err) &&
+        (args->word_count ||
+         el_fail(err, ELIGO_ERR_ARGUMENT,
+                 "give a video file, a camera or a stream; see `eligo watch --help`")) &&
+        cli_read_request_flags(&w.request, args, err) &&
+        (watch_source_open(&source, args->words[0], err) || cli_fail_input(err)) &&
+        cli_session_open(&w.session, err) && warm_up(&w, err) && keep_looking(&w, &source, err);
+    watch_source_close(&source);
+    cli_request_free(&w.request);
+    cli_session_end(&w.session);
+    return ok;
+}
+
+const cli_command cli_watch = {
+    "watch",
+    "Keep answering about a video, a camera or a stream",
+    "[-m MODEL] SOURCE QUESTION...",
+    "SOURCE is a video file, which is played in real time; `camera` or /dev/videoN; an rtsp, "
+    "rtmp,\n"
+    "http, srt, udp or tcp URL; or - for a stream on standard input. Whenever the model is free "
+    "it\n"
+    "looks at the latest seconds, so it never falls behind. Ctrl-C ends it.\n\n"
+    "  eligo watch camera --noul \"Is anyone at the door?\"\n"
+    "  eligo watch --all night.mp4 --questions alarms.yaml > looks.jsonl\n",
+    {flags, cli_state_flags, cli_question_flags, cli_model_flags, cli_option_flags},
+    1,
+    run};

@@ -1,0 +1,90 @@
+/* Opening and closing the CPU back end. */
+#include "engine/backends/cpu/layout.h"
+#include "engine/backends/cpu/prefix.h"
+#include "engine/backends/cpu/tower.h"
+
+/* A chunk's activations should stay in a core's second-level cache, yet give every core work. */
+static size_t chunk_rows_for(size_t threads)
+{
+    return threads <= 8 ? 312 : 624;
+}
+
+static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision)
+{
+    const el_backbone *b = cpu->shape;
+    const size_t rows = cpu->chunk_rows, threads = el_pool_size(cpu->pool);
+    const size_t mixed = el_max(b->heads * b->head_dim, b->delta_value_heads * EL_DELTA_DIM);
+    const size_t inner = el_max(el_max(b->ffn_width, b->width), mixed);
+    const size_t widest =
+        el_max(b->width, cpu->tower_shape ? EL_MERGED * cpu->tower_shape->width : 0);
+    cpu->workers = el_carve(carver, threads, sizeof(el_worker));
+    for (size_t i = 0; i < 2 * threads; i++) {
+        float *tile = el_carve(carver, el_max(rows * EL_MAX_HEAD_DIM, widest), sizeof(float));
+        if (cpu->workers)
+            cpu->workers[i / 2].tile[i % 2] = tile;
+    }
+    for (el_form form = 0; form < EL_FORM_COUNT; form++) {
+        if (!el_precision_uses(precision, form))
+            continue;
+        cpu->normed[form] = el_carve(carver, rows, el_input_stride(form, b->width));
+        cpu->inner[form] = el_carve(carver, rows, el_input_stride(form, inner));
+    }
+    cpu->pieces = el_carve(carver, rows, sizeof(el_piece));
+    cpu->queries = el_carve(carver, rows * el_padded(el_query_width(b)), sizeof(float));
+    cpu->decay = el_carve(carver, rows * b->delta_value_heads, sizeof(float));
+    cpu->beta = el_carve(carver, rows * b->delta_value_heads, sizeof(float));
+    cpu->delta_heads = el_carve(carver, el_delta_scratch_size(cpu), sizeof(float));
+    cpu->parts_done = el_carve(carver, b->delta_value_heads, sizeof(atomic_size_t));
+}
+
+static bool reserve_scratch(el_cpu *cpu, el_precision precision, el_error *err)
+{
+    el_carver carver = {0};
+    carve_scratch(cpu, &carver, precision);
+    if (!el_pages_alloc(&cpu->scratch, carver.used))
+        return el_fail_memory(err);
+    carver = (el_carver){cpu->scratch.data, 0};
+    carve_scratch(cpu, &carver, precision);
+    return true;
+}
+
+static void close_cpu(el_backend *backend)
+{
+    el_cpu *cpu = (el_cpu *)backend;
+    el_pages_free(&cpu->weights);
+    el_pages_free(&cpu->scratch);
+    el_cpu_tower_free(cpu->tower);
+    free(cpu->layers);
+    free(cpu->rotary);
+    free(cpu);
+}
+
+bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_settings settings,
+                 el_error *err)
+{
+    el_cpu *cpu = el_new(1, sizeof *cpu);
+    *backend = NULL;
+    if (!cpu)
+        return el_fail_memory(err);
+    *cpu = (el_cpu){.base = {el_cpu_run, el_cpu_see, el_cpu_prefix_size, close_cpu},
+                    .shape = backbone,
+                    .kernels = settings.kernels,
+                    .attention = settings.precision == EL_PRECISION_INT8
+                                     ? &settings.kernels->int8_attention
+                                     : &settings.kernels->float_attention,
+                    .pool = settings.pool,
+                    .mask = settings.mask,
+                    .precision = settings.precision,
+                    .tower_shape = settings.tower,
+                    .chunk_rows = chunk_rows_for(el_pool_size(settings.pool))};
+    while (cpu->shared_layers < backbone->layer_count &&
+           (cpu->mask != EL_MASK_FULL || backbone->mixers[cpu->shared_layers] != EL_ATTENTION))
+        cpu->shared_layers++;
+    if (!reserve_scratch(cpu, settings.precision, err) ||
+        !el_cpu_load_weights(cpu, &settings, err)) {
+        close_cpu(&cpu->base);
+        return false;
+    }
+    *backend = &cpu->base;
+    return true;
+}

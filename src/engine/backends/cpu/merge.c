@@ -1,0 +1,70 @@
+/* Packing a matrix with its adapter merged in: weights + scale * up . down, a panel at a time. */
+#include "engine/backends/cpu/model.h"
+
+typedef struct {
+    el_matrix down; /* transposed, with the rank padded to whole groups */
+    el_input up;    /* a panel's rows, scaled */
+    float *floats;  /* EL_PANEL rows of the weights, or at first all of `down` as it is stored */
+    float *thin;    /* EL_PANEL rows of the rank */
+} merger;
+
+static size_t carve(merger *m, void *base, const el_weight *w, size_t rank)
+{
+    el_carver carver = {base, 0};
+    const size_t padded = el_round_up(rank, EL_GROUP);
+    *m = (merger){{EL_F32, EL_FORM_F32, w->columns, padded}, {.width = padded}};
+    m->down.data = el_carve(&carver, el_matrix_size(&m->down), 1);
+    m->up.data[EL_FORM_F32] = el_carve(&carver, EL_PANEL, el_input_stride(EL_FORM_F32, padded));
+    m->floats = el_carve(&carver, el_max(rank, EL_PANEL) * w->columns, sizeof(float));
+    m->thin = el_carve(&carver, EL_PANEL * padded, sizeof(float));
+    return carver.used;
+}
+
+static void read_rows(float *out, const el_tensor *tensor, size_t row, size_t rows, size_t columns)
+{
+    const uint64_t offset = tensor->offset + el_type_size(tensor->type, row * columns);
+    el_decode(out, tensor->type, tensor->file->data + offset, rows * columns);
+}
+
+static void pack_down(const merger *m, const el_weight *w, size_t rank)
+{
+    const size_t padded = m->down.columns;
+    read_rows(m->floats, w->down, 0, rank, w->columns);
+    for (size_t column = 0; column < w->columns; column += EL_PANEL) {
+        for (size_t i = 0; i < EL_PANEL * rank; i++)
+            m->thin[i / rank * padded + i % rank] =
+                m->floats[i % rank * w->columns + column + i / rank];
+        el_pack_panel(m->down.data + column * padded * sizeof(float), EL_F32, m->thin,
+                      padded * sizeof(float), EL_PANEL, padded);
+    }
+}
+
+bool el_cpu_pack_merged(const el_cpu *cpu, const el_matrix *matrix, const el_weight *w,
+                        size_t worker)
+{
+    const size_t rank = cpu->shape->adapter_rank;
+    el_product_scratch *scratch = &cpu->workers[worker].product;
+    el_pages pages;
+    merger m;
+    if (!el_pages_alloc(&pages, carve(&m, NULL, w, rank)))
+        return false;
+    carve(&m, pages.data, w, rank);
+    pack_down(&m, w, rank);
+    el_matrix panel = *matrix;
+    for (size_t row = 0; row < w->rows; row += EL_PANEL, panel.data += el_matrix_size(&panel)) {
+        panel.rows = el_min(EL_PANEL, w->rows - row);
+        for (size_t i = 0; i < panel.rows; i++) {
+            read_rows(m.thin, w->up, row + i, 1, rank);
+            for (size_t k = 0; k < rank; k++)
+                m.thin[k] *= cpu->shape->adapter_scale;
+            el_input_set(cpu->kernels, &m.up, i, 0, m.thin, m.up.width);
+        }
+        read_rows(m.floats, w->tensor, row, panel.rows, w->columns);
+        el_multiply(cpu->kernels, m.floats, w->columns, true, &m.up, &m.down,
+                    (el_region){0, panel.rows, 0, w->columns}, scratch);
+        el_matrix_pack(cpu->kernels, &panel, 0, EL_F32, m.floats, scratch);
+    }
+    el_file_release(w->tensor->file, w->tensor->offset, w->tensor->size);
+    el_pages_free(&pages);
+    return true;
+}

@@ -1,0 +1,16 @@
+/* A prefix on the CPU: for each shared layer, its DeltaNet state or its keys and values. If not all
+ * layers are shared, the rows that enter the first of the others follow. */
+#ifndef EL_CPU_PREFIX_H
+#define EL_CPU_PREFIX_H
+
+#include "engine/backends/cpu/model.h"
+
+size_t el_cpu_prefix_size(const el_backend *backend, size_t tokens);
+
+/* NULL when out of memory. */
+el_prefix *el_cpu_prefix_new(const el_cpu *cpu, size_t tokens);
+
+/* A layer's part. Keys are [key head][token][el_key_stride()], and rows [token][width]. */
+void *el_cpu_prefix_part(const el_cpu *cpu, const el_prefix *prefix, size_t layer);
+
+#endif

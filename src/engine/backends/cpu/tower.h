@@ -1,0 +1,70 @@
+/* The vision tower as the CPU holds it. */
+#ifndef EL_CPU_TOWER_H
+#define EL_CPU_TOWER_H
+
+#include "engine/backends/cpu/model.h"
+
+/* A matrix's columns and the bias are padded with zeros to whole groups. */
+typedef struct {
+    el_matrix matrix;
+    float *gain; /* of a norm, which has no matrix */
+    float *bias;
+} el_cpu_affine;
+
+enum { EL_BOTH_FRAMES = 2 };
+
+typedef struct el_cpu_tower {
+    el_pages weights;
+    el_matrix patch[EL_BOTH_FRAMES + 1]; /* for each frame, and their sum for a still picture */
+    float *patch_bias, *positions;
+    el_cpu_affine blocks[EL_MAX_TOWER_BLOCKS + 1][EL_TOWER_PARTS];
+} el_cpu_tower;
+
+/* Sets cpu->tower. */
+bool el_cpu_tower_load(el_cpu *cpu, el_error *err);
+void el_cpu_tower_free(el_cpu_tower *tower);
+
+bool el_cpu_see(el_backend *backend, el_sight **sight, const el_pixels *picture, el_stop stop,
+                el_error *err);
+
+/* ---- A picture on its way through ---- */
+
+typedef struct {
+    const el_cpu *cpu;
+    const el_kernels *kernels;
+    const el_tower *shape;
+    const el_pixels *picture;
+    el_stop stop;
+    size_t patches;
+
+    /* For all patches */
+    float *x;
+    float *heads;  /* the queries, until each gives way to its result */
+    float *keys;   /* [head][patch][el_tower_key_stride()] */
+    float *rotary; /* by a patch's row or column */
+
+    /* The block and the chunk at hand */
+    const el_cpu_affine *parts;
+    size_t first, rows;
+    float *qkv;
+    uint8_t *inputs[2];
+} el_tower_run;
+
+/* The kernels of attention take heads in whole groups, so one of 72 values is padded to 96. */
+static inline size_t el_tower_head_size(const el_tower *shape)
+{
+    return el_round_up(shape->head_dim, EL_GROUP);
+}
+
+static inline size_t el_tower_key_stride(const el_tower_run *run)
+{
+    return run->cpu->attention->floats_per_dim * el_tower_head_size(run->shape) + 2;
+}
+
+/* Takes rows of run->qkv, with their bias and rotation, to run->heads and run->keys. */
+void el_tower_place_heads(const void *run, el_region tile, el_worker *worker);
+
+/* Every patch attends to every patch. */
+void el_tower_attend(const el_tower_run *run);
+
+#endif

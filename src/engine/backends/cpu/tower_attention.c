@@ -1,0 +1,82 @@
+/* The tower's attention. A task takes 32 queries of one head through the keys, a block at a time,
+ * so no matrix of patches by patches is ever held. */
+#include <math.h>
+
+#include "engine/backends/cpu/rotary.h"
+#include "engine/backends/cpu/tower.h"
+#include "engine/backends/patches.h"
+
+/* The first half of a head's pairs turns with the patch's row, and the second with its column. */
+static void rotate(const el_tower_run *run, float *head, el_patch_place place)
+{
+    const size_t half = run->shape->head_dim / 2, quarter = half / 2;
+    el_turn_pairs(head, head + half, 1, run->rotary + place.row * half, quarter);
+    el_turn_pairs(head + quarter, head + half + quarter, 1, run->rotary + place.column * half,
+                  quarter);
+}
+
+static void place_patch(const el_tower_run *run, size_t patch, float *qkv)
+{
+    const size_t width = run->shape->width, dim = run->shape->head_dim;
+    const el_patch_place place = el_place_of_patch(run->picture, patch);
+    float padded[EL_MAX_HEAD_DIM] = {0};
+    for (size_t i = 0; i < 3; i++) {
+        const el_cpu_affine *part = &run->parts[EL_TOWER_QKV + i];
+        run->kernels->add(qkv + i * width, qkv + i * width, part->bias, part->matrix.rows);
+    }
+    for (size_t at = 0; !run->shape->is_siglip && at < 2 * width; at += dim)
+        rotate(run, qkv + at, place);
+    memcpy(run->heads + patch * el_padded(width), qkv, width * sizeof *qkv);
+    for (size_t head = 0; head < run->shape->heads; head++) {
+        float *stored = run->keys + (head * run->patches + patch) * el_tower_key_stride(run);
+        for (size_t is_value = 0; is_value < 2; is_value++) {
+            memcpy(padded, qkv + (1 + is_value) * width + head * dim, dim * sizeof *qkv);
+            run->cpu->attention->store(stored, padded, el_tower_head_size(run->shape), is_value);
+        }
+    }
+}
+
+void el_tower_place_heads(const void *context, el_region tile, el_worker *worker)
+{
+    const el_tower_run *run = context;
+    (void)worker;
+    for (size_t row = tile.row; row < tile.row + tile.rows; row++)
+        place_patch(run, run->first + row, run->qkv + row * el_padded(3 * run->shape->width));
+}
+
+static void attend_task(void *context, size_t task, size_t worker)
+{
+    const el_tower_run *run = context;
+    const size_t per_head = el_div_up(run->patches, EL_QUERIES), head = task / per_head;
+    const size_t first = task % per_head * EL_QUERIES,
+                 used = el_min(EL_QUERIES, run->patches - first);
+    const size_t dim = run->shape->head_dim, stride = el_padded(run->shape->width);
+    float *own = run->heads + first * stride + head * dim, padded[EL_MAX_HEAD_DIM] = {0};
+    el_attention_tile *tile = &run->cpu->workers[worker].attention;
+    el_key_block block = {.dim = el_tower_head_size(run->shape)};
+
+    for (size_t lane = 0; lane < EL_QUERIES; lane++) {
+        if (lane < used)
+            memcpy(padded, own + lane * stride, dim * sizeof *own);
+        el_set_query(tile, lane, padded, block.dim, 1 / sqrtf((float)dim),
+                     lane < used ? run->patches : 0);
+    }
+    for (; block.first < run->patches; block.first += EL_KEY_BLOCK) {
+        block.count = el_min(EL_KEY_BLOCK, run->patches - block.first);
+        for (size_t i = 0; i < block.count; i++)
+            block.rows[i] =
+                run->keys + (head * run->patches + block.first + i) * el_tower_key_stride(run);
+        run->cpu->attention->attend(tile, &block);
+    }
+    for (size_t lane = 0; lane < used; lane++) {
+        const float share = 1 / tile->sum[lane];
+        for (size_t i = 0; i < dim; i++)
+            own[lane * stride + i] = tile->out[lane][i] * share;
+    }
+}
+
+void el_tower_attend(const el_tower_run *run)
+{
+    el_pool_run(run->cpu->pool, run->shape->heads * el_div_up(run->patches, EL_QUERIES),
+                attend_task, (void *)run);
+}

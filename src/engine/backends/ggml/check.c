@@ -1,0 +1,97 @@
+/* A broken driver gives plausible numbers. So the first layers, up to one of each kind, and the
+ * tower's first block take a short prompt and a small picture both here and on the CPU. */
+#include <math.h>
+
+#include "engine/backends/ggml/model.h"
+#include "engine/backends/sight.h"
+
+/* Over 64 rows, and under 8, devices take other kernels. */
+enum { STEM = 61, TAIL = 7, WANTED = 7, SIDE = 96 };
+
+/* Of the rows' length. Beside integer weights, devices round the activations to 8 bits. */
+static double most_error(const gg_model *m)
+{
+    struct ggml_context *c = m->weights.context;
+    for (gg_tensor *t = ggml_get_first_tensor(c); t; t = ggml_get_next_tensor(c, t))
+        if (ggml_is_quantized(t->type))
+            return 0.1;
+    return 0.03;
+}
+
+typedef struct {
+    float *rows; /* of two prompts that fork */
+    el_sight *sight;
+} outcome;
+
+static bool try_out(outcome *out, el_backend *backend, const gg_model *m, el_error *err)
+{
+    const size_t width = m->shape->width;
+    int32_t ids[STEM + 2 * TAIL];
+    uint8_t rgb[SIDE * SIDE * 3];
+    for (size_t i = 0; i < EL_COUNT(ids); i++)
+        ids[i] = (int32_t)((300 + 37 * i) % m->shape->vocabulary);
+    for (size_t i = 0; i < sizeof rgb; i++)
+        rgb[i] = (uint8_t)(i * i / 97);
+    out->rows = el_new(2 * width, WANTED * sizeof(float));
+    if (!out->rows)
+        return el_fail_memory(err);
+    el_span spans[] = {{ids, STEM, EL_NO_PARENT},
+                       {ids + STEM, TAIL, 0, NULL, WANTED, out->rows},
+                       {ids + STEM + TAIL, TAIL, 0, NULL, WANTED, out->rows + WANTED * width}};
+    return backend->run(backend, &(el_pass){spans, EL_COUNT(spans)}, err) &&
+           (!m->tower || backend->see(backend, &out->sight, &(el_pixels){rgb, SIDE, SIDE, true},
+                                      (el_stop){0}, err));
+}
+
+static bool agree(const float *ours, const float *wanted, size_t count, const gg_model *m,
+                  const char *what, el_error *err)
+{
+    double apart = 0, length = 0;
+    for (size_t i = 0; i < count; i++) {
+        apart += (double)(ours[i] - wanted[i]) * (ours[i] - wanted[i]);
+        length += (double)wanted[i] * wanted[i];
+    }
+    return sqrt(apart) <= most_error(m) * sqrt(length) ||
+           el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                   "%s fails the self-check: its %s is %.0f%% off the CPU's; update its driver, or "
+                   "set the device to cpu",
+                   m->device.name, what, 100 * sqrt(apart / length));
+}
+
+static size_t layers_with_each_mixer(const el_backbone *b)
+{
+    size_t count = 0;
+    bool seen[EL_SHORT_CONV + 1] = {0};
+    for (size_t i = 0; i < b->layer_count; i++) {
+        count = seen[b->mixers[i]] ? count : i + 1;
+        seen[b->mixers[i]] = true;
+    }
+    return count;
+}
+
+bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err)
+{
+    el_backbone start = *m->shape;
+    el_tower tower = m->tower ? *m->tower : (el_tower){0};
+    el_backend *cpu;
+    outcome ours = {0}, wanted = {0};
+    memmove(tower.blocks[1], tower.blocks[tower.depth], sizeof *tower.blocks);
+    m->depth = tower.depth = 1;
+    m->layer_count = start.layer_count = layers_with_each_mixer(&start);
+    settings = (el_cpu_settings){settings.kernels, settings.pool, EL_PRECISION_F32, settings.mask,
+                                 m->tower ? &tower : NULL};
+    const bool ok = el_cpu_open(&cpu, &start, settings, err) && try_out(&wanted, cpu, m, err) &&
+                    try_out(&ours, &m->base, m, err) &&
+                    agree(ours.rows, wanted.rows, 2 * start.width * WANTED, m, "backbone", err) &&
+                    (!m->tower || agree(el_sight_rows(ours.sight), el_sight_rows(wanted.sight),
+                                        ours.sight->bytes / sizeof(float), m, "vision tower", err));
+    if (cpu)
+        cpu->close(cpu);
+    free(ours.rows);
+    free(ours.sight);
+    free(wanted.rows);
+    free(wanted.sight);
+    m->layer_count = m->shape->layer_count;
+    m->depth = m->tower ? m->tower->depth : 0;
+    return ok;
+}

@@ -1,0 +1,182 @@
+#include "engine/backends/ggml/graph.h"
+
+#include <math.h>
+
+/* ---- Running ---- */
+
+bool gg_begin(gg_work *w, size_t runs, size_t rows)
+{
+    enum { FOR_A_LAYER = 256, FOR_A_RUN = 48, FOR_A_BLOCK = 96 };
+    const size_t nodes = FOR_A_LAYER + FOR_A_RUN * runs + FOR_A_BLOCK * (rows / GG_ROW_BLOCK);
+    if (!gg_block_begin(&w->building, nodes, w->err))
+        return false;
+    w->c = w->building.context;
+    w->graph = ggml_new_graph_custom(w->c, nodes, false);
+    return true;
+}
+
+void gg_store(gg_work *w, gg_tensor *value, gg_tensor *to)
+{
+    ggml_build_forward_expand(w->graph, ggml_cpy(w->c, value, to));
+}
+
+/* ggml is made for short batches, and accepts longer ones that would end the process. Its kernels
+ * index with 32 bits, and before 1.0 CUDA's take a row for each of a grid's 65,535 places. */
+static bool is_too_large(const gg_tensor *node)
+{
+    return ggml_nelements(node) > INT32_MAX || (!EL_GGML_1 && node->ne[2] > UINT16_MAX);
+}
+
+static bool is_supported(const gg_work *w)
+{
+    for (int i = 0; i < ggml_graph_n_nodes(w->graph); i++) {
+        const gg_tensor *node = ggml_graph_node(w->graph, i);
+        if (is_too_large(node))
+            return el_fail(w->err, ELIGO_ERR_TOO_LONG,
+                           "the request is too long for %s, where ggml takes %s2^31 values in a "
+                           "step; shorten it, or set the device to cpu",
+                           w->m->device.name, EL_GGML_1 ? "" : "65,535 tokens and ");
+        if (!ggml_backend_supports_op(w->m->stream, node))
+            return el_fail(w->err, ELIGO_ERR_UNSUPPORTED, "%s cannot run %s on %s of this shape",
+                           w->m->device.name, ggml_op_desc(node),
+                           ggml_type_name((node->src[0] ? node->src[0] : node)->type));
+    }
+    return true;
+}
+
+bool gg_submit(gg_work *w)
+{
+    if (!is_supported(w))
+        return false;
+    ggml_backend_synchronize(w->m->stream);
+    gg_block_free(&w->running, w->m);
+    w->running = w->building;
+    w->building = (gg_block){0};
+    if (el_stopped(w->stop)) /* other passes may use the scratch in here */
+        return el_fail_stopped(w->err);
+    return gg_place_graph(w->m, w->graph, w->err) &&
+           (ggml_backend_graph_compute_async(w->m->stream, w->graph) == GGML_STATUS_SUCCESS ||
+            el_fail(w->err, ELIGO_ERR_MEMORY, "%s failed, perhaps for lack of memory",
+                    w->m->device.name));
+}
+
+void gg_finish(gg_work *w)
+{
+    ggml_backend_synchronize(w->m->stream);
+    gg_block_free(&w->running, w->m);
+    gg_block_free(&w->building, w->m);
+}
+
+/* ---- Steps ---- */
+
+static gg_tensor *sum_in_floats(gg_tensor *node)
+{
+#if EL_GGML_1
+    ggml_prec_set_acc(node, GGML_PREC_F32);
+#else
+    (node->op == GGML_OP_MUL_MAT ? ggml_mul_mat_set_prec
+                                 : ggml_flash_attn_ext_set_prec)(node, GGML_PREC_F32);
+#endif
+    return node;
+}
+
+static gg_tensor *multiply(const gg_work *w, gg_tensor *weight, gg_tensor *x)
+{
+    if (!w->m->exact)
+        return ggml_mul_mat(w->c, weight, x);
+    /* With 16-bit weights, ggml would round x to their type. */
+    if (weight->type == GGML_TYPE_F16 || weight->type == GGML_TYPE_BF16)
+        weight = ggml_cast(w->c, weight, GGML_TYPE_F32);
+    return sum_in_floats(ggml_mul_mat(w->c, weight, x));
+}
+
+gg_tensor *gg_project(gg_work *w, const gg_part *part, gg_tensor *x)
+{
+    gg_tensor *y = multiply(w, part->weight, x);
+    w->multiply_adds += (uint64_t)(ggml_nelements(part->weight) * x->ne[1]);
+    if (part->up)
+        y = ggml_add(w->c, y,
+                     ggml_scale(w->c, multiply(w, part->up, multiply(w, part->down, x)),
+                                w->m->shape->adapter_scale));
+    return part->bias ? ggml_add(w->c, y, part->bias) : y;
+}
+
+gg_tensor *gg_slice(gg_work *w, gg_tensor *x, int axis, size_t first, size_t count)
+{
+    int64_t ne[] = {x->ne[0], x->ne[1], x->ne[2]};
+    if (ne[axis] == (int64_t)count)
+        return x;
+    ne[axis] = (int64_t)count;
+    const size_t offset = first * x->nb[axis];
+    return ne[2] == 1 ? ggml_view_2d(w->c, x, ne[0], ne[1], x->nb[1], offset)
+                      : ggml_view_3d(w->c, x, ne[0], ne[1], ne[2], x->nb[1], x->nb[2], offset);
+}
+
+gg_tensor *gg_heads(gg_work *w, gg_tensor *x, size_t first, size_t dim, size_t heads, size_t step)
+{
+    return ggml_view_3d(w->c, x, (int64_t)dim, (int64_t)heads, x->ne[1], step * sizeof(float),
+                        x->nb[1], first * sizeof(float));
+}
+
+void gg_add_rows(gg_work *w, gg_rows *rows, gg_tensor *x)
+{
+    gg_tensor **pile = rows->piles;
+    for (; *pile; *pile++ = NULL)
+        x = ggml_concat(w->c, *pile, x, 1);
+    *pile = x;
+    ggml_build_forward_expand(w->graph, x); /* now, so that the next run can have its scratch */
+}
+
+gg_tensor *gg_all_rows(gg_work *w, const gg_rows *rows)
+{
+    gg_tensor *all = NULL;
+    for (size_t i = 0; i < EL_COUNT(rows->piles); i++)
+        if (rows->piles[i])
+            all = all ? ggml_concat(w->c, rows->piles[i], all, 1) : rows->piles[i];
+    return all;
+}
+
+/* ---- Attention ---- */
+
+static gg_tensor *by_heads(const gg_work *w, gg_tensor *x)
+{
+    return ggml_permute(w->c, x, 0, 2, 1, 3);
+}
+
+/* 0 for a key that is seen, and for the others what becomes minus infinity in 16 bits. */
+static gg_tensor *mask_of(gg_work *w, gg_tensor *visible, gg_tensor *counting, int64_t keys)
+{
+    gg_tensor *places =
+        ggml_repeat_4d(w->c, gg_slice(w, counting, 0, 0, (size_t)keys), keys, visible->ne[1], 1, 1);
+    return ggml_scale(w->c, ggml_relu(w->c, ggml_sub(w->c, places, visible)), -1e30f);
+}
+
+gg_tensor *gg_attend(gg_work *w, gg_tensor *q, gg_tensor *k, gg_tensor *v, gg_tensor *visible,
+                     gg_tensor *counting)
+{
+    struct ggml_context *c = w->c;
+    const float scale = 1 / sqrtf((float)q->ne[0]);
+    const size_t queries = (size_t)q->ne[2];
+    const int spare = visible && !w->m->exact ? (int)(-k->ne[2] & (GG_KEY_BLOCK - 1)) : 0;
+    k = spare ? ggml_pad(c, k, 0, 0, spare, 0) : k;
+    v = spare ? ggml_pad(c, v, 0, 0, spare, 0) : v;
+    gg_tensor *half_k = by_heads(w, ggml_cast(c, k, GGML_TYPE_F16)),
+              *half_v = by_heads(w, ggml_cast(c, v, GGML_TYPE_F16));
+    gg_tensor *turned_v = ggml_cont(c, ggml_permute(c, v, 1, 2, 0, 3));
+    gg_rows out = {0};
+    for (size_t first = 0; first < queries; first += GG_ROW_BLOCK) {
+        const size_t count = el_min(GG_ROW_BLOCK, queries - first);
+        gg_tensor *some = by_heads(w, gg_slice(w, q, 2, first, count));
+        gg_tensor *mask =
+            visible ? mask_of(w, gg_slice(w, visible, 1, first, count), counting, k->ne[2]) : NULL;
+        gg_tensor *y = sum_in_floats(ggml_flash_attn_ext(
+            c, some, half_k, half_v, mask ? ggml_cast(c, mask, GGML_TYPE_F16) : NULL, scale, 0, 0));
+        if (w->m->exact || !ggml_backend_supports_op(w->m->stream, y)) {
+            gg_tensor *scores = sum_in_floats(ggml_mul_mat(c, by_heads(w, k), some));
+            y = ggml_mul_mat(c, turned_v, ggml_soft_max_ext(c, scores, mask, scale, 0));
+            y = ggml_cont(c, by_heads(w, sum_in_floats(y)));
+        }
+        gg_add_rows(w, &out, ggml_reshape_2d(c, y, q->ne[0] * q->ne[1], (int64_t)count));
+    }
+    return gg_all_rows(w, &out);
+}

@@ -1,0 +1,93 @@
+#include "engine/families/calibration.h"
+
+#include "base/number.h"
+
+static const struct {
+    char name[8];
+    size_t least, most;
+} buckets[EL_BUCKETS] = {
+    {"2", 1, 2},     {"3_5", 3, 5},  {"6_10", 6, 10},        {"11", 11, SIZE_MAX},
+    {"small", 1, 8}, {"mid", 9, 26}, {"large", 27, SIZE_MAX}};
+
+bool el_read_temperature(double *temperature, const el_json *value, el_error *err)
+{
+    *temperature = 1;
+    return el_json_is_nothing(value) || (el_json_double(value, temperature) && *temperature > 0) ||
+           el_fail(err, ELIGO_ERR_FORMAT, "a temperature is not a positive number");
+}
+
+bool el_calibrate_all(el_calibration *c, const el_json *value, el_error *err)
+{
+    const bool ok = el_read_temperature(c->by_type, value, err);
+    c->by_type[EL_CHOICE] = c->by_type[EL_SCORE] = c->by_type[EL_NOUL];
+    return ok;
+}
+
+bool el_calibrate(el_calibration *c, el_str type, el_str bucket, const el_json *value,
+                  el_error *err)
+{
+    if (el_str_is(type, "image") && !bucket.size)
+        return el_read_temperature(&c->with_media, value, err);
+    for (el_question_type t = EL_NOUL; t <= EL_SCORE; t++) {
+        if (!el_str_is(type, el_question_type_name(t)))
+            continue;
+        if (!bucket.size)
+            return el_read_temperature(&c->by_type[t], value, err);
+        for (size_t i = 0; i < EL_BUCKETS; i++)
+            if (el_str_is(bucket, buckets[i].name))
+                return el_read_temperature(&c->by_bucket[t][i], value, err);
+    }
+    return el_fail(err, ELIGO_ERR_UNSUPPORTED, "a temperature for \"%.*s %.*s\" is not supported",
+                   EL_SHOW(type), EL_SHOW(bucket));
+}
+
+bool el_bias_level(el_calibration *c, el_str levels, size_t level, const el_json *value,
+                   el_error *err)
+{
+    uint64_t count;
+    double bias;
+    if (!el_parse_unsigned(levels, &count) || level >= count || !el_json_double(value, &bias))
+        return el_fail(err, ELIGO_ERR_FORMAT, "the score bias for %.*s levels is malformed",
+                       EL_SHOW(levels));
+    if (count <= EL_MAX_LEVELS)
+        c->score_bias[count][level] = bias;
+    return true;
+}
+
+bool el_read_calibration(el_calibration *c, const el_checkpoint *checkpoint, el_error *err)
+{
+    const el_json *settings = checkpoint->settings;
+    const el_str architecture = el_json_str(el_json_get(settings, "general.architecture"));
+    bool ok = true;
+    for (size_t i = 0; ok && i < el_json_size(settings, EL_JSON_OBJECT); i++) {
+        el_str rest = el_json_key(settings, i);
+        uint64_t level;
+        if (!el_str_equal(el_str_next(&rest, '.'), architecture) ||
+            !el_str_is(el_str_next(&rest, '.'), "decision"))
+            continue;
+        const el_str what = el_str_next(&rest, '.');
+        const el_str first = el_str_next(&rest, '.');
+        if (el_str_is(what, "temperature"))
+            ok = el_calibrate(c, first, rest, el_json_value(settings, i), err);
+        else if (el_str_is(what, "score_bias"))
+            ok = el_bias_level(c, first, el_parse_unsigned(rest, &level) ? level : SIZE_MAX,
+                               el_json_value(settings, i), err);
+    }
+    return ok;
+}
+
+double el_temperature(const el_calibration *c, const el_question *q, bool media)
+{
+    if (media && c->with_media > 0)
+        return c->with_media;
+    for (size_t i = 0; i < EL_BUCKETS; i++)
+        if (c->by_bucket[q->type][i] > 0 && q->option_count >= buckets[i].least &&
+            q->option_count <= buckets[i].most)
+            return c->by_bucket[q->type][i];
+    return c->by_type[q->type] > 0 ? c->by_type[q->type] : 1;
+}
+
+double el_bias(const el_calibration *c, const el_question *q, size_t option)
+{
+    return q->type == EL_SCORE ? c->score_bias[q->option_count][option] : 0;
+}

@@ -1,0 +1,177 @@
+/* An ordinary chat model as a decider. It is read at the start of its answer, with thinking
+ * switched off: either the letter of a listed option, or the name of an option that is not shown.
+ */
+#include "engine/families/letters.h"
+#include "engine/families/name_tree.h"
+
+enum { LETTERS = 26 };
+
+typedef struct {
+    el_codes codes;
+    bool thinks;
+} chat;
+
+static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
+{
+    if (checkpoint->gguf)
+        return !el_architecture_setting(checkpoint, "decision.type");
+    const el_str class =
+        el_json_str(el_json_at(el_json_get(checkpoint->settings, "architectures"), 0));
+    return !decision &&
+           (el_str_ends(class, "ForCausalLM") || el_str_ends(class, "ForConditionalGeneration"));
+}
+
+static bool configure(el_profile *model, const el_json *decision, el_error *err)
+{
+    (void)decision;
+    if (model->readout == EL_READOUT_DEFAULT)
+        model->readout = EL_READOUT_LETTERS;
+    return el_use_output_matrix(model, err);
+}
+
+/* Empty if the model has none. */
+static bool read_template(el_str *template, el_checkpoint *checkpoint, el_error *err)
+{
+    const char *text = NULL;
+    const el_json *config = NULL;
+    if (!checkpoint->gguf &&
+        (!el_checkpoint_text(checkpoint, "chat_template.jinja", &text, err) ||
+         !el_checkpoint_json(checkpoint, "tokenizer_config.json", &config, err)))
+        return false;
+    const el_json *stored = checkpoint->gguf
+                                ? el_json_get(checkpoint->settings, "tokenizer.chat_template")
+                                : el_json_get(config, "chat_template");
+    *template = text ? el_str_of(text) : el_json_str(stored);
+    return true;
+}
+
+static bool bind(el_profile *model, el_error *err)
+{
+    chat *own = model->own;
+    el_str template;
+    if (!read_template(&template, &model->checkpoint, err))
+        return false;
+    if (el_control_token(model->tokenizer, el_str_of("<|im_start|>")) < 0 ||
+        (template.size && !el_str_contains(template, "<|im_start|>")))
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "the chat template is not supported, only ChatML (<|im_start|>)");
+    own->thinks = el_control_token(model->tokenizer, el_str_of("<think>")) >= 0 &&
+                  (!template.size || el_str_contains(template, "enable_thinking"));
+    return el_bind_letters(model, "ABCDEFGHIJKLMNOPQRSTUVWXYZ", err);
+}
+
+static void put_close(el_buffer *out, const chat *own)
+{
+    el_put(out, own->thinks ? EL_CHAT_CLOSE EL_NO_THINKING : EL_CHAT_CLOSE);
+}
+
+/* ---- By letters ---- */
+
+static void put_lettered(el_buffer *out, const el_question *q, size_t i)
+{
+    const el_json *description = q->options[i].description;
+    if (q->type == EL_NOUL) {
+        el_put(out, i ? "yes: " : "no: ");
+        el_put_or(out, description, EL_JSON_INDENTED,
+                  el_str_of(i ? "The statement is true." : "The statement is false."));
+    } else if (q->type == EL_SCORE) {
+        el_putf(out, "(level %zu of %zu) ", i, q->option_count - 1);
+        el_put_content(out, description, EL_JSON_INDENTED);
+    } else {
+        el_put_str(out, q->options[i].key);
+        el_put_given(out, ": ", description, EL_JSON_INDENTED);
+    }
+}
+
+static bool plan_letters(el_plan *plan, const el_profile *model, const el_question *q,
+                         el_buffer *text, el_error *err)
+{
+    const chat *own = model->own;
+    el_range tail;
+    if (q->option_count > LETTERS) {
+        el_error_set(err, ELIGO_ERR_REQUEST,
+                     "a chat model read by letters takes at most 26 options, but got %zu; set the "
+                     "readout to names, which takes 255",
+                     q->option_count);
+        err->limit = LETTERS;
+        return el_blame(err, q, "criteria");
+    }
+    el_put(text, "# Criterion\n");
+    el_put_or(text, q->instructions, EL_JSON_INDENTED, el_str_of(EL_NO_INSTRUCTIONS));
+    el_put(text, "\n\n# Options\n");
+    for (size_t letter = 0; letter < q->option_count; letter++) {
+        const size_t i = q->type == EL_NOUL ? 1 - letter : letter; /* yes comes first */
+        el_putf(text, "%c. ", (char)('A' + letter));
+        put_lettered(text, q, i);
+        el_put(text, "\n");
+        if (!el_plan_add_label(plan, own->codes.rows[letter], (el_range){q->first_option + i, 1},
+                               err))
+            return false;
+    }
+    el_putf(text, "\nRespond with only the letter of the %s.",
+            q->type == EL_SCORE ? "level that best matches" : "best option");
+    put_close(text, own);
+    return el_end_tail(&tail, plan, model, q, text, err) &&
+           el_plan_add_prompt(plan, tail, (el_range){0}, 1, err);
+}
+
+/* ---- By names ---- */
+
+static bool plan_names(el_plan *plan, const el_profile *model, const el_question *q,
+                       el_buffer *text, el_error *err)
+{
+    el_range tail, names[EL_MAX_OPTIONS];
+    el_put(text, ": ");
+    el_put_or(text, q->instructions, EL_JSON_SPACED, el_str_of(EL_NO_INSTRUCTIONS));
+    put_close(text, model->own);
+    el_put(text, "Answer:");
+    if (!el_end_tail(&tail, plan, model, q, text, err))
+        return false;
+    for (size_t i = 0; i < q->option_count; i++) {
+        el_put(text, " ");
+        if (q->type == EL_SCORE)
+            el_put_content(text, q->options[i].description, EL_JSON_SPACED);
+        else
+            el_put_str(text,
+                       q->type == EL_CHOICE ? q->options[i].key : el_str_of(i ? "Yes" : "No"));
+        el_put(text, EL_CONTROL("<|im_end|>"));
+        names[i].first = plan->rest.count;
+        if (!el_prompt_flush(text, model->tokenizer, &plan->rest, err))
+            return false;
+        names[i].count = plan->rest.count - names[i].first;
+    }
+    return el_plan_name_tree(plan, q, tail, names, err);
+}
+
+/* ---- Either ---- */
+
+static bool plan_prompts(el_plan *plan, const el_profile *model, const el_request *request,
+                         el_buffer *text, el_error *err)
+{
+    const bool names = model->readout == EL_READOUT_NAMES;
+    el_put(text, names ? EL_CHAT_OPEN("You read the text and answer the question about it.")
+                       : EL_CHAT_OPEN("You are a System One decision model. You read the State and "
+                                      "answer each Question by choosing exactly one of the listed "
+                                      "options. You never explain. You answer with the single "
+                                      "option label only."));
+    if (!el_end_head(plan, model, text, err))
+        return false;
+
+    /* The prompt for letters is defined as two texts. The one for names is a single text, which is
+     * cut after a word, where no token crosses. */
+    el_put(text, names ? "Text:\n" : "# Evidence\n");
+    el_put_content(text, request->state, names ? EL_JSON_SPACED : EL_JSON_INDENTED);
+    el_put(text, names ? "\n\nQuestion" : "\n\n");
+    bool ok = el_end_stem(plan, model, text, err);
+    for (size_t j = 0; ok && j < request->question_count; j++)
+        ok = (names ? plan_names : plan_letters)(plan, model, &request->questions[j], text, err);
+    return ok;
+}
+
+const el_family *el_chat_family(void)
+{
+    static const el_family family = {
+        "chat",       sizeof(chat),        .recognises = recognises, .configure = configure,
+        .bind = bind, .plan = plan_prompts};
+    return &family;
+}

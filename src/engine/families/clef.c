@@ -1,0 +1,176 @@
+/* Clef: one prompt for all questions, whose pieces are tokenized one by one, and the joint head. */
+#include "engine/families/joint_head.h"
+#include "engine/families/letters.h"
+#include "engine/families/vision.h"
+
+#define SYSTEM                                                                                     \
+    "Read the complete state and schema. Decide every field jointly. Each answer must be exactly " \
+    "one of that field's allowed options."
+
+enum { CONTEXT = 16384 };
+
+static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
+{
+    (void)decision;
+    return el_find_tensor(checkpoint, "clef.hidden_norm.weight") != NULL;
+}
+
+/* Under the folder's name, which Ollama's files have too, or llama.cpp's. */
+static bool read_count(size_t *count, const el_checkpoint *checkpoint, const el_json *config,
+                       const char *key, const char *renamed, el_error *err)
+{
+    const el_json *value = config ? el_json_get(config, key + strlen("decision."))
+                                  : el_architecture_setting(checkpoint, key);
+    uint64_t number;
+    if (!el_json_unsigned(value ? value : el_architecture_setting(checkpoint, renamed), &number) ||
+        !number || number > UINT16_MAX)
+        return el_fail(err, ELIGO_ERR_FORMAT, "the joint head's setting %s is missing or malformed",
+                       checkpoint->gguf ? renamed : key + strlen("decision."));
+    *count = number;
+    return true;
+}
+
+static bool configure(el_profile *model, const el_json *decision, el_error *err)
+{
+    el_joint_head *head = model->own;
+    el_checkpoint *c = &model->checkpoint;
+    const el_json *config;
+    (void)decision;
+    model->split = EL_SPLIT_QWEN2; /* whatever a GGUF file says */
+    model->context = el_min(model->context, CONTEXT);
+    head->hidden = model->backbone.width;
+    if (!el_checkpoint_json(c, "joint_head_config.json", &config, err) ||
+        !read_count(&head->heads, c, config, "decision.heads", "decision.head_count", err) ||
+        !read_count(&head->routing_count, c, config, "decision.routing_layers",
+                    "decision.routing_block_count", err) ||
+        !read_count(&head->joint_count, c, config, "decision.layers", "decision.block_count",
+                    err) ||
+        !el_use_output_matrix(model, err))
+        return false;
+    head->lexicon = model->readout_matrix;
+    return head->routing_count + head->joint_count <= EL_MAX_HEAD_LAYERS ||
+           el_fail(err, ELIGO_ERR_UNSUPPORTED, "a joint head of over %d layers is not supported",
+                   EL_MAX_HEAD_LAYERS);
+}
+
+static void load_head(el_profile *model, el_loader *loader)
+{
+    el_load_joint_head(model->own, loader);
+}
+
+/* ---- The prompt ---- */
+
+static void sort_options(el_plan *plan, const el_question *q)
+{
+    size_t *order = plan->order + q->first_option;
+    el_plan_true_first(plan, q);
+    for (size_t i = 1; q->type == EL_CHOICE && i < q->option_count; i++) {
+        size_t k = i;
+        for (; k && el_str_compare(el_shown_option(plan, q, k - 1)->key, q->options[i].key) > 0;
+             k--)
+            order[k] = order[k - 1];
+        order[k] = q->first_option + i;
+    }
+}
+
+static void put_option(el_buffer *out, const el_question *q, const el_option *option)
+{
+    el_put(out, "{");
+    if (q->type == EL_NOUL && !option->description) {
+        el_put_member_text(out, "description",
+                           option == q->options ? "The proposition is false or the answer is no."
+                                                : "The proposition is true or the answer is yes.");
+    } else if (!el_json_is_nothing(option->description)) {
+        el_put(out, "\"description\":");
+        el_put_json(out, option->description, EL_JSON_SORTED);
+    }
+    el_put_json_key(out, el_str_of("option_id"));
+    el_put_json_string(out, option->key);
+    el_put(out, "}");
+}
+
+typedef struct {
+    el_plan *plan;
+    const el_tokenizer *tokenizer;
+    el_buffer *text;
+    el_error *err;
+} writer;
+
+/* Ends the piece that has been written, notes where it lies, and adds a fixed one. */
+static bool end_piece(const writer *w, el_range *place, const char *then)
+{
+    el_tokens *rest = &w->plan->rest;
+    const size_t first = rest->count;
+    if (!el_prompt_flush(w->text, w->tokenizer, rest, w->err))
+        return false;
+    if (place)
+        *place = (el_range){w->plan->stem.count + first, rest->count - first};
+    el_put(w->text, then);
+    return el_prompt_flush(w->text, w->tokenizer, rest, w->err);
+}
+
+static bool add_question(const writer *w, const el_question *q, size_t index)
+{
+    el_putf(w->text, "\nFIELD %zu\nID: ", index + 1);
+    el_put_str(w->text, q->id);
+    el_putf(w->text, "\nTYPE: %s\nINSTRUCTION: ", el_question_type_name(q->type));
+    bool ok = end_piece(w, NULL, "");
+    el_put_or(w->text, q->instructions, EL_JSON_SORTED, q->id);
+    ok = ok && end_piece(w, &w->plan->question_tokens[index], "\nALLOWED OPTIONS:\n");
+    sort_options(w->plan, q);
+    for (size_t k = 0; ok && k < q->option_count; k++) {
+        el_putf(w->text, "OPTION %zu: ", k + 1);
+        ok = end_piece(w, NULL, "");
+        put_option(w->text, q, el_shown_option(w->plan, q, k));
+        ok = ok && end_piece(w, &w->plan->option_tokens[q->first_option + k], "\n");
+    }
+    return ok && end_piece(w, NULL, "END FIELD\n");
+}
+
+static bool plan_prompt(el_plan *plan, const el_profile *model, const el_request *request,
+                        el_buffer *text, el_error *err)
+{
+    const writer w = {plan, model->tokenizer, text, err};
+    plan->kept_width = model->backbone.width;
+    el_put(text, EL_CHAT_OPEN(SYSTEM) "STATE:\n");
+    bool ok = el_end_head(plan, model, text, err) && el_plan_scene(plan, model, text, err);
+    el_put(text, plan->scene.count ? "\n" : "");
+    ok = ok && el_end_stem(plan, model, text, err);
+    el_put_content(text, request->state, EL_JSON_SORTED);
+    ok = ok && el_end_stem(plan, model, text, err) && end_piece(&w, NULL, "\n\nSCHEMA FIELDS:\n");
+    for (size_t i = 0; ok && i < request->question_count; i++)
+        ok = add_question(&w, &request->questions[i], i);
+    return ok && end_piece(&w, NULL, "\n" EL_CHAT_CLOSE EL_NO_THINKING "JOINT SCHEMA DECISIONS:") &&
+           el_plan_add_for_head(plan, NULL, (el_range){0, plan->rest.count}, 0, err);
+}
+
+static bool read_out(const el_reading *r, el_error *err)
+{
+    const el_request *request = r->request;
+    double *logits = el_new(request->option_count, sizeof *logits);
+    bool ok =
+        (logits || el_fail_memory(err)) &&
+        el_run_joint_head(logits, r->model->own, r->plan, request, r->hidden, r->compute, err);
+    for (size_t i = 0; ok && i < request->question_count; i++)
+        ok = el_answer(r, &request->questions[i], logits + request->questions[i].first_option, err);
+    free(logits);
+    return ok;
+}
+
+const el_family *el_clef_family(void)
+{
+    static const el_family family = {
+        "clef",
+        sizeof(el_joint_head),
+        .types = {"clef"},
+        .marker = "joint_head_config.json",
+        .recognises = recognises,
+        .wording = {SYSTEM, "SCHEMA FIELDS:", "ALLOWED OPTIONS:", "JOINT SCHEMA DECISIONS:"},
+        .configure = configure,
+        .load_head = load_head,
+        .plan = plan_prompt,
+        .read_out = read_out,
+        .media = el_qwen_media,
+        .joint = true};
+    return &family;
+}

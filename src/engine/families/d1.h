@@ -1,0 +1,23 @@
+/* The parts of the d1 family. */
+#ifndef EL_D1_H
+#define EL_D1_H
+
+#include "engine/families/family.h"
+
+typedef struct {
+    char text[8];
+} el_d1_code;
+
+/* Adds a label for each option to the plan. For a choice, it gives the codes that they stand under.
+ */
+bool el_d1_add_labels(el_plan *plan, el_d1_code *codes, const el_profile *model,
+                      const el_question *question, el_error *err);
+
+/* The rules of LFM2-VL's processor. */
+const el_media_rules *el_d1_media(void);
+bool el_d1_adjust_media(el_media_rules *rules, el_checkpoint *tower, el_error *err);
+
+/* Puts the scene in the stem as LFM2-VL takes it, after the prompt text so far. */
+bool el_d1_plan_scene(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err);
+
+#endif

@@ -1,0 +1,107 @@
+/* The steps that all families have in common. */
+#include "engine/families/family.h"
+
+#include "base/gguf_names.h"
+#include "engine/families/vision.h"
+
+/* With no arena, it only checks the head's tensors and counts their bytes. */
+static bool load_head(el_profile *model, el_arena *arena, el_error *err)
+{
+    el_loader loader = {&model->checkpoint, arena, err};
+    if (!model->family->load_head)
+        return true;
+    model->family->load_head(model, &loader);
+    if (!arena) {
+        model->head_bytes = loader.bytes;
+        model->readout = EL_READOUT_HEAD;
+    }
+    return !loader.failed;
+}
+
+static bool configure(el_profile *model, const char *named, el_error *err)
+{
+    el_checkpoint *checkpoint = &model->checkpoint;
+    const el_json *decision;
+    if (!el_checkpoint_json(checkpoint, "decision_config.json", &decision, err) ||
+        !el_find_family(model, decision, named, err))
+        return false;
+    const el_family *family = model->family;
+    if (model->readout != EL_READOUT_DEFAULT && family != el_chat_family())
+        return el_fail(
+            err, ELIGO_ERR_ARGUMENT,
+            "the readout option is for ordinary chat models; %s has a readout of its own",
+            family->name);
+    model->own = el_new(1, family->own_size);
+    model->joint = family->joint;
+    model->context = model->backbone.context;
+    return (model->own || el_fail_memory(err)) &&
+           el_backbone_bind(&model->backbone, checkpoint, err) &&
+           el_read_calibration(&model->calibration, checkpoint, err) &&
+           (!family->configure || family->configure(model, decision, err)) &&
+           load_head(model, NULL, err);
+}
+
+static bool in_model(const el_profile *model, el_error *err)
+{
+    const char *path = model->checkpoint.path;
+    return !el_str_starts(el_str_of(err->message), path) && el_fail_in(err, "%s", path);
+}
+
+bool el_profile_open(el_profile *model, const char *path, el_profile_options options, el_error *err)
+{
+    *model = (el_profile){.split = EL_SPLIT_FROM_FILE, .readout = options.readout};
+    if (!el_checkpoint_open(&model->checkpoint, path, options.base, err))
+        return false;
+    if (!el_backbone_read_settings(&model->backbone, &model->checkpoint, err) ||
+        !configure(model, options.family, err))
+        return in_model(model, err);
+    if (!model->name)
+        model->name =
+            el_arena_copy(&model->checkpoint.names, el_path_model_name(model->checkpoint.path));
+    return (model->name || el_fail_memory(err)) && el_find_tower(model, options.projector, err);
+}
+
+static bool open_tokenizer(el_profile *model, el_error *err)
+{
+    el_checkpoint *checkpoint = &model->checkpoint;
+    const size_t ids = model->backbone.vocabulary;
+    const el_json *json, *config;
+    if (checkpoint->gguf)
+        return el_tokenizer_from_gguf(&model->tokenizer, checkpoint->settings, model->split, ids,
+                                      err);
+    if (!el_checkpoint_json(checkpoint, "tokenizer.json", &json, err) ||
+        !el_checkpoint_json(checkpoint, "tokenizer_config.json", &config, err))
+        return false;
+    if (!json)
+        return el_fail(err, ELIGO_ERR_NOT_FOUND, "the folder has no tokenizer.json");
+    return el_tokenizer_from_json(&model->tokenizer, json, config, model->split, ids, err);
+}
+
+bool el_profile_load(el_profile *model, el_error *err)
+{
+    const bool ok = open_tokenizer(model, err) &&
+                    (!model->family->bind || model->family->bind(model, err)) &&
+                    load_head(model, &model->head, err);
+    el_checkpoint_drop_settings(&model->checkpoint);
+    return ok || in_model(model, err);
+}
+
+void el_profile_close(el_profile *model)
+{
+    free(model->own);
+    free(model->tower);
+    el_arena_free(&model->head);
+    el_checkpoint_close(&model->projector);
+    el_tokenizer_close(model->tokenizer);
+    el_backbone_free(&model->backbone);
+    el_checkpoint_close(&model->checkpoint);
+}
+
+bool el_profile_plan(el_plan *plan, const el_profile *model, const el_request *request,
+                     el_error *err)
+{
+    el_buffer text = {0};
+    const bool ok = model->family->plan(plan, model, request, &text, err);
+    el_buffer_free(&text);
+    return ok;
+}

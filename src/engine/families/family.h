@@ -1,0 +1,144 @@
+/* A family of models: how to recognise one, and how it turns a request into a plan. */
+#ifndef EL_FAMILY_H
+#define EL_FAMILY_H
+
+#include "engine/families/calibration.h"
+#include "engine/families/head.h"
+#include "engine/families/plan.h"
+#include "engine/weights/backbone.h"
+#include "engine/weights/tower.h"
+
+#define EL_FAMILY_NAMES \
+    "d3, clef, nimble, tev1, openjev, lev, pplx-v1, pplx-v1.2, kev, decision2, d1, chat"
+
+typedef enum {
+    EL_READOUT_DEFAULT,
+    EL_READOUT_LETTERS,
+    EL_READOUT_NAMES,
+    EL_READOUT_HEAD
+} el_readout;
+
+typedef struct el_family el_family;
+
+/* A model as its family sees it. It does not change once it is loaded. */
+typedef struct {
+    el_checkpoint checkpoint;
+    el_backbone backbone;
+    el_tokenizer *tokenizer;
+
+    const el_family *family;
+    void *own; /* the family's settings */
+    const char *name;
+    el_mask mask;
+    bool joint; /* a question's answer depends on the others */
+    el_split split;
+    size_t context;
+    el_calibration calibration;
+    el_readout readout;
+    const el_tensor *readout_matrix;
+    el_arena head;
+    size_t head_bytes;
+
+    el_checkpoint projector; /* empty unless the tower has a file of its own */
+    el_tower *tower;
+    el_media_rules media;
+    el_error blindness; /* if there is no tower, why */
+} el_profile;
+
+/* A prompt that has run. */
+typedef struct {
+    el_plan *plan;
+    const el_profile *model;
+    const el_request *request;
+    const el_prompt *prompt;
+    const float *hidden; /* the rows that it wants */
+    el_compute compute;
+} el_reading;
+
+/* Any but the name and `plan` may be left out. */
+struct el_family {
+    const char *name;
+    size_t own_size;
+    bool joint;
+
+    const char *types[2]; /* the values of decision.type that mark its GGUF files */
+    const char *marker;   /* a file that marks its folders */
+    /* For any other mark. `decision` is a folder's decision_config.json, or NULL. */
+    bool (*recognises)(el_checkpoint *checkpoint, const el_json *decision);
+    const char *wording[6]; /* what a GGUF file's template must say, if it has one */
+
+    /* Reads what the headers say. Until then, the mask is causal. */
+    bool (*configure)(el_profile *model, const el_json *decision, el_error *err);
+    /* Called once to check the head's tensors, and once to read them. */
+    void (*load_head)(el_profile *model, el_loader *loader);
+    /* Reads what needs the tokenizer. */
+    bool (*bind)(el_profile *model, el_error *err);
+
+    /* `text` is an empty buffer to write prompts in. */
+    bool (*plan)(el_plan *plan, const el_profile *model, const el_request *request, el_buffer *text,
+                 el_error *err);
+    /* In place of multiplying the labels' chances into the options. */
+    bool (*read_out)(const el_reading *reading, el_error *err);
+    const el_media_rules *(*media)(void);
+    /* Changes those rules as the files of the tower say. */
+    bool (*adjust_media)(el_media_rules *rules, el_checkpoint *tower, el_error *err);
+};
+
+const el_family *el_d3_family(void);
+const el_family *el_clef_family(void);
+const el_family *el_nimble_family(void);
+const el_family *el_tev1_family(void);
+const el_family *el_openjev_family(void);
+const el_family *el_lev_family(void);
+const el_family *el_pplx_family(void);
+const el_family *el_pplx_joint_family(void);
+const el_family *el_kev_family(void);
+const el_family *el_decision2_family(void);
+const el_family *el_d1_family(void);
+const el_family *el_chat_family(void);
+
+/* Sets model->family from its files. `named` is the user's word for it, or NULL. */
+bool el_find_family(el_profile *model, const el_json *decision, const char *named, el_error *err);
+
+/* What a user may say about a model. */
+typedef struct {
+    el_readout readout;
+    const char *projector; /* NULL for the model's own */
+    const char *family, *base;
+} el_profile_options;
+
+/* Reads and checks a model's headers. Close the profile even after a failure. */
+bool el_profile_open(el_profile *model, const char *path, el_profile_options options,
+                     el_error *err);
+/* Adds the tokenizer and the head. The checkpoint's settings are gone afterwards. */
+bool el_profile_load(el_profile *model, el_error *err);
+void el_profile_close(el_profile *model);
+
+/* Adds the prompts to a plan that has been begun, and has its scene. */
+bool el_profile_plan(el_plan *plan, const el_profile *model, const el_request *request,
+                     el_error *err);
+
+/* ---- Reading out ---- */
+
+/* Applies a prompt's rows to the plan's probabilities. Prompts must come in the plan's order. */
+bool el_read_out(const el_reading *reading, el_error *err);
+
+/* A wanted row, by its token's place in the prompt. */
+const float *el_row_at(const el_reading *reading, size_t token);
+
+/* The rows at the end of each option of the prompt's question, and then its last row. */
+const float *el_option_ends(el_head_run *run, const el_reading *reading);
+
+/* A row of the readout matrix times one of the backbone's. */
+bool el_logit(double *logit, const el_profile *model, size_t row, const float *hidden,
+              el_error *err);
+
+/* The softmax over the prompt's labels. */
+bool el_label_chances(double *chances, const el_reading *reading, el_error *err);
+
+/* Calibrates a question's logits, which come in the order of plan->order, and takes their softmax.
+ */
+bool el_answer(const el_reading *reading, const el_question *question, double *logits,
+               el_error *err);
+
+#endif

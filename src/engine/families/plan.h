@@ -1,0 +1,117 @@
+/* What a family makes of a request: prompts, and how their last rows become probabilities.
+ *
+ * A prompt is the plan's stem, then a tail, then a path. Its labels are rows of the readout matrix.
+ * The softmax over their logits multiplies into the options that each label stands for. A family
+ * with a head reads more rows instead, and notes where the questions and options lie among them. */
+#ifndef EL_PLAN_H
+#define EL_PLAN_H
+
+#include "engine/backends/backend.h"
+#include "engine/media/scene.h"
+#include "engine/text/tokenizer.h"
+#include "protocol/request.h"
+
+typedef struct {
+    size_t first, count;
+} el_range;
+
+typedef struct {
+    size_t row;
+    el_range options; /* of el_plan.order */
+    double bias;
+    size_t other_rows[2], other_count; /* of other spellings; the largest logit counts */
+} el_label;
+
+typedef struct {
+    el_range tail, path; /* of el_plan.rest */
+    el_range labels;
+    double temperature;
+    size_t want;                 /* how many of its last rows are read */
+    const el_question *question; /* NULL if its labels say all, or if it asks them all */
+} el_prompt;
+
+typedef struct {
+    el_tokens stem, rest;
+    size_t head; /* the stem's leading tokens that all requests have */
+    el_scene scene;
+    el_grids
+        grids; /* where the stem has the scene's pictures; the engine gives them their sights */
+    el_prompt *prompts;
+    size_t prompt_count, prompt_capacity;
+    el_label *labels;
+    size_t label_count, label_capacity;
+
+    /* By the options' places in the request */
+    size_t *order;         /* at first 0, 1, 2, ... */
+    double *probabilities; /* at first 1 */
+
+    /* For a head: tokens of their prompt, by question, and by the options' places in `order` */
+    el_range *question_tokens, *option_tokens;
+    size_t kept_width; /* if not 0, all rows are read, so a cached prefix keeps so many floats of
+                          each */
+
+    size_t context, input_tokens;
+} el_plan;
+
+/* Free the plan even after a failure. */
+bool el_plan_init(el_plan *plan, const el_request *request, size_t context, el_error *err);
+void el_plan_free(el_plan *plan);
+
+/* Appends the tokens of the scene's next picture to the stem. */
+bool el_plan_add_grid(el_plan *plan, el_error *err);
+
+/* What tells apart the pictures whose grids start at this token of the stem. */
+const el_digest *el_plan_key_at(const el_plan *plan, size_t token);
+
+/* Fails if the stem and `more` tokens are over the context. `question` is NULL for the stem. */
+bool el_plan_check_length(const el_plan *plan, const el_question *question, size_t more,
+                          el_error *err);
+
+/* The same for a prompt that holds all the questions. */
+bool el_plan_check_joint_length(const el_plan *plan, size_t length, el_error *err);
+
+/* Labels are added first, and the next prompt takes them. A prompt with one label is left out,
+ * since its answer is known. */
+bool el_plan_add_label(el_plan *plan, size_t row, el_range options, el_error *err);
+bool el_plan_add_prompt(el_plan *plan, el_range tail, el_range path, double temperature,
+                        el_error *err);
+
+/* Adds a prompt without labels, whose rows from token `from` on are read. `question` is NULL if it
+ * asks them all. */
+bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range tail, size_t from,
+                          el_error *err);
+
+/* For a head that reads the end of each option, in a tail that starts at `first` of plan->rest. The
+ * first notes that the option in place k has just ended, and the second that the tail has. */
+void el_plan_end_option(el_plan *plan, const el_question *question, size_t k, size_t first);
+bool el_plan_add_for_options(el_plan *plan, const el_question *question, size_t first,
+                             el_error *err);
+
+/* Swaps the places in `order` of a noul's options, so that "true" comes first. */
+void el_plan_true_first(el_plan *plan, const el_question *question);
+
+/* The option that the prompt shows in place k. */
+static inline const el_option *el_shown_option(const el_plan *plan, const el_question *question,
+                                               size_t k)
+{
+    return &question->options[plan->order[question->first_option + k] - question->first_option];
+}
+
+void el_softmax(double *values, size_t count, double temperature);
+
+static inline size_t el_prompt_length(const el_plan *plan, const el_prompt *prompt)
+{
+    return plan->stem.count + prompt->tail.count + prompt->path.count;
+}
+
+static inline int32_t el_prompt_token(const el_plan *plan, const el_prompt *prompt, size_t position)
+{
+    if (position < plan->stem.count)
+        return plan->stem.ids[position];
+    position -= plan->stem.count;
+    return plan->rest
+        .ids[position < prompt->tail.count ? prompt->tail.first + position
+                                           : prompt->path.first + position - prompt->tail.count];
+}
+
+#endif

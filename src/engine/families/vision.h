@@ -1,0 +1,18 @@
+/* What families that see have in common. */
+#ifndef EL_VISION_H
+#define EL_VISION_H
+
+#include "engine/families/family.h"
+
+/* The rules of Qwen's own processor, without and with video. */
+const el_media_rules *el_qwen_images(void);
+const el_media_rules *el_qwen_media(void);
+
+/* Sets the model's tower, or else its blindness: a tower that is missing or damaged keeps nobody
+ * from asking about text. A `projector` that the user has named must work. */
+bool el_find_tower(el_profile *model, const char *projector, el_error *err);
+
+/* Puts the scene in the stem as Qwen's models take it, after the prompt text so far. */
+bool el_plan_scene(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err);
+
+#endif

@@ -1,0 +1,126 @@
+#include "engine/kernels/matrix.h"
+
+#include "base/memory.h"
+
+el_type el_kept_type(el_type source, el_precision precision)
+{
+    return precision == EL_PRECISION_INT8 && !el_type_of(source)->code_bits ? EL_Q8_0 : source;
+}
+
+bool el_precision_uses(el_precision precision, el_form form)
+{
+    if (precision == EL_PRECISION_INT8)
+        return form == EL_FORM_Q8 || form == EL_FORM_QUADS;
+    return form == (precision == EL_PRECISION_BF16 ? EL_FORM_BF16 : EL_FORM_F32);
+}
+
+el_matrix el_matrix_plan(const el_kernels *kernels, el_type source, el_precision precision,
+                         size_t rows, size_t columns)
+{
+    el_matrix matrix = {el_kept_type(source, precision), EL_FORM_F32, rows, columns, NULL};
+    if (precision == EL_PRECISION_BF16)
+        matrix.form = EL_FORM_BF16;
+    if (precision == EL_PRECISION_INT8)
+        matrix.form =
+            el_type_of(matrix.type)->code_bits == 8 ? kernels->form_for_8_bits : EL_FORM_Q8;
+    return matrix;
+}
+
+size_t el_matrix_panels(const el_matrix *matrix)
+{
+    return el_div_up(matrix->rows, EL_PANEL);
+}
+
+static size_t panel_size(const el_matrix *matrix, size_t columns)
+{
+    return EL_PANEL * el_type_size(matrix->type, columns);
+}
+
+size_t el_matrix_size(const el_matrix *matrix)
+{
+    return el_matrix_panels(matrix) * panel_size(matrix, matrix->columns);
+}
+
+static uint8_t *slice_of(const el_matrix *matrix, size_t panel, size_t column)
+{
+    return matrix->data + panel * panel_size(matrix, matrix->columns) + panel_size(matrix, column);
+}
+
+void el_matrix_pack(const el_kernels *kernels, const el_matrix *matrix, size_t panel,
+                    el_type source_type, const void *source, el_product_scratch *scratch)
+{
+    const size_t stride = el_type_size(source_type, matrix->columns);
+    const size_t count = el_min(EL_PANEL, matrix->rows - panel * EL_PANEL);
+    const uint8_t *rows = (const uint8_t *)source + panel * EL_PANEL * stride;
+    /* Memory gives one stream far faster than the 32 that packing reads. */
+    for (size_t at = 0; at < count * stride; at += 64)
+        (void)*(const volatile uint8_t *)(rows + at);
+    if (matrix->type == source_type) {
+        el_pack_panel(slice_of(matrix, panel, 0), source_type, rows, stride, count,
+                      matrix->columns);
+        return;
+    }
+    const size_t slice = EL_SLICE / 2; /* as many 32-bit values as scratch->pairs holds */
+    for (size_t at = 0; at < matrix->columns; at += slice) {
+        const size_t columns = el_min(slice, matrix->columns - at);
+        el_pack_panel(scratch->pairs, source_type, rows + el_type_size(source_type, at), stride,
+                      count, columns);
+        kernels->expand(scratch, source_type, scratch->pairs, columns / EL_GROUP);
+        kernels->quantize((void *)slice_of(matrix, panel, at), scratch, columns / EL_GROUP);
+    }
+}
+
+static size_t form_size(el_form form, size_t count)
+{
+    static const size_t group_size[EL_FORM_COUNT] = {EL_GROUP * sizeof(float),
+                                                     EL_GROUP * sizeof(uint16_t),
+                                                     sizeof(el_q8_block), sizeof(el_quad_block)};
+    return count / EL_GROUP * group_size[form];
+}
+
+size_t el_input_stride(el_form form, size_t width)
+{
+    /* An odd number of cache lines keeps the rows of a tile in different cache sets. */
+    return (el_div_up(form_size(form, width), 64) | 1) * 64;
+}
+
+static uint8_t *input_at(const el_input *input, el_form form, size_t row, size_t column)
+{
+    return input->data[form] + row * el_input_stride(form, input->width) + form_size(form, column);
+}
+
+void el_input_set(const el_kernels *kernels, const el_input *input, size_t row, size_t column,
+                  const float *x, size_t count)
+{
+    for (el_form form = 0; form < EL_FORM_COUNT; form++)
+        if (input->data[form])
+            kernels->encode[form](input_at(input, form, row, column), x, count);
+}
+
+void el_multiply(const el_kernels *kernels, float *out, size_t out_stride, bool add,
+                 const el_input *input, const el_matrix *matrix, el_region region,
+                 el_product_scratch *scratch)
+{
+    /* The slices depend on the matrix alone, and so does the order of every sum. */
+    const size_t slice =
+        el_precision_uses(EL_PRECISION_INT8, matrix->form) ? EL_SLICE : EL_SLICE / 2;
+    const size_t first = region.column / EL_PANEL, end = first + region.columns / EL_PANEL;
+    el_product p = {.type = matrix->type,
+                    .in_stride = el_input_stride(matrix->form, input->width),
+                    .rows = region.rows,
+                    .out_stride = out_stride,
+                    .scratch = scratch};
+    for (size_t at = 0; at < matrix->columns; at += slice) {
+        p.groups = el_min(slice, matrix->columns - at) / EL_GROUP;
+        p.in = input_at(input, matrix->form, region.row, at);
+        p.add = add || at > 0;
+        for (size_t panel = first; panel < end; panel++) {
+            const size_t next_at = panel + 1 < end ? at : el_min(at + slice, matrix->columns);
+            p.next = slice_of(matrix, panel + 1 < end ? panel + 1 : first, next_at);
+            p.next_size = panel_size(matrix, el_min(slice, matrix->columns - next_at));
+            p.weights = slice_of(matrix, panel, at);
+            p.out = out + (panel - first) * EL_PANEL;
+            kernels->product[matrix->form](&p);
+        }
+    }
+}

@@ -1,0 +1,25 @@
+/* Every kernel that needs no more than simd.h. */
+#include "engine/kernels/vector/elementwise.h"
+#include "engine/kernels/vector/unpack.h"
+
+/* These build on the two above. */
+#include "engine/kernels/vector/attention.h"
+#include "engine/kernels/vector/delta_rule.h"
+#include "engine/kernels/vector/product_f32.h"
+
+static void fill_vector(el_kernels *kernels)
+{
+    kernels->expand = expand;
+    kernels->quantize = quantize;
+    kernels->encode[EL_FORM_Q8] = encode_q8;
+    kernels->product[EL_FORM_F32] = product_f32;
+    kernels->rms_norm = rms_norm;
+    kernels->layer_norm = layer_norm;
+    kernels->gelu = gelu;
+    kernels->add = add;
+    kernels->silu_gate = silu_gate;
+    kernels->sigmoid_gate = sigmoid_gate;
+    kernels->conv_silu = conv_silu;
+    kernels->delta_rule = delta_rule;
+    kernels->float_attention.attend = kernels->int8_attention.attend = attend;
+}

@@ -1,0 +1,92 @@
+/* The product for codes of 6 bits or fewer, whose products with 8-bit activations can be summed in
+ * 16 bits for a while. It is part of products_16.h. */
+#include "engine/kernels/vector/product.h"
+
+enum { PANEL_VECTORS = EL_PANEL / LANES };
+
+/* The constants that a kernel is compiled for. */
+typedef struct {
+    size_t run; /* steps whose products can be added in 16 bits: 2 * 127 * code * run < 32768 */
+    bool halves, minimum;
+} narrow_kind;
+
+/* The sums of code * activation over `steps` steps, for the whole panel. */
+INLINE void narrow_sums(vi sum[PANEL_VECTORS], const uint32_t (*codes)[EL_PANEL], const int8_t *x,
+                        size_t steps, size_t run)
+{
+    vi pairs[PANEL_VECTORS];
+    UNROLLED (s, steps) {
+        const vi four = vi_broadcast(x + 4 * s);
+        UNROLLED (j, PANEL_VECTORS) {
+            const vi more = vi_byte_pairs(vu_load(&codes[s][j * LANES]), four);
+            pairs[j] = s % run ? vi_add_16(pairs[j], more) : more;
+            __asm__ volatile("" : "+v"(pairs[j]));
+            if (s % run == run - 1)
+                sum[j] = vi_dot2(sum[j], (vu)pairs[j], 0x10001 + (vi){0});
+        }
+    }
+}
+
+INLINE void narrow_row(const el_product *p, narrow_kind kind, fetcher *f, int shift, size_t row)
+{
+    const el_q8_block *x = (const void *)(p->in + row * p->in_stride);
+    const size_t parts = kind.halves ? 2 : 1, steps = EL_STEPS / parts;
+    vf total[PANEL_VECTORS] = {{0}};
+    for (size_t g = 0; g < p->groups; g++) {
+        const el_coded_group *w = &p->scratch->coded[g];
+        fetch_some(f);
+        UNROLLED (h, parts) {
+            const vi bias = vi_broadcast(kind.halves ? &x[g].half_bias[h] : &x[g].bias);
+            vi sum[PANEL_VECTORS];
+            UNROLLED (j, PANEL_VECTORS)
+                sum[j] = kind.minimum ? (vi){0} : bias >> shift;
+            narrow_sums(sum, w->codes + h * steps, x[g].value + 4 * h * steps, steps, kind.run);
+            const vf scale = vf_set(x[g].scale), less = vf_from_int(bias >> 7);
+            UNROLLED (j, PANEL_VECTORS) {
+                vf part = vf_from_int(sum[j]) * vf_load(&w->scale[h][j * LANES]);
+                if (kind.minimum)
+                    part = vf_fma(less, vf_load(&w->minimum[h][j * LANES]), part);
+                total[j] = vf_fma(part, scale, total[j]);
+            }
+        }
+    }
+    UNROLLED (j, PANEL_VECTORS / 2)
+        put_sums(p, row, 1, 2 * j * LANES, (vf[][2]){{total[2 * j], total[2 * j + 1]}});
+}
+
+INLINE void narrow_panel(const el_product *p, narrow_kind kind)
+{
+    /* A bias is -128 times a sum, and a type's zero is a power of two. */
+    const int shift = kind.minimum ? 0 : 7 - __builtin_ctz((unsigned)el_type_of(p->type)->zero);
+    fetcher f = plan_fetches(p, p->rows * p->groups);
+    for (size_t row = 0; row < p->rows; row++)
+        narrow_row(p, kind, &f, shift, row);
+}
+
+static void product_narrow(const el_product *p)
+{
+    unpack(p->scratch->coded, p->type, p->weights, p->groups, 0);
+    switch (p->type) {
+    case EL_Q2_K:
+        narrow_panel(p, (narrow_kind){4, .halves = true, .minimum = true});
+        break;
+    case EL_Q3_K:
+        narrow_panel(p, (narrow_kind){4, .halves = true});
+        break;
+    case EL_Q4_0:
+        narrow_panel(p, (narrow_kind){.run = 8});
+        break;
+    case EL_Q4_K:
+        narrow_panel(p, (narrow_kind){8, .minimum = true});
+        break;
+    case EL_Q5_K:
+        narrow_panel(p, (narrow_kind){4, .minimum = true});
+        break;
+    case EL_Q6_K:
+        narrow_panel(p, (narrow_kind){2, .halves = true});
+        break;
+    default: /* five bits: Q5_0 and IQ3_S */
+        narrow_panel(p, (narrow_kind){.run = 4});
+        break;
+    }
+}

@@ -1,0 +1,154 @@
+#include "engine/media/medium.h"
+
+#include "base/encoding.h"
+#include "engine/media/photo.h"
+
+static bool begin(el_medium **medium, char *memory, size_t size, el_error *err)
+{
+    *medium = el_new(1, sizeof **medium);
+    if (!*medium) {
+        free(memory);
+        return el_fail_memory(err);
+    }
+    **medium = (el_medium){.references = 1, .bytes = {memory, size}, .memory = memory};
+    return true;
+}
+
+static bool end(el_medium **medium, bool ok)
+{
+    if (!ok) {
+        el_medium_release(*medium);
+        *medium = NULL;
+    }
+    return ok;
+}
+
+/* The size is part of it, since the same pixels can be laid out in several. */
+static bool take_digest(el_medium *m, el_error *err)
+{
+    const uint64_t head[] = {m->kind, m->raster.size.width, m->raster.size.height};
+    return el_digest_of(&m->digest, (el_str){(const char *)head, sizeof head}, m->bytes, err);
+}
+
+static bool read_header(el_medium *m, el_error *err)
+{
+    if (!el_format_of(&m->format, m->bytes, err))
+        return false;
+    m->kind = el_format_is_video(m->format) ? EL_VIDEO_FILE : EL_PHOTO_FILE;
+    if (m->kind == EL_VIDEO_FILE)
+        return true;
+    return (m->format == EL_PNG    ? el_png_header
+            : m->format == EL_JPEG ? el_jpeg_header
+                                   : el_webp_header)(&m->raster, m->bytes, err) &&
+           take_digest(m, err);
+}
+
+bool el_medium_of_file_bytes(el_medium **medium, char *memory, size_t size, el_error *err)
+{
+    return begin(medium, memory, size, err) && end(medium, read_header(*medium, err));
+}
+
+bool el_medium_of_pixels(el_medium **medium, char *memory, el_size size, el_error *err)
+{
+    if (!begin(medium, memory, 3 * size.width * size.height, err))
+        return false;
+    (*medium)->kind = EL_PIXELS;
+    (*medium)->raster.size = size;
+    return end(medium, take_digest(*medium, err));
+}
+
+/* A video on a disk stays there. All else is read, so that it cannot change under its digest. */
+static bool load(el_medium *m, const char *path, el_error *err)
+{
+    const bool piped = strcmp(path, "-") == 0;
+    if (!piped && el_path_is_regular(path)) {
+        if (!el_file_open(&m->file, path, err))
+            return false;
+        m->bytes = (el_str){(const char *)m->file->data, m->file->size};
+        if (!el_format_of(&m->format, m->bytes, err))
+            return el_fail_in(err, "%s", path);
+        if (el_format_is_video(m->format))
+            return true;
+        el_file_close(m->file);
+        m->file = NULL;
+    }
+    el_buffer content = {0};
+    const bool ok = el_read_file(&content, piped ? NULL : path, EL_MAX_MEDIUM_BYTES, err);
+    m->memory = content.data;
+    m->bytes = el_buffer_str(&content);
+    return ok;
+}
+
+bool el_medium_of_path(el_medium **medium, const char *path, el_error *err)
+{
+    if (!begin(medium, NULL, 0, err))
+        return false;
+    el_medium *m = *medium;
+    m->name = el_copy(el_str_of(el_input_name(path)));
+    return end(medium, (m->name || el_fail_memory(err)) && load(m, path, err) &&
+                           (read_header(m, err) || el_fail_in(err, "%s", m->name)));
+}
+
+static bool check_frames(el_medium *const *frames, size_t count, el_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (el_medium_is_video(frames[i]))
+            return el_fail_media(err, "frame %zu is a video; each must be an image", i);
+        const el_size size = el_upright_size(frames[i]), first = el_upright_size(frames[0]);
+        if (size.width != first.width || size.height != first.height)
+            return el_fail_media(err, "frame %zu is %zu x %zu pixels, but the first is %zu x %zu",
+                                 i, size.width, size.height, first.width, first.height);
+    }
+    return count || el_fail_media(err, "the list of frames is empty");
+}
+
+bool el_medium_of_frames(el_medium **medium, el_medium *const *frames, size_t count, double rate,
+                         el_error *err)
+{
+    *medium = NULL;
+    if (!check_frames(frames, count, err) || !begin(medium, NULL, 0, err))
+        return false;
+    el_medium *m = *medium;
+    m->kind = EL_FRAME_LIST;
+    m->rate = rate;
+    m->frames = el_new(count, sizeof(el_medium *));
+    for (; m->frames && m->frame_count < count; m->frame_count++)
+        m->frames[m->frame_count] = el_medium_hold(frames[m->frame_count]);
+    return end(medium, m->frames || el_fail_memory(err));
+}
+
+el_medium *el_medium_hold(el_medium *medium)
+{
+    medium->references++;
+    return medium;
+}
+
+void el_medium_release(el_medium *medium)
+{
+    if (!medium || --medium->references)
+        return;
+    for (size_t i = 0; i < medium->frame_count; i++)
+        el_medium_release(medium->frames[i]);
+    el_file_close(medium->file);
+    free(medium->frames);
+    free(medium->memory);
+    free(medium->name);
+    free(medium);
+}
+
+bool el_medium_draw(uint8_t *out, const el_medium *image, el_size size, el_filter filter,
+                    el_stop stop, el_error *err)
+{
+    const el_size stored = image->raster.size;
+    el_resizer *resizer;
+    if (!el_resizer_open(&resizer, out, image->raster, size, filter, err))
+        return false;
+    for (size_t y = 0; image->kind == EL_PIXELS && y < stored.height; y++)
+        el_resizer_add(resizer, (const uint8_t *)image->bytes.data + 3 * y * stored.width);
+    const bool ok = image->kind == EL_PIXELS ||
+                    (image->format == EL_PNG    ? el_png_read
+                     : image->format == EL_JPEG ? el_jpeg_read
+                                                : el_webp_read)(resizer, image->bytes, stop, err);
+    el_resizer_close(resizer);
+    return ok;
+}

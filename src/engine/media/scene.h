@@ -1,0 +1,66 @@
+/* What a model sees of a request's media: a row of pictures, each of which is an image, a tile of
+ * one, or a pair of a video's frames. Photos are not decoded until a picture is drawn, which a
+ * cache can spare. */
+#ifndef EL_SCENE_H
+#define EL_SCENE_H
+
+#include "engine/media/medium.h"
+#include "engine/media/tiling.h"
+
+/* A family's way of reading media. */
+typedef struct {
+    size_t least_pixels, most_pixels; /* of an image */
+    size_t least_video_pixels;        /* of a video's frames together */
+    size_t most_frame_pixels;
+    double rate;                      /* frames taken for each second */
+    size_t least_frames, most_frames; /* both 0 if it reads no video */
+    double most_seconds;
+    size_t most_video_tokens; /* of all videos together */
+    size_t most_video_pixels; /* of a video's frames together, or 0 */
+    bool counts_frames;       /* of a file, where OpenCV estimates their number from its duration */
+    double list_rate; /* of a list of frames that gives none; if 0, its frames are all taken */
+    el_filter filter;
+    el_tiling tiling;
+} el_media_rules;
+
+typedef struct {
+    el_medium *frames[2]; /* an image is both */
+    el_size size;
+    el_digest key; /* of the frames' content, the size and the tile */
+    size_t source; /* which of the request's media it is from */
+    bool in_video;
+    double seconds; /* from the video's start */
+    el_filter filter;
+    el_size tiles, place; /* how many its image has across and down, and which it is; or 0 */
+} el_picture;
+
+/* Zeroed, it is empty. */
+typedef struct {
+    el_picture *pictures;
+    size_t count, capacity;
+    size_t video_tokens;
+} el_scene;
+
+bool el_scene_add(el_scene *scene, el_medium *medium, size_t source, const el_media_rules *rules,
+                  el_stop stop, el_error *err);
+void el_scene_free(el_scene *scene);
+
+/* The numbers of the frames to read of a video file with `total` at this rate; returns how many. */
+size_t el_choose_frames(size_t *numbers, size_t total, double rate, const el_media_rules *rules);
+
+static inline bool el_picture_is_still(const el_picture *picture)
+{
+    return el_digest_compare(&picture->frames[0]->digest, &picture->frames[1]->digest) == 0;
+}
+
+/* The resized image that a scene's last tile was cut from. Zeroed, it is empty; free `rgb`. */
+typedef struct {
+    uint8_t *rgb;
+    size_t source;
+} el_canvas;
+
+/* Gives the RGB pixels of its frames, or of one if it is still. The caller frees them. */
+bool el_picture_draw(uint8_t **pixels, const el_picture *picture, el_canvas *canvas, el_stop stop,
+                     el_error *err);
+
+#endif

@@ -1,0 +1,242 @@
+#include "engine/runtime/batch.h"
+
+#include <string.h>
+
+/* Keeping a prefix costs about as much as running a few tokens. */
+enum { WORTH_KEEPING = 16 };
+
+static size_t length_of(const el_batch_item *item)
+{
+    return el_prompt_length(item->plan, item->prompt);
+}
+
+/* -1 past the end. */
+static int32_t token_of(const el_batch_item *item, size_t position)
+{
+    return position < length_of(item) ? el_prompt_token(item->plan, item->prompt, position) : -1;
+}
+
+/* Orders two prompts that agree before `position` by what they have there. Pictures differ by their
+ * content, so prompts never fork inside one. */
+static int compare_at(const el_batch_item *a, const el_batch_item *b, size_t position)
+{
+    const int32_t first = token_of(a, position), second = token_of(b, position);
+    if (first == EL_GRID_START && second == EL_GRID_START)
+        return el_digest_compare(el_plan_key_at(a->plan, position),
+                                 el_plan_key_at(b->plan, position));
+    return (first > second) - (first < second);
+}
+
+static size_t common_length(const el_batch_item *a, const el_batch_item *b)
+{
+    size_t count = a->plan == b->plan ? a->plan->stem.count : 0;
+    while (count < length_of(a) && compare_at(a, b, count) == 0)
+        count++;
+    return count;
+}
+
+bool el_batch_add(el_batch *batch, const el_plan *plan, const el_prompt *prompt, void *owner)
+{
+    const el_batch_item item = {plan, prompt, owner, NULL, NULL};
+    const bool follows = batch->count && batch->items[batch->count - 1].plan == plan;
+    const size_t added = !batch->count ? 0 : length_of(&item) - (follows ? plan->stem.count : 0);
+    if (batch->count == EL_BATCH_PROMPTS || batch->tokens + added > EL_BATCH_TOKENS)
+        return false;
+    batch->items[batch->count++] = item;
+    batch->tokens += added;
+    return true;
+}
+
+static bool starts_a_plan(const el_batch *batch, const el_batch_item *item)
+{
+    return item == batch->items || item[-1].plan != item->plan;
+}
+
+size_t el_batch_rows(const el_batch *batch, el_mask mask)
+{
+    size_t rows = 0;
+    for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++)
+        rows += length_of(item) -
+                (mask == EL_MASK_FULL || starts_a_plan(batch, item) ? 0 : item->plan->stem.count);
+    return rows;
+}
+
+/* ---- The tree ---- */
+
+typedef struct {
+    el_batch *batch;
+    el_cache *cache;
+    const el_backend *backend;
+    bool blocks;
+    size_t width;
+    size_t ids, rows; /* used so far */
+} packer;
+
+/* Items next to one another in sorted order, which are the same up to `position`. */
+typedef struct {
+    el_batch_item **first, **end;
+    size_t position, parent;
+} branch;
+
+/* Orders prompts so that those with the same beginning are together. Under EL_MASK_BLOCKS a token
+ * sees its whole block, so prompts have nothing in common unless their stems end together. */
+static int compare(const packer *p, const el_batch_item *a, const el_batch_item *b)
+{
+    if (a->cached != b->cached)
+        return (uintptr_t)a->cached < (uintptr_t)b->cached ? -1 : 1;
+    if (p->blocks && a->plan->stem.count != b->plan->stem.count)
+        return a->plan->stem.count < b->plan->stem.count ? -1 : 1;
+    return compare_at(a, b, common_length(a, b));
+}
+
+/* Whether two prompts that agree before `position` have the next span in common too. */
+static bool go_together(const packer *p, const el_batch_item *a, const el_batch_item *b,
+                        size_t position)
+{
+    const size_t stem = a->plan->stem.count;
+    if (!p->blocks)
+        return compare_at(a, b, position) == 0;
+    if (position < stem)
+        return b->plan->stem.count == stem && common_length(a, b) >= stem;
+    return compare(p, a, b) == 0;
+}
+
+/* Where the branch's first span ends: at a fork, or sooner at a point worth keeping. */
+static size_t end_of_span(const packer *p, branch b, el_cache_entry **reserved)
+{
+    const el_batch_item *first = *b.first;
+    size_t end = common_length(first, b.end[-1]);
+    if (p->blocks && b.position < first->plan->stem.count)
+        end = first->plan->stem.count;
+    *reserved = NULL;
+    for (el_batch_item **item = b.first; item < b.end && !*reserved; item++) {
+        const el_plan *plan = (*item)->plan;
+        const size_t restored = (*item)->cached ? (*item)->cached->count : 0;
+        const size_t points[] = {p->blocks ? 0 : plan->head, plan->stem.count};
+        for (size_t i = 0; i < EL_COUNT(points) && !*reserved; i++) {
+            if (points[i] > b.position && points[i] <= end && points[i] >= restored + WORTH_KEEPING)
+                *reserved = el_cache_reserve(p->cache, p->backend, plan, points[i]);
+        }
+    }
+    return *reserved ? (*reserved)->count : end;
+}
+
+/* Gives the span that ends some prompts the rows that they want. Those of a restored prefix come
+ * from the cache. Returns the first of the branch's prompts that goes on. */
+static el_batch_item **end_prompts(packer *p, branch b, el_span *span)
+{
+    const size_t end = b.position + span->count;
+    const el_cache_entry *cached = (*b.first)->cached;
+    float *rows = p->batch->hidden + p->rows * p->width;
+    el_batch_item **next = b.first;
+    size_t want = 0;
+    for (; next < b.end && length_of(*next) == end; next++)
+        want = el_max(want, (*next)->prompt->want);
+    for (; b.first < next; b.first++)
+        (*b.first)->hidden = rows + (want - (*b.first)->prompt->want) * p->width;
+    const size_t restored = cached && want == end ? cached->count : 0;
+    if (restored)
+        memcpy(rows, cached->rows, restored * p->width * sizeof *rows);
+    span->want = want - restored;
+    span->hidden = rows + restored * p->width;
+    p->rows += want;
+    return next;
+}
+
+static void add_children(packer *p, branch b);
+
+static void add_span(packer *p, branch b)
+{
+    el_batch *batch = p->batch;
+    const size_t index = batch->span_count++;
+    const size_t end = end_of_span(p, b, &batch->reserved[index]);
+    el_span *span = &batch->spans[index];
+    *span = (el_span){.tokens = batch->ids + p->ids,
+                      .count = end - b.position,
+                      .parent = b.parent,
+                      .keep = batch->reserved[index] != NULL,
+                      .grids = (*b.first)->plan->grids};
+    for (size_t position = b.position; position < end; position++)
+        batch->ids[p->ids++] = token_of(*b.first, position);
+    batch->through[index] = *b.first;
+    add_children(p, (branch){end_prompts(p, b, span), b.end, end, index});
+}
+
+static void add_children(packer *p, branch b)
+{
+    for (el_batch_item **next; b.first < b.end; b.first = next) {
+        next = b.first + 1;
+        while (next < b.end && go_together(p, *b.first, *next, b.position))
+            next++;
+        add_span(p, (branch){b.first, next, b.position, b.parent});
+    }
+}
+
+static void add_roots(packer *p, el_batch_item **first, el_batch_item **end)
+{
+    el_batch *batch = p->batch;
+    for (el_batch_item **next; first < end; first = next) {
+        const el_cache_entry *cached = (*first)->cached;
+        for (next = first; next < end && (*next)->cached == cached;)
+            next++;
+        if (!cached) {
+            add_children(p, (branch){first, next, 0, EL_NO_PARENT});
+            continue;
+        }
+        const size_t index = batch->span_count++;
+        batch->spans[index] = (el_span){cached->tokens, cached->count, EL_NO_PARENT,
+                                        .from = cached->prefix, .grids = (*first)->plan->grids};
+        batch->reserved[index] = NULL;
+        add_children(p, (branch){first, next, cached->count, index});
+    }
+}
+
+bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, el_mask mask,
+                   size_t width, el_error *err)
+{
+    packer p = {batch, cache, backend, mask == EL_MASK_BLOCKS, width, 0, 0};
+    el_batch_item *sorted[EL_BATCH_PROMPTS];
+    size_t wanted = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        wanted += batch->items[i].prompt->want;
+    batch->ids = el_new(length_of(batch->items) + batch->tokens, sizeof *batch->ids);
+    batch->hidden = el_new(wanted * width, sizeof *batch->hidden);
+    if (!batch->ids || !batch->hidden)
+        return el_fail_memory(err);
+    for (size_t i = 0; i < batch->count; i++) {
+        el_batch_item *item = &batch->items[i];
+        item->cached = starts_a_plan(batch, item)
+                           ? el_cache_find(cache, backend, item->plan, p.blocks)
+                           : item[-1].cached;
+        size_t place = i;
+        for (; place && compare(&p, item, sorted[place - 1]) < 0; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = item;
+    }
+    add_roots(&p, sorted, sorted + batch->count);
+    return true;
+}
+
+void el_batch_settle(el_batch *batch, el_cache *cache)
+{
+    for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++)
+        if (item->cached && starts_a_plan(batch, item))
+            item->cached->users--;
+    for (size_t i = 0; i < batch->span_count; i++) {
+        el_cache_entry *entry = batch->reserved[i];
+        if (!entry)
+            continue;
+        memcpy(entry->rows, batch->through[i]->hidden,
+               entry->count * batch->through[i]->plan->kept_width * sizeof(float));
+        el_cache_settle(cache, entry, batch->spans[i].kept);
+    }
+}
+
+void el_batch_clear(el_batch *batch)
+{
+    free(batch->ids);
+    free(batch->hidden);
+    batch->ids = NULL;
+    batch->hidden = NULL;
+    batch->count = batch->tokens = batch->span_count = 0;
+}

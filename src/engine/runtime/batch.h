@@ -1,0 +1,54 @@
+/* The prompts of one pass, packed so that what they have in common runs once. */
+#ifndef EL_BATCH_H
+#define EL_BATCH_H
+
+#include "engine/runtime/cache.h"
+
+enum {
+    EL_BATCH_PROMPTS = 128,
+    EL_BATCH_TOKENS = 4096, /* beyond those of the first prompt */
+    /* A prompt adds at most a restored root, two cuts to keep, a fork and its own end. */
+    EL_BATCH_SPANS = 5 * EL_BATCH_PROMPTS
+};
+
+typedef struct {
+    const el_plan *plan;
+    const el_prompt *prompt;
+    void *owner; /* the caller's */
+
+    /* Once packed */
+    el_cache_entry *cached;
+    const float *hidden; /* where its wanted rows will be */
+} el_batch_item;
+
+/* Zero it at first. */
+typedef struct {
+    el_batch_item items[EL_BATCH_PROMPTS];
+    size_t count, tokens;
+
+    /* Once packed */
+    el_span spans[EL_BATCH_SPANS];
+    el_cache_entry *reserved[EL_BATCH_SPANS];
+    const el_batch_item *through[EL_BATCH_SPANS]; /* any prompt that has the span */
+    size_t span_count;
+    int32_t *ids;
+    float *hidden;
+} el_batch;
+
+/* False if the batch is full. An empty one takes any prompt. */
+bool el_batch_add(el_batch *batch, const el_plan *plan, const el_prompt *prompt, void *owner);
+
+/* The rows that most layers will have, if only the prompts of one plan have tokens in common. */
+size_t el_batch_rows(const el_batch *batch, el_mask mask);
+
+/* Lays the prompts out as spans, restoring from the cache and reserving room in it. */
+bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, el_mask mask,
+                   size_t width, el_error *err);
+
+/* Hands the cache what the pass kept, if it ran. Call it after every el_batch_pack(). */
+void el_batch_settle(el_batch *batch, el_cache *cache);
+
+/* Empties the batch. */
+void el_batch_clear(el_batch *batch);
+
+#endif

@@ -1,0 +1,106 @@
+#include "engine/runtime/cache.h"
+
+#include <string.h>
+
+static size_t pictures_within(const el_plan *plan, size_t count)
+{
+    const el_grid *last = el_grid_before(plan->grids, count - 1);
+    return last ? (size_t)(last - plan->grids.items) + 1 : 0;
+}
+
+static bool starts(const el_plan *plan, const el_cache_entry *entry)
+{
+    const el_tokens *stem = &plan->stem;
+    bool same = entry->count <= stem->count &&
+                memcmp(entry->tokens, stem->ids, entry->count * sizeof *stem->ids) == 0;
+    for (size_t i = same ? pictures_within(plan, entry->count) : 0; same && i--;)
+        same = el_digest_compare(&entry->pictures[i], &plan->scene.pictures[i].key) == 0;
+    return same;
+}
+
+static void drop(el_cache *cache, el_cache_entry *entry)
+{
+    if (entry->prefix)
+        entry->prefix->free(entry->prefix);
+    free(entry->tokens);
+    free(entry->pictures);
+    free(entry->rows);
+    cache->bytes -= entry->bytes;
+    *entry = (el_cache_entry){0};
+}
+
+el_cache_entry *el_cache_find(el_cache *cache, const el_backend *owner, const el_plan *plan,
+                              bool whole)
+{
+    el_cache_entry *best = NULL;
+    for (el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++)
+        if (e->owner == owner && e->prefix && (!best || e->count > best->count) &&
+            (!whole || e->count == plan->stem.count) && starts(plan, e))
+            best = e;
+    if (best) {
+        best->used_at = ++cache->clock;
+        best->users++;
+    }
+    return best;
+}
+
+/* The least recently used of the idle entries that are taken, or else of all idle ones. A free one
+ * is oldest. */
+static el_cache_entry *oldest(el_cache *cache, bool taken)
+{
+    el_cache_entry *found = NULL;
+    for (el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++)
+        if ((e->owner || !taken) && !e->users && (!found || e->used_at < found->used_at))
+            found = e;
+    return found;
+}
+
+el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const el_plan *plan,
+                                 size_t count)
+{
+    const size_t bytes = owner->prefix_size(owner, count) +
+                         count * (sizeof(int32_t) + plan->kept_width * sizeof(float));
+    size_t held = 0;
+    for (const el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++) {
+        if (e->owner == owner && e->count == count && starts(plan, e))
+            return NULL;
+        held += e->users ? e->bytes : 0;
+    }
+    el_cache_entry *entry = oldest(cache, false);
+    if (!entry || bytes > cache->budget - held)
+        return NULL;
+    const size_t seen = pictures_within(plan, count);
+    int32_t *tokens = el_new(count, sizeof *tokens);
+    el_digest *pictures = el_new(seen, sizeof *pictures);
+    float *rows = el_new(count * plan->kept_width, sizeof *rows);
+    if (!tokens || !pictures || !rows) {
+        free(rows);
+        free(tokens);
+        free(pictures);
+        return NULL;
+    }
+    drop(cache, entry);
+    while (bytes > cache->budget - cache->bytes)
+        drop(cache, oldest(cache, true));
+    memcpy(tokens, plan->stem.ids, count * sizeof *tokens);
+    for (size_t i = 0; i < seen; i++)
+        pictures[i] = plan->scene.pictures[i].key;
+    *entry = (el_cache_entry){owner, NULL, tokens, pictures, count, bytes, ++cache->clock, 1, rows};
+    cache->bytes += bytes;
+    return entry;
+}
+
+void el_cache_settle(el_cache *cache, el_cache_entry *entry, el_prefix *prefix)
+{
+    entry->prefix = prefix;
+    entry->users--;
+    if (!prefix)
+        drop(cache, entry);
+}
+
+void el_cache_forget(el_cache *cache, const el_backend *owner)
+{
+    for (el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++)
+        if (e->owner == owner)
+            drop(cache, e);
+}

@@ -1,0 +1,122 @@
+#include "engine/runtime/devices.h"
+
+#include "base/json.h"
+
+/* Beside the weights: for a pass over some thousands of tokens, and the driver's own needs. */
+enum { WORKING_BYTES_PER_WIDTH = 192 << 10, DRIVER_BYTES = 512 << 20 };
+
+static bool is(const char *wanted, const char *name)
+{
+    return el_str_is_nocase(el_str_of(wanted), name);
+}
+
+static bool is_any(const char *wanted)
+{
+    return is(wanted, "auto") || is(wanted, "gpu");
+}
+
+static size_t list(el_device devices[EL_MOST_DEVICES], const char *wanted)
+{
+    return is(wanted, "cpu") ? 0 : el_list_devices(devices);
+}
+
+/* The one that is named, or else the best GPU among those with room, or without. */
+static const el_device *choose(const el_device *devices, size_t count, const char *wanted,
+                               size_t need)
+{
+    const el_device *best = NULL;
+    for (const el_device *d = devices; d < devices + count; d++) {
+        if (is(wanted, d->name))
+            return d;
+        if (!is_any(wanted) || d->kind == EL_SOFTWARE)
+            continue;
+        if (!best || ((d->free >= need) != (best->free >= need) ? d->free >= need
+                      : d->kind != best->kind                   ? d->kind < best->kind
+                                                                : d->free > best->free))
+            best = d;
+    }
+    return best;
+}
+
+bool el_check_device(const char *wanted, el_error *err)
+{
+    el_device devices[EL_MOST_DEVICES];
+    if (is(wanted, "auto") || is(wanted, "cpu"))
+        return true;
+    if (!el_ggml_version())
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "this build has no GPU support; set the device to cpu or auto");
+    const size_t count = el_list_devices(devices);
+    if (choose(devices, count, wanted, 0))
+        return true;
+    el_buffer names = {0};
+    el_put(&names, "cpu");
+    for (size_t i = 0; i < count; i++)
+        el_putf(&names, ", %s%s", devices[i].name,
+                devices[i].kind == EL_SOFTWARE ? " (software)" : "");
+    el_error_set(err, ELIGO_ERR_UNSUPPORTED, "this machine has no %s%.100s; its devices are %s",
+                 is_any(wanted) ? "GPU" : "device ", is_any(wanted) ? "" : wanted,
+                 el_buffer_str(&names).data);
+    el_buffer_free(&names);
+    return false;
+}
+
+void el_describe_devices(el_buffer *out, const char *wanted)
+{
+    static const char kinds[][12] = {"discrete", "integrated", "software"};
+    el_device devices[EL_MOST_DEVICES];
+    const size_t count = list(devices, wanted);
+    const el_device *best = choose(devices, count, wanted, 0);
+    el_put_member_text(out, "device", best ? best->name : "cpu");
+    if (el_ggml_version())
+        el_put_member_text(out, "ggml", el_ggml_version());
+    el_put(out, ",\"devices\":[{\"name\":\"cpu\"}");
+    for (const el_device *d = devices; d < devices + count; d++) {
+        el_put(out, ",{");
+        el_put_member_text(out, "name", d->name);
+        el_put_member_text(out, "description", d->description);
+        el_put_member_text(out, "kind", kinds[d->kind]);
+        el_put_member_count(out, "free_bytes", d->free);
+        el_put_member_count(out, "total_bytes", d->total);
+        el_put(out, "}");
+    }
+    el_put(out, "]");
+}
+
+size_t el_gpu_need(const el_backbone *b, const el_tower *tower)
+{
+    /* At f32, the CPU too keeps weights in their own type. */
+    return el_cpu_weight_size(b, EL_PRECISION_F32) +
+           (tower ? el_cpu_tower_size(tower, EL_PRECISION_F32) : 0) +
+           b->width * WORKING_BYTES_PER_WIDTH + DRIVER_BYTES;
+}
+
+bool el_open_backend(el_backend **backend, el_buffer *info, const el_backbone *backbone,
+                     el_cpu_settings settings, const char *wanted, el_meter *meter, el_error *err)
+{
+    el_device devices[EL_MOST_DEVICES];
+    const size_t need = el_gpu_need(backbone, settings.tower);
+    const el_device *device = choose(devices, list(devices, wanted), wanted, need);
+    const bool optional = is(wanted, "auto");
+    if (device && optional && device->free < need) {
+        el_error_set(err, ELIGO_ERR_MEMORY, "%s has %zu MB free, and the model needs %zu",
+                     device->name, device->free / 1000000, need / 1000000);
+    } else if (device && el_gpu_open(backend, backbone, settings, device, meter, err)) {
+        el_put_member_text(info, "device", device->name);
+        el_put_member_text(info, "device_note", device->description);
+        if (settings.meanwhile)
+            settings.meanwhile(settings.context);
+        return true;
+    } else if (device && !optional) {
+        return false;
+    }
+    el_put_member_text(info, "device", "cpu");
+    if (device || (optional && el_ggml_version()))
+        el_put_member_text(info, "device_note", device ? err->message : "there is no GPU");
+    if (settings.precision == EL_PRECISION_BF16 && !settings.kernels->has_bf16)
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "the bf16 precision needs AVX-512 BF16 instructions, which %s on this CPU "
+                       "lacks; use int8 or f32",
+                       el_isa_name(settings.kernels->isa));
+    return el_cpu_open(backend, backbone, settings, err);
+}

@@ -1,0 +1,94 @@
+/* What the handles of eligo.h are. */
+#ifndef EL_ENGINE_H
+#define EL_ENGINE_H
+
+#include <stdatomic.h>
+
+#include "engine/runtime/cache.h"
+#include "engine/runtime/devices.h"
+#include "engine/runtime/options.h"
+#include "engine/runtime/sights.h"
+#include "engine/runtime/turns.h"
+
+struct eligo_runtime {
+    atomic_size_t references;
+    el_pool *pool;
+    el_turns turns;
+    el_slots
+        decoding; /* for requests whose media are being decoded, which takes memory and a core */
+    atomic_uint_least64_t passes;
+    el_kernels kernels;
+    el_cache cache;
+    el_sights sights;
+    el_meter meter;
+    char *device, *info;
+};
+
+struct eligo_model {
+    eligo_runtime *runtime;
+    el_profile profile;
+    el_backend *backend;
+    el_confidence confidence;
+    size_t max_pixels; /* 0 for its family's limit */
+    char *name, *info;
+};
+
+/* One of a request's photos or videos. */
+typedef struct {
+    el_medium *medium;
+    const char *field;
+} el_shown;
+
+struct eligo_request {
+    el_request request;
+    el_shown *shown; /* the images, and then the videos */
+    size_t shown_count;
+    size_t max_pixels; /* 0 for the model's */
+    size_t max_tokens; /* 0 for no limit */
+    double deadline;   /* on the clock of el_now(), or infinite */
+    atomic_bool cancelled;
+    const eligo_request *parent; /* whose state it has, or NULL */
+};
+
+enum { EL_MEASURES = ELIGO_QUEUE_SECONDS + 1 };
+
+struct eligo_result {
+    el_error error; /* its status is ELIGO_OK unless the request failed */
+    char *json;
+    double *probabilities;
+    size_t *starts; /* where each question's probabilities start, and the last one's end */
+    size_t question_count;
+    double measures[EL_MEASURES];
+    char **stages; /* by question, or NULL */
+    char *fallback;
+};
+
+/* Fails once the request is cancelled or late. */
+bool el_is_wanted(const eligo_request *request, el_error *err);
+
+bool el_runtime_open(eligo_runtime **runtime, const el_settings *settings, el_error *err);
+
+/* Media that come beside a request's JSON, as eligo_request_parse_with() takes them. */
+typedef struct {
+    eligo_medium *const *media;
+    const char *const *names;
+    size_t count;
+} el_attached;
+
+/* Makes request->shown, from the JSON's media and the attached ones. */
+bool el_gather_media(eligo_request *request, el_attached attached, el_error *err);
+
+/* Begins a plan and takes it up to its prompts, with every picture encoded. The caller does not
+ * hold the pool. End the plan even after a failure. */
+bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
+                double measures[EL_MEASURES], el_stop stop, el_error *err);
+void el_end_plan(el_plan *plan, const eligo_model *model);
+
+/* A result that needs no memory: every request gets it when there is none. */
+eligo_result *el_result_out_of_memory(void);
+
+/* Completes a result. */
+bool el_result_fill(eligo_result *result, const el_request *request, const el_reply *reply,
+                    el_error *err);
+
+#endif

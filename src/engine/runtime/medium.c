@@ -1,0 +1,86 @@
+/* The handle for photos and videos. */
+#include "engine/media/medium.h"
+
+static eligo_status outcome(eligo_medium **medium, bool ok, const el_error *err,
+                            eligo_error **error)
+{
+    if (medium && !ok)
+        *medium = NULL;
+    return ok ? ELIGO_OK : el_error_export(err, error);
+}
+
+static bool copy_file(el_medium **medium, el_str bytes, el_error *err)
+{
+    if (bytes.size > EL_MAX_MEDIUM_BYTES)
+        return el_fail_over(err, ELIGO_ERR_MEDIA, EL_MAX_MEDIUM_BYTES,
+                            "the file has %zu bytes; the limit is 1 GiB", bytes.size);
+    char *copy = el_copy(bytes);
+    return copy ? el_medium_of_file_bytes(medium, copy, bytes.size, err) : el_fail_memory(err);
+}
+
+eligo_status eligo_medium_from_bytes(eligo_medium **medium, const void *bytes, size_t size,
+                                     eligo_error **error)
+{
+    el_error err;
+    const bool ok = medium && (bytes || !size) ? copy_file(medium, (el_str){bytes, size}, &err)
+                                               : el_fail_null(&err);
+    return outcome(medium, ok, &err, error);
+}
+
+eligo_status eligo_medium_from_file(eligo_medium **medium, const char *path, eligo_error **error)
+{
+    el_error err;
+    const bool ok = medium && path ? el_medium_of_path(medium, path, &err) : el_fail_null(&err);
+    return outcome(medium, ok, &err, error);
+}
+
+static bool copy_pixels(el_medium **medium, const char *top, el_size size, ptrdiff_t stride,
+                        el_error *err)
+{
+    if (!el_check_size(size, EL_MAX_PIXELS, err))
+        return false;
+    const ptrdiff_t row = 3 * (ptrdiff_t)size.width;
+    if (stride && stride > -row && stride < row)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "a stride of %td bytes is less than a row of %zu pixels", stride,
+                       size.width);
+    char *copy = el_new(size.height, (size_t)row);
+    if (!copy)
+        return el_fail_memory(err);
+    for (ptrdiff_t y = 0; y < (ptrdiff_t)size.height; y++)
+        memcpy(copy + y * row, top + y * (stride ? stride : row), (size_t)row);
+    return el_medium_of_pixels(medium, copy, size, err);
+}
+
+eligo_status eligo_medium_from_rgb(eligo_medium **medium, const void *pixels, size_t width,
+                                   size_t height, ptrdiff_t stride, eligo_error **error)
+{
+    el_error err;
+    const bool ok = medium && pixels
+                        ? copy_pixels(medium, pixels, (el_size){width, height}, stride, &err)
+                        : el_fail_null(&err);
+    return outcome(medium, ok, &err, error);
+}
+
+static bool check_list(el_medium *const *frames, size_t count, double rate, el_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!frames || !frames[i])
+            return el_fail_null(err);
+    return rate == 0 || (rate >= 1e-3 && rate <= 1000) ||
+           el_fail(err, ELIGO_ERR_ARGUMENT, "the rate must be 0, or 0.001 to 1000 frames a second");
+}
+
+eligo_status eligo_medium_from_frames(eligo_medium **medium, eligo_medium *const *frames,
+                                      size_t count, double rate, eligo_error **error)
+{
+    el_error err;
+    const bool ok = (medium || el_fail_null(&err)) && check_list(frames, count, rate, &err) &&
+                    el_medium_of_frames(medium, frames, count, rate, &err);
+    return outcome(medium, ok, &err, error);
+}
+
+void eligo_medium_free(eligo_medium *medium)
+{
+    el_medium_release(medium);
+}

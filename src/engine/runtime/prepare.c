@@ -1,0 +1,224 @@
+/* From a request to a plan that is ready to run. Only the tower needs the pool, so other requests
+ * can run while this one's media are decoded. */
+#include "base/system.h"
+#include "engine/runtime/engine.h"
+
+enum { MOST_DRAWN_AHEAD = 32 << 20, MOST_BYTES_A_TOKEN = 32, USUAL_BYTES_A_TOKEN = 8 };
+
+typedef struct {
+    el_plan *plan;
+    const eligo_model *model;
+    const eligo_request *request;
+    double *measures;
+    el_stop stop;
+    el_error *err;
+    el_turn turn;
+    el_canvas canvas;
+} preparation;
+
+static bool blame(const preparation *p, size_t source)
+{
+    const el_shown *shown = &p->request->shown[source];
+    const el_error own = *p->err;
+    if (own.status != ELIGO_ERR_MEDIA && own.status != ELIGO_ERR_TOO_LONG)
+        return false;
+    el_blame(p->err, NULL, shown->field);
+    if (shown->medium->name) { /* which tells a person more */
+        memcpy(p->err->message, own.message, sizeof own.message);
+        el_error_prefix(p->err, "%s", shown->medium->name);
+    }
+    return false;
+}
+
+static el_media_rules rules_for(const preparation *p)
+{
+    el_media_rules rules = p->model->profile.media;
+    const size_t most = p->request->max_pixels ? p->request->max_pixels : p->model->max_pixels;
+    if (most) {
+        rules.most_pixels = most;
+        rules.least_pixels = el_min(rules.least_pixels, most);
+        rules.most_frame_pixels = el_min(rules.most_frame_pixels, most);
+    }
+    return rules;
+}
+
+static bool add_to_scene(const preparation *p, size_t source, const el_media_rules *rules)
+{
+    el_medium *medium = p->request->shown[source].medium;
+    el_slots *slots = medium->kind == EL_VIDEO_FILE ? &p->model->runtime->decoding : NULL;
+    if (slots && !el_slots_enter(slots, p->stop, p->err))
+        return false;
+    const bool ok = el_scene_add(&p->plan->scene, medium, source, rules, p->stop, p->err);
+    if (slots)
+        el_slots_leave(slots);
+    return ok;
+}
+
+static bool set_scene(const preparation *p)
+{
+    el_scene *scene = &p->plan->scene;
+    if (!p->model->profile.tower) {
+        *p->err = p->model->profile.blindness;
+        return el_blame(p->err, NULL, p->request->shown->field);
+    }
+    const el_media_rules rules = rules_for(p);
+    for (size_t i = 0, counted = 0, tokens = 0; i < p->request->shown_count; i++) {
+        if (!rules.most_frames && el_medium_is_video(p->request->shown[i].medium))
+            return el_fail(p->err, ELIGO_ERR_UNSUPPORTED,
+                           "the model sees images, but no video; use d3 or Clef") ||
+                   el_blame(p->err, NULL, p->request->shown[i].field);
+        if (!add_to_scene(p, i, &rules))
+            return blame(p, i);
+        while (counted < scene->count)
+            tokens += el_tokens_of(scene->pictures[counted++].size);
+        if (tokens > p->plan->context)
+            return el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
+                                "with this one, the media take %zu tokens, but the model's context "
+                                "is %zu; give fewer, or lower max-pixels",
+                                tokens, p->plan->context) ||
+                   blame(p, i);
+    }
+    return true;
+}
+
+/* ---- The tower ---- */
+
+static bool find_sight(const preparation *p, size_t i)
+{
+    el_grid *grid = &p->plan->grids.items[i];
+    if (!grid->sight)
+        grid->sight = el_sights_find(&p->model->runtime->sights, p->model->backend,
+                                     &p->plan->scene.pictures[i].key);
+    return grid->sight;
+}
+
+static bool draw(preparation *p, size_t i, uint8_t **rgb)
+{
+    const el_picture *picture = &p->plan->scene.pictures[i];
+    el_slots *slots = &p->model->runtime->decoding;
+    if (!el_slots_enter(slots, p->stop, p->err))
+        return false;
+    const bool ok = el_picture_draw(rgb, picture, &p->canvas, p->stop, p->err);
+    el_slots_leave(slots);
+    return ok || blame(p, picture->source);
+}
+
+static bool pause_or_stop(void *context)
+{
+    preparation *p = context;
+    if (!el_stopped(p->stop))
+        el_turn_pause(&p->turn);
+    return el_stopped(p->stop);
+}
+
+static bool encode(preparation *p, size_t i, const uint8_t *rgb)
+{
+    const el_picture *picture = &p->plan->scene.pictures[i];
+    const el_pixels pixels = {rgb, picture->size.width, picture->size.height,
+                              el_picture_is_still(picture)};
+    const el_tower *tower = p->model->profile.tower;
+    eligo_runtime *runtime = p->model->runtime;
+    el_backend *backend = p->model->backend;
+    el_sight *sight;
+    p->turn = (el_turn){
+        el_cost_of(EL_MERGED * el_tokens_of(picture->size), tower->depth, tower->width), p->stop};
+    if (!el_turn_take(&p->turn, &runtime->turns))
+        return el_fail_stopped(p->err);
+    /* Another request may have encoded it while this one waited. */
+    if (!find_sight(p, i) &&
+        backend->see(backend, &sight, &pixels, (el_stop){pause_or_stop, p}, p->err) &&
+        el_sights_add(&runtime->sights, backend, &picture->key, sight, p->err)) {
+        p->plan->grids.items[i].sight = sight;
+        p->measures[ELIGO_ENCODED_PICTURES]++;
+    }
+    el_turn_end(&p->turn);
+    p->measures[ELIGO_QUEUE_SECONDS] += p->turn.waited;
+    return p->plan->grids.items[i].sight;
+}
+
+/* The first few are drawn before any is encoded, so that a damaged one is refused at once. */
+static bool see_all(preparation *p)
+{
+    const el_scene *scene = &p->plan->scene;
+    uint8_t **drawn = el_new(scene->count, sizeof *drawn);
+    bool ok = drawn || el_fail_memory(p->err);
+    for (size_t i = 0, bytes = 0; ok && i < scene->count && bytes < MOST_DRAWN_AHEAD; i++) {
+        ok = find_sight(p, i) || draw(p, i, &drawn[i]);
+        bytes += drawn[i] ? 3 * scene->pictures[i].size.width * scene->pictures[i].size.height : 0;
+    }
+    for (size_t i = 0; drawn && i < scene->count; i++) {
+        ok = ok &&
+             (find_sight(p, i) || ((drawn[i] || draw(p, i, &drawn[i])) && encode(p, i, drawn[i])));
+        free(drawn[i]);
+    }
+    free(drawn);
+    free(p->canvas.rgb);
+    return ok;
+}
+
+/* ---- Limits ---- */
+
+/* Tokenizing takes time and memory too, so text that is far too long is refused by its size. */
+static bool check_text(const preparation *p)
+{
+    const el_request *request = &p->request->request;
+    const size_t state = el_json_text_size(request->state, true), most = p->request->max_tokens;
+    size_t total = state;
+    if (state / MOST_BYTES_A_TOKEN > p->plan->context)
+        return el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
+                            "it has %zu bytes, which is over %d for each of the %zu tokens of the "
+                            "model's context; shorten the state",
+                            state, MOST_BYTES_A_TOKEN, p->plan->context) ||
+               el_blame(p->err, NULL, "state");
+    for (const el_question *q = request->questions;
+         most && q < request->questions + request->question_count; q++) {
+        total += el_json_text_size(q->instructions, true);
+        for (size_t i = 0; i < q->option_count; i++)
+            total += q->options[i].key.size + el_json_text_size(q->options[i].description, true);
+    }
+    return !most || total / USUAL_BYTES_A_TOKEN <= most ||
+           el_fail_over(p->err, ELIGO_ERR_TOO_LONG, most,
+                        "the request has %zu bytes of text, which is over %d for each of the %zu "
+                        "tokens that a request may have; split it",
+                        total, USUAL_BYTES_A_TOKEN, most);
+}
+
+static bool check_tokens(const preparation *p)
+{
+    const size_t most = p->request->max_tokens;
+    size_t total = 0;
+    for (size_t i = 0; i < p->plan->prompt_count; i++)
+        total += el_prompt_length(p->plan, &p->plan->prompts[i]);
+    return !most || total <= most ||
+           el_fail_over(
+               p->err, ELIGO_ERR_TOO_LONG, most,
+               "the request's prompts have %zu tokens together, and the limit is %zu; each "
+               "question reads the whole state, so ask fewer at once",
+               total, most);
+}
+
+bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
+                double measures[EL_MEASURES], el_stop stop, el_error *err)
+{
+    preparation p = {plan, model, request, measures, stop, err};
+    const double start = el_now();
+    if (!el_plan_init(plan, &request->request, model->profile.context, err) || !check_text(&p) ||
+        (request->shown_count && !set_scene(&p)))
+        return false;
+    const double before_text = el_now();
+    bool ok = el_profile_plan(plan, &model->profile, &request->request, err) && check_tokens(&p);
+    measures[ELIGO_TOKENIZE_SECONDS] = el_now() - before_text;
+    if (ok && request->shown_count) {
+        ok = see_all(&p);
+        measures[ELIGO_PICTURES] = (double)plan->scene.count;
+        measures[ELIGO_MEDIA_SECONDS] =
+            el_now() - start - measures[ELIGO_TOKENIZE_SECONDS] - measures[ELIGO_QUEUE_SECONDS];
+    }
+    return ok;
+}
+
+void el_end_plan(el_plan *plan, const eligo_model *model)
+{
+    el_sights_give_back(&model->runtime->sights, plan->grids);
+    el_plan_free(plan);
+}

@@ -1,0 +1,83 @@
+/* A request as JSON again, to be sent elsewhere. */
+#include "base/base64.h"
+#include "engine/media/photo.h"
+#include "engine/runtime/engine.h"
+
+static bool put_medium(el_buffer *out, const el_medium *m, el_error *err)
+{
+    static const char types[][20] = {[EL_PNG] = "image/png",
+                                     [EL_JPEG] = "image/jpeg",
+                                     [EL_WEBP] = "image/webp",
+                                     [EL_MP4] = "video/mp4",
+                                     [EL_MATROSKA] = "video/webm"};
+    bool ok = true;
+    el_put_json_comma(out);
+    if (m->kind == EL_FRAME_LIST) {
+        if (m->rate != 0 && m->rate != 2)
+            return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                           "JSON has no place for the rate of a list of frames, which is taken to "
+                           "be 2 a second");
+        el_put(out, "[");
+        for (size_t i = 0; ok && i < m->frame_count; i++)
+            ok = put_medium(out, m->frames[i], err);
+        el_put(out, "]");
+        return ok;
+    }
+    el_buffer png = {0};
+    ok = m->kind != EL_PIXELS ||
+         el_png_write(&png, (const uint8_t *)m->bytes.data, m->raster.size, err);
+    const el_str bytes = m->kind == EL_PIXELS ? el_buffer_str(&png) : m->bytes;
+    ok = ok &&
+         (out->size + bytes.size / 3 * 4 <= EL_MAX_REQUEST_BYTES ||
+          el_fail_over(err, ELIGO_ERR_TOO_LONG, EL_MAX_REQUEST_BYTES,
+                       "with its media as data URLs, the request is over the limit of 48 MiB"));
+    if (ok) {
+        el_putf(out, "\"data:%s;base64,", types[m->kind == EL_PIXELS ? EL_PNG : m->format]);
+        el_put_base64(out, bytes);
+        el_put(out, "\"");
+    }
+    el_buffer_free(&png);
+    return ok;
+}
+
+static bool put_request(el_buffer *out, const eligo_request *request, el_error *err)
+{
+    el_put(out, "{");
+    el_put_member_json(out, el_str_of("state"), request->request.state);
+    el_put_member_json(out, el_str_of("questions"), request->request.given_questions);
+    for (size_t i = 0; i < request->shown_count; i++) {
+        const bool video = el_medium_is_video(request->shown[i].medium);
+        if (!i || video != el_medium_is_video(request->shown[i - 1].medium))
+            el_putf(out, "%s,\"%s\":[", i ? "]" : "", video ? "videos" : "images");
+        if (!put_medium(out, request->shown[i].medium, err))
+            return false;
+    }
+    el_put(out, request->shown_count ? "]}" : "}");
+    return true;
+}
+
+static eligo_status write_json(const eligo_request *request, bool whole, char **json,
+                               eligo_error **error)
+{
+    el_buffer out = {0};
+    el_error err;
+    if (json)
+        *json = NULL;
+    if (request && !whole)
+        el_put_json(&out, request->request.given_questions, EL_JSON_AS_READ);
+    const bool ok = ((request && json) || el_fail_null(&err)) &&
+                    (!whole || put_request(&out, request, &err)) &&
+                    el_buffer_take(&out, json, &err);
+    el_buffer_free(&out);
+    return ok ? ELIGO_OK : el_error_export(&err, error);
+}
+
+eligo_status eligo_request_questions(const eligo_request *request, char **json, eligo_error **error)
+{
+    return write_json(request, false, json, error);
+}
+
+eligo_status eligo_request_json(const eligo_request *request, char **json, eligo_error **error)
+{
+    return write_json(request, true, json, error);
+}

@@ -1,0 +1,263 @@
+/* Running requests: their prompts fill one pass after another, in order. A request is planned when
+ * its turn comes and answered when its last prompt has run, so memory does not grow with their
+ * number. A pass may also take the prompts that other threads' calls have waiting. */
+#include "base/system.h"
+#include "engine/runtime/batch.h"
+#include "engine/runtime/engine.h"
+
+/* Products gain nothing from more rows, and every request in a pass waits for all of it. */
+enum { MOST_SHARED_ROWS = 1024 };
+
+typedef struct {
+    const eligo_request *request;
+    eligo_result *result;
+    el_plan plan;
+    bool planned;
+    size_t done; /* prompts that have run */
+    bool alone;  /* a pass that it shared has failed, and it must be seen whose fault that was */
+} job;
+
+/* One call's requests. While another call carries its turn, that one may change its jobs. */
+typedef struct {
+    const eligo_model *model;
+    job *jobs;
+    size_t count;
+    size_t first; /* the jobs before it have ended */
+    el_batch batch;
+    size_t rows; /* of the batch */
+    el_turn turn;
+} session;
+
+/* Whether the job is still to be answered. Once false, it stays so. */
+static bool is_alive(const job *j)
+{
+    el_error *err = &j->result->error;
+    return err->status == ELIGO_OK && el_is_wanted(j->request, err);
+}
+
+static bool all_are_dead(void *context)
+{
+    const el_batch *batch = &((session *)context)->batch;
+    for (size_t i = 0; i < batch->count; i++)
+        if (is_alive(batch->items[i].owner))
+            return false;
+    return true;
+}
+
+static bool is_dead(void *j)
+{
+    return !is_alive(j);
+}
+
+static bool plan(const session *s, job *j)
+{
+    el_error err;
+    if (j->planned)
+        return true;
+    j->planned = el_prepare(&j->plan, s->model, j->request, j->result->measures,
+                            (el_stop){is_dead, j}, &err);
+    if (!j->planned && j->result->error.status == ELIGO_OK)
+        j->result->error = err;
+    return j->planned;
+}
+
+static void fill_batch(session *s)
+{
+    for (job *j = s->jobs + s->first; j < s->jobs + s->count; j++) {
+        if (j->alone && s->batch.count)
+            return;
+        if (!is_alive(j) || !plan(s, j))
+            continue;
+        for (size_t i = j->done; i < j->plan.prompt_count; i++)
+            if (!el_batch_add(&s->batch, &j->plan, &j->plan.prompts[i], j))
+                return;
+        if (j->alone && s->batch.count)
+            return;
+    }
+}
+
+static bool take_on(void *own, void *other)
+{
+    session *s = own;
+    const session *o = other;
+    if (o->model != s->model || s->rows + o->rows > MOST_SHARED_ROWS ||
+        s->batch.count + o->batch.count > EL_BATCH_PROMPTS)
+        return false;
+    for (const el_batch_item *item = o->batch.items; item < o->batch.items + o->batch.count; item++)
+        el_batch_add(&s->batch, item->plan, item->prompt, item->owner);
+    s->rows += o->rows;
+    return true;
+}
+
+static bool pause_or_stop(void *context)
+{
+    if (!all_are_dead(context))
+        el_turn_pause(&((session *)context)->turn);
+    return all_are_dead(context);
+}
+
+/* Adds to a measure of each job in the batch. */
+static void charge(const el_batch *batch, eligo_measure measure, double amount)
+{
+    for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++)
+        if (item == batch->items || item->owner != item[-1].owner)
+            ((job *)item->owner)->result->measures[measure] += amount;
+}
+
+static bool run_batch(session *s, el_error *err)
+{
+    const eligo_model *model = s->model;
+    eligo_runtime *runtime = model->runtime;
+    el_batch *batch = &s->batch;
+    const double start = el_now() - s->turn.waited;
+    bool ok = el_batch_pack(batch, &runtime->cache, model->backend, model->profile.mask,
+                            model->profile.backbone.width, err);
+    el_pass pass = {batch->spans, batch->span_count, {pause_or_stop, s}};
+    ok = ok && model->backend->run(model->backend, &pass, err);
+    el_batch_settle(batch, &runtime->cache);
+    runtime->passes++;
+
+    const double seconds = el_now() - start - s->turn.waited;
+    charge(batch, ELIGO_FORWARD_SECONDS, seconds);
+    charge(batch, ELIGO_QUEUE_SECONDS, -seconds); /* see run_next_pass() */
+    charge(batch, ELIGO_MULTIPLY_ADDS, (double)pass.multiply_adds);
+    for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++) {
+        double *cached = &((job *)item->owner)->result->measures[ELIGO_CACHED_TOKENS];
+        if (item->cached && (double)item->cached->count > *cached)
+            *cached = (double)item->cached->count;
+    }
+    return ok;
+}
+
+static void read_out(const session *s, job *j, const el_batch_item *item)
+{
+    const eligo_runtime *runtime = s->model->runtime;
+    const double start = el_now();
+    const el_reading reading = {
+        &j->plan,     &s->model->profile, &j->request->request,
+        item->prompt, item->hidden,       {&runtime->kernels, runtime->pool}};
+    el_read_out(&reading, &j->result->error);
+    j->result->measures[ELIGO_FORWARD_SECONDS] += el_now() - start;
+    j->result->measures[ELIGO_QUEUE_SECONDS] -= el_now() - start;
+}
+
+static void run_and_read_out(session *s)
+{
+    const el_batch *batch = &s->batch;
+    const bool shared = batch->items[0].owner != batch->items[batch->count - 1].owner;
+    el_error err;
+    const bool ok = run_batch(s, &err);
+    for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++) {
+        job *j = item->owner;
+        if (j->result->error.status != ELIGO_OK)
+            continue;
+        if (ok)
+            read_out(s, j, item);
+        else if (shared)
+            j->alone = true;
+        else
+            j->result->error = err;
+        j->done += ok;
+    }
+}
+
+static void run_next_pass(session *s)
+{
+    const el_backbone *b = &s->model->profile.backbone;
+    el_batch *batch = &s->batch;
+    fill_batch(s);
+    const size_t own = batch->count;
+    if (!own)
+        return;
+    const double start = el_now();
+    s->rows = el_batch_rows(batch, s->model->profile.mask);
+    s->turn = (el_turn){el_cost_of(s->rows, b->layer_count, b->width),
+                        {all_are_dead, s},
+                        ((job *)batch->items->owner)->alone ? NULL : s};
+    if (el_turn_take(&s->turn, &s->model->runtime->turns)) {
+        if (s->turn.work)
+            el_turn_carry(&s->turn, take_on);
+        run_and_read_out(s);
+        el_turn_end(&s->turn);
+    }
+    batch->count = own; /* the others' jobs are theirs again */
+    charge(batch, ELIGO_QUEUE_SECONDS, el_now() - start);
+    el_batch_clear(batch);
+}
+
+/* Ends the leading jobs that have nothing left to run. */
+static void retire(session *s)
+{
+    for (; s->first < s->count; s->first++) {
+        job *j = &s->jobs[s->first];
+        if (j->result->error.status == ELIGO_OK) {
+            if (!j->planned || j->done < j->plan.prompt_count)
+                return;
+            const el_reply reply = {s->model->name, j->plan.probabilities, j->plan.input_tokens,
+                                    s->model->confidence};
+            el_result_fill(j->result, &j->request->request, &reply, &j->result->error);
+        }
+        el_end_plan(&j->plan, s->model);
+    }
+}
+
+static void run_all(const eligo_model *model, eligo_request *const *requests, size_t count,
+                    eligo_result **results)
+{
+    session *s = el_new(1, sizeof *s);
+    job *jobs = s ? el_new(count, sizeof *jobs) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        results[i] = jobs ? el_new(1, sizeof **results) : NULL;
+        if (!results[i])
+            results[i] = el_result_out_of_memory();
+        else if (!model || !requests || !requests[i])
+            (void)el_fail_null(&results[i]->error);
+        else
+            jobs[s->count++] = (job){.request = requests[i], .result = results[i]};
+    }
+    if (jobs && model) {
+        s->model = model;
+        s->jobs = jobs;
+        for (; s->first < s->count; retire(s))
+            run_next_pass(s);
+    }
+    free(jobs);
+    free(s);
+}
+
+eligo_status eligo_run(eligo_model *model, eligo_request *const *requests, size_t count,
+                       eligo_result **results)
+{
+    fenv_t host;
+    if (!results)
+        return count ? ELIGO_ERR_ARGUMENT : ELIGO_OK;
+    el_float_enter(&host);
+    run_all(model, requests, count, results);
+    el_float_leave(&host);
+    for (size_t i = 0; i < count; i++)
+        if (results[i]->error.status != ELIGO_OK)
+            return results[i]->error.status;
+    return ELIGO_OK;
+}
+
+eligo_status eligo_ask(eligo_model *model, const char *json, size_t length, char **reply,
+                       eligo_error **error)
+{
+    eligo_request *request;
+    eligo_result *result;
+    if (reply)
+        *reply = NULL;
+    eligo_status status = eligo_request_parse(&request, json, length, error);
+    if (status != ELIGO_OK)
+        return status;
+    status = eligo_run(reply ? model : NULL, &request, 1, &result);
+    if (status != ELIGO_OK) {
+        el_error_export(&result->error, error);
+    } else if (reply) {
+        *reply = result->json;
+        result->json = NULL;
+    }
+    eligo_result_free(result);
+    eligo_request_free(request);
+    return status;
+}

@@ -1,0 +1,126 @@
+/* Runtimes: the threads, the kernels and the cache. */
+#include <math.h>
+
+#include "base/system.h"
+#include "engine/runtime/engine.h"
+
+enum { LEAST_DECODERS = 4 };
+
+const char *eligo_version(void)
+{
+    return ELIGO_VERSION;
+}
+
+void eligo_string_free(char *string)
+{
+    free(string);
+}
+
+static bool describe(eligo_runtime *runtime, el_error *err)
+{
+    el_buffer out = {0};
+    el_put(&out, "{");
+    el_put_member_count(&out, "threads", el_pool_size(runtime->pool));
+    el_put_member_text(&out, "isa", el_isa_name(runtime->kernels.isa));
+    el_put(&out, ",\"available_isas\":[\"scalar\"");
+    for (el_isa isa = EL_ISA_SCALAR + 1; isa < EL_ISA_COUNT; isa++)
+        if (el_isa_available(isa))
+            el_putf(&out, ",\"%s\"", el_isa_name(isa));
+    el_put(&out, "]");
+    el_describe_devices(&out, runtime->device);
+    el_put_member_count(&out, "cache_size", runtime->cache.budget + runtime->sights.budget);
+    el_put(&out, "}");
+    return el_buffer_take(&out, &runtime->info, err);
+}
+
+bool el_runtime_open(eligo_runtime **out, const el_settings *settings, el_error *err)
+{
+    const el_isa isa = settings->isa == EL_ISA_COUNT ? el_isa_best() : settings->isa;
+    *out = NULL;
+    if (!el_check_device(settings->device, err))
+        return false;
+    if (!el_isa_available(isa))
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "this CPU cannot run %s; the best it has is %s",
+                       el_isa_name(isa), el_isa_name(el_isa_best()));
+    eligo_runtime *runtime = el_new(1, sizeof *runtime);
+    if (!runtime)
+        return el_fail_memory(err);
+    runtime->references = 1;
+    el_sights_init(&runtime->sights, settings->cache_size / 4);
+    runtime->cache.budget = settings->cache_size - runtime->sights.budget;
+    el_kernels_init(&runtime->kernels, isa);
+    const size_t threads = settings->threads ? settings->threads : el_available_cores();
+    const bool started = el_pool_open(&runtime->pool, threads, err);
+    el_turns_init(&runtime->turns, runtime->pool);
+    el_slots_init(&runtime->decoding, el_max(threads, LEAST_DECODERS));
+    runtime->device = el_copy(el_str_of(settings->device));
+    if (!started || !(runtime->device || el_fail_memory(err)) || !describe(runtime, err)) {
+        eligo_runtime_close(runtime);
+        return false;
+    }
+    *out = runtime;
+    return true;
+}
+
+eligo_status eligo_runtime_open(eligo_runtime **runtime, const eligo_options *options,
+                                eligo_error **error)
+{
+    const el_settings settings = el_settings_of(options);
+    el_error err;
+    const bool ok = runtime ? el_runtime_open(runtime, &settings, &err) : el_fail_null(&err);
+    return ok ? ELIGO_OK : el_error_export(&err, error);
+}
+
+const char *eligo_runtime_info(const eligo_runtime *runtime)
+{
+    return runtime ? runtime->info : NULL;
+}
+
+uint64_t eligo_runtime_count(const eligo_runtime *runtime, eligo_count count)
+{
+    if (!runtime)
+        return 0;
+    return count == ELIGO_PASSES              ? runtime->passes
+           : count == ELIGO_WAITING           ? runtime->turns.waiting_count
+           : count == ELIGO_PEAK_DEVICE_BYTES ? runtime->meter.peak
+                                              : 0;
+}
+
+enum { PEAK_ROUNDS = 1 << 16, PEAK_TASKS_PER_THREAD = 32 };
+
+static void peak_task(void *kernels, size_t task, size_t worker)
+{
+    (void)task, (void)worker;
+    ((const el_kernels *)kernels)->peak(PEAK_ROUNDS);
+}
+
+double eligo_runtime_measure_peak(eligo_runtime *runtime)
+{
+    if (!runtime || !runtime->kernels.peak)
+        return 0;
+    const size_t tasks = PEAK_TASKS_PER_THREAD * el_pool_size(runtime->pool);
+    double shortest = HUGE_VAL;
+    el_turn turn = {0};
+    el_turn_take(&turn, &runtime->turns);
+    for (const double end = el_now() + 0.3; el_now() < end || shortest == HUGE_VAL;) {
+        const double start = el_now();
+        el_pool_run(runtime->pool, tasks, peak_task, &runtime->kernels);
+        shortest = fmin(shortest, el_now() - start);
+    }
+    const double peak = (double)(tasks * runtime->kernels.peak(1)) * PEAK_ROUNDS / shortest;
+    el_turn_end(&turn);
+    return peak;
+}
+
+void eligo_runtime_close(eligo_runtime *runtime)
+{
+    if (!runtime || --runtime->references)
+        return;
+    el_pool_close(runtime->pool);
+    el_turns_destroy(&runtime->turns);
+    el_slots_destroy(&runtime->decoding);
+    el_sights_destroy(&runtime->sights);
+    free(runtime->device);
+    free(runtime->info);
+    free(runtime);
+}

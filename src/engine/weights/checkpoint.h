@@ -1,0 +1,105 @@
+/* A model's files as one checked view of named tensors and settings, whether they are a Hugging
+ * Face folder or GGUF. The files are untrusted. Every tensor of a known type lies inside its file.
+ */
+#ifndef EL_CHECKPOINT_H
+#define EL_CHECKPOINT_H
+
+#include "base/file.h"
+#include "base/json.h"
+#include "engine/kernels/types.h"
+
+enum { EL_MAX_RANK = 8, EL_MOST_SHARDS = 1000 };
+
+typedef struct {
+    el_str name;
+    const el_file *file;
+    uint64_t offset, size;
+    uint64_t shape[EL_MAX_RANK]; /* outermost first */
+    size_t rank;
+    el_type type;
+    const char *foreign_type; /* the name of a type that we cannot read, or NULL */
+} el_tensor;
+
+typedef struct {
+    char *path; /* as it was given */
+    bool gguf;
+    const el_json *settings; /* config.json, or the GGUF metadata as a flat object */
+    const el_json *adapter;  /* adapter_config.json, if the folder is an adapter */
+    const char *base;        /* and then the folder that it adapts */
+    const el_json *package;  /* config.json, if that only points at a folder backbone/ */
+    el_tensor *tensors;      /* sorted by name */
+    size_t tensor_count, tensor_capacity;
+    el_file **files;
+    size_t file_count, file_capacity;
+    el_arena names, settings_arena;
+} el_checkpoint;
+
+/* Reads the headers of a folder, a safetensors file in one, or any part of a GGUF. `base` is needed
+ * if the folder is an adapter. The tensors of a folder's adapter or head get a prefix: "adapter.",
+ * "readout.", "clef." or "decision2.". Close it even after a failure. */
+bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, const char *base,
+                        el_error *err);
+void el_checkpoint_close(el_checkpoint *checkpoint);
+
+/* Frees the settings, most of which are the vocabulary. The tensors stay. */
+void el_checkpoint_drop_settings(el_checkpoint *checkpoint);
+
+/* Whether the model's folder, or else its base, has a file. */
+bool el_checkpoint_has(const el_checkpoint *checkpoint, const char *name);
+
+/* Reads such a file. If there is none, *text or *json is NULL and that is no
+ * error. The result lives as long as the settings. */
+bool el_checkpoint_text(el_checkpoint *checkpoint, const char *name, const char **text,
+                        el_error *err);
+bool el_checkpoint_json(el_checkpoint *checkpoint, const char *name, const el_json **json,
+                        el_error *err);
+
+/* The GGUF setting "<general.architecture>.<key>", or NULL. */
+const el_json *el_architecture_setting(const el_checkpoint *checkpoint, const char *key);
+
+/* NULL if there is none. */
+const el_tensor *el_find_tensor(const el_checkpoint *checkpoint, const char *name);
+
+/* Finds a tensor that must exist, have a type we read, and be `rows` by `columns` once dimensions
+ * of 1 are left out. */
+bool el_require_tensor(const el_tensor **tensor, const el_checkpoint *checkpoint, const char *name,
+                       size_t rows, size_t columns, el_error *err);
+
+bool el_require_shape(const el_tensor **tensor, const el_checkpoint *checkpoint, const char *name,
+                      const uint64_t *shape, size_t rank, el_error *err);
+
+/* Fails because of a tensor that would go unused, so that the answers would be wrong. */
+bool el_refuse_tensor(const el_tensor *tensor, el_error *err);
+
+/* Reads one row of `columns` values as floats, and leaves no page of the file resident. */
+bool el_read_row(float *out, const el_tensor *tensor, size_t row, size_t columns, el_error *err);
+
+/* Continues a hash with every tensor's name, type, shape and a sample of its bytes. It tells models
+ * apart; it is no checksum. */
+bool el_checkpoint_fingerprint(uint64_t *hash, const el_checkpoint *checkpoint, el_error *err);
+
+/* ---- For the readers of the two formats ---- */
+
+bool el_read_folder(el_checkpoint *checkpoint, const char *base, el_error *err);
+
+/* Opens a file for as long as the checkpoint is open. */
+bool el_checkpoint_map(el_checkpoint *checkpoint, const char *path, el_file **file, el_error *err);
+
+/* Catches what people end up with instead of a model's file. */
+bool el_is_real_file(el_str content, el_error *err);
+
+/* Both take the header from file->data, and add its tensors. */
+bool el_read_safetensors(el_checkpoint *checkpoint, const el_file *file, const char *prefix,
+                         el_error *err);
+bool el_read_gguf(el_checkpoint *checkpoint, const el_file *file, const el_json **metadata,
+                  el_error *err);
+
+/* Sets the size of a tensor of known type from its shape. */
+bool el_size_tensor(el_tensor *tensor, el_error *err);
+
+/* Checks that the tensor lies inside its file, and adds it under prefix + name. Its offset counts
+ * from `data_start`. */
+bool el_add_tensor(el_checkpoint *checkpoint, el_tensor tensor, const char *prefix,
+                   uint64_t data_start, el_error *err);
+
+#endif

@@ -1,0 +1,152 @@
+/* A checkpoint's table of tensors. */
+#include <inttypes.h>
+
+#include "engine/kernels/matrix.h"
+#include "engine/weights/checkpoint.h"
+
+bool el_size_tensor(el_tensor *tensor, el_error *err)
+{
+    const el_type_info *info = el_type_of(tensor->type);
+    uint64_t count = 1;
+    for (size_t i = 0; i < tensor->rank; i++)
+        if (__builtin_mul_overflow(count, tensor->shape[i], &count) || count > UINT64_MAX / 8)
+            return el_fail(err, ELIGO_ERR_FORMAT, "tensor \"%.*s\" has an impossible shape",
+                           EL_SHOW(tensor->name));
+    if ((tensor->rank ? tensor->shape[tensor->rank - 1] : 1) % info->values)
+        return el_fail(err, ELIGO_ERR_FORMAT, "the rows of tensor \"%.*s\" are not whole %s blocks",
+                       EL_SHOW(tensor->name), info->name);
+    tensor->size = el_type_size(tensor->type, count);
+    return true;
+}
+
+bool el_add_tensor(el_checkpoint *checkpoint, el_tensor tensor, const char *prefix,
+                   uint64_t data_start, el_error *err)
+{
+    uint64_t end = UINT64_MAX;
+    if (__builtin_add_overflow(tensor.offset, data_start, &tensor.offset) ||
+        __builtin_add_overflow(tensor.offset, tensor.size, &end))
+        return el_fail(err, ELIGO_ERR_FORMAT, "tensor \"%.*s\" has an impossible offset",
+                       EL_SHOW(tensor.name));
+    if (end > tensor.file->size)
+        return el_fail(err, ELIGO_ERR_FORMAT,
+                       "tensor \"%.*s\" ends at byte %" PRIu64 ", but the file has only %" PRIu64
+                       " bytes: it is truncated or corrupt, so download it again",
+                       EL_SHOW(tensor.name), end, tensor.file->size);
+
+    const size_t lead = strlen(prefix);
+    char *name = el_arena_new(&checkpoint->names, lead + tensor.name.size + 1, 1);
+    if (!name || !el_reserve(&checkpoint->tensors, &checkpoint->tensor_capacity,
+                             checkpoint->tensor_count + 1, sizeof tensor))
+        return el_fail_memory(err);
+    memcpy(name, prefix, lead + 1);
+    memcpy(name + lead, tensor.name.data, tensor.name.size);
+    tensor.name = (el_str){name, lead + tensor.name.size};
+    checkpoint->tensors[checkpoint->tensor_count++] = tensor;
+    return true;
+}
+
+static int name_against_tensor(const void *name, const void *tensor)
+{
+    return el_str_compare(el_str_of(name), ((const el_tensor *)tensor)->name);
+}
+
+const el_tensor *el_find_tensor(const el_checkpoint *checkpoint, const char *name)
+{
+    if (!checkpoint->tensor_count)
+        return NULL;
+    return bsearch(name, checkpoint->tensors, checkpoint->tensor_count, sizeof(el_tensor),
+                   name_against_tensor);
+}
+
+static bool has_shape(const el_tensor *tensor, const uint64_t *shape, size_t rank)
+{
+    for (size_t own = 0, wanted = 0;; own++, wanted++) {
+        while (own < tensor->rank && tensor->shape[own] == 1)
+            own++;
+        while (wanted < rank && shape[wanted] == 1)
+            wanted++;
+        if (own == tensor->rank || wanted == rank)
+            return own == tensor->rank && wanted == rank;
+        if (tensor->shape[own] != shape[wanted])
+            return false;
+    }
+}
+
+static void put_shape(el_buffer *out, const uint64_t *shape, size_t rank)
+{
+    el_put(out, "[");
+    for (size_t i = 0; i < rank; i++)
+        el_putf(out, "%s%" PRIu64, i ? ", " : "", shape[i]);
+    el_put(out, "]");
+}
+
+static bool wrong_shape(const el_tensor *tensor, const uint64_t *shape, size_t rank, el_error *err)
+{
+    el_buffer text = {0};
+    put_shape(&text, tensor->shape, tensor->rank);
+    el_put(&text, ", but the model's settings call for ");
+    put_shape(&text, shape, rank);
+    el_error_set(err, ELIGO_ERR_FORMAT, "tensor \"%.*s\" has the shape %s", EL_SHOW(tensor->name),
+                 el_buffer_str(&text).data);
+    el_buffer_free(&text);
+    return false;
+}
+
+bool el_require_shape(const el_tensor **tensor, const el_checkpoint *checkpoint, const char *name,
+                      const uint64_t *shape, size_t rank, el_error *err)
+{
+    *tensor = el_find_tensor(checkpoint, name);
+    if (!*tensor)
+        return el_fail(err, ELIGO_ERR_FORMAT, "tensor \"%s\" is missing", name);
+    if ((*tensor)->foreign_type)
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "tensor \"%s\" has the type %s, which is not supported; use the model's "
+                       "Q8_0, Q4_K_M or BF16 files",
+                       name, (*tensor)->foreign_type);
+    return has_shape(*tensor, shape, rank) || wrong_shape(*tensor, shape, rank, err);
+}
+
+bool el_require_tensor(const el_tensor **tensor, const el_checkpoint *checkpoint, const char *name,
+                       size_t rows, size_t columns, el_error *err)
+{
+    return el_require_shape(tensor, checkpoint, name, (const uint64_t[]){rows, columns}, 2, err);
+}
+
+bool el_refuse_tensor(const el_tensor *tensor, el_error *err)
+{
+    return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                   "the model has a part that is not supported: tensor \"%.*s\"",
+                   EL_SHOW(tensor->name));
+}
+
+bool el_read_row(float *out, const el_tensor *tensor, size_t row, size_t columns, el_error *err)
+{
+    enum { STEP = 2048 }; /* whole blocks of any type */
+    unsigned char bytes[STEP * sizeof(float)];
+    for (size_t at = 0; at < columns; at += STEP) {
+        const size_t count = el_min(STEP, columns - at);
+        const uint64_t offset = tensor->offset + el_type_size(tensor->type, row * columns + at);
+        if (!el_file_read(tensor->file, bytes, offset, el_type_size(tensor->type, count), err))
+            return false;
+        el_decode(out + at, tensor->type, bytes, count);
+    }
+    return true;
+}
+
+bool el_checkpoint_fingerprint(uint64_t *hash, const el_checkpoint *checkpoint, el_error *err)
+{
+    for (size_t i = 0; i < checkpoint->tensor_count; i++) {
+        const el_tensor *tensor = &checkpoint->tensors[i];
+        const uint32_t type = el_type_of(tensor->type)->gguf_id;
+        unsigned char sample[512];
+        const size_t size = el_min(sizeof sample, tensor->size);
+        if (!el_file_read(tensor->file, sample, tensor->offset + (tensor->size - size) / 2, size,
+                          err))
+            return false;
+        *hash = el_hash(*hash, tensor->name.data, tensor->name.size);
+        *hash = el_hash(*hash, &type, sizeof type);
+        *hash = el_hash(*hash, tensor->shape, tensor->rank * sizeof *tensor->shape);
+        *hash = el_hash(*hash, sample, size);
+    }
+    return true;
+}

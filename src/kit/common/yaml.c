@@ -1,0 +1,258 @@
+#include "kit/common/yaml.h"
+
+#include <string.h>
+#include <yaml.h>
+
+#include "kit/common/yaml_scalar.h"
+
+/* A value, with what it would take to write it out in full. */
+typedef struct {
+    el_json json;
+    size_t bytes, depth;
+} node;
+
+typedef struct anchor {
+    const char *name;
+    node value;
+    const struct anchor *earlier;
+} anchor;
+
+typedef struct {
+    yaml_parser_t parser;
+    yaml_event_t event;
+    el_str text;
+    el_arena *arena;
+    const anchor *anchors;
+    const el_yaml_mark **marks;
+    size_t limit;
+    el_error *err;
+} reader;
+
+typedef struct {
+    el_json *items;
+    size_t count, capacity;
+} list;
+
+static bool refuse_at(const reader *r, yaml_mark_t mark, const char *what, el_str subject)
+{
+    return el_fail(r->err, ELIGO_ERR_REQUEST, "line %zu, column %zu: %s%.*s", mark.line + 1,
+                   mark.column + 1, what, EL_SHOW(subject));
+}
+
+static bool refuse(const reader *r, const char *what)
+{
+    return refuse_at(r, r->event.start_mark, what, el_str_of(""));
+}
+
+static const char *hint_for(const reader *r)
+{
+    const char *problem = r->parser.problem;
+    if (strstr(problem, "mapping values"))
+        return "; a key's colon needs a plain space after it, and text with \": \" goes in quotes";
+    if (!strstr(problem, "cannot start"))
+        return "";
+    size_t at = 0; /* the mark counts characters */
+    for (size_t left = r->parser.problem_mark.index; left && at < r->text.size; left--)
+        for (at++; at < r->text.size && (r->text.data[at] & 0xC0) == 0x80;)
+            at++;
+    const el_str rest = {r->text.data + at, r->text.size - at};
+    return el_str_starts(rest, "\t")    ? "; indent with spaces, not tabs"
+           : el_str_starts(rest, "```") ? "; remove the Markdown fence (```)"
+                                        : "; put the text in quotes";
+}
+
+static bool advance(reader *r)
+{
+    const yaml_parser_t *p = &r->parser;
+    yaml_event_delete(&r->event);
+    if (yaml_parser_parse(&r->parser, &r->event))
+        return true;
+    if (p->error == YAML_MEMORY_ERROR)
+        return el_fail_memory(r->err);
+    if (p->error == YAML_READER_ERROR)
+        return el_fail(r->err, ELIGO_ERR_REQUEST, "byte %zu: %s", p->problem_offset, p->problem);
+    return refuse_at(r, p->problem_mark, p->problem, el_str_of(hint_for(r)));
+}
+
+static bool append(const reader *r, list *l, el_json item)
+{
+    if (!el_reserve(&l->items, &l->capacity, l->count + 1, sizeof item))
+        return el_fail_memory(r->err);
+    l->items[l->count++] = item;
+    return true;
+}
+
+static bool read_scalar(reader *r, node *out, bool key)
+{
+    const el_str text = {(const char *)r->event.data.scalar.value, r->event.data.scalar.length};
+    const char *tag = (const char *)r->event.data.scalar.tag;
+    *out = (node){
+        {EL_JSON_STRING, (uint32_t)text.size, {el_arena_copy(r->arena, text)}}, text.size + 1, 0};
+    if (!out->json.text)
+        return el_fail_memory(r->err);
+    if (tag && !el_str_starts(el_str_of(tag), "tag:yaml.org,2002:"))
+        return refuse_at(r, r->event.start_mark, "put the text in quotes; there is no tag ",
+                         el_str_of(tag));
+    const bool typed = tag ? strcmp(tag, YAML_STR_TAG) != 0
+                           : r->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    return key || !typed || el_yaml_resolve(&out->json, r->arena, r->err);
+}
+
+static bool read_node(reader *r, node *out, size_t depth, bool key);
+
+/* Adds the members of a mapping, or of a sequence of them, whose keys are not there yet. */
+static bool merge(const reader *r, list *members, const el_json *from)
+{
+    for (size_t i = 0; i < el_json_size(from, EL_JSON_ARRAY); i++)
+        if (!merge(r, members, &from->items[i]))
+            return false;
+    for (size_t i = 0; i < el_json_size(from, EL_JSON_OBJECT); i++) {
+        size_t at = 0;
+        while (at < members->count &&
+               !el_str_equal(el_json_str(&members->items[at]), el_json_key(from, i)))
+            at += 2;
+        if (at == members->count && !(append(r, members, from->items[2 * i]) &&
+                                      append(r, members, *el_json_value(from, i))))
+            return false;
+    }
+    return true;
+}
+
+static bool read_items(reader *r, node *out, list *items, size_t depth)
+{
+    const bool mapping = out->json.type == EL_JSON_OBJECT;
+    el_json merged = {0};
+    while (advance(r)) {
+        node item;
+        if (r->event.type == YAML_MAPPING_END_EVENT || r->event.type == YAML_SEQUENCE_END_EVENT)
+            return merge(r, items, &merged);
+        const bool key = mapping && items->count % 2 == 0;
+        if (!read_node(r, &item, depth + 1, key))
+            return false;
+        if (key && item.json.type != EL_JSON_STRING)
+            return refuse(r, "a key must be text");
+        out->bytes += item.bytes;
+        out->depth = el_max(out->depth, item.depth + 1);
+        if (out->bytes > r->limit || out->depth > EL_JSON_MAX_DEPTH)
+            return refuse(r, "aliases make the document too large or too deep");
+        if (mapping && !key && item.json.type >= EL_JSON_ARRAY && !merged.type &&
+            el_str_is(el_json_str(&items->items[items->count - 1]), "<<")) {
+            merged = item.json;
+            items->count--;
+        } else if (!append(r, items, item.json)) {
+            return false;
+        }
+    }
+    return false;
+}
+
+static bool check_keys(const reader *r, const el_json *object, yaml_mark_t start)
+{
+    size_t i;
+    if (!el_json_find_repeat(object, &i))
+        return el_fail_memory(r->err);
+    return i == object->count ||
+           refuse_at(r, start, "this mapping repeats the key ", el_json_key(object, i));
+}
+
+static bool read_collection(reader *r, node *out, size_t depth)
+{
+    const bool mapping = r->event.type == YAML_MAPPING_START_EVENT;
+    const yaml_mark_t start = r->event.start_mark;
+    list items = {0};
+    *out = (node){{.type = mapping ? EL_JSON_OBJECT : EL_JSON_ARRAY}, 2, 1};
+    bool ok = read_items(r, out, &items, depth);
+    el_json *kept = ok ? el_arena_new(r->arena, items.count + 1, sizeof *kept) : NULL;
+    ok = ok && (kept || el_fail_memory(r->err));
+    for (size_t i = 0; ok && i < items.count; i++)
+        kept[i] = items.items[i];
+    out->json.items = kept;
+    out->json.count = (uint32_t)(mapping ? items.count / 2 : items.count);
+    free(items.items);
+    return ok && (!mapping || check_keys(r, &out->json, start));
+}
+
+static bool read_alias(const reader *r, node *out)
+{
+    const char *name = (const char *)r->event.data.alias.anchor;
+    for (const anchor *a = r->anchors; a; a = a->earlier) {
+        *out = a->value;
+        if (strcmp(a->name, name) == 0)
+            return true;
+    }
+    return refuse_at(r, r->event.start_mark, "there is no anchor named ", el_str_of(name));
+}
+
+static bool mark(const reader *r, const el_json *value, size_t line)
+{
+    el_yaml_mark *added = r->marks ? el_arena_new(r->arena, 1, sizeof *added) : NULL;
+    if (added) {
+        *added = (el_yaml_mark){value->text, line, *r->marks};
+        *r->marks = added;
+    }
+    return added || !r->marks || el_fail_memory(r->err);
+}
+
+/* Starts at the node's first event, and ends at its last. */
+static bool read_node(reader *r, node *out, size_t depth, bool key)
+{
+    const yaml_event_t *e = &r->event;
+    if (e->type == YAML_ALIAS_EVENT)
+        return read_alias(r, out);
+    if (depth > EL_JSON_MAX_DEPTH)
+        return refuse(r, "nested more than 128 levels deep");
+    const bool scalar = e->type == YAML_SCALAR_EVENT;
+    const yaml_char_t *label = scalar ? e->data.scalar.anchor
+                               : e->type == YAML_MAPPING_START_EVENT
+                                   ? e->data.mapping_start.anchor
+                                   : e->data.sequence_start.anchor;
+    const char *name = label ? el_arena_copy(r->arena, el_str_of((const char *)label)) : NULL;
+    anchor *added = name ? el_arena_new(r->arena, 1, sizeof *added) : NULL;
+    if (label && !added)
+        return el_fail_memory(r->err);
+    const size_t line = e->start_mark.line + 1;
+    if (!(scalar ? read_scalar(r, out, key) : read_collection(r, out, depth)) ||
+        !mark(r, &out->json, line))
+        return false;
+    if (added) {
+        *added = (anchor){name, *out, r->anchors};
+        r->anchors = added;
+    }
+    return true;
+}
+
+/* Empty documents, as a stray "---" makes, are passed over. */
+static bool read_stream(reader *r, el_json *root)
+{
+    while (advance(r)) {
+        node document;
+        if (r->event.type == YAML_STREAM_END_EVENT)
+            return true;
+        if (r->event.type != YAML_DOCUMENT_START_EVENT)
+            continue;
+        const yaml_mark_t start = r->event.start_mark;
+        if (!advance(r) || !read_node(r, &document, 0, false))
+            return false;
+        if (document.json.type == EL_JSON_NULL)
+            continue;
+        if (root->type != EL_JSON_NULL)
+            return refuse_at(r, start, "the file holds a second document", el_str_of(""));
+        *root = document.json;
+    }
+    return false;
+}
+
+bool el_yaml_parse(const el_json **root, el_arena *arena, el_str text, size_t limit,
+                   const el_yaml_mark **marks, el_error *err)
+{
+    reader r = {.text = text, .arena = arena, .marks = marks, .limit = limit, .err = err};
+    el_json *value = el_arena_new(arena, 1, sizeof *value);
+    *root = value;
+    if (!value || !yaml_parser_initialize(&r.parser))
+        return el_fail_memory(err);
+    yaml_parser_set_input_string(&r.parser, (const unsigned char *)text.data, text.size);
+    const bool ok = read_stream(&r, value);
+    yaml_event_delete(&r.event);
+    yaml_parser_delete(&r.parser);
+    return ok;
+}

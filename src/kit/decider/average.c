@@ -1,0 +1,92 @@
+/* The mean of a decider's answers over several orders of each choice's options. */
+#include <math.h>
+
+#include "kit/decider/decider.h"
+#include "protocol/orders.h"
+
+static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
+{
+    const size_t orders = *(size_t *)node->own;
+    (void)d, (void)err;
+    el_put_member_count(out, "orders", orders);
+    el_describe_over(out, node, (el_str){(char[]){'o', (char)orders}, 2});
+    return true;
+}
+
+static bool is_asked(const el_node *node, const el_question *q, size_t order)
+{
+    return order < el_order_count(q, *(size_t *)node->own) ||
+           el_json_truthy(el_json_get(node->info, "joint"));
+}
+
+static eligo_request *reorder(const el_node *node, el_draft *d, size_t order,
+                              const eligo_request *request)
+{
+    const size_t orders = *(size_t *)node->own;
+    el_buffer questions = {0};
+    bool any = false;
+    for (size_t i = 0; i < d->asked.question_count; i++)
+        any |= order < el_order_count(&d->asked.questions[i], orders);
+    if (!any)
+        return NULL;
+    el_put(&questions, "{");
+    for (size_t i = 0; i < d->asked.question_count; i++)
+        if (is_asked(node, &d->asked.questions[i], order))
+            el_put_question(&questions, &d->asked, i,
+                            el_order_start(&d->asked.questions[i], order, orders));
+    el_put(&questions, "}");
+    return el_draft_derive(d, request, &questions);
+}
+
+static void add_answers(const el_node *node, el_draft *d, size_t order, const eligo_result *result)
+{
+    const size_t orders = *(size_t *)node->own;
+    el_draft_charge(d, result);
+    for (size_t i = 0, place = 0; i < d->asked.question_count; i++) {
+        const el_question *q = &d->asked.questions[i];
+        const double *p = eligo_result_probabilities(result, place, NULL);
+        const size_t count = el_order_count(q, orders), start = el_order_start(q, order, orders);
+        for (size_t k = 0; order < count && k < q->option_count; k++) {
+            double *sum = &d->probabilities[q->first_option + (start + k) % q->option_count];
+            *sum = fmin(1, *sum + p[k] / (double)count);
+        }
+        if (!order)
+            el_draft_note_stage(d, i, eligo_result_stage(result, place));
+        place += is_asked(node, q, order);
+    }
+}
+
+static void run(el_node *node, eligo_request *const *requests, size_t count, eligo_result **results)
+{
+    el_node *inner = node->inner->node;
+    el_round round;
+    const bool ok = el_round_begin(&round, requests, count);
+    for (size_t order = 0; ok && order < *(size_t *)node->own; order++) {
+        for (size_t i = 0; i < count; i++)
+            if (!round.drafts[i].failure)
+                el_round_add(&round, i, reorder(node, &round.drafts[i], order, requests[i]));
+        inner->kind->run(inner, round.requests, round.count, round.results);
+        for (size_t k = 0; k < round.count; k++) {
+            el_draft *d = &round.drafts[round.owners[k]];
+            if (eligo_result_error(round.results[k])) {
+                d->failure = round.results[k];
+                round.results[k] = NULL;
+            } else {
+                add_answers(node, d, order, round.results[k]);
+            }
+        }
+        el_round_clear(&round);
+    }
+    el_round_end(&round, node, requests, count, results);
+}
+
+el_node *el_average_node(eligo_decider *d, const char *name, el_node *inner, size_t orders)
+{
+    static const el_node_kind kind = {"average", describe, NULL, run};
+    el_node *node = el_new_node(d, &kind, name, sizeof orders, 1);
+    if (node) {
+        node->inner->node = inner;
+        *(size_t *)node->own = orders;
+    }
+    return node;
+}

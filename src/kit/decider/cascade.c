@@ -1,0 +1,134 @@
+/* A cascade: each stage is asked what the ones before it were unsure of. */
+#include "base/number.h"
+#include "kit/decider/decider.h"
+#include "protocol/orders.h"
+
+static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
+{
+    (void)d, (void)err;
+    el_put(out, ",\"thresholds\":[");
+    const size_t start = out->size;
+    for (size_t i = 0; i + 1 < node->inner_count; i++) {
+        el_put_json_comma(out);
+        el_put_double(out, node->inner[i].threshold);
+    }
+    el_put(out, "]");
+    el_describe_over(out, node,
+                     out->failed ? el_str_of("") : (el_str){out->data + start, out->size - start});
+    return true;
+}
+
+/* Whether no stage so far has given an answer that stands. */
+static bool is_open(const el_node *node, const el_draft *d, size_t question,
+                    const size_t *answered_by)
+{
+    const el_question *q = &d->asked.questions[question];
+    const double *p = d->probabilities + q->first_option;
+    return !answered_by[question] ||
+           p[el_winner(p, q->option_count)] < node->inner[answered_by[question] - 1].threshold;
+}
+
+static bool is_joint(const el_stage *stage)
+{
+    return el_json_truthy(el_json_get(stage->node->info, "joint"));
+}
+
+static eligo_request *pass_on(const el_node *node, size_t stage, el_draft *d,
+                              const size_t *answered_by, const eligo_request *request)
+{
+    el_buffer questions = {0};
+    bool any = false;
+    for (size_t i = 0; i < d->asked.question_count; i++)
+        any |= is_open(node, d, i, answered_by);
+    if (!any)
+        return NULL;
+    el_put(&questions, "{");
+    for (size_t i = 0; i < d->asked.question_count; i++)
+        if (is_joint(&node->inner[stage]) || is_open(node, d, i, answered_by))
+            el_put_question(&questions, &d->asked, i, 0);
+    el_put(&questions, "}");
+    eligo_request *derived = el_draft_derive(d, request, &questions);
+    if (node->inner[stage].seconds > 0)
+        eligo_request_set_deadline(derived, node->inner[stage].seconds);
+    return derived;
+}
+
+static void take_answers(const el_node *node, size_t stage, el_draft *d, size_t *answered_by,
+                         const eligo_result *result)
+{
+    el_draft_charge(d, result);
+    for (size_t i = 0, place = 0; i < d->asked.question_count; i++) {
+        const bool open = is_open(node, d, i, answered_by);
+        if (open) {
+            size_t count;
+            const double *p = eligo_result_probabilities(result, place, &count);
+            const char *within = eligo_result_stage(result, place);
+            memcpy(d->probabilities + d->asked.questions[i].first_option, p, count * sizeof *p);
+            el_draft_note_stage(d, i, within ? within : node->inner[stage].node->name);
+            answered_by[i] = stage + 1;
+        }
+        place += open || is_joint(&node->inner[stage]);
+    }
+}
+
+/* The request fails only if it is cancelled, or if no stage is left to answer it. */
+static void take_failure(const el_node *node, size_t stage, el_draft *d, bool answered,
+                         eligo_result **result)
+{
+    const eligo_error *error = eligo_result_error(*result);
+    if (error->status == ELIGO_ERR_CANCELLED || (!answered && stage + 1 == node->inner_count)) {
+        d->failure = *result;
+        *result = NULL;
+        return;
+    }
+    d->fallback =
+        el_arena_format(&d->asked.arena, "%s%s%s: %s", d->fallback ? d->fallback : "",
+                        d->fallback ? "; " : "", node->inner[stage].node->name, error->message);
+    if (!d->fallback)
+        el_draft_fail(d, &(el_error)EL_OUT_OF_MEMORY);
+}
+
+static void run_stage(const el_node *node, size_t stage, el_round *round, size_t **answered_by)
+{
+    el_node *inner = node->inner[stage].node;
+    inner->kind->run(inner, round->requests, round->count, round->results);
+    for (size_t k = 0; k < round->count; k++) {
+        const size_t i = round->owners[k];
+        if (eligo_result_error(round->results[k]))
+            take_failure(node, stage, &round->drafts[i], *answered_by[i], &round->results[k]);
+        else
+            take_answers(node, stage, &round->drafts[i], answered_by[i], round->results[k]);
+    }
+    el_round_clear(round);
+}
+
+static void run(el_node *node, eligo_request *const *requests, size_t count, eligo_result **results)
+{
+    el_round round = {0};
+    size_t **answered_by = el_new(count, sizeof *answered_by); /* each question's stage, from 1 */
+    const bool ok = answered_by && el_round_begin(&round, requests, count);
+    for (size_t i = 0; ok && i < count; i++) {
+        el_draft *d = &round.drafts[i];
+        answered_by[i] = el_arena_new(&d->asked.arena, d->asked.question_count, sizeof(size_t));
+        if (!answered_by[i])
+            el_draft_fail(d, &(el_error)EL_OUT_OF_MEMORY);
+    }
+    for (size_t stage = 0; ok && stage < node->inner_count; stage++) {
+        for (size_t i = 0; i < count; i++) {
+            if (answered_by[i] && !round.drafts[i].failure)
+                el_round_add(&round, i,
+                             pass_on(node, stage, &round.drafts[i], answered_by[i], requests[i]));
+            /* A time limit is each request's own, so they cannot wait for one another. */
+            if (round.count && (i + 1 == count || node->inner[stage].seconds > 0))
+                run_stage(node, stage, &round, answered_by);
+        }
+    }
+    el_round_end(&round, node, requests, count, results);
+    free(answered_by);
+}
+
+el_node *el_cascade_node(eligo_decider *d, const char *name, size_t stages)
+{
+    static const el_node_kind kind = {"cascade", describe, NULL, run};
+    return el_new_node(d, &kind, name, 0, stages);
+}

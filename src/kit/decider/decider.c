@@ -1,0 +1,220 @@
+/* Deciders by name. */
+#include "kit/decider/decider.h"
+
+#include "base/system.h"
+
+bool el_set_option(el_node *node, const char *key, const char *value, el_error *err)
+{
+    eligo_error *error = NULL;
+    return el_took(eligo_options_set(node->options, key, value, &error), &error, err);
+}
+
+el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *name, size_t own_size,
+                     size_t inner_count)
+{
+    el_node *node = el_outline_new(&d->config, 1, sizeof *node);
+    void *own = node ? el_outline_new(&d->config, 1, own_size) : NULL;
+    el_stage *inner = own ? el_outline_new(&d->config, inner_count, sizeof *inner) : NULL;
+    if (!inner)
+        return NULL;
+    *node = (el_node){kind,        name, eligo_options_new(d->options), inner,
+                      inner_count, own,  .earlier = d->newest};
+    d->newest = node;
+    return node->options || el_fail_memory(d->config.err) ? node : NULL;
+}
+
+static bool describe(eligo_decider *d, el_node *node, el_error *err)
+{
+    if (node->info)
+        return true;
+    for (size_t i = 0; i < node->inner_count; i++)
+        if (!describe(d, node->inner[i].node, err))
+            return false;
+    el_buffer out = {0};
+    el_put(&out, "{");
+    if (node->kind->name) {
+        node->name = node->name ? node->name : node->inner->node->name;
+        el_put_member_text(&out, "name", node->name);
+        el_put_member_text(&out, "kind", node->kind->name);
+    }
+    bool ok = (!node->name || el_set_option(node, "name", node->name, err)) &&
+              node->kind->describe(node, &out, d, err);
+    el_put(&out, "}");
+    node->info_text =
+        ok && !out.failed ? el_arena_copy(&d->config.arena, el_buffer_str(&out)) : NULL;
+    el_buffer_free(&out);
+    ok = ok && (node->info_text || el_fail_memory(err)) &&
+         el_json_parse(&node->info, &d->config.arena, el_str_of(node->info_text),
+                       ELIGO_ERR_INTERNAL, err);
+    node->name = el_json_str(el_json_get(node->info, "name")).data;
+    return ok;
+}
+
+static bool load(eligo_decider *d, el_node *node, el_error *err)
+{
+    for (size_t i = 0; i < node->inner_count; i++)
+        if (!load(d, node->inner[i].node, err))
+            return false;
+    node->loaded = node->loaded || !node->kind->load || node->kind->load(node, d, err);
+    return node->loaded;
+}
+
+static bool read_tree(eligo_decider *d, const char *given, el_error *err)
+{
+    const char *config = eligo_options_get(d->options, "config"),
+               *calibration = eligo_options_get(d->options, "calibration");
+    const char *alias = eligo_options_get(d->options, "name");
+    d->config.err = err;
+    if (config && !el_outline_open(&d->config, config, err))
+        return false;
+    const char *name = el_arena_copy(&d->config.arena, el_str_of(given));
+    d->root = name || el_fail_memory(err) ? el_read_deciders(d, name) : NULL;
+    if (d->root && calibration)
+        d->root = el_calibrated_node(d, NULL, d->root, calibration);
+    if (d->root && alias)
+        d->root->name = alias;
+    return d->root;
+}
+
+/* It loads nothing without a runtime. */
+static eligo_status make(eligo_decider **decider, eligo_decider how, const char *name,
+                         eligo_error **error)
+{
+    el_error err;
+    eligo_hub *own = NULL;
+    fenv_t host;
+    if (!how.hub) {
+        const eligo_status status = eligo_hub_open(&own, error);
+        if (status != ELIGO_OK)
+            return status;
+        how.hub = own;
+    }
+    eligo_decider *d = el_new(1, sizeof *d);
+    if (d)
+        *d = how;
+    el_float_enter(&host);
+    const bool ok = (d || el_fail_memory(&err)) && (name || el_fail_null(&err)) &&
+                    read_tree(d, name, &err) && describe(d, d->root, &err) &&
+                    (!d->runtime || load(d, d->root, &err));
+    el_float_leave(&host);
+    eligo_hub_close(own);
+    if (!ok)
+        eligo_decider_close(d);
+    *decider = ok ? d : NULL;
+    return ok ? ELIGO_OK : el_error_export(&err, error);
+}
+
+static eligo_status refuse_null(eligo_error **error)
+{
+    el_error err;
+    (void)el_fail_null(&err);
+    return el_error_export(&err, error);
+}
+
+eligo_status eligo_decider_describe(char **json, const eligo_hub *hub, const char *name,
+                                    const eligo_options *options, eligo_fetch fetch,
+                                    eligo_error **error)
+{
+    eligo_decider *d = NULL;
+    if (!json)
+        return refuse_null(error);
+    const eligo_status status =
+        make(&d, (eligo_decider){.hub = hub, .options = options, .fetch = fetch}, name, error);
+    *json = d ? el_copy(el_str_of(d->root->info_text)) : NULL;
+    eligo_decider_close(d);
+    return status != ELIGO_OK || *json ? status
+                                       : el_error_export(&(el_error)EL_OUT_OF_MEMORY, error);
+}
+
+eligo_status eligo_decider_open_on(eligo_decider **decider, eligo_runtime *runtime,
+                                   const eligo_hub *hub, const char *name,
+                                   const eligo_options *options, eligo_error **error)
+{
+    if (decider)
+        *decider = NULL;
+    if (!decider || !runtime)
+        return refuse_null(error);
+    return make(
+        decider,
+        (eligo_decider){
+            .hub = hub, .options = options, .runtime = runtime, .fetch = ELIGO_FETCH_MISSING},
+        name, error);
+}
+
+eligo_status eligo_decider_open(eligo_decider **decider, const eligo_hub *hub, const char *name,
+                                const eligo_options *options, eligo_error **error)
+{
+    eligo_runtime *runtime;
+    if (decider)
+        *decider = NULL;
+    /* The runtime comes first, so that a wrong option shows before a long download. */
+    eligo_status status = eligo_runtime_open(&runtime, options, error);
+    if (status == ELIGO_OK)
+        status = eligo_decider_open_on(decider, runtime, hub, name, options, error);
+    eligo_runtime_close(runtime);
+    return status;
+}
+
+eligo_status eligo_decider_run(eligo_decider *decider, eligo_request *const *requests, size_t count,
+                               eligo_result **results)
+{
+    fenv_t host;
+    if (!decider || !requests || !results)
+        return eligo_run(NULL, requests, count, results);
+    el_float_enter(&host);
+    decider->root->kind->run(decider->root, requests, count, results);
+    el_float_leave(&host);
+    for (size_t i = 0; i < count; i++)
+        if (eligo_result_error(results[i]))
+            return eligo_result_error(results[i])->status;
+    return ELIGO_OK;
+}
+
+eligo_status eligo_decider_ask(eligo_decider *decider, const char *json, size_t length,
+                               char **reply, eligo_error **error)
+{
+    eligo_request *request;
+    eligo_result *result;
+    if (!reply)
+        return refuse_null(error);
+    *reply = NULL;
+    eligo_status status = eligo_request_parse(&request, json, length, error);
+    if (status != ELIGO_OK)
+        return status;
+    if (eligo_decider_run(decider, &request, 1, &result) == ELIGO_OK)
+        *reply = el_copy(el_str_of(eligo_result_json(result)));
+    const eligo_error *fault = eligo_result_error(result);
+    status =
+        *reply ? ELIGO_OK : el_error_export(fault ? fault : &(el_error)EL_OUT_OF_MEMORY, error);
+    eligo_result_free(result);
+    eligo_request_free(request);
+    return status;
+}
+
+const char *eligo_decider_info(const eligo_decider *decider)
+{
+    return decider ? decider->root->info_text : NULL;
+}
+
+eligo_runtime *eligo_decider_runtime(const eligo_decider *decider)
+{
+    return decider ? decider->runtime : NULL;
+}
+
+eligo_model *eligo_decider_model(const eligo_decider *decider)
+{
+    return decider ? el_model_of(decider->root) : NULL;
+}
+
+void eligo_decider_close(eligo_decider *decider)
+{
+    if (!decider)
+        return;
+    for (el_node *node = decider->newest; node; node = node->earlier) {
+        if (node->kind->close)
+            node->kind->close(node);
+        eligo_options_free(node->options);
+    }
+    el_outline_close(&decider->config);
+    free(decider);
+}

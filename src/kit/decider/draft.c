@@ -1,0 +1,172 @@
+/* What deciders that ask others have in common. */
+#include <inttypes.h>
+
+#include "kit/decider/decider.h"
+
+static double number_of(const el_json *info, const char *key)
+{
+    double number;
+    return el_json_double(el_json_get(info, key), &number) ? number : 0;
+}
+
+/* A model that two stages share is counted twice. */
+static void put_sum(el_buffer *out, const el_node *node, const char *key)
+{
+    double sum = 0;
+    for (size_t i = 0; i < node->inner_count; i++)
+        sum += number_of(node->inner[i].node->info, key);
+    el_put_member_count(out, key, (uint64_t)sum);
+}
+
+static void put_any(el_buffer *out, const el_node *node, const char *key)
+{
+    bool any = false;
+    for (size_t i = 0; i < node->inner_count; i++)
+        any |= el_json_truthy(el_json_get(node->inner[i].node->info, key));
+    el_putf(out, ",\"%s\":%s", key, any ? "true" : "false");
+}
+
+void el_describe_over(el_buffer *out, const el_node *node, el_str settings)
+{
+    static const char marks[][12] = {"identity", "family", "readout"};
+    uint64_t identity = el_hash(EL_HASH_START, settings.data, settings.size);
+    const el_json *inputs = NULL;
+    el_put(out, ",\"over\":[");
+    for (size_t i = 0; i < node->inner_count; i++) {
+        const el_json *info = node->inner[i].node->info, *own = el_json_get(info, "inputs");
+        for (size_t m = 0; m < EL_COUNT(marks); m++) {
+            const el_str mark = el_json_str(el_json_get(info, marks[m]));
+            identity = el_hash(identity, mark.data, mark.size + 1);
+        }
+        inputs =
+            el_json_size(own, EL_JSON_ARRAY) > el_json_size(inputs, EL_JSON_ARRAY) ? own : inputs;
+        el_put_json_comma(out);
+        el_put(out, node->inner[i].node->info_text);
+    }
+    el_putf(out, "],\"identity\":\"%016" PRIx64 "\"", identity);
+    el_put_member_json(out, el_str_of("inputs"), inputs);
+    put_any(out, node, "joint");
+    put_any(out, node, "remote");
+    put_sum(out, node, "memory_bytes");
+    put_sum(out, node, "tower_bytes");
+    put_sum(out, node, "gpu_bytes");
+    put_sum(out, node, "file_bytes");
+}
+
+void el_draft_fail(el_draft *d, const el_error *err)
+{
+    if (!d->failure)
+        d->failure = eligo_result_new_failure(err->status, err->message);
+}
+
+static bool took(el_draft *d, eligo_status status, eligo_error *const *error)
+{
+    if (status != ELIGO_OK)
+        el_draft_fail(d, *error);
+    eligo_error_free(*error);
+    return status == ELIGO_OK;
+}
+
+static void *kept(el_draft *d, void *made)
+{
+    if (!made)
+        el_draft_fail(d, &(el_error)EL_OUT_OF_MEMORY);
+    return made;
+}
+
+bool el_draft_begin(el_draft *d, const eligo_request *request)
+{
+    eligo_error *error = NULL;
+    el_error err;
+    char *questions;
+    if (!took(d, eligo_request_questions(request, &questions, &error), &error))
+        return false;
+    if (!el_questions_parse(&d->asked, el_str_of(questions), &err))
+        el_draft_fail(d, &err);
+    eligo_string_free(questions);
+    d->probabilities =
+        kept(d, el_arena_new(&d->asked.arena, d->asked.option_count, sizeof(double)));
+    d->stages = kept(d, el_arena_new(&d->asked.arena, d->asked.question_count, sizeof(char *)));
+    return !d->failure;
+}
+
+void el_draft_charge(el_draft *d, const eligo_result *result)
+{
+    for (eligo_measure m = 0; m < EL_COUNT(d->measures); m++)
+        d->measures[m] += eligo_result_measure(result, m);
+    if (eligo_result_fallback(result) && !d->fallback)
+        d->fallback =
+            kept(d, el_arena_copy(&d->asked.arena, el_str_of(eligo_result_fallback(result))));
+}
+
+void el_draft_note_stage(el_draft *d, size_t question, const char *stage)
+{
+    if (stage)
+        d->stages[question] = kept(d, el_arena_copy(&d->asked.arena, el_str_of(stage)));
+}
+
+eligo_request *el_draft_derive(el_draft *d, const eligo_request *from, el_buffer *questions)
+{
+    eligo_request *derived = NULL;
+    eligo_error *error = NULL;
+    if (kept(d, questions->failed ? NULL : questions->data))
+        took(d, eligo_request_derive(&derived, from, questions->data, questions->size, &error),
+             &error);
+    el_buffer_free(questions);
+    return derived;
+}
+
+eligo_result *el_draft_end(el_draft *d, const el_node *node, const eligo_request *request)
+{
+    eligo_result *result = d->failure;
+    if (!result) {
+        result = eligo_result_new(request, d->probabilities,
+                                  (size_t)d->measures[ELIGO_INPUT_TOKENS], node->options);
+        for (eligo_measure m = 0; m < EL_COUNT(d->measures); m++)
+            eligo_result_set_measure(result, m, d->measures[m]);
+        for (size_t i = 0; i < d->asked.question_count; i++)
+            eligo_result_set_stage(result, i, d->stages[i]);
+        eligo_result_set_fallback(result, d->fallback);
+    }
+    el_request_free(&d->asked);
+    return result;
+}
+
+bool el_round_begin(el_round *round, eligo_request *const *requests, size_t count)
+{
+    *round = (el_round){NULL, el_new(count, sizeof(size_t)), el_new(count, sizeof(eligo_request *)),
+                        el_new(count, sizeof(eligo_result *))};
+    if (round->owners && round->requests && round->results)
+        round->drafts = el_new(count, sizeof(el_draft));
+    for (size_t i = 0; round->drafts && i < count; i++)
+        el_draft_begin(&round->drafts[i], requests[i]);
+    return round->drafts;
+}
+
+void el_round_add(el_round *round, size_t owner, eligo_request *derived)
+{
+    if (!derived)
+        return;
+    round->owners[round->count] = owner;
+    round->requests[round->count++] = derived;
+}
+
+void el_round_clear(el_round *round)
+{
+    for (; round->count; round->count--) {
+        eligo_result_free(round->results[round->count - 1]);
+        eligo_request_free(round->requests[round->count - 1]);
+    }
+}
+
+void el_round_end(el_round *round, const el_node *node, eligo_request *const *requests,
+                  size_t count, eligo_result **results)
+{
+    for (size_t i = 0; i < count; i++)
+        results[i] = round->drafts ? el_draft_end(&round->drafts[i], node, requests[i])
+                                   : eligo_result_new_failure(ELIGO_ERR_MEMORY, "out of memory");
+    free(round->drafts);
+    free(round->owners);
+    free(round->requests);
+    free(round->results);
+}

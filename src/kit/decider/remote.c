@@ -1,0 +1,332 @@
+/* A System One server as a decider. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdatomic.h>
+
+#include "base/number.h"
+#include "base/system.h"
+#include "base/thread.h"
+#include "kit/common/transfer.h"
+#include "kit/decider/decider.h"
+
+enum {
+    USUAL_CONCURRENCY = 4,
+    USUAL_SECONDS = 600,
+    MOST_TRIES = 5,
+    LONGEST_PAUSE = 120,
+    MOST_REPLY_BYTES = 64 << 20
+};
+
+typedef struct {
+    el_remote_settings settings;
+    const char *endpoint, *key;
+
+    el_slots slots;
+    el_lock lock;
+    el_transfer *transfers; /* one for each slot */
+    bool *busy;
+} remote;
+
+/* One request on its way. */
+typedef struct {
+    const remote *server;
+    const eligo_request *request;
+    double deadline; /* of the try at hand */
+    el_transfer *transfer;
+    el_arena arena;
+    const el_json *reply;
+    el_error err;
+} call;
+
+static bool is_unwanted(void *context)
+{
+    const call *c = context;
+    return eligo_request_status(c->request) != ELIGO_OK || el_now() > c->deadline;
+}
+
+/* ---- One try ---- */
+
+/* Each kind of server has its own place for it. */
+static el_str message_of(const el_json *reply)
+{
+    const el_json *error = el_json_get(reply, "error"), *detail = el_json_get(reply, "detail");
+    const el_json *places[] = {el_json_get(error, "message"),
+                               error,
+                               detail,
+                               el_json_get(detail, "message"),
+                               el_json_get(el_json_at(detail, 0), "msg"),
+                               el_json_get(reply, "message")};
+    for (size_t i = 0; i < EL_COUNT(places); i++)
+        if (el_json_str(places[i]).size)
+            return el_json_str(places[i]);
+    return el_str_of("it gave no reason");
+}
+
+static bool refuse(call *c, long status)
+{
+    const remote *r = c->server;
+    if (status == 401 || status == 403) /* its message might repeat the key */
+        return el_fail(&c->err, ELIGO_ERR_NETWORK, "it refused access (HTTP %ld); set %s to %s key",
+                       status, r->settings.key_variable, r->key ? "a valid" : "its");
+    return el_fail(&c->err,
+                   status == 413                                     ? ELIGO_ERR_TOO_LONG
+                   : status == 400 || status == 422 || status == 501 ? ELIGO_ERR_REQUEST
+                   : status == 500                                   ? ELIGO_ERR_INTERNAL
+                                                                     : ELIGO_ERR_NETWORK,
+                   "HTTP %ld: %.400s%s", status, message_of(c->reply).data,
+                   status == 404 ? "; check the URL, and name the model after it as #MODEL" : "");
+}
+
+static bool try_once(call *c, el_str body)
+{
+    el_transfer *t = c->transfer;
+    c->deadline = el_now() + c->server->settings.seconds;
+    c->reply = NULL;
+    bool ok =
+        (!c->server->key || el_transfer_header(t, "Authorization", "Bearer ", c->server->key) ||
+         el_fail_memory(&c->err)) &&
+        el_transfer_begin(t, c->server->endpoint, body, &c->err);
+    while (ok && !t->ended)
+        ok = el_transfer_wait(t, (el_stop){is_unwanted, c}, &c->err) &&
+             (t->body.size <= MOST_REPLY_BYTES ||
+              el_fail(&c->err, ELIGO_ERR_FORMAT, "its reply is over 64 MiB"));
+    if (!ok)
+        return false;
+    if (!el_json_parse(&c->reply, &c->arena, el_buffer_str(&t->body), ELIGO_ERR_FORMAT, &c->err))
+        c->reply = NULL;
+    return t->status == 200 ? c->reply || el_fail_in(&c->err, "its reply is not JSON")
+                            : refuse(c, t->status);
+}
+
+/* The seconds to wait before another try, or less than 0 if none would help. */
+static double pause_after(const el_transfer *t, int tries)
+{
+    const long s = t->status;
+    const char *milliseconds = el_transfer_reply_header(t, "retry-after-ms");
+    curl_off_t asked = 0;
+    uint64_t number;
+    if (tries == MOST_TRIES || !(t->broken || (t->ended && (s == 408 || s == 429 || s == 502 ||
+                                                            s == 503 || s == 504 || s == 529))))
+        return -1;
+    if (milliseconds && el_parse_unsigned(el_str_of(milliseconds), &number))
+        return (double)number / 1000;
+    curl_easy_getinfo(t->curl, CURLINFO_RETRY_AFTER, &asked);
+    return asked > 0 ? (double)asked : 0.125 * (1 << tries);
+}
+
+static bool send_request(call *c, el_str body)
+{
+    for (int tries = 1;; tries++) {
+        const bool ok = try_once(c, body);
+        const double pause = ok || !c->transfer->curl ? -1 : pause_after(c->transfer, tries);
+        el_transfer_finish(c->transfer);
+        if (pause < 0)
+            return ok;
+        if (pause > LONGEST_PAUSE)
+            return el_fail_in(&c->err, "it asks to wait for %u seconds",
+                              (unsigned)fmin(pause, 1e9));
+        for (c->deadline = el_now() + pause; !is_unwanted(c);)
+            el_sleep(0.01);
+    }
+}
+
+/* ---- One request ---- */
+
+static bool send_in_turn(remote *r, call *c, el_str body)
+{
+    size_t own = 0;
+    if (!el_slots_enter(&r->slots, (el_stop){is_unwanted, c}, &c->err))
+        return false;
+    el_lock_take(&r->lock);
+    while (r->busy[own])
+        own++;
+    r->busy[own] = true;
+    el_lock_drop(&r->lock);
+    c->transfer = &r->transfers[own];
+    const bool ok = send_request(c, body);
+    el_lock_take(&r->lock);
+    r->busy[own] = false;
+    el_lock_drop(&r->lock);
+    el_slots_leave(&r->slots);
+    return ok;
+}
+
+static bool put_body(el_buffer *body, call *c)
+{
+    eligo_error *error = NULL;
+    char *json;
+    if (!el_took(eligo_request_json(c->request, &json, &error), &error, &c->err))
+        return false;
+    el_put(body, "{");
+    el_put_member_text(body, "model", c->server->settings.model);
+    el_put(body, ",");
+    el_put(body, json + 1);
+    eligo_string_free(json);
+    return el_buffer_ok(body, &c->err);
+}
+
+static void explain_stop(call *c)
+{
+    const eligo_status status = eligo_request_status(c->request);
+    if (status == ELIGO_OK)
+        el_error_set(&c->err, ELIGO_ERR_DEADLINE, "it did not answer within %u ms",
+                     (unsigned)(1000 * c->server->settings.seconds));
+    else if (status == ELIGO_ERR_DEADLINE)
+        el_error_set(&c->err, status, "it did not answer before the deadline");
+}
+
+static eligo_result *answer(const el_node *node, const eligo_request *request)
+{
+    remote *r = node->own;
+    call c = {r, request, HUGE_VAL};
+    el_draft d = {0};
+    el_buffer body = {0};
+    const double start = el_now();
+    if (el_draft_begin(&d, request)) {
+        bool ok = put_body(&body, &c) && send_in_turn(r, &c, el_buffer_str(&body));
+        const el_json *wrapped = el_json_get(c.reply, "result"),
+                      *reply = wrapped ? wrapped : c.reply;
+        uint64_t tokens;
+        ok = ok && el_read_reply(d.probabilities, &d.asked, reply, &c.err);
+        el_json_unsigned(el_json_get(el_json_get(reply, "usage"), "input_tokens"), &tokens);
+        d.measures[ELIGO_INPUT_TOKENS] = (double)el_min(tokens, UINT32_MAX);
+        d.measures[ELIGO_FORWARD_SECONDS] = el_now() - start;
+        if (!ok && c.err.status == ELIGO_ERR_CANCELLED)
+            explain_stop(&c);
+        if (!ok && !el_fail_in(&c.err, "%s", r->settings.url))
+            el_draft_fail(&d, &c.err);
+    }
+    el_buffer_free(&body);
+    el_arena_free(&c.arena);
+    return el_draft_end(&d, node, request);
+}
+
+/* ---- The node ---- */
+
+typedef struct {
+    const el_node *node;
+    eligo_request *const *requests;
+    eligo_result **results;
+    size_t count;
+    atomic_size_t next;
+} work;
+
+static void answer_some(void *context)
+{
+    work *w = context;
+    for (size_t i; (i = w->next++) < w->count;)
+        w->results[i] = answer(w->node, w->requests[i]);
+}
+
+static void run(el_node *node, eligo_request *const *requests, size_t count, eligo_result **results)
+{
+    work w = {node, requests, results, count};
+    const size_t helpers =
+        el_min(el_max(count, 1), ((remote *)node->own)->settings.concurrency) - 1;
+    el_thread *threads = el_new(helpers, sizeof *threads);
+    for (size_t i = 0; threads && i < helpers; i++) /* one that cannot start only makes it slower */
+        el_thread_start(&threads[i], answer_some, &w, &(el_error){0});
+    answer_some(&w);
+    for (size_t i = 0; threads && i < helpers; i++)
+        el_thread_join(&threads[i]);
+    free(threads);
+}
+
+static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
+{
+    const remote *r = node->own;
+    const uint64_t identity = el_hash(el_hash(EL_HASH_START, r->endpoint, strlen(r->endpoint) + 1),
+                                      r->settings.model, strlen(r->settings.model));
+    (void)d, (void)err;
+    el_put_member_text(out, "url", r->settings.url);
+    el_put_member_text(out, "model", r->settings.model);
+    el_put_member_count(out, "concurrency", r->settings.concurrency);
+    el_putf(out,
+            ",\"identity\":\"%016" PRIx64
+            "\",\"inputs\":[\"text\",\"json\",\"image\",\"video\"],\"joint\":%s,\"remote\":true",
+            identity, r->settings.joint ? "true" : "false");
+    return true;
+}
+
+static bool load(el_node *node, eligo_decider *d, el_error *err)
+{
+    remote *r = node->own;
+    if (!el_key_from(&r->key, r->settings.key_variable, &d->config.arena, err))
+        return false;
+    r->transfers = el_outline_new(&d->config, r->settings.concurrency, sizeof *r->transfers);
+    r->busy =
+        r->transfers ? el_outline_new(&d->config, r->settings.concurrency, sizeof *r->busy) : NULL;
+    if (r->busy) {
+        el_slots_init(&r->slots, r->settings.concurrency);
+        el_lock_init(&r->lock);
+    }
+    return r->busy;
+}
+
+static void close_remote(el_node *node)
+{
+    remote *r = node->own;
+    if (!r->busy)
+        return;
+    for (size_t i = 0; i < r->settings.concurrency; i++)
+        el_transfer_close(&r->transfers[i]);
+    el_slots_destroy(&r->slots);
+    el_lock_destroy(&r->lock);
+}
+
+bool el_is_url(const char *name)
+{
+    return el_str_contains(el_str_of(name), "://");
+}
+
+/* A URL that ends in a route is taken as it is. Any other is the server's base. */
+static const char *route_after(el_str url)
+{
+    if (el_str_ends(url, "/systemone") || el_str_ends(url, "/decisions") ||
+        el_str_contains(url, "/ai/run/"))
+        return "";
+    return el_str_ends(url, "/v1") ? "/systemone" : "/v1/systemone";
+}
+
+static bool settle(remote *r, const eligo_options *options, el_arena *arena, el_error *err)
+{
+    el_remote_settings *s = &r->settings;
+    const char *host = el_url_part(s->url, CURLUPART_HOST, arena),
+               *concurrency = eligo_options_get(options, "concurrency");
+    el_str base = {s->url, strcspn(s->url, "#")};
+    uint64_t usual = USUAL_CONCURRENCY;
+    if (!host)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "a server's URL must be like http://HOST:PORT or https://HOST");
+    if (el_url_part(s->url, CURLUPART_USER, arena) || memchr(base.data, '?', base.size))
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "a server's URL is shown and saved, so it can hold no password or query; "
+                       "put a key in ELIGO_REMOTE_KEY");
+    if (!s->model)
+        s->model =
+            s->url[base.size] && s->url[base.size + 1] ? s->url + base.size + 1 : "jev-latest";
+    if (!s->key_variable)
+        s->key_variable =
+            !strcmp(host, "api.typesafe.ai") && !el_environment(arena, "ELIGO_REMOTE_KEY")
+                ? "TYPESAFE_API_KEY"
+                : "ELIGO_REMOTE_KEY";
+    if (concurrency)
+        el_parse_unsigned(el_str_of(concurrency), &usual);
+    s->concurrency = s->concurrency ? s->concurrency : usual;
+    s->seconds = s->seconds > 0 ? s->seconds : USUAL_SECONDS;
+    while (el_str_ends(base, "/"))
+        base.size--;
+    s->url = el_arena_copy(arena, base);
+    r->endpoint = el_arena_format(arena, "%.*s%s", (int)base.size, base.data, route_after(base));
+    return (s->url && r->endpoint) || el_fail_memory(err);
+}
+
+el_node *el_remote_node(eligo_decider *d, const char *name, el_remote_settings settings)
+{
+    static const el_node_kind kind = {"remote", describe, load, run, close_remote};
+    el_node *node = el_new_node(d, &kind, name ? name : settings.url, sizeof(remote), 0);
+    if (!node)
+        return NULL;
+    ((remote *)node->own)->settings = settings;
+    return settle(node->own, d->options, &d->config.arena, d->config.err) ? node : NULL;
+}

@@ -1,0 +1,30 @@
+/* Hugging Face's cache. A repository's folder, models--OWNER--NAME, holds:
+ *
+ *     blobs/HASH                 a file's content; HASH.incomplete while it is downloaded
+ *     snapshots/COMMIT/PATH      a link to the blob
+ *     refs/REVISION              the commit that a branch or tag stood for
+ *
+ * Whoever downloads a blob holds a lock on .locks/models--OWNER--NAME/HASH.lock. */
+#ifndef EL_HUB_CACHE_H
+#define EL_HUB_CACHE_H
+
+#include "kit/hub/files.h"
+#include "kit/hub/hub.h"
+
+/* "models--OWNER--NAME" with the cache's path before it. NULL when out of memory. */
+const char *el_cache_folder(const eligo_hub *hub, const char *repository, el_arena *arena);
+
+/* Adds the files below a folder, with links that lead nowhere left out. */
+bool el_cache_files(el_repo_files *files, const char *folder, el_arena *arena, el_error *err);
+
+typedef struct {
+    const char *path; /* NULL if the cache has nothing of the model */
+    uint64_t bytes;
+    bool whole; /* it opens */
+} el_cached;
+
+/* The best that the cache has of a model. */
+bool el_find_cached(el_cached *found, const eligo_hub *hub, const el_name *name, el_arena *arena,
+                    el_error *err);
+
+#endif

@@ -1,0 +1,10 @@
+/* Checking a file against the repository's list. */
+#ifndef EL_CHECKSUM_H
+#define EL_CHECKSUM_H
+
+#include "kit/hub/files.h"
+
+/* *matches says whether the file at `path` has the listed size and hash. */
+bool el_check_file(bool *matches, const char *path, const el_repo_file *listed, el_error *err);
+
+#endif

@@ -1,0 +1,38 @@
+/* GET requests to the hub. */
+#ifndef EL_HTTP_H
+#define EL_HTTP_H
+
+#include "kit/hub/hub.h"
+
+typedef struct el_http el_http;
+
+/* It keeps its connections from request to request. */
+bool el_http_open(el_http **http, const eligo_hub *hub, el_error *err);
+void el_http_close(el_http *http);
+
+typedef struct el_get {
+    const char *url;
+    uint64_t from; /* the first byte wanted */
+
+    /* Takes the body of a successful reply, piece by piece. */
+    bool (*take)(struct el_get *get, el_str bytes, el_error *err);
+    /* If not NULL, called at least once a second. */
+    bool (*tick)(struct el_get *get, el_error *err);
+    void *context;
+
+    /* Of the last reply */
+    long status;     /* 200 means that the body starts at byte 0, whatever `from` is */
+    bool transient;  /* after a failure: trying again may help */
+    el_buffer *next; /* if not NULL, receives the URL of the next page */
+} el_get;
+
+/* Follows redirects. The token goes only to the endpoint's own scheme, host and port. */
+bool el_http_get(el_http *http, el_get *get, el_error *err);
+
+/* Waits before another try. False if there have been enough. */
+bool el_http_back_off(const el_get *get, int *failures);
+
+/* Appends text with all but letters, digits, "-._~" and the bytes of `keep` percent-encoded. */
+void el_put_url_part(el_buffer *out, const char *text, const char *keep);
+
+#endif

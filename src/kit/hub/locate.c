@@ -1,0 +1,120 @@
+/* From a model's name to its path. */
+#include "base/file.h"
+#include "base/json.h"
+#include "kit/hub/cache.h"
+#include "kit/hub/pull.h"
+
+static bool refuse_absent(const eligo_hub *hub, const el_name *name, el_error *err)
+{
+    if (hub->offline)
+        return el_fail(err, ELIGO_ERR_NOT_FOUND,
+                       "%s is not in %s, and HF_HUB_OFFLINE forbids downloading it", name->given,
+                       hub->cache);
+    return el_fail(err, ELIGO_ERR_NOT_FOUND, "%s is not downloaded; run `eligo pull %s`",
+                   name->given, name->given);
+}
+
+static bool locate(const char **path, const eligo_hub *hub, const el_name *name, eligo_fetch fetch,
+                   el_arena *arena, el_error *err)
+{
+    el_cached cached;
+    *path = name->given;
+    if (!name->repository)
+        return true;
+    if (!el_find_cached(&cached, hub, name, arena, err))
+        return false;
+    *path = cached.path;
+    /* Of a model that is not whole, opening it says best what is wrong. */
+    if (hub->offline || fetch == ELIGO_FETCH_NEVER || (fetch != ELIGO_FETCH_LATEST && cached.whole))
+        return cached.path || refuse_absent(hub, name, err);
+    if (el_pull(path, hub, name, fetch == ELIGO_FETCH_LATEST, arena, err))
+        return true;
+    *path = cached.path;
+    return cached.path && fetch != ELIGO_FETCH_LATEST && err->status == ELIGO_ERR_NETWORK;
+}
+
+/* NULL if the file or the member is not there. Opening the model says what is wrong with a file. */
+static const char *member_of(const char *folder, const char *file, const char *key, el_arena *arena)
+{
+    const char *path = el_arena_format(arena, "%s/%s", folder, file);
+    const el_json *json = NULL;
+    el_buffer text = {0};
+    el_error ignored;
+    const bool ok = path && el_path_is_regular(path) &&
+                    el_read_file(&text, path, 16 << 20, &ignored) &&
+                    el_json_parse(&json, arena, el_buffer_str(&text), ELIGO_ERR_FORMAT, &ignored);
+    el_buffer_free(&text);
+    const el_json *value = ok ? el_json_get(json, key) : NULL;
+    return value && value->type == EL_JSON_STRING && value->count ? value->text : NULL;
+}
+
+static bool holds(const char *folder, const char *file, el_arena *arena)
+{
+    const char *path = el_arena_format(arena, "%s/%s", folder, file);
+    return path && el_path_stat(path, NULL) == EL_PATH_FILE;
+}
+
+/* The model that an adapter names, at the revision that it was trained on. */
+static bool locate_base(const char **path, const char *folder, const eligo_hub *hub,
+                        eligo_fetch fetch, el_arena *arena, el_error *err)
+{
+    static const char pins[][2][24] = {{"adapter_config.json", "revision"},
+                                       {"training_config.json", "base_revision"},
+                                       {"schema_config.json", "revision"}};
+    const char *base = member_of(folder, "adapter_config.json", "base_model_name_or_path", arena),
+               *revision = NULL;
+    el_name name;
+    if (!base || holds(folder, "model.safetensors", arena) ||
+        holds(folder, "model.safetensors.index.json", arena))
+        return true;
+    for (size_t i = 0; i < EL_COUNT(pins) && !revision; i++)
+        revision = member_of(folder, pins[i][0], pins[i][1], arena);
+    if (revision && !holds(base, "config.json", arena))
+        base = el_arena_format(arena, "%s@%s", base, revision);
+    return ((base || el_fail_memory(err)) && el_name_parse(&name, base, arena, err) &&
+            locate(path, hub, &name, fetch, arena, err)) ||
+           el_fail_in(err, "the adapter's base model");
+}
+
+eligo_status eligo_hub_locate(const eligo_hub *hub, char **path, const char *model,
+                              eligo_fetch fetch, eligo_error **error)
+{
+    el_arena arena = {0};
+    el_error err;
+    el_name name;
+    const char *found = NULL, *base;
+    bool ok = ((hub && path && model) || el_fail_null(&err)) &&
+              el_name_parse(&name, model, &arena, &err) &&
+              locate(&found, hub, &name, fetch, &arena, &err) &&
+              (!name.repository || locate_base(&base, found, hub, fetch, &arena, &err));
+    if (path)
+        *path = ok ? el_copy(el_str_of(found)) : NULL;
+    ok = ok && (*path || el_fail_memory(&err));
+    el_arena_free(&arena);
+    return ok ? ELIGO_OK : el_error_export(&err, error);
+}
+
+static bool set_default(eligo_options *options, const char *key, const char *value)
+{
+    return !value || eligo_options_get(options, key) ||
+           eligo_options_set(options, key, value, NULL) != ELIGO_ERR_MEMORY;
+}
+
+bool el_hub_resolve(const char **path, eligo_options **options, const eligo_hub *hub,
+                    const char *model, const eligo_options *given, eligo_fetch fetch,
+                    el_arena *arena, el_error *err)
+{
+    const char *base = NULL;
+    el_name name;
+    *options = NULL;
+    if (!el_name_parse(&name, model, arena, err) || !locate(path, hub, &name, fetch, arena, err) ||
+        (!eligo_options_get(given, "base") && !locate_base(&base, *path, hub, fetch, arena, err)))
+        return false;
+    *options = eligo_options_new(given);
+    /* A snapshot's folder is named after its commit, which would tell a client nothing. */
+    return (*options && set_default(*options, "name", name.repository ? name.given : NULL) &&
+            set_default(*options, "base", base) &&
+            (!name.known || (set_default(*options, "readout", name.known->readout) &&
+                             set_default(*options, "family", name.known->family)))) ||
+           el_fail_memory(err);
+}

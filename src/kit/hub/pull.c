@@ -1,0 +1,274 @@
+#include "kit/hub/pull.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/store.h"
+#include "base/system.h"
+#include "kit/hub/cache.h"
+#include "kit/hub/checksum.h"
+#include "kit/hub/remote.h"
+
+/* A file's places on the disk. */
+typedef struct {
+    const el_repo_file *listed;
+    const char *link, *blob, *partial, *lock;
+    bool linked, stored; /* a good copy is at `link`, or at `blob` */
+} item;
+
+typedef struct {
+    const eligo_hub *hub;
+    const el_name *name;
+    bool verify;
+    el_arena *arena;
+    el_http *http;
+    const char *commit, *folder, *snapshot;
+    el_repo_files files;
+    item *items;
+
+    uint64_t done, total; /* bytes of the files that were missing; `done` has the finished ones */
+    const item *current;
+    el_output partial;
+} pull;
+
+static bool report(const pull *p, uint64_t done, el_error *err)
+{
+    const eligo_hub *hub = p->hub;
+    return !hub->progress ||
+           !hub->progress(hub->progress_context, p->name->given, done, p->total) ||
+           el_fail(err, ELIGO_ERR_CANCELLED, "the download was cancelled");
+}
+
+/* ---- One file ---- */
+
+static bool tick(el_get *get, el_error *err)
+{
+    const pull *p = get->context;
+    return !p->total || report(p, el_min(p->done + p->partial.size, p->total - 1), err);
+}
+
+static bool take(el_get *get, el_str bytes, el_error *err)
+{
+    pull *p = get->context;
+    if (get->status == 200 && get->from) { /* the server does not resume */
+        get->from = 0;
+        if (!el_output_cut(&p->partial, 0, err))
+            return false;
+    }
+    if (p->partial.size + bytes.size > p->current->listed->size)
+        return el_fail(err, ELIGO_ERR_NETWORK, "the hub sent more bytes than it lists") ||
+               (el_output_cut(&p->partial, 0, &(el_error){0}), false);
+    return el_output_write(&p->partial, bytes.data, bytes.size, err);
+}
+
+static bool receive(pull *p, el_error *err)
+{
+    const el_repo_file *listed = p->current->listed;
+    el_buffer url = {0};
+    el_putf(&url, "%s/%s/resolve/%s/", p->hub->endpoint, p->name->repository, p->commit);
+    el_put_url_part(&url, listed->path, "/");
+    bool ok = el_buffer_ok(&url, err);
+    uint64_t furthest = p->partial.size;
+    for (int failures = 0; ok && p->partial.size < listed->size;) {
+        el_get get = {url.data, p->partial.size, take, tick, .context = p};
+        if (el_http_get(p->http, &get, err) && p->partial.size < listed->size) {
+            el_error_set(err, ELIGO_ERR_NETWORK, "the hub sent %" PRIu64 " of %" PRIu64 " bytes",
+                         p->partial.size, listed->size);
+            get.transient = true;
+        }
+        failures = p->partial.size > furthest ? 0 : failures;
+        furthest = el_max(furthest, p->partial.size);
+        ok = (p->partial.size == listed->size && err->status != ELIGO_ERR_CANCELLED) ||
+             el_http_back_off(&get, &failures);
+    }
+    el_buffer_free(&url);
+    return ok;
+}
+
+static bool download(pull *p, const item *it, el_error *err)
+{
+    bool matches = false, ok = el_output_open(&p->partial, it->partial, err);
+    p->current = it;
+    /* What an earlier attempt left may be the part that is wrong. */
+    for (int tries = p->partial.size ? 2 : 1; ok && !matches && tries; tries--)
+        ok = receive(p, err) && el_output_sync(&p->partial, err) &&
+             el_check_file(&matches, it->partial, it->listed, err) &&
+             (matches || el_output_cut(&p->partial, 0, err));
+    const bool empty = !p->partial.size;
+    el_output_close(&p->partial);
+    p->partial.size = 0;
+    if (!matches && empty)
+        el_remove(it->partial, &(el_error){0});
+    if (ok && !matches)
+        return el_fail(err, ELIGO_ERR_NETWORK,
+                       "the download fails its checksum and was discarded; try again");
+    return ok && el_rename(it->partial, it->blob, err);
+}
+
+static bool is_good(bool *good, const pull *p, const char *path, const item *it, el_error *err)
+{
+    uint64_t size;
+    *good = el_path_stat(path, &size) == EL_PATH_FILE && size == it->listed->size;
+    return !*good || !p->verify || el_check_file(good, path, it->listed, err);
+}
+
+static bool wait_for_lock(const pull *p, el_output *lock, const item *it, el_error *err)
+{
+    bool held = false;
+    if (!el_make_parents(it->lock, err) || !el_output_open(lock, it->lock, err))
+        return false;
+    for (int turn = 0; el_output_try_lock(lock, &held, err) && !held; turn++) {
+        uint64_t theirs;
+        if (turn == 10)
+            el_hub_notice(p->hub, "waiting for another download of %s", it->listed->path);
+        el_path_stat(it->partial, &theirs);
+        if (p->total && !report(p, el_min(p->done + theirs, p->total - 1), err))
+            return false;
+        el_sleep(0.1);
+    }
+    return held;
+}
+
+static bool fetch(pull *p, item *it, el_error *err)
+{
+    el_output lock = {.descriptor = -1};
+    const bool ok = wait_for_lock(p, &lock, it, err) &&
+                    is_good(&it->stored, p, it->blob, it, err) &&
+                    (it->stored || is_good(&it->linked, p, it->link, it, err)) &&
+                    (it->stored || it->linked || download(p, it, err));
+    el_output_close(&lock);
+    p->done += it->listed->size;
+    return ok || el_fail_in(err, "%s", it->listed->path);
+}
+
+/* Where there are no links, the blob moves. So it may have gone to another pull's place for it, or
+ * to that of a file with the same content. */
+static bool move_file(const pull *p, const item *it, el_error *err)
+{
+    if (el_rename(it->blob, it->link, err))
+        return true;
+    if (err->status != ELIGO_ERR_NOT_FOUND)
+        return false;
+    for (const item *twin = p->items; twin < p->items + p->files.count; twin++) {
+        bool good = false;
+        el_file *file = NULL;
+        if (strcmp(twin->blob, it->blob) == 0 && !is_good(&good, p, twin->link, it, err))
+            return false;
+        if (!good)
+            continue;
+        good = twin == it ||
+               (el_file_open(&file, twin->link, err) &&
+                el_replace_text(it->link, (el_str){(const char *)file->data, file->size}, err));
+        el_file_close(file);
+        return good;
+    }
+    return false;
+}
+
+static bool link_file(const pull *p, const item *it, el_error *err)
+{
+    el_buffer target = {0};
+    el_put(&target, "../../");
+    for (const char *c = it->listed->path; *c; c++)
+        el_put(&target, *c == '/' ? "../" : "");
+    el_putf(&target, "blobs/%s", it->listed->hash);
+    const bool ok = el_buffer_ok(&target, err) &&
+                    (el_replace_link(it->link, target.data, err) ||
+                     (err->status == ELIGO_ERR_UNSUPPORTED && move_file(p, it, err)));
+    el_buffer_free(&target);
+    return ok;
+}
+
+/* ---- All files ---- */
+
+static bool survey(pull *p, item *it, const el_repo_file *listed, el_error *err)
+{
+    if (!listed->hash)
+        return el_fail(err, ELIGO_ERR_NOT_FOUND,
+                       "the hub gives no checksum for %s; for a gated model, accept its terms and "
+                       "set HF_TOKEN",
+                       listed->path);
+    *it = (item){.listed = listed,
+                 .link = el_arena_format(p->arena, "%s/%s", p->snapshot, listed->path),
+                 .blob = el_arena_format(p->arena, "%s/blobs/%s", p->folder, listed->hash),
+                 .partial =
+                     el_arena_format(p->arena, "%s/blobs/%s.incomplete", p->folder, listed->hash),
+                 .lock = el_arena_format(p->arena, "%s/.locks/%s/%s.lock", p->hub->cache,
+                                         el_path_name(p->folder).data, listed->hash)};
+    if (!it->link || !it->blob || !it->partial || !it->lock)
+        return el_fail_memory(err);
+    return is_good(&it->linked, p, it->link, it, err) &&
+           (it->linked || is_good(&it->stored, p, it->blob, it, err));
+}
+
+static bool check_room(pull *p, el_error *err)
+{
+    uint64_t needed = 0;
+    for (const item *it = p->items; it < p->items + p->files.count; it++) {
+        uint64_t have;
+        if (it->linked || it->stored)
+            continue;
+        if (!el_make_parents(it->blob, err))
+            return false;
+        el_path_stat(it->partial, &have);
+        p->total += it->listed->size;
+        needed += it->listed->size - el_min(have, it->listed->size);
+    }
+    const uint64_t room = el_free_space(p->folder);
+    return needed <= room || el_fail(err, ELIGO_ERR_IO,
+                                     "the download needs %" PRIu64 " MB, but %s has %" PRIu64
+                                     " MB free; make room, or set HF_HOME to another disk",
+                                     needed / 1000000 + 1, p->hub->cache, room / 1000000);
+}
+
+static bool makes_a_model(const char *path)
+{
+    return strcmp(path, "config.json") == 0 || strcmp(path, "adapter_config.json") == 0;
+}
+
+/* config.json comes last: a folder without it is never taken for a model. */
+static bool publish(const pull *p, el_error *err)
+{
+    for (int last = 0; last < 2; last++)
+        for (const item *it = p->items; it < p->items + p->files.count; it++)
+            if (!it->linked && makes_a_model(it->listed->path) == last && !link_file(p, it, err))
+                return false;
+    const char *ref = el_arena_format(p->arena, "%s/refs/%s", p->folder, p->name->revision);
+    if (!ref)
+        return el_fail_memory(err);
+    return strcmp(p->name->revision, p->commit) == 0 ||
+           el_replace_text(ref, el_str_of(p->commit), err);
+}
+
+static bool pull_files(pull *p, el_error *err)
+{
+    const size_t count = p->files.count;
+    p->folder = el_cache_folder(p->hub, p->name->repository, p->arena);
+    p->snapshot =
+        p->folder ? el_arena_format(p->arena, "%s/snapshots/%s", p->folder, p->commit) : NULL;
+    p->items = el_arena_new(p->arena, count, sizeof *p->items);
+    bool ok = (p->snapshot && p->items) || el_fail_memory(err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = survey(p, &p->items[i], &p->files.items[i], err);
+    ok = ok && check_room(p, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = p->items[i].linked || p->items[i].stored || fetch(p, &p->items[i], err);
+    return ok && publish(p, err) && (!p->total || report(p, p->total, err));
+}
+
+bool el_pull(const char **path, const eligo_hub *hub, const el_name *name, bool verify,
+             el_arena *arena, el_error *err)
+{
+    pull p = {hub, name, verify, .arena = arena};
+    *err = (el_error){0};
+    bool ok = el_http_open(&p.http, hub, err) &&
+              (el_remote_files(&p.files, &p.commit, p.http, hub, name, arena, err) ||
+               el_fail_in(err, "cannot download %s", name->repository)) &&
+              el_files_choose(&p.files, name, err) &&
+              (pull_files(&p, err) || el_fail_in(err, "cannot download %s", name->repository));
+    *path = ok ? el_files_entry(&p.files, p.snapshot, arena) : NULL;
+    ok = ok && (*path || el_fail_memory(err));
+    el_http_close(p.http);
+    free(p.files.items);
+    return ok;
+}
