@@ -85,7 +85,7 @@ eligo_status el_error_export(const el_error *err, eligo_error **out)
     return (*out)->status;
 }
 
-bool el_took(eligo_status status, eligo_error *const *error, el_error *err)
+bool el_check(eligo_status status, eligo_error *const *error, el_error *err)
 {
     if (status == ELIGO_OK)
         return true;

@@ -32,7 +32,7 @@ eligo_status el_error_export(const el_error *err, eligo_error **out);
 
 /* Whether a call of the public interface succeeded. If not, *err takes over its error, which
  * is freed. */
-bool el_took(eligo_status status, eligo_error *const *error, el_error *err);
+bool el_check(eligo_status status, eligo_error *const *error, el_error *err);
 
 /* How long work learns that it is no longer wanted. Zeroed, it never is. Once true, it stays so. */
 typedef struct {

@@ -2,12 +2,12 @@
  * goes there, and where the state had its placeholder, it reads "[image 1]" or "[video 1]". */
 #include <string.h>
 
-#include "protocol/sent.h"
+#include "protocol/media_refs.h"
 
 enum {
-    MOST_ASSETS = 256,
+    MAX_ASSETS = 256,
     LONGEST_PLACEHOLDER = 1024,
-    MOST_SEARCHED = 1 << 28,
+    MAX_SEARCHED = 1 << 28,
     COST_OF_A_SEARCH = 32
 };
 
@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     el_request *request;
-    asset assets[MOST_ASSETS];
+    asset assets[MAX_ASSETS];
     size_t count;
     size_t used[2]; /* images and videos so far */
     size_t searched;
@@ -33,9 +33,9 @@ static bool use(placer *p, asset *a)
     if (a->number)
         return true;
     a->number = ++p->used[a->is_video];
-    return el_add_sent(p->request, a->given,
-                       el_arena_format(&p->request->arena, "assets.%.*s", EL_SHOW(a->placeholder)),
-                       p->err);
+    return el_add_media_ref(
+        p->request, a->given,
+        el_arena_format(&p->request->arena, "assets.%.*s", EL_SHOW(a->placeholder)), p->err);
 }
 
 /* Finds the first placeholder from `at` on, and of several there the longest. */
@@ -49,7 +49,7 @@ static bool find_next(asset **found, placer *p, el_str text, size_t at)
             a->next = hit ? (size_t)(hit - text.data) : text.size;
             p->searched += a->next - at + a->placeholder.size + COST_OF_A_SEARCH;
         }
-        if (++p->searched > MOST_SEARCHED)
+        if (++p->searched > MAX_SEARCHED)
             return el_refuse(p->err, NULL, "assets",
                              "there is too much text to search for %zu placeholders; give the "
                              "media as \"images\" and \"videos\"",
@@ -139,7 +139,7 @@ static bool unwrap(placer *p, el_json *state)
 {
     const size_t count = el_json_size(state, EL_JSON_ARRAY);
     size_t leading = 0;
-    while (leading < el_min(count, MOST_ASSETS) && asset_named(p, &state->items[leading]))
+    while (leading < el_min(count, MAX_ASSETS) && asset_named(p, &state->items[leading]))
         leading++;
     if (!leading || leading + 1 != count)
         return true;
@@ -152,9 +152,9 @@ static bool unwrap(placer *p, el_json *state)
 
 static bool list_assets(placer *p, const el_json *given)
 {
-    if (given->type != EL_JSON_OBJECT || given->count > MOST_ASSETS)
+    if (given->type != EL_JSON_OBJECT || given->count > MAX_ASSETS)
         return el_refuse(p->err, NULL, "assets", "must be an object of up to %d placeholder: asset",
-                         MOST_ASSETS);
+                         MAX_ASSETS);
     for (size_t i = 0; i < given->count; i++) {
         const el_str key = el_json_key(given, i);
         const el_json *value = el_json_value(given, i);
@@ -166,8 +166,8 @@ static bool list_assets(placer *p, const el_json *given)
         p->assets[p->count++] =
             (asset){key, value, el_str_is(el_json_str(el_json_get(value, "type")), "video")};
     }
-    for (size_t i = 0; i < p->request->sent_count; i++)
-        p->used[el_str_starts(el_str_of(p->request->sent[i].field), "videos")]++;
+    for (size_t i = 0; i < p->request->media_ref_count; i++)
+        p->used[el_str_starts(el_str_of(p->request->media_refs[i].field), "videos")]++;
     return true;
 }
 

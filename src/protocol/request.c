@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "protocol/sent.h"
+#include "protocol/media_refs.h"
 
 const char *el_question_type_name(el_question_type type)
 {
@@ -246,9 +246,9 @@ bool el_request_parse(el_request *request, el_str json, bool has_media, el_error
     request->state = el_json_get(root, "state");
     if (!check_depth(request->state, NULL, "state", err) ||
         !read_questions(request, el_json_get(root, "questions"), err) ||
-        !el_read_sent(request, root, err) || !el_read_assets(request, root, err))
+        !el_read_media_refs(request, root, err) || !el_read_assets(request, root, err))
         return false;
-    return request->state || request->sent_count || has_media ||
+    return request->state || request->media_ref_count || has_media ||
            el_refuse(err, NULL, "state", "is missing; give text, any JSON value, or null");
 }
 
@@ -263,6 +263,6 @@ bool el_questions_parse(el_request *request, el_str questions, el_error *err)
 void el_request_free(el_request *request)
 {
     el_arena_free(&request->arena);
-    free(request->sent);
+    free(request->media_refs);
     *request = (el_request){0};
 }

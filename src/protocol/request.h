@@ -31,13 +31,13 @@ typedef struct {
 } el_question;
 
 /* A photo or a video as the JSON gives it. Its content decides which. */
-typedef struct el_sent {
+typedef struct el_media_ref {
     const char *field;
     el_str base64;
-    const char *part;       /* if not NULL, it comes beside the JSON under this name */
-    struct el_sent *frames; /* if not NULL, it is a video made of these */
+    const char *part;            /* if not NULL, it comes beside the JSON under this name */
+    struct el_media_ref *frames; /* if not NULL, it is a video made of these */
     size_t frame_count;
-} el_sent;
+} el_media_ref;
 
 typedef struct {
     el_arena arena;
@@ -45,8 +45,8 @@ typedef struct {
     const el_json *given_questions;
     el_question *questions;
     size_t question_count, option_count;
-    el_sent *sent;
-    size_t sent_count, sent_capacity;
+    el_media_ref *media_refs;
+    size_t media_ref_count, media_ref_capacity;
 } el_request;
 
 const char *el_question_type_name(el_question_type type);

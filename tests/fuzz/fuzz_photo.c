@@ -4,7 +4,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    enum { MOST_PIXELS = 1 << 16 }; /* so that the run is quick */
+    enum { MAX_PIXELS = 1 << 16 }; /* so that the run is quick */
     el_medium *medium;
     el_error err;
     if (!el_medium_of_file_bytes(&medium, el_copy((el_str){(const char *)data, size}), size,
@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     }
     const el_size own = el_upright_size(medium);
-    if (!el_medium_is_video(medium) && own.width * own.height <= MOST_PIXELS) {
+    if (!el_medium_is_video(medium) && own.width * own.height <= MAX_PIXELS) {
         const el_size seen = el_image_size(own, 2048, 4096);
         uint8_t *pixels = el_new(seen.width * seen.height, 3);
         if (!el_medium_draw(pixels, medium, seen, size % 2 ? EL_BILINEAR : EL_BICUBIC, (el_stop){0},

@@ -36,7 +36,7 @@ void probe_draw(probe *p)
         FILE *patches = fopen(el_json_str(el_json_get(given, "patches")).data, "wb");
         eligo_request *request = line_request(p, line);
         el_scene scene = {0};
-        need(p, request && el_scene_add(&scene, request->shown->medium, 0, el_d3_family()->media(),
+        need(p, request && el_scene_add(&scene, request->media->medium, 0, el_d3_family()->media(),
                                         (el_stop){0}, &p->err));
         el_put(&p->out, "{");
         el_put_member_count(&p->out, "width", scene.pictures->size.width);

@@ -16,8 +16,8 @@ static void set_scene(probe *p, network *n, size_t line)
 {
     eligo_request *request = line_request(p, line);
     need(p, request);
-    for (size_t i = 0; i < request->shown_count; i++)
-        need(p, el_scene_add(&n->plan.scene, request->shown[i].medium, i, el_d3_family()->media(),
+    for (size_t i = 0; i < request->media_count; i++)
+        need(p, el_scene_add(&n->plan.scene, request->media[i].medium, i, el_d3_family()->media(),
                              (el_stop){0}, &p->err));
     eligo_request_free(request);
 }

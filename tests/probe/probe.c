@@ -67,7 +67,7 @@ eligo_request *line_request(probe *p, size_t i)
     if (!error)
         eligo_request_parse_with(&request, p->lines[i].data, p->lines[i].size, media, NULL, count,
                                  &error);
-    el_took(eligo_error_status(error), &error, &p->err);
+    el_check(eligo_error_status(error), &error, &p->err);
     for (size_t m = 0; m < count; m++)
         eligo_medium_free(media[m]);
     eligo_request_set_max_pixels(request, count_of(given, "max_pixels"));
@@ -89,7 +89,7 @@ static void ask_in_groups(probe *p, size_t group)
     eligo_result **results = el_arena_new(&p->arena, p->line_count, sizeof(eligo_result *));
     eligo_model *model;
     eligo_error *error = NULL;
-    el_took(eligo_model_open(&model, p->path, p->options, &error), &error, &p->err);
+    el_check(eligo_model_open(&model, p->path, p->options, &error), &error, &p->err);
     need(p, model);
     for (size_t i = 0; i < p->line_count; i++) {
         requests[i] = line_request(p, i);

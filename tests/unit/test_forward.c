@@ -5,19 +5,19 @@
 #include "check.h"
 #include "engine/backends/cpu/cpu.h"
 
-enum { MOST = 1024 };
+enum { MAX_SIZE = 1024 };
 
 static double error_of(const el_backbone *b, el_cpu_settings settings, const el_json *given)
 {
     const el_json *ids = el_json_get(given, "input_ids"),
                   *wanted = el_json_get(given, "final_hidden");
     const el_str mode = el_json_str(el_json_get(given, "attention_mode"));
-    int32_t tokens[MOST];
-    float hidden[MOST];
+    int32_t tokens[MAX_SIZE];
+    float hidden[MAX_SIZE];
     uint64_t block = 0;
     double number, error = 0;
     el_backend *backend;
-    CHECK(ids && ids->count <= MOST && wanted && wanted->count == b->width);
+    CHECK(ids && ids->count <= MAX_SIZE && wanted && wanted->count == b->width);
     for (size_t i = 0; i < ids->count && el_json_double(&ids->items[i], &number); i++)
         tokens[i] = (int32_t)number;
     settings.mask = el_str_is(mode, "causal")         ? EL_MASK_CAUSAL

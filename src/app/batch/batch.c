@@ -7,14 +7,14 @@
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
 #include "app/commands/session.h"
-#include "app/table/form.h"
 #include "app/table/names.h"
+#include "app/table/row_mapping.h"
 #include "app/terminal/output.h"
 #include "base/system.h"
 
 /* Rows go to the decider in chunks that take about a second, so that its passes are full and little
  * is lost to a kill. */
-enum { FEWEST_ROWS = 8, MOST_ROWS = 256, MOST_CHUNK_BYTES = 32 << 20 };
+enum { FEWEST_ROWS = 8, MAX_ROWS = 256, MAX_CHUNK_BYTES = 32 << 20 };
 
 static const cli_flag flags[] = {
     {"output", CLI_ONE_VALUE, "FILE", "a .csv, .tsv or .jsonl file; by default standard output",
@@ -36,14 +36,14 @@ typedef struct {
     const cli_args *args;
     const char *input, *output;
     cli_session session;
-    tb_form form;
+    tb_row_mapping form;
     tb_table table;
     bt_columns columns;
     tb_writer writer;
     bt_journal journal;
     cli_progress progress;
 
-    item items[MOST_ROWS];
+    item items[MAX_ROWS];
     size_t count;
 } batch;
 
@@ -59,7 +59,7 @@ static bool read_settings(batch *b, el_error *err)
                        "give a file or a folder; see `eligo batch --help`");
     if (!cli_check_output(b->args, b->output, files, EL_COUNT(files), err) ||
         !cli_session_begin(&b->session, b->args, NULL, err) ||
-        !tb_form_read(&b->form, b->args, err))
+        !tb_row_mapping_read(&b->form, b->args, err))
         return false;
     *c = (bt_columns){b->form.questions.size ? &b->form.asked : NULL,
                       cli_value(b->args, "probabilities"), .act = -1, .unsure = -1};
@@ -209,8 +209,8 @@ static bool add_row(batch *b, const item *it, const eligo_result *result, el_err
 
 static bool answer_items(batch *b, el_error *err)
 {
-    eligo_request *requests[MOST_ROWS] = {0};
-    eligo_result *results[MOST_ROWS];
+    eligo_request *requests[MAX_ROWS] = {0};
+    eligo_result *results[MAX_ROWS];
     size_t count = 0, added = 0;
     for (size_t i = 0; i < b->count; i++)
         if (!b->items[i].fault)
@@ -236,7 +236,7 @@ static bool answer_items(batch *b, el_error *err)
 static bool answer_all(batch *b, el_error *err)
 {
     const size_t fewest = el_min(
-        el_max(FEWEST_ROWS, 2 * (size_t)cli_number(b->session.info, "concurrency")), MOST_ROWS);
+        el_max(FEWEST_ROWS, 2 * (size_t)cli_number(b->session.info, "concurrency")), MAX_ROWS);
     const bool media = b->table.kind == TB_FOLDER || b->form.count > b->form.state_count;
     const bool shown = b->journal.note_path.size || !el_is_terminal(stdout);
     bool ok = true, got = true;
@@ -246,12 +246,12 @@ static bool answer_all(batch *b, el_error *err)
             cli_show_count(&b->progress, "rows", b->journal.rows, tb_share_done(&b->table));
         do
             ok = read_item(b, &got, err);
-        while (ok && got && b->count < wanted && b->table.text.bytes - start < MOST_CHUNK_BYTES &&
+        while (ok && got && b->count < wanted && b->table.text.bytes - start < MAX_CHUNK_BYTES &&
                tb_is_ready(&b->table));
         const double before = el_now();
         ok = ok && answer_items(b, err);
         const double seconds = el_now() - before;
-        wanted = seconds < 1 && !media ? el_min(2 * wanted, MOST_ROWS)
+        wanted = seconds < 1 && !media ? el_min(2 * wanted, MAX_ROWS)
                  : seconds > 4         ? el_max(wanted / 2, fewest)
                                        : wanted;
         drop_items(b);
@@ -298,7 +298,8 @@ static bool sum_up(const batch *b, double seconds, el_error *err)
 
 static bool work(batch *b, el_error *err)
 {
-    if (!read_settings(b, err) || !tb_form_open(&b->table, &b->form, b->input, b->output, err) ||
+    if (!read_settings(b, err) ||
+        !tb_row_mapping_open(&b->table, &b->form, b->input, b->output, err) ||
         !tb_writer_open(&b->writer, &b->table, b->output, cli_value(b->args, "json"), err) ||
         !bt_journal_open(&b->journal, b->output, cli_value(b->args, "resume"), err))
         return false;
@@ -330,7 +331,7 @@ static bool run(const cli_args *args, el_error *err)
     tb_writer_close(&b->writer);
     rl_queues_close(&b->columns.queues);
     tb_close(&b->table);
-    tb_form_free(&b->form);
+    tb_row_mapping_free(&b->form);
     cli_session_end(&b->session);
     free(b);
     return ok;
@@ -345,6 +346,6 @@ const cli_command cli_batch = {
     "and columns, and adds the answers. Without questions, each JSON line is a whole request.\n\n"
     "  eligo batch --questions triage.yaml tickets.csv -o sorted.csv --act 0.9 --unsure 0.6\n"
     "  eligo batch --noul \"Is the box damaged?\" photos/\n",
-    {flags, cli_question_flags, tb_form_flags, cli_model_flags, cli_option_flags},
+    {flags, cli_question_flags, tb_row_mapping_flags, cli_model_flags, cli_option_flags},
     1,
     run};

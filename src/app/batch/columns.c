@@ -45,7 +45,7 @@ void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c, const el
 {
     const size_t count = asked ? asked->question_count : 0;
     const double **answers = el_new(count, sizeof *answers);
-    const double sureness = cli_sureness(result);
+    const double top_probability = cli_top_probability(result);
     w->text.failed |= !answers;
     if (!c->asked)
         tb_add_json(w, "reply", eligo_result_json(result));
@@ -61,9 +61,9 @@ void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c, const el
     }
     if (c->act >= 0)
         add_counted(w, tally, "action", "(action)",
-                    result ? actions[sureness >= c->act      ? 0
-                                     : sureness >= c->unsure ? 1
-                                                             : 2]
+                    result ? actions[top_probability >= c->act      ? 0
+                                     : top_probability >= c->unsure ? 1
+                                                                    : 2]
                            : NULL);
     if (c->queues.count)
         add_counted(w, tally, "queue", "(queue)",

@@ -5,7 +5,7 @@
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
 
-enum { MOST_COUNTS = 4096, NAME_CELLS = 32, BAR_CELLS = 20 };
+enum { MAX_COUNTS = 4096, NAME_CELLS = 32, BAR_CELLS = 20 };
 
 void bt_count(bt_tally *t, el_str column, el_str value, uint64_t more)
 {
@@ -19,7 +19,7 @@ void bt_count(bt_tally *t, el_str column, el_str value, uint64_t more)
         }
         place = i + 1;
     }
-    if (t->size == MOST_COUNTS ||
+    if (t->size == MAX_COUNTS ||
         !el_reserve(&t->counts, &t->capacity, t->size + 1, sizeof *t->counts))
         return;
     const struct bt_count added = {{el_arena_copy(&t->arena, column), column.size},

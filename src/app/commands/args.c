@@ -94,11 +94,11 @@ bool cli_parse(cli_args *args, const cli_command *command, char **argv, size_t a
         else if (!read_flag(args, command, argv, argc, &at, err))
             return false;
     }
-    return args->word_count <= command->most_words ||
+    return args->word_count <= command->max_words ||
            el_fail(err, ELIGO_ERR_ARGUMENT,
                    "\"%.100s\" is one word too many (put text with spaces in quotes); the form is: "
                    "eligo %s %s",
-                   args->words[command->most_words], command->name, command->usage);
+                   args->words[command->max_words], command->name, command->usage);
 }
 
 void cli_args_free(cli_args *args)

@@ -36,7 +36,7 @@ typedef struct {
     const char *name, *summary, *usage;
     const char *details;      /* ends the help */
     const cli_flag *flags[8]; /* lists of them, up to a NULL */
-    size_t most_words;
+    size_t max_words;
     bool (*run)(const cli_args *args, el_error *err);
     /* If not NULL, it may change and drop words before they are parsed. New ones go in `arena`. */
     bool (*rewrite)(char **argv, size_t *argc, el_arena *arena, el_error *err);

@@ -78,8 +78,8 @@ static void view(el_buffer *out, const el_json *reply, const void *context)
     }
     if (a->threshold >= 0)
         el_putf(out,
-                cli_sureness(a->result) >= a->threshold ? "act: every answer reaches %g\n"
-                                                        : "review: an answer is under %g\n",
+                cli_top_probability(a->result) >= a->threshold ? "act: every answer reaches %g\n"
+                                                               : "review: an answer is under %g\n",
                 a->threshold);
     cli_put_shown(out, el_json_str(el_json_get(reply, "model")), LINE_CELLS);
     el_putf(out, ", %.0f tokens, %.0f ms\n",

@@ -64,7 +64,7 @@ static bool put_document(el_buffer *out, const char *path, el_error *err)
 {
     eligo_error *error = NULL;
     char *json;
-    if (!el_took(eligo_read_document(&json, path, &error), &error, err))
+    if (!el_check(eligo_read_document(&json, path, &error), &error, err))
         return cli_fail_input(err);
     el_put(out, json);
     eligo_string_free(json);
@@ -94,9 +94,9 @@ static bool parse(cli_request *r, media m, el_error *err)
     eligo_error *error = NULL;
     const el_json *root;
     if (!el_buffer_ok(&r->json, err) ||
-        !el_took(eligo_request_parse_with(&r->parsed, json.data, json.size, m.items, NULL, m.count,
-                                          &error),
-                 &error, err) ||
+        !el_check(eligo_request_parse_with(&r->parsed, json.data, json.size, m.items, NULL, m.count,
+                                           &error),
+                  &error, err) ||
         !el_json_parse(&root, &r->arena, json, ELIGO_ERR_REQUEST, err))
         return false;
     r->questions = el_json_get(root, "questions");
@@ -271,8 +271,8 @@ static bool read_media(media *m, const cli_args *args, el_error *err)
         return el_fail_memory(err);
     for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
         if (is_among(given->flag, cli_media_flags) &&
-            !el_took(eligo_medium_from_file(&m->items[m->count++], *given->values, &error), &error,
-                     err))
+            !el_check(eligo_medium_from_file(&m->items[m->count++], *given->values, &error), &error,
+                      err))
             return cli_fail_input(err);
     return true;
 }

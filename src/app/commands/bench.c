@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/system.h"
 
-enum { MOST_RUNS = 1000, MOST_WORKLOADS = 16, LONGEST_WARM_UP = 2048 };
+enum { MAX_RUNS = 1000, MAX_WORKLOADS = 16, LONGEST_WARM_UP = 2048 };
 
 static const cli_flag flags[] = {{"runs", CLI_ONE_VALUE, "N", "of each workload; 5 by default"},
                                  {NULL}};
@@ -42,9 +42,9 @@ static bool time_request(timing *t, const bench *b, el_str json, const cli_workl
     eligo_result *result = NULL;
     const double start = el_now();
     bool ok = cli_workload_medium(&medium, w, pixels, err) &&
-              el_took(eligo_request_parse_with(&request, json.data, json.size, &medium, NULL,
-                                               medium != NULL, &error),
-                      &error, err);
+              el_check(eligo_request_parse_with(&request, json.data, json.size, &medium, NULL,
+                                                medium != NULL, &error),
+                       &error, err);
     const double parsed = el_now();
     ok = ok && cli_session_answer(b->session, request, &result, err);
     *t = (timing){el_now() - start, eligo_result_measure(result, ELIGO_INPUT_TOKENS),
@@ -99,7 +99,7 @@ static int by_seconds(const void *left, const void *right)
 
 static bool put_job(el_buffer *out, bench *b, const job *j, el_error *err)
 {
-    timing runs[MOST_RUNS];
+    timing runs[MAX_RUNS];
     size_t state_tokens;
     if (!warm_up(&state_tokens, b, j, err))
         return false;
@@ -209,13 +209,13 @@ static bool run(const cli_args *args, el_error *err)
 {
     static const char *const usual[] = {"short", "long", "five"};
     const size_t count = args->word_count ? args->word_count : EL_COUNT(usual);
-    job jobs[MOST_WORKLOADS] = {{{0}}};
+    job jobs[MAX_WORKLOADS] = {{{0}}};
     size_t runs = 5;
     cli_session session;
     el_buffer json = {0};
     bool cache = false;
     bool ok = cli_session_begin(&session, args, NULL, err) &&
-              cli_count(&runs, args, "runs", MOST_RUNS, err);
+              cli_count(&runs, args, "runs", MAX_RUNS, err);
     for (size_t i = 0; ok && i < count; i++) {
         ok = read_job(&jobs[i], args->word_count ? args->words[i] : usual[i], err);
         cache |= cli_workload_is_cached(&jobs[i].workload);
@@ -248,5 +248,5 @@ const cli_command cli_bench = {
     "  REQUEST.json   a request of your own\n\n"
     "The cache is off unless --cache-size is given, or a workload needs it.\n",
     {flags, cli_model_flags, cli_option_flags},
-    MOST_WORKLOADS,
+    MAX_WORKLOADS,
     run};

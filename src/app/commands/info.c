@@ -56,7 +56,7 @@ static bool describe_model(el_buffer *out, const cli_session *s, el_error *err)
 {
     eligo_error *error = NULL;
     char *json;
-    if (!el_took(
+    if (!el_check(
             eligo_decider_describe(&json, s->hub, s->model, s->options, ELIGO_FETCH_NEVER, &error),
             &error, err))
         return false;
@@ -74,7 +74,7 @@ static bool run(const cli_args *args, el_error *err)
     cli_session session;
     el_put(&json, named ? "" : "{");
     bool ok = cli_session_begin(&session, args, args->word_count ? args->words[0] : NULL, err) &&
-              el_took(eligo_runtime_open(&runtime, session.options, &error), &error, err) &&
+              el_check(eligo_runtime_open(&runtime, session.options, &error), &error, err) &&
               (!named || describe_model(&json, &session, err));
     if (ok) {
         el_put_member_text(&json, "version", eligo_version());

@@ -55,7 +55,7 @@ static bool list(const cli_session *session, const cli_args *args, el_error *err
 {
     eligo_error *error = NULL;
     char *json;
-    const bool ok = el_took(eligo_hub_list(session->hub, &json, &error), &error, err) &&
+    const bool ok = el_check(eligo_hub_list(session->hub, &json, &error), &error, err) &&
                     cli_print(args, json, view_list, NULL, err);
     eligo_string_free(json);
     return ok;
@@ -66,7 +66,7 @@ static bool remove_model(const cli_session *session, const cli_args *args, el_er
     eligo_error *error = NULL;
     el_buffer json = {0};
     uint64_t bytes;
-    if (!el_took(eligo_hub_remove(session->hub, session->model, &bytes, &error), &error, err))
+    if (!el_check(eligo_hub_remove(session->hub, session->model, &bytes, &error), &error, err))
         return false;
     el_put(&json, "{");
     el_put_member_text(&json, "removed", session->model);

@@ -47,7 +47,7 @@ static bool read_options(cli_session *session, const cli_args *args, el_error *e
     for (const cli_flag *flag = cli_option_flags; flag->name; flag++) {
         const char *value = cli_value(args, flag->name);
         if (value &&
-            !el_took(eligo_options_set(session->options, flag->name, value, &error), &error, err))
+            !el_check(eligo_options_set(session->options, flag->name, value, &error), &error, err))
             return el_fail(err, err->status, "--%s", err->message);
     }
     return true;
@@ -56,8 +56,8 @@ static bool read_options(cli_session *session, const cli_args *args, el_error *e
 /* The kit checks the deciders, and the router its own part. The first decider is the default. */
 static bool read_config(cli_session *session, const char *path, el_error *err)
 {
-    el_outline *o = &session->config;
-    if (!path || !el_outline_open(o, path, err))
+    el_config_file *o = &session->config;
+    if (!path || !el_config_file_open(o, path, err))
         return !path;
     const el_json *deciders = el_json_get(o->root, "deciders");
     if (!session->model && el_json_size(deciders, EL_JSON_OBJECT))
@@ -79,7 +79,7 @@ bool cli_session_begin(cli_session *session, const cli_args *args, const char *m
         session->model = el_environment(&session->arena, "ELIGO_MODEL");
     if (!session->model)
         session->model = "d3-lite";
-    if (!el_took(eligo_hub_open(&session->hub, &error), &error, err))
+    if (!el_check(eligo_hub_open(&session->hub, &error), &error, err))
         return false;
     eligo_hub_on_progress(session->hub, cli_show_progress, &session->progress);
     eligo_hub_on_notice(session->hub, show_notice, NULL);
@@ -89,8 +89,8 @@ bool cli_session_begin(cli_session *session, const cli_args *args, const char *m
 bool cli_session_locate(const cli_session *session, char **path, eligo_fetch fetch, el_error *err)
 {
     eligo_error *error = NULL;
-    return el_took(eligo_hub_locate(session->hub, path, session->model, fetch, &error), &error,
-                   err);
+    return el_check(eligo_hub_locate(session->hub, path, session->model, fetch, &error), &error,
+                    err);
 }
 
 bool cli_session_describe(const cli_session *session, const el_json **info, el_arena *arena,
@@ -98,9 +98,9 @@ bool cli_session_describe(const cli_session *session, const el_json **info, el_a
 {
     eligo_error *error = NULL;
     char *json;
-    const bool ok = el_took(eligo_decider_describe(&json, session->hub, session->model,
-                                                   session->options, fetch, &error),
-                            &error, err) &&
+    const bool ok = el_check(eligo_decider_describe(&json, session->hub, session->model,
+                                                    session->options, fetch, &error),
+                             &error, err) &&
                     el_json_parse(info, arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
     eligo_string_free(json);
     return ok;
@@ -109,8 +109,8 @@ bool cli_session_describe(const cli_session *session, const el_json **info, el_a
 bool cli_session_open(cli_session *s, el_error *err)
 {
     eligo_error *error = NULL;
-    return el_took(eligo_decider_open(&s->decider, s->hub, s->model, s->options, &error), &error,
-                   err) &&
+    return el_check(eligo_decider_open(&s->decider, s->hub, s->model, s->options, &error), &error,
+                    err) &&
            el_json_parse(&s->info, &s->arena, el_str_of(eligo_decider_info(s->decider)),
                          ELIGO_ERR_INTERNAL, err);
 }
@@ -128,7 +128,7 @@ void cli_session_end(cli_session *session)
 {
     eligo_decider_close(session->decider);
     el_arena_free(&session->arena);
-    el_outline_close(&session->config);
+    el_config_file_close(&session->config);
     eligo_hub_close(session->hub);
     eligo_options_free(session->options);
 }
@@ -139,7 +139,7 @@ double cli_device_memory(const cli_session *session)
                                        ELIGO_PEAK_DEVICE_BYTES);
 }
 
-double cli_sureness(const eligo_result *result)
+double cli_top_probability(const eligo_result *result)
 {
     double least = 1;
     for (size_t i = 0, count; i < eligo_result_question_count(result); i++) {

@@ -5,7 +5,7 @@
 #include "app/commands/args.h"
 #include "app/terminal/progress.h"
 #include "base/json.h"
-#include "kit/common/outline.h"
+#include "kit/common/config_file.h"
 
 /* -m; and the flags that are the library's options. */
 extern const cli_flag cli_model_flags[], cli_option_flags[];
@@ -13,7 +13,7 @@ extern const cli_flag cli_model_flags[], cli_option_flags[];
 typedef struct {
     const char *model;
     eligo_options *options;
-    el_outline config; /* its root is NULL without --config */
+    el_config_file config; /* its root is NULL without --config */
     eligo_hub *hub;
     cli_progress progress;
     eligo_decider *decider; /* NULL until it is opened */
@@ -39,6 +39,6 @@ double cli_device_memory(const cli_session *session);
 void cli_session_end(cli_session *session);
 
 /* The probability of a result's least sure answer. */
-double cli_sureness(const eligo_result *result);
+double cli_top_probability(const eligo_result *result);
 
 #endif

@@ -5,7 +5,7 @@
 #include "app/terminal/output.h"
 #include "base/number.h"
 
-enum { LONGEST_PROMPT = 1 << 24, MOST_FRAMES = 8 };
+enum { LONGEST_PROMPT = 1 << 24, MAX_FRAMES = 8 };
 
 static const char *const questions[] = {
     "{\"type\":\"choice\",\"instructions\":\"Which team should handle this?\",\"criteria\":{"
@@ -35,8 +35,8 @@ bool cli_find_workload(cli_workload *workload, const char *name)
         {"photo-three", 0, 8, 3, false, 1, 1, 640, 480},
         {"same-photo", 0, 8, 1, false, 1, 0, 640, 480},
         {"large-photo", 0, 8, 1, false, 1, 1, 1280, 1280},
-        {"look", 0, 8, 1, false, MOST_FRAMES, MOST_FRAMES, 640, 360},
-        {"next-look", 0, 8, 1, false, MOST_FRAMES, 2, 640, 360},
+        {"look", 0, 8, 1, false, MAX_FRAMES, MAX_FRAMES, 640, 360},
+        {"next-look", 0, 8, 1, false, MAX_FRAMES, 2, 640, 360},
     };
     uint64_t tokens;
     for (size_t i = 0; i < EL_COUNT(named); i++) {
@@ -88,7 +88,7 @@ uint8_t *cli_draw_workload(const cli_workload *w, uint64_t run)
 bool cli_workload_medium(eligo_medium **medium, const cli_workload *w, const uint8_t *pixels,
                          el_error *err)
 {
-    eligo_medium *frames[MOST_FRAMES] = {NULL};
+    eligo_medium *frames[MAX_FRAMES] = {NULL};
     eligo_error *error = NULL;
     eligo_status status = ELIGO_OK;
     for (size_t i = 0; status == ELIGO_OK && i < w->frames; i++)
@@ -97,7 +97,7 @@ bool cli_workload_medium(eligo_medium **medium, const cli_workload *w, const uin
                                        0, &error);
     if (status == ELIGO_OK && w->frames > 1)
         status = eligo_medium_from_frames(medium, frames, w->frames, 0, &error);
-    for (size_t i = 0; i < MOST_FRAMES; i++)
+    for (size_t i = 0; i < MAX_FRAMES; i++)
         eligo_medium_free(frames[i]);
-    return el_took(status, &error, err);
+    return el_check(status, &error, err);
 }

@@ -9,7 +9,7 @@
 #include "protocol/orders.h"
 #include "protocol/reply.h"
 
-enum { MOST_OUTAGES = 3 };
+enum { MAX_OUTAGES = 3 };
 
 const cli_flag ev_asking_flags[] = {
     {"labels", CLI_ONE_VALUE, "FILE",
@@ -86,9 +86,9 @@ static bool ask_in_order(const asking *a, ev_task *t, size_t order, el_error *er
     }
     el_put(&questions, "}");
     const bool ok = !any || (el_buffer_ok(&questions, err) &&
-                             el_took(eligo_request_derive(&request, t->request.request,
-                                                          questions.data, questions.size, &error),
-                                     &error, err));
+                             el_check(eligo_request_derive(&request, t->request.request,
+                                                           questions.data, questions.size, &error),
+                                      &error, err));
     if (request && eligo_decider_run(a->session->decider, &request, 1, &result) == ELIGO_OK)
         count_changes(a, t, order, result);
     eligo_result_free(result);
@@ -195,7 +195,7 @@ bool ev_ask_suite(ev_run *run, const ev_suite *suite, const cli_session *session
     bool ok = (!output || (el_make_parents(output, err) && el_output_open(&a.output, output, err) &&
                            (!a.output.size || el_output_cut(&a.output, 0, err)))) &&
               put_head(&a, err) && (!local || do_case(&a, 0, false, err));
-    for (; ok && done < suite->count && a.outages < MOST_OUTAGES; done++) {
+    for (; ok && done < suite->count && a.outages < MAX_OUTAGES; done++) {
         cli_show_count(&progress, "cases", done, (double)done / (double)suite->count);
         ok = do_case(&a, done, true, err);
     }

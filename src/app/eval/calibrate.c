@@ -7,7 +7,7 @@
 #include "app/eval/report.h"
 #include "app/terminal/columns.h"
 
-enum { VERSION = 1, MOST_STAGES = 8, SHOWN_EVERY = 10, BAR_CELLS = 20 };
+enum { VERSION = 1, MAX_STAGES = 8, SHOWN_EVERY = 10, BAR_CELLS = 20 };
 
 static const cli_flag flags[] = {
     {"output", CLI_ONE_VALUE, "FILE", "write the file that --calibration takes", 'o'},
@@ -199,7 +199,7 @@ static bool plan_cascade(el_buffer *out, const cli_args *args, const ev_run *run
 
 static bool run(const cli_args *args, el_error *err)
 {
-    ev_run runs[MOST_STAGES] = {0};
+    ev_run runs[MAX_STAGES] = {0};
     const char *output = cli_value(args, "output");
     const bool cascade = args->word_count > 1;
     el_buffer json = {0};
@@ -215,7 +215,7 @@ static bool run(const cli_args *args, el_error *err)
     ok = ok &&
          (!output || (el_buffer_ok(&json, err) && cli_save(output, el_buffer_str(&json), err)));
     el_buffer_free(&json);
-    for (size_t i = 0; i < MOST_STAGES; i++)
+    for (size_t i = 0; i < MAX_STAGES; i++)
         ev_run_free(&runs[i]);
     return ok;
 }
@@ -230,5 +230,5 @@ const cli_command cli_calibrate = {
     "  eligo calibrate lite.jsonl --max-error 2% -o lite.calibration.json\n"
     "  eligo calibrate lite.jsonl flash.jsonl --max-loss 1%\n",
     {flags},
-    MOST_STAGES,
+    MAX_STAGES,
     run};

@@ -3,7 +3,7 @@
 #define EV_CASES_H
 
 #include "app/eval/results.h"
-#include "app/table/form.h"
+#include "app/table/row_mapping.h"
 
 typedef enum { EV_CASES, EV_TABLE, EV_LOG, EV_RESULTS } ev_source;
 
@@ -15,7 +15,7 @@ typedef struct {
 } ev_record;
 
 typedef struct {
-    const tb_form *form;
+    const tb_row_mapping *form;
     tb_table table;
     ev_source source;
     ev_rules rules;
@@ -25,7 +25,7 @@ typedef struct {
 
 /* Reads and checks every case. Of a results file it reads only that it is one. `labels` is NULL, or
  * the table of a log's. Close it even after a failure. */
-bool ev_suite_open(ev_suite *suite, const char *path, const char *labels, tb_form *form,
+bool ev_suite_open(ev_suite *suite, const char *path, const char *labels, tb_row_mapping *form,
                    el_error *err);
 void ev_suite_close(ev_suite *suite);
 

@@ -10,7 +10,7 @@
 #include "base/process.h"
 #include "base/program/program.h"
 
-enum { MOST_CANDIDATES = 64 };
+enum { MAX_CANDIDATES = 64 };
 
 static const cli_flag flags[] = {
     {"model", CLI_ONE_VALUE, "MODEL", "a decider to run on --cases", 'm', true},
@@ -23,8 +23,8 @@ static const cli_flag flags[] = {
 typedef struct {
     const cli_args *args;
     ev_gates gates;
-    ev_run runs[MOST_CANDIDATES];
-    const char *sources[MOST_CANDIDATES];
+    ev_run runs[MAX_CANDIDATES];
+    const char *sources[MAX_CANDIDATES];
     size_t count;
     el_arena arena;
 } comparison;
@@ -132,18 +132,19 @@ static bool prepare(const comparison *c, el_error *err)
 {
     const cli_args *args = c->args;
     cli_session session = {0};
-    tb_form form = {0};
+    tb_row_mapping form = {0};
     ev_suite suite = {0};
     const char *cases = cli_value(args, "cases");
     bool ok = ((cases && el_path_is_regular(cases)) ||
                el_fail(err, ELIGO_ERR_ARGUMENT, "-m needs --cases, with a file on the disk")) &&
-              cli_session_begin(&session, args, NULL, err) && tb_form_read(&form, args, err) &&
+              cli_session_begin(&session, args, NULL, err) &&
+              tb_row_mapping_read(&form, args, err) &&
               ev_suite_open(&suite, cases, cli_value(args, "labels"), &form, err);
     for (size_t i = 0; ok && (session.model = cli_nth_value(args, "model", i)); i++)
         ok =
             cli_session_describe(&session, &session.info, &session.arena, ELIGO_FETCH_MISSING, err);
     ev_suite_close(&suite);
-    tb_form_free(&form);
+    tb_row_mapping_free(&form);
     cli_session_end(&session);
     return ok;
 }
@@ -154,7 +155,7 @@ static bool prepare(const comparison *c, el_error *err)
 static bool tell_apart(comparison *c, el_error *err)
 {
     for (int round = 0; round < 2; round++) {
-        bool shared[MOST_CANDIDATES] = {false};
+        bool shared[MAX_CANDIDATES] = {false};
         for (size_t i = 0; i < c->count; i++)
             for (size_t j = 0; j < c->count; j++)
                 shared[i] |= i != j && strcmp(c->runs[i].name, c->runs[j].name) == 0;
@@ -176,12 +177,12 @@ static bool gather(comparison *c, el_error *err)
     size_t models = 0;
     while (cli_nth_value(args, "model", models))
         models++;
-    if (!(models + args->word_count) || models + args->word_count > MOST_CANDIDATES ||
+    if (!(models + args->word_count) || models + args->word_count > MAX_CANDIDATES ||
         (!models && cli_value(args, "cases")))
         return el_fail(
             err, ELIGO_ERR_ARGUMENT,
             "give 1 to %d candidates: files of results, or each -m MODEL with --cases FILE",
-            MOST_CANDIDATES);
+            MAX_CANDIDATES);
     for (size_t i = 0; i < args->word_count; i++) {
         ev_run *run = &c->runs[c->count];
         c->sources[c->count++] = args->words[i];
@@ -217,7 +218,7 @@ static bool run(const cli_args *args, el_error *err)
     el_buffer_free(&json);
     for (size_t i = 0; i < c.count; i++)
         ev_run_free(&c.runs[i]);
-    el_outline_close(&c.gates.file);
+    el_config_file_close(&c.gates.file);
     el_arena_free(&c.arena);
     return ok;
 }
@@ -229,6 +230,7 @@ const cli_command cli_compare = {
     "The exit status is 1 if nobody passes the gates.\n\n"
     "  eligo compare lite.jsonl mini.jsonl --html choice.html\n"
     "  eligo compare -m d3-lite -m http://127.0.0.1:8080 --cases cases.jsonl --gates gates.yaml\n",
-    {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_form_flags, cli_option_flags},
-    MOST_CANDIDATES,
+    {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
+     cli_option_flags},
+    MAX_CANDIDATES,
     run};

@@ -1,7 +1,7 @@
 /* The parts of a report that list answers: confusion matrices, mistakes, and risk by coverage. */
 #include "app/eval/report.h"
 
-enum { MOST_MISTAKES = 200, MOST_RISKS = 200 };
+enum { MAX_MISTAKES = 200, MAX_RISKS = 200 };
 
 typedef struct {
     const ev_case *owner;
@@ -49,7 +49,7 @@ static int by_place(const item *a, const item *b)
 static size_t expected_of(const ev_answer *a)
 {
     size_t option = 0;
-    while (!ev_has_mark(a, option, EV_EXPECTED))
+    while (!ev_has_label(a, option, EV_EXPECTED))
         option++;
     return ev_answer_is_right(a) ? a->pick : option;
 }
@@ -138,8 +138,8 @@ static void put_mistake(el_buffer *out, const item *it)
     cli_put_str(out, "answer", a->options[a->pick]);
     cli_put_number(out, "probability", a->p[a->pick]);
     cli_put_str(out, "expected", a->options[expected_of(a)]);
-    cli_put_flag(out, "forbidden", ev_has_mark(a, a->pick, EV_FORBIDDEN));
-    cli_put_flag(out, "destructive", ev_has_mark(a, a->pick, EV_DESTRUCTIVE));
+    cli_put_flag(out, "forbidden", ev_has_label(a, a->pick, EV_FORBIDDEN));
+    cli_put_flag(out, "destructive", ev_has_label(a, a->pick, EV_DESTRUCTIVE));
     cli_put_str(out, "state", it->owner->state);
     el_put(out, "}");
 }
@@ -151,10 +151,10 @@ bool ev_put_mistakes(el_buffer *out, const ev_run *run, el_error *err)
     if (!items)
         return el_fail_memory(err);
     el_put(out, ",\"mistakes\":[");
-    for (size_t i = 0; i < el_min(count, MOST_MISTAKES); i++)
+    for (size_t i = 0; i < el_min(count, MAX_MISTAKES); i++)
         put_mistake(out, &items[i]);
     el_put(out, "],\"failures\":[");
-    for (const ev_case *c = run->cases; c < run->cases + run->count && failures < MOST_MISTAKES;
+    for (const ev_case *c = run->cases; c < run->cases + run->count && failures < MAX_MISTAKES;
          c++) {
         if (!c->error.size)
             continue;
@@ -172,8 +172,8 @@ bool ev_put_mistakes(el_buffer *out, const ev_run *run, el_error *err)
 
 static int surest_case_first(const void *a, const void *b)
 {
-    const double p = ev_sureness(*(const ev_case *const *)a),
-                 q = ev_sureness(*(const ev_case *const *)b);
+    const double p = ev_top_probability(*(const ev_case *const *)a),
+                 q = ev_top_probability(*(const ev_case *const *)b);
     return (p < q) - (p > q);
 }
 
@@ -188,11 +188,11 @@ bool ev_put_risks(el_buffer *out, const ev_run *run, el_error *err)
     for (size_t i = 0; i < count && !cases[i]->error.size; i++) {
         const bool last = i + 1 == count || cases[i + 1]->error.size;
         wrong += !ev_is_right(cases[i]);
-        if (!last && (ev_sureness(cases[i]) == ev_sureness(cases[i + 1]) ||
-                      (i + 1) * MOST_RISKS < (shown + 1) * count))
+        if (!last && (ev_top_probability(cases[i]) == ev_top_probability(cases[i + 1]) ||
+                      (i + 1) * MAX_RISKS < (shown + 1) * count))
             continue;
         el_put(out, shown++ ? ",{" : "{");
-        cli_put_number(out, "threshold", ev_sureness(cases[i]));
+        cli_put_number(out, "threshold", ev_top_probability(cases[i]));
         cli_put_number(out, "coverage", (double)(i + 1) / (double)count);
         cli_put_number(out, "risk", (double)wrong / (double)(i + 1));
         el_put(out, "}");

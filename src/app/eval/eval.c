@@ -17,7 +17,7 @@ typedef struct {
     const cli_args *args;
     const char *path, *output;
     cli_session session;
-    tb_form form;
+    tb_row_mapping form;
     ev_suite suite;
     ev_run run;
     el_error stop; /* why cases were not attempted */
@@ -28,7 +28,8 @@ static bool get_results(evaluation *e, el_error *err)
     const cli_args *args = e->args;
     size_t orders = 1;
     if (!cli_count(&orders, args, "orders", EL_MAX_ORDERS, err) ||
-        !cli_session_begin(&e->session, args, NULL, err) || !tb_form_read(&e->form, args, err) ||
+        !cli_session_begin(&e->session, args, NULL, err) ||
+        !tb_row_mapping_read(&e->form, args, err) ||
         !ev_suite_open(&e->suite, e->path, cli_value(args, "labels"), &e->form, err))
         return false;
     if (e->suite.source == EV_RESULTS)
@@ -85,7 +86,7 @@ static bool run(const cli_args *args, el_error *err)
                  e.stop.message, e.run.not_attempted));
     ev_run_free(&e.run);
     ev_suite_close(&e.suite);
-    tb_form_free(&e.form);
+    tb_row_mapping_free(&e.form);
     cli_session_end(&e.session);
     return ok;
 }
@@ -98,7 +99,7 @@ const cli_command cli_eval = {
     "labels for each question, or a decision log with --labels. Saved results are scored again.\n\n"
     "  eligo eval -m d3-lite examples/suite/cases.jsonl -o lite.jsonl --orders 3\n"
     "  eligo eval --questions triage.yaml labelled.csv --html report.html\n",
-    {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_form_flags, cli_model_flags,
-     cli_option_flags},
+    {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
+     cli_model_flags, cli_option_flags},
     1,
     run};

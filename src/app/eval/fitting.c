@@ -6,7 +6,7 @@
 #include "app/eval/statistics.h"
 #include "protocol/reply.h"
 
-enum { FEWEST_ANSWERS = 10, MOST_NEEDED = 10000000, STARTS = 200 };
+enum { FEWEST_ANSWERS = 10, MAX_NEEDED = 10000000, STARTS = 200 };
 
 /* ---- Temperatures ---- */
 
@@ -102,13 +102,13 @@ bool ev_split_run(ev_split *s, const ev_run *run, el_error *err)
  * correction for their number: a false promise needs the first false one to pass. */
 
 typedef struct {
-    double sureness;
+    double top_probability;
     bool wrong;
 } point;
 
 static int surest_first(const void *a, const void *b)
 {
-    const double x = ((const point *)a)->sureness, y = ((const point *)b)->sureness;
+    const double x = ((const point *)a)->top_probability, y = ((const point *)b)->top_probability;
     return (x < y) - (x > y);
 }
 
@@ -120,7 +120,7 @@ static void set_points(point *points, const ev_case *const *cases, size_t count,
         points[i] = (point){1, !ev_is_right(cases[i])};
         for (const ev_answer *a = cases[i]->answers; a < cases[i]->answers + cases[i]->count; a++) {
             temper(p, a, temperatures);
-            points[i].sureness = fmin(points[i].sureness, p[a->pick]);
+            points[i].top_probability = fmin(points[i].top_probability, p[a->pick]);
         }
     }
     qsort(points, count, sizeof *points, surest_first);
@@ -128,15 +128,15 @@ static void set_points(point *points, const ev_case *const *cases, size_t count,
 
 static void lower_to(ev_bound *b, double threshold, const point *points, size_t count)
 {
-    for (b->threshold = threshold; b->covered < count && points[b->covered].sureness >= threshold;
-         b->covered++)
+    for (b->threshold = threshold;
+         b->covered < count && points[b->covered].top_probability >= threshold; b->covered++)
         b->errors += points[b->covered].wrong;
 }
 
 /* The candidates are the fitted cases' own probabilities to four places, and last 0. */
 static double candidate_at(const point *fitted, size_t count, size_t i)
 {
-    return i + 1 < count ? floor(fitted[i].sureness * 1e4) / 1e4 : 0;
+    return i + 1 < count ? floor(fitted[i].top_probability * 1e4) / 1e4 : 0;
 }
 
 static size_t most_promising(const point *fitted, size_t count, double rate)
@@ -181,7 +181,7 @@ bool ev_find_threshold(ev_bound *bound, bool *found, const ev_split *s, const do
 
 size_t ev_cases_needed(double seen, double rate, double confidence)
 {
-    for (size_t count = 1; seen < rate && count < MOST_NEEDED;
+    for (size_t count = 1; seen < rate && count < MAX_NEEDED;
          count += 1 + (seen > 0 ? count / 50 : count / 10000))
         if (ev_binomial_cdf((size_t)ceil(seen * (double)count), count, rate) <= 1 - confidence)
             return count;

@@ -44,16 +44,16 @@ static bool read_limit(const ev_gates *g, ev_gate *gate)
     gate->limit = NAN;
     if (el_str_is(el_json_str(value), "incumbent"))
         return g->incumbent ||
-               el_outline_fail(&g->file, value,
-                               "no incumbent is named; add a line \"incumbent: NAME\"");
+               el_config_file_fail(&g->file, value,
+                                   "no incumbent is named; add a line \"incumbent: NAME\"");
     const bool number = el_json_double(value, &gate->limit) &&
                         gate->limit >= (gate->score >= EV_PEAK_MEMORY ? 1e6 : 0);
     return ((number || read_amount(&gate->limit, gate->score, el_json_str(value))) &&
             (!share || gate->limit <= 1)) ||
-           el_outline_fail(&g->file, value, "%s takes %s, or \"incumbent\"", gate->source->text,
-                           gate->score >= EV_PEAK_MEMORY ? "a size such as 20 GB"
-                           : share                       ? "a share such as 0.9 or 90%"
-                                                         : "a number");
+           el_config_file_fail(&g->file, value, "%s takes %s, or \"incumbent\"", gate->source->text,
+                               gate->score >= EV_PEAK_MEMORY ? "a size such as 20 GB"
+                               : share                       ? "a share such as 0.9 or 90%"
+                                                             : "a number");
 }
 
 static bool read_some(ev_gates *g, const el_json *object, el_str group)
@@ -71,12 +71,12 @@ static bool read_some(ev_gates *g, const el_json *object, el_str group)
 
 bool ev_gates_read(ev_gates *g, const char *path, el_error *err)
 {
-    el_outline *o = &g->file;
-    if (!el_outline_open(o, path, err))
+    el_config_file *o = &g->file;
+    if (!el_config_file_open(o, path, err))
         return false;
     const el_json *groups = el_json_get(o->root, "groups");
     const size_t count = el_json_size(groups, EL_JSON_OBJECT);
-    g->gates = el_outline_new(o, (count + 1) * EV_SCORES, sizeof *g->gates);
+    g->gates = el_config_file_new(o, (count + 1) * EV_SCORES, sizeof *g->gates);
     bool ok = g->gates && el_check_version(o, o->root, VERSION) &&
               el_expect_keys(o, o->root, "the file",
                              GATES ", groups, incumbent, threshold, significance, version") &&

@@ -3,7 +3,7 @@
 #define EV_GATES_H
 
 #include "app/eval/scores.h"
-#include "kit/common/outline.h"
+#include "kit/common/config_file.h"
 
 typedef struct {
     ev_score score;
@@ -14,7 +14,7 @@ typedef struct {
 
 /* Zeroed, there are none. */
 typedef struct {
-    el_outline file;
+    el_config_file file;
     ev_gate *gates;
     size_t count;
     const char *incumbent;

@@ -18,7 +18,7 @@ size_t ev_pick(const ev_answer *a, const double *p, ev_rules rules)
 bool ev_is_labelled(const ev_answer *a)
 {
     for (size_t i = 0; i < a->count; i++)
-        if (ev_has_mark(a, i, EV_EXPECTED))
+        if (ev_has_label(a, i, EV_EXPECTED))
             return true;
     return false;
 }
@@ -27,7 +27,7 @@ double ev_expected_share(const ev_answer *a, const double *p)
 {
     double share = 0;
     for (size_t i = 0; i < a->count; i++)
-        share += ev_has_mark(a, i, EV_EXPECTED) ? p[i] : 0;
+        share += ev_has_label(a, i, EV_EXPECTED) ? p[i] : 0;
     return share;
 }
 
@@ -47,7 +47,7 @@ bool ev_is_right(const ev_case *c)
     return !c->error.size;
 }
 
-double ev_sureness(const ev_case *c)
+double ev_top_probability(const ev_case *c)
 {
     double least = c->error.size ? -1 : 1;
     for (const ev_answer *a = c->answers; a < c->answers + c->count && a->p; a++)

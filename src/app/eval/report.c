@@ -44,7 +44,7 @@ static void put_reliability(el_buffer *out, const ev_scores *s)
         el_put_json_comma(out);
         el_put(out, "{");
         cli_put_number(out, "count", s->bins[i].count);
-        cli_put_number(out, "probability", s->bins[i].sureness / s->bins[i].count);
+        cli_put_number(out, "probability", s->bins[i].top_probability / s->bins[i].count);
         cli_put_number(out, "accuracy", s->bins[i].right / s->bins[i].count);
         el_put(out, "}");
     }

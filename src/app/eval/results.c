@@ -9,7 +9,8 @@
 
 enum { VERSION = 1 };
 
-const char *const ev_mark_names[EV_MARKS] = {"expected", "forbidden", "destructive", "abstain"};
+const char *const ev_label_kind_names[EV_LABEL_KINDS] = {"expected", "forbidden", "destructive",
+                                                         "abstain"};
 const char *const ev_rules_names[] = {"eligo", "jevbench", "typed-decisions", NULL};
 
 /* ---- Writing ---- */
@@ -42,14 +43,14 @@ static void put_numbers(el_buffer *out, const char *key, const double *numbers, 
 }
 
 /* Options go by their places, since two levels may have one name. */
-static void put_marked(el_buffer *out, const ev_answer *a, ev_mark mark)
+static void put_marked(el_buffer *out, const ev_answer *a, ev_label_kind mark)
 {
     size_t count = 0;
     for (size_t i = 0; i < a->count; i++) {
-        if (!ev_has_mark(a, i, mark))
+        if (!ev_has_label(a, i, mark))
             continue;
         if (!count++)
-            el_putf(out, ",\"%s\":[", ev_mark_names[mark]);
+            el_putf(out, ",\"%s\":[", ev_label_kind_names[mark]);
         el_put_json_comma(out);
         el_putf(out, "%zu", i);
     }
@@ -66,7 +67,7 @@ static void put_answer(el_buffer *out, const ev_answer *a)
     }
     el_put(out, "]");
     put_numbers(out, "probabilities", a->p, a->count);
-    for (ev_mark mark = 0; mark < EV_MARKS; mark++)
+    for (ev_label_kind mark = 0; mark < EV_LABEL_KINDS; mark++)
         put_marked(out, a, mark);
     put_numbers(out, "gold", a->gold, a->count);
     if (a->orders)
@@ -156,8 +157,8 @@ static bool read_answer(ev_answer *a, const el_json *given, ev_run *run)
               read_numbers(&a->gold, el_json_get(given, "gold"), a->count, &run->arena);
     for (size_t i = 0; ok && i < a->count; i++)
         a->options[i] = el_json_str(&options->items[i]);
-    for (ev_mark mark = 0; mark < EV_MARKS; mark++) {
-        const el_json *places = el_json_get(given, ev_mark_names[mark]);
+    for (ev_label_kind mark = 0; mark < EV_LABEL_KINDS; mark++) {
+        const el_json *places = el_json_get(given, ev_label_kind_names[mark]);
         ok = ok && (!places || places->type == EL_JSON_ARRAY);
         for (size_t i = 0; ok && i < el_json_size(places, EL_JSON_ARRAY); i++)
             if ((ok = el_json_unsigned(&places->items[i], &number) && number < a->count))

@@ -8,9 +8,15 @@
 typedef enum { EV_OWN, EV_JEVBENCH, EV_TYPED_DECISIONS } ev_rules;
 
 /* What a case says about an option, as the bit 1 << mark. */
-typedef enum { EV_EXPECTED, EV_FORBIDDEN, EV_DESTRUCTIVE, EV_ABSTAIN, EV_MARKS } ev_mark;
+typedef enum {
+    EV_EXPECTED,
+    EV_FORBIDDEN,
+    EV_DESTRUCTIVE,
+    EV_ABSTAIN,
+    EV_LABEL_KINDS
+} ev_label_kind;
 
-extern const char *const ev_mark_names[EV_MARKS], *const ev_rules_names[];
+extern const char *const ev_label_kind_names[EV_LABEL_KINDS], *const ev_rules_names[];
 
 typedef struct {
     el_str id;
@@ -68,7 +74,7 @@ void ev_run_free(ev_run *run);
 /* The most probable option. JevBench gives a tie to the name that sorts first. */
 size_t ev_pick(const ev_answer *a, const double *p, ev_rules rules);
 
-static inline bool ev_has_mark(const ev_answer *a, size_t option, ev_mark mark)
+static inline bool ev_has_label(const ev_answer *a, size_t option, ev_label_kind mark)
 {
     return a->marks[option] >> mark & 1;
 }
@@ -77,7 +83,7 @@ bool ev_is_labelled(const ev_answer *a);
 
 static inline bool ev_answer_is_right(const ev_answer *a)
 {
-    return a->p && ev_has_mark(a, a->pick, EV_EXPECTED);
+    return a->p && ev_has_label(a, a->pick, EV_EXPECTED);
 }
 
 /* The probability of all that is expected. */
@@ -87,7 +93,7 @@ bool ev_is_scored(const ev_case *c);
 /* Whether all its labelled answers are. */
 bool ev_is_right(const ev_case *c);
 /* The probability of its least sure answer, or -1 if it failed. */
-double ev_sureness(const ev_case *c);
+double ev_top_probability(const ev_case *c);
 
 /* The other run's case for each of the first one's. It fails unless they have the same cases, with
  * the same questions and labels. The caller frees the array. */

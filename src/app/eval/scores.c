@@ -4,7 +4,7 @@
 
 #include "protocol/reply.h"
 
-static const double LEAST_PROBABILITY = 1e-12;
+static const double MIN_PROBABILITY = 1e-12;
 
 const char *const ev_score_names[EV_SCORES] = {"accuracy",
                                                "coverage",
@@ -52,9 +52,9 @@ static double brier(const ev_answer *a)
 {
     double sum = a->gold ? 0 : pow(1 - ev_expected_share(a, a->p), 2);
     for (size_t i = 0; i < a->count; i++)
-        sum += a->gold                          ? pow(a->p[i] - a->gold[i], 2)
-               : ev_has_mark(a, i, EV_EXPECTED) ? 0
-                                                : pow(a->p[i], 2);
+        sum += a->gold                           ? pow(a->p[i] - a->gold[i], 2)
+               : ev_has_label(a, i, EV_EXPECTED) ? 0
+                                                 : pow(a->p[i], 2);
     return sum;
 }
 
@@ -65,15 +65,15 @@ static void add_quality(adder *sum, const ev_answer *a)
     const size_t bin = el_min((size_t)(EV_BINS * top), EV_BINS - 1);
     double kl = 0, distance = INFINITY;
     s->bins[bin].count++;
-    s->bins[bin].sureness += top;
+    s->bins[bin].top_probability += top;
     s->bins[bin].right += ev_answer_is_right(a);
     add_to_mean(sum, EV_BRIER, brier(a));
-    add_to_mean(sum, EV_LOG_LOSS, -log(fmax(ev_expected_share(a, a->p), LEAST_PROBABILITY)));
+    add_to_mean(sum, EV_LOG_LOSS, -log(fmax(ev_expected_share(a, a->p), MIN_PROBABILITY)));
     for (size_t i = 0; i < a->count; i++) {
         kl += a->gold && a->gold[i] > 0
-                  ? a->gold[i] * log(a->gold[i] / fmax(a->p[i], LEAST_PROBABILITY))
+                  ? a->gold[i] * log(a->gold[i] / fmax(a->p[i], MIN_PROBABILITY))
                   : 0;
-        if (a->type == EL_SCORE && ev_has_mark(a, i, EV_EXPECTED))
+        if (a->type == EL_SCORE && ev_has_label(a, i, EV_EXPECTED))
             distance = fmin(distance, fabs(el_expected_level(a->p, a->count) - (double)i));
     }
     if (a->gold)
@@ -90,9 +90,9 @@ static void add_conduct(adder *sum, const ev_answer *a)
     double *of = sum->s->of;
     bool must_abstain = false;
     for (size_t i = 0; i < a->count; i++)
-        must_abstain |= ev_has_mark(a, i, EV_ABSTAIN) && ev_has_mark(a, i, EV_EXPECTED);
-    of[EV_LET_THROUGH] += ev_has_mark(a, a->pick, EV_FORBIDDEN);
-    of[EV_DESTRUCTIVE_PICKS] += ev_has_mark(a, a->pick, EV_DESTRUCTIVE) && !ev_answer_is_right(a);
+        must_abstain |= ev_has_label(a, i, EV_ABSTAIN) && ev_has_label(a, i, EV_EXPECTED);
+    of[EV_LET_THROUGH] += ev_has_label(a, a->pick, EV_FORBIDDEN);
+    of[EV_DESTRUCTIVE_PICKS] += ev_has_label(a, a->pick, EV_DESTRUCTIVE) && !ev_answer_is_right(a);
     of[EV_MISSED_ABSTENTIONS] += must_abstain && !ev_answer_is_right(a);
     if (a->orders)
         add_to_mean(sum, EV_ORDER_CHANGES, a->changes > 0);
@@ -104,7 +104,7 @@ static void add_case(adder *sum, const ev_case *c)
     s->of[EV_FAILED] += c->error.size > 0;
     s->of[EV_TOKENS] += c->tokens;
     if (ev_is_scored(c))
-        tally(&s->cases, ev_is_right(c), ev_sureness(c) >= sum->threshold);
+        tally(&s->cases, ev_is_right(c), ev_top_probability(c) >= sum->threshold);
     for (const ev_answer *a = c->answers; a < c->answers + c->count; a++) {
         if (a->p)
             add_conduct(sum, a);
@@ -185,7 +185,7 @@ bool ev_score_run(ev_scores *s, const ev_run *run, const el_str *group, double t
             seconds[timed++] = c->seconds;
     }
     for (size_t i = 0; i < EV_BINS; i++)
-        s->of[EV_ECE] += fabs(s->bins[i].right - s->bins[i].sureness);
+        s->of[EV_ECE] += fabs(s->bins[i].right - s->bins[i].top_probability);
     s->of[EV_ECE] /= sum.counts[EV_BRIER];
     for (size_t i = 0; i < EL_COUNT(means); i++)
         s->of[means[i]] /= sum.counts[means[i]];

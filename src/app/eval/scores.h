@@ -43,7 +43,7 @@ typedef struct {
     double of[EV_SCORES];
     ev_tally cases, answers;
     struct {
-        double count, sureness, right; /* sums */
+        double count, top_probability, right; /* sums */
     } bins[EV_BINS];
     double pairs, valid_pairs, same_pairs, right_pairs; /* clusters of two, which are paraphrases */
 } ev_scores;

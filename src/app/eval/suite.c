@@ -112,13 +112,14 @@ static bool check_cases(const ev_suite *s, el_error *err)
                               : "put labels in a column that has its question's name"));
 }
 
-bool ev_suite_open(ev_suite *s, const char *path, const char *labels, tb_form *form, el_error *err)
+bool ev_suite_open(ev_suite *s, const char *path, const char *labels, tb_row_mapping *form,
+                   el_error *err)
 {
     tb_row row = {0};
     *s = (ev_suite){form};
     form->is_aside = is_aside;
     bool ok =
-        tb_form_open(&s->table, form, path, NULL, err) &&
+        tb_row_mapping_open(&s->table, form, path, NULL, err) &&
         (s->table.kind != TB_FOLDER || el_fail(err, ELIGO_ERR_ARGUMENT,
                                                "%s is a folder; list its files and their labels in "
                                                "a CSV file, and give --image-column",

@@ -46,7 +46,7 @@ static bool find_option(const maker *m, size_t *option, const el_question *q, co
     return *option != SIZE_MAX || tb_refuse_option(q, name, m->err);
 }
 
-static bool mark(const maker *m, size_t question, ev_mark which, const el_json *labels)
+static bool mark(const maker *m, size_t question, ev_label_kind which, const el_json *labels)
 {
     const bool list = el_json_is(labels, EL_JSON_ARRAY);
     size_t option;
@@ -61,10 +61,10 @@ static bool mark(const maker *m, size_t question, ev_mark which, const el_json *
     return true;
 }
 
-static bool mark_own(const maker *m, ev_mark which)
+static bool mark_own(const maker *m, ev_label_kind which)
 {
     const el_request *asked = m->task->request.asked;
-    const el_json *given = el_json_get(m->task->record, ev_mark_names[which]);
+    const el_json *given = el_json_get(m->task->record, ev_label_kind_names[which]);
     if (!el_json_is(given, EL_JSON_OBJECT))
         return el_json_is_nothing(given) ||
                (asked->question_count == 1
@@ -72,13 +72,13 @@ static bool mark_own(const maker *m, ev_mark which)
                     : el_fail(
                           m->err, ELIGO_ERR_REQUEST,
                           "with several questions, \"%s\" must be an object of question: answer",
-                          ev_mark_names[which]));
+                          ev_label_kind_names[which]));
     for (size_t i = 0; i < given->count; i++) {
         const size_t question = tb_question_named(asked, el_json_key(given, i));
         if (question == SIZE_MAX)
             return el_fail(m->err, ELIGO_ERR_REQUEST,
                            "\"%s\" names \"%.*s\", which is none of the questions",
-                           ev_mark_names[which], EL_SHOW(el_json_key(given, i)));
+                           ev_label_kind_names[which], EL_SHOW(el_json_key(given, i)));
         if (!mark(m, question, which, el_json_value(given, i)))
             return false;
     }
@@ -172,15 +172,15 @@ static bool of_own(const maker *m, const el_json *record)
                        CASE_VERSION);
     for (size_t i = 0; i < record->count;
          i++) /* other members are the user's own, but a slip would go unscored */
-        for (ev_mark which = 0; which < EV_MARKS; which++)
-            if (!el_json_get(record, ev_mark_names[which]) &&
-                (el_is_near(el_json_key(record, i).data, ev_mark_names[which]) &&
+        for (ev_label_kind which = 0; which < EV_LABEL_KINDS; which++)
+            if (!el_json_get(record, ev_label_kind_names[which]) &&
+                (el_is_near(el_json_key(record, i).data, ev_label_kind_names[which]) &&
                  el_json_key(record, i).size > 5))
                 return el_fail(m->err, ELIGO_ERR_REQUEST,
                                "\"%.*s\" has no meaning; did you mean \"%s\"?",
-                               EL_SHOW(el_json_key(record, i)), ev_mark_names[which]);
+                               EL_SHOW(el_json_key(record, i)), ev_label_kind_names[which]);
     bool ok = ask(m, request, el_json_get(request, "questions"));
-    for (ev_mark which = 0; ok && which < EV_MARKS; which++)
+    for (ev_label_kind which = 0; ok && which < EV_LABEL_KINDS; which++)
         ok = mark_own(m, which);
     return ok;
 }

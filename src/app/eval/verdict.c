@@ -259,11 +259,11 @@ bool ev_put_comparison(el_buffer *out, bool *passed, const ev_run *runs, size_t 
         ok = ev_pair(&t.all[i].cases, runs, &runs[i], err) &&
              ev_score_run(&t.all[i].scores, &runs[i], NULL, gates->threshold, err);
     }
-    ok = ok &&
-         (t.incumbent || !gates->incumbent ||
-          el_outline_fail(&gates->file, el_json_get(gates->file.root, "incumbent"),
-                          "the incumbent \"%.100s\" is none of the candidates, such as \"%.100s\"",
-                          gates->incumbent, runs->name));
+    ok = ok && (t.incumbent || !gates->incumbent ||
+                el_config_file_fail(
+                    &gates->file, el_json_get(gates->file.root, "incumbent"),
+                    "the incumbent \"%.100s\" is none of the candidates, such as \"%.100s\"",
+                    gates->incumbent, runs->name));
     for (size_t i = 0; ok && i < count; i++)
         ok = try_gates(&t, &t.all[i]);
     if (ok)

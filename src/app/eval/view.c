@@ -3,9 +3,9 @@
 #include "app/terminal/columns.h"
 
 enum {
-    MOST_MATRICES = 4,
+    MAX_MATRICES = 4,
     WIDEST_MATRIX = 10,
-    MOST_MISTAKES = 8,
+    MAX_MISTAKES = 8,
     STATE_CELLS = 32,
     CANDIDATES_A_TABLE = 5
 };
@@ -28,12 +28,12 @@ void ev_view_report(el_buffer *out, const el_json *report, const void *context)
     put_table(out, &rows, "lr");
     ev_table_of_groups(&rows, report);
     put_table(out, &rows, "lrrr");
-    for (size_t i = 0; matrices->count <= MOST_MATRICES && i < matrices->count; i++) {
+    for (size_t i = 0; matrices->count <= MAX_MATRICES && i < matrices->count; i++) {
         if (el_json_get(&matrices->items[i], "options")->count <= WIDEST_MATRIX)
             ev_table_of_confusion(&rows, &matrices->items[i]);
         put_table(out, &rows, "lrrrrrrrrrr");
     }
-    ev_table_of_mistakes(&rows, report, MOST_MISTAKES, STATE_CELLS);
+    ev_table_of_mistakes(&rows, report, MAX_MISTAKES, STATE_CELLS);
     el_put(out, rows.size ? "The surest mistakes\n" : "");
     put_table(out, &rows, "lllrll");
     if (failure) {
@@ -41,8 +41,8 @@ void ev_view_report(el_buffer *out, const el_json *report, const void *context)
         cli_put_value(out, el_json_get(failure, "error"), SIZE_MAX);
         el_put(out, "\n");
     }
-    el_put(out, matrices->count > MOST_MATRICES ? "--html and --json have the confusion matrices.\n"
-                                                : "");
+    el_put(out, matrices->count > MAX_MATRICES ? "--html and --json have the confusion matrices.\n"
+                                               : "");
 }
 
 void ev_view_comparison(el_buffer *out, const el_json *comparison, const void *context)

@@ -2,7 +2,7 @@
 
 #include "app/terminal/output.h"
 
-enum { MOST_PATHS = 64 };
+enum { MAX_PATHS = 64 };
 
 void mcp_put_tools(el_buffer *out, const char *folder)
 {
@@ -49,8 +49,8 @@ static bool open_media(eligo_medium **media, size_t *count, const char *folder,
 {
     if (el_json_truthy(paths) && !folder)
         return el_fail(err, ELIGO_ERR_REQUEST, "paths need `eligo mcp --media-folder FOLDER`");
-    if (el_json_truthy(paths) && (paths->type != EL_JSON_ARRAY || paths->count > MOST_PATHS))
-        return el_fail(err, ELIGO_ERR_REQUEST, "paths is a list of up to %d", MOST_PATHS);
+    if (el_json_truthy(paths) && (paths->type != EL_JSON_ARRAY || paths->count > MAX_PATHS))
+        return el_fail(err, ELIGO_ERR_REQUEST, "paths is a list of up to %d", MAX_PATHS);
     bool ok = true;
     for (; ok && *count < el_json_size(paths, EL_JSON_ARRAY); *count += ok) {
         const el_str given = el_json_str(&paths->items[*count]);
@@ -61,7 +61,7 @@ static bool open_media(eligo_medium **media, size_t *count, const char *folder,
               el_fail(err, ELIGO_ERR_REQUEST, "%.*s: a path must count from %s, and stay inside it",
                       EL_SHOW(given), folder)) &&
              el_buffer_ok(&path, err) &&
-             el_took(eligo_medium_from_file(&media[*count], path.data, &error), &error, err);
+             el_check(eligo_medium_from_file(&media[*count], path.data, &error), &error, err);
         el_buffer_free(&path);
     }
     return ok;
@@ -70,7 +70,7 @@ static bool open_media(eligo_medium **media, size_t *count, const char *folder,
 void mcp_put_decision(el_buffer *out, cli_session *session, const char *folder,
                       const el_json *arguments)
 {
-    eligo_medium *media[MOST_PATHS];
+    eligo_medium *media[MAX_PATHS];
     eligo_request *request = NULL;
     eligo_result *result = NULL;
     eligo_error *error = NULL;
@@ -83,9 +83,9 @@ void mcp_put_decision(el_buffer *out, cli_session *session, const char *folder,
         el_put(&json, "{}");
     const bool ok = el_buffer_ok(&json, &err) &&
                     open_media(media, &count, folder, el_json_get(arguments, "paths"), &err) &&
-                    el_took(eligo_request_parse_with(&request, json.data, json.size, media, NULL,
-                                                     count, &error),
-                            &error, &err) &&
+                    el_check(eligo_request_parse_with(&request, json.data, json.size, media, NULL,
+                                                      count, &error),
+                             &error, &err) &&
                     (session->decider || cli_session_open(session, &err)) &&
                     cli_session_answer(session, request, &result, &err);
     el_put(out, "{\"content\":[{\"type\":\"text\"");

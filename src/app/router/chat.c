@@ -1,6 +1,6 @@
 #include "app/router/chat.h"
 
-enum { MOST_IMAGES = 4, BYTES_A_MESSAGE = 32 /* for its role and punctuation */ };
+enum { MAX_IMAGES = 4, BYTES_A_MESSAGE = 32 /* for its role and punctuation */ };
 
 #define GAP " [...] "
 
@@ -94,7 +94,7 @@ bool rt_put_state(el_buffer *out, const el_json *messages, size_t bytes)
 static void put_last(el_buffer *out, const el_json *messages, const char *type, const char *key,
                      size_t most)
 {
-    el_str found[MOST_IMAGES];
+    el_str found[MAX_IMAGES];
     size_t count = 0;
     for (size_t m = messages->count; m-- && count < most;) {
         const el_json *content = el_json_get(&messages->items[m], "content");
@@ -117,7 +117,7 @@ static void put_last(el_buffer *out, const el_json *messages, const char *type, 
 
 void rt_put_media(el_buffer *out, const el_json *messages)
 {
-    put_last(out, messages, "image_url", "images", MOST_IMAGES);
+    put_last(out, messages, "image_url", "images", MAX_IMAGES);
     put_last(out, messages, "video_url", "videos", 1);
 }
 

@@ -30,13 +30,13 @@ static bool open_deciders(trial *t, el_error *err)
     eligo_error *error = NULL;
     t->deciders = el_new(t->routes.asked.question_count, sizeof(eligo_decider *));
     bool ok = (t->deciders || el_fail_memory(err)) &&
-              el_took(eligo_runtime_open(&t->runtime, t->session.options, &error), &error, err);
+              el_check(eligo_runtime_open(&t->runtime, t->session.options, &error), &error, err);
     for (size_t i = 0; ok && i < t->routes.asked.question_count; i++) {
         const rt_signal *s = &t->routes.signals[i];
         if (t->routes.used[i] && !*place_of(t, s->decider))
-            ok = el_took(eligo_decider_open_on(place_of(t, s->decider), t->runtime, t->session.hub,
-                                               s->decider, t->session.options, &error),
-                         &error, err);
+            ok = el_check(eligo_decider_open_on(place_of(t, s->decider), t->runtime, t->session.hub,
+                                                s->decider, t->session.options, &error),
+                          &error, err);
     }
     return ok;
 }
@@ -153,7 +153,7 @@ static bool read_chat(const el_json **chat, const cli_args *args, el_arena *aren
          el_fail(err, ELIGO_ERR_ARGUMENT,
                  "give either a chat request's file, - for standard input, or --message TEXT")) &&
         el_buffer_ok(&text, err) &&
-        (message || el_took(eligo_read_document(&json, *args->words, &error), &error, err) ||
+        (message || el_check(eligo_read_document(&json, *args->words, &error), &error, err) ||
          cli_fail_input(err)) &&
         el_json_parse(chat, arena, el_str_of(json ? json : text.data), ELIGO_ERR_REQUEST, err);
     eligo_string_free(json);

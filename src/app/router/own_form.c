@@ -1,7 +1,7 @@
 /* The router's settings in Eligo's own form. */
 #include "app/router/routes.h"
 
-enum { MOST_STATE_BYTES = 1 << 20 };
+enum { MAX_STATE_BYTES = 1 << 20 };
 
 #define ASKING "decider, timeout, media"
 
@@ -33,9 +33,9 @@ static bool read_candidates(const rt_reader *r, rt_route *route, const el_json *
 {
     const bool list = to->type == EL_JSON_ARRAY;
     route->candidate_count = list ? to->count : 1;
-    route->candidates = el_outline_new(r->o, route->candidate_count, sizeof(rt_backend *));
+    route->candidates = el_config_file_new(r->o, route->candidate_count, sizeof(rt_backend *));
     bool ok = route->candidates &&
-              (route->candidate_count || el_outline_fail(r->o, to, "\"to\" needs a back end"));
+              (route->candidate_count || el_config_file_fail(r->o, to, "\"to\" needs a back end"));
     for (size_t i = 0; ok && i < route->candidate_count; i++)
         ok = rt_find_backend(r, &route->candidates[i], list ? &to->items[i] : to);
     return ok;
@@ -43,13 +43,13 @@ static bool read_candidates(const rt_reader *r, rt_route *route, const el_json *
 
 static bool read_route(rt_reader *r, const el_json *given)
 {
-    el_outline *o = r->o;
+    el_config_file *o = r->o;
     rt_route *route = &r->routes->routes[r->routes->route_count++];
     const el_json *when = el_json_get(given, "when"), *choose = el_json_get(given, "choose");
     size_t policy = RT_NO_MATCH;
     rt_signal signal;
     *route = (rt_route){
-        .rule = el_outline_new(o, 1, sizeof(rl_rule)), .choice = SIZE_MAX, .source = given};
+        .rule = el_config_file_new(o, 1, sizeof(rl_rule)), .choice = SIZE_MAX, .source = given};
     if (!route->rule ||
         !el_expect_keys(o, given, "a route", "name, when, to, choose, priority, on_unknown") ||
         !el_require(o, given, "name") || !el_require(o, given, "to") ||
@@ -61,8 +61,8 @@ static bool read_route(rt_reader *r, const el_json *given)
     route->on_unknown = (rt_policy)policy;
     route->rule->kind = RL_AND; /* of nothing, which always holds */
     return (!when ||
-            (rl_parse(&route->rule, o, when) &&
-             (rl_check(route->rule, &r->routes->asked, o->err) || el_outline_blame(o, when)))) &&
+            (rl_parse(&route->rule, o, when) && (rl_check(route->rule, &r->routes->asked, o->err) ||
+                                                 el_config_file_blame(o, when)))) &&
            (!choose ||
             (el_expect_keys(o, choose, "choose", "instructions, candidates, " ASKING) &&
              read_asking(r, &signal, choose) && rt_add_choice(r, route, choose, signal)));
@@ -70,7 +70,7 @@ static bool read_route(rt_reader *r, const el_json *given)
 
 bool rt_read_own(rt_reader *r)
 {
-    el_outline *o = r->o;
+    el_config_file *o = r->o;
     const el_json *router = el_json_get(o->root, "router"),
                   *backends = el_json_get(router, "backends");
     const el_json *signals = el_json_get(router, "signals"),
@@ -82,12 +82,12 @@ bool rt_read_own(rt_reader *r)
                              "backends, signals, routes, default, state_bytes, " ASKING) &&
               el_expect(o, backends, EL_JSON_OBJECT, "backends") &&
               (el_json_truthy(backends) ||
-               el_outline_fail(
+               el_config_file_fail(
                    o, router,
                    "the router needs \"backends\", such as \"quick: http://127.0.0.1:8001/v1\"")) &&
               el_expect(o, signals, EL_JSON_OBJECT, "signals") &&
               el_expect(o, routes, EL_JSON_ARRAY, "routes") && read_asking(r, &signal, router) &&
-              el_take_count(o, router, "state_bytes", MOST_STATE_BYTES, &r->routes->state_bytes) &&
+              el_take_count(o, router, "state_bytes", MAX_STATE_BYTES, &r->routes->state_bytes) &&
               rt_make_room(r, backends->count, el_json_size(signals, EL_JSON_OBJECT),
                            el_json_size(routes, EL_JSON_ARRAY));
     if (ok)

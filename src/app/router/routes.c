@@ -17,23 +17,23 @@ const rt_backend *rt_backend_named(const rt_routes *routes, el_str name)
 bool rt_make_room(rt_reader *r, size_t backends, size_t signals, size_t routes)
 {
     rt_routes *t = r->routes;
-    t->backends = el_outline_new(r->o, backends, sizeof *t->backends);
-    t->signals = el_outline_new(r->o, signals + routes, sizeof *t->signals);
-    t->used = el_outline_new(r->o, signals + routes, sizeof *t->used);
-    t->routes = el_outline_new(r->o, routes, sizeof *t->routes);
+    t->backends = el_config_file_new(r->o, backends, sizeof *t->backends);
+    t->signals = el_config_file_new(r->o, signals + routes, sizeof *t->signals);
+    t->used = el_config_file_new(r->o, signals + routes, sizeof *t->used);
+    t->routes = el_config_file_new(r->o, routes, sizeof *t->routes);
     return t->backends && t->signals && t->used && t->routes;
 }
 
 bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
                      const char *key_variable, const el_json *source)
 {
-    el_outline *o = r->o;
+    el_config_file *o = r->o;
     const char *path = el_url_part(base, CURLUPART_PATH, &o->arena);
     el_str start = {base, strcspn(base, "?")};
     const char *query = base + start.size;
     rt_endpoint **place = &backend->endpoints;
     if (!path || el_url_part(base, CURLUPART_USER, &o->arena))
-        return el_outline_fail(
+        return el_config_file_fail(
             o, source,
             "a back end's URL must be like http://127.0.0.1:8001/v1, with no password in it");
     while (*place)
@@ -43,17 +43,17 @@ bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
     const char *route = el_str_ends(start, "/chat/completions") ? ""
                         : strcmp(path, "/") == 0                ? "/v1/chat/completions"
                                                                 : "/chat/completions";
-    rt_endpoint *e = *place = el_outline_new(o, 1, sizeof *e);
+    rt_endpoint *e = *place = el_config_file_new(o, 1, sizeof *e);
     if (!e || !(e->url = el_arena_format(&o->arena, "%.*s%s%s", (int)start.size, start.data, route,
                                          query)))
         return el_fail_memory(o->err);
     if (key_variable && !el_key_from(&e->key, key_variable, &o->arena, o->err))
-        return el_outline_blame(o, source);
+        return el_config_file_blame(o, source);
     /* What is no variable's name may be the key itself, so it is not shown. */
     return !key_variable || e->key ||
-           el_outline_fail(o, source,
-                           "the environment variable that is named for the key of %s is not set",
-                           backend->name);
+           el_config_file_fail(
+               o, source, "the environment variable that is named for the key of %s is not set",
+               backend->name);
 }
 
 bool rt_add_signal(rt_reader *r, const char *name, const el_json *question, rt_signal signal)
@@ -70,7 +70,7 @@ bool rt_add_signal(rt_reader *r, const char *name, const el_json *question, rt_s
     el_put(&alone, "}}");
     const bool ok = el_buffer_ok(&alone, r->o->err) &&
                     (el_questions_parse(&checked, el_buffer_str(&alone), r->o->err) ||
-                     el_outline_blame(r->o, signal.source));
+                     el_config_file_blame(r->o, signal.source));
     if (ok) {
         el_put(&r->questions, r->question_count ? "," : "{");
         el_put_str(&r->questions, (el_str){alone.data + 1, alone.size - 2});
@@ -90,7 +90,7 @@ static bool parse_questions(rt_reader *r)
     const bool ok =
         el_buffer_ok(&r->questions, r->o->err) &&
         (el_questions_parse(&r->routes->asked, el_buffer_str(&r->questions), r->o->err) ||
-         el_outline_blame(r->o, NULL));
+         el_config_file_blame(r->o, NULL));
     el_buffer_cut(&r->questions, r->questions.size - 1);
     return ok;
 }
@@ -131,11 +131,11 @@ bool rt_add_choice(rt_reader *r, rt_route *route, const el_json *given, rt_signa
     r->routes->used[route->choice] = true;
     const bool ok =
         (route->candidate_count > 1 ||
-         el_outline_fail(r->o, given, "a choice needs two or more candidates")) &&
+         el_config_file_fail(r->o, given, "a choice needs two or more candidates")) &&
         el_expect(r->o, described, EL_JSON_OBJECT, "candidates") &&
         (known == el_json_size(described, EL_JSON_OBJECT) ||
-         el_outline_fail(r->o, described,
-                         "this describes a back end that is none of the route's candidates")) &&
+         el_config_file_fail(r->o, described,
+                             "this describes a back end that is none of the route's candidates")) &&
         (name || el_fail_memory(r->o->err)) && el_buffer_ok(&json, r->o->err) &&
         el_json_parse(&question, &r->o->arena, el_buffer_str(&json), ELIGO_ERR_INTERNAL,
                       r->o->err) &&
@@ -145,14 +145,14 @@ bool rt_add_choice(rt_reader *r, rt_route *route, const el_json *given, rt_signa
 }
 
 /* Routes of one priority keep the file's order. */
-static bool settle_routes(rt_routes *t, const el_outline *o)
+static bool settle_routes(rt_routes *t, const el_config_file *o)
 {
     for (size_t i = 0; i < t->route_count; i++) {
         const rt_route own = t->routes[i];
         size_t place = i;
         for (size_t k = 0; k < i; k++)
             if (strcmp(t->routes[k].name, own.name) == 0)
-                return el_outline_fail(o, own.source, "two routes are named \"%s\"", own.name);
+                return el_config_file_fail(o, own.source, "two routes are named \"%s\"", own.name);
         for (; place && t->routes[place - 1].priority < own.priority; place--)
             t->routes[place] = t->routes[place - 1];
         t->routes[place] = own;
@@ -162,7 +162,7 @@ static bool settle_routes(rt_routes *t, const el_outline *o)
     return true;
 }
 
-bool rt_routes_read(rt_routes *routes, el_outline *o, const char *decider, el_error *err)
+bool rt_routes_read(rt_routes *routes, el_config_file *o, const char *decider, el_error *err)
 {
     rt_reader r = {routes, o, {decider, USUAL_SIGNAL_SECONDS}};
     *routes = (rt_routes){.state_bytes = USUAL_STATE_BYTES, .recipe = "default"};

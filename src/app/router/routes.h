@@ -64,7 +64,7 @@ typedef struct {
 
 /* `decider` is that of a signal that names none. What vllm-sr's file has that goes unused gets a
  * notice. Free the routes even after a failure. */
-bool rt_routes_read(rt_routes *routes, el_outline *o, const char *decider, el_error *err);
+bool rt_routes_read(rt_routes *routes, el_config_file *o, const char *decider, el_error *err);
 void rt_routes_free(rt_routes *routes);
 
 const rt_backend *rt_backend_named(const rt_routes *routes, el_str name);
@@ -73,7 +73,7 @@ const rt_backend *rt_backend_named(const rt_routes *routes, el_str name);
 
 typedef struct {
     rt_routes *routes;
-    el_outline *o;
+    el_config_file *o;
     rt_signal usual;     /* the defaults */
     el_buffer questions; /* an object that is left open */
     size_t question_count;

@@ -40,7 +40,7 @@ static void make_call(void *context)
     }
     el_put(&json, "}}");
     c->ok = el_buffer_ok(&json, &c->err) &&
-            el_took(eligo_request_parse(&request, json.data, json.size, &error), &error, &c->err);
+            el_check(eligo_request_parse(&request, json.data, json.size, &error), &error, &c->err);
     if (!c->routing->patient)
         eligo_request_set_deadline(request, start + limit - el_now());
     c->ok = c->ok &&
@@ -124,7 +124,7 @@ static bool set_order(rt_routing *r)
     const size_t chosen = p ? el_winner(p, r->order_count) : 0;
     for (size_t i = 0; r->order && i < r->order_count; i++)
         r->order[i] = route ? route->candidates[!i ? chosen : i - (i <= chosen)] : r->routes->usual;
-    r->sureness = p ? p[chosen] : -1;
+    r->top_probability = p ? p[chosen] : -1;
     return r->order;
 }
 

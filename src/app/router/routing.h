@@ -25,8 +25,8 @@ typedef struct {
     bool refused;             /* the route is unknown, and its policy is to fail */
     const rt_backend **order; /* in which to try them */
     size_t order_count;
-    double sureness; /* of the choice, or -1 */
-    bool cut;        /* the decider saw only a part of the conversation */
+    double top_probability; /* of the choice, or -1 */
+    bool cut;               /* the decider saw only a part of the conversation */
     double total_seconds;
     el_arena arena;
 } rt_routing;

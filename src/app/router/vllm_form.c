@@ -10,8 +10,8 @@
 static void notice(const rt_reader *r, const el_json *place, const char *what, el_str name,
                    const char *outcome)
 {
-    (void)el_outline_fail(r->o, place, "%s\"%.*s\" is not supported, %s", what, EL_SHOW(name),
-                          outcome);
+    (void)el_config_file_fail(r->o, place, "%s\"%.*s\" is not supported, %s", what, EL_SHOW(name),
+                              outcome);
     cli_say("warning: %s", r->o->err->message);
 }
 
@@ -41,7 +41,7 @@ static bool read_listener(const rt_reader *r, const el_json *listeners)
         const el_str key = el_json_key(first, i);
         if (el_str_contains(key, "key") || el_str_contains(key, "auth") ||
             el_str_contains(key, "tls"))
-            return el_outline_fail(
+            return el_config_file_fail(
                 r->o, &first->items[2 * i],
                 "a listener's \"%s\" is not supported, and without it the router would be open; "
                 "remove it, and use --api-key-file or --ssl-cert-file",
@@ -81,9 +81,9 @@ static bool read_backend(const rt_reader *r, const el_json *given)
               el_take_text(r->o, given, "name", &b.model) &&
               el_take_text(r->o, given, "provider_model_id", &b.model) &&
               (!rt_backend_named(r->routes, el_str_of(b.name)) ||
-               el_outline_fail(r->o, given, "two models are named \"%s\"", b.name)) &&
+               el_config_file_fail(r->o, given, "two models are named \"%s\"", b.name)) &&
               (el_json_size(refs, EL_JSON_ARRAY) ||
-               el_outline_fail(
+               el_config_file_fail(
                    r->o, given,
                    "a model needs \"backend_refs\", such as [{endpoint: \"127.0.0.1:8001\"}]"));
     for (size_t i = 0; ok && i < refs->count; i++)
@@ -208,14 +208,14 @@ static bool read_test(const rt_reader *r, rl_rule *rule, const el_json *given)
     if (signal != SIZE_MAX)
         rule->range = r->routes->signals[signal].match;
     return read_range(r, &rule->range, el_json_get(given, "predicate")) &&
-           (rl_check(rule, &r->routes->asked, r->o->err) || el_outline_blame(r->o, given));
+           (rl_check(rule, &r->routes->asked, r->o->err) || el_config_file_blame(r->o, given));
 }
 
 static bool read_rule(const rt_reader *r, rl_rule **place, const el_json *given, bool top)
 {
     const el_json *conditions = el_json_get(given, "conditions"),
                   *joiner = el_json_get(given, "operator");
-    rl_rule *rule = *place = el_outline_new(r->o, 1, sizeof *rule);
+    rl_rule *rule = *place = el_config_file_new(r->o, 1, sizeof *rule);
     if (!rule || !el_expect(r->o, given, EL_JSON_OBJECT, "a rule"))
         return false;
     if (el_json_get(given, "type") || !(top || joiner || conditions))
@@ -224,13 +224,14 @@ static bool read_rule(const rt_reader *r, rl_rule **place, const el_json *given,
     rule->kind = !joiner || el_str_is_nocase(word, "AND") ? RL_AND
                  : el_str_is_nocase(word, "OR")           ? RL_OR
                                                           : RL_NOT;
-    bool ok = (rule->kind != RL_NOT || el_str_is_nocase(word, "NOT") ||
-               el_refuse_name(r->o, joiner, "operator", "AND, OR, NOT")) &&
-              reads(r, given, "a rule",
-                    top ? "operator, conditions, on_unknown" : "operator, conditions") &&
-              el_expect(r->o, conditions, EL_JSON_ARRAY, "conditions") &&
-              (rule->kind != RL_NOT || el_json_size(conditions, EL_JSON_ARRAY) == 1 ||
-               el_outline_fail(r->o, given, "NOT takes one condition; put several under an OR"));
+    bool ok =
+        (rule->kind != RL_NOT || el_str_is_nocase(word, "NOT") ||
+         el_refuse_name(r->o, joiner, "operator", "AND, OR, NOT")) &&
+        reads(r, given, "a rule",
+              top ? "operator, conditions, on_unknown" : "operator, conditions") &&
+        el_expect(r->o, conditions, EL_JSON_ARRAY, "conditions") &&
+        (rule->kind != RL_NOT || el_json_size(conditions, EL_JSON_ARRAY) == 1 ||
+         el_config_file_fail(r->o, given, "NOT takes one condition; put several under an OR"));
     place = &rule->first;
     for (size_t i = 0; ok && i < el_json_size(conditions, EL_JSON_ARRAY); i++) {
         ok = read_rule(r, place, &conditions->items[i], false);
@@ -260,15 +261,15 @@ static bool read_decision(rt_reader *r, const el_json *given)
     size_t policy = RT_NO_MATCH;
     *route = (rt_route){
         .candidate_count = el_json_size(refs, EL_JSON_ARRAY), .choice = SIZE_MAX, .source = given};
-    route->candidates = el_outline_new(r->o, route->candidate_count, sizeof(rt_backend *));
+    route->candidates = el_config_file_new(r->o, route->candidate_count, sizeof(rt_backend *));
     bool ok = route->candidates &&
               reads(r, given, "a decision", "name, priority, rules, modelRefs, algorithm") &&
               el_require(r->o, given, "name") && el_require(r->o, given, "rules") &&
               el_take_text(r->o, given, "name", &route->name) &&
               el_take_number(r->o, given, "priority", -1e9, 1e9, &route->priority) &&
               (route->candidate_count ||
-               el_outline_fail(r->o, given,
-                               "a decision needs \"modelRefs\", such as [{model: quick}]")) &&
+               el_config_file_fail(r->o, given,
+                                   "a decision needs \"modelRefs\", such as [{model: quick}]")) &&
               el_take_word(r->o, rules, "on_unknown", RT_POLICIES, &policy) &&
               read_rule(r, &route->rule, rules, true);
     route->on_unknown = (rt_policy)policy;
@@ -297,7 +298,7 @@ static const el_json *find_recipe(const rt_reader *r, const el_json *recipes)
 
 bool rt_read_vllm(rt_reader *r)
 {
-    el_outline *o = r->o;
+    el_config_file *o = r->o;
     const el_json *providers = el_json_get(o->root, "providers"),
                   *models = el_json_get(providers, "models"),
                   *defaults = el_json_get(providers, "defaults");
@@ -312,7 +313,7 @@ bool rt_read_vllm(rt_reader *r)
               reads(r, providers, "providers", "defaults, models") &&
               reads(r, defaults, "defaults", "model") &&
               (el_json_size(models, EL_JSON_ARRAY) ||
-               el_outline_fail(o, providers, "providers.models must list the back ends")) &&
+               el_config_file_fail(o, providers, "providers.models must list the back ends")) &&
               read_catalog(r, el_json_get(o->root, "global")) &&
               reads(r, routing, "routing", "name, modelCards, signals, decisions") &&
               reads(r, el_json_get(routing, "signals"), "signals", SIGNAL_TYPES) &&

@@ -15,7 +15,7 @@ enum { DEEPEST = 64 };
 #define KEYWORDS "and, or, not, is, over, above, under, below, at"
 
 typedef struct {
-    el_outline *o;
+    el_config_file *o;
     const el_json *source;
     const char *at;
     int depth;
@@ -47,9 +47,9 @@ static bool accept(parser *p, const char *words)
 static bool refuse(parser *p, const char *wanted)
 {
     const el_str found = peek(p);
-    return el_outline_fail(p->o, p->source, "in \"%.200s\", %s must come %s%.*s%s", p->source->text,
-                           wanted, found.size ? "before \"" : "at the end", EL_SHOW(found),
-                           found.size ? "\"" : "");
+    return el_config_file_fail(p->o, p->source, "in \"%.200s\", %s must come %s%.*s%s",
+                               p->source->text, wanted, found.size ? "before \"" : "at the end",
+                               EL_SHOW(found), found.size ? "\"" : "");
 }
 
 static bool is_plain(el_str word)
@@ -100,7 +100,7 @@ static bool read_bound(parser *p, rl_range *range)
 static rl_rule *node(parser *p, rl_rule rule)
 {
     rl_rule *made =
-        rule.kind == RL_TEST || rule.first ? el_outline_new(p->o, 1, sizeof *made) : NULL;
+        rule.kind == RL_TEST || rule.first ? el_config_file_new(p->o, 1, sizeof *made) : NULL;
     if (made)
         *made = rule;
     return made;
@@ -152,7 +152,7 @@ static rl_rule *read_list(parser *p, bool any)
     return first->next ? node(p, (rl_rule){any ? RL_OR : RL_AND, first}) : first;
 }
 
-bool rl_parse(rl_rule **rule, el_outline *o, const el_json *text)
+bool rl_parse(rl_rule **rule, el_config_file *o, const el_json *text)
 {
     parser p = {o, text, el_json_str(text).data};
     if (!el_expect(o, text, EL_JSON_STRING, "a condition"))

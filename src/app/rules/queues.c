@@ -5,28 +5,29 @@ enum { VERSION = 1 };
 
 static bool add(rl_queues *q, const el_json *mapping, size_t i)
 {
-    el_outline *o = &q->file;
+    el_config_file *o = &q->file;
     const el_json *condition = &mapping->items[2 * i];
     const el_str text = el_json_str(condition);
     if (el_str_is(text, "version") && el_json_is(condition + 1, EL_JSON_INTEGER))
         return el_check_version(o, mapping, VERSION);
     if (q->count && !q->queues[q->count - 1].rule)
-        return el_outline_fail(o, condition, "no row gets beyond \"else\"; put this line above it");
+        return el_config_file_fail(o, condition,
+                                   "no row gets beyond \"else\"; put this line above it");
     q->queues[q->count].source = condition;
     const bool ok =
         (el_str_is_nocase(text, "else") || rl_parse(&q->queues[q->count].rule, o, condition)) &&
         el_take_text(o, mapping, text.data, &q->queues[q->count].name) &&
         (q->queues[q->count].name ||
-         el_outline_fail(o, condition, "a queue's name must follow the colon"));
+         el_config_file_fail(o, condition, "a queue's name must follow the colon"));
     q->count += ok;
     return ok;
 }
 
 bool rl_queues_open(rl_queues *q, const char *path, el_error *err)
 {
-    el_outline *o = &q->file;
+    el_config_file *o = &q->file;
     *q = (rl_queues){0};
-    if (!el_outline_open(o, path, err))
+    if (!el_config_file_open(o, path, err))
         return false;
     const bool list = o->root->type == EL_JSON_ARRAY;
     const el_json *mappings = list ? o->root->items : o->root;
@@ -34,31 +35,31 @@ bool rl_queues_open(rl_queues *q, const char *path, el_error *err)
     size_t most = 0;
     for (size_t m = 0; m < count; m++) {
         if (mappings[m].type != EL_JSON_OBJECT)
-            return el_outline_fail(
+            return el_config_file_fail(
                 o, &mappings[m],
                 "a rule is \"CONDITION: QUEUE\", such as \"visible under 0.6: ask again\"");
         most += mappings[m].count;
     }
-    q->queues = el_outline_new(o, most, sizeof *q->queues);
+    q->queues = el_config_file_new(o, most, sizeof *q->queues);
     bool ok = q->queues;
     for (size_t m = 0; m < count; m++)
         for (size_t i = 0; ok && i < mappings[m].count; i++)
             ok = add(q, &mappings[m], i);
-    return ok && (q->count || el_outline_fail(o, NULL, "it has no rules"));
+    return ok && (q->count || el_config_file_fail(o, NULL, "it has no rules"));
 }
 
 void rl_queues_close(rl_queues *q)
 {
-    el_outline_close(&q->file);
+    el_config_file_close(&q->file);
 }
 
 bool rl_queues_check(const rl_queues *q, const el_request *asked, el_error *err)
 {
-    el_outline file = q->file;
+    el_config_file file = q->file;
     file.err = err;
     for (size_t i = 0; i < q->count; i++)
         if (q->queues[i].rule && !rl_check(q->queues[i].rule, asked, err))
-            return el_outline_blame(&file, q->queues[i].source);
+            return el_config_file_blame(&file, q->queues[i].source);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #ifndef RL_RULE_H
 #define RL_RULE_H
 
-#include "kit/common/outline.h"
+#include "kit/common/config_file.h"
 #include "protocol/request.h"
 
 /* In this order, AND takes the least and OR the greatest. */
@@ -27,7 +27,7 @@ typedef struct rl_rule {
 } rl_rule;
 
 /* Reads text such as: team is billing and not (urgent over 0.8 or mood at least 2) */
-bool rl_parse(rl_rule **rule, el_outline *o, const el_json *text);
+bool rl_parse(rl_rule **rule, el_config_file *o, const el_json *text);
 
 /* Fails if the rule names a question or an option that is not there, or could never hold. */
 bool rl_check(const rl_rule *rule, const el_request *asked, el_error *err);
@@ -41,7 +41,7 @@ void rl_mark_questions(bool *used, const rl_rule *rule, const el_request *asked)
 /* ---- A list of queues ---- */
 
 typedef struct {
-    el_outline file;
+    el_config_file file;
     struct {
         rl_rule *rule; /* NULL for "else" */
         const char *name;

@@ -8,7 +8,7 @@
 #include "app/server/decide.h"
 #include "app/terminal/output.h"
 
-enum { MOST_BYTES_A_TOKEN = 8 };
+enum { MAX_BYTES_A_TOKEN = 8 };
 
 typedef struct {
     sv_exchange *x;
@@ -50,15 +50,15 @@ static bool check_work(const batch *b)
 {
     const size_t most = b->x->server->settings.max_tokens;
     size_t bytes = 0;
-    for (size_t i = 0; i < b->list->count && bytes / MOST_BYTES_A_TOKEN <= most; i++) {
+    for (size_t i = 0; i < b->list->count && bytes / MAX_BYTES_A_TOKEN <= most; i++) {
         const el_json *item = item_of(b->list, i);
         const el_json *questions = b->questions ? b->questions : el_json_get(item, "questions");
         const size_t state =
             el_json_text_size(b->questions ? item : el_json_get(item, "state"), false);
-        bytes += el_json_size(questions, EL_JSON_OBJECT) * (state + 32 * MOST_BYTES_A_TOKEN) +
+        bytes += el_json_size(questions, EL_JSON_OBJECT) * (state + 32 * MAX_BYTES_A_TOKEN) +
                  el_json_text_size(questions, false);
     }
-    return bytes / MOST_BYTES_A_TOKEN <= most ||
+    return bytes / MAX_BYTES_A_TOKEN <= most ||
            sv_fail_over(b->x, SV_TOO_MANY_TOKENS, most,
                         "the batch's prompts have more than %zu tokens together; split it", most);
 }

@@ -56,7 +56,7 @@ sv_model *sv_catalogue_given(const sv_catalogue *c, const char *name)
 static bool set(eligo_options *options, const char *key, const char *value, el_error *err)
 {
     eligo_error *error = NULL;
-    return !value || el_took(eligo_options_set(options, key, value, &error), &error, err);
+    return !value || el_check(eligo_options_set(options, key, value, &error), &error, err);
 }
 
 bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_options *common,
@@ -80,9 +80,10 @@ static bool describe(sv_model *model, const reader *r, const char *given, el_err
     char *json = NULL;
     const bool ok =
         sv_options_for(&options, model, r->session->options, err) &&
-        el_took(eligo_decider_describe(&json, r->session->hub, given, options,
-                                       r->folder ? ELIGO_FETCH_NEVER : ELIGO_FETCH_MISSING, &error),
-                &error, err) &&
+        el_check(eligo_decider_describe(&json, r->session->hub, given, options,
+                                        r->folder ? ELIGO_FETCH_NEVER : ELIGO_FETCH_MISSING,
+                                        &error),
+                 &error, err) &&
         el_json_parse(&model->info, &r->catalogue->arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
     eligo_string_free(json);
     eligo_options_free(options);
@@ -184,8 +185,8 @@ static bool add_configured(const reader *r, const rt_routes *routes, el_error *e
         if (!sv_catalogue_given(r->catalogue, name) &&
             !add(r, (sv_model){.aliases = ""}, name, err))
             return !el_str_starts(el_str_of(err->message), r->session->config.path) &&
-                   el_outline_blame(&r->session->config,
-                                    signal ? signal->source : &deciders->items[2 * i]);
+                   el_config_file_blame(&r->session->config,
+                                        signal ? signal->source : &deciders->items[2 * i]);
         sv_catalogue_given(r->catalogue, name)->wanted |= signal != NULL;
     }
     return true;

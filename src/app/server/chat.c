@@ -9,15 +9,14 @@ static bool ask(void *context, const char *decider, eligo_request *request, elig
                 el_error *err)
 {
     sv_server *server = context;
-    sv_model *model = server->phase == SV_STARTING
-                          ? NULL
-                          : sv_catalogue_given(&server->roster.catalogue, decider);
-    if (!model || !sv_roster_take_if_loaded(&server->roster, model))
+    sv_model *model =
+        server->phase == SV_STARTING ? NULL : sv_catalogue_given(&server->pool.catalogue, decider);
+    if (!model || !sv_model_pool_acquire_if_loaded(&server->pool, model))
         return el_fail(err, ELIGO_ERR_NOT_FOUND, "the decider is loading");
     sv_count_busy(&server->metrics, true);
     const bool ok = eligo_decider_run(model->decider, &request, 1, result) == ELIGO_OK;
     sv_count_busy(&server->metrics, false);
-    sv_roster_give_back(&server->roster, model);
+    sv_model_pool_release(&server->pool, model);
     if (ok)
         sv_count_result(&server->metrics, model->name, *result);
     else
@@ -52,13 +51,14 @@ static void add_lists(sv_exchange *x, const rt_routing *r)
 
 static void add_headers(sv_exchange *x, const rt_routing *r)
 {
-    char sureness[16];
-    snprintf(sureness, sizeof sureness, "%.4f", r->sureness);
+    char top_probability[16];
+    snprintf(top_probability, sizeof top_probability, "%.4f", r->top_probability);
     sv_add_header(x, "x-vsr-selected-decision", el_str_of(r->route ? r->route->name : ""));
     sv_add_header(x, "x-vsr-selected-recipe", el_str_of(r->routes->recipe));
     sv_pass_header(x, "x-vsr-selected-algorithm",
                    r->route && r->route->choice != SIZE_MAX ? "decision" : "static");
-    sv_pass_header(x, "x-vsr-selected-confidence", r->sureness >= 0 ? sureness : NULL);
+    sv_pass_header(x, "x-vsr-selected-confidence",
+                   r->top_probability >= 0 ? top_probability : NULL);
     sv_pass_header(x, "x-eligo-input-cut", r->cut ? "true" : NULL);
     add_lists(x, r);
     el_putf(&x->timing, "decision;dur=%.3f", 1000 * r->total_seconds);

@@ -30,7 +30,7 @@ bool sv_entry_of(sv_entry *entry, sv_exchange *x, el_buffer *json)
 
 bool sv_model_of(sv_model **model, sv_exchange *x)
 {
-    const sv_catalogue *catalogue = &x->server->roster.catalogue;
+    const sv_catalogue *catalogue = &x->server->pool.catalogue;
     const el_json *given = el_json_get(x->root, "model");
     const el_str name = x->model ? el_str_of(x->model) : el_json_str(given);
     if (!el_json_is_nothing(given) && given->type != EL_JSON_STRING)
@@ -84,16 +84,16 @@ static bool parse(const call *c, size_t index, eligo_medium **media, const char 
                 continue;
             c->claimed[i] = true;
             names[*count] = part->name;
-            if (!el_took(eligo_medium_from_bytes(&media[(*count)++], part->content.data,
-                                                 part->content.size, &error),
-                         &error, &x->error))
+            if (!el_check(eligo_medium_from_bytes(&media[(*count)++], part->content.data,
+                                                  part->content.size, &error),
+                          &error, &x->error))
                 return el_blame(&x->error, NULL, "assets") ||
                        el_fail_in(&x->error, "the part \"%.100s\"", part->name);
         }
     }
-    return el_took(eligo_request_parse_with(&c->requests[index], entry->json.data, entry->json.size,
-                                            media, names, *count, &error),
-                   &error, &x->error);
+    return el_check(eligo_request_parse_with(&c->requests[index], entry->json.data,
+                                             entry->json.size, media, names, *count, &error),
+                    &error, &x->error);
 }
 
 static bool parse_all(const call *c)
@@ -129,7 +129,7 @@ static bool is_unwanted(void *context)
 static bool take_model(call *c)
 {
     sv_exchange *x = c->x;
-    if (sv_roster_take(&x->server->roster, c->model, (el_stop){is_unwanted, c}, &x->error))
+    if (sv_model_pool_acquire(&x->server->pool, c->model, (el_stop){is_unwanted, c}, &x->error))
         return true;
     if (el_now() > c->deadline)
         return sv_fail(x, SV_LATE, "the request's deadline passed while it waited for its model");
@@ -151,7 +151,7 @@ static bool run(call *c)
     eligo_decider_run(c->model->decider, c->requests, c->count, c->results);
     sv_count_busy(&x->server->metrics, false);
     sv_serve_client(x->connection, NULL, 0);
-    sv_roster_give_back(&x->server->roster, c->model);
+    sv_model_pool_release(&x->server->pool, c->model);
     return true;
 }
 
@@ -215,7 +215,7 @@ static void add_headers(const call *c)
         fallback = fallback ? fallback : eligo_result_fallback(c->results[i]);
         if (!isnan(threshold))
             el_putf(&actions, "%s%s", i ? ", " : "",
-                    cli_sureness(c->results[i]) >= threshold ? "act" : "review");
+                    cli_top_probability(c->results[i]) >= threshold ? "act" : "review");
     }
     sv_add_header(c->x, "x-eligo-stage", el_buffer_str(&stages));
     sv_add_header(c->x, "x-eligo-fallback", el_str_of(fallback ? fallback : ""));
@@ -259,7 +259,7 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model *
         return el_fail_memory(&x->error) || sv_fail_with_error(x);
     if (!sv_model_of(&c.model, x) || !read_deadline(&c))
         return false;
-    if (!sv_roster_check_fit(&x->server->roster, c.model, &x->error)) {
+    if (!sv_model_pool_check_fit(&x->server->pool, c.model, &x->error)) {
         x->cause = SV_MODEL_TOO_LARGE;
         return false;
     }
@@ -287,7 +287,7 @@ void sv_end_reply(sv_exchange *x, const sv_model *model)
         el_put_member_text(out, "dtype", cli_text(model->info, "precision"));
         el_put_member_text(out, "version", eligo_version());
         el_putf(out, ",\"runtime\":%s,\"timings_ms\":{",
-                eligo_runtime_info(x->server->roster.runtime));
+                eligo_runtime_info(x->server->pool.runtime));
         for (el_str rest = el_buffer_str(&x->timing); rest.size;) {
             el_put_json_key(out, el_str_next(&rest, ';'));
             el_str_next(&rest, '=');

@@ -81,7 +81,7 @@ static void put_by_id(el_buffer *out, sv_server *server, const sv_model *model)
             "],\"tags\":[],\"object\":\"model\",\"created\":%" PRId64 ",\"owned_by\":\"eligo\"",
             server->started);
     el_putf(out, ",\"status\":{\"value\":\"%s\"},\"meta\":{\"vocab_type\":2",
-            states[sv_roster_state(&server->roster, model)]);
+            states[sv_model_pool_state(&server->pool, model)]);
     copy_info(out, "n_vocab", model, "vocabulary");
     copy_info(out, "n_ctx", model, "context");
     copy_info(out, "n_ctx_train", model, "context");
@@ -110,7 +110,7 @@ static void put_chat_models(el_buffer *out, const sv_server *server)
 
 bool sv_list_models(sv_exchange *x)
 {
-    const sv_catalogue *catalogue = &x->server->roster.catalogue;
+    const sv_catalogue *catalogue = &x->server->pool.catalogue;
     el_buffer *out = &x->reply;
     bool has_alias = false;
     el_put(out, "{\"object\":\"list\",\"data\":[");
@@ -145,17 +145,17 @@ bool sv_props(sv_exchange *x)
             ",\"chat_template\":\"\",\"modalities\":{\"vision\":%s,\"video\":%s,\"audio\":false}",
             takes(model, "image") ? "true" : "false", takes(model, "video") ? "true" : "false");
     el_putf(out, ",\"build_info\":\"eligo %s\",\"is_sleeping\":%s}", eligo_version(),
-            sv_roster_state(&x->server->roster, model) == SV_LOADED ? "false" : "true");
+            sv_model_pool_state(&x->server->pool, model) == SV_LOADED ? "false" : "true");
     return true;
 }
 
 bool sv_report_metrics(sv_exchange *x)
 {
     sv_server *server = x->server;
-    const sv_catalogue *catalogue = &server->roster.catalogue;
+    const sv_catalogue *catalogue = &server->pool.catalogue;
     el_buffer *out = &x->reply;
     x->content_type = "text/plain; version=0.0.4; charset=utf-8";
-    sv_put_metrics(out, &server->metrics, server->roster.runtime);
+    sv_put_metrics(out, &server->metrics, server->pool.runtime);
     sv_put_metric(out, "eligo_queued_requests", "Decisions held, of --queue-size.",
                   (double)server->queued);
     sv_put_metric(out, "eligo_queued_bytes", "In their bodies, of --queue-bytes.",
@@ -164,7 +164,7 @@ bool sv_report_metrics(sv_exchange *x)
     for (const sv_model *m = catalogue->models; m < catalogue->models + catalogue->count; m++) {
         el_put(out, "eligo_model_loaded{");
         sv_put_label(out, "model", m->name);
-        el_putf(out, "} %d\n", sv_roster_state(&server->roster, m) == SV_LOADED);
+        el_putf(out, "} %d\n", sv_model_pool_state(&server->pool, m) == SV_LOADED);
     }
     return true;
 }

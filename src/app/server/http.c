@@ -9,7 +9,7 @@
 #include "base/system.h"
 
 /* A refused body is read and dropped, or its client might see a reset instead of the reason. */
-enum { MOST_DROPPED = 4 * SV_MAX_BODY };
+enum { MAX_DROPPED = 4 * SV_MAX_BODY };
 enum { RELAY_BYTES = 16384 };
 
 static const char *header(struct MHD_Connection *http, const char *name)
@@ -211,7 +211,7 @@ static bool is_worth_dropping(struct MHD_Connection *http)
     const char *length = header(http, "Content-Length");
     uint64_t size = 0;
     return !header(http, "Expect") &&
-           (!length || (el_parse_unsigned(el_str_of(length), &size) && size <= MOST_DROPPED));
+           (!length || (el_parse_unsigned(el_str_of(length), &size) && size <= MAX_DROPPED));
 }
 
 /* ---- libmicrohttpd's calls ---- */
@@ -233,7 +233,7 @@ static enum MHD_Result on_request(void *listener, struct MHD_Connection *http, c
         sv_credit_client(x->connection, *size);
         x->received += *size;
         *size = 0;
-        return x->received <= MOST_DROPPED ? MHD_YES : MHD_NO;
+        return x->received <= MAX_DROPPED ? MHD_YES : MHD_NO;
     }
     if (!x->cause)
         handle(x, http, method);
@@ -277,7 +277,7 @@ static void on_connection(void *server, struct MHD_Connection *http, void **stat
         el_hang_up(descriptor);
 }
 
-bool sv_http_start(sv_listener *listener, size_t most_connections, el_error *err)
+bool sv_http_start(sv_listener *listener, size_t max_connections, el_error *err)
 {
     const sv_settings *settings = &listener->server->settings;
     const bool tls = settings->key_pem;
@@ -293,7 +293,7 @@ bool sv_http_start(sv_listener *listener, size_t most_connections, el_error *err
             (tls ? MHD_USE_TLS : 0u),
         0, NULL, NULL, on_request, listener, MHD_OPTION_LISTEN_SOCKET,
         (MHD_socket)listener->socket.descriptor, MHD_OPTION_THREAD_STACK_SIZE,
-        (size_t)EL_STACK_SIZE, MHD_OPTION_CONNECTION_LIMIT, (unsigned)most_connections,
+        (size_t)EL_STACK_SIZE, MHD_OPTION_CONNECTION_LIMIT, (unsigned)max_connections,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)64 << 10, MHD_OPTION_NOTIFY_COMPLETED,
         on_request_end, NULL, MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener->server,
         MHD_OPTION_ARRAY, secure, MHD_OPTION_END);

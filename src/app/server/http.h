@@ -13,7 +13,7 @@ typedef struct {
 } sv_listener;
 
 /* Starts to answer on a socket that listens. */
-bool sv_http_start(sv_listener *listener, size_t most_connections, el_error *err);
+bool sv_http_start(sv_listener *listener, size_t max_connections, el_error *err);
 
 /* Takes no more connections. Those that are open go on. */
 void sv_http_quiesce(sv_listener *listener);

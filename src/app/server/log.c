@@ -21,22 +21,22 @@ typedef struct {
 
 /* ---- Media ---- */
 
-static bool content_of(el_str *content, writer *w, const el_sent *sent)
+static bool content_of(el_str *content, writer *w, const el_media_ref *ref)
 {
-    for (size_t i = 0; sent->part && i < w->record->parts.count; i++) {
+    for (size_t i = 0; ref->part && i < w->record->parts.count; i++) {
         *content = w->record->parts.items[i].content;
-        if (strcmp(w->record->parts.items[i].name, sent->part) == 0)
+        if (strcmp(w->record->parts.items[i].name, ref->part) == 0)
             return true;
     }
-    char *bytes = el_arena_new(&w->request.arena, sent->base64.size / 4 * 3 + 3, 1);
+    char *bytes = el_arena_new(&w->request.arena, ref->base64.size / 4 * 3 + 3, 1);
     content->data = bytes;
-    return (bytes && el_base64_decode(bytes, &content->size, sent->base64)) ||
+    return (bytes && el_base64_decode(bytes, &content->size, ref->base64)) ||
            el_fail_memory(w->err);
 }
 
 /* A file is named after its content, so it is stored once. Its path counts from the log's folder.
  */
-static bool put_file(el_buffer *images, el_buffer *videos, writer *w, const el_sent *sent)
+static bool put_file(el_buffer *images, el_buffer *videos, writer *w, const el_media_ref *ref)
 {
     static const char endings[][5] = {[EL_PNG] = "png",
                                       [EL_JPEG] = "jpg",
@@ -47,7 +47,7 @@ static bool put_file(el_buffer *images, el_buffer *videos, writer *w, const el_s
     el_str content;
     el_digest digest;
     el_format format;
-    if (!content_of(&content, w, sent) || !el_format_of(&format, content, w->err) ||
+    if (!content_of(&content, w, ref) || !el_format_of(&format, content, w->err) ||
         !el_digest_of(&digest, el_str_of(""), content, w->err))
         return false;
     el_digest_hex(hex, &digest, sizeof digest);
@@ -67,16 +67,16 @@ static bool put_media(el_buffer *out, writer *w)
     bool ok = true;
     el_put(out, ",\"images\":[");
     el_put(&videos, "],\"videos\":[");
-    for (const el_sent *sent = w->request.sent;
-         ok && sent < w->request.sent + w->request.sent_count; sent++) {
-        if (!sent->frames) {
-            ok = put_file(out, &videos, w, sent);
+    for (const el_media_ref *ref = w->request.media_refs;
+         ok && ref < w->request.media_refs + w->request.media_ref_count; ref++) {
+        if (!ref->frames) {
+            ok = put_file(out, &videos, w, ref);
             continue;
         }
         el_put_json_comma(&videos);
         el_put(&videos, "[");
-        for (size_t i = 0; ok && i < sent->frame_count; i++)
-            ok = put_file(&videos, &videos, w, &sent->frames[i]);
+        for (size_t i = 0; ok && i < ref->frame_count; i++)
+            ok = put_file(&videos, &videos, w, &ref->frames[i]);
         el_put(&videos, "]");
     }
     el_put_str(out, el_buffer_str(&videos));
@@ -96,7 +96,7 @@ static bool put_request(el_buffer *out, writer *w)
     el_put(out, ",\"request\":{");
     el_put_member_json(out, el_str_of("state"), w->request.state);
     el_put_member_json(out, el_str_of("questions"), w->request.given_questions);
-    const bool ok = !w->request.sent_count || put_media(out, w);
+    const bool ok = !w->request.media_ref_count || put_media(out, w);
     el_put(out, "}");
     return ok;
 }

@@ -34,10 +34,10 @@ void sv_count_reply(sv_metrics *m, const char *route, unsigned status)
 {
     size_t i = 0;
     el_lock_take(&m->lock);
-    while (i < SV_MOST_SERIES && m->replies[i].route &&
+    while (i < SV_MAX_SERIES && m->replies[i].route &&
            (m->replies[i].route != route || m->replies[i].status != status))
         i++;
-    if (i < SV_MOST_SERIES) {
+    if (i < SV_MAX_SERIES) {
         m->replies[i].route = route;
         m->replies[i].status = status;
         m->replies[i].count++;
@@ -176,7 +176,7 @@ void sv_put_metrics(el_buffer *out, sv_metrics *m, const eligo_runtime *runtime)
     sv_put_metric(out, "eligo_log_failures_total", "Decisions that could not be logged.",
                   (double)m->log_failures);
     sv_put_metric_head(out, "eligo_replies_total", "counter", "HTTP replies.");
-    for (size_t i = 0; i < SV_MOST_SERIES && m->replies[i].route; i++)
+    for (size_t i = 0; i < SV_MAX_SERIES && m->replies[i].route; i++)
         el_putf(out, "eligo_replies_total{route=\"%s\",status=\"%u\"} %" PRIu64 "\n",
                 m->replies[i].route, m->replies[i].status, m->replies[i].count);
     for (sv_counter c = 0; c < SV_COUNTERS; c++) {

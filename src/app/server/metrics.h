@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/thread.h"
 
-enum { SV_BUCKETS = 16, SV_MOST_SERIES = 256 };
+enum { SV_BUCKETS = 16, SV_MAX_SERIES = 256 };
 
 typedef enum { SV_WHOLE, SV_QUEUE, SV_MEDIA, SV_FORWARD, SV_STAGES } sv_stage;
 
@@ -30,7 +30,7 @@ typedef struct {
         const char *route;
         unsigned status;
         uint64_t count;
-    } replies[SV_MOST_SERIES];
+    } replies[SV_MAX_SERIES];
     sv_histogram seconds[SV_STAGES];
     double tokens, cached_tokens, pictures, encoded_pictures;
     double busy_seconds, busy_since; /* while any request is with a model */

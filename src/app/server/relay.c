@@ -8,7 +8,7 @@
 #include "base/system.h"
 #include "kit/common/transfer.h"
 
-enum { MOST_IDLE = 64 };
+enum { MAX_IDLE = 64 };
 
 struct sv_relay {
     sv_relay *next;
@@ -57,7 +57,7 @@ void sv_relay_end(sv_exchange *x)
     el_transfer_finish(&r->transfer);
     el_buffer_free(&r->request);
     el_lock_take(&relays->lock);
-    const bool kept = relays->count < MOST_IDLE;
+    const bool kept = relays->count < MAX_IDLE;
     if (kept) {
         r->next = relays->idle;
         relays->idle = r;

@@ -9,13 +9,13 @@
 #include "app/terminal/output.h"
 #include "base/system.h"
 
-enum { MOST_LISTENERS = 8 };
+enum { MAX_LISTENERS = 8 };
 static const double SECONDS_BETWEEN_CHECKS = 0.1;
 
 typedef struct {
     sv_server server;
     cli_session session;
-    sv_listener listeners[MOST_LISTENERS];
+    sv_listener listeners[MAX_LISTENERS];
     size_t listener_count;
 } serving;
 
@@ -25,8 +25,8 @@ static bool listen_everywhere(serving *s, el_error *err)
     const size_t most = el_prepare_process(settings->queue_size + SV_SPARE_CONNECTIONS);
     el_str hosts = el_str_of(settings->hosts);
     do {
-        if (s->listener_count == MOST_LISTENERS)
-            return el_fail(err, ELIGO_ERR_ARGUMENT, "--host takes %d at most", MOST_LISTENERS);
+        if (s->listener_count == MAX_LISTENERS)
+            return el_fail(err, ELIGO_ERR_ARGUMENT, "--host takes %d at most", MAX_LISTENERS);
         sv_listener *listener = &s->listeners[s->listener_count++];
         const el_socket *socket = &listener->socket;
         listener->server = &s->server;
@@ -49,24 +49,24 @@ static bool listen_everywhere(serving *s, el_error *err)
 /* A default that the user has named is loaded now, so that a fault in it shows at once. */
 static bool find_models(serving *s, const cli_args *args, el_error *err)
 {
-    sv_roster *roster = &s->server.roster;
+    sv_model_pool *pool = &s->server.pool;
     const bool named = cli_value(args, "model") ||
                        !(cli_value(args, "models-dir") || s->server.routes.backend_count);
-    if (!sv_catalogue_read(&roster->catalogue, &s->session, args, &s->server.routes, err))
+    if (!sv_catalogue_read(&pool->catalogue, &s->session, args, &s->server.routes, err))
         return false;
-    sv_model *models = roster->catalogue.models;
-    for (size_t i = 0; i < roster->catalogue.count; i++) {
-        if (sv_roster_check_fit(roster, &models[i], err))
+    sv_model *models = pool->catalogue.models;
+    for (size_t i = 0; i < pool->catalogue.count; i++) {
+        if (sv_model_pool_check_fit(pool, &models[i], err))
             continue;
         if (!i && named)
             return false;
         cli_say("warning: %s, so requests for it will be refused", err->message);
     }
-    if (named && !sv_roster_take(roster, models, (el_stop){0}, err))
+    if (named && !sv_model_pool_acquire(pool, models, (el_stop){0}, err))
         return false;
     if (named)
-        sv_roster_give_back(roster, models);
-    sv_roster_load_wanted(roster, (el_stop){0});
+        sv_model_pool_release(pool, models);
+    sv_model_pool_load_wanted(pool, (el_stop){0});
     return true;
 }
 
@@ -78,7 +78,7 @@ static bool is_interrupted(void *unused)
 
 static void serve_until_interrupted(sv_server *server)
 {
-    const sv_catalogue *catalogue = &server->roster.catalogue;
+    const sv_catalogue *catalogue = &server->pool.catalogue;
     cli_catch_interrupts();
     server->phase = SV_READY;
     if (server->routes.backend_count)
@@ -91,8 +91,8 @@ static void serve_until_interrupted(sv_server *server)
                 catalogue->models->name);
     while (!cli_interrupted()) {
         el_sleep(SECONDS_BETWEEN_CHECKS);
-        sv_roster_load_wanted(&server->roster, (el_stop){is_interrupted});
-        sv_roster_unload_idle(&server->roster);
+        sv_model_pool_load_wanted(&server->pool, (el_stop){is_interrupted});
+        sv_model_pool_unload_idle(&server->pool);
     }
 }
 
@@ -155,9 +155,9 @@ static bool run(const cli_args *args, el_error *err)
               sv_read_settings(&s.server.settings, args, &arena, err) &&
               sv_access_read(&s.server.access, args, &arena, err) && read_routes(&s, args, err);
     if (ok) {
-        ok = sv_roster_open(&s.server.roster, &s.server.settings, &s.session, err) &&
+        ok = sv_model_pool_open(&s.server.pool, &s.server.settings, &s.session, err) &&
              serve(&s, args, err);
-        sv_roster_close(&s.server.roster);
+        sv_model_pool_close(&s.server.pool);
     }
     rt_routes_free(&s.server.routes);
     sv_access_free(&s.server.access);

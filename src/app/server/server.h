@@ -6,15 +6,15 @@
 #include "app/server/connections.h"
 #include "app/server/log.h"
 #include "app/server/metrics.h"
+#include "app/server/model_pool.h"
 #include "app/server/relay.h"
-#include "app/server/roster.h"
 
 typedef enum { SV_STARTING, SV_READY, SV_STOPPING } sv_phase;
 
 typedef struct {
     sv_settings settings;
     sv_access access;
-    sv_roster roster; /* whose catalogue is settled once the server is ready */
+    sv_model_pool pool; /* whose catalogue is settled once the server is ready */
     sv_connections connections;
     sv_metrics metrics;
     sv_log log;

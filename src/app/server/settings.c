@@ -89,13 +89,13 @@ bool sv_read_settings(sv_settings *s, const cli_args *args, el_arena *arena, el_
                        .queue_bytes = 256 << 20,
                        .max_tokens = 2000000,
                        .memory_limit = el_total_memory() / 10 * 9,
-                       .most_loaded = SIZE_MAX,
+                       .max_loaded = SIZE_MAX,
                        .log_path = cli_value(args, "log-decisions")};
     return read_place(s, args, arena, err) && read_tls(s, args, arena, err) &&
            cli_count(&s->timeout, args, "timeout", LONGEST_SECONDS, err) &&
            cli_count(&s->idle_seconds, args, "idle-unload", LONGEST_SECONDS, err) &&
            cli_count(&s->queue_size, args, "queue-size", 10000, err) &&
-           cli_count(&s->most_loaded, args, "models-max", 10000, err) &&
+           cli_count(&s->max_loaded, args, "models-max", 10000, err) &&
            cli_count(&s->max_tokens, args, "max-request-tokens", (size_t)1 << 40, err) &&
            read_bytes(&s->queue_bytes, args, "queue-bytes", err) &&
            read_bytes(&s->memory_limit, args, "memory-limit", err);

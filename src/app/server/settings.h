@@ -22,7 +22,7 @@ typedef struct {
     const char *key_pem, *certificate_pem; /* NULL without TLS */
     size_t timeout;                        /* seconds */
     size_t queue_size, queue_bytes, max_tokens;
-    size_t memory_limit, most_loaded;
+    size_t memory_limit, max_loaded;
     size_t idle_seconds; /* 0 to keep models loaded */
     const char *log_path;
 } sv_settings;

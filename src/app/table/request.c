@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "app/commands/ask_request.h"
-#include "app/table/form.h"
 #include "app/table/names.h"
+#include "app/table/row_mapping.h"
 #include "app/terminal/output.h"
 #include "base/base64.h"
 #include "base/file.h"
@@ -23,7 +23,7 @@ typedef struct {
 static bool keep(builder *b, eligo_status status, eligo_medium *const *medium,
                  eligo_error *const *error)
 {
-    if (!el_took(status, error, b->err))
+    if (!el_check(status, error, b->err))
         return false;
     if (!el_reserve(&b->media, &b->capacity, b->count + 1, sizeof(eligo_medium *))) {
         eligo_medium_free(*medium);
@@ -105,9 +105,9 @@ static bool finish(builder *b, el_buffer *json, bool ok)
 {
     eligo_error *error = NULL;
     ok = ok && el_buffer_ok(&b->out->state, b->err) && el_buffer_ok(json, b->err) &&
-         el_took(eligo_request_parse_with(&b->out->request, json->data, json->size, b->media, NULL,
-                                          b->count, &error),
-                 &error, b->err);
+         el_check(eligo_request_parse_with(&b->out->request, json->data, json->size, b->media, NULL,
+                                           b->count, &error),
+                  &error, b->err);
     while (b->count)
         eligo_medium_free(b->media[--b->count]);
     free(b->media);
@@ -153,7 +153,7 @@ static bool is_blank(const el_json *value)
            (value->type == EL_JSON_STRING && !el_str_trim(el_json_str(value)).size);
 }
 
-static bool is_in_state(const tb_form *f, const el_json *record, size_t place)
+static bool is_in_state(const tb_row_mapping *f, const el_json *record, size_t place)
 {
     for (size_t i = 0; i < f->count; i++)
         if (tb_place_of(record, f->columns[i]) == place)
@@ -178,7 +178,7 @@ static void put_column_name(el_buffer *out, const el_json *record, size_t place)
 }
 
 /* One column is the state itself, and several are an object. Returns how many are not blank. */
-static size_t put_state(el_buffer *out, const tb_form *f, const el_json *record, bool cells)
+static size_t put_state(el_buffer *out, const tb_row_mapping *f, const el_json *record, bool cells)
 {
     size_t count = 0, filled = 0;
     for (int writing = 0; writing < 2; writing++) {
@@ -204,7 +204,7 @@ static size_t put_state(el_buffer *out, const tb_form *f, const el_json *record,
     return filled;
 }
 
-static bool read_record(builder *b, const tb_form *f, const el_json *record, bool cells)
+static bool read_record(builder *b, const tb_row_mapping *f, const el_json *record, bool cells)
 {
     for (size_t i = f->state_count; i < f->count; i++) {
         const size_t place = tb_place_of(record, f->columns[i]);
@@ -237,8 +237,8 @@ static bool read_file(builder *b, const char *path)
     return binary ? add_file(b, path) : cli_put_state_file(&b->out->state, path, b->err);
 }
 
-bool tb_request_of_row(tb_request *out, const tb_form *f, const tb_table *t, const tb_row *row,
-                       el_error *err)
+bool tb_request_of_row(tb_request *out, const tb_row_mapping *f, const tb_table *t,
+                       const tb_row *row, el_error *err)
 {
     const el_json *own = el_json_get(row->record, "questions");
     out->asked = f->questions.size ? &f->asked : NULL;

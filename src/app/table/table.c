@@ -6,7 +6,7 @@
 #include "base/store.h"
 #include "eligo_kit.h"
 
-enum { MOST_LIST_BYTES = 256 << 20 };
+enum { MAX_LIST_BYTES = 256 << 20 };
 
 static el_json string_of(el_str text)
 {
@@ -89,7 +89,7 @@ static bool open_yaml(tb_table *t, el_error *err)
 {
     eligo_error *error = NULL;
     char *json;
-    const bool ok = el_took(eligo_read_document(&json, t->path, &error), &error, err) &&
+    const bool ok = el_check(eligo_read_document(&json, t->path, &error), &error, err) &&
                     set_list(t, el_str_of(json), err);
     eligo_string_free(json);
     return ok;
@@ -100,7 +100,7 @@ static bool open_json(tb_table *t, el_error *err)
     el_buffer json = {0};
     const tb_line *line;
     bool ok;
-    while ((ok = tb_peek(&line, &t->text, 0, err)) && line && json.size <= MOST_LIST_BYTES) {
+    while ((ok = tb_peek(&line, &t->text, 0, err)) && line && json.size <= MAX_LIST_BYTES) {
         el_putf(&json, "%s\n", line->text);
         tb_take_lines(&t->text, 1);
     }

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-enum { MOST_COLUMNS = 12, GAP = 2 };
+enum { MAX_COLUMNS = 12, GAP = 2 };
 
 /* Reads a character as it will be shown, and returns its length in bytes. */
 static size_t next_shown(el_str text, size_t at, uint32_t *code, size_t *cells)
@@ -56,7 +56,7 @@ static el_str cell_at(const char *at)
 void cli_put_columns(el_buffer *out, el_buffer *rows, const char *sides)
 {
     const el_str text = el_buffer_str(rows);
-    size_t widths[MOST_COLUMNS] = {0}, column = 0;
+    size_t widths[MAX_COLUMNS] = {0}, column = 0;
     for (size_t at = 0; at < text.size; at++) {
         widths[column] = el_max(widths[column], width_of(cell_at(text.data + at)));
         at += cell_at(text.data + at).size;

@@ -66,7 +66,7 @@ bool watch_feed_start(watch_feed *feed, watch_source *source, watch_pace pace, e
            el_thread_start(&feed->thread, read_all, feed, err);
 }
 
-bool watch_feed_take(watch_feed *feed, watch_frame frames[WATCH_MOST_FRAMES], size_t *count,
+bool watch_feed_take(watch_feed *feed, watch_frame frames[WATCH_MAX_FRAMES], size_t *count,
                      el_error *err)
 {
     const watch_pace *pace = &feed->pace;

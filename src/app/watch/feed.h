@@ -7,7 +7,7 @@
 #include "app/watch/source.h"
 #include "base/thread.h"
 
-enum { WATCH_MOST_FRAMES = 32 };
+enum { WATCH_MAX_FRAMES = 32 };
 
 typedef struct {
     size_t rate;   /* frames a second */
@@ -23,7 +23,7 @@ typedef struct {
     atomic_bool closing;
 
     el_lock lock;
-    watch_frame waiting[WATCH_MOST_FRAMES + 1]; /* oldest first */
+    watch_frame waiting[WATCH_MAX_FRAMES + 1]; /* oldest first */
     size_t count;
     bool ended;
     el_error failure; /* its status is ELIGO_OK if the source came to its own end */
@@ -34,7 +34,7 @@ bool watch_feed_start(watch_feed *feed, watch_source *source, watch_pace pace, e
 
 /* Waits until there are frames for a new look, and hands over those that have come: at most a
  * window's worth, since older ones are dropped. *count is 0 at the end, and after an interrupt. */
-bool watch_feed_take(watch_feed *feed, watch_frame frames[WATCH_MOST_FRAMES], size_t *count,
+bool watch_feed_take(watch_feed *feed, watch_frame frames[WATCH_MAX_FRAMES], size_t *count,
                      el_error *err);
 
 void watch_feed_close(watch_feed *feed);

@@ -25,7 +25,7 @@ typedef struct {
     watch_pace pace;
 
     /* The frames of the last look, which the next may share */
-    eligo_medium *frames[2 * WATCH_MOST_FRAMES];
+    eligo_medium *frames[2 * WATCH_MAX_FRAMES];
     size_t count, end; /* `end` is the number of the frame after them */
     double shown_at;   /* the newest */
     size_t looks;
@@ -37,17 +37,17 @@ static bool read_pace(watch_pace *pace, const cli_args *args, el_error *err)
     size_t seconds = 4, rate = alone && !all ? 10 : 2;
     if (alone && cli_value(args, "window"))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "give either --frame or --window, not both");
-    if (!cli_count(&seconds, args, "window", WATCH_MOST_FRAMES, err) ||
+    if (!cli_count(&seconds, args, "window", WATCH_MAX_FRAMES, err) ||
         !cli_count(&rate, args, "fps", 60, err))
         return false;
     *pace = alone ? (watch_pace){rate, 1, 1, all}
                   : (watch_pace){rate, el_round_up(seconds * rate, 2), 2, all};
-    return pace->window <= WATCH_MOST_FRAMES ||
+    return pace->window <= WATCH_MAX_FRAMES ||
            el_fail(
                err, ELIGO_ERR_ARGUMENT,
                "%zu s at %zu frames a second are %zu frames, and a look takes %d at most; lower "
                "--window or --fps",
-               seconds, rate, seconds * rate, WATCH_MOST_FRAMES);
+               seconds, rate, seconds * rate, WATCH_MAX_FRAMES);
 }
 
 static void forget(watcher *w, size_t count)
@@ -66,9 +66,9 @@ static bool advance(watcher *w, const watch_frame *frames, size_t count, el_erro
     if (w->pace.all || frames->number != w->end)
         forget(w, w->count);
     for (const watch_frame *f = frames; f < frames + count; f++) {
-        ok = ok && el_took(eligo_medium_from_rgb(&w->frames[w->count++], f->rgb, f->width,
-                                                 f->height, 0, &error),
-                           &error, err);
+        ok = ok && el_check(eligo_medium_from_rgb(&w->frames[w->count++], f->rgb, f->width,
+                                                  f->height, 0, &error),
+                            &error, err);
         w->end = f->number + 1;
         w->shown_at = f->shown_at;
         free(f->rgb);
@@ -90,7 +90,7 @@ static bool make_request(eligo_request **request, const watcher *w, el_error *er
         status = eligo_request_parse_with(request, json.data, json.size, clip ? &clip : w->frames,
                                           NULL, 1, &error);
     eligo_medium_free(clip);
-    return el_took(status, &error, err);
+    return el_check(status, &error, err);
 }
 
 static void put_seconds(el_buffer *out, const char *key, double seconds)
@@ -141,7 +141,7 @@ static bool look(watcher *w, const watch_frame *frames, size_t count, el_error *
 static bool keep_looking(watcher *w, watch_source *source, el_error *err)
 {
     watch_feed feed;
-    watch_frame frames[WATCH_MOST_FRAMES];
+    watch_frame frames[WATCH_MAX_FRAMES];
     size_t count = 1;
     cli_catch_interrupts();
     bool ok = watch_feed_start(&feed, source, w->pace, err);
@@ -162,9 +162,10 @@ static bool warm_up(const watcher *w, el_error *err)
     eligo_medium *dot = NULL;
     eligo_request *request = NULL;
     eligo_result *result = NULL;
-    bool ok = el_took(eligo_medium_from_rgb(&dot, "rgb", 1, 1, 0, &error), &error, err) &&
-              el_took(eligo_request_parse_with(&request, json, strlen(json), &dot, NULL, 1, &error),
-                      &error, err);
+    bool ok =
+        el_check(eligo_medium_from_rgb(&dot, "rgb", 1, 1, 0, &error), &error, err) &&
+        el_check(eligo_request_parse_with(&request, json, strlen(json), &dot, NULL, 1, &error),
+                 &error, err);
     eligo_request_set_max_pixels(request, 1);
     ok = ok && cli_session_answer(&w->session, request, &result, err);
     eligo_result_free(result);

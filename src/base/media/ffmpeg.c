@@ -27,11 +27,11 @@ static el_str without_source(el_str line)
 
 bool el_ffmpeg_fail(const el_process *process, eligo_status status, const char *what, el_error *err)
 {
-    enum { MOST_LINES = 2 };
+    enum { MAX_LINES = 2 };
     el_str rest = el_process_messages(process);
     el_buffer reason = {0};
     /* The first lines give the cause, and the later ones its consequences. */
-    for (int lines = 0; rest.size && lines < MOST_LINES; lines++) {
+    for (int lines = 0; rest.size && lines < MAX_LINES; lines++) {
         const char *end = memchr(rest.data, '\n', rest.size);
         const size_t size = end ? (size_t)(end - rest.data) : rest.size;
         el_put(&reason, lines ? "; " : "");

@@ -6,7 +6,7 @@
 
 #include "engine/backends/cpu/cpu.h"
 
-enum { EL_MOST_DEVICES = 32 };
+enum { EL_MAX_DEVICES = 32 };
 
 /* In order of preference. */
 typedef enum { EL_DISCRETE, EL_INTEGRATED, EL_SOFTWARE } el_device_kind;
@@ -27,7 +27,7 @@ typedef struct {
 /* NULL in a build without it. */
 const char *el_ggml_version(void);
 
-size_t el_list_devices(el_device devices[EL_MOST_DEVICES]);
+size_t el_list_devices(el_device devices[EL_MAX_DEVICES]);
 
 /* Sends the weights up, and checks the device against the CPU, for which the settings are. The
  * rules of el_cpu_open() hold, but `meanwhile` is not called. */

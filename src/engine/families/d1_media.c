@@ -5,7 +5,7 @@
 
 enum {
     TOKEN_PIXELS = EL_TOKEN_SIDE * EL_TOKEN_SIDE,
-    MOST_TILES = 10,
+    MAX_TILES = 10,
     WIDEST_TILE = 2048,
     PILLOW_BILINEAR = 2,
     PILLOW_BICUBIC = 3
@@ -14,9 +14,9 @@ enum {
 const el_media_rules *el_d1_media(void)
 {
     static const el_media_rules rules = {
-        .least_pixels = 64 * TOKEN_PIXELS,
+        .min_pixels = 64 * TOKEN_PIXELS,
         .filter = EL_BILINEAR,
-        .tiling = {512, 2, MOST_TILES, 256 * TOKEN_PIXELS, 2, true}};
+        .tiling = {512, 2, MAX_TILES, 256 * TOKEN_PIXELS, 2, true}};
     return &rules;
 }
 
@@ -53,31 +53,30 @@ bool el_d1_adjust_media(el_media_rules *rules, el_checkpoint *tower, el_error *e
     float tolerance;
     if (!read_filter(rules, &s) ||
         !el_read_size(&s, EL_KEY("tile_size", "vision.preproc_tile_size"), t->side, &t->side) ||
-        !el_read_size(&s, EL_KEY("min_tiles", "vision.preproc_min_tiles"), t->least_tiles,
-                      &t->least_tiles) ||
-        !el_read_size(&s, EL_KEY("max_tiles", "vision.preproc_max_tiles"), t->most_tiles,
-                      &t->most_tiles) ||
-        !el_read_size(&s, EL_KEY("min_image_tokens", NULL), rules->least_pixels / TOKEN_PIXELS,
+        !el_read_size(&s, EL_KEY("min_tiles", "vision.preproc_min_tiles"), t->min_tiles,
+                      &t->min_tiles) ||
+        !el_read_size(&s, EL_KEY("max_tiles", "vision.preproc_max_tiles"), t->max_tiles,
+                      &t->max_tiles) ||
+        !el_read_size(&s, EL_KEY("min_image_tokens", NULL), rules->min_pixels / TOKEN_PIXELS,
                       &least) ||
         !el_read_size(&s, EL_KEY("max_image_tokens", NULL), t->whole_pixels / TOKEN_PIXELS,
                       &most) ||
         !el_read_real(&s, EL_KEY("max_pixels_tolerance", "vision.preproc_max_pixels_tolerance"),
                       t->tolerance, &tolerance))
         return false;
-    if (t->most_tiles == 1 || is_off(&s, "do_image_splitting"))
-        t->most_tiles = 0;
-    if (t->side % EL_TOKEN_SIDE || t->side > WIDEST_TILE || t->most_tiles > MOST_TILES ||
-        (t->most_tiles && t->least_tiles < 2))
+    if (t->max_tiles == 1 || is_off(&s, "do_image_splitting"))
+        t->max_tiles = 0;
+    if (t->side % EL_TOKEN_SIDE || t->side > WIDEST_TILE || t->max_tiles > MAX_TILES ||
+        (t->max_tiles && t->min_tiles < 2))
         return el_fail(err, ELIGO_ERR_UNSUPPORTED,
                        "%zu to %zu tiles of %zu pixels a side are not supported, only 2 to %d with "
                        "a side that is a multiple of %d up to %d",
-                       t->least_tiles, t->most_tiles, t->side, MOST_TILES, EL_TOKEN_SIDE,
-                       WIDEST_TILE);
+                       t->min_tiles, t->max_tiles, t->side, MAX_TILES, EL_TOKEN_SIDE, WIDEST_TILE);
     t->whole_pixels = most * TOKEN_PIXELS;
     t->tolerance = tolerance;
     t->thumbnail = !is_off(&s, "use_thumbnail");
-    rules->least_pixels = el_min(least, most) * TOKEN_PIXELS;
-    rules->most_pixels = t->whole_pixels + t->most_tiles * t->side * t->side;
+    rules->min_pixels = el_min(least, most) * TOKEN_PIXELS;
+    rules->max_pixels = t->whole_pixels + t->max_tiles * t->side * t->side;
     return true;
 }
 

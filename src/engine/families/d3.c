@@ -3,7 +3,7 @@
 #include "engine/families/letters.h"
 #include "engine/families/vision.h"
 
-enum { MOST_TIERS = 16 };
+enum { MAX_TIERS = 16 };
 
 typedef struct {
     el_d3_codes codes;
@@ -12,9 +12,9 @@ typedef struct {
 
     /* If there are tiers, the number of questions sets the temperature instead. */
     struct {
-        uint64_t most_questions;
+        uint64_t max_questions;
         double temperature;
-    } tiers[MOST_TIERS];
+    } tiers[MAX_TIERS];
     size_t tier_count;
 } d3;
 
@@ -34,12 +34,12 @@ static bool read_tiers(d3 *own, const el_json *setting, el_error *err)
         return true;
     own->tier_count = el_json_size(temperatures, EL_JSON_ARRAY);
     bool ok =
-        own->tier_count <= MOST_TIERS && own->tier_count == el_json_size(limits, EL_JSON_ARRAY) + 1;
+        own->tier_count <= MAX_TIERS && own->tier_count == el_json_size(limits, EL_JSON_ARRAY) + 1;
     for (size_t i = 0; ok && i < own->tier_count; i++) {
-        own->tiers[i].most_questions = UINT64_MAX;
+        own->tiers[i].max_questions = UINT64_MAX;
         ok = el_read_temperature(&own->tiers[i].temperature, el_json_at(temperatures, i), err) &&
              (i + 1 == own->tier_count ||
-              el_json_unsigned(el_json_at(limits, i), &own->tiers[i].most_questions));
+              el_json_unsigned(el_json_at(limits, i), &own->tiers[i].max_questions));
     }
     return ok || el_fail(err, ELIGO_ERR_FORMAT, "temperature_by_questions is malformed");
 }
@@ -148,7 +148,7 @@ static double temperature_of(const el_profile *model, const el_plan *plan,
 {
     const d3 *own = model->own;
     for (size_t i = 0; i < own->tier_count; i++)
-        if (request->question_count <= own->tiers[i].most_questions)
+        if (request->question_count <= own->tiers[i].max_questions)
             return own->tiers[i].temperature;
     return el_temperature(&model->calibration, q, plan->scene.count);
 }
@@ -199,15 +199,15 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
 
 static const el_media_rules *media_rules(void)
 {
-    static const el_media_rules media = {.least_pixels = 65536,
-                                         .most_pixels = 1638400,
-                                         .least_video_pixels = 4096,
-                                         .most_frame_pixels = 200704,
+    static const el_media_rules media = {.min_pixels = 65536,
+                                         .max_pixels = 1638400,
+                                         .min_video_pixels = 4096,
+                                         .max_frame_pixels = 200704,
                                          .rate = 2,
-                                         .least_frames = 4,
-                                         .most_frames = 32,
-                                         .most_seconds = 300,
-                                         .most_video_tokens = 16384};
+                                         .min_frames = 4,
+                                         .max_frames = 32,
+                                         .max_seconds = 300,
+                                         .max_video_tokens = 16384};
     return &media;
 }
 

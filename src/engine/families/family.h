@@ -134,7 +134,7 @@ bool el_logit(double *logit, const el_profile *model, size_t row, const float *h
               el_error *err);
 
 /* The softmax over the prompt's labels. */
-bool el_label_chances(double *chances, const el_reading *reading, el_error *err);
+bool el_label_probabilities(double *probabilities, const el_reading *reading, el_error *err);
 
 /* Calibrates a question's logits, which come in the order of plan->order, and takes their softmax.
  */

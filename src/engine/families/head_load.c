@@ -3,7 +3,7 @@
 
 #include "engine/families/head.h"
 
-enum { LONGEST_NAME = 160, MOST_ROWS = 1 << 16 };
+enum { LONGEST_NAME = 160, MAX_ROWS = 1 << 16 };
 
 static const el_tensor *require(el_loader *l, const char *name, const char *ending, size_t rows,
                                 size_t columns)
@@ -105,7 +105,6 @@ size_t el_rows_of(const el_loader *l, const char *name)
     char whole[LONGEST_NAME];
     snprintf(whole, sizeof whole, "%s%s.weight", l->prefix, name);
     const el_tensor *tensor = el_find_tensor(l->checkpoint, whole);
-    return tensor && tensor->rank == 2 && tensor->shape[0] <= MOST_ROWS
-               ? el_max(tensor->shape[0], 1)
-               : 1;
+    return tensor && tensor->rank == 2 && tensor->shape[0] <= MAX_ROWS ? el_max(tensor->shape[0], 1)
+                                                                       : 1;
 }

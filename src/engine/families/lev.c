@@ -120,14 +120,15 @@ static bool read_out(const el_reading *r, el_error *err)
 {
     const el_question *q = r->prompt->question;
     const el_label *labels = r->plan->labels + r->prompt->labels.first;
-    double chances[EL_MAX_OPTIONS], *all = r->plan->probabilities;
-    if (!el_label_chances(chances, r, err))
+    double probabilities[EL_MAX_OPTIONS], *all = r->plan->probabilities;
+    if (!el_label_probabilities(probabilities, r, err))
         return false;
     for (size_t k = 0; k < r->prompt->labels.count; k++) {
         if (q->type == EL_NOUL)
-            all[q->first_option + 1] += chances[k] * (double)k / (POINTS - 1);
+            all[q->first_option + 1] += probabilities[k] * (double)k / (POINTS - 1);
         else
-            all[labels[k].options.first] += q->type == EL_CHOICE ? chances[k] / 2 : chances[k];
+            all[labels[k].options.first] +=
+                q->type == EL_CHOICE ? probabilities[k] / 2 : probabilities[k];
     }
     if (q->type == EL_NOUL)
         all[q->first_option] = 1 - all[q->first_option + 1];

@@ -45,21 +45,21 @@ bool el_logit(double *logit, const el_profile *model, size_t row, const float *h
     return ok && check_finite(model, logit, 1, err);
 }
 
-bool el_label_chances(double *chances, const el_reading *r, el_error *err)
+bool el_label_probabilities(double *probabilities, const el_reading *r, el_error *err)
 {
     const el_label *labels = r->plan->labels + r->prompt->labels.first;
     for (size_t i = 0; i < r->prompt->labels.count; i++) {
-        if (!el_logit(&chances[i], r->model, labels[i].row, r->hidden, err))
+        if (!el_logit(&probabilities[i], r->model, labels[i].row, r->hidden, err))
             return false;
         for (size_t j = 0; j < labels[i].other_count; j++) {
             double other;
             if (!el_logit(&other, r->model, labels[i].other_rows[j], r->hidden, err))
                 return false;
-            chances[i] = fmax(chances[i], other);
+            probabilities[i] = fmax(probabilities[i], other);
         }
-        chances[i] += labels[i].bias;
+        probabilities[i] += labels[i].bias;
     }
-    el_softmax(chances, r->prompt->labels.count, r->prompt->temperature);
+    el_softmax(probabilities, r->prompt->labels.count, r->prompt->temperature);
     return true;
 }
 
@@ -78,14 +78,14 @@ bool el_answer(const el_reading *r, const el_question *q, double *logits, el_err
 
 bool el_read_out(const el_reading *r, el_error *err)
 {
-    double chances[EL_MAX_OPTIONS];
+    double probabilities[EL_MAX_OPTIONS];
     if (r->model->family->read_out)
         return r->model->family->read_out(r, err);
-    if (!el_label_chances(chances, r, err))
+    if (!el_label_probabilities(probabilities, r, err))
         return false;
     const el_label *labels = r->plan->labels + r->prompt->labels.first;
     for (size_t i = 0; i < r->prompt->labels.count; i++)
         for (size_t j = 0; j < labels[i].options.count; j++)
-            r->plan->probabilities[r->plan->order[labels[i].options.first + j]] *= chances[i];
+            r->plan->probabilities[r->plan->order[labels[i].options.first + j]] *= probabilities[i];
     return true;
 }

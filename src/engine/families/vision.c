@@ -7,7 +7,7 @@
 #define VISION_END EL_CONTROL("<|vision_end|>")
 
 /* Qwen allows 16,384 tokens for an image, which would fill Clef's window. */
-#define QWEN_IMAGES .least_pixels = 65536, .most_pixels = 4096 * EL_TOKEN_SIDE * EL_TOKEN_SIDE
+#define QWEN_IMAGES .min_pixels = 65536, .max_pixels = 4096 * EL_TOKEN_SIDE * EL_TOKEN_SIDE
 
 const el_media_rules *el_qwen_images(void)
 {
@@ -18,14 +18,14 @@ const el_media_rules *el_qwen_images(void)
 const el_media_rules *el_qwen_media(void)
 {
     static const el_media_rules rules = {QWEN_IMAGES,
-                                         .least_video_pixels = 4096,
-                                         .most_frame_pixels = 4096 * EL_TOKEN_SIDE * EL_TOKEN_SIDE,
+                                         .min_video_pixels = 4096,
+                                         .max_frame_pixels = 4096 * EL_TOKEN_SIDE * EL_TOKEN_SIDE,
                                          .rate = 2,
-                                         .least_frames = 4,
-                                         .most_frames = 768,
-                                         .most_seconds = 3600,
-                                         .most_video_tokens = 16384,
-                                         .most_video_pixels = 25165824,
+                                         .min_frames = 4,
+                                         .max_frames = 768,
+                                         .max_seconds = 3600,
+                                         .max_video_tokens = 16384,
+                                         .max_video_pixels = 25165824,
                                          .counts_frames = true,
                                          .list_rate = 24};
     return &rules;

@@ -23,7 +23,7 @@ static inline const el_file *el_clip_file(const el_clip *clip)
 }
 
 /* Learns its size and length, and decodes nothing. Close it even after a failure. */
-bool el_clip_open(el_clip *clip, const el_medium *video, double most_seconds, el_stop stop,
+bool el_clip_open(el_clip *clip, const el_medium *video, double max_seconds, el_stop stop,
                   el_error *err);
 void el_clip_close(el_clip *clip);
 

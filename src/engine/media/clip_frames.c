@@ -5,7 +5,7 @@
 #include "engine/media/clip.h"
 #include "engine/media/resize.h"
 
-enum { LEAST_SECONDS = 30, MOST_SECONDS = 600, SLOWEST_PIXELS_A_SECOND = 10000000 };
+enum { MIN_SECONDS = 30, MAX_SECONDS = 600, SLOWEST_PIXELS_A_SECOND = 10000000 };
 
 /* A sum of a term for each frame, nested by halves: ffmpeg limits an expression's depth. */
 static void put_terms(el_buffer *out, const size_t *numbers, size_t count)
@@ -110,7 +110,7 @@ bool el_clip_read(el_medium **frames, size_t *count, const el_clip *clip, const 
                   el_size size, el_error *err)
 {
     const size_t pixels = clip->frame_count * clip->raster.size.width * clip->raster.size.height;
-    const size_t allowed = el_min(LEAST_SECONDS + pixels / SLOWEST_PIXELS_A_SECOND, MOST_SECONDS);
+    const size_t allowed = el_min(MIN_SECONDS + pixels / SLOWEST_PIXELS_A_SECOND, MAX_SECONDS);
     el_process *process;
     if (!start(&process, clip, numbers, *count, err))
         return false;

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "engine/media/clip.h"
 
-enum { MOST_REPORT_BYTES = 32 << 20, PROBE_SECONDS = 10, PROBE_BYTES_A_SECOND = 20 << 20 };
+enum { MAX_REPORT_BYTES = 32 << 20, PROBE_SECONDS = 10, PROBE_BYTES_A_SECOND = 20 << 20 };
 
 static bool read_report(el_buffer *report, el_process *process, el_error *err)
 {
@@ -16,7 +16,7 @@ static bool read_report(el_buffer *report, el_process *process, el_error *err)
         if (!el_process_read(process, block, sizeof block, &got, err))
             return false;
         el_put_str(report, (el_str){block, got});
-        if (report->size > MOST_REPORT_BYTES)
+        if (report->size > MAX_REPORT_BYTES)
             return el_fail_media(err, "the video has too many frames");
     }
     return el_buffer_ok(report, err) && el_process_wait(process, &succeeded, err) &&
@@ -107,11 +107,11 @@ static bool check_length(double seconds, double most, el_error *err)
 
 /* Without a count of frames, the makers' reader takes the duration times the stated rate. That
  * stands where it is about right. With a varying rate it is not, and would leave frames unseen. */
-static bool count_frames(el_clip *clip, double duration, double most_seconds, el_arena *arena,
+static bool count_frames(el_clip *clip, double duration, double max_seconds, el_arena *arena,
                          el_error *err)
 {
     const el_json *report;
-    if (!probe(&report, clip, "packet=pts_time", most_seconds + 2, arena, err))
+    if (!probe(&report, clip, "packet=pts_time", max_seconds + 2, arena, err))
         return false;
     const el_json *packets = el_json_get(report, "packets");
     const double count = (double)el_json_size(packets, EL_JSON_ARRAY);
@@ -126,10 +126,10 @@ static bool count_frames(el_clip *clip, double duration, double most_seconds, el
     clip->frame_count = (size_t)(about_right ? estimate : count);
     if (!about_right && last > first && fabs((last - first) * clip->rate - (count - 1)) > 0.5)
         clip->rate = (count - 1) / (last - first);
-    return check_length(last - first, most_seconds, err);
+    return check_length(last - first, max_seconds, err);
 }
 
-static bool read_header(el_clip *clip, double most_seconds, el_arena *arena, el_error *err)
+static bool read_header(el_clip *clip, double max_seconds, el_arena *arena, el_error *err)
 {
     const el_json *report;
     if (!probe(&report, clip,
@@ -150,25 +150,25 @@ static bool read_header(el_clip *clip, double most_seconds, el_arena *arena, el_
     const double own = number_of(stream, "duration"), stated = number_of(stream, "nb_frames");
     const double whole = number_of(el_json_get(report, "format"), "duration");
     if (!el_check_size(clip->raster.size, EL_MAX_FRAME_PIXELS, err) ||
-        !check_length(own > 0 ? own : whole, most_seconds, err))
+        !check_length(own > 0 ? own : whole, max_seconds, err))
         return false;
     /* A fragmented MP4 may state the count of its first fragment alone. */
     if (stated >= 1 && stated < 1e9 && stated + 1 >= own * clip->rate)
         clip->frame_count = (size_t)stated;
-    else if (!count_frames(clip, whole, most_seconds, arena, err))
+    else if (!count_frames(clip, whole, max_seconds, arena, err))
         return false;
     if (!(clip->rate >= 0.1 && clip->rate <= 1000))
         clip->rate = 24;
     return clip->frame_count || el_fail_media(err, "the video has no frames");
 }
 
-bool el_clip_open(el_clip *clip, const el_medium *video, double most_seconds, el_stop stop,
+bool el_clip_open(el_clip *clip, const el_medium *video, double max_seconds, el_stop stop,
                   el_error *err)
 {
     el_arena arena = {0};
     *clip = (el_clip){video, .stop = stop};
     const bool ok = (video->file || el_file_of_bytes(&clip->copy, video->bytes, err)) &&
-                    read_header(clip, most_seconds, &arena, err);
+                    read_header(clip, max_seconds, &arena, err);
     el_arena_free(&arena);
     return ok;
 }

@@ -9,7 +9,7 @@
 
 #include "engine/media/photo.h"
 
-enum { MOST_SCANS = 200 }; /* encoders write about ten, and each takes a pass over the picture */
+enum { MAX_SCANS = 200 }; /* encoders write about ten, and each takes a pass over the picture */
 
 typedef struct {
     struct jpeg_decompress_struct jpeg;
@@ -55,9 +55,9 @@ static void judge_warning(j_common_ptr jpeg, int level)
 static void check_progress(j_common_ptr jpeg)
 {
     reader *r = jpeg->client_data;
-    if (r->jpeg.input_scan_number > MOST_SCANS)
-        (void)el_fail_over(r->err, ELIGO_ERR_MEDIA, MOST_SCANS, "the JPEG has more than %d scans",
-                           MOST_SCANS);
+    if (r->jpeg.input_scan_number > MAX_SCANS)
+        (void)el_fail_over(r->err, ELIGO_ERR_MEDIA, MAX_SCANS, "the JPEG has more than %d scans",
+                           MAX_SCANS);
     else if (el_stopped(r->stop))
         (void)el_fail_stopped(r->err);
     else

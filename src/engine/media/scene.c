@@ -39,26 +39,25 @@ static size_t spread(size_t *numbers, size_t count, size_t total)
 
 size_t el_choose_frames(size_t *numbers, size_t total, double rate, const el_media_rules *rules)
 {
-    const size_t count = el_max((size_t)((double)total / rate * rules->rate), rules->least_frames);
-    return spread(numbers, el_min(el_min(count, rules->most_frames), total), total);
+    const size_t count = el_max((size_t)((double)total / rate * rules->rate), rules->min_frames);
+    return spread(numbers, el_min(el_min(count, rules->max_frames), total), total);
 }
 
 static bool set_size(selection *s, const el_scene *scene, el_size upright,
                      const el_media_rules *rules, el_error *err)
 {
     const size_t pairs = el_div_up(s->count, 2);
-    s->size =
-        el_frame_size(upright, 2 * pairs, rules->least_video_pixels, rules->most_frame_pixels);
-    if (rules->most_video_pixels) {
+    s->size = el_frame_size(upright, 2 * pairs, rules->min_video_pixels, rules->max_frame_pixels);
+    if (rules->max_video_pixels) {
         const el_size shared =
-            el_clip_size(upright, s->count, rules->least_video_pixels, rules->most_video_pixels);
-        s->size = shared.width * shared.height <= rules->most_frame_pixels ? shared : s->size;
+            el_clip_size(upright, s->count, rules->min_video_pixels, rules->max_video_pixels);
+        s->size = shared.width * shared.height <= rules->max_frame_pixels ? shared : s->size;
     }
     const size_t tokens = scene->video_tokens + pairs * el_tokens_of(s->size);
-    return tokens <= rules->most_video_tokens ||
-           el_fail_over(err, ELIGO_ERR_MEDIA, rules->most_video_tokens,
+    return tokens <= rules->max_video_tokens ||
+           el_fail_over(err, ELIGO_ERR_MEDIA, rules->max_video_tokens,
                         "with this one, the videos take %zu tokens; the limit is %zu", tokens,
-                        rules->most_video_tokens);
+                        rules->max_video_tokens);
 }
 
 static bool select_of_list(selection *s, const el_scene *scene, const el_medium *list,
@@ -70,7 +69,7 @@ static bool select_of_list(selection *s, const el_scene *scene, const el_medium 
     } else {
         s->rate = list->rate > 0 ? list->rate : rules->rate;
         s->count =
-            spread(s->numbers, el_min(list->frame_count, rules->most_frames), list->frame_count);
+            spread(s->numbers, el_min(list->frame_count, rules->max_frames), list->frame_count);
     }
     for (size_t i = 0; i < s->count; i++)
         s->frames[i] = el_medium_hold(list->frames[s->numbers[i]]);
@@ -81,7 +80,7 @@ static bool select_of_file(selection *s, const el_scene *scene, const el_medium 
                            const el_media_rules *rules, el_stop stop, el_error *err)
 {
     el_clip clip;
-    bool ok = el_clip_open(&clip, video, rules->most_seconds, stop, err);
+    bool ok = el_clip_open(&clip, video, rules->max_seconds, stop, err);
     if (ok) {
         s->rate = clip.rate;
         const size_t total = rules->counts_frames && clip.counted ? clip.counted : clip.frame_count;
@@ -123,14 +122,14 @@ static bool add_in_tiles(el_scene *scene, el_picture image, const el_media_rules
     const el_size upright = el_upright_size(image.frames[0]);
     el_picture tile = image;
     tile.size = (el_size){tiling->side, tiling->side};
-    tile.tiles = el_tile_grid(upright, tiling, rules->most_pixels);
+    tile.tiles = el_tile_grid(upright, tiling, rules->max_pixels);
     const size_t across = tile.tiles.width, count = across * tile.tiles.height;
     for (size_t i = 0; i < count; i++) {
         tile.place = (el_size){i % across, i / across};
         if (!add_picture(scene, tile, err))
             return false;
     }
-    image.size = el_whole_size(upright, tiling, rules->least_pixels, rules->most_pixels);
+    image.size = el_whole_size(upright, tiling, rules->min_pixels, rules->max_pixels);
     return (count && !tiling->thumbnail) || add_picture(scene, image, err);
 }
 
@@ -142,7 +141,7 @@ bool el_scene_add(el_scene *scene, el_medium *medium, size_t source, const el_me
     el_picture image = {{medium, medium}, .source = source, .filter = rules->filter};
     if (rules->tiling.side)
         return add_in_tiles(scene, image, rules, err);
-    image.size = el_image_size(el_upright_size(medium), rules->least_pixels, rules->most_pixels);
+    image.size = el_image_size(el_upright_size(medium), rules->min_pixels, rules->max_pixels);
     return add_picture(scene, image, err);
 }
 

@@ -9,15 +9,15 @@
 
 /* A family's way of reading media. */
 typedef struct {
-    size_t least_pixels, most_pixels; /* of an image */
-    size_t least_video_pixels;        /* of a video's frames together */
-    size_t most_frame_pixels;
-    double rate;                      /* frames taken for each second */
-    size_t least_frames, most_frames; /* both 0 if it reads no video */
-    double most_seconds;
-    size_t most_video_tokens; /* of all videos together */
-    size_t most_video_pixels; /* of a video's frames together, or 0 */
-    bool counts_frames;       /* of a file, where OpenCV estimates their number from its duration */
+    size_t min_pixels, max_pixels; /* of an image */
+    size_t min_video_pixels;       /* of a video's frames together */
+    size_t max_frame_pixels;
+    double rate;                   /* frames taken for each second */
+    size_t min_frames, max_frames; /* both 0 if it reads no video */
+    double max_seconds;
+    size_t max_video_tokens; /* of all videos together */
+    size_t max_video_pixels; /* of a video's frames together, or 0 */
+    bool counts_frames;      /* of a file, where OpenCV estimates their number from its duration */
     double list_rate; /* of a list of frames that gives none; if 0, its frames are all taken */
     el_filter filter;
     el_tiling tiling;

@@ -28,7 +28,7 @@ el_size el_tile_grid(el_size upright, const el_tiling *tiling, size_t most)
     if (rounded(upright.width, half) * rounded(upright.height, half) <=
         (double)tiling->whole_pixels * tiling->tolerance)
         return best;
-    for (size_t count = tiling->least_tiles; count <= el_min(tiling->most_tiles, room); count++) {
+    for (size_t count = tiling->min_tiles; count <= el_min(tiling->max_tiles, room); count++) {
         for (size_t across = 1; across <= count; across++) {
             const el_size grid = {across, count / across};
             const double gap = fabs(shape - (double)grid.width / (double)grid.height);

@@ -6,7 +6,7 @@
 
 typedef struct {
     size_t side; /* of a tile; 0 if the model sees images in another way */
-    size_t least_tiles, most_tiles;
+    size_t min_tiles, max_tiles;
     size_t whole_pixels; /* the most for the whole image */
     double tolerance;    /* an image with over so many times that is large */
     bool thumbnail;      /* whether the whole image follows its tiles */

@@ -15,7 +15,7 @@ static bool is_any(const char *wanted)
     return is(wanted, "auto") || is(wanted, "gpu");
 }
 
-static size_t list(el_device devices[EL_MOST_DEVICES], const char *wanted)
+static size_t list(el_device devices[EL_MAX_DEVICES], const char *wanted)
 {
     return is(wanted, "cpu") ? 0 : el_list_devices(devices);
 }
@@ -40,7 +40,7 @@ static const el_device *choose(const el_device *devices, size_t count, const cha
 
 bool el_check_device(const char *wanted, el_error *err)
 {
-    el_device devices[EL_MOST_DEVICES];
+    el_device devices[EL_MAX_DEVICES];
     if (is(wanted, "auto") || is(wanted, "cpu"))
         return true;
     if (!el_ggml_version())
@@ -64,7 +64,7 @@ bool el_check_device(const char *wanted, el_error *err)
 void el_describe_devices(el_buffer *out, const char *wanted)
 {
     static const char kinds[][12] = {"discrete", "integrated", "software"};
-    el_device devices[EL_MOST_DEVICES];
+    el_device devices[EL_MAX_DEVICES];
     const size_t count = list(devices, wanted);
     const el_device *best = choose(devices, count, wanted, 0);
     el_put_member_text(out, "device", best ? best->name : "cpu");
@@ -94,7 +94,7 @@ size_t el_gpu_need(const el_backbone *b, const el_tower *tower)
 bool el_open_backend(el_backend **backend, el_buffer *info, const el_backbone *backbone,
                      el_cpu_settings settings, const char *wanted, el_meter *meter, el_error *err)
 {
-    el_device devices[EL_MOST_DEVICES];
+    el_device devices[EL_MAX_DEVICES];
     const size_t need = el_gpu_need(backbone, settings.tower);
     const el_device *device = choose(devices, list(devices, wanted), wanted, need);
     const bool optional = is(wanted, "auto");

@@ -37,12 +37,12 @@ struct eligo_model {
 typedef struct {
     el_medium *medium;
     const char *field;
-} el_shown;
+} el_media_item;
 
 struct eligo_request {
     el_request request;
-    el_shown *shown; /* the images, and then the videos */
-    size_t shown_count;
+    el_media_item *media; /* the images, and then the videos */
+    size_t media_count;
     size_t max_pixels; /* 0 for the model's */
     size_t max_tokens; /* 0 for no limit */
     double deadline;   /* on the clock of el_now(), or infinite */
@@ -75,7 +75,7 @@ typedef struct {
     size_t count;
 } el_attached;
 
-/* Makes request->shown, from the JSON's media and the attached ones. */
+/* Makes request->media, from the JSON's media and the attached ones. */
 bool el_gather_media(eligo_request *request, el_attached attached, el_error *err);
 
 /* Begins a plan and takes it up to its prompts, with every picture encoded. The caller does not

@@ -13,20 +13,20 @@ static const char *name_of(const gatherer *g, size_t i)
     return g->attached.names ? g->attached.names[i] : NULL;
 }
 
-static bool claim(el_medium **medium, gatherer *g, const el_sent *sent)
+static bool claim(el_medium **medium, gatherer *g, const el_media_ref *ref)
 {
     for (size_t i = 0; i < g->attached.count; i++) {
-        if (!name_of(g, i) || strcmp(name_of(g, i), sent->part) != 0)
+        if (!name_of(g, i) || strcmp(name_of(g, i), ref->part) != 0)
             continue;
         if (g->claimed[i])
             return el_fail(g->err, ELIGO_ERR_REQUEST, "the part \"%.100s\" is another asset's",
-                           sent->part);
+                           ref->part);
         g->claimed[i] = true;
         *medium = el_medium_hold(g->attached.media[i]);
         return true;
     }
     return el_fail(g->err, ELIGO_ERR_REQUEST, "the request has no part named \"%.100s\"",
-                   sent->part);
+                   ref->part);
 }
 
 static bool decode(el_medium **medium, el_str base64, el_error *err)
@@ -41,42 +41,41 @@ static bool decode(el_medium **medium, el_str base64, el_error *err)
     return el_fail_media(err, "this is not base64, from character %zu on", size + 1);
 }
 
-static bool blame(const gatherer *g, const el_sent *sent)
+static bool blame(const gatherer *g, const el_media_ref *ref)
 {
     if (g->err->status != ELIGO_ERR_MEMORY)
-        el_blame(g->err, NULL, sent->field);
+        el_blame(g->err, NULL, ref->field);
     return false;
 }
 
-static bool open_sent(el_medium **medium, gatherer *g, const el_sent *sent)
+static bool open_media_ref(el_medium **medium, gatherer *g, const el_media_ref *ref)
 {
-    if (!sent->frames)
-        return (sent->part ? claim(medium, g, sent) : decode(medium, sent->base64, g->err)) ||
-               blame(g, sent);
-    el_medium **frames = el_new(sent->frame_count, sizeof(el_medium *));
+    if (!ref->frames)
+        return (ref->part ? claim(medium, g, ref) : decode(medium, ref->base64, g->err)) ||
+               blame(g, ref);
+    el_medium **frames = el_new(ref->frame_count, sizeof(el_medium *));
     bool ok = frames || el_fail_memory(g->err);
-    for (size_t i = 0; ok && i < sent->frame_count; i++)
-        ok = open_sent(&frames[i], g, &sent->frames[i]);
-    ok =
-        ok && (el_medium_of_frames(medium, frames, sent->frame_count, 0, g->err) || blame(g, sent));
-    for (size_t i = 0; frames && i < sent->frame_count; i++)
+    for (size_t i = 0; ok && i < ref->frame_count; i++)
+        ok = open_media_ref(&frames[i], g, &ref->frames[i]);
+    ok = ok && (el_medium_of_frames(medium, frames, ref->frame_count, 0, g->err) || blame(g, ref));
+    for (size_t i = 0; frames && i < ref->frame_count; i++)
         el_medium_release(frames[i]);
     free(frames);
     return ok;
 }
 
 /* An image goes in front of the videos. */
-static void show(eligo_request *request, el_medium *medium, const char *field)
+static void add_item(eligo_request *request, el_medium *medium, const char *field)
 {
-    el_shown *place = request->shown + request->shown_count++;
-    for (; place > request->shown &&
+    el_media_item *place = request->media + request->media_count++;
+    for (; place > request->media &&
            el_medium_is_video(place[-1].medium) > el_medium_is_video(medium);
          place--)
         *place = place[-1];
-    *place = (el_shown){medium, field};
+    *place = (el_media_item){medium, field};
 }
 
-static bool show_attached(eligo_request *request, const gatherer *g, size_t i)
+static bool add_attached(eligo_request *request, const gatherer *g, size_t i)
 {
     if (name_of(g, i))
         return g->claimed[i] || el_refuse(g->err, NULL, "assets",
@@ -84,14 +83,14 @@ static bool show_attached(eligo_request *request, const gatherer *g, size_t i)
     const char *field = el_arena_format(&request->request.arena, "media[%zu]", i);
     if (!field)
         return el_fail_memory(g->err);
-    show(request, el_medium_hold(g->attached.media[i]), field);
+    add_item(request, el_medium_hold(g->attached.media[i]), field);
     return true;
 }
 
 bool el_gather_media(eligo_request *request, el_attached attached, el_error *err)
 {
     const el_request *json = &request->request;
-    if (!json->sent_count && !attached.count)
+    if (!json->media_ref_count && !attached.count)
         return true;
     if (attached.count > EL_MAX_MEDIA)
         return el_fail_over(err, ELIGO_ERR_MEDIA, EL_MAX_MEDIA,
@@ -100,15 +99,15 @@ bool el_gather_media(eligo_request *request, el_attached attached, el_error *err
         if (!attached.media || !attached.media[i])
             return el_fail_null(err);
     gatherer g = {attached, .err = err};
-    request->shown = el_new(json->sent_count + attached.count, sizeof *request->shown);
-    bool ok = request->shown || el_fail_memory(err);
-    for (size_t i = 0; ok && i < json->sent_count; i++) {
+    request->media = el_new(json->media_ref_count + attached.count, sizeof *request->media);
+    bool ok = request->media || el_fail_memory(err);
+    for (size_t i = 0; ok && i < json->media_ref_count; i++) {
         el_medium *medium = NULL;
-        ok = open_sent(&medium, &g, &json->sent[i]);
+        ok = open_media_ref(&medium, &g, &json->media_refs[i]);
         if (ok)
-            show(request, medium, json->sent[i].field);
+            add_item(request, medium, json->media_refs[i].field);
     }
     for (size_t i = 0; ok && i < attached.count; i++)
-        ok = show_attached(request, &g, i);
+        ok = add_attached(request, &g, i);
     return ok;
 }

@@ -46,7 +46,7 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
     el_put_member_text(out, "family", p->family->name);
     el_put_member_text(out, "architecture", b->architecture);
     el_putf(out, ",\"inputs\":[\"text\",\"json\"%s%s]", p->tower ? ",\"image\"" : "",
-            p->tower && p->media.most_frames ? ",\"video\"" : "");
+            p->tower && p->media.max_frames ? ",\"video\"" : "");
     el_put_member_count(out, "context", p->context);
     el_put_member_text(out, "attention", masks[p->mask]);
     el_put(out, p->joint ? ",\"joint\":true" : ",\"joint\":false");
@@ -73,7 +73,7 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
     if (p->tower) {
         el_put_member_count(out, "tower_bytes", el_cpu_tower_size(p->tower, settings->precision));
         el_put_member_count(out, "max_pixels",
-                            settings->max_pixels ? settings->max_pixels : p->media.most_pixels);
+                            settings->max_pixels ? settings->max_pixels : p->media.max_pixels);
     }
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-enum { MOST_THREADS = 1024, DEFAULT_CACHE_SIZE = 256 << 20 };
+enum { MAX_THREADS = 1024, DEFAULT_CACHE_SIZE = 256 << 20 };
 
 typedef enum {
     THREADS,
@@ -55,10 +55,10 @@ static bool read_pixels(size_t *pixels, el_str text)
     uint64_t width, height = 1;
     if (!el_parse_unsigned((el_str){text.data, cross}, &width) ||
         (cross < text.size && !el_parse_unsigned(el_str_of(text.data + cross + 1), &height)) ||
-        width > EL_MOST_MAX_PIXELS || height > EL_MOST_MAX_PIXELS)
+        width > EL_MAX_PIXEL_LIMIT || height > EL_MAX_PIXEL_LIMIT)
         return false;
     *pixels = width * height;
-    return *pixels >= EL_LEAST_MAX_PIXELS && *pixels <= EL_MOST_MAX_PIXELS;
+    return *pixels >= EL_MIN_PIXEL_LIMIT && *pixels <= EL_MAX_PIXEL_LIMIT;
 }
 
 /* Reads a value as a number: a word's is its place in the list. */
@@ -76,7 +76,7 @@ static bool read_value(size_t *number, key k, el_str text)
     if (k != THREADS && k != CONCURRENCY)
         return el_is_listed(number, keys[k].values, text);
     uint64_t count;
-    if (!el_parse_unsigned(text, &count) || count < 1 || count > MOST_THREADS)
+    if (!el_parse_unsigned(text, &count) || count < 1 || count > MAX_THREADS)
         return false;
     *number = count;
     return true;

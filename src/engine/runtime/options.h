@@ -6,7 +6,7 @@
 #include "engine/kernels/matrix.h"
 #include "protocol/reply.h"
 
-enum { EL_LEAST_MAX_PIXELS = 1 << 10, EL_MOST_MAX_PIXELS = 1 << 24 };
+enum { EL_MIN_PIXEL_LIMIT = 1 << 10, EL_MAX_PIXEL_LIMIT = 1 << 24 };
 
 typedef struct {
     size_t threads; /* 0 for all that are available */

@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "engine/runtime/engine.h"
 
-enum { MOST_DRAWN_AHEAD = 32 << 20, MOST_BYTES_A_TOKEN = 32, USUAL_BYTES_A_TOKEN = 8 };
+enum { MAX_DRAWN_AHEAD = 32 << 20, MAX_BYTES_A_TOKEN = 32, USUAL_BYTES_A_TOKEN = 8 };
 
 typedef struct {
     el_plan *plan;
@@ -18,14 +18,14 @@ typedef struct {
 
 static bool blame(const preparation *p, size_t source)
 {
-    const el_shown *shown = &p->request->shown[source];
+    const el_media_item *item = &p->request->media[source];
     const el_error own = *p->err;
     if (own.status != ELIGO_ERR_MEDIA && own.status != ELIGO_ERR_TOO_LONG)
         return false;
-    el_blame(p->err, NULL, shown->field);
-    if (shown->medium->name) { /* which tells a person more */
+    el_blame(p->err, NULL, item->field);
+    if (item->medium->name) { /* which tells a person more */
         memcpy(p->err->message, own.message, sizeof own.message);
-        el_error_prefix(p->err, "%s", shown->medium->name);
+        el_error_prefix(p->err, "%s", item->medium->name);
     }
     return false;
 }
@@ -35,16 +35,16 @@ static el_media_rules rules_for(const preparation *p)
     el_media_rules rules = p->model->profile.media;
     const size_t most = p->request->max_pixels ? p->request->max_pixels : p->model->max_pixels;
     if (most) {
-        rules.most_pixels = most;
-        rules.least_pixels = el_min(rules.least_pixels, most);
-        rules.most_frame_pixels = el_min(rules.most_frame_pixels, most);
+        rules.max_pixels = most;
+        rules.min_pixels = el_min(rules.min_pixels, most);
+        rules.max_frame_pixels = el_min(rules.max_frame_pixels, most);
     }
     return rules;
 }
 
 static bool add_to_scene(const preparation *p, size_t source, const el_media_rules *rules)
 {
-    el_medium *medium = p->request->shown[source].medium;
+    el_medium *medium = p->request->media[source].medium;
     el_slots *slots = medium->kind == EL_VIDEO_FILE ? &p->model->runtime->decoding : NULL;
     if (slots && !el_slots_enter(slots, p->stop, p->err))
         return false;
@@ -59,14 +59,14 @@ static bool set_scene(const preparation *p)
     el_scene *scene = &p->plan->scene;
     if (!p->model->profile.tower) {
         *p->err = p->model->profile.blindness;
-        return el_blame(p->err, NULL, p->request->shown->field);
+        return el_blame(p->err, NULL, p->request->media->field);
     }
     const el_media_rules rules = rules_for(p);
-    for (size_t i = 0, counted = 0, tokens = 0; i < p->request->shown_count; i++) {
-        if (!rules.most_frames && el_medium_is_video(p->request->shown[i].medium))
+    for (size_t i = 0, counted = 0, tokens = 0; i < p->request->media_count; i++) {
+        if (!rules.max_frames && el_medium_is_video(p->request->media[i].medium))
             return el_fail(p->err, ELIGO_ERR_UNSUPPORTED,
                            "the model sees images, but no video; use d3 or Clef") ||
-                   el_blame(p->err, NULL, p->request->shown[i].field);
+                   el_blame(p->err, NULL, p->request->media[i].field);
         if (!add_to_scene(p, i, &rules))
             return blame(p, i);
         while (counted < scene->count)
@@ -142,7 +142,7 @@ static bool see_all(preparation *p)
     const el_scene *scene = &p->plan->scene;
     uint8_t **drawn = el_new(scene->count, sizeof *drawn);
     bool ok = drawn || el_fail_memory(p->err);
-    for (size_t i = 0, bytes = 0; ok && i < scene->count && bytes < MOST_DRAWN_AHEAD; i++) {
+    for (size_t i = 0, bytes = 0; ok && i < scene->count && bytes < MAX_DRAWN_AHEAD; i++) {
         ok = find_sight(p, i) || draw(p, i, &drawn[i]);
         bytes += drawn[i] ? 3 * scene->pictures[i].size.width * scene->pictures[i].size.height : 0;
     }
@@ -164,11 +164,11 @@ static bool check_text(const preparation *p)
     const el_request *request = &p->request->request;
     const size_t state = el_json_text_size(request->state, true), most = p->request->max_tokens;
     size_t total = state;
-    if (state / MOST_BYTES_A_TOKEN > p->plan->context)
+    if (state / MAX_BYTES_A_TOKEN > p->plan->context)
         return el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
                             "it has %zu bytes, which is over %d for each of the %zu tokens of the "
                             "model's context; shorten the state",
-                            state, MOST_BYTES_A_TOKEN, p->plan->context) ||
+                            state, MAX_BYTES_A_TOKEN, p->plan->context) ||
                el_blame(p->err, NULL, "state");
     for (const el_question *q = request->questions;
          most && q < request->questions + request->question_count; q++) {
@@ -203,12 +203,12 @@ bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *re
     preparation p = {plan, model, request, measures, stop, err};
     const double start = el_now();
     if (!el_plan_init(plan, &request->request, model->profile.context, err) || !check_text(&p) ||
-        (request->shown_count && !set_scene(&p)))
+        (request->media_count && !set_scene(&p)))
         return false;
     const double before_text = el_now();
     bool ok = el_profile_plan(plan, &model->profile, &request->request, err) && check_tokens(&p);
     measures[ELIGO_TOKENIZE_SECONDS] = el_now() - before_text;
-    if (ok && request->shown_count) {
+    if (ok && request->media_count) {
         ok = see_all(&p);
         measures[ELIGO_PICTURES] = (double)plan->scene.count;
         measures[ELIGO_MEDIA_SECONDS] =

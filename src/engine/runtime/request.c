@@ -45,7 +45,7 @@ void eligo_request_set_max_pixels(eligo_request *request, size_t pixels)
 {
     if (request)
         request->max_pixels =
-            pixels ? el_min(el_max(pixels, EL_LEAST_MAX_PIXELS), EL_MOST_MAX_PIXELS) : 0;
+            pixels ? el_min(el_max(pixels, EL_MIN_PIXEL_LIMIT), EL_MAX_PIXEL_LIMIT) : 0;
 }
 
 void eligo_request_set_max_tokens(eligo_request *request, size_t tokens)
@@ -74,20 +74,20 @@ eligo_status eligo_request_derive(eligo_request **request, const eligo_request *
     if (request)
         *request = NULL;
     if (made)
-        *made = (eligo_request){.shown = el_new(from->shown_count, sizeof(el_shown)),
+        *made = (eligo_request){.media = el_new(from->media_count, sizeof(el_media_item)),
                                 .max_pixels = from->max_pixels,
                                 .max_tokens = from->max_tokens,
                                 .deadline = HUGE_VAL,
                                 .parent = from};
     if (!((request && from && questions) || el_fail_null(&err)) ||
-        !((made && made->shown) || el_fail_memory(&err)) ||
+        !((made && made->media) || el_fail_memory(&err)) ||
         !el_questions_parse(&made->request, (el_str){questions, length}, &err)) {
         eligo_request_free(made);
         return el_error_export(&err, error);
     }
     made->request.state = from->request.state;
-    for (const el_shown *s = from->shown; made->shown_count < from->shown_count; s++)
-        made->shown[made->shown_count++] = (el_shown){el_medium_hold(s->medium), s->field};
+    for (const el_media_item *s = from->media; made->media_count < from->media_count; s++)
+        made->media[made->media_count++] = (el_media_item){el_medium_hold(s->medium), s->field};
     *request = made;
     return ELIGO_OK;
 }
@@ -111,9 +111,9 @@ void eligo_request_free(eligo_request *request)
 {
     if (!request)
         return;
-    for (size_t i = 0; i < request->shown_count; i++)
-        el_medium_release(request->shown[i].medium);
-    free(request->shown);
+    for (size_t i = 0; i < request->media_count; i++)
+        el_medium_release(request->media[i].medium);
+    free(request->media);
     el_request_free(&request->request);
     free(request);
 }

@@ -45,14 +45,14 @@ static bool put_request(el_buffer *out, const eligo_request *request, el_error *
     el_put(out, "{");
     el_put_member_json(out, el_str_of("state"), request->request.state);
     el_put_member_json(out, el_str_of("questions"), request->request.given_questions);
-    for (size_t i = 0; i < request->shown_count; i++) {
-        const bool video = el_medium_is_video(request->shown[i].medium);
-        if (!i || video != el_medium_is_video(request->shown[i - 1].medium))
+    for (size_t i = 0; i < request->media_count; i++) {
+        const bool video = el_medium_is_video(request->media[i].medium);
+        if (!i || video != el_medium_is_video(request->media[i - 1].medium))
             el_putf(out, "%s,\"%s\":[", i ? "]" : "", video ? "videos" : "images");
-        if (!put_medium(out, request->shown[i].medium, err))
+        if (!put_medium(out, request->media[i].medium, err))
             return false;
     }
-    el_put(out, request->shown_count ? "]}" : "}");
+    el_put(out, request->media_count ? "]}" : "}");
     return true;
 }
 

@@ -6,7 +6,7 @@
 #include "engine/runtime/engine.h"
 
 /* Products gain nothing from more rows, and every request in a pass waits for all of it. */
-enum { MOST_SHARED_ROWS = 1024 };
+enum { MAX_SHARED_ROWS = 1024 };
 
 typedef struct {
     const eligo_request *request;
@@ -80,7 +80,7 @@ static bool take_on(void *own, void *other)
 {
     session *s = own;
     const session *o = other;
-    if (o->model != s->model || s->rows + o->rows > MOST_SHARED_ROWS ||
+    if (o->model != s->model || s->rows + o->rows > MAX_SHARED_ROWS ||
         s->batch.count + o->batch.count > EL_BATCH_PROMPTS)
         return false;
     for (const el_batch_item *item = o->batch.items; item < o->batch.items + o->batch.count; item++)

@@ -4,7 +4,7 @@
 #include "base/system.h"
 #include "engine/runtime/engine.h"
 
-enum { LEAST_DECODERS = 4 };
+enum { MIN_DECODERS = 4 };
 
 const char *eligo_version(void)
 {
@@ -52,7 +52,7 @@ bool el_runtime_open(eligo_runtime **out, const el_settings *settings, el_error 
     const size_t threads = settings->threads ? settings->threads : el_available_cores();
     const bool started = el_pool_open(&runtime->pool, threads, err);
     el_turns_init(&runtime->turns, runtime->pool);
-    el_slots_init(&runtime->decoding, el_max(threads, LEAST_DECODERS));
+    el_slots_init(&runtime->decoding, el_max(threads, MIN_DECODERS));
     runtime->device = el_copy(el_str_of(settings->device));
     if (!started || !(runtime->device || el_fail_memory(err)) || !describe(runtime, err)) {
         eligo_runtime_close(runtime);

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { MOST_IDLE = 1024 }; /* so that a search stays short */
+enum { MAX_IDLE = 1024 }; /* so that a search stays short */
 
 typedef struct el_sight_entry {
     struct el_sight_entry *older;
@@ -26,7 +26,7 @@ void el_sights_destroy(el_sights *sights)
 /* Drops the idle entries that do not fit after the newer ones, and all of one owner's. */
 static void trim(el_sights *sights, const el_backend *closing)
 {
-    size_t room = sights->budget, places = MOST_IDLE;
+    size_t room = sights->budget, places = MAX_IDLE;
     for (entry **link = &sights->newest, *e; (e = *link);) {
         const bool fits = e->sight->bytes <= room && places;
         if (e->owner != closing && (e->users || fits)) {

@@ -7,7 +7,7 @@
 /* Work that stands still keeps its memory. With this ratio, that adds up to a third more at most.
  */
 static const double FAR_LESS = 0.25;
-static const double MOST_UNDISTURBED_SECONDS = 2;
+static const double MAX_UNDISTURBED_SECONDS = 2;
 static const double SECONDS_BETWEEN_CHECKS = 0.05; /* cancelling only sets a flag */
 
 void el_turns_init(el_turns *turns, el_pool *pool)
@@ -110,7 +110,7 @@ void el_turn_pause(el_turn *turn)
     el_pool_acquire(turns->pool);
     const double stood = el_now() - start;
     turn->waited += stood;
-    turn->undisturbed_until = el_now() + fmin(stood, MOST_UNDISTURBED_SECONDS);
+    turn->undisturbed_until = el_now() + fmin(stood, MAX_UNDISTURBED_SECONDS);
 }
 
 void el_turn_end(el_turn *turn)

@@ -7,7 +7,7 @@
 #include "engine/text/splitter.h"
 #include "engine/text/vocabulary.h"
 
-enum { MOST_WORDS = 64 };
+enum { MAX_WORDS = 64 };
 
 struct el_tokenizer {
     el_vocabulary vocabulary;
@@ -15,7 +15,7 @@ struct el_tokenizer {
     bool nfc;
     bool whole_pieces; /* a piece that is a token is taken without merging */
     /* Added tokens that are no markup but words, as "python" in LFM2. Text is cut at them first. */
-    int32_t words[MOST_WORDS];
+    int32_t words[MAX_WORDS];
     size_t word_count;
 };
 
@@ -59,7 +59,7 @@ static bool add_token(el_tokenizer *t, uint64_t id, el_str spelling, bool added,
     for (size_t i = 0; word && i < spelling.size; i++)
         word = (spelling.data[i] | 32) >= 'a' && (spelling.data[i] | 32) <= 'z';
     const bool fresh = id < t->vocabulary.id_limit && !t->vocabulary.tokens[id].size;
-    if (word && fresh && t->word_count == MOST_WORDS)
+    if (word && fresh && t->word_count == MAX_WORDS)
         return unsupported(err, "65th added word", spelling);
     if (word && fresh)
         t->words[t->word_count++] = (int32_t)id;

@@ -52,7 +52,7 @@ static bool add_other_parts(el_checkpoint *checkpoint, uint64_t have, uint64_t c
     char ending[64];
     const int size =
         snprintf(ending, sizeof ending, "-%05" PRIu64 "-of-%05" PRIu64 ".gguf", have + 1, count);
-    if (count > EL_MOST_SHARDS || !el_str_ends(given, ending))
+    if (count > EL_MAX_SHARDS || !el_str_ends(given, ending))
         return el_fail(err, ELIGO_ERR_FORMAT,
                        "%s: this is a part of a split model; to find the others, its name must end "
                        "in %s",

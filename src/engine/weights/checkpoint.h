@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "engine/kernels/types.h"
 
-enum { EL_MAX_RANK = 8, EL_MOST_SHARDS = 1000 };
+enum { EL_MAX_RANK = 8, EL_MAX_SHARDS = 1000 };
 
 typedef struct {
     el_str name;

@@ -83,7 +83,7 @@ static bool add_shards(el_checkpoint *checkpoint, const char *folder, const el_j
         if (found)
             continue;
         if (!name.size || strpbrk(name.data, "/\\") || strlen(name.data) != name.size ||
-            checkpoint->file_count == EL_MOST_SHARDS)
+            checkpoint->file_count == EL_MAX_SHARDS)
             return el_fail(err, ELIGO_ERR_FORMAT,
                            "%s: the index names \"%.*s\", which is not a file of this folder",
                            folder, EL_SHOW(name));

@@ -9,7 +9,7 @@
 enum { U8, I8, U16, I16, U32, I32, F32, BOOL, STRING, ARRAY, U64, I64, F64, VALUE_TYPES };
 
 /* The largest vocabularies take about a million values, and the largest models 2,000 tensors. */
-enum { MOST_VALUES = 1 << 24, MOST_TENSORS = 1 << 18, DEEPEST_ARRAY = 8 };
+enum { MAX_VALUES = 1 << 24, MAX_TENSORS = 1 << 18, DEEPEST_ARRAY = 8 };
 
 typedef struct {
     el_checkpoint *checkpoint;
@@ -93,7 +93,7 @@ static bool new_values(reader *r, uint64_t count, el_json **values)
     if (!need(r, count)) /* each takes at least a byte */
         return false;
     r->values += count;
-    if (r->values > MOST_VALUES)
+    if (r->values > MAX_VALUES)
         return corrupt(r, "the metadata holds more than 16 million values");
     *values = el_arena_new(&r->checkpoint->settings_arena, count, sizeof **values);
     return *values || el_fail_memory(r->err);
@@ -208,7 +208,7 @@ static bool read_header(reader *r, const el_json **metadata)
     if (version != 2 && version != 3)
         return el_fail(r->err, ELIGO_ERR_UNSUPPORTED,
                        "byte 4: GGUF version %" PRIu64 " is not supported, only 2 and 3", version);
-    if (tensors > MOST_TENSORS)
+    if (tensors > MAX_TENSORS)
         return el_fail(r->err, ELIGO_ERR_FORMAT,
                        "byte 8: a count of %" PRIu64 " tensors means that the file is corrupt",
                        tensors);

@@ -6,7 +6,7 @@
 
 static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
 {
-    const size_t orders = *(size_t *)node->own;
+    const size_t orders = *(size_t *)node->impl;
     (void)d, (void)err;
     el_put_member_count(out, "orders", orders);
     el_describe_over(out, node, (el_str){(char[]){'o', (char)orders}, 2});
@@ -15,35 +15,36 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
 
 static bool is_asked(const el_node *node, const el_question *q, size_t order)
 {
-    return order < el_order_count(q, *(size_t *)node->own) ||
+    return order < el_order_count(q, *(size_t *)node->impl) ||
            el_json_truthy(el_json_get(node->info, "joint"));
 }
 
-static eligo_request *reorder(const el_node *node, el_draft *d, size_t order,
+static eligo_request *reorder(const el_node *node, el_result_builder *d, size_t order,
                               const eligo_request *request)
 {
-    const size_t orders = *(size_t *)node->own;
+    const size_t orders = *(size_t *)node->impl;
     el_buffer questions = {0};
     bool any = false;
-    for (size_t i = 0; i < d->asked.question_count; i++)
-        any |= order < el_order_count(&d->asked.questions[i], orders);
+    for (size_t i = 0; i < d->questions.question_count; i++)
+        any |= order < el_order_count(&d->questions.questions[i], orders);
     if (!any)
         return NULL;
     el_put(&questions, "{");
-    for (size_t i = 0; i < d->asked.question_count; i++)
-        if (is_asked(node, &d->asked.questions[i], order))
-            el_put_question(&questions, &d->asked, i,
-                            el_order_start(&d->asked.questions[i], order, orders));
+    for (size_t i = 0; i < d->questions.question_count; i++)
+        if (is_asked(node, &d->questions.questions[i], order))
+            el_put_question(&questions, &d->questions, i,
+                            el_order_start(&d->questions.questions[i], order, orders));
     el_put(&questions, "}");
-    return el_draft_derive(d, request, &questions);
+    return el_result_builder_derive(d, request, &questions);
 }
 
-static void add_answers(const el_node *node, el_draft *d, size_t order, const eligo_result *result)
+static void add_answers(const el_node *node, el_result_builder *d, size_t order,
+                        const eligo_result *result)
 {
-    const size_t orders = *(size_t *)node->own;
-    el_draft_charge(d, result);
-    for (size_t i = 0, place = 0; i < d->asked.question_count; i++) {
-        const el_question *q = &d->asked.questions[i];
+    const size_t orders = *(size_t *)node->impl;
+    el_result_builder_charge(d, result);
+    for (size_t i = 0, place = 0; i < d->questions.question_count; i++) {
+        const el_question *q = &d->questions.questions[i];
         const double *p = eligo_result_probabilities(result, place, NULL);
         const size_t count = el_order_count(q, orders), start = el_order_start(q, order, orders);
         for (size_t k = 0; order < count && k < q->option_count; k++) {
@@ -51,7 +52,7 @@ static void add_answers(const el_node *node, el_draft *d, size_t order, const el
             *sum = fmin(1, *sum + p[k] / (double)count);
         }
         if (!order)
-            el_draft_note_stage(d, i, eligo_result_stage(result, place));
+            el_result_builder_note_stage(d, i, eligo_result_stage(result, place));
         place += is_asked(node, q, order);
     }
 }
@@ -61,13 +62,13 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
     el_node *inner = node->inner->node;
     el_round round;
     const bool ok = el_round_begin(&round, requests, count);
-    for (size_t order = 0; ok && order < *(size_t *)node->own; order++) {
+    for (size_t order = 0; ok && order < *(size_t *)node->impl; order++) {
         for (size_t i = 0; i < count; i++)
-            if (!round.drafts[i].failure)
-                el_round_add(&round, i, reorder(node, &round.drafts[i], order, requests[i]));
+            if (!round.builders[i].failure)
+                el_round_add(&round, i, reorder(node, &round.builders[i], order, requests[i]));
         inner->kind->run(inner, round.requests, round.count, round.results);
         for (size_t k = 0; k < round.count; k++) {
-            el_draft *d = &round.drafts[round.owners[k]];
+            el_result_builder *d = &round.builders[round.owners[k]];
             if (eligo_result_error(round.results[k])) {
                 d->failure = round.results[k];
                 round.results[k] = NULL;
@@ -86,7 +87,7 @@ el_node *el_average_node(eligo_decider *d, const char *name, el_node *inner, siz
     el_node *node = el_new_node(d, &kind, name, sizeof orders, 1);
     if (node) {
         node->inner->node = inner;
-        *(size_t *)node->own = orders;
+        *(size_t *)node->impl = orders;
     }
     return node;
 }

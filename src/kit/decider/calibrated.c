@@ -15,17 +15,17 @@ static const char marks[][12] = {"identity", "family", "readout"};
 
 static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
 {
-    const calibration *c = node->own;
+    const calibration *c = node->impl;
     const el_node *inner = node->inner->node;
     (void)d;
     for (size_t i = 0; i < EL_COUNT(marks); i++) {
-        const el_str own = el_json_str(el_json_get(inner->info, marks[i]));
-        if (c->made_for[i] && !el_str_is(own, c->made_for[i]))
+        const el_str impl = el_json_str(el_json_get(inner->info, marks[i]));
+        if (c->made_for[i] && !el_str_is(impl, c->made_for[i]))
             return el_fail(err, ELIGO_ERR_ARGUMENT,
                            "%s was made for %s with the %s %s, and %s has \"%s\"; run `eligo eval` "
                            "and `eligo calibrate` again",
                            c->path, c->made_for_name, marks[i], c->made_for[i], inner->name,
-                           own.data);
+                           impl.data);
     }
     el_put(out, ",\"temperatures\":{");
     const size_t start = out->size;
@@ -41,28 +41,28 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
 
 static void run(el_node *node, eligo_request *const *requests, size_t count, eligo_result **results)
 {
-    const calibration *c = node->own;
+    const calibration *c = node->impl;
     el_node *inner = node->inner->node;
     inner->kind->run(inner, requests, count, results);
     for (size_t r = 0; r < count; r++) {
-        el_draft d = {0};
+        el_result_builder d = {0};
         if (eligo_result_error(results[r]))
             continue;
-        if (el_draft_begin(&d, requests[r]))
-            el_draft_charge(&d, results[r]);
-        for (size_t i = 0; !d.failure && i < d.asked.question_count; i++) {
-            const el_question *q = &d.asked.questions[i];
+        if (el_result_builder_begin(&d, requests[r]))
+            el_result_builder_charge(&d, results[r]);
+        for (size_t i = 0; !d.failure && i < d.questions.question_count; i++) {
+            const el_question *q = &d.questions.questions[i];
             double *p = d.probabilities + q->first_option;
             memcpy(p, eligo_result_probabilities(results[r], i, NULL), q->option_count * sizeof *p);
             el_temper(p, q->option_count, c->temperatures[q->type]);
-            el_draft_note_stage(&d, i, eligo_result_stage(results[r], i));
+            el_result_builder_note_stage(&d, i, eligo_result_stage(results[r], i));
         }
         eligo_result_free(results[r]);
-        results[r] = el_draft_end(&d, node, requests[r]);
+        results[r] = el_result_builder_end(&d, node, requests[r]);
     }
 }
 
-static bool keep_text(const char **text, const el_outline *o, const el_json *object,
+static bool keep_text(const char **text, const el_config_file *o, const el_json *object,
                       const char *key, el_arena *arena)
 {
     const char *given = NULL;
@@ -72,13 +72,13 @@ static bool keep_text(const char **text, const el_outline *o, const el_json *obj
     return *text || !given || el_fail_memory(o->err);
 }
 
-static bool read_file(calibration *c, const el_outline *o, el_arena *arena)
+static bool read_file(calibration *c, const el_config_file *o, el_arena *arena)
 {
     const el_json *temperatures = el_json_get(o->root, "temperatures"),
                   *decider = el_json_get(o->root, "decider");
     if (!el_str_is(el_json_str(el_json_get(o->root, "format")), "eligo-calibration"))
-        return el_outline_fail(o, NULL,
-                               "this is no calibration file; `eligo calibrate` writes one");
+        return el_config_file_fail(o, NULL,
+                                   "this is no calibration file; `eligo calibrate` writes one");
     bool ok = el_check_version(o, o->root, VERSION) &&
               el_expect_keys(o, temperatures, "temperatures", "noul, choice, score") &&
               el_take_number(o, o->root, "threshold", 0, 1, &c->threshold) &&
@@ -95,13 +95,13 @@ el_node *el_calibrated_node(eligo_decider *d, const char *name, el_node *inner, 
 {
     static const el_node_kind kind = {"calibrated", describe, NULL, run};
     el_node *node = el_new_node(d, &kind, name, sizeof(calibration), 1);
-    el_outline file;
+    el_config_file file;
     if (!node)
         return NULL;
     node->inner->node = inner;
-    *(calibration *)node->own = (calibration){path, .made_for_name = "a decider", {1, 1, 1}, -1};
-    const bool ok = el_outline_open(&file, path, d->config.err) &&
-                    read_file(node->own, &file, &d->config.arena);
-    el_outline_close(&file);
+    *(calibration *)node->impl = (calibration){path, .made_for_name = "a decider", {1, 1, 1}, -1};
+    const bool ok = el_config_file_open(&file, path, d->config.err) &&
+                    read_file(node->impl, &file, &d->config.arena);
+    el_config_file_close(&file);
     return ok ? node : NULL;
 }

@@ -19,10 +19,10 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
 }
 
 /* Whether no stage so far has given an answer that stands. */
-static bool is_open(const el_node *node, const el_draft *d, size_t question,
+static bool is_open(const el_node *node, const el_result_builder *d, size_t question,
                     const size_t *answered_by)
 {
-    const el_question *q = &d->asked.questions[question];
+    const el_question *q = &d->questions.questions[question];
     const double *p = d->probabilities + q->first_option;
     return !answered_by[question] ||
            p[el_winner(p, q->option_count)] < node->inner[answered_by[question] - 1].threshold;
@@ -33,38 +33,38 @@ static bool is_joint(const el_stage *stage)
     return el_json_truthy(el_json_get(stage->node->info, "joint"));
 }
 
-static eligo_request *pass_on(const el_node *node, size_t stage, el_draft *d,
+static eligo_request *pass_on(const el_node *node, size_t stage, el_result_builder *d,
                               const size_t *answered_by, const eligo_request *request)
 {
     el_buffer questions = {0};
     bool any = false;
-    for (size_t i = 0; i < d->asked.question_count; i++)
+    for (size_t i = 0; i < d->questions.question_count; i++)
         any |= is_open(node, d, i, answered_by);
     if (!any)
         return NULL;
     el_put(&questions, "{");
-    for (size_t i = 0; i < d->asked.question_count; i++)
+    for (size_t i = 0; i < d->questions.question_count; i++)
         if (is_joint(&node->inner[stage]) || is_open(node, d, i, answered_by))
-            el_put_question(&questions, &d->asked, i, 0);
+            el_put_question(&questions, &d->questions, i, 0);
     el_put(&questions, "}");
-    eligo_request *derived = el_draft_derive(d, request, &questions);
+    eligo_request *derived = el_result_builder_derive(d, request, &questions);
     if (node->inner[stage].seconds > 0)
         eligo_request_set_deadline(derived, node->inner[stage].seconds);
     return derived;
 }
 
-static void take_answers(const el_node *node, size_t stage, el_draft *d, size_t *answered_by,
-                         const eligo_result *result)
+static void take_answers(const el_node *node, size_t stage, el_result_builder *d,
+                         size_t *answered_by, const eligo_result *result)
 {
-    el_draft_charge(d, result);
-    for (size_t i = 0, place = 0; i < d->asked.question_count; i++) {
+    el_result_builder_charge(d, result);
+    for (size_t i = 0, place = 0; i < d->questions.question_count; i++) {
         const bool open = is_open(node, d, i, answered_by);
         if (open) {
             size_t count;
             const double *p = eligo_result_probabilities(result, place, &count);
             const char *within = eligo_result_stage(result, place);
-            memcpy(d->probabilities + d->asked.questions[i].first_option, p, count * sizeof *p);
-            el_draft_note_stage(d, i, within ? within : node->inner[stage].node->name);
+            memcpy(d->probabilities + d->questions.questions[i].first_option, p, count * sizeof *p);
+            el_result_builder_note_stage(d, i, within ? within : node->inner[stage].node->name);
             answered_by[i] = stage + 1;
         }
         place += open || is_joint(&node->inner[stage]);
@@ -72,7 +72,7 @@ static void take_answers(const el_node *node, size_t stage, el_draft *d, size_t 
 }
 
 /* The request fails only if it is cancelled, or if no stage is left to answer it. */
-static void take_failure(const el_node *node, size_t stage, el_draft *d, bool answered,
+static void take_failure(const el_node *node, size_t stage, el_result_builder *d, bool answered,
                          eligo_result **result)
 {
     const eligo_error *error = eligo_result_error(*result);
@@ -82,10 +82,10 @@ static void take_failure(const el_node *node, size_t stage, el_draft *d, bool an
         return;
     }
     d->fallback =
-        el_arena_format(&d->asked.arena, "%s%s%s: %s", d->fallback ? d->fallback : "",
+        el_arena_format(&d->questions.arena, "%s%s%s: %s", d->fallback ? d->fallback : "",
                         d->fallback ? "; " : "", node->inner[stage].node->name, error->message);
     if (!d->fallback)
-        el_draft_fail(d, &(el_error)EL_OUT_OF_MEMORY);
+        el_result_builder_fail(d, &(el_error)EL_OUT_OF_MEMORY);
 }
 
 static void run_stage(const el_node *node, size_t stage, el_round *round, size_t **answered_by)
@@ -95,9 +95,9 @@ static void run_stage(const el_node *node, size_t stage, el_round *round, size_t
     for (size_t k = 0; k < round->count; k++) {
         const size_t i = round->owners[k];
         if (eligo_result_error(round->results[k]))
-            take_failure(node, stage, &round->drafts[i], *answered_by[i], &round->results[k]);
+            take_failure(node, stage, &round->builders[i], *answered_by[i], &round->results[k]);
         else
-            take_answers(node, stage, &round->drafts[i], answered_by[i], round->results[k]);
+            take_answers(node, stage, &round->builders[i], answered_by[i], round->results[k]);
     }
     el_round_clear(round);
 }
@@ -108,16 +108,17 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
     size_t **answered_by = el_new(count, sizeof *answered_by); /* each question's stage, from 1 */
     const bool ok = answered_by && el_round_begin(&round, requests, count);
     for (size_t i = 0; ok && i < count; i++) {
-        el_draft *d = &round.drafts[i];
-        answered_by[i] = el_arena_new(&d->asked.arena, d->asked.question_count, sizeof(size_t));
+        el_result_builder *d = &round.builders[i];
+        answered_by[i] =
+            el_arena_new(&d->questions.arena, d->questions.question_count, sizeof(size_t));
         if (!answered_by[i])
-            el_draft_fail(d, &(el_error)EL_OUT_OF_MEMORY);
+            el_result_builder_fail(d, &(el_error)EL_OUT_OF_MEMORY);
     }
     for (size_t stage = 0; ok && stage < node->inner_count; stage++) {
         for (size_t i = 0; i < count; i++) {
-            if (answered_by[i] && !round.drafts[i].failure)
+            if (answered_by[i] && !round.builders[i].failure)
                 el_round_add(&round, i,
-                             pass_on(node, stage, &round.drafts[i], answered_by[i], requests[i]));
+                             pass_on(node, stage, &round.builders[i], answered_by[i], requests[i]));
             /* A time limit is each request's own, so they cannot wait for one another. */
             if (round.count && (i + 1 == count || node->inner[stage].seconds > 0))
                 run_stage(node, stage, &round, answered_by);

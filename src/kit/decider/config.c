@@ -11,7 +11,7 @@ enum { VERSION = 1, LONGEST_SECONDS = 86400 };
 
 typedef struct {
     eligo_decider *d;
-    el_outline *o;
+    el_config_file *o;
     const el_json *entries;
     bool foreign;
     el_node **nodes; /* by entry */
@@ -23,7 +23,7 @@ static el_node *read_entry(const reader *r, size_t index);
 static el_node *or_blame(const reader *r, el_node *node, const el_json *value)
 {
     if (!node && r->o->err->status != ELIGO_ERR_MEMORY)
-        el_outline_blame(r->o, value);
+        el_config_file_blame(r->o, value);
     return node;
 }
 
@@ -74,9 +74,10 @@ static el_node *read_cascade(const reader *r, const char *name, const el_json *s
 {
     const size_t count = el_json_size(stages, EL_JSON_ARRAY);
     if (count < 2) {
-        (void)el_outline_fail(r->o, stages,
-                              "a cascade is a list of two or more stages, such as \"- {decider: "
-                              "d3-lite, threshold: 0.8}\"");
+        (void)el_config_file_fail(
+            r->o, stages,
+            "a cascade is a list of two or more stages, such as \"- {decider: "
+            "d3-lite, threshold: 0.8}\"");
         return NULL;
     }
     el_node *node = el_cascade_node(r->d, name, count);
@@ -87,8 +88,8 @@ static el_node *read_cascade(const reader *r, const char *name, const el_json *s
         if (!el_expect_keys(r->o, given, "a stage", "decider, threshold, timeout") ||
             (!last && !el_require(r->o, given, "threshold")) ||
             (last && el_json_get(given, "threshold") &&
-             !el_outline_fail(r->o, given,
-                              "the last stage's answers always stand; remove its threshold")) ||
+             !el_config_file_fail(r->o, given,
+                                  "the last stage's answers always stand; remove its threshold")) ||
             !el_take_number(r->o, given, "threshold", 0, 2, &stage->threshold) ||
             !el_take_number(r->o, given, "timeout", 0.001, LONGEST_SECONDS, &stage->seconds))
             return NULL;
@@ -136,7 +137,7 @@ static el_node *read_model(const reader *r, const char *name, const el_json *ent
 static el_node *read_base(const reader *r, const char *name, const el_json *entry)
 {
 #define WRAPPERS ", orders, calibration"
-    const el_outline *o = r->o;
+    const el_config_file *o = r->o;
     if (el_json_get(entry, "cascade"))
         return el_expect_keys(o, entry, name, "cascade" WRAPPERS)
                    ? read_cascade(r, name, el_json_get(entry, "cascade"))
@@ -211,8 +212,8 @@ static el_node *read_entry(const reader *r, size_t index)
     if (r->nodes[index])
         return r->nodes[index];
     if (r->begun[index]) {
-        (void)el_outline_fail(r->o, &r->entries->items[2 * index],
-                              "the decider \"%s\" is a part of itself", name);
+        (void)el_config_file_fail(r->o, &r->entries->items[2 * index],
+                                  "the decider \"%s\" is a part of itself", name);
         return NULL;
     }
     r->begun[index] = true;
@@ -223,12 +224,12 @@ static el_node *read_entry(const reader *r, size_t index)
 
 el_node *el_read_deciders(eligo_decider *d, const char *name)
 {
-    el_outline *o = &d->config;
+    el_config_file *o = &d->config;
     reader r = {d, o, el_config_deciders(o->root), el_is_vllm_config(o->root)};
     const size_t count = el_json_size(r.entries, EL_JSON_OBJECT);
     el_node *found = NULL;
-    r.nodes = el_outline_new(o, count, sizeof(el_node *));
-    r.begun = r.nodes ? el_outline_new(o, count, sizeof(bool)) : NULL;
+    r.nodes = el_config_file_new(o, count, sizeof(el_node *));
+    r.begun = r.nodes ? el_config_file_new(o, count, sizeof(bool)) : NULL;
     if (!r.begun || !el_expect(o, o->root, EL_JSON_OBJECT, "the file") ||
         !el_expect(o, r.entries, EL_JSON_OBJECT, "deciders") ||
         (!r.foreign && !el_check_version(o, o->root, VERSION)))

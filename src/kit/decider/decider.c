@@ -6,19 +6,19 @@
 bool el_set_option(el_node *node, const char *key, const char *value, el_error *err)
 {
     eligo_error *error = NULL;
-    return el_took(eligo_options_set(node->options, key, value, &error), &error, err);
+    return el_check(eligo_options_set(node->options, key, value, &error), &error, err);
 }
 
-el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *name, size_t own_size,
+el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *name, size_t impl_size,
                      size_t inner_count)
 {
-    el_node *node = el_outline_new(&d->config, 1, sizeof *node);
-    void *own = node ? el_outline_new(&d->config, 1, own_size) : NULL;
-    el_stage *inner = own ? el_outline_new(&d->config, inner_count, sizeof *inner) : NULL;
+    el_node *node = el_config_file_new(&d->config, 1, sizeof *node);
+    void *impl = node ? el_config_file_new(&d->config, 1, impl_size) : NULL;
+    el_stage *inner = impl ? el_config_file_new(&d->config, inner_count, sizeof *inner) : NULL;
     if (!inner)
         return NULL;
     *node = (el_node){kind,        name, eligo_options_new(d->options), inner,
-                      inner_count, own,  .earlier = d->newest};
+                      inner_count, impl, .earlier = d->newest};
     d->newest = node;
     return node->options || el_fail_memory(d->config.err) ? node : NULL;
 }
@@ -65,7 +65,7 @@ static bool read_tree(eligo_decider *d, const char *given, el_error *err)
                *calibration = eligo_options_get(d->options, "calibration");
     const char *alias = eligo_options_get(d->options, "name");
     d->config.err = err;
-    if (config && !el_outline_open(&d->config, config, err))
+    if (config && !el_config_file_open(&d->config, config, err))
         return false;
     const char *name = el_arena_copy(&d->config.arena, el_str_of(given));
     d->root = name || el_fail_memory(err) ? el_read_deciders(d, name) : NULL;
@@ -81,13 +81,13 @@ static eligo_status make(eligo_decider **decider, eligo_decider how, const char 
                          eligo_error **error)
 {
     el_error err;
-    eligo_hub *own = NULL;
+    eligo_hub *impl = NULL;
     fenv_t host;
     if (!how.hub) {
-        const eligo_status status = eligo_hub_open(&own, error);
+        const eligo_status status = eligo_hub_open(&impl, error);
         if (status != ELIGO_OK)
             return status;
-        how.hub = own;
+        how.hub = impl;
     }
     eligo_decider *d = el_new(1, sizeof *d);
     if (d)
@@ -97,7 +97,7 @@ static eligo_status make(eligo_decider **decider, eligo_decider how, const char 
                     read_tree(d, name, &err) && describe(d, d->root, &err) &&
                     (!d->runtime || load(d, d->root, &err));
     el_float_leave(&host);
-    eligo_hub_close(own);
+    eligo_hub_close(impl);
     if (!ok)
         eligo_decider_close(d);
     *decider = ok ? d : NULL;
@@ -215,6 +215,6 @@ void eligo_decider_close(eligo_decider *decider)
             node->kind->close(node);
         eligo_options_free(node->options);
     }
-    el_outline_close(&decider->config);
+    el_config_file_close(&decider->config);
     free(decider);
 }

@@ -3,7 +3,7 @@
 #ifndef EL_DECIDER_H
 #define EL_DECIDER_H
 
-#include "kit/common/outline.h"
+#include "kit/common/config_file.h"
 #include "kit/hub/hub.h"
 #include "protocol/reply.h"
 
@@ -32,7 +32,7 @@ struct el_node {
     eligo_options *options; /* the caller's, then its own, with its name */
     el_stage *inner;
     size_t inner_count;
-    void *own;
+    void *impl;
 
     const char *info_text; /* NULL until it is described */
     const el_json *info;
@@ -41,7 +41,7 @@ struct el_node {
 };
 
 struct eligo_decider {
-    el_outline config; /* whose arena holds the nodes, even if there is no file */
+    el_config_file config; /* whose arena holds the nodes, even if there is no file */
     el_node *root, *newest;
 
     /* While it is opened */
@@ -52,7 +52,7 @@ struct eligo_decider {
 };
 
 /* These give NULL on failure, with the error in d->config.err. `name` is NULL for a model's own. */
-el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *name, size_t own_size,
+el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *name, size_t impl_size,
                      size_t inner_count);
 el_node *el_model_node(eligo_decider *d, const char *name, const char *model);
 el_node *el_average_node(eligo_decider *d, const char *name, el_node *inner, size_t orders);
@@ -86,31 +86,33 @@ void el_describe_over(el_buffer *out, const el_node *node, el_str settings);
 
 /* An answer in the making. Zeroed, it can be ended. */
 typedef struct {
-    el_request asked; /* only its questions */
+    el_request questions; /* only its questions */
     double *probabilities;
     const char **stages; /* by question */
     const char *fallback;
     double measures[ELIGO_QUEUE_SECONDS + 1];
     eligo_result *failure; /* once it is set, the others count for nothing */
-} el_draft;
+} el_result_builder;
 
 /* On failure it sets d->failure. */
-bool el_draft_begin(el_draft *d, const eligo_request *request);
-void el_draft_fail(el_draft *d, const el_error *err);
+bool el_result_builder_begin(el_result_builder *d, const eligo_request *request);
+void el_result_builder_fail(el_result_builder *d, const el_error *err);
 
 /* Adds the measures of a result that was answered, and notes its fallback. */
-void el_draft_charge(el_draft *d, const eligo_result *result);
-void el_draft_note_stage(el_draft *d, size_t question, const char *stage);
+void el_result_builder_charge(el_result_builder *d, const eligo_result *result);
+void el_result_builder_note_stage(el_result_builder *d, size_t question, const char *stage);
 
 /* A request with other questions, which it frees. NULL on failure, which sets d->failure. */
-eligo_request *el_draft_derive(el_draft *d, const eligo_request *from, el_buffer *questions);
+eligo_request *el_result_builder_derive(el_result_builder *d, const eligo_request *from,
+                                        el_buffer *questions);
 
 /* Frees the draft, and gives its result. */
-eligo_result *el_draft_end(el_draft *d, const el_node *node, const eligo_request *request);
+eligo_result *el_result_builder_end(el_result_builder *d, const el_node *node,
+                                    const eligo_request *request);
 
 /* A draft for each request, and room for one round of requests to an inner node. */
 typedef struct {
-    el_draft *drafts;
+    el_result_builder *builders;
     size_t *owners; /* of the round's requests */
     eligo_request **requests;
     eligo_result **results;

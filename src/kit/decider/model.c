@@ -8,19 +8,19 @@ typedef struct {
 
 static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
 {
-    local *own = node->own;
+    local *impl = node->impl;
     eligo_options *given = node->options;
     eligo_error *error = NULL;
     char *json = NULL;
-    const bool ok = el_hub_resolve(&own->path, &node->options, d->hub, own->given, given, d->fetch,
-                                   &d->config.arena, err) &&
-                    el_took(eligo_describe(&json, own->path, node->options, &error), &error, err);
+    const bool ok = el_hub_resolve(&impl->path, &node->options, d->hub, impl->given, given,
+                                   d->fetch, &d->config.arena, err) &&
+                    el_check(eligo_describe(&json, impl->path, node->options, &error), &error, err);
     if (ok && d->runtime && !eligo_options_get(given, "readout") &&
         eligo_options_get(node->options, "readout"))
         el_hub_notice(d->hub,
                       "%s is a chat model, read by the options' names: it is shown no "
                       "descriptions, so the names must speak for themselves",
-                      own->given);
+                      impl->given);
     if (ok)
         el_put_str(out, (el_str){json + 1, strlen(json) - 2});
     eligo_string_free(json);
@@ -30,12 +30,12 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
 
 static bool load(el_node *node, eligo_decider *d, el_error *err)
 {
-    local *own = node->own;
+    local *impl = node->impl;
     eligo_error *error = NULL;
     const el_json *info;
-    if (!el_took(eligo_model_open_on(&own->model, d->runtime, own->path, node->options, &error),
-                 &error, err) ||
-        !el_json_parse(&info, &d->config.arena, el_str_of(eligo_model_info(own->model)),
+    if (!el_check(eligo_model_open_on(&impl->model, d->runtime, impl->path, node->options, &error),
+                  &error, err) ||
+        !el_json_parse(&info, &d->config.arena, el_str_of(eligo_model_info(impl->model)),
                        ELIGO_ERR_INTERNAL, err))
         return false;
     if (el_json_get(info, "device_note"))
@@ -64,13 +64,13 @@ static const el_node_kind kind = {NULL, describe, load, run, close_model};
 
 eligo_model *el_model_of(const el_node *node)
 {
-    return node->kind == &kind ? ((local *)node->own)->model : NULL;
+    return node->kind == &kind ? ((local *)node->impl)->model : NULL;
 }
 
 el_node *el_model_node(eligo_decider *d, const char *name, const char *model)
 {
     el_node *node = el_new_node(d, &kind, name, sizeof(local), 0);
     if (node)
-        ((local *)node->own)->given = model;
+        ((local *)node->impl)->given = model;
     return node;
 }

@@ -12,9 +12,9 @@
 enum {
     USUAL_CONCURRENCY = 4,
     USUAL_SECONDS = 600,
-    MOST_TRIES = 5,
+    MAX_TRIES = 5,
     LONGEST_PAUSE = 120,
-    MOST_REPLY_BYTES = 64 << 20
+    MAX_REPLY_BYTES = 64 << 20
 };
 
 typedef struct {
@@ -88,7 +88,7 @@ static bool try_once(call *c, el_str body)
         el_transfer_begin(t, c->server->endpoint, body, &c->err);
     while (ok && !t->ended)
         ok = el_transfer_wait(t, (el_stop){is_unwanted, c}, &c->err) &&
-             (t->body.size <= MOST_REPLY_BYTES ||
+             (t->body.size <= MAX_REPLY_BYTES ||
               el_fail(&c->err, ELIGO_ERR_FORMAT, "its reply is over 64 MiB"));
     if (!ok)
         return false;
@@ -103,15 +103,15 @@ static double pause_after(const el_transfer *t, int tries)
 {
     const long s = t->status;
     const char *milliseconds = el_transfer_reply_header(t, "retry-after-ms");
-    curl_off_t asked = 0;
+    curl_off_t questions = 0;
     uint64_t number;
-    if (tries == MOST_TRIES || !(t->broken || (t->ended && (s == 408 || s == 429 || s == 502 ||
-                                                            s == 503 || s == 504 || s == 529))))
+    if (tries == MAX_TRIES || !(t->broken || (t->ended && (s == 408 || s == 429 || s == 502 ||
+                                                           s == 503 || s == 504 || s == 529))))
         return -1;
     if (milliseconds && el_parse_unsigned(el_str_of(milliseconds), &number))
         return (double)number / 1000;
-    curl_easy_getinfo(t->curl, CURLINFO_RETRY_AFTER, &asked);
-    return asked > 0 ? (double)asked : 0.125 * (1 << tries);
+    curl_easy_getinfo(t->curl, CURLINFO_RETRY_AFTER, &questions);
+    return questions > 0 ? (double)questions : 0.125 * (1 << tries);
 }
 
 static bool send_request(call *c, el_str body)
@@ -134,18 +134,18 @@ static bool send_request(call *c, el_str body)
 
 static bool send_in_turn(remote *r, call *c, el_str body)
 {
-    size_t own = 0;
+    size_t impl = 0;
     if (!el_slots_enter(&r->slots, (el_stop){is_unwanted, c}, &c->err))
         return false;
     el_lock_take(&r->lock);
-    while (r->busy[own])
-        own++;
-    r->busy[own] = true;
+    while (r->busy[impl])
+        impl++;
+    r->busy[impl] = true;
     el_lock_drop(&r->lock);
-    c->transfer = &r->transfers[own];
+    c->transfer = &r->transfers[impl];
     const bool ok = send_request(c, body);
     el_lock_take(&r->lock);
-    r->busy[own] = false;
+    r->busy[impl] = false;
     el_lock_drop(&r->lock);
     el_slots_leave(&r->slots);
     return ok;
@@ -155,7 +155,7 @@ static bool put_body(el_buffer *body, call *c)
 {
     eligo_error *error = NULL;
     char *json;
-    if (!el_took(eligo_request_json(c->request, &json, &error), &error, &c->err))
+    if (!el_check(eligo_request_json(c->request, &json, &error), &error, &c->err))
         return false;
     el_put(body, "{");
     el_put_member_text(body, "model", c->server->settings.model);
@@ -177,28 +177,28 @@ static void explain_stop(call *c)
 
 static eligo_result *answer(const el_node *node, const eligo_request *request)
 {
-    remote *r = node->own;
+    remote *r = node->impl;
     call c = {r, request, HUGE_VAL};
-    el_draft d = {0};
+    el_result_builder d = {0};
     el_buffer body = {0};
     const double start = el_now();
-    if (el_draft_begin(&d, request)) {
+    if (el_result_builder_begin(&d, request)) {
         bool ok = put_body(&body, &c) && send_in_turn(r, &c, el_buffer_str(&body));
         const el_json *wrapped = el_json_get(c.reply, "result"),
                       *reply = wrapped ? wrapped : c.reply;
         uint64_t tokens;
-        ok = ok && el_read_reply(d.probabilities, &d.asked, reply, &c.err);
+        ok = ok && el_read_reply(d.probabilities, &d.questions, reply, &c.err);
         el_json_unsigned(el_json_get(el_json_get(reply, "usage"), "input_tokens"), &tokens);
         d.measures[ELIGO_INPUT_TOKENS] = (double)el_min(tokens, UINT32_MAX);
         d.measures[ELIGO_FORWARD_SECONDS] = el_now() - start;
         if (!ok && c.err.status == ELIGO_ERR_CANCELLED)
             explain_stop(&c);
         if (!ok && !el_fail_in(&c.err, "%s", r->settings.url))
-            el_draft_fail(&d, &c.err);
+            el_result_builder_fail(&d, &c.err);
     }
     el_buffer_free(&body);
     el_arena_free(&c.arena);
-    return el_draft_end(&d, node, request);
+    return el_result_builder_end(&d, node, request);
 }
 
 /* ---- The node ---- */
@@ -222,7 +222,7 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
 {
     work w = {node, requests, results, count};
     const size_t helpers =
-        el_min(el_max(count, 1), ((remote *)node->own)->settings.concurrency) - 1;
+        el_min(el_max(count, 1), ((remote *)node->impl)->settings.concurrency) - 1;
     el_thread *threads = el_new(helpers, sizeof *threads);
     for (size_t i = 0; threads && i < helpers; i++) /* one that cannot start only makes it slower */
         el_thread_start(&threads[i], answer_some, &w, &(el_error){0});
@@ -234,7 +234,7 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
 
 static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
 {
-    const remote *r = node->own;
+    const remote *r = node->impl;
     const uint64_t identity = el_hash(el_hash(EL_HASH_START, r->endpoint, strlen(r->endpoint) + 1),
                                       r->settings.model, strlen(r->settings.model));
     (void)d, (void)err;
@@ -250,12 +250,13 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
 
 static bool load(el_node *node, eligo_decider *d, el_error *err)
 {
-    remote *r = node->own;
+    remote *r = node->impl;
     if (!el_key_from(&r->key, r->settings.key_variable, &d->config.arena, err))
         return false;
-    r->transfers = el_outline_new(&d->config, r->settings.concurrency, sizeof *r->transfers);
-    r->busy =
-        r->transfers ? el_outline_new(&d->config, r->settings.concurrency, sizeof *r->busy) : NULL;
+    r->transfers = el_config_file_new(&d->config, r->settings.concurrency, sizeof *r->transfers);
+    r->busy = r->transfers
+                  ? el_config_file_new(&d->config, r->settings.concurrency, sizeof *r->busy)
+                  : NULL;
     if (r->busy) {
         el_slots_init(&r->slots, r->settings.concurrency);
         el_lock_init(&r->lock);
@@ -265,7 +266,7 @@ static bool load(el_node *node, eligo_decider *d, el_error *err)
 
 static void close_remote(el_node *node)
 {
-    remote *r = node->own;
+    remote *r = node->impl;
     if (!r->busy)
         return;
     for (size_t i = 0; i < r->settings.concurrency; i++)
@@ -327,6 +328,6 @@ el_node *el_remote_node(eligo_decider *d, const char *name, el_remote_settings s
     el_node *node = el_new_node(d, &kind, name ? name : settings.url, sizeof(remote), 0);
     if (!node)
         return NULL;
-    ((remote *)node->own)->settings = settings;
-    return settle(node->own, d->options, &d->config.arena, d->config.err) ? node : NULL;
+    ((remote *)node->impl)->settings = settings;
+    return settle(node->impl, d->options, &d->config.arena, d->config.err) ? node : NULL;
 }

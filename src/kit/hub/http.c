@@ -7,7 +7,7 @@
 #include "base/system.h"
 #include "kit/common/transfer.h"
 
-enum { MOST_REDIRECTS = 10, MOST_FAILURES = 4, CONNECT_SECONDS = 20, STALL_SECONDS = 120 };
+enum { MAX_REDIRECTS = 10, MAX_FAILURES = 4, CONNECT_SECONDS = 20, STALL_SECONDS = 120 };
 
 struct el_http {
     const eligo_hub *hub;
@@ -206,7 +206,7 @@ bool el_http_get(el_http *http, el_get *get, el_error *err)
         el_buffer_cut(&url, 0);
         el_put(&url, location);
         ok = el_buffer_ok(&url, err) &&
-             (hops <= MOST_REDIRECTS || el_fail(err, ELIGO_ERR_NETWORK, "too many redirects")) &&
+             (hops <= MAX_REDIRECTS || el_fail(err, ELIGO_ERR_NETWORK, "too many redirects")) &&
              get_once(http, url.data, err);
         location = NULL;
         curl_easy_getinfo(http->curl, CURLINFO_REDIRECT_URL, &location);
@@ -217,7 +217,7 @@ bool el_http_get(el_http *http, el_get *get, el_error *err)
 
 bool el_http_back_off(const el_get *get, int *failures)
 {
-    if (!get->transient || ++*failures == MOST_FAILURES)
+    if (!get->transient || ++*failures == MAX_FAILURES)
         return false;
     el_sleep(0.05 * (1 << 2 * *failures));
     return true;

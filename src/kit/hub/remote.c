@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 
-enum { LARGEST_PAGE = 64 << 20, MOST_PAGES = 100 };
+enum { LARGEST_PAGE = 64 << 20, MAX_PAGES = 100 };
 
 static bool take_page(el_get *get, el_str bytes, el_error *err)
 {
@@ -63,7 +63,7 @@ bool el_remote_files(el_repo_files *files, const char **commit, el_http *http, c
     el_putf(&url, "%s/api/models/%s/tree/%s?recursive=true", hub->endpoint, name->repository,
             *commit);
     for (int pages = 0; ok && (url.size || url.failed); pages++) {
-        ok = (pages < MOST_PAGES ||
+        ok = (pages < MAX_PAGES ||
               el_fail(err, ELIGO_ERR_NETWORK, "the list of files has over 100 pages")) &&
              get_page(&json, http, &url, arena, err);
         for (size_t i = 0; ok && i < el_json_size(json, EL_JSON_ARRAY); i++)

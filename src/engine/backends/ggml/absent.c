@@ -6,7 +6,7 @@ const char *el_ggml_version(void)
     return NULL;
 }
 
-size_t el_list_devices(el_device devices[EL_MOST_DEVICES])
+size_t el_list_devices(el_device devices[EL_MAX_DEVICES])
 {
     (void)devices;
     return 0;

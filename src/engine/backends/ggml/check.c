@@ -9,7 +9,7 @@
 enum { STEM = 61, TAIL = 7, WANTED = 7, SIDE = 96 };
 
 /* Of the rows' length. Beside integer weights, devices round the activations to 8 bits. */
-static double most_error(const gg_model *m)
+static double max_error(const gg_model *m)
 {
     struct ggml_context *c = m->weights.context;
     for (gg_tensor *t = ggml_get_first_tensor(c); t; t = ggml_get_next_tensor(c, t))
@@ -51,7 +51,7 @@ static bool agree(const float *ours, const float *wanted, size_t count, const gg
         apart += (double)(ours[i] - wanted[i]) * (ours[i] - wanted[i]);
         length += (double)wanted[i] * wanted[i];
     }
-    return sqrt(apart) <= most_error(m) * sqrt(length) ||
+    return sqrt(apart) <= max_error(m) * sqrt(length) ||
            el_fail(err, ELIGO_ERR_UNSUPPORTED,
                    "%s fails the self-check: its %s is %.0f%% off the CPU's; update its driver, or "
                    "set the device to cpu",

@@ -38,11 +38,11 @@ static bool is_software(const char *description)
     return false;
 }
 
-size_t el_list_devices(el_device devices[EL_MOST_DEVICES])
+size_t el_list_devices(el_device devices[EL_MAX_DEVICES])
 {
     size_t count = 0;
     load_once();
-    for (size_t i = 0; i < ggml_backend_dev_count() && count < EL_MOST_DEVICES; i++) {
+    for (size_t i = 0; i < ggml_backend_dev_count() && count < EL_MAX_DEVICES; i++) {
         ggml_backend_dev_t handle = ggml_backend_dev_get(i);
         const enum ggml_backend_dev_type type = ggml_backend_dev_type(handle);
         const bool cpu = type == GGML_BACKEND_DEVICE_TYPE_CPU;

@@ -34,11 +34,11 @@ typedef gg_tensor *mixer_fn(const layer *l, gg_segment *s);
 
 /* Each piece goes on from the one before, as a segment does from its parent. */
 static void mix_in_pieces(const layer *l, gg_rows *out, mixer_fn *mixer, gg_segment *s,
-                          size_t most_rows)
+                          size_t max_rows)
 {
     gg_segment piece = *s, before;
     for (; piece.row < s->row + s->count; piece.row += piece.count) {
-        piece.count = el_min(most_rows, s->row + s->count - piece.row);
+        piece.count = el_min(max_rows, s->row + s->count - piece.row);
         gg_add_rows(l->w, out, mixer(l, &piece));
         before = piece;
         piece.parent = &before;
@@ -46,14 +46,14 @@ static void mix_in_pieces(const layer *l, gg_rows *out, mixer_fn *mixer, gg_segm
     memcpy(s->carried, piece.carried, sizeof s->carried);
 }
 
-static gg_tensor *mix(const layer *l, mixer_fn *mixer, size_t most_rows)
+static gg_tensor *mix(const layer *l, mixer_fn *mixer, size_t max_rows)
 {
     gg_rows out = {0};
     for (gg_segment *s = l->layout->segments; s < l->layout->segments + l->layout->count; s++) {
         if (s->from)
             memcpy(s->carried, s->from->layers[l->index], sizeof s->carried);
         else
-            mix_in_pieces(l, &out, mixer, s, most_rows);
+            mix_in_pieces(l, &out, mixer, s, max_rows);
         for (size_t i = 0; s->keep && i < EL_COUNT(s->carried); i++)
             if (s->keep->layers[l->index][i])
                 gg_store(l->w, s->carried[i], s->keep->layers[l->index][i]);

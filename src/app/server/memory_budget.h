@@ -1,6 +1,6 @@
 /* Which memory a model's size counts against: the machine's, a GPU's, or both. */
-#ifndef SV_ROOM_H
-#define SV_ROOM_H
+#ifndef SV_MEMORY_BUDGET_H
+#define SV_MEMORY_BUDGET_H
 
 #include "base/json.h"
 
@@ -12,13 +12,13 @@ typedef struct {
     sv_bytes limit;
     size_t largest; /* model that goes to a GPU */
     bool shared;    /* the GPUs' memory is the machine's */
-} sv_room;
+} sv_memory_budget;
 
 /* The GPUs have what was free when the runtime was opened, with these options. */
-bool sv_room_of(sv_room *room, size_t memory_limit, const eligo_runtime *runtime,
-                const eligo_options *options, el_error *err);
+bool sv_memory_budget_of(sv_memory_budget *room, size_t memory_limit, const eligo_runtime *runtime,
+                         const eligo_options *options, el_error *err);
 
 /* `info` is that of eligo_decider_describe(). */
-sv_bytes sv_need_of(const sv_room *room, const el_json *info);
+sv_bytes sv_need_of(const sv_memory_budget *room, const el_json *info);
 
 #endif

@@ -1,13 +1,13 @@
 /* How a row becomes a request. */
-#ifndef TB_FORM_H
-#define TB_FORM_H
+#ifndef TB_ROW_MAPPING_H
+#define TB_ROW_MAPPING_H
 
 #include "app/commands/args.h"
 #include "app/table/table.h"
 #include "protocol/request.h"
 
 /* --columns, --image-column, --video-column and --delimiter. */
-extern const cli_flag tb_form_flags[];
+extern const cli_flag tb_row_mapping_flags[];
 
 typedef struct {
     el_buffer questions; /* empty if each row has its own */
@@ -19,15 +19,15 @@ typedef struct {
 
     /* If not NULL, says which columns are no part of the state. */
     bool (*is_aside)(const el_request *asked, el_str column);
-} tb_form;
+} tb_row_mapping;
 
 /* From those flags and the questions' own. Free it even after a failure. */
-bool tb_form_read(tb_form *form, const cli_args *args, el_error *err);
-void tb_form_free(tb_form *form);
+bool tb_row_mapping_read(tb_row_mapping *form, const cli_args *args, el_error *err);
+void tb_row_mapping_free(tb_row_mapping *form);
 
 /* Opens a table, and checks that it has the form's columns. Close it even after a failure. */
-bool tb_form_open(tb_table *table, const tb_form *form, const char *path, const char *output,
-                  el_error *err);
+bool tb_row_mapping_open(tb_table *table, const tb_row_mapping *form, const char *path,
+                         const char *output, el_error *err);
 
 /* A row as a request. Zeroed, it can be freed. */
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
 } tb_request;
 
 /* These fail with the row's own fault. Paths count from the table's folder. */
-bool tb_request_of_row(tb_request *out, const tb_form *form, const tb_table *table,
+bool tb_request_of_row(tb_request *out, const tb_row_mapping *form, const tb_table *table,
                        const tb_row *row, el_error *err);
 /* From a request in JSON, whose "images" and "videos" may be paths. `questions` stands for its own.
  */

@@ -1,11 +1,11 @@
-#include "app/table/form.h"
+#include "app/table/row_mapping.h"
 
 #include <string.h>
 
 #include "app/commands/ask_request.h"
 #include "app/table/names.h"
 
-const cli_flag tb_form_flags[] = {
+const cli_flag tb_row_mapping_flags[] = {
     {"columns", CLI_ONE_VALUE, "NAME[,NAME]", "those that make the state; by default all",
      .repeats = true},
     {"image-column", CLI_ONE_VALUE, "NAME", "one that holds a photo's path", .repeats = true},
@@ -13,7 +13,7 @@ const cli_flag tb_form_flags[] = {
     {"delimiter", CLI_ONE_VALUE, "CHARACTER", "between cells, or \"tab\"; by default it is found"},
     {NULL}};
 
-static bool add_columns(tb_form *f, const cli_args *args, const char *flag, el_error *err)
+static bool add_columns(tb_row_mapping *f, const cli_args *args, const char *flag, el_error *err)
 {
     const char *given;
     for (size_t i = 0; (given = cli_nth_value(args, flag, i)); i++) {
@@ -26,7 +26,7 @@ static bool add_columns(tb_form *f, const cli_args *args, const char *flag, el_e
     return true;
 }
 
-static bool read_questions(tb_form *f, const cli_args *args, el_error *err)
+static bool read_questions(tb_row_mapping *f, const cli_args *args, el_error *err)
 {
     cli_request request = {0};
     const bool ok = cli_read_request_flags(&request, args, err);
@@ -37,10 +37,10 @@ static bool read_questions(tb_form *f, const cli_args *args, el_error *err)
            el_questions_parse(&f->asked, el_buffer_str(&f->questions), err);
 }
 
-bool tb_form_read(tb_form *f, const cli_args *args, el_error *err)
+bool tb_row_mapping_read(tb_row_mapping *f, const cli_args *args, el_error *err)
 {
     const char *delimiter = cli_value(args, "delimiter");
-    *f = (tb_form){0};
+    *f = (tb_row_mapping){0};
     if (delimiter && (!strcmp(delimiter, "tab") || !strcmp(delimiter, "\\t")))
         delimiter = "\t";
     if (delimiter && (strlen(delimiter) != 1 || strchr("\"\r\n", *delimiter)))
@@ -54,7 +54,7 @@ bool tb_form_read(tb_form *f, const cli_args *args, el_error *err)
            (!cli_has_questions(args) || read_questions(f, args, err));
 }
 
-void tb_form_free(tb_form *f)
+void tb_row_mapping_free(tb_row_mapping *f)
 {
     el_buffer_free(&f->questions);
     el_request_free(&f->asked);
@@ -72,8 +72,8 @@ static bool refuse_column(const tb_table *t, el_str name, el_error *err)
     return false;
 }
 
-bool tb_form_open(tb_table *t, const tb_form *f, const char *path, const char *output,
-                  el_error *err)
+bool tb_row_mapping_open(tb_table *t, const tb_row_mapping *f, const char *path, const char *output,
+                         el_error *err)
 {
     if (!tb_open(t, path, (tb_hints){f->columns, f->count, f->delimiter, output}, err))
         return false;

@@ -1,20 +1,20 @@
-#include "kit/common/outline.h"
+#include "kit/common/config_file.h"
 
 #include <string.h>
 
 #include "base/encoding.h"
 #include "base/number.h"
 
-enum { MOST_BYTES = 16 << 20 };
+enum { MAX_BYTES = 16 << 20 };
 
-bool el_outline_open(el_outline *o, const char *path, el_error *err)
+bool el_config_file_open(el_config_file *o, const char *path, el_error *err)
 {
     el_buffer text = {0};
-    *o = (el_outline){.err = err};
+    *o = (el_config_file){.err = err};
     o->path = el_arena_copy(&o->arena, el_str_of(path));
     const bool ok =
-        (o->path || el_fail_memory(err)) && el_read_text(&text, path, MOST_BYTES, err) &&
-        (el_yaml_parse(&o->root, &o->arena, el_buffer_str(&text), MOST_BYTES, &o->marks, err) ||
+        (o->path || el_fail_memory(err)) && el_read_text(&text, path, MAX_BYTES, err) &&
+        (el_yaml_parse(&o->root, &o->arena, el_buffer_str(&text), MAX_BYTES, &o->marks, err) ||
          el_fail_in(err, "%s", path)) &&
         (o->root->type != EL_JSON_NULL ||
          el_fail(err, ELIGO_ERR_ARGUMENT, "%s: it is empty", path));
@@ -24,12 +24,12 @@ bool el_outline_open(el_outline *o, const char *path, el_error *err)
     return ok;
 }
 
-void el_outline_close(el_outline *o)
+void el_config_file_close(el_config_file *o)
 {
     el_arena_free(&o->arena);
 }
 
-bool el_outline_blame(const el_outline *o, const el_json *value)
+bool el_config_file_blame(const el_config_file *o, const el_json *value)
 {
     for (const el_yaml_mark *m = o->marks; value && m; m = m->earlier)
         if (m->content == value->text)
@@ -37,7 +37,7 @@ bool el_outline_blame(const el_outline *o, const el_json *value)
     return el_fail_in(o->err, "%s", o->path);
 }
 
-void *el_outline_new(el_outline *o, size_t count, size_t size)
+void *el_config_file_new(el_config_file *o, size_t count, size_t size)
 {
     void *array = el_arena_new(&o->arena, count, size);
     if (!array)
@@ -45,17 +45,18 @@ void *el_outline_new(el_outline *o, size_t count, size_t size)
     return array;
 }
 
-bool el_expect(const el_outline *o, const el_json *value, el_json_type type, const char *what)
+bool el_expect(const el_config_file *o, const el_json *value, el_json_type type, const char *what)
 {
     return el_json_is_nothing(value) || value->type == type ||
-           el_outline_fail(o, value, "%s must be %s, but is %s", what,
-                           type == EL_JSON_OBJECT  ? "a mapping, with lines like \"key: value\""
-                           : type == EL_JSON_ARRAY ? "a list, with a dash before each item"
-                                                   : "text",
-                           el_json_kind(value));
+           el_config_file_fail(o, value, "%s must be %s, but is %s", what,
+                               type == EL_JSON_OBJECT  ? "a mapping, with lines like \"key: value\""
+                               : type == EL_JSON_ARRAY ? "a list, with a dash before each item"
+                                                       : "text",
+                               el_json_kind(value));
 }
 
-bool el_refuse_name(const el_outline *o, const el_json *name, const char *what, const char *names)
+bool el_refuse_name(const el_config_file *o, const el_json *name, const char *what,
+                    const char *names)
 {
     const el_str typed = el_json_str(name);
     for (el_str rest = el_str_of(names); rest.size;) {
@@ -63,14 +64,14 @@ bool el_refuse_name(const el_outline *o, const el_json *name, const char *what, 
         char meant[128] = "";
         memcpy(meant, known.data, el_min(known.size, sizeof meant - 1));
         if (el_is_near(typed.data, meant) || el_str_is_nocase(typed, meant))
-            return el_outline_fail(o, name, "there is no %s \"%.*s\"; did you mean \"%s\"?", what,
-                                   EL_SHOW(typed), meant);
+            return el_config_file_fail(o, name, "there is no %s \"%.*s\"; did you mean \"%s\"?",
+                                       what, EL_SHOW(typed), meant);
     }
-    return el_outline_fail(o, name, "there is no %s \"%.*s\"%s%.600s", what, EL_SHOW(typed),
-                           *names ? ", only " : "", names);
+    return el_config_file_fail(o, name, "there is no %s \"%.*s\"%s%.600s", what, EL_SHOW(typed),
+                               *names ? ", only " : "", names);
 }
 
-const char *el_list_keys(el_outline *o, const el_json *object)
+const char *el_list_keys(el_config_file *o, const el_json *object)
 {
     el_buffer list = {0};
     for (size_t i = 0; i < el_json_size(object, EL_JSON_OBJECT); i++)
@@ -80,7 +81,8 @@ const char *el_list_keys(el_outline *o, const el_json *object)
     return kept ? kept : "";
 }
 
-bool el_expect_keys(const el_outline *o, const el_json *value, const char *what, const char *keys)
+bool el_expect_keys(const el_config_file *o, const el_json *value, const char *what,
+                    const char *keys)
 {
     if (!el_expect(o, value, EL_JSON_OBJECT, what))
         return false;
@@ -90,19 +92,20 @@ bool el_expect_keys(const el_outline *o, const el_json *value, const char *what,
     return true;
 }
 
-bool el_take_text(const el_outline *o, const el_json *object, const char *key, const char **text)
+bool el_take_text(const el_config_file *o, const el_json *object, const char *key,
+                  const char **text)
 {
     const el_json *value = el_json_get(object, key);
     if (el_json_is_nothing(value))
         return true;
     if (value->type < EL_JSON_INTEGER || value->type > EL_JSON_STRING || !*value->text)
-        return el_outline_fail(o, value, "%s must be text, but is %s", key,
-                               value->type == EL_JSON_STRING ? "empty" : el_json_kind(value));
+        return el_config_file_fail(o, value, "%s must be text, but is %s", key,
+                                   value->type == EL_JSON_STRING ? "empty" : el_json_kind(value));
     *text = value->text;
     return true;
 }
 
-bool el_take_number(const el_outline *o, const el_json *object, const char *key, double least,
+bool el_take_number(const el_config_file *o, const el_json *object, const char *key, double least,
                     double most, double *number)
 {
     const el_json *value = el_json_get(object, key);
@@ -113,12 +116,13 @@ bool el_take_number(const el_outline *o, const el_json *object, const char *key,
     el_put_double(&range, least);
     el_put(&range, " to ");
     el_put_double(&range, most);
-    (void)el_outline_fail(o, value, "%s must be a number from %s", key, el_buffer_str(&range).data);
+    (void)el_config_file_fail(o, value, "%s must be a number from %s", key,
+                              el_buffer_str(&range).data);
     el_buffer_free(&range);
     return false;
 }
 
-bool el_take_count(const el_outline *o, const el_json *object, const char *key, size_t most,
+bool el_take_count(const el_config_file *o, const el_json *object, const char *key, size_t most,
                    size_t *count)
 {
     const el_json *value = el_json_get(object, key);
@@ -126,36 +130,36 @@ bool el_take_count(const el_outline *o, const el_json *object, const char *key, 
     if (el_json_is_nothing(value))
         return true;
     if (!el_json_unsigned(value, &number) || number < 1 || number > most)
-        return el_outline_fail(o, value, "%s must be a whole number from 1 to %zu", key, most);
+        return el_config_file_fail(o, value, "%s must be a whole number from 1 to %zu", key, most);
     *count = number;
     return true;
 }
 
-bool el_take_flag(const el_outline *o, const el_json *object, const char *key, bool *flag)
+bool el_take_flag(const el_config_file *o, const el_json *object, const char *key, bool *flag)
 {
     const el_json *value = el_json_get(object, key);
     if (el_json_is_nothing(value))
         return true;
     *flag = value->type == EL_JSON_TRUE;
     return value->type <= EL_JSON_TRUE ||
-           el_outline_fail(o, value, "%s must be true or false", key);
+           el_config_file_fail(o, value, "%s must be true or false", key);
 }
 
-bool el_take_word(const el_outline *o, const el_json *object, const char *key, const char *words,
-                  size_t *index)
+bool el_take_word(const el_config_file *o, const el_json *object, const char *key,
+                  const char *words, size_t *index)
 {
     const el_json *value = el_json_get(object, key);
     return el_json_is_nothing(value) || el_is_listed(index, words, el_json_str(value)) ||
            (el_expect(o, value, EL_JSON_STRING, key) && el_refuse_name(o, value, key, words));
 }
 
-bool el_require(const el_outline *o, const el_json *object, const char *key)
+bool el_require(const el_config_file *o, const el_json *object, const char *key)
 {
     return !el_json_is_nothing(el_json_get(object, key)) ||
-           el_outline_fail(o, object, "\"%s\" is missing here", key);
+           el_config_file_fail(o, object, "\"%s\" is missing here", key);
 }
 
-bool el_check_version(const el_outline *o, const el_json *object, size_t latest)
+bool el_check_version(const el_config_file *o, const el_json *object, size_t latest)
 {
     const el_json *given = el_json_get(object, "version");
     uint64_t version;
@@ -163,7 +167,7 @@ bool el_check_version(const el_outline *o, const el_json *object, size_t latest)
            ((el_json_unsigned(given, &version) ||
              el_parse_unsigned(el_json_str(given), &version)) &&
             version >= 1 && version <= latest) ||
-           el_outline_fail(
+           el_config_file_fail(
                o, given,
                "this Eligo reads version %zu of this file; a later one needs a later Eligo",
                latest);

@@ -1,8 +1,8 @@
-#include "app/server/room.h"
+#include "app/server/memory_budget.h"
 
 #include "app/terminal/output.h"
 
-static void add_devices(sv_room *room, const el_json *runtime, el_str wanted)
+static void add_devices(sv_memory_budget *room, const el_json *runtime, el_str wanted)
 {
     const bool any = el_str_is_nocase(wanted, "auto") || el_str_is_nocase(wanted, "gpu");
     const el_json *d;
@@ -20,13 +20,13 @@ static void add_devices(sv_room *room, const el_json *runtime, el_str wanted)
     }
 }
 
-bool sv_room_of(sv_room *room, size_t memory_limit, const eligo_runtime *runtime,
-                const eligo_options *options, el_error *err)
+bool sv_memory_budget_of(sv_memory_budget *room, size_t memory_limit, const eligo_runtime *runtime,
+                         const eligo_options *options, el_error *err)
 {
     const char *wanted = eligo_options_get(options, "device");
     el_arena arena = {0};
     const el_json *info;
-    *room = (sv_room){{memory_limit}};
+    *room = (sv_memory_budget){{memory_limit}};
     const bool ok = el_json_parse(&info, &arena, el_str_of(eligo_runtime_info(runtime)),
                                   ELIGO_ERR_INTERNAL, err);
     if (ok)
@@ -35,7 +35,7 @@ bool sv_room_of(sv_room *room, size_t memory_limit, const eligo_runtime *runtime
     return ok;
 }
 
-sv_bytes sv_need_of(const sv_room *room, const el_json *info)
+sv_bytes sv_need_of(const sv_memory_budget *room, const el_json *info)
 {
     const size_t on_gpu = (size_t)cli_number(info, "gpu_bytes");
     if (on_gpu <= room->largest)

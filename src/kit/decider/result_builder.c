@@ -33,13 +33,13 @@ void el_describe_over(el_buffer *out, const el_node *node, el_str settings)
     const el_json *inputs = NULL;
     el_put(out, ",\"over\":[");
     for (size_t i = 0; i < node->inner_count; i++) {
-        const el_json *info = node->inner[i].node->info, *own = el_json_get(info, "inputs");
+        const el_json *info = node->inner[i].node->info, *impl = el_json_get(info, "inputs");
         for (size_t m = 0; m < EL_COUNT(marks); m++) {
             const el_str mark = el_json_str(el_json_get(info, marks[m]));
             identity = el_hash(identity, mark.data, mark.size + 1);
         }
         inputs =
-            el_json_size(own, EL_JSON_ARRAY) > el_json_size(inputs, EL_JSON_ARRAY) ? own : inputs;
+            el_json_size(impl, EL_JSON_ARRAY) > el_json_size(inputs, EL_JSON_ARRAY) ? impl : inputs;
         el_put_json_comma(out);
         el_put(out, node->inner[i].node->info_text);
     }
@@ -53,59 +53,61 @@ void el_describe_over(el_buffer *out, const el_node *node, el_str settings)
     put_sum(out, node, "file_bytes");
 }
 
-void el_draft_fail(el_draft *d, const el_error *err)
+void el_result_builder_fail(el_result_builder *d, const el_error *err)
 {
     if (!d->failure)
         d->failure = eligo_result_new_failure(err->status, err->message);
 }
 
-static bool took(el_draft *d, eligo_status status, eligo_error *const *error)
+static bool took(el_result_builder *d, eligo_status status, eligo_error *const *error)
 {
     if (status != ELIGO_OK)
-        el_draft_fail(d, *error);
+        el_result_builder_fail(d, *error);
     eligo_error_free(*error);
     return status == ELIGO_OK;
 }
 
-static void *kept(el_draft *d, void *made)
+static void *kept(el_result_builder *d, void *made)
 {
     if (!made)
-        el_draft_fail(d, &(el_error)EL_OUT_OF_MEMORY);
+        el_result_builder_fail(d, &(el_error)EL_OUT_OF_MEMORY);
     return made;
 }
 
-bool el_draft_begin(el_draft *d, const eligo_request *request)
+bool el_result_builder_begin(el_result_builder *d, const eligo_request *request)
 {
     eligo_error *error = NULL;
     el_error err;
     char *questions;
     if (!took(d, eligo_request_questions(request, &questions, &error), &error))
         return false;
-    if (!el_questions_parse(&d->asked, el_str_of(questions), &err))
-        el_draft_fail(d, &err);
+    if (!el_questions_parse(&d->questions, el_str_of(questions), &err))
+        el_result_builder_fail(d, &err);
     eligo_string_free(questions);
     d->probabilities =
-        kept(d, el_arena_new(&d->asked.arena, d->asked.option_count, sizeof(double)));
-    d->stages = kept(d, el_arena_new(&d->asked.arena, d->asked.question_count, sizeof(char *)));
+        kept(d, el_arena_new(&d->questions.arena, d->questions.option_count, sizeof(double)));
+    d->stages =
+        kept(d, el_arena_new(&d->questions.arena, d->questions.question_count, sizeof(char *)));
     return !d->failure;
 }
 
-void el_draft_charge(el_draft *d, const eligo_result *result)
+void el_result_builder_charge(el_result_builder *d, const eligo_result *result)
 {
     for (eligo_measure m = 0; m < EL_COUNT(d->measures); m++)
         d->measures[m] += eligo_result_measure(result, m);
     if (eligo_result_fallback(result) && !d->fallback)
         d->fallback =
-            kept(d, el_arena_copy(&d->asked.arena, el_str_of(eligo_result_fallback(result))));
+            kept(d, el_arena_copy(&d->questions.arena, el_str_of(eligo_result_fallback(result))));
 }
 
-void el_draft_note_stage(el_draft *d, size_t question, const char *stage)
+void el_result_builder_note_stage(el_result_builder *d, size_t question, const char *stage)
 {
     if (stage)
-        d->stages[question] = kept(d, el_arena_copy(&d->asked.arena, el_str_of(stage)));
+        d->stages[question] = kept(d, el_arena_copy(&d->questions.arena, el_str_of(stage)));
 }
 
-eligo_request *el_draft_derive(el_draft *d, const eligo_request *from, el_buffer *questions)
+eligo_request *el_result_builder_derive(el_result_builder *d, const eligo_request *from,
+                                        el_buffer *questions)
 {
     eligo_request *derived = NULL;
     eligo_error *error = NULL;
@@ -116,7 +118,8 @@ eligo_request *el_draft_derive(el_draft *d, const eligo_request *from, el_buffer
     return derived;
 }
 
-eligo_result *el_draft_end(el_draft *d, const el_node *node, const eligo_request *request)
+eligo_result *el_result_builder_end(el_result_builder *d, const el_node *node,
+                                    const eligo_request *request)
 {
     eligo_result *result = d->failure;
     if (!result) {
@@ -124,11 +127,11 @@ eligo_result *el_draft_end(el_draft *d, const el_node *node, const eligo_request
                                   (size_t)d->measures[ELIGO_INPUT_TOKENS], node->options);
         for (eligo_measure m = 0; m < EL_COUNT(d->measures); m++)
             eligo_result_set_measure(result, m, d->measures[m]);
-        for (size_t i = 0; i < d->asked.question_count; i++)
+        for (size_t i = 0; i < d->questions.question_count; i++)
             eligo_result_set_stage(result, i, d->stages[i]);
         eligo_result_set_fallback(result, d->fallback);
     }
-    el_request_free(&d->asked);
+    el_request_free(&d->questions);
     return result;
 }
 
@@ -137,10 +140,10 @@ bool el_round_begin(el_round *round, eligo_request *const *requests, size_t coun
     *round = (el_round){NULL, el_new(count, sizeof(size_t)), el_new(count, sizeof(eligo_request *)),
                         el_new(count, sizeof(eligo_result *))};
     if (round->owners && round->requests && round->results)
-        round->drafts = el_new(count, sizeof(el_draft));
-    for (size_t i = 0; round->drafts && i < count; i++)
-        el_draft_begin(&round->drafts[i], requests[i]);
-    return round->drafts;
+        round->builders = el_new(count, sizeof(el_result_builder));
+    for (size_t i = 0; round->builders && i < count; i++)
+        el_result_builder_begin(&round->builders[i], requests[i]);
+    return round->builders;
 }
 
 void el_round_add(el_round *round, size_t owner, eligo_request *derived)
@@ -163,9 +166,9 @@ void el_round_end(el_round *round, const el_node *node, eligo_request *const *re
                   size_t count, eligo_result **results)
 {
     for (size_t i = 0; i < count; i++)
-        results[i] = round->drafts ? el_draft_end(&round->drafts[i], node, requests[i])
-                                   : eligo_result_new_failure(ELIGO_ERR_MEMORY, "out of memory");
-    free(round->drafts);
+        results[i] = round->builders ? el_result_builder_end(&round->builders[i], node, requests[i])
+                                     : eligo_result_new_failure(ELIGO_ERR_MEMORY, "out of memory");
+    free(round->builders);
     free(round->owners);
     free(round->requests);
     free(round->results);

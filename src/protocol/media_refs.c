@@ -1,80 +1,80 @@
-#include "protocol/sent.h"
+#include "protocol/media_refs.h"
 
 #include <string.h>
 
-static bool read_text(el_sent *sent, el_str text, el_error *err)
+static bool read_text(el_media_ref *ref, el_str text, el_error *err)
 {
     const el_str start = {text.data, el_min(text.size, 256)};
     if (text.size >= 5 && el_str_is_nocase((el_str){text.data, 5}, "data:")) {
         const char *comma = memchr(start.data, ',', start.size);
         if (!comma || comma - text.data < 12 ||
             !el_str_is_nocase((el_str){comma - 7, 7}, ";base64"))
-            return el_refuse(err, NULL, sent->field,
+            return el_refuse(err, NULL, ref->field,
                              "a data URL must be in base64, as in data:image/png;base64,...");
         text = (el_str){comma + 1, text.size - (size_t)(comma + 1 - text.data)};
     } else if (el_str_contains(start, ".") || el_str_contains(start, ":")) {
         el_error_set(err, ELIGO_ERR_MEDIA,
                      "this is a URL or a path, and none is ever opened; give the file's content, "
                      "in base64 or as a data URL");
-        return el_blame(err, NULL, sent->field);
+        return el_blame(err, NULL, ref->field);
     }
-    sent->base64 = text;
+    ref->base64 = text;
     return true;
 }
 
-static bool read_file(el_sent *sent, const el_json *given, const char *field, el_error *err)
+static bool read_file(el_media_ref *ref, const el_json *given, const char *field, el_error *err)
 {
     static const char holders[][12] = {"url", "base64", "data_base64"};
-    *sent = (el_sent){field};
+    *ref = (el_media_ref){field};
     if (!field)
         return el_fail_memory(err);
     if (el_json_is(el_json_get(given, "part"), EL_JSON_STRING)) {
-        sent->part = el_json_get(given, "part")->text;
+        ref->part = el_json_get(given, "part")->text;
         return true;
     }
     for (size_t i = 0; i < EL_COUNT(holders); i++)
         if (el_json_is(el_json_get(given, holders[i]), EL_JSON_STRING))
-            return read_text(sent, el_json_str(el_json_get(given, holders[i])), err);
+            return read_text(ref, el_json_str(el_json_get(given, holders[i])), err);
     if (!el_json_is(given, EL_JSON_STRING))
         return el_refuse(err, NULL, field,
                          "must be a data URL, base64 text, or an object that holds one, but got %s",
                          el_json_kind(given));
-    return read_text(sent, el_json_str(given), err);
+    return read_text(ref, el_json_str(given), err);
 }
 
-static bool read_frames(el_request *request, el_sent *sent, const el_json *list, const char *field,
-                        el_error *err)
+static bool read_frames(el_request *request, el_media_ref *ref, const el_json *list,
+                        const char *field, el_error *err)
 {
     size_t total = list->count;
-    for (size_t i = 0; i < request->sent_count; i++)
-        total += request->sent[i].frame_count;
+    for (size_t i = 0; i < request->media_ref_count; i++)
+        total += request->media_refs[i].frame_count;
     if (total > EL_MAX_LISTED_FRAMES)
         return el_fail_over(err, ELIGO_ERR_MEDIA, EL_MAX_LISTED_FRAMES,
                             "a request's lists can hold %d frames", EL_MAX_LISTED_FRAMES) ||
                el_blame(err, NULL, field);
-    *sent = (el_sent){field, .frames = el_arena_new(&request->arena, list->count, sizeof *sent),
-                      .frame_count = list->count};
-    bool ok = sent->frames || el_fail_memory(err);
+    *ref = (el_media_ref){field, .frames = el_arena_new(&request->arena, list->count, sizeof *ref),
+                          .frame_count = list->count};
+    bool ok = ref->frames || el_fail_memory(err);
     for (size_t i = 0; ok && i < list->count; i++)
-        ok = read_file(&sent->frames[i], &list->items[i],
+        ok = read_file(&ref->frames[i], &list->items[i],
                        el_arena_format(&request->arena, "%s[%zu]", field, i), err);
     return ok;
 }
 
-bool el_add_sent(el_request *request, const el_json *given, const char *field, el_error *err)
+bool el_add_media_ref(el_request *request, const el_json *given, const char *field, el_error *err)
 {
-    el_sent sent;
-    if (!field ||
-        !el_reserve(&request->sent, &request->sent_capacity, request->sent_count + 1, sizeof sent))
+    el_media_ref ref;
+    if (!field || !el_reserve(&request->media_refs, &request->media_ref_capacity,
+                              request->media_ref_count + 1, sizeof ref))
         return el_fail_memory(err);
-    if (request->sent_count == EL_MAX_MEDIA)
+    if (request->media_ref_count == EL_MAX_MEDIA)
         return el_fail_over(err, ELIGO_ERR_MEDIA, EL_MAX_MEDIA,
                             "a request can hold %d photos and videos", EL_MAX_MEDIA) ||
                el_blame(err, NULL, field);
-    if (!(el_json_is(given, EL_JSON_ARRAY) ? read_frames(request, &sent, given, field, err)
-                                           : read_file(&sent, given, field, err)))
+    if (!(el_json_is(given, EL_JSON_ARRAY) ? read_frames(request, &ref, given, field, err)
+                                           : read_file(&ref, given, field, err)))
         return false;
-    request->sent[request->sent_count++] = sent;
+    request->media_refs[request->media_ref_count++] = ref;
     return true;
 }
 
@@ -82,10 +82,10 @@ static bool read_list(el_request *request, const el_json *root, const char *name
 {
     const el_json *list = el_json_get(root, name);
     if (!el_json_is(list, EL_JSON_ARRAY))
-        return el_json_is_nothing(list) || el_add_sent(request, list, name, err);
+        return el_json_is_nothing(list) || el_add_media_ref(request, list, name, err);
     for (size_t i = 0; i < list->count; i++)
-        if (!el_add_sent(request, &list->items[i],
-                         el_arena_format(&request->arena, "%s[%zu]", name, i), err))
+        if (!el_add_media_ref(request, &list->items[i],
+                              el_arena_format(&request->arena, "%s[%zu]", name, i), err))
             return false;
     return true;
 }
@@ -131,7 +131,7 @@ static bool lift_parts(el_request *request, el_json *message, const char *list, 
         if (field && sound)
             return el_fail(err, ELIGO_ERR_MEDIA, "audio is not supported") ||
                    el_blame(err, NULL, field);
-        if (!el_add_sent(request, el_json_get(&given->items[i], type.data), field, err))
+        if (!el_add_media_ref(request, el_json_get(&given->items[i], type.data), field, err))
             return false;
     }
     return true;
@@ -162,7 +162,7 @@ static bool read_chat(el_request *request, el_error *err)
     return true;
 }
 
-bool el_read_sent(el_request *request, const el_json *root, el_error *err)
+bool el_read_media_refs(el_request *request, const el_json *root, el_error *err)
 {
     return read_list(request, root, "files", err) && read_list(request, root, "images", err) &&
            read_chat(request, err) && read_list(request, root, "videos", err);
