@@ -1,4 +1,4 @@
-add_executable(test_kernels unit/test_kernels.c unit/kernel_products.c unit/kernel_mixers.c)
+add_executable(test_kernels unit/test_kernels.c unit/kernel_matmul.c unit/kernel_mixers.c)
 target_link_libraries(test_kernels PRIVATE ${tested_kernels} m)
 foreach(isa scalar avx2 avxvnni avx512 neon)
   add_test(NAME kernels_${isa} COMMAND test_kernels ${isa})

@@ -9,9 +9,9 @@ static void check_prompts(const el_request *request)
     el_buffer text = {0};
     size_t marks = 0;
     el_d3_codes_init(&codes);
-    el_d3_put_stem(&text, request, true);
+    el_d3_put_shared_prefix(&text, request, true);
     for (size_t i = 0; i < request->question_count; i++)
-        el_d3_put_tail(&text, &request->questions[i], &codes);
+        el_d3_put_suffix(&text, &request->questions[i], &codes);
     for (size_t at = 0; at < text.size; at++)
         marks += text.data[at] == EL_MARK[0];
     require(marks == 8 * request->question_count);

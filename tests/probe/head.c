@@ -42,16 +42,17 @@ void probe_head(probe *p)
     el_checkpoint checkpoint;
     eligo_runtime *runtime;
     el_request request;
-    el_plan plan = {.stem = {el_arena_new(&p->arena, ids->count, sizeof(int32_t)), ids->count},
-                    .prompts = &(el_prompt){.want = ids->count}};
+    el_plan plan = {
+        .shared_prefix = {el_arena_new(&p->arena, ids->count, sizeof(int32_t)), ids->count},
+        .prompts = &(el_prompt){.want = ids->count}};
     float *rows = el_arena_new(&p->arena, ids->count * head.hidden, sizeof *rows);
     read_questions(&request, &plan, p, el_json_get(given, "questions"));
     double *logits = el_arena_new(&p->arena, request.option_count, sizeof *logits), value;
-    need(p, plan.stem.ids && rows && logits &&
+    need(p, plan.shared_prefix.ids && rows && logits &&
                 el_checkpoint_open(&checkpoint, p->path, NULL, &p->err) &&
                 eligo_runtime_open(&runtime, p->options, NULL) == ELIGO_OK);
     for (size_t t = 0; t < ids->count; t++) {
-        plan.stem.ids[t] = el_json_double(&ids->items[t], &value) ? (int32_t)value : 0;
+        plan.shared_prefix.ids[t] = el_json_double(&ids->items[t], &value) ? (int32_t)value : 0;
         for (size_t i = 0; i < head.hidden; i++)
             rows[t * head.hidden + i] =
                 el_json_double(el_json_at(&x->items[t], i), &value) ? (float)value : 0;
@@ -86,7 +87,7 @@ void probe_answer(probe *p)
         double logits[EL_MAX_OPTIONS];
         for (size_t k = 0; k < q->option_count; k++)
             need(p, el_json_double(el_json_at(given, q->first_option + k), &logits[k]));
-        need(p, el_answer(&(el_reading){&plan, &model->profile}, q, logits, &p->err));
+        need(p, el_answer(&(el_readout_context){&plan, &model->spec}, q, logits, &p->err));
     }
     need(p,
          el_result_fill(result, r, &(el_reply){model->name, plan.probabilities, plan.input_tokens},

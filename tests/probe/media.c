@@ -9,13 +9,13 @@
 static void write_picture(probe *p, const el_picture *picture, FILE *rgb, FILE *patches)
 {
     enum { PLANE = EL_PATCH_VALUES / 3 };
-    uint8_t *drawn;
-    need(p, el_picture_draw(&drawn, picture, NULL, (el_stop){0}, &p->err));
-    const el_pixels pixels = {drawn, picture->size.width, picture->size.height,
+    uint8_t *decoded;
+    need(p, el_picture_decode_and_resize(&decoded, picture, NULL, (el_stop){0}, &p->err));
+    const el_pixels pixels = {decoded, picture->size.width, picture->size.height,
                               el_picture_is_still(picture)};
     const size_t bytes = 3 * pixels.width * pixels.height;
     for (size_t frame = 0; frame <= picture->in_video; frame++)
-        fwrite(drawn + (pixels.still ? 0 : frame * bytes), 1, bytes, rgb);
+        fwrite(decoded + (pixels.still ? 0 : frame * bytes), 1, bytes, rgb);
     for (size_t patch = 0; patches && patch < el_patch_count(&pixels); patch++) {
         float frames[2][EL_PATCH_VALUES];
         el_cut_patch(frames[0], &pixels, 0, patch);
@@ -23,7 +23,7 @@ static void write_picture(probe *p, const el_picture *picture, FILE *rgb, FILE *
         for (size_t plane = 0; plane < 6; plane++) /* by channel, and then by frame */
             fwrite(frames[plane % 2] + plane / 2 * PLANE, sizeof(float), PLANE, patches);
     }
-    free(drawn);
+    free(decoded);
 }
 
 /* The size and time of a request's pictures. Their pixels go to the file "rgb", and their patches
@@ -35,26 +35,26 @@ void probe_draw(probe *p)
         FILE *rgb = fopen(el_json_str(el_json_get(given, "rgb")).data, "wb");
         FILE *patches = fopen(el_json_str(el_json_get(given, "patches")).data, "wb");
         eligo_request *request = line_request(p, line);
-        el_scene scene = {0};
-        need(p, request && el_scene_add(&scene, request->media->medium, 0, el_d3_family()->media(),
-                                        (el_stop){0}, &p->err));
+        el_image_list images = {0};
+        need(p, request && el_image_list_add(&images, request->media->medium, 0,
+                                             el_d3_family()->media(), (el_stop){0}, &p->err));
         el_put(&p->out, "{");
-        el_put_member_count(&p->out, "width", scene.pictures->size.width);
-        el_put_member_count(&p->out, "height", scene.pictures->size.height);
-        el_put_member_count(&p->out, "tokens", el_tokens_of(scene.pictures->size));
+        el_put_member_count(&p->out, "width", images.pictures->size.width);
+        el_put_member_count(&p->out, "height", images.pictures->size.height);
+        el_put_member_count(&p->out, "tokens", el_tokens_of(images.pictures->size));
         el_put(&p->out, ",\"times\":[");
-        for (size_t i = 0; i < scene.count; i++) {
+        for (size_t i = 0; i < images.count; i++) {
             el_put_json_comma(&p->out);
-            el_put_tenths(&p->out, scene.pictures[i].seconds);
+            el_put_tenths(&p->out, images.pictures[i].seconds);
             if (rgb)
-                write_picture(p, &scene.pictures[i], rgb, patches);
+                write_picture(p, &images.pictures[i], rgb, patches);
         }
         el_put(&p->out, "]}\n");
         if (rgb)
             fclose(rgb);
         if (patches)
             fclose(patches);
-        el_scene_free(&scene);
+        el_image_list_free(&images);
         eligo_request_free(request);
     }
 }

@@ -1,5 +1,5 @@
 /* A bare backbone and its tower, with no family or tokenizer. */
-#include "engine/backends/sight.h"
+#include "engine/backends/embedding.h"
 #include "engine/families/family.h"
 #include "probe.h"
 
@@ -12,26 +12,26 @@ typedef struct {
     el_plan plan; /* for its scene and grids */
 } network;
 
-static void set_scene(probe *p, network *n, size_t line)
+static void list_images(probe *p, network *n, size_t line)
 {
     eligo_request *request = line_request(p, line);
     need(p, request);
     for (size_t i = 0; i < request->media_count; i++)
-        need(p, el_scene_add(&n->plan.scene, request->media[i].medium, i, el_d3_family()->media(),
-                             (el_stop){0}, &p->err));
+        need(p, el_image_list_add(&n->plan.images, request->media[i].medium, i,
+                                  el_d3_family()->media(), (el_stop){0}, &p->err));
     eligo_request_free(request);
 }
 
-static el_sight *see(probe *p, const network *n, const el_picture *picture)
+static el_image_embedding *encode_image(probe *p, const network *n, const el_picture *picture)
 {
     uint8_t *rgb;
-    el_sight *sight;
-    need(p, el_picture_draw(&rgb, picture, NULL, (el_stop){0}, &p->err));
+    el_image_embedding *embedding;
+    need(p, el_picture_decode_and_resize(&rgb, picture, NULL, (el_stop){0}, &p->err));
     const el_pixels pixels = {rgb, picture->size.width, picture->size.height,
                               el_picture_is_still(picture)};
-    need(p, n->backend->see(n->backend, &sight, &pixels, (el_stop){0}, &p->err));
+    need(p, n->backend->encode_image(n->backend, &embedding, &pixels, (el_stop){0}, &p->err));
     free(rgb);
-    return sight;
+    return embedding;
 }
 
 /* The ids of pads stand for the pictures' tokens. */
@@ -40,15 +40,15 @@ static void lay_out(probe *p, network *n, const el_json *listed)
     const size_t image = count_of(n->checkpoint.settings, "image_token_id");
     const size_t video = count_of(n->checkpoint.settings, "video_token_id");
     el_plan *plan = &n->plan;
-    while (plan->stem.count < listed->count) {
+    while (plan->shared_prefix.count < listed->count) {
         uint64_t id;
-        el_json_unsigned(&listed->items[plan->stem.count], &id);
+        el_json_unsigned(&listed->items[plan->shared_prefix.count], &id);
         need(p, id == image || id == video
                     ? el_plan_add_grid(plan, &p->err)
-                    : el_tokens_append(&plan->stem, &(int32_t){(int32_t)id}, 1, &p->err));
+                    : el_tokens_append(&plan->shared_prefix, &(int32_t){(int32_t)id}, 1, &p->err));
     }
     for (size_t i = 0; i < plan->grids.count; i++)
-        plan->grids.items[i].sight = see(p, n, &plan->scene.pictures[i]);
+        plan->grids.items[i].embedding = encode_image(p, n, &plan->images.pictures[i]);
 }
 
 static void run_prompt(probe *p, network *n, const el_json *given)
@@ -56,25 +56,26 @@ static void run_prompt(probe *p, network *n, const el_json *given)
     const size_t width = n->backbone.width, block = count_of(given, "state_tokens");
     float *hidden = el_arena_new(&p->arena, width, sizeof *hidden);
     lay_out(p, n, el_json_get(given, "input_ids"));
-    const el_tokens *ids = &n->plan.stem;
+    const el_tokens *ids = &n->plan.shared_prefix;
     el_span spans[] = {{ids->ids, block, EL_NO_PARENT, .grids = n->plan.grids},
                        {ids->ids + block, ids->count - block, block ? 0 : EL_NO_PARENT, NULL, 1,
                         hidden, .grids = n->plan.grids}};
     need(p, n->backend->run(n->backend, &(el_pass){spans + !block, block ? 2 : 1}, &p->err));
     put_floats(&p->out, hidden, width);
     for (size_t i = 0; i < n->plan.grids.count; i++)
-        n->plan.grids.items[i].sight->free((el_sight *)n->plan.grids.items[i].sight);
+        n->plan.grids.items[i].embedding->free(
+            (el_image_embedding *)n->plan.grids.items[i].embedding);
 }
 
-static void put_sights(probe *p, network *n, const el_json *given)
+static void put_embeddings(probe *p, network *n, const el_json *given)
 {
     (void)given;
     el_put(&p->out, "[");
-    for (size_t i = 0; i < n->plan.scene.count; i++) {
-        el_sight *sight = see(p, n, &n->plan.scene.pictures[i]);
+    for (size_t i = 0; i < n->plan.images.count; i++) {
+        el_image_embedding *embedding = encode_image(p, n, &n->plan.images.pictures[i]);
         el_put_json_comma(&p->out);
-        put_floats(&p->out, el_sight_rows(sight), sight->bytes / sizeof(float));
-        sight->free(sight);
+        put_floats(&p->out, el_image_embedding_rows(embedding), embedding->bytes / sizeof(float));
+        embedding->free(embedding);
     }
     el_put(&p->out, "]");
 }
@@ -82,7 +83,7 @@ static void put_sights(probe *p, network *n, const el_json *given)
 static void for_each_line(probe *p, void (*work)(probe *, network *, const el_json *))
 {
     const el_settings settings = el_settings_of(p->options);
-    const char *projector = settings.profile.projector;
+    const char *projector = settings.spec.projector;
     network *n = el_arena_new(&p->arena, 1, sizeof *n);
     need(p, el_checkpoint_open(&n->checkpoint, p->path, NULL, &p->err) &&
                 el_backbone_read_settings(&n->backbone, &n->checkpoint, &p->err) &&
@@ -105,7 +106,7 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
                                 &n->runtime->meter, &p->err));
         el_buffer_free(&info);
         if (el_json_get(given, "questions"))
-            set_scene(p, n, i);
+            list_images(p, n, i);
         work(p, n, given);
         el_put(&p->out, "\n");
         el_plan_free(&n->plan);
@@ -126,7 +127,7 @@ void probe_forward(probe *p)
 }
 
 /* The tower's rows for each picture of a request. */
-void probe_see(probe *p)
+void probe_encode_images(probe *p)
 {
-    for_each_line(p, put_sights);
+    for_each_line(p, put_embeddings);
 }

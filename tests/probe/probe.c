@@ -166,26 +166,26 @@ static void split(probe *p)
     el_splitter_close(splitter);
 }
 
-static void load_profile(probe *p, el_profile *profile)
+static void load_spec(probe *p, el_model_spec *spec)
 {
-    need(p, el_profile_open(profile, p->path, el_settings_of(p->options).profile, &p->err) &&
-                el_profile_load(profile, &p->err));
+    need(p, el_model_spec_open(spec, p->path, el_settings_of(p->options).spec, &p->err) &&
+                el_model_spec_load(spec, &p->err));
 }
 
 static void tokenize(probe *p)
 {
-    el_profile profile;
-    load_profile(p, &profile);
+    el_model_spec spec;
+    load_spec(p, &spec);
     for (size_t i = 0; i < p->line_count; i++) {
         el_tokens tokens = {0};
-        need(p, el_tokenize(profile.tokenizer, el_json_str(line_json(p, i)), &tokens, &p->err));
+        need(p, el_tokenize(spec.tokenizer, el_json_str(line_json(p, i)), &tokens, &p->err));
         el_put(&p->out, "[");
         for (size_t t = 0; t < tokens.count; t++)
             el_putf(&p->out, "%s%d", t ? "," : "", tokens.ids[t]);
         el_put(&p->out, "]\n");
         free(tokens.ids);
     }
-    el_profile_close(&profile);
+    el_model_spec_close(&spec);
 }
 
 /* d3's prompt for a request's first question. Its marks around control tokens become U+FFFD. */
@@ -197,9 +197,9 @@ static void prompt(probe *p)
         el_request request;
         el_buffer text = {0};
         need(p, el_request_parse(&request, p->lines[i], false, &p->err));
-        el_d3_put_head(&text);
-        el_d3_put_stem(&text, &request, false);
-        el_d3_put_tail(&text, request.questions, &codes);
+        el_d3_put_system_prefix(&text);
+        el_d3_put_shared_prefix(&text, &request, false);
+        el_d3_put_suffix(&text, request.questions, &codes);
         el_put_json_string(&p->out, el_buffer_str(&text));
         el_put(&p->out, "\n");
         el_buffer_free(&text);
@@ -274,11 +274,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(probe *);
-    } commands[] = {{"ask", ask},         {"ask-together", ask_together}, {"respell", respell},
-                    {"split", split},     {"tokenize", tokenize},         {"prompt", prompt},
-                    {"plan", plan},       {"forward", probe_forward},     {"see", probe_see},
-                    {"draw", probe_draw}, {"choose", probe_choose},       {"decode", decode},
-                    {"head", probe_head}, {"answer", probe_answer}};
+    } commands[] = {
+        {"ask", ask},         {"ask-together", ask_together}, {"respell", respell},
+        {"split", split},     {"tokenize", tokenize},         {"prompt", prompt},
+        {"plan", plan},       {"forward", probe_forward},     {"see", probe_encode_images},
+        {"draw", probe_draw}, {"choose", probe_choose},       {"decode", decode},
+        {"head", probe_head}, {"answer", probe_answer}};
     probe p = {argc > 2 ? argv[2] : NULL, eligo_options_new(NULL), .err.message = "bad usage"};
     el_buffer input = {0};
     size_t chosen = 0;

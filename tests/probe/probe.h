@@ -29,7 +29,7 @@ eligo_request *line_request(probe *p, size_t i);
 
 /* In network.c */
 void probe_forward(probe *p);
-void probe_see(probe *p);
+void probe_encode_images(probe *p);
 
 /* In head.c */
 void probe_head(probe *p);

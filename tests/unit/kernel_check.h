@@ -11,7 +11,7 @@ typedef struct {
     size_t passed, failed;
 } check;
 
-uint32_t draw(check *c, size_t below);
+uint32_t decode_and_resize(check *c, size_t below);
 /* Evenly within +-size. */
 void draw_floats(check *c, float *out, size_t count, float size);
 
@@ -24,7 +24,7 @@ void expect(check *c, bool holds, const char *what);
 /* No difference is above `share` of the largest wanted value, and none is NaN. */
 void expect_near(check *c, const float *got, const float *wanted, size_t count, float share);
 
-void check_products(check *c);
+void check_matmul(check *c);
 void check_mixers(check *c);
 
 #endif

@@ -12,15 +12,15 @@ typedef enum {
 } el_mask;
 
 /* All that a back end needs in order to go on after the first tokens of a prompt. */
-typedef struct el_prefix {
-    void (*free)(struct el_prefix *prefix);
-} el_prefix;
+typedef struct el_prefix_state {
+    void (*free)(struct el_prefix_state *prefix);
+} el_prefix_state;
 
 /* A picture as the vision tower has encoded it: a row for each of its tokens. */
-typedef struct el_sight {
-    void (*free)(struct el_sight *sight);
+typedef struct el_image_embedding {
+    void (*free)(struct el_image_embedding *embedding);
     size_t bytes;
-} el_sight;
+} el_image_embedding;
 
 /* A picture as the tower takes it. Its sides are whole tokens. */
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
     size_t first; /* token of the prompt */
     size_t rows, columns;
     size_t position; /* p */
-    const el_sight *sight;
+    const el_image_embedding *embedding;
 } el_grid;
 
 /* What stands in the place of ids for a grid's first token, and for its others. */
@@ -95,7 +95,8 @@ typedef struct {
     size_t count;          /* at least 1 */
     size_t parent;
 
-    const el_prefix *from; /* stands for the tokens of a root, which then wants and keeps nothing */
+    const el_prefix_state
+        *from; /* stands for the tokens of a root, which then wants and keeps nothing */
 
     /* If not 0, a prompt ends here, and this many of its last rows are wanted. They may lie in the
      * spans before, but not in a restored one. */
@@ -103,7 +104,8 @@ typedef struct {
     float *hidden; /* where they go, after the final norm */
 
     bool keep;
-    el_prefix *kept; /* the path so far, for the caller to free; NULL unless the pass succeeded */
+    el_prefix_state
+        *kept; /* the path so far, for the caller to free; NULL unless the pass succeeded */
 
     el_grids grids; /* of any prompt that goes through the span */
 } el_span;
@@ -124,8 +126,8 @@ typedef struct el_backend {
     bool (*run)(struct el_backend *backend, el_pass *pass, el_error *err);
     /* Runs the vision tower, which it loads on first use, and fails in the same way. The caller
      * frees the sight. */
-    bool (*see)(struct el_backend *backend, el_sight **sight, const el_pixels *picture,
-                el_stop stop, el_error *err);
+    bool (*encode_image)(struct el_backend *backend, el_image_embedding **embedding,
+                         const el_pixels *picture, el_stop stop, el_error *err);
     /* The bytes that a prefix of this many tokens takes. */
     size_t (*prefix_size)(const struct el_backend *backend, size_t tokens);
     void (*close)(struct el_backend *backend);

@@ -60,17 +60,17 @@ bool el_read_calibration(el_calibration *c, const el_checkpoint *checkpoint, el_
     const el_str architecture = el_json_str(el_json_get(settings, "general.architecture"));
     bool ok = true;
     for (size_t i = 0; ok && i < el_json_size(settings, EL_JSON_OBJECT); i++) {
-        el_str rest = el_json_key(settings, i);
+        el_str suffixes = el_json_key(settings, i);
         uint64_t level;
-        if (!el_str_equal(el_str_next(&rest, '.'), architecture) ||
-            !el_str_is(el_str_next(&rest, '.'), "decision"))
+        if (!el_str_equal(el_str_next(&suffixes, '.'), architecture) ||
+            !el_str_is(el_str_next(&suffixes, '.'), "decision"))
             continue;
-        const el_str what = el_str_next(&rest, '.');
-        const el_str first = el_str_next(&rest, '.');
+        const el_str what = el_str_next(&suffixes, '.');
+        const el_str first = el_str_next(&suffixes, '.');
         if (el_str_is(what, "temperature"))
-            ok = el_calibrate(c, first, rest, el_json_value(settings, i), err);
+            ok = el_calibrate(c, first, suffixes, el_json_value(settings, i), err);
         else if (el_str_is(what, "score_bias"))
-            ok = el_bias_level(c, first, el_parse_unsigned(rest, &level) ? level : SIZE_MAX,
+            ok = el_bias_level(c, first, el_parse_unsigned(suffixes, &level) ? level : SIZE_MAX,
                                el_json_value(settings, i), err);
     }
     return ok;

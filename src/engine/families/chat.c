@@ -21,7 +21,7 @@ static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
            (el_str_ends(class, "ForCausalLM") || el_str_ends(class, "ForConditionalGeneration"));
 }
 
-static bool configure(el_profile *model, const el_json *decision, el_error *err)
+static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
     (void)decision;
     if (model->readout == EL_READOUT_DEFAULT)
@@ -45,9 +45,9 @@ static bool read_template(el_str *template, el_checkpoint *checkpoint, el_error 
     return true;
 }
 
-static bool bind(el_profile *model, el_error *err)
+static bool bind(el_model_spec *model, el_error *err)
 {
-    chat *own = model->own;
+    chat *own = model->impl;
     el_str template;
     if (!read_template(&template, &model->checkpoint, err))
         return false;
@@ -83,11 +83,11 @@ static void put_lettered(el_buffer *out, const el_question *q, size_t i)
     }
 }
 
-static bool plan_letters(el_plan *plan, const el_profile *model, const el_question *q,
+static bool plan_letters(el_plan *plan, const el_model_spec *model, const el_question *q,
                          el_buffer *text, el_error *err)
 {
-    const chat *own = model->own;
-    el_range tail;
+    const chat *own = model->impl;
+    el_range suffix;
     if (q->option_count > LETTERS) {
         el_error_set(err, ELIGO_ERR_REQUEST,
                      "a chat model read by letters takes at most 26 options, but got %zu; set the "
@@ -111,21 +111,21 @@ static bool plan_letters(el_plan *plan, const el_profile *model, const el_questi
     el_putf(text, "\nRespond with only the letter of the %s.",
             q->type == EL_SCORE ? "level that best matches" : "best option");
     put_close(text, own);
-    return el_end_tail(&tail, plan, model, q, text, err) &&
-           el_plan_add_prompt(plan, tail, (el_range){0}, 1, err);
+    return el_end_suffix(&suffix, plan, model, q, text, err) &&
+           el_plan_add_prompt(plan, suffix, (el_range){0}, 1, err);
 }
 
 /* ---- By names ---- */
 
-static bool plan_names(el_plan *plan, const el_profile *model, const el_question *q,
+static bool plan_names(el_plan *plan, const el_model_spec *model, const el_question *q,
                        el_buffer *text, el_error *err)
 {
-    el_range tail, names[EL_MAX_OPTIONS];
+    el_range suffix, names[EL_MAX_OPTIONS];
     el_put(text, ": ");
     el_put_or(text, q->instructions, EL_JSON_SPACED, el_str_of(EL_NO_INSTRUCTIONS));
-    put_close(text, model->own);
+    put_close(text, model->impl);
     el_put(text, "Answer:");
-    if (!el_end_tail(&tail, plan, model, q, text, err))
+    if (!el_end_suffix(&suffix, plan, model, q, text, err))
         return false;
     for (size_t i = 0; i < q->option_count; i++) {
         el_put(text, " ");
@@ -135,17 +135,17 @@ static bool plan_names(el_plan *plan, const el_profile *model, const el_question
             el_put_str(text,
                        q->type == EL_CHOICE ? q->options[i].key : el_str_of(i ? "Yes" : "No"));
         el_put(text, EL_CONTROL("<|im_end|>"));
-        names[i].first = plan->rest.count;
-        if (!el_prompt_flush(text, model->tokenizer, &plan->rest, err))
+        names[i].first = plan->suffixes.count;
+        if (!el_prompt_flush(text, model->tokenizer, &plan->suffixes, err))
             return false;
-        names[i].count = plan->rest.count - names[i].first;
+        names[i].count = plan->suffixes.count - names[i].first;
     }
-    return el_plan_name_tree(plan, q, tail, names, err);
+    return el_plan_name_tree(plan, q, suffix, names, err);
 }
 
 /* ---- Either ---- */
 
-static bool plan_prompts(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
     const bool names = model->readout == EL_READOUT_NAMES;
@@ -154,7 +154,7 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
                                       "answer each Question by choosing exactly one of the listed "
                                       "options. You never explain. You answer with the single "
                                       "option label only."));
-    if (!el_end_head(plan, model, text, err))
+    if (!el_end_system_prefix(plan, model, text, err))
         return false;
 
     /* The prompt for letters is defined as two texts. The one for names is a single text, which is
@@ -162,7 +162,7 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
     el_put(text, names ? "Text:\n" : "# Evidence\n");
     el_put_content(text, request->state, names ? EL_JSON_SPACED : EL_JSON_INDENTED);
     el_put(text, names ? "\n\nQuestion" : "\n\n");
-    bool ok = el_end_stem(plan, model, text, err);
+    bool ok = el_end_shared_prefix(plan, model, text, err);
     for (size_t j = 0; ok && j < request->question_count; j++)
         ok = (names ? plan_names : plan_letters)(plan, model, &request->questions[j], text, err);
     return ok;

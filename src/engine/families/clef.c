@@ -30,9 +30,9 @@ static bool read_count(size_t *count, const el_checkpoint *checkpoint, const el_
     return true;
 }
 
-static bool configure(el_profile *model, const el_json *decision, el_error *err)
+static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
-    el_joint_head *head = model->own;
+    el_joint_head *head = model->impl;
     el_checkpoint *c = &model->checkpoint;
     const el_json *config;
     (void)decision;
@@ -53,9 +53,9 @@ static bool configure(el_profile *model, const el_json *decision, el_error *err)
                    EL_MAX_HEAD_LAYERS);
 }
 
-static void load_head(el_profile *model, el_loader *loader)
+static void load_head(el_model_spec *model, el_loader *loader)
 {
-    el_load_joint_head(model->own, loader);
+    el_load_joint_head(model->impl, loader);
 }
 
 /* ---- The prompt ---- */
@@ -66,7 +66,7 @@ static void sort_options(el_plan *plan, const el_question *q)
     el_plan_true_first(plan, q);
     for (size_t i = 1; q->type == EL_CHOICE && i < q->option_count; i++) {
         size_t k = i;
-        for (; k && el_str_compare(el_shown_option(plan, q, k - 1)->key, q->options[i].key) > 0;
+        for (; k && el_str_compare(el_option_in_place(plan, q, k - 1)->key, q->options[i].key) > 0;
              k--)
             order[k] = order[k - 1];
         order[k] = q->first_option + i;
@@ -99,14 +99,14 @@ typedef struct {
 /* Ends the piece that has been written, notes where it lies, and adds a fixed one. */
 static bool end_piece(const writer *w, el_range *place, const char *then)
 {
-    el_tokens *rest = &w->plan->rest;
-    const size_t first = rest->count;
-    if (!el_prompt_flush(w->text, w->tokenizer, rest, w->err))
+    el_tokens *suffixes = &w->plan->suffixes;
+    const size_t first = suffixes->count;
+    if (!el_prompt_flush(w->text, w->tokenizer, suffixes, w->err))
         return false;
     if (place)
-        *place = (el_range){w->plan->stem.count + first, rest->count - first};
+        *place = (el_range){w->plan->shared_prefix.count + first, suffixes->count - first};
     el_put(w->text, then);
-    return el_prompt_flush(w->text, w->tokenizer, rest, w->err);
+    return el_prompt_flush(w->text, w->tokenizer, suffixes, w->err);
 }
 
 static bool add_question(const writer *w, const el_question *q, size_t index)
@@ -121,36 +121,38 @@ static bool add_question(const writer *w, const el_question *q, size_t index)
     for (size_t k = 0; ok && k < q->option_count; k++) {
         el_putf(w->text, "OPTION %zu: ", k + 1);
         ok = end_piece(w, NULL, "");
-        put_option(w->text, q, el_shown_option(w->plan, q, k));
+        put_option(w->text, q, el_option_in_place(w->plan, q, k));
         ok = ok && end_piece(w, &w->plan->option_tokens[q->first_option + k], "\n");
     }
     return ok && end_piece(w, NULL, "END FIELD\n");
 }
 
-static bool plan_prompt(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_prompt(el_plan *plan, const el_model_spec *model, const el_request *request,
                         el_buffer *text, el_error *err)
 {
     const writer w = {plan, model->tokenizer, text, err};
     plan->kept_width = model->backbone.width;
     el_put(text, EL_CHAT_OPEN(SYSTEM) "STATE:\n");
-    bool ok = el_end_head(plan, model, text, err) && el_plan_scene(plan, model, text, err);
-    el_put(text, plan->scene.count ? "\n" : "");
-    ok = ok && el_end_stem(plan, model, text, err);
+    bool ok =
+        el_end_system_prefix(plan, model, text, err) && el_plan_qwen_images(plan, model, text, err);
+    el_put(text, plan->images.count ? "\n" : "");
+    ok = ok && el_end_shared_prefix(plan, model, text, err);
     el_put_content(text, request->state, EL_JSON_SORTED);
-    ok = ok && el_end_stem(plan, model, text, err) && end_piece(&w, NULL, "\n\nSCHEMA FIELDS:\n");
+    ok = ok && el_end_shared_prefix(plan, model, text, err) &&
+         end_piece(&w, NULL, "\n\nSCHEMA FIELDS:\n");
     for (size_t i = 0; ok && i < request->question_count; i++)
         ok = add_question(&w, &request->questions[i], i);
     return ok && end_piece(&w, NULL, "\n" EL_CHAT_CLOSE EL_NO_THINKING "JOINT SCHEMA DECISIONS:") &&
-           el_plan_add_for_head(plan, NULL, (el_range){0, plan->rest.count}, 0, err);
+           el_plan_add_for_head(plan, NULL, (el_range){0, plan->suffixes.count}, 0, err);
 }
 
-static bool read_out(const el_reading *r, el_error *err)
+static bool read_out(const el_readout_context *r, el_error *err)
 {
     const el_request *request = r->request;
     double *logits = el_new(request->option_count, sizeof *logits);
     bool ok =
         (logits || el_fail_memory(err)) &&
-        el_run_joint_head(logits, r->model->own, r->plan, request, r->hidden, r->compute, err);
+        el_run_joint_head(logits, r->model->impl, r->plan, request, r->hidden, r->compute, err);
     for (size_t i = 0; ok && i < request->question_count; i++)
         ok = el_answer(r, &request->questions[i], logits + request->questions[i].first_option, err);
     free(logits);

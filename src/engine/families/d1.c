@@ -16,7 +16,7 @@ static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
         ".D1Model");
 }
 
-static bool configure(el_profile *model, const el_json *decision, el_error *err)
+static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
     (void)decision;
     return el_use_output_matrix(model, err);
@@ -61,11 +61,11 @@ static void put_score(el_buffer *out, const el_question *q)
     el_putf(out, "\n\n" DIGIT_ONLY "%zu only.", q->option_count - 1);
 }
 
-static bool plan_question(el_plan *plan, const el_profile *model, const el_question *q,
+static bool plan_question(el_plan *plan, const el_model_spec *model, const el_question *q,
                           el_buffer *text, el_error *err)
 {
     el_d1_code codes[EL_MAX_OPTIONS];
-    el_range tail;
+    el_range suffix;
     if (!el_d1_add_labels(plan, codes, model, q, err))
         return false;
     el_put_or(text, q->instructions, EL_JSON_SPACED, el_str_of(EL_NO_INSTRUCTIONS));
@@ -76,23 +76,23 @@ static bool plan_question(el_plan *plan, const el_profile *model, const el_quest
     else
         put_score(text, q);
     el_put(text, EL_CHAT_CLOSE);
-    return el_end_tail(&tail, plan, model, q, text, err) &&
-           el_plan_add_prompt(plan, tail, (el_range){0},
-                              el_temperature(&model->calibration, q, plan->scene.count), err);
+    return el_end_suffix(&suffix, plan, model, q, text, err) &&
+           el_plan_add_prompt(plan, suffix, (el_range){0},
+                              el_temperature(&model->calibration, q, plan->images.count), err);
 }
 
-static bool plan_prompts(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
-    const bool stated = !el_json_is_nothing(request->state), empty = !stated && !plan->scene.count;
+    const bool stated = !el_json_is_nothing(request->state), empty = !stated && !plan->images.count;
     el_put(text, EL_CONTROL("<|startoftext|>") EL_CONTROL("<|im_start|>") "user");
     el_put(text, empty ? "" : "\n");
-    bool ok = el_d1_plan_scene(plan, model, text, err);
+    bool ok = el_d1_plan_images(plan, model, text, err);
     if (stated) {
         el_put_content(text, request->state, EL_JSON_INDENTED);
         el_put(text, "\n\n\nQUESTION");
     }
-    ok = ok && el_end_stem(plan, model, text, err);
+    ok = ok && el_end_shared_prefix(plan, model, text, err);
     for (size_t i = 0; ok && i < request->question_count; i++) {
         el_put(text, stated ? ":\n" : empty ? "\n" : "");
         ok = plan_question(plan, model, &request->questions[i], text, err);

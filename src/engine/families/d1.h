@@ -10,7 +10,7 @@ typedef struct {
 
 /* Adds a label for each option to the plan. For a choice, it gives the codes that they stand under.
  */
-bool el_d1_add_labels(el_plan *plan, el_d1_code *codes, const el_profile *model,
+bool el_d1_add_labels(el_plan *plan, el_d1_code *codes, const el_model_spec *model,
                       const el_question *question, el_error *err);
 
 /* The rules of LFM2-VL's processor. */
@@ -18,6 +18,6 @@ const el_media_rules *el_d1_media(void);
 bool el_d1_adjust_media(el_media_rules *rules, el_checkpoint *tower, el_error *err);
 
 /* Puts the scene in the stem as LFM2-VL takes it, after the prompt text so far. */
-bool el_d1_plan_scene(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err);
+bool el_d1_plan_images(el_plan *plan, const el_model_spec *model, el_buffer *text, el_error *err);
 
 #endif

@@ -121,7 +121,7 @@ static bool add_codes(const labelling *l, el_d1_code *codes, const el_question *
     return true;
 }
 
-bool el_d1_add_labels(el_plan *plan, el_d1_code *codes, const el_profile *model,
+bool el_d1_add_labels(el_plan *plan, el_d1_code *codes, const el_model_spec *model,
                       const el_question *q, el_error *err)
 {
     const labelling l = {plan, model->tokenizer, err};

@@ -80,10 +80,10 @@ bool el_d1_adjust_media(el_media_rules *rules, el_checkpoint *tower, el_error *e
     return true;
 }
 
-bool el_d1_plan_scene(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err)
+bool el_d1_plan_images(el_plan *plan, const el_model_spec *model, el_buffer *text, el_error *err)
 {
-    for (size_t i = 0; i < plan->scene.count; i++) {
-        const el_picture *p = &plan->scene.pictures[i];
+    for (size_t i = 0; i < plan->images.count; i++) {
+        const el_picture *p = &plan->images.pictures[i];
         const bool first = !i || p[-1].source != p->source;
         el_put(text, first ? EL_CONTROL("<|image_start|>") : "");
         if (p->tiles.width)
@@ -91,10 +91,10 @@ bool el_d1_plan_scene(el_plan *plan, const el_profile *model, el_buffer *text, e
                     p->place.width + 1);
         else if (!first)
             el_put(text, EL_CONTROL("<|img_thumbnail|>"));
-        if (!el_prompt_flush(text, model->tokenizer, &plan->stem, err) ||
+        if (!el_prompt_flush(text, model->tokenizer, &plan->shared_prefix, err) ||
             !el_plan_add_grid(plan, err))
             return false;
-        if (i + 1 == plan->scene.count || p[1].source != p->source)
+        if (i + 1 == plan->images.count || p[1].source != p->source)
             el_put(text, EL_CONTROL("<|image_end|>"));
     }
     return true;

@@ -59,9 +59,9 @@ static bool read_word(size_t *index, const el_json *decision, const char *key,
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static bool read_format(el_profile *model, const el_json *decision, el_error *err)
+static bool read_format(el_model_spec *model, const el_json *decision, el_error *err)
 {
-    d3 *own = model->own;
+    d3 *own = model->impl;
     const el_json *codes = el_json_get(decision, "codes");
     size_t mask, layout, only;
     uint64_t number;
@@ -86,9 +86,9 @@ static bool read_format(el_profile *model, const el_json *decision, el_error *er
     return true;
 }
 
-static bool configure_folder(el_profile *model, const el_json *decision, el_error *err)
+static bool configure_folder(el_model_spec *model, const el_json *decision, el_error *err)
 {
-    d3 *own = model->own;
+    d3 *own = model->impl;
     const el_json *manifest;
     if (!read_format(model, decision, err) ||
         !read_tiers(own, el_json_get(decision, "temperature_by_questions"), err) ||
@@ -107,7 +107,7 @@ static bool configure_folder(el_profile *model, const el_json *decision, el_erro
                              EL_MAX_OPTIONS, model->backbone.width, err);
 }
 
-static bool configure_gguf(el_profile *model, el_error *err)
+static bool configure_gguf(el_model_spec *model, el_error *err)
 {
     const el_checkpoint *checkpoint = &model->checkpoint;
     const bool causal =
@@ -118,9 +118,9 @@ static bool configure_gguf(el_profile *model, el_error *err)
                              model->backbone.vocabulary, model->backbone.width, err);
 }
 
-static bool configure(el_profile *model, const el_json *decision, el_error *err)
+static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
-    el_d3_codes_init(&((d3 *)model->own)->codes);
+    el_d3_codes_init(&((d3 *)model->impl)->codes);
     /* The makers' code splits as Qwen2 does, whatever pattern the files name. */
     model->split = EL_SPLIT_QWEN2;
     return model->checkpoint.gguf ? configure_gguf(model, err)
@@ -128,9 +128,9 @@ static bool configure(el_profile *model, const el_json *decision, el_error *err)
 }
 
 /* GGUF scatters the readout over a whole output matrix, at the rows of the codes' tokens. */
-static bool bind(el_profile *model, el_error *err)
+static bool bind(el_model_spec *model, el_error *err)
 {
-    d3 *own = model->own;
+    d3 *own = model->impl;
     for (size_t i = 0; i < EL_MAX_OPTIONS; i++) {
         const int32_t id = el_plain_token(model->tokenizer, el_str_of(own->codes.text[i]));
         if (id < 0)
@@ -143,55 +143,57 @@ static bool bind(el_profile *model, el_error *err)
 
 /* ---- Requests ---- */
 
-static double temperature_of(const el_profile *model, const el_plan *plan,
+static double temperature_of(const el_model_spec *model, const el_plan *plan,
                              const el_request *request, const el_question *q)
 {
-    const d3 *own = model->own;
+    const d3 *own = model->impl;
     for (size_t i = 0; i < own->tier_count; i++)
         if (request->question_count <= own->tiers[i].max_questions)
             return own->tiers[i].temperature;
-    return el_temperature(&model->calibration, q, plan->scene.count);
+    return el_temperature(&model->calibration, q, plan->images.count);
 }
 
 /* With prefix_bidir, the state's block ends with the last token that lies within the state. This
  * takes the later ones off the stem, where they stay readable, and returns their number. */
-static size_t end_block(el_tokens *stem, const el_tokenizer *tokenizer)
+static size_t end_block(el_tokens *shared_prefix, const el_tokenizer *tokenizer)
 {
-    const size_t before = stem->count;
+    const size_t before = shared_prefix->count;
     for (size_t bytes = 0; bytes < sizeof EL_D3_AFTER_STATE - 1;)
-        bytes += el_token_size(tokenizer, stem->ids[--stem->count]);
-    return before - stem->count;
+        bytes += el_token_size(tokenizer, shared_prefix->ids[--shared_prefix->count]);
+    return before - shared_prefix->count;
 }
 
-static bool plan_prompts(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
-    const d3 *own = model->own;
+    const d3 *own = model->impl;
     const bool blocks = model->mask == EL_MASK_BLOCKS;
-    el_d3_put_head(text);
-    if (!el_end_head(plan, model, text, err) || !el_plan_scene(plan, model, text, err))
+    el_d3_put_system_prefix(text);
+    if (!el_end_system_prefix(plan, model, text, err) ||
+        !el_plan_qwen_images(plan, model, text, err))
         return false;
-    el_d3_put_stem(text, request, own->header && !plan->scene.count);
-    if (!el_end_stem(plan, model, text, err))
+    el_d3_put_shared_prefix(text, request, own->header && !plan->images.count);
+    if (!el_end_shared_prefix(plan, model, text, err))
         return false;
-    const size_t moved = blocks ? end_block(&plan->stem, model->tokenizer) : 0;
-    plan->input_tokens = plan->stem.count * (blocks ? 1 : request->question_count);
+    const size_t moved = blocks ? end_block(&plan->shared_prefix, model->tokenizer) : 0;
+    plan->input_tokens = plan->shared_prefix.count * (blocks ? 1 : request->question_count);
 
     for (size_t j = 0; j < request->question_count; j++) {
         const el_question *q = &request->questions[j];
-        el_range tail = {plan->rest.count, 0};
-        el_d3_put_tail(text, q, &own->codes);
-        if (!el_tokens_append(&plan->rest, plan->stem.ids + plan->stem.count, moved, err) ||
-            !el_prompt_flush(text, model->tokenizer, &plan->rest, err))
+        el_range suffix = {plan->suffixes.count, 0};
+        el_d3_put_suffix(text, q, &own->codes);
+        if (!el_tokens_append(&plan->suffixes, plan->shared_prefix.ids + plan->shared_prefix.count,
+                              moved, err) ||
+            !el_prompt_flush(text, model->tokenizer, &plan->suffixes, err))
             return false;
-        tail.count = plan->rest.count - tail.first;
-        plan->input_tokens += tail.count;
+        suffix.count = plan->suffixes.count - suffix.first;
+        plan->input_tokens += suffix.count;
         for (size_t i = 0; i < q->option_count; i++)
             if (!el_plan_add_label(plan, own->rows[i], (el_range){q->first_option + i, 1}, err))
                 return false;
-        if (!el_plan_check_length(plan, q, tail.count, err) ||
-            !el_plan_add_prompt(plan, tail, (el_range){0}, temperature_of(model, plan, request, q),
-                                err))
+        if (!el_plan_check_length(plan, q, suffix.count, err) ||
+            !el_plan_add_prompt(plan, suffix, (el_range){0},
+                                temperature_of(model, plan, request, q), err))
             return false;
     }
     return true;

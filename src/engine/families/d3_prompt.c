@@ -60,12 +60,12 @@ static void put_header(el_buffer *out, const el_request *request)
     el_put(out, "\n\n");
 }
 
-void el_d3_put_head(el_buffer *out)
+void el_d3_put_system_prefix(el_buffer *out)
 {
     el_put(out, EL_CHAT_OPEN(EL_D3_SYSTEM));
 }
 
-void el_d3_put_stem(el_buffer *out, const el_request *request, bool header)
+void el_d3_put_shared_prefix(el_buffer *out, const el_request *request, bool header)
 {
     const el_json *state = request->state;
     if (header)
@@ -78,7 +78,7 @@ void el_d3_put_stem(el_buffer *out, const el_request *request, bool header)
     el_put(out, EL_D3_AFTER_STATE);
 }
 
-void el_d3_put_tail(el_buffer *out, const el_question *question, const el_d3_codes *codes)
+void el_d3_put_suffix(el_buffer *out, const el_question *question, const el_d3_codes *codes)
 {
     el_put(out, ":\n");
     el_d3_put_instructions(out, question);

@@ -21,10 +21,10 @@ typedef struct {
 
 void el_d3_codes_init(el_d3_codes *codes);
 
-void el_d3_put_head(el_buffer *out);
+void el_d3_put_system_prefix(el_buffer *out);
 /* With `header`, the stem lists the request's questions. */
-void el_d3_put_stem(el_buffer *out, const el_request *request, bool header);
-void el_d3_put_tail(el_buffer *out, const el_question *question, const el_d3_codes *codes);
+void el_d3_put_shared_prefix(el_buffer *out, const el_request *request, bool header);
+void el_d3_put_suffix(el_buffer *out, const el_question *question, const el_d3_codes *codes);
 
 void el_d3_put_instructions(el_buffer *out, const el_question *question);
 void el_d3_put_option(el_buffer *out, const el_question *question, size_t i);

@@ -19,7 +19,7 @@ static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
     return checkpoint->package != NULL;
 }
 
-static bool configure(el_profile *model, const el_json *decision, el_error *err)
+static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
     const el_json *version = el_json_get(decision, "prompt_version"), *file;
     uint64_t most;
@@ -39,9 +39,9 @@ static bool configure(el_profile *model, const el_json *decision, el_error *err)
     return ok;
 }
 
-static void load_head(el_profile *model, el_loader *l)
+static void load_head(el_model_spec *model, el_loader *l)
 {
-    head *h = model->own;
+    head *h = model->impl;
     const bool renamed = el_find_tensor(l->checkpoint, "decision.key.weight"); /* by llama.cpp */
     snprintf(l->prefix, sizeof l->prefix, "%s", renamed ? "decision." : "decision2.");
     const size_t width = model->backbone.width, rows = el_rows_of(l, "key");
@@ -66,10 +66,10 @@ static void put_option(el_buffer *out, const el_question *q, const el_option *op
     el_put(out, "}\n</option>");
 }
 
-static bool add_prompt(el_plan *plan, const el_profile *model, const el_question *q,
+static bool add_prompt(el_plan *plan, const el_model_spec *model, const el_question *q,
                        el_buffer *text, el_error *err)
 {
-    const size_t first = plan->rest.count;
+    const size_t first = plan->suffixes.count;
     /* A noul that describes both answers keeps their order, which is that of their places in
      * memory. */
     if (q->type == EL_NOUL && q->options[0].description && q->options[1].description &&
@@ -78,32 +78,32 @@ static bool add_prompt(el_plan *plan, const el_profile *model, const el_question
     el_putf(text, ": %s\nQuestion:\n", el_question_type_name(q->type));
     el_put_or(text, q->instructions, EL_JSON_SORTED, el_str_of(EL_NO_INSTRUCTIONS));
     el_put(text, "\nOptions:");
-    bool ok = el_prompt_flush(text, model->tokenizer, &plan->rest, err);
+    bool ok = el_prompt_flush(text, model->tokenizer, &plan->suffixes, err);
     for (size_t k = 0; ok && k < q->option_count; k++) {
-        put_option(text, q, el_shown_option(plan, q, k));
-        ok = el_prompt_flush(text, model->tokenizer, &plan->rest, err);
+        put_option(text, q, el_option_in_place(plan, q, k));
+        ok = el_prompt_flush(text, model->tokenizer, &plan->suffixes, err);
         el_plan_end_option(plan, q, k, first);
     }
     el_put(text, "\n\n" REQUEST "\nDecision:");
-    return ok && el_prompt_flush(text, model->tokenizer, &plan->rest, err) &&
+    return ok && el_prompt_flush(text, model->tokenizer, &plan->suffixes, err) &&
            el_plan_add_for_options(plan, q, first, err);
 }
 
-static bool plan_prompts(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
     el_put(text, "Context:\n");
     el_put_content(text, request->state, EL_JSON_SORTED);
     el_put(text, "\n\nTask type");
-    bool ok = el_end_stem(plan, model, text, err);
+    bool ok = el_end_shared_prefix(plan, model, text, err);
     for (size_t i = 0; ok && i < request->question_count; i++)
         ok = add_prompt(plan, model, &request->questions[i], text, err);
     return ok;
 }
 
-static bool read_out(const el_reading *r, el_error *err)
+static bool read_out(const el_readout_context *r, el_error *err)
 {
-    const head *h = r->model->own;
+    const head *h = r->model->impl;
     const el_question *q = r->prompt->question;
     const size_t count = q->option_count, size = h->key.matrix.rows;
     double logits[EL_MAX_OPTIONS];

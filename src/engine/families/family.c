@@ -5,7 +5,7 @@
 #include "engine/families/vision.h"
 
 /* With no arena, it only checks the head's tensors and counts their bytes. */
-static bool load_head(el_profile *model, el_arena *arena, el_error *err)
+static bool load_head(el_model_spec *model, el_arena *arena, el_error *err)
 {
     el_loader loader = {&model->checkpoint, arena, err};
     if (!model->family->load_head)
@@ -18,7 +18,7 @@ static bool load_head(el_profile *model, el_arena *arena, el_error *err)
     return !loader.failed;
 }
 
-static bool configure(el_profile *model, const char *named, el_error *err)
+static bool configure(el_model_spec *model, const char *named, el_error *err)
 {
     el_checkpoint *checkpoint = &model->checkpoint;
     const el_json *decision;
@@ -31,25 +31,26 @@ static bool configure(el_profile *model, const char *named, el_error *err)
             err, ELIGO_ERR_ARGUMENT,
             "the readout option is for ordinary chat models; %s has a readout of its own",
             family->name);
-    model->own = el_new(1, family->own_size);
+    model->impl = el_new(1, family->impl_size);
     model->joint = family->joint;
     model->context = model->backbone.context;
-    return (model->own || el_fail_memory(err)) &&
+    return (model->impl || el_fail_memory(err)) &&
            el_backbone_bind(&model->backbone, checkpoint, err) &&
            el_read_calibration(&model->calibration, checkpoint, err) &&
            (!family->configure || family->configure(model, decision, err)) &&
            load_head(model, NULL, err);
 }
 
-static bool in_model(const el_profile *model, el_error *err)
+static bool in_model(const el_model_spec *model, el_error *err)
 {
     const char *path = model->checkpoint.path;
     return !el_str_starts(el_str_of(err->message), path) && el_fail_in(err, "%s", path);
 }
 
-bool el_profile_open(el_profile *model, const char *path, el_profile_options options, el_error *err)
+bool el_model_spec_open(el_model_spec *model, const char *path, el_spec_options options,
+                        el_error *err)
 {
-    *model = (el_profile){.split = EL_SPLIT_FROM_FILE, .readout = options.readout};
+    *model = (el_model_spec){.split = EL_SPLIT_FROM_FILE, .readout = options.readout};
     if (!el_checkpoint_open(&model->checkpoint, path, options.base, err))
         return false;
     if (!el_backbone_read_settings(&model->backbone, &model->checkpoint, err) ||
@@ -61,7 +62,7 @@ bool el_profile_open(el_profile *model, const char *path, el_profile_options opt
     return (model->name || el_fail_memory(err)) && el_find_tower(model, options.projector, err);
 }
 
-static bool open_tokenizer(el_profile *model, el_error *err)
+static bool open_tokenizer(el_model_spec *model, el_error *err)
 {
     el_checkpoint *checkpoint = &model->checkpoint;
     const size_t ids = model->backbone.vocabulary;
@@ -77,7 +78,7 @@ static bool open_tokenizer(el_profile *model, el_error *err)
     return el_tokenizer_from_json(&model->tokenizer, json, config, model->split, ids, err);
 }
 
-bool el_profile_load(el_profile *model, el_error *err)
+bool el_model_spec_load(el_model_spec *model, el_error *err)
 {
     const bool ok = open_tokenizer(model, err) &&
                     (!model->family->bind || model->family->bind(model, err)) &&
@@ -86,9 +87,9 @@ bool el_profile_load(el_profile *model, el_error *err)
     return ok || in_model(model, err);
 }
 
-void el_profile_close(el_profile *model)
+void el_model_spec_close(el_model_spec *model)
 {
-    free(model->own);
+    free(model->impl);
     free(model->tower);
     el_arena_free(&model->head);
     el_checkpoint_close(&model->projector);
@@ -97,8 +98,8 @@ void el_profile_close(el_profile *model)
     el_checkpoint_close(&model->checkpoint);
 }
 
-bool el_profile_plan(el_plan *plan, const el_profile *model, const el_request *request,
-                     el_error *err)
+bool el_model_spec_plan(el_plan *plan, const el_model_spec *model, const el_request *request,
+                        el_error *err)
 {
     el_buffer text = {0};
     const bool ok = model->family->plan(plan, model, request, &text, err);

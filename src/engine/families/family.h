@@ -27,7 +27,7 @@ typedef struct {
     el_tokenizer *tokenizer;
 
     const el_family *family;
-    void *own; /* the family's settings */
+    void *impl; /* the family's settings */
     const char *name;
     el_mask mask;
     bool joint; /* a question's answer depends on the others */
@@ -42,23 +42,23 @@ typedef struct {
     el_checkpoint projector; /* empty unless the tower has a file of its own */
     el_tower *tower;
     el_media_rules media;
-    el_error blindness; /* if there is no tower, why */
-} el_profile;
+    el_error no_vision_reason; /* if there is no tower, why */
+} el_model_spec;
 
 /* A prompt that has run. */
 typedef struct {
     el_plan *plan;
-    const el_profile *model;
+    const el_model_spec *model;
     const el_request *request;
     const el_prompt *prompt;
     const float *hidden; /* the rows that it wants */
     el_compute compute;
-} el_reading;
+} el_readout_context;
 
 /* Any but the name and `plan` may be left out. */
 struct el_family {
     const char *name;
-    size_t own_size;
+    size_t impl_size;
     bool joint;
 
     const char *types[2]; /* the values of decision.type that mark its GGUF files */
@@ -68,17 +68,17 @@ struct el_family {
     const char *wording[6]; /* what a GGUF file's template must say, if it has one */
 
     /* Reads what the headers say. Until then, the mask is causal. */
-    bool (*configure)(el_profile *model, const el_json *decision, el_error *err);
+    bool (*configure)(el_model_spec *model, const el_json *decision, el_error *err);
     /* Called once to check the head's tensors, and once to read them. */
-    void (*load_head)(el_profile *model, el_loader *loader);
+    void (*load_head)(el_model_spec *model, el_loader *loader);
     /* Reads what needs the tokenizer. */
-    bool (*bind)(el_profile *model, el_error *err);
+    bool (*bind)(el_model_spec *model, el_error *err);
 
     /* `text` is an empty buffer to write prompts in. */
-    bool (*plan)(el_plan *plan, const el_profile *model, const el_request *request, el_buffer *text,
-                 el_error *err);
+    bool (*plan)(el_plan *plan, const el_model_spec *model, const el_request *request,
+                 el_buffer *text, el_error *err);
     /* In place of multiplying the labels' chances into the options. */
-    bool (*read_out)(const el_reading *reading, el_error *err);
+    bool (*read_out)(const el_readout_context *readout, el_error *err);
     const el_media_rules *(*media)(void);
     /* Changes those rules as the files of the tower say. */
     bool (*adjust_media)(el_media_rules *rules, el_checkpoint *tower, el_error *err);
@@ -98,47 +98,49 @@ const el_family *el_d1_family(void);
 const el_family *el_chat_family(void);
 
 /* Sets model->family from its files. `named` is the user's word for it, or NULL. */
-bool el_find_family(el_profile *model, const el_json *decision, const char *named, el_error *err);
+bool el_find_family(el_model_spec *model, const el_json *decision, const char *named,
+                    el_error *err);
 
 /* What a user may say about a model. */
 typedef struct {
     el_readout readout;
     const char *projector; /* NULL for the model's own */
     const char *family, *base;
-} el_profile_options;
+} el_spec_options;
 
 /* Reads and checks a model's headers. Close the profile even after a failure. */
-bool el_profile_open(el_profile *model, const char *path, el_profile_options options,
-                     el_error *err);
+bool el_model_spec_open(el_model_spec *model, const char *path, el_spec_options options,
+                        el_error *err);
 /* Adds the tokenizer and the head. The checkpoint's settings are gone afterwards. */
-bool el_profile_load(el_profile *model, el_error *err);
-void el_profile_close(el_profile *model);
+bool el_model_spec_load(el_model_spec *model, el_error *err);
+void el_model_spec_close(el_model_spec *model);
 
 /* Adds the prompts to a plan that has been begun, and has its scene. */
-bool el_profile_plan(el_plan *plan, const el_profile *model, const el_request *request,
-                     el_error *err);
+bool el_model_spec_plan(el_plan *plan, const el_model_spec *model, const el_request *request,
+                        el_error *err);
 
 /* ---- Reading out ---- */
 
 /* Applies a prompt's rows to the plan's probabilities. Prompts must come in the plan's order. */
-bool el_read_out(const el_reading *reading, el_error *err);
+bool el_read_out(const el_readout_context *readout, el_error *err);
 
 /* A wanted row, by its token's place in the prompt. */
-const float *el_row_at(const el_reading *reading, size_t token);
+const float *el_row_at(const el_readout_context *readout, size_t token);
 
 /* The rows at the end of each option of the prompt's question, and then its last row. */
-const float *el_option_ends(el_head_run *run, const el_reading *reading);
+const float *el_option_ends(el_head_run *run, const el_readout_context *readout);
 
 /* A row of the readout matrix times one of the backbone's. */
-bool el_logit(double *logit, const el_profile *model, size_t row, const float *hidden,
+bool el_logit(double *logit, const el_model_spec *model, size_t row, const float *hidden,
               el_error *err);
 
 /* The softmax over the prompt's labels. */
-bool el_label_probabilities(double *probabilities, const el_reading *reading, el_error *err);
+bool el_label_probabilities(double *probabilities, const el_readout_context *readout,
+                            el_error *err);
 
 /* Calibrates a question's logits, which come in the order of plan->order, and takes their softmax.
  */
-bool el_answer(const el_reading *reading, const el_question *question, double *logits,
+bool el_answer(const el_readout_context *readout, const el_question *question, double *logits,
                el_error *err);
 
 #endif

@@ -44,7 +44,7 @@ void el_gelu(const el_head_run *run, float *x, size_t count)
 /* ---- Products ---- */
 
 typedef struct {
-    _Alignas(64) el_product_scratch product;
+    _Alignas(64) el_matmul_scratch matmul;
     float tile[CHUNK_ROWS][TILE_COLUMNS];
 } scratch;
 
@@ -56,17 +56,17 @@ typedef struct {
     const float *x;
     float *out;
     size_t rows;
-    el_input input;
+    el_activations input;
     scratch *workers;
-} product;
+} matmul;
 
 /* Activations in float32 are the values themselves, and the padding stays zero. */
 static void input_task(void *context, size_t row, size_t worker)
 {
-    const product *p = context;
+    const matmul *p = context;
     const float *x = p->x + row * p->dense->columns;
-    float *in =
-        (void *)(p->input.data[EL_FORM_F32] + row * el_input_stride(EL_FORM_F32, p->input.width));
+    float *in = (void *)(p->input.data[EL_ACTIVATIONS_F32] +
+                         row * el_activations_stride(EL_ACTIVATIONS_F32, p->input.width));
     (void)worker;
     if (p->norm)
         el_normalise(in, p->norm, x);
@@ -74,14 +74,14 @@ static void input_task(void *context, size_t row, size_t worker)
         memcpy(in, x, p->dense->columns * sizeof *x);
 }
 
-static void product_task(void *context, size_t task, size_t worker)
+static void matmul_task(void *context, size_t task, size_t worker)
 {
-    const product *p = context;
+    const matmul *p = context;
     const el_matrix *matrix = &p->dense->matrix;
     const size_t first = task * TILE_COLUMNS, count = el_min(TILE_COLUMNS, matrix->rows - first);
     scratch *own = &p->workers[worker];
-    el_multiply(p->kernels, *own->tile, TILE_COLUMNS, false, &p->input, matrix,
-                (el_region){0, p->rows, first, el_round_up(count, EL_PANEL)}, &own->product);
+    el_matmul(p->kernels, *own->tile, TILE_COLUMNS, false, &p->input, matrix,
+              (el_region){0, p->rows, first, el_round_up(count, EL_PANEL)}, &own->matmul);
     for (size_t row = 0; row < p->rows; row++)
         for (size_t i = 0; i < count; i++)
             p->out[row * matrix->rows + first + i] +=
@@ -95,18 +95,19 @@ void el_add_dense(el_head_run *run, float *out, const el_dense *dense, const el_
     const size_t width = dense->matrix.columns, workers = el_pool_size(pool) * sizeof(scratch);
     el_pages pages;
     run->failed =
-        run->failed || !el_pages_alloc(&pages, workers + el_min(rows, CHUNK_ROWS) *
-                                                             el_input_stride(EL_FORM_F32, width));
+        run->failed ||
+        !el_pages_alloc(&pages, workers + el_min(rows, CHUNK_ROWS) *
+                                              el_activations_stride(EL_ACTIVATIONS_F32, width));
     if (run->failed)
         return;
-    product p = {run->compute.kernels, dense, norm, .input.width = width, .workers = pages.data};
-    p.input.data[EL_FORM_F32] = (uint8_t *)pages.data + workers;
+    matmul p = {run->compute.kernels, dense, norm, .input.width = width, .workers = pages.data};
+    p.input.data[EL_ACTIVATIONS_F32] = (uint8_t *)pages.data + workers;
     for (size_t row = 0; row < rows; row += p.rows) {
         p.rows = el_min(CHUNK_ROWS, rows - row);
         p.x = x + row * dense->columns;
         p.out = out + row * dense->matrix.rows;
         el_pool_run(pool, p.rows, input_task, &p);
-        el_pool_run(pool, el_div_up(dense->matrix.rows, TILE_COLUMNS), product_task, &p);
+        el_pool_run(pool, el_div_up(dense->matrix.rows, TILE_COLUMNS), matmul_task, &p);
     }
     el_pages_free(&pages);
 }

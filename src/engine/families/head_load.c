@@ -68,7 +68,7 @@ static el_dense pack(el_loader *l, const el_tensor *tensor, size_t first, size_t
 {
     const bool ragged = !tensor || columns % EL_GROUP || columns % el_type_of(tensor->type)->values;
     el_dense dense = {
-        {ragged ? EL_F32 : tensor->type, EL_FORM_F32, rows, el_round_up(columns, EL_GROUP)},
+        {ragged ? EL_F32 : tensor->type, EL_ACTIVATIONS_F32, rows, el_round_up(columns, EL_GROUP)},
         columns};
     dense.matrix.data = tensor ? take(l, el_matrix_size(&dense.matrix)) : NULL;
     if (dense.matrix.data && ragged)

@@ -4,11 +4,11 @@
 
 #include "engine/families/letters.h"
 
-static void load_head(el_profile *model, el_loader *loader)
+static void load_head(el_model_spec *model, el_loader *loader)
 {
     /* The first half of its rows make a query, and the second a key. */
     const size_t rows = el_round_up(el_rows_of(loader, "cls.output"), 2);
-    *(el_dense *)model->own =
+    *(el_dense *)model->impl =
         el_load_dense(loader, "cls.output", rows, model->backbone.width, true);
 }
 
@@ -82,10 +82,10 @@ static void put_text(el_buffer *out, const el_str *name, const el_json *value)
     el_buffer_free(&written);
 }
 
-static bool add_prompt(el_plan *plan, const el_profile *model, const el_question *q,
+static bool add_prompt(el_plan *plan, const el_model_spec *model, const el_question *q,
                        el_buffer *text, el_error *err)
 {
-    const size_t first = plan->rest.count;
+    const size_t first = plan->suffixes.count;
     el_put(text, EL_CONTROL("<|fim_middle|>"));
     put_text(text, NULL, q->instructions);
     for (size_t k = 0; k < q->option_count; k++) {
@@ -93,29 +93,29 @@ static bool add_prompt(el_plan *plan, const el_profile *model, const el_question
         el_put(text, EL_CONTROL("<|box_start|>"));
         put_text(text, q->type == EL_SCORE ? NULL : &name, q->options[k].description);
         el_put(text, EL_CONTROL("<|box_end|>"));
-        if (!el_prompt_flush(text, model->tokenizer, &plan->rest, err))
+        if (!el_prompt_flush(text, model->tokenizer, &plan->suffixes, err))
             return false;
         el_plan_end_option(plan, q, k, first);
     }
     el_put(text, EL_CONTROL("<|fim_suffix|>"));
-    return el_prompt_flush(text, model->tokenizer, &plan->rest, err) &&
+    return el_prompt_flush(text, model->tokenizer, &plan->suffixes, err) &&
            el_plan_add_for_options(plan, q, first, err);
 }
 
-static bool plan_prompts(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
     el_put(text, EL_CONTROL("<|fim_prefix|>"));
     put_text(text, NULL, request->state);
-    bool ok = el_end_stem(plan, model, text, err);
+    bool ok = el_end_shared_prefix(plan, model, text, err);
     for (size_t i = 0; ok && i < request->question_count; i++)
         ok = add_prompt(plan, model, &request->questions[i], text, err);
     return ok;
 }
 
-static bool read_out(const el_reading *r, el_error *err)
+static bool read_out(const el_readout_context *r, el_error *err)
 {
-    const el_dense *head = r->model->own;
+    const el_dense *head = r->model->impl;
     const el_question *q = r->prompt->question;
     const size_t count = q->option_count, half = head->matrix.rows / 2;
     double logits[EL_MAX_OPTIONS];

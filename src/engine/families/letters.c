@@ -1,6 +1,6 @@
 #include "engine/families/letters.h"
 
-bool el_use_output_matrix(el_profile *model, el_error *err)
+bool el_use_output_matrix(el_model_spec *model, el_error *err)
 {
     const el_checkpoint *checkpoint = &model->checkpoint;
     const char *name = checkpoint->gguf ? "output.weight" : "lm_head.weight";
@@ -13,9 +13,9 @@ bool el_use_output_matrix(el_profile *model, el_error *err)
 }
 
 /* Leaves a code out that is not one token. */
-static bool offer(el_profile *model, const char text[3], el_error *err)
+static bool offer(el_model_spec *model, const char text[3], el_error *err)
 {
-    el_codes *codes = model->own;
+    el_codes *codes = model->impl;
     el_tokens tokens = {0};
     const bool ok = el_tokenize(model->tokenizer, el_str_of(text), &tokens, err);
     if (ok && tokens.count == 1) {
@@ -26,21 +26,21 @@ static bool offer(el_profile *model, const char text[3], el_error *err)
     return ok;
 }
 
-bool el_bind_letters(el_profile *model, const char *letters, el_error *err)
+bool el_bind_letters(el_model_spec *model, const char *letters, el_error *err)
 {
     for (size_t i = 0; letters[i]; i++) {
         if (!offer(model, (char[3]){letters[i]}, err))
             return false;
-        if (((el_codes *)model->own)->count == i)
+        if (((el_codes *)model->impl)->count == i)
             return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the letter %c is not a token", letters[i]);
     }
     return true;
 }
 
-bool el_bind_codes(el_profile *model, el_error *err)
+bool el_bind_codes(el_model_spec *model, el_error *err)
 {
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    const el_codes *codes = model->own;
+    const el_codes *codes = model->impl;
     const size_t n = strlen(alphabet);
     bool ok = el_bind_letters(model, alphabet, err);
     for (size_t i = 0; ok && i < n * n && codes->count < EL_MAX_OPTIONS; i++)
@@ -48,9 +48,9 @@ bool el_bind_codes(el_profile *model, el_error *err)
     return ok;
 }
 
-bool el_check_options(const el_profile *model, const el_request *request, el_error *err)
+bool el_check_options(const el_model_spec *model, const el_request *request, el_error *err)
 {
-    const size_t most = ((const el_codes *)model->own)->count;
+    const size_t most = ((const el_codes *)model->impl)->count;
     for (const el_question *q = request->questions;
          q < request->questions + request->question_count; q++)
         if (q->option_count > most)
@@ -61,41 +61,41 @@ bool el_check_options(const el_profile *model, const el_request *request, el_err
     return true;
 }
 
-bool el_end_head(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err)
+bool el_end_system_prefix(el_plan *plan, const el_model_spec *model, el_buffer *text, el_error *err)
 {
-    const bool ok = el_prompt_flush(text, model->tokenizer, &plan->stem, err);
-    plan->head = plan->stem.count;
+    const bool ok = el_prompt_flush(text, model->tokenizer, &plan->shared_prefix, err);
+    plan->system_prefix = plan->shared_prefix.count;
     return ok;
 }
 
-bool el_end_stem(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err)
+bool el_end_shared_prefix(el_plan *plan, const el_model_spec *model, el_buffer *text, el_error *err)
 {
-    return el_prompt_flush(text, model->tokenizer, &plan->stem, err) &&
+    return el_prompt_flush(text, model->tokenizer, &plan->shared_prefix, err) &&
            el_plan_check_length(plan, NULL, 0, err);
 }
 
-bool el_end_tail(el_range *tail, el_plan *plan, const el_profile *model, const el_question *q,
-                 el_buffer *text, el_error *err)
+bool el_end_suffix(el_range *suffix, el_plan *plan, const el_model_spec *model,
+                   const el_question *q, el_buffer *text, el_error *err)
 {
-    tail->first = plan->rest.count;
-    if (!el_prompt_flush(text, model->tokenizer, &plan->rest, err))
+    suffix->first = plan->suffixes.count;
+    if (!el_prompt_flush(text, model->tokenizer, &plan->suffixes, err))
         return false;
-    tail->count = plan->rest.count - tail->first;
-    plan->input_tokens += plan->stem.count + tail->count;
-    return el_plan_check_length(plan, q, tail->count, err);
+    suffix->count = plan->suffixes.count - suffix->first;
+    plan->input_tokens += plan->shared_prefix.count + suffix->count;
+    return el_plan_check_length(plan, q, suffix->count, err);
 }
 
-bool el_end_question(el_plan *plan, const el_profile *model, const el_question *q, el_buffer *text,
-                     el_error *err)
+bool el_end_question(el_plan *plan, const el_model_spec *model, const el_question *q,
+                     el_buffer *text, el_error *err)
 {
-    const el_codes *codes = model->own;
-    el_range tail;
+    const el_codes *codes = model->impl;
+    el_range suffix;
     for (size_t k = 0; k < q->option_count; k++) {
         if (!el_plan_add_label(plan, codes->rows[k], (el_range){q->first_option + k, 1}, err))
             return false;
         plan->labels[plan->label_count - 1].bias = el_bias(&model->calibration, q, k);
     }
-    return el_end_tail(&tail, plan, model, q, text, err) &&
-           el_plan_add_prompt(plan, tail, (el_range){0},
-                              el_temperature(&model->calibration, q, plan->scene.count), err);
+    return el_end_suffix(&suffix, plan, model, q, text, err) &&
+           el_plan_add_prompt(plan, suffix, (el_range){0},
+                              el_temperature(&model->calibration, q, plan->images.count), err);
 }

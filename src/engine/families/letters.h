@@ -13,31 +13,33 @@ typedef struct {
 } el_codes;
 
 /* Makes the language model's own output matrix the readout. */
-bool el_use_output_matrix(el_profile *model, el_error *err);
+bool el_use_output_matrix(el_model_spec *model, el_error *err);
 
 /* The codes are A to Z, and then the pairs AA to ZZ, as far as each is one token. */
-bool el_bind_codes(el_profile *model, el_error *err);
+bool el_bind_codes(el_model_spec *model, el_error *err);
 
 /* The codes are these letters. */
-bool el_bind_letters(el_profile *model, const char *letters, el_error *err);
+bool el_bind_letters(el_model_spec *model, const char *letters, el_error *err);
 
 /* Fails if a question has more options than the model has codes. */
-bool el_check_options(const el_profile *model, const el_request *request, el_error *err);
+bool el_check_options(const el_model_spec *model, const el_request *request, el_error *err);
 
 /* Adds the text so far to the stem, as the part that all requests have. */
-bool el_end_head(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err);
+bool el_end_system_prefix(el_plan *plan, const el_model_spec *model, el_buffer *text,
+                          el_error *err);
 
 /* Adds the text so far as the rest of the stem. The makers tokenize a prompt whole, so it must end
  * where no token crosses: at a control token, or after a word. */
-bool el_end_stem(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err);
+bool el_end_shared_prefix(el_plan *plan, const el_model_spec *model, el_buffer *text,
+                          el_error *err);
 
 /* Makes the text so far the question's tail, and adds a prompt in which code k stands for the
  * option in place k of plan->order. */
-bool el_end_question(el_plan *plan, const el_profile *model, const el_question *question,
+bool el_end_question(el_plan *plan, const el_model_spec *model, const el_question *question,
                      el_buffer *text, el_error *err);
 
 /* The first half of that. */
-bool el_end_tail(el_range *tail, el_plan *plan, const el_profile *model,
-                 const el_question *question, el_buffer *text, el_error *err);
+bool el_end_suffix(el_range *suffix, el_plan *plan, const el_model_spec *model,
+                   const el_question *question, el_buffer *text, el_error *err);
 
 #endif

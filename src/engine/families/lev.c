@@ -14,16 +14,16 @@ enum { POINTS = 9 };
 static bool read_temperatures(el_calibration *calibration, const el_json *all, el_error *err)
 {
     for (size_t i = 0; i < el_json_size(all, EL_JSON_OBJECT); i++) {
-        el_str rest = el_json_key(all, i);
-        const el_str type = el_str_next(&rest, ':');
-        if (el_str_is(el_str_next(&rest, ':'), "A") &&
-            !el_calibrate(calibration, type, rest, el_json_value(all, i), err))
+        el_str suffixes = el_json_key(all, i);
+        const el_str type = el_str_next(&suffixes, ':');
+        if (el_str_is(el_str_next(&suffixes, ':'), "A") &&
+            !el_calibrate(calibration, type, suffixes, el_json_value(all, i), err))
             return false;
     }
     return true;
 }
 
-static bool configure(el_profile *model, const el_json *decision, el_error *err)
+static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
     static const el_calibration published = {{1.2822, 1.4606, 1.8687},
                                              {[EL_CHOICE] = {[EL_SMALL] = 1.4660, 1.3228, 1.4983}}};
@@ -70,12 +70,12 @@ static void put_options(el_buffer *out, const el_question *q, const el_codes *co
 }
 
 /* The scale is read at the letters A to I, although the prompt asks for a digit. */
-static bool add_prompt(el_plan *plan, const el_profile *model, const el_question *q, bool reversed,
-                       el_buffer *text, el_error *err)
+static bool add_prompt(el_plan *plan, const el_model_spec *model, const el_question *q,
+                       bool reversed, el_buffer *text, el_error *err)
 {
-    const el_codes *codes = model->own;
+    const el_codes *codes = model->impl;
     const size_t labels = q->type == EL_NOUL ? POINTS : q->option_count;
-    el_range tail;
+    el_range suffix;
     el_put(text, "\n");
     el_put_or(text, q->instructions, EL_JSON_SORTED_SPACED, q->id);
     el_put(text, "\n\n");
@@ -88,8 +88,8 @@ static bool add_prompt(el_plan *plan, const el_profile *model, const el_question
         if (!el_plan_add_label(plan, codes->rows[k],
                                (el_range){q->first_option + option_at(q, k, reversed), 1}, err))
             return false;
-    if (!el_end_tail(&tail, plan, model, q, text, err) ||
-        !el_plan_add_prompt(plan, tail, (el_range){0},
+    if (!el_end_suffix(&suffix, plan, model, q, text, err) ||
+        !el_plan_add_prompt(plan, suffix, (el_range){0},
                             el_temperature(&model->calibration, q, false), err))
         return false;
     if (labels > 1) {
@@ -99,15 +99,15 @@ static bool add_prompt(el_plan *plan, const el_profile *model, const el_question
     return true;
 }
 
-static bool plan_prompts(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
     el_put(text, EL_CHAT_OPEN(SYSTEM));
-    bool ok = el_check_options(model, request, err) && el_end_head(plan, model, text, err);
+    bool ok = el_check_options(model, request, err) && el_end_system_prefix(plan, model, text, err);
     el_put(text, "# Evidence\n");
     el_put_content(text, request->state, EL_JSON_SORTED_SPACED);
     el_put(text, "\n\n# Criterion");
-    ok = ok && el_end_stem(plan, model, text, err);
+    ok = ok && el_end_shared_prefix(plan, model, text, err);
     for (const el_question *q = request->questions;
          ok && q < request->questions + request->question_count; q++)
         ok = add_prompt(plan, model, q, false, text, err) &&
@@ -116,7 +116,7 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
     return ok;
 }
 
-static bool read_out(const el_reading *r, el_error *err)
+static bool read_out(const el_readout_context *r, el_error *err)
 {
     const el_question *q = r->prompt->question;
     const el_label *labels = r->plan->labels + r->prompt->labels.first;

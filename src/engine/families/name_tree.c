@@ -2,7 +2,7 @@
 
 typedef struct {
     el_plan *plan;
-    el_range tail;
+    el_range suffix;
     const el_range *names;
     size_t first_option;
 } tree;
@@ -15,7 +15,7 @@ static el_range name_at(const tree *t, size_t place)
 
 static int32_t token_of(const tree *t, el_range name, size_t depth)
 {
-    return t->plan->rest.ids[name.first + depth];
+    return t->plan->suffixes.ids[name.first + depth];
 }
 
 static size_t common_length(const tree *t, el_range a, el_range b)
@@ -74,20 +74,20 @@ static bool add_node(const tree *t, el_range options, el_error *err)
         place += branch.count;
     }
     const size_t end_label = plan->label_count;
-    bool ok = el_plan_add_prompt(plan, t->tail, (el_range){first.first, depth}, 1, err);
+    bool ok = el_plan_add_prompt(plan, t->suffix, (el_range){first.first, depth}, 1, err);
     for (size_t i = first_label; ok && i < end_label; i++)
         ok = add_node(t, plan->labels[i].options, err);
     return ok;
 }
 
-bool el_plan_name_tree(el_plan *plan, const el_question *question, el_range tail,
+bool el_plan_name_tree(el_plan *plan, const el_question *question, el_range suffix,
                        const el_range *names, el_error *err)
 {
-    const tree t = {plan, tail, names, question->first_option};
+    const tree t = {plan, suffix, names, question->first_option};
     const size_t first_prompt = plan->prompt_count;
     sort_names(&t, question->option_count);
     bool ok = add_node(&t, (el_range){question->first_option, question->option_count}, err);
     for (size_t i = first_prompt; ok && i < plan->prompt_count; i++)
-        ok = el_plan_check_length(plan, question, tail.count + plan->prompts[i].path.count, err);
+        ok = el_plan_check_length(plan, question, suffix.count + plan->prompts[i].path.count, err);
     return ok;
 }

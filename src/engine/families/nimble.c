@@ -22,7 +22,7 @@ static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
                      "schema_candidate_classification_v2");
 }
 
-static bool configure(el_profile *model, const el_json *decision, el_error *err)
+static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
     (void)decision;
     model->context = el_min(model->context, CONTEXT);
@@ -75,7 +75,7 @@ static void put_field(el_buffer *out, const el_question *q, const el_codes *code
     el_put(out, "]}");
 }
 
-static bool plan_prompts(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
     const el_question *first = request->questions, *end = first + request->question_count;
@@ -84,18 +84,18 @@ static bool plan_prompts(el_plan *plan, const el_profile *model, const el_reques
         pairs |= q->option_count > LETTERS;
     el_put(text, pairs ? EL_CHAT_OPEN(OPENING "short" MIDDLE "short" ENDING)
                        : EL_CHAT_OPEN(OPENING "one-letter" MIDDLE "one-letter" ENDING));
-    if (!el_check_options(model, request, err) || !el_end_head(plan, model, text, err))
+    if (!el_check_options(model, request, err) || !el_end_system_prefix(plan, model, text, err))
         return false;
     el_put(text, "{\"context\": ");
     put_content(text, request->state);
     el_put(text, ", \"schema\": [");
     for (const el_question *q = first; q < end; q++) {
         el_put(text, q > first ? ", " : "");
-        put_field(text, q, model->own);
+        put_field(text, q, model->impl);
     }
     el_put(text, "]}\n\nRequested field");
-    bool ok = el_prompt_flush(text, model->tokenizer, &plan->stem, err) &&
-              el_plan_check_joint_length(plan, plan->stem.count, err);
+    bool ok = el_prompt_flush(text, model->tokenizer, &plan->shared_prefix, err) &&
+              el_plan_check_joint_length(plan, plan->shared_prefix.count, err);
     for (const el_question *q = first; ok && q < end; q++) {
         el_put(text, ": ");
         put_quoted(text, q->id);

@@ -5,7 +5,7 @@
 #define ORDERED " Rate along the ordered levels below (lowest first)."
 #define REQUEST "Answer with the letter of the best option only."
 
-static bool configure(el_profile *model, const el_json *decision, el_error *err)
+static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
     (void)decision;
     if (!el_architecture_setting(&model->checkpoint, "decision.type"))
@@ -13,7 +13,7 @@ static bool configure(el_profile *model, const el_json *decision, el_error *err)
     return el_use_output_matrix(model, err);
 }
 
-static bool bind(el_profile *model, el_error *err)
+static bool bind(el_model_spec *model, el_error *err)
 {
     return el_bind_letters(model, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz", err);
 }
@@ -26,7 +26,7 @@ static void put_question(el_buffer *out, const el_plan *plan, const el_question 
     el_put_or(out, q->instructions, EL_JSON_SPACED, el_str_of(EL_NO_INSTRUCTIONS));
     el_put(out, q->type == EL_SCORE ? ORDERED "\nOptions:\n" : "\nOptions:\n");
     for (size_t k = 0; k < q->option_count; k++) {
-        const el_option *option = el_shown_option(plan, q, k);
+        const el_option *option = el_option_in_place(plan, q, k);
         el_putf(out, "[%s] ", codes->text[k]);
         el_put_str(out, noul ? el_str_of(k ? "no" : "yes") : option->key);
         el_put(out, ": ");
@@ -39,20 +39,20 @@ static void put_question(el_buffer *out, const el_plan *plan, const el_question 
     el_put(out, "\n" REQUEST EL_CHAT_CLOSE EL_NO_THINKING);
 }
 
-static bool plan_prompts(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
     el_put(text, EL_CONTROL("<|im_start|>") "user\n");
-    bool ok = el_check_options(model, request, err) && el_plan_scene(plan, model, text, err);
+    bool ok = el_check_options(model, request, err) && el_plan_qwen_images(plan, model, text, err);
     el_put(text,
-           plan->scene.count ? "The screenshot shows the current screen.\nState:\n" : "State:\n");
+           plan->images.count ? "The screenshot shows the current screen.\nState:\n" : "State:\n");
     el_put_content(text, request->state, EL_JSON_SPACED);
     el_put(text, "\n\nQuestion");
-    ok = ok && el_end_stem(plan, model, text, err);
+    ok = ok && el_end_shared_prefix(plan, model, text, err);
     for (size_t i = 0; ok && i < request->question_count; i++) {
         const el_question *q = &request->questions[i];
         el_plan_true_first(plan, q);
-        put_question(text, plan, q, model->own);
+        put_question(text, plan, q, model->impl);
         ok = el_end_question(plan, model, q, text, err);
     }
     return ok;

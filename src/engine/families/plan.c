@@ -20,10 +20,10 @@ bool el_plan_init(el_plan *plan, const el_request *request, size_t context, el_e
 
 void el_plan_free(el_plan *plan)
 {
-    el_scene_free(&plan->scene);
+    el_image_list_free(&plan->images);
     free(plan->grids.items);
-    free(plan->stem.ids);
-    free(plan->rest.ids);
+    free(plan->shared_prefix.ids);
+    free(plan->suffixes.ids);
     free(plan->prompts);
     free(plan->labels);
     free(plan->question_tokens);
@@ -35,42 +35,44 @@ void el_plan_free(el_plan *plan)
 
 bool el_plan_add_grid(el_plan *plan, el_error *err)
 {
-    el_tokens *stem = &plan->stem;
-    const el_size size = plan->scene.pictures[plan->grids.count].size;
-    const size_t first = stem->count, end = first + el_tokens_of(size);
+    el_tokens *shared_prefix = &plan->shared_prefix;
+    const el_size size = plan->images.pictures[plan->grids.count].size;
+    const size_t first = shared_prefix->count, end = first + el_tokens_of(size);
     if (!plan->grids.items)
-        plan->grids.items = el_new(plan->scene.count, sizeof(el_grid));
-    if (!plan->grids.items || !el_reserve(&stem->ids, &stem->capacity, end, sizeof *stem->ids))
+        plan->grids.items = el_new(plan->images.count, sizeof(el_grid));
+    if (!plan->grids.items ||
+        !el_reserve(&shared_prefix->ids, &shared_prefix->capacity, end, sizeof *shared_prefix->ids))
         return el_fail_memory(err);
     const size_t position = el_text_position(el_grid_before(plan->grids, first), first);
     plan->grids.items[plan->grids.count++] =
         (el_grid){first, size.height / EL_TOKEN_SIDE, size.width / EL_TOKEN_SIDE, position};
-    for (; stem->count < end; stem->count++)
-        stem->ids[stem->count] = stem->count == first ? EL_GRID_START : EL_GRID_REST;
+    for (; shared_prefix->count < end; shared_prefix->count++)
+        shared_prefix->ids[shared_prefix->count] =
+            shared_prefix->count == first ? EL_GRID_START : EL_GRID_REST;
     return true;
 }
 
 const el_digest *el_plan_key_at(const el_plan *plan, size_t token)
 {
-    return &plan->scene.pictures[el_grid_before(plan->grids, token) - plan->grids.items].key;
+    return &plan->images.pictures[el_grid_before(plan->grids, token) - plan->grids.items].key;
 }
 
 bool el_plan_check_length(const el_plan *plan, const el_question *question, size_t more,
                           el_error *err)
 {
-    if (plan->stem.count + more <= plan->context)
+    if (plan->shared_prefix.count + more <= plan->context)
         return true;
     if (question)
         el_error_set(
             err, ELIGO_ERR_TOO_LONG,
             "the prompt has %zu tokens, %zu of them for the state, but the model's context "
             "is %zu; shorten the state or the question",
-            plan->stem.count + more, plan->stem.count, plan->context);
+            plan->shared_prefix.count + more, plan->shared_prefix.count, plan->context);
     else
         el_error_set(err, ELIGO_ERR_TOO_LONG,
                      "the prompt has %zu tokens before the question, but the model's context is "
                      "%zu; shorten the state",
-                     plan->stem.count + more, plan->context);
+                     plan->shared_prefix.count + more, plan->context);
     err->limit = plan->context;
     return el_blame(err, question, question ? "" : "state");
 }
@@ -100,7 +102,7 @@ static bool add(el_plan *plan, el_prompt prompt, el_error *err)
     return true;
 }
 
-bool el_plan_add_prompt(el_plan *plan, el_range tail, el_range path, double temperature,
+bool el_plan_add_prompt(el_plan *plan, el_range suffix, el_range path, double temperature,
                         el_error *err)
 {
     const el_range before =
@@ -110,29 +112,29 @@ bool el_plan_add_prompt(el_plan *plan, el_range tail, el_range path, double temp
         plan->label_count = first;
         return true;
     }
-    return add(plan, (el_prompt){tail, path, {first, plan->label_count - first}, temperature, 1},
+    return add(plan, (el_prompt){suffix, path, {first, plan->label_count - first}, temperature, 1},
                err);
 }
 
-bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range tail, size_t from,
+bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range suffix, size_t from,
                           el_error *err)
 {
-    const size_t length = plan->stem.count + tail.count;
+    const size_t length = plan->shared_prefix.count + suffix.count;
     plan->input_tokens += length;
-    return (question ? el_plan_check_length(plan, question, tail.count, err)
+    return (question ? el_plan_check_length(plan, question, suffix.count, err)
                      : el_plan_check_joint_length(plan, length, err)) &&
-           add(plan, (el_prompt){tail, .want = length - from, .question = question}, err);
+           add(plan, (el_prompt){suffix, .want = length - from, .question = question}, err);
 }
 
 void el_plan_end_option(el_plan *plan, const el_question *q, size_t k, size_t first)
 {
     plan->option_tokens[q->first_option + k] =
-        (el_range){plan->stem.count + plan->rest.count - first - 1, 1};
+        (el_range){plan->shared_prefix.count + plan->suffixes.count - first - 1, 1};
 }
 
 bool el_plan_add_for_options(el_plan *plan, const el_question *q, size_t first, el_error *err)
 {
-    return el_plan_add_for_head(plan, q, (el_range){first, plan->rest.count - first},
+    return el_plan_add_for_head(plan, q, (el_range){first, plan->suffixes.count - first},
                                 plan->option_tokens[q->first_option].first, err);
 }
 

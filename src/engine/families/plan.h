@@ -7,7 +7,7 @@
 #define EL_PLAN_H
 
 #include "engine/backends/backend.h"
-#include "engine/media/scene.h"
+#include "engine/media/image_list.h"
 #include "engine/text/tokenizer.h"
 #include "protocol/request.h"
 
@@ -23,7 +23,7 @@ typedef struct {
 } el_label;
 
 typedef struct {
-    el_range tail, path; /* of el_plan.rest */
+    el_range suffix, path; /* of el_plan.rest */
     el_range labels;
     double temperature;
     size_t want;                 /* how many of its last rows are read */
@@ -31,9 +31,9 @@ typedef struct {
 } el_prompt;
 
 typedef struct {
-    el_tokens stem, rest;
-    size_t head; /* the stem's leading tokens that all requests have */
-    el_scene scene;
+    el_tokens shared_prefix, suffixes;
+    size_t system_prefix; /* the stem's leading tokens that all requests have */
+    el_image_list images;
     el_grids
         grids; /* where the stem has the scene's pictures; the engine gives them their sights */
     el_prompt *prompts;
@@ -73,12 +73,12 @@ bool el_plan_check_joint_length(const el_plan *plan, size_t length, el_error *er
 /* Labels are added first, and the next prompt takes them. A prompt with one label is left out,
  * since its answer is known. */
 bool el_plan_add_label(el_plan *plan, size_t row, el_range options, el_error *err);
-bool el_plan_add_prompt(el_plan *plan, el_range tail, el_range path, double temperature,
+bool el_plan_add_prompt(el_plan *plan, el_range suffix, el_range path, double temperature,
                         el_error *err);
 
 /* Adds a prompt without labels, whose rows from token `from` on are read. `question` is NULL if it
  * asks them all. */
-bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range tail, size_t from,
+bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range suffix, size_t from,
                           el_error *err);
 
 /* For a head that reads the end of each option, in a tail that starts at `first` of plan->rest. The
@@ -91,8 +91,8 @@ bool el_plan_add_for_options(el_plan *plan, const el_question *question, size_t 
 void el_plan_true_first(el_plan *plan, const el_question *question);
 
 /* The option that the prompt shows in place k. */
-static inline const el_option *el_shown_option(const el_plan *plan, const el_question *question,
-                                               size_t k)
+static inline const el_option *el_option_in_place(const el_plan *plan, const el_question *question,
+                                                  size_t k)
 {
     return &question->options[plan->order[question->first_option + k] - question->first_option];
 }
@@ -101,17 +101,17 @@ void el_softmax(double *values, size_t count, double temperature);
 
 static inline size_t el_prompt_length(const el_plan *plan, const el_prompt *prompt)
 {
-    return plan->stem.count + prompt->tail.count + prompt->path.count;
+    return plan->shared_prefix.count + prompt->suffix.count + prompt->path.count;
 }
 
 static inline int32_t el_prompt_token(const el_plan *plan, const el_prompt *prompt, size_t position)
 {
-    if (position < plan->stem.count)
-        return plan->stem.ids[position];
-    position -= plan->stem.count;
-    return plan->rest
-        .ids[position < prompt->tail.count ? prompt->tail.first + position
-                                           : prompt->path.first + position - prompt->tail.count];
+    if (position < plan->shared_prefix.count)
+        return plan->shared_prefix.ids[position];
+    position -= plan->shared_prefix.count;
+    return plan->suffixes.ids[position < prompt->suffix.count
+                                  ? prompt->suffix.first + position
+                                  : prompt->path.first + position - prompt->suffix.count];
 }
 
 #endif

@@ -20,7 +20,7 @@ static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
            el_find_tensor(checkpoint, "readout.weight");
 }
 
-static bool configure(el_profile *model, const el_json *decision, el_error *err)
+static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
     const el_checkpoint *c = &model->checkpoint;
     const el_json *mode = el_json_get(decision, "attention_mode");
@@ -40,9 +40,9 @@ static bool configure(el_profile *model, const el_json *decision, el_error *err)
 }
 
 /* GGUF has the readout at the rows of the codes' tokens. */
-static bool bind(el_profile *model, el_error *err)
+static bool bind(el_model_spec *model, el_error *err)
 {
-    el_codes *codes = model->own;
+    el_codes *codes = model->impl;
     const el_json *decision;
     if (!el_bind_codes(model, err) ||
         !el_checkpoint_json(&model->checkpoint, "decision_config.json", &decision, err))
@@ -71,19 +71,20 @@ static void put_question(el_buffer *out, const el_question *q, const char *gap,
     }
 }
 
-static bool plan_prompts(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
     el_put(text, EL_CHAT_OPEN(SYSTEM));
-    bool ok = el_check_options(model, request, err) && el_end_head(plan, model, text, err) &&
-              el_plan_scene(plan, model, text, err);
+    bool ok = el_check_options(model, request, err) &&
+              el_end_system_prefix(plan, model, text, err) &&
+              el_plan_qwen_images(plan, model, text, err);
     el_put(text, "State:\n");
     el_put_content(text, request->state, EL_JSON_SPACED);
     el_put(text, "\n\nQuestion");
-    ok = ok && el_end_stem(plan, model, text, err);
+    ok = ok && el_end_shared_prefix(plan, model, text, err);
     for (size_t i = 0; ok && i < request->question_count; i++) {
         el_put(text, ":\n");
-        put_question(text, &request->questions[i], "\n\n", model->own);
+        put_question(text, &request->questions[i], "\n\n", model->impl);
         el_put(text, "\n\n" REQUEST EL_CHAT_CLOSE EL_NO_THINKING);
         ok = el_end_question(plan, model, &request->questions[i], text, err);
     }
@@ -112,7 +113,7 @@ static bool recognises_joint(el_checkpoint *checkpoint, const el_json *decision)
     return el_json_get(checkpoint->settings, "pplx_decider.template") != NULL;
 }
 
-static bool configure_joint(el_profile *model, const el_json *decision, el_error *err)
+static bool configure_joint(el_model_spec *model, const el_json *decision, el_error *err)
 {
     const el_json *settings = model->checkpoint.settings, *joint;
     if (!el_checkpoint_json(&model->checkpoint, "joint_config.json", &joint, err))
@@ -149,33 +150,34 @@ static void defuse(el_buffer *out, const el_tokenizer *tokenizer)
     el_buffer_free(&written);
 }
 
-static bool plan_joint(el_plan *plan, const el_profile *model, const el_request *request,
+static bool plan_joint(el_plan *plan, const el_model_spec *model, const el_request *request,
                        el_buffer *text, el_error *err)
 {
     el_put(text, EL_CHAT_OPEN(JOINT_SYSTEM));
-    bool ok = el_check_options(model, request, err) && el_end_head(plan, model, text, err);
+    bool ok = el_check_options(model, request, err) && el_end_system_prefix(plan, model, text, err);
     el_put(text, "State:\n");
     el_put_content(text, request->state, EL_JSON_SPACED);
     el_put(text, "\n\nQuestion");
     defuse(text, model->tokenizer);
-    ok = ok && el_end_stem(plan, model, text, err);
+    ok = ok && el_end_shared_prefix(plan, model, text, err);
     for (size_t i = 0; ok && i < request->question_count; i++) {
         el_putf(text, "%s %zu:\n", i ? "\n\nQuestion" : "", i);
-        put_question(text, &request->questions[i], "\n", model->own);
+        put_question(text, &request->questions[i], "\n", model->impl);
         defuse(text, model->tokenizer);
         el_put(text, "\n" EL_CONTROL("<|fim_suffix|>"));
-        ok = el_prompt_flush(text, model->tokenizer, &plan->rest, err);
-        plan->question_tokens[i] = (el_range){plan->stem.count + plan->rest.count - 1, 1};
+        ok = el_prompt_flush(text, model->tokenizer, &plan->suffixes, err);
+        plan->question_tokens[i] =
+            (el_range){plan->shared_prefix.count + plan->suffixes.count - 1, 1};
     }
     el_put(text, EL_CHAT_CLOSE EL_NO_THINKING);
-    return ok && el_prompt_flush(text, model->tokenizer, &plan->rest, err) &&
-           el_plan_add_for_head(plan, NULL, (el_range){0, plan->rest.count},
+    return ok && el_prompt_flush(text, model->tokenizer, &plan->suffixes, err) &&
+           el_plan_add_for_head(plan, NULL, (el_range){0, plan->suffixes.count},
                                 plan->question_tokens->first, err);
 }
 
-static bool read_markers(const el_reading *r, el_error *err)
+static bool read_markers(const el_readout_context *r, el_error *err)
 {
-    const el_codes *codes = r->model->own;
+    const el_codes *codes = r->model->impl;
     bool ok = true;
     for (size_t i = 0; ok && i < r->request->question_count; i++) {
         const el_question *q = &r->request->questions[i];

@@ -3,7 +3,8 @@
 
 #include "engine/families/family.h"
 
-static bool check_finite(const el_profile *model, const double *logits, size_t count, el_error *err)
+static bool check_finite(const el_model_spec *model, const double *logits, size_t count,
+                         el_error *err)
 {
     for (size_t i = 0; i < count; i++)
         if (!isfinite(logits[i]))
@@ -14,13 +15,13 @@ static bool check_finite(const el_profile *model, const double *logits, size_t c
     return true;
 }
 
-const float *el_row_at(const el_reading *r, size_t token)
+const float *el_row_at(const el_readout_context *r, size_t token)
 {
     const size_t first = el_prompt_length(r->plan, r->prompt) - r->prompt->want;
     return r->hidden + (token - first) * r->model->backbone.width;
 }
 
-const float *el_option_ends(el_head_run *run, const el_reading *r)
+const float *el_option_ends(el_head_run *run, const el_readout_context *r)
 {
     const el_question *q = r->prompt->question;
     const size_t width = r->model->backbone.width;
@@ -33,7 +34,7 @@ const float *el_option_ends(el_head_run *run, const el_reading *r)
     return rows;
 }
 
-bool el_logit(double *logit, const el_profile *model, size_t row, const float *hidden,
+bool el_logit(double *logit, const el_model_spec *model, size_t row, const float *hidden,
               el_error *err)
 {
     const size_t width = model->backbone.width;
@@ -45,7 +46,7 @@ bool el_logit(double *logit, const el_profile *model, size_t row, const float *h
     return ok && check_finite(model, logit, 1, err);
 }
 
-bool el_label_probabilities(double *probabilities, const el_reading *r, el_error *err)
+bool el_label_probabilities(double *probabilities, const el_readout_context *r, el_error *err)
 {
     const el_label *labels = r->plan->labels + r->prompt->labels.first;
     for (size_t i = 0; i < r->prompt->labels.count; i++) {
@@ -63,20 +64,20 @@ bool el_label_probabilities(double *probabilities, const el_reading *r, el_error
     return true;
 }
 
-bool el_answer(const el_reading *r, const el_question *q, double *logits, el_error *err)
+bool el_answer(const el_readout_context *r, const el_question *q, double *logits, el_error *err)
 {
     const el_calibration *calibration = &r->model->calibration;
     if (!check_finite(r->model, logits, q->option_count, err))
         return false;
     for (size_t k = 0; k < q->option_count; k++)
         logits[k] += el_bias(calibration, q, k);
-    el_softmax(logits, q->option_count, el_temperature(calibration, q, r->plan->scene.count));
+    el_softmax(logits, q->option_count, el_temperature(calibration, q, r->plan->images.count));
     for (size_t k = 0; k < q->option_count; k++)
         r->plan->probabilities[r->plan->order[q->first_option + k]] = logits[k];
     return true;
 }
 
-bool el_read_out(const el_reading *r, el_error *err)
+bool el_read_out(const el_readout_context *r, el_error *err)
 {
     double probabilities[EL_MAX_OPTIONS];
     if (r->model->family->read_out)

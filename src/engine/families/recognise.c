@@ -77,7 +77,7 @@ static bool check_wording(const el_family *f, const el_checkpoint *checkpoint, e
     return true;
 }
 
-bool el_find_family(el_profile *model, const el_json *decision, const char *named, el_error *err)
+bool el_find_family(el_model_spec *model, const el_json *decision, const char *named, el_error *err)
 {
     el_checkpoint *checkpoint = &model->checkpoint;
     const el_family *marked = NULL, *f;

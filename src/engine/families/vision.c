@@ -31,7 +31,7 @@ const el_media_rules *el_qwen_media(void)
     return &rules;
 }
 
-static bool bind_tower(el_profile *model, const char *projector, el_error *err)
+static bool bind_tower(el_model_spec *model, const char *projector, el_error *err)
 {
     el_checkpoint *own = &model->checkpoint;
     if (model->family == el_chat_family())
@@ -41,7 +41,7 @@ static bool bind_tower(el_profile *model, const char *projector, el_error *err)
     if (!model->family->media)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the %s family reads text alone; use d3 or Clef",
                        model->family->name);
-    if (!model->backbone.has_three_axes && !model->backbone.is_lfm2)
+    if (!model->backbone.mrope && !model->backbone.is_lfm2)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its backbone has no positions for pictures");
     if (!projector && own->gguf && !el_find_projector(&projector, own->path, &own->names, err))
         return false;
@@ -66,22 +66,22 @@ static bool bind_tower(el_profile *model, const char *projector, el_error *err)
            el_fail_in(err, "%s", projector ? projector : own->path);
 }
 
-bool el_find_tower(el_profile *model, const char *projector, el_error *err)
+bool el_find_tower(el_model_spec *model, const char *projector, el_error *err)
 {
     if (bind_tower(model, projector, err))
         return true;
     free(model->tower);
     model->tower = NULL;
     el_checkpoint_close(&model->projector);
-    el_error_set(&model->blindness, ELIGO_ERR_UNSUPPORTED,
+    el_error_set(&model->no_vision_reason, ELIGO_ERR_UNSUPPORTED,
                  "the model cannot see images or video: %s", err->message);
     return !projector && err->status != ELIGO_ERR_MEMORY;
 }
 
-bool el_plan_scene(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err)
+bool el_plan_qwen_images(el_plan *plan, const el_model_spec *model, el_buffer *text, el_error *err)
 {
-    const el_picture *first = plan->scene.pictures;
-    for (size_t i = 0; i < plan->scene.count; i++) {
+    const el_picture *first = plan->images.pictures;
+    for (size_t i = 0; i < plan->images.count; i++) {
         const el_picture *p = &first[i];
         if (p->in_video) { /* which has a pair of markers around all its own */
             el_put(text, i && p[-1].source == p->source ? "<" : VISION_START "<");
@@ -89,11 +89,11 @@ bool el_plan_scene(el_plan *plan, const el_profile *model, el_buffer *text, el_e
             el_put(text, " seconds>");
         }
         el_put(text, VISION_START);
-        if (!el_prompt_flush(text, model->tokenizer, &plan->stem, err) ||
+        if (!el_prompt_flush(text, model->tokenizer, &plan->shared_prefix, err) ||
             !el_plan_add_grid(plan, err))
             return false;
         el_put(text, VISION_END);
-        if (p->in_video && (i + 1 == plan->scene.count || p[1].source != p->source))
+        if (p->in_video && (i + 1 == plan->images.count || p[1].source != p->source))
             el_put(text, VISION_END);
     }
     return true;

@@ -10,9 +10,9 @@ const el_media_rules *el_qwen_media(void);
 
 /* Sets the model's tower, or else its blindness: a tower that is missing or damaged keeps nobody
  * from asking about text. A `projector` that the user has named must work. */
-bool el_find_tower(el_profile *model, const char *projector, el_error *err);
+bool el_find_tower(el_model_spec *model, const char *projector, el_error *err);
 
 /* Puts the scene in the stem as Qwen's models take it, after the prompt text so far. */
-bool el_plan_scene(el_plan *plan, const el_profile *model, el_buffer *text, el_error *err);
+bool el_plan_qwen_images(el_plan *plan, const el_model_spec *model, el_buffer *text, el_error *err);
 
 #endif

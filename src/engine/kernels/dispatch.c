@@ -117,7 +117,7 @@ el_isa el_isa_best(void)
 void el_kernels_init(el_kernels *kernels, el_isa isa)
 {
     *kernels = (el_kernels){.isa = isa};
-    el_fill_scalar_products(kernels);
+    el_fill_scalar_matmul(kernels);
     el_fill_scalar_mixers(kernels);
     if (isa != EL_ISA_SCALAR) {
         kernels->has_bf16 = false;

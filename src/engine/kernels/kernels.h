@@ -20,7 +20,13 @@ typedef enum {
 /* ---- Products ---- */
 
 /* How activations are encoded for a product. */
-typedef enum { EL_FORM_F32, EL_FORM_BF16, EL_FORM_Q8, EL_FORM_QUADS, EL_FORM_COUNT } el_form;
+typedef enum {
+    EL_ACTIVATIONS_F32,
+    EL_ACTIVATIONS_BF16,
+    EL_ACTIVATIONS_Q8,
+    EL_ACTIVATIONS_QUADS,
+    EL_ACTIVATION_FORMATS
+} el_activation_format;
 
 /* A group whose largest magnitude is below this rounds to zero: its inverse could overflow. */
 #define EL_SMALLEST_SCALED 1e-30f
@@ -32,7 +38,7 @@ typedef struct {
     el_coded_group coded[EL_SLICE / EL_GROUP];
     float floats[EL_SLICE][EL_PANEL];
     uint32_t pairs[EL_SLICE / 2][EL_PANEL];
-} el_product_scratch;
+} el_matmul_scratch;
 
 /* out[row][0..32) (+)= in[row] . panel^T, over a slice of the inputs. */
 typedef struct {
@@ -47,8 +53,8 @@ typedef struct {
     bool add;
     const uint8_t *next; /* weights to fetch meanwhile */
     size_t next_size;
-    el_product_scratch *scratch;
-} el_product;
+    el_matmul_scratch *scratch;
+} el_matmul_args;
 
 /* ---- Gated DeltaNet ---- */
 
@@ -107,14 +113,14 @@ typedef struct el_kernels {
     el_isa isa;
 
     /* Turns a slice of any panel into scratch->floats. */
-    void (*expand)(el_product_scratch *scratch, el_type type, const void *panel, size_t groups);
+    void (*expand)(el_matmul_scratch *scratch, el_type type, const void *panel, size_t groups);
     /* Rounds expanded weights as Q8_0 defines. */
-    void (*quantize)(el_q8_group *out, const el_product_scratch *scratch, size_t groups);
+    void (*quantize)(el_q8_group *out, const el_matmul_scratch *scratch, size_t groups);
 
-    void (*encode[EL_FORM_COUNT])(void *out, const float *x, size_t n);
-    void (*product[EL_FORM_COUNT])(const el_product *p);
-    el_form form_for_8_bits; /* what weights with 8-bit codes are multiplied by */
-    bool has_bf16;           /* in hardware; plain C emulates it */
+    void (*encode[EL_ACTIVATION_FORMATS])(void *out, const float *x, size_t n);
+    void (*matmul[EL_ACTIVATION_FORMATS])(const el_matmul_args *p);
+    el_activation_format format_for_8_bits; /* what weights with 8-bit codes are multiplied by */
+    bool has_bf16;                          /* in hardware; plain C emulates it */
     /* Multiplies 8-bit numbers in registers as fast as it can, and returns how many. May be NULL.
      */
     size_t (*peak)(size_t rounds);
@@ -149,7 +155,7 @@ el_isa el_isa_best(void);
 void el_kernels_init(el_kernels *kernels, el_isa isa);
 
 /* Each replaces the entries that its instructions do better. */
-void el_fill_scalar_products(el_kernels *kernels);
+void el_fill_scalar_matmul(el_kernels *kernels);
 void el_fill_scalar_mixers(el_kernels *kernels);
 void el_fill_avx2(el_kernels *kernels);
 void el_fill_avxvnni(el_kernels *kernels);

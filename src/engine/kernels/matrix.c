@@ -7,22 +7,22 @@ el_type el_kept_type(el_type source, el_precision precision)
     return precision == EL_PRECISION_INT8 && !el_type_of(source)->code_bits ? EL_Q8_0 : source;
 }
 
-bool el_precision_uses(el_precision precision, el_form form)
+bool el_precision_uses(el_precision precision, el_activation_format format)
 {
     if (precision == EL_PRECISION_INT8)
-        return form == EL_FORM_Q8 || form == EL_FORM_QUADS;
-    return form == (precision == EL_PRECISION_BF16 ? EL_FORM_BF16 : EL_FORM_F32);
+        return format == EL_ACTIVATIONS_Q8 || format == EL_ACTIVATIONS_QUADS;
+    return format == (precision == EL_PRECISION_BF16 ? EL_ACTIVATIONS_BF16 : EL_ACTIVATIONS_F32);
 }
 
 el_matrix el_matrix_plan(const el_kernels *kernels, el_type source, el_precision precision,
                          size_t rows, size_t columns)
 {
-    el_matrix matrix = {el_kept_type(source, precision), EL_FORM_F32, rows, columns, NULL};
+    el_matrix matrix = {el_kept_type(source, precision), EL_ACTIVATIONS_F32, rows, columns, NULL};
     if (precision == EL_PRECISION_BF16)
-        matrix.form = EL_FORM_BF16;
+        matrix.format = EL_ACTIVATIONS_BF16;
     if (precision == EL_PRECISION_INT8)
-        matrix.form =
-            el_type_of(matrix.type)->code_bits == 8 ? kernels->form_for_8_bits : EL_FORM_Q8;
+        matrix.format = el_type_of(matrix.type)->code_bits == 8 ? kernels->format_for_8_bits
+                                                                : EL_ACTIVATIONS_Q8;
     return matrix;
 }
 
@@ -47,7 +47,7 @@ static uint8_t *slice_of(const el_matrix *matrix, size_t panel, size_t column)
 }
 
 void el_matrix_pack(const el_kernels *kernels, const el_matrix *matrix, size_t panel,
-                    el_type source_type, const void *source, el_product_scratch *scratch)
+                    el_type source_type, const void *source, el_matmul_scratch *scratch)
 {
     const size_t stride = el_type_size(source_type, matrix->columns);
     const size_t count = el_min(EL_PANEL, matrix->rows - panel * EL_PANEL);
@@ -70,49 +70,51 @@ void el_matrix_pack(const el_kernels *kernels, const el_matrix *matrix, size_t p
     }
 }
 
-static size_t form_size(el_form form, size_t count)
+static size_t format_size(el_activation_format format, size_t count)
 {
-    static const size_t group_size[EL_FORM_COUNT] = {EL_GROUP * sizeof(float),
-                                                     EL_GROUP * sizeof(uint16_t),
-                                                     sizeof(el_q8_block), sizeof(el_quad_block)};
-    return count / EL_GROUP * group_size[form];
+    static const size_t group_size[EL_ACTIVATION_FORMATS] = {
+        EL_GROUP * sizeof(float), EL_GROUP * sizeof(uint16_t), sizeof(el_q8_block),
+        sizeof(el_quad_block)};
+    return count / EL_GROUP * group_size[format];
 }
 
-size_t el_input_stride(el_form form, size_t width)
+size_t el_activations_stride(el_activation_format format, size_t width)
 {
     /* An odd number of cache lines keeps the rows of a tile in different cache sets. */
-    return (el_div_up(form_size(form, width), 64) | 1) * 64;
+    return (el_div_up(format_size(format, width), 64) | 1) * 64;
 }
 
-static uint8_t *input_at(const el_input *input, el_form form, size_t row, size_t column)
+static uint8_t *input_at(const el_activations *input, el_activation_format format, size_t row,
+                         size_t column)
 {
-    return input->data[form] + row * el_input_stride(form, input->width) + form_size(form, column);
+    return input->data[format] + row * el_activations_stride(format, input->width) +
+           format_size(format, column);
 }
 
-void el_input_set(const el_kernels *kernels, const el_input *input, size_t row, size_t column,
-                  const float *x, size_t count)
+void el_activations_set(const el_kernels *kernels, const el_activations *input, size_t row,
+                        size_t column, const float *x, size_t count)
 {
-    for (el_form form = 0; form < EL_FORM_COUNT; form++)
-        if (input->data[form])
-            kernels->encode[form](input_at(input, form, row, column), x, count);
+    for (el_activation_format format = 0; format < EL_ACTIVATION_FORMATS; format++)
+        if (input->data[format])
+            kernels->encode[format](input_at(input, format, row, column), x, count);
 }
 
-void el_multiply(const el_kernels *kernels, float *out, size_t out_stride, bool add,
-                 const el_input *input, const el_matrix *matrix, el_region region,
-                 el_product_scratch *scratch)
+void el_matmul(const el_kernels *kernels, float *out, size_t out_stride, bool add,
+               const el_activations *input, const el_matrix *matrix, el_region region,
+               el_matmul_scratch *scratch)
 {
     /* The slices depend on the matrix alone, and so does the order of every sum. */
     const size_t slice =
-        el_precision_uses(EL_PRECISION_INT8, matrix->form) ? EL_SLICE : EL_SLICE / 2;
+        el_precision_uses(EL_PRECISION_INT8, matrix->format) ? EL_SLICE : EL_SLICE / 2;
     const size_t first = region.column / EL_PANEL, end = first + region.columns / EL_PANEL;
-    el_product p = {.type = matrix->type,
-                    .in_stride = el_input_stride(matrix->form, input->width),
-                    .rows = region.rows,
-                    .out_stride = out_stride,
-                    .scratch = scratch};
+    el_matmul_args p = {.type = matrix->type,
+                        .in_stride = el_activations_stride(matrix->format, input->width),
+                        .rows = region.rows,
+                        .out_stride = out_stride,
+                        .scratch = scratch};
     for (size_t at = 0; at < matrix->columns; at += slice) {
         p.groups = el_min(slice, matrix->columns - at) / EL_GROUP;
-        p.in = input_at(input, matrix->form, region.row, at);
+        p.in = input_at(input, matrix->format, region.row, at);
         p.add = add || at > 0;
         for (size_t panel = first; panel < end; panel++) {
             const size_t next_at = panel + 1 < end ? at : el_min(at + slice, matrix->columns);
@@ -120,7 +122,7 @@ void el_multiply(const el_kernels *kernels, float *out, size_t out_stride, bool 
             p.next_size = panel_size(matrix, el_min(slice, matrix->columns - next_at));
             p.weights = slice_of(matrix, panel, at);
             p.out = out + (panel - first) * EL_PANEL;
-            kernels->product[matrix->form](&p);
+            kernels->matmul[matrix->format](&p);
         }
     }
 }

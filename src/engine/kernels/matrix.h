@@ -8,7 +8,7 @@ typedef enum { EL_PRECISION_INT8, EL_PRECISION_BF16, EL_PRECISION_F32 } el_preci
 
 typedef struct {
     el_type type;
-    el_form form; /* of the activations that it takes */
+    el_activation_format format; /* of the activations that it takes */
     size_t rows, columns;
     uint8_t *data; /* panels, one after another */
 } el_matrix;
@@ -17,7 +17,7 @@ typedef struct {
 el_type el_kept_type(el_type source, el_precision precision);
 
 /* Whether any matrix may take activations in this form. */
-bool el_precision_uses(el_precision precision, el_form form);
+bool el_precision_uses(el_precision precision, el_activation_format format);
 
 /* A matrix without its data, which takes el_matrix_size() bytes. */
 el_matrix el_matrix_plan(const el_kernels *kernels, el_type source, el_precision precision,
@@ -27,23 +27,23 @@ size_t el_matrix_panels(const el_matrix *matrix);
 
 /* Fills one panel from `source`, the whole matrix with its rows one after another. */
 void el_matrix_pack(const el_kernels *kernels, const el_matrix *matrix, size_t panel,
-                    el_type source_type, const void *source, el_product_scratch *scratch);
+                    el_type source_type, const void *source, el_matmul_scratch *scratch);
 
 /* Converts `count` stored values, a whole number of blocks, to floats. */
 void el_decode(float *out, el_type type, const void *source, size_t count);
 
 /* Rows of activations, in every form that some matrix takes. */
 typedef struct {
-    uint8_t *data[EL_FORM_COUNT]; /* NULL for the other forms */
+    uint8_t *data[EL_ACTIVATION_FORMATS]; /* NULL for the other forms */
     size_t width;
-} el_input;
+} el_activations;
 
 /* The bytes from one row to the next. */
-size_t el_input_stride(el_form form, size_t width);
+size_t el_activations_stride(el_activation_format format, size_t width);
 
 /* Sets `count` columns of a row. Both `column` and `count` are multiples of EL_GROUP. */
-void el_input_set(const el_kernels *kernels, const el_input *input, size_t row, size_t column,
-                  const float *x, size_t count);
+void el_activations_set(const el_kernels *kernels, const el_activations *input, size_t row,
+                        size_t column, const float *x, size_t count);
 
 /* Products are fastest on a multiple of this many rows. */
 enum { EL_ROW_MULTIPLE = 12 };
@@ -54,8 +54,8 @@ typedef struct {
 } el_region;
 
 /* out (+)= a region of input . matrix^T. `out` points at the region's first element. */
-void el_multiply(const el_kernels *kernels, float *out, size_t out_stride, bool add,
-                 const el_input *input, const el_matrix *matrix, el_region region,
-                 el_product_scratch *scratch);
+void el_matmul(const el_kernels *kernels, float *out, size_t out_stride, bool add,
+               const el_activations *input, const el_matrix *matrix, el_region region,
+               el_matmul_scratch *scratch);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct {
     el_orientation orientation;
 } el_raster;
 
-static inline el_size el_turned(el_size size, el_orientation orientation)
+static inline el_size el_oriented(el_size size, el_orientation orientation)
 {
     return orientation.swap ? (el_size){size.height, size.width} : size;
 }

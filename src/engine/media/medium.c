@@ -136,8 +136,8 @@ void el_medium_release(el_medium *medium)
     free(medium);
 }
 
-bool el_medium_draw(uint8_t *out, const el_medium *image, el_size size, el_filter filter,
-                    el_stop stop, el_error *err)
+bool el_medium_decode_and_resize(uint8_t *out, const el_medium *image, el_size size,
+                                 el_filter filter, el_stop stop, el_error *err)
 {
     const el_size stored = image->raster.size;
     el_resizer *resizer;

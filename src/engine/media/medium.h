@@ -51,11 +51,11 @@ void el_medium_release(el_medium *medium);
 
 static inline el_size el_upright_size(const el_medium *image)
 {
-    return el_turned(image->raster.size, image->raster.orientation);
+    return el_oriented(image->raster.size, image->raster.orientation);
 }
 
 /* Writes an image as upright RGB pixels of that size. */
-bool el_medium_draw(uint8_t *out, const el_medium *image, el_size size, el_filter filter,
-                    el_stop stop, el_error *err);
+bool el_medium_decode_and_resize(uint8_t *out, const el_medium *image, el_size size,
+                                 el_filter filter, el_stop stop, el_error *err);
 
 #endif

@@ -179,7 +179,7 @@ bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from, el_size
     el_resizer *r = *resizer = el_new(1, sizeof *r);
     if (!r)
         return el_fail_memory(err);
-    to = el_turned(to, from.orientation);
+    to = el_oriented(to, from.orientation);
     r->out = out;
     r->orientation = from.orientation;
     r->stride = el_round_up(3 * (from.orientation.swap ? from.size.width : to.width), RUN);

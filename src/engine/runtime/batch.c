@@ -29,7 +29,7 @@ static int compare_at(const el_batch_item *a, const el_batch_item *b, size_t pos
 
 static size_t common_length(const el_batch_item *a, const el_batch_item *b)
 {
-    size_t count = a->plan == b->plan ? a->plan->stem.count : 0;
+    size_t count = a->plan == b->plan ? a->plan->shared_prefix.count : 0;
     while (count < length_of(a) && compare_at(a, b, count) == 0)
         count++;
     return count;
@@ -39,7 +39,8 @@ bool el_batch_add(el_batch *batch, const el_plan *plan, const el_prompt *prompt,
 {
     const el_batch_item item = {plan, prompt, owner, NULL, NULL};
     const bool follows = batch->count && batch->items[batch->count - 1].plan == plan;
-    const size_t added = !batch->count ? 0 : length_of(&item) - (follows ? plan->stem.count : 0);
+    const size_t added =
+        !batch->count ? 0 : length_of(&item) - (follows ? plan->shared_prefix.count : 0);
     if (batch->count == EL_BATCH_PROMPTS || batch->tokens + added > EL_BATCH_TOKENS)
         return false;
     batch->items[batch->count++] = item;
@@ -56,8 +57,9 @@ size_t el_batch_rows(const el_batch *batch, el_mask mask)
 {
     size_t rows = 0;
     for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++)
-        rows += length_of(item) -
-                (mask == EL_MASK_FULL || starts_a_plan(batch, item) ? 0 : item->plan->stem.count);
+        rows += length_of(item) - (mask == EL_MASK_FULL || starts_a_plan(batch, item)
+                                       ? 0
+                                       : item->plan->shared_prefix.count);
     return rows;
 }
 
@@ -65,7 +67,7 @@ size_t el_batch_rows(const el_batch *batch, el_mask mask)
 
 typedef struct {
     el_batch *batch;
-    el_cache *cache;
+    el_prefix_cache *cache;
     const el_backend *backend;
     bool blocks;
     size_t width;
@@ -84,8 +86,8 @@ static int compare(const packer *p, const el_batch_item *a, const el_batch_item 
 {
     if (a->cached != b->cached)
         return (uintptr_t)a->cached < (uintptr_t)b->cached ? -1 : 1;
-    if (p->blocks && a->plan->stem.count != b->plan->stem.count)
-        return a->plan->stem.count < b->plan->stem.count ? -1 : 1;
+    if (p->blocks && a->plan->shared_prefix.count != b->plan->shared_prefix.count)
+        return a->plan->shared_prefix.count < b->plan->shared_prefix.count ? -1 : 1;
     return compare_at(a, b, common_length(a, b));
 }
 
@@ -93,29 +95,30 @@ static int compare(const packer *p, const el_batch_item *a, const el_batch_item 
 static bool go_together(const packer *p, const el_batch_item *a, const el_batch_item *b,
                         size_t position)
 {
-    const size_t stem = a->plan->stem.count;
+    const size_t shared_prefix = a->plan->shared_prefix.count;
     if (!p->blocks)
         return compare_at(a, b, position) == 0;
-    if (position < stem)
-        return b->plan->stem.count == stem && common_length(a, b) >= stem;
+    if (position < shared_prefix)
+        return b->plan->shared_prefix.count == shared_prefix &&
+               common_length(a, b) >= shared_prefix;
     return compare(p, a, b) == 0;
 }
 
 /* Where the branch's first span ends: at a fork, or sooner at a point worth keeping. */
-static size_t end_of_span(const packer *p, branch b, el_cache_entry **reserved)
+static size_t end_of_span(const packer *p, branch b, el_prefix_entry **reserved)
 {
     const el_batch_item *first = *b.first;
     size_t end = common_length(first, b.end[-1]);
-    if (p->blocks && b.position < first->plan->stem.count)
-        end = first->plan->stem.count;
+    if (p->blocks && b.position < first->plan->shared_prefix.count)
+        end = first->plan->shared_prefix.count;
     *reserved = NULL;
     for (el_batch_item **item = b.first; item < b.end && !*reserved; item++) {
         const el_plan *plan = (*item)->plan;
         const size_t restored = (*item)->cached ? (*item)->cached->count : 0;
-        const size_t points[] = {p->blocks ? 0 : plan->head, plan->stem.count};
+        const size_t points[] = {p->blocks ? 0 : plan->system_prefix, plan->shared_prefix.count};
         for (size_t i = 0; i < EL_COUNT(points) && !*reserved; i++) {
             if (points[i] > b.position && points[i] <= end && points[i] >= restored + WORTH_KEEPING)
-                *reserved = el_cache_reserve(p->cache, p->backend, plan, points[i]);
+                *reserved = el_prefix_cache_reserve(p->cache, p->backend, plan, points[i]);
         }
     }
     return *reserved ? (*reserved)->count : end;
@@ -126,7 +129,7 @@ static size_t end_of_span(const packer *p, branch b, el_cache_entry **reserved)
 static el_batch_item **end_prompts(packer *p, branch b, el_span *span)
 {
     const size_t end = b.position + span->count;
-    const el_cache_entry *cached = (*b.first)->cached;
+    const el_prefix_entry *cached = (*b.first)->cached;
     float *rows = p->batch->hidden + p->rows * p->width;
     el_batch_item **next = b.first;
     size_t want = 0;
@@ -176,7 +179,7 @@ static void add_roots(packer *p, el_batch_item **first, el_batch_item **end)
 {
     el_batch *batch = p->batch;
     for (el_batch_item **next; first < end; first = next) {
-        const el_cache_entry *cached = (*first)->cached;
+        const el_prefix_entry *cached = (*first)->cached;
         for (next = first; next < end && (*next)->cached == cached;)
             next++;
         if (!cached) {
@@ -191,7 +194,7 @@ static void add_roots(packer *p, el_batch_item **first, el_batch_item **end)
     }
 }
 
-bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, el_mask mask,
+bool el_batch_pack(el_batch *batch, el_prefix_cache *cache, const el_backend *backend, el_mask mask,
                    size_t width, el_error *err)
 {
     packer p = {batch, cache, backend, mask == EL_MASK_BLOCKS, width, 0, 0};
@@ -206,7 +209,7 @@ bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, 
     for (size_t i = 0; i < batch->count; i++) {
         el_batch_item *item = &batch->items[i];
         item->cached = starts_a_plan(batch, item)
-                           ? el_cache_find(cache, backend, item->plan, p.blocks)
+                           ? el_prefix_cache_find(cache, backend, item->plan, p.blocks)
                            : item[-1].cached;
         size_t place = i;
         for (; place && compare(&p, item, sorted[place - 1]) < 0; place--)
@@ -217,18 +220,18 @@ bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, 
     return true;
 }
 
-void el_batch_settle(el_batch *batch, el_cache *cache)
+void el_batch_commit(el_batch *batch, el_prefix_cache *cache)
 {
     for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++)
         if (item->cached && starts_a_plan(batch, item))
             item->cached->users--;
     for (size_t i = 0; i < batch->span_count; i++) {
-        el_cache_entry *entry = batch->reserved[i];
+        el_prefix_entry *entry = batch->reserved[i];
         if (!entry)
             continue;
         memcpy(entry->rows, batch->through[i]->hidden,
                entry->count * batch->through[i]->plan->kept_width * sizeof(float));
-        el_cache_settle(cache, entry, batch->spans[i].kept);
+        el_prefix_cache_commit(cache, entry, batch->spans[i].kept);
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef EL_BATCH_H
 #define EL_BATCH_H
 
-#include "engine/runtime/cache.h"
+#include "engine/runtime/prefix_cache.h"
 
 enum {
     EL_BATCH_PROMPTS = 128,
@@ -17,7 +17,7 @@ typedef struct {
     void *owner; /* the caller's */
 
     /* Once packed */
-    el_cache_entry *cached;
+    el_prefix_entry *cached;
     const float *hidden; /* where its wanted rows will be */
 } el_batch_item;
 
@@ -28,7 +28,7 @@ typedef struct {
 
     /* Once packed */
     el_span spans[EL_BATCH_SPANS];
-    el_cache_entry *reserved[EL_BATCH_SPANS];
+    el_prefix_entry *reserved[EL_BATCH_SPANS];
     const el_batch_item *through[EL_BATCH_SPANS]; /* any prompt that has the span */
     size_t span_count;
     int32_t *ids;
@@ -42,11 +42,11 @@ bool el_batch_add(el_batch *batch, const el_plan *plan, const el_prompt *prompt,
 size_t el_batch_rows(const el_batch *batch, el_mask mask);
 
 /* Lays the prompts out as spans, restoring from the cache and reserving room in it. */
-bool el_batch_pack(el_batch *batch, el_cache *cache, const el_backend *backend, el_mask mask,
+bool el_batch_pack(el_batch *batch, el_prefix_cache *cache, const el_backend *backend, el_mask mask,
                    size_t width, el_error *err);
 
 /* Hands the cache what the pass kept, if it ran. Call it after every el_batch_pack(). */
-void el_batch_settle(el_batch *batch, el_cache *cache);
+void el_batch_commit(el_batch *batch, el_prefix_cache *cache);
 
 /* Empties the batch. */
 void el_batch_clear(el_batch *batch);

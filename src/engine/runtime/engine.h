@@ -4,29 +4,29 @@
 
 #include <stdatomic.h>
 
-#include "engine/runtime/cache.h"
 #include "engine/runtime/devices.h"
+#include "engine/runtime/embedding_cache.h"
 #include "engine/runtime/options.h"
-#include "engine/runtime/sights.h"
-#include "engine/runtime/turns.h"
+#include "engine/runtime/prefix_cache.h"
+#include "engine/runtime/scheduler.h"
 
 struct eligo_runtime {
     atomic_size_t references;
     el_pool *pool;
-    el_turns turns;
+    el_scheduler scheduler;
     el_slots
         decoding; /* for requests whose media are being decoded, which takes memory and a core */
     atomic_uint_least64_t passes;
     el_kernels kernels;
-    el_cache cache;
-    el_sights sights;
+    el_prefix_cache cache;
+    el_embedding_cache embedding_cache;
     el_meter meter;
     char *device, *info;
 };
 
 struct eligo_model {
     eligo_runtime *runtime;
-    el_profile profile;
+    el_model_spec spec;
     el_backend *backend;
     el_confidence confidence;
     size_t max_pixels; /* 0 for its family's limit */

@@ -28,7 +28,7 @@ static el_type survey(const el_backbone *b, uint64_t *total)
 }
 
 /* Leaves the object open. */
-static bool describe(el_buffer *out, const el_profile *p, const el_settings *settings,
+static bool describe(el_buffer *out, const el_model_spec *p, const el_settings *settings,
                      el_error *err)
 {
     static const char masks[][16] = {"causal", "prefix_bidir", "bidirectional"};
@@ -80,14 +80,14 @@ static bool describe(el_buffer *out, const el_profile *p, const el_settings *set
 
 static bool describe_path(char **json, const char *path, const el_settings *settings, el_error *err)
 {
-    el_profile profile;
+    el_model_spec spec;
     el_buffer out = {0};
-    bool ok = el_profile_open(&profile, path, settings->profile, err) &&
-              describe(&out, &profile, settings, err);
+    bool ok = el_model_spec_open(&spec, path, settings->spec, err) &&
+              describe(&out, &spec, settings, err);
     el_put(&out, "}");
     ok = ok && el_buffer_take(&out, json, err);
     el_buffer_free(&out);
-    el_profile_close(&profile);
+    el_model_spec_close(&spec);
     return ok;
 }
 
@@ -106,7 +106,7 @@ eligo_status eligo_describe(char **json, const char *path, const eligo_options *
 }
 
 typedef struct {
-    el_profile *profile;
+    el_model_spec *spec;
     el_error *err;
     bool ok;
 } vocabulary_job;
@@ -114,36 +114,36 @@ typedef struct {
 static void load_vocabulary(void *context)
 {
     vocabulary_job *job = context;
-    job->ok = el_profile_load(job->profile, job->err);
+    job->ok = el_model_spec_load(job->spec, job->err);
 }
 
 static bool load(eligo_model *model, el_buffer *info, const char *path, const el_settings *settings,
                  el_error *err)
 {
     eligo_runtime *runtime = model->runtime;
-    el_profile *profile = &model->profile;
-    if (!el_profile_open(profile, path, settings->profile, err) ||
-        !describe(info, profile, settings, err))
+    el_model_spec *spec = &model->spec;
+    if (!el_model_spec_open(spec, path, settings->spec, err) ||
+        !describe(info, spec, settings, err))
         return false;
     model->confidence = settings->confidence;
     model->max_pixels = settings->max_pixels;
-    model->name = el_copy(el_str_of(settings->name ? settings->name : profile->name));
+    model->name = el_copy(el_str_of(settings->name ? settings->name : spec->name));
     if (!model->name)
         return el_fail_memory(err);
 
     el_error fault;
-    vocabulary_job job = {profile, err};
+    vocabulary_job job = {spec, err};
     const el_cpu_settings cpu = {
-        &runtime->kernels, runtime->pool, settings->precision, profile->mask, profile->tower,
+        &runtime->kernels, runtime->pool, settings->precision, spec->mask, spec->tower,
         load_vocabulary,   &job};
-    el_turn turn = {0};
-    el_turn_take(&turn, &runtime->turns);
-    const bool ok = el_open_backend(&model->backend, info, &profile->backbone, cpu, runtime->device,
+    el_ticket ticket = {0};
+    el_scheduler_acquire(&ticket, &runtime->scheduler);
+    const bool ok = el_open_backend(&model->backend, info, &spec->backbone, cpu, runtime->device,
                                     &runtime->meter, &fault);
-    el_turn_end(&turn);
+    el_scheduler_release(&ticket);
     /* Reading a tensor makes some of its neighbours' pages resident too. */
-    for (size_t i = 0; i < profile->checkpoint.file_count; i++)
-        el_file_release(profile->checkpoint.files[i], 0, profile->checkpoint.files[i]->size);
+    for (size_t i = 0; i < spec->checkpoint.file_count; i++)
+        el_file_release(spec->checkpoint.files[i], 0, spec->checkpoint.files[i]->size);
     if (!ok)
         *err = fault;
     el_putf(info, ",\"runtime\":%s}", runtime->info);
@@ -211,14 +211,14 @@ void eligo_model_close(eligo_model *model)
     if (!model)
         return;
     if (model->backend) {
-        el_turn turn = {0};
-        el_turn_take(&turn, &model->runtime->turns);
-        el_cache_forget(&model->runtime->cache, model->backend);
-        el_turn_end(&turn);
-        el_sights_forget(&model->runtime->sights, model->backend);
+        el_ticket ticket = {0};
+        el_scheduler_acquire(&ticket, &model->runtime->scheduler);
+        el_prefix_cache_forget(&model->runtime->cache, model->backend);
+        el_scheduler_release(&ticket);
+        el_embedding_cache_forget(&model->runtime->embedding_cache, model->backend);
         model->backend->close(model->backend);
     }
-    el_profile_close(&model->profile);
+    el_model_spec_close(&model->spec);
     eligo_runtime_close(model->runtime);
     free(model->name);
     free(model->info);

@@ -100,11 +100,11 @@ el_settings el_settings_of(const eligo_options *options)
         .precision = (el_precision)number_or(options, PRECISION, EL_PRECISION_INT8),
         .confidence = (el_confidence)number_or(options, CONFIDENCE, EL_CONFIDENCE_STANDARD),
         .max_pixels = number_or(options, MAX_PIXELS, 0),
-        .profile.readout =
+        .spec.readout =
             readout == SIZE_MAX ? EL_READOUT_DEFAULT : (el_readout)(EL_READOUT_LETTERS + readout),
-        .profile.projector = options ? options->values[MMPROJ] : NULL,
-        .profile.family = options ? options->values[FAMILY] : NULL,
-        .profile.base = options ? options->values[BASE] : NULL,
+        .spec.projector = options ? options->values[MMPROJ] : NULL,
+        .spec.family = options ? options->values[FAMILY] : NULL,
+        .spec.base = options ? options->values[BASE] : NULL,
         .name = options ? options->values[NAME] : NULL};
 }
 

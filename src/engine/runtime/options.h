@@ -16,7 +16,7 @@ typedef struct {
     el_confidence confidence;
     size_t max_pixels; /* 0 for the model's own limit */
     /* Their strings live as long as the options. */
-    el_profile_options profile;
+    el_spec_options spec;
     const char *device;
     const char *name; /* NULL for the model's own */
 } el_settings;

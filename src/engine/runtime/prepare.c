@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "engine/runtime/engine.h"
 
-enum { MAX_DRAWN_AHEAD = 32 << 20, MAX_BYTES_A_TOKEN = 32, USUAL_BYTES_A_TOKEN = 8 };
+enum { MAX_BYTES_DECODED_AHEAD = 32 << 20, MAX_BYTES_A_TOKEN = 32, USUAL_BYTES_A_TOKEN = 8 };
 
 typedef struct {
     el_plan *plan;
@@ -12,7 +12,7 @@ typedef struct {
     double *measures;
     el_stop stop;
     el_error *err;
-    el_turn turn;
+    el_ticket ticket;
     el_canvas canvas;
 } preparation;
 
@@ -32,7 +32,7 @@ static bool blame(const preparation *p, size_t source)
 
 static el_media_rules rules_for(const preparation *p)
 {
-    el_media_rules rules = p->model->profile.media;
+    el_media_rules rules = p->model->spec.media;
     const size_t most = p->request->max_pixels ? p->request->max_pixels : p->model->max_pixels;
     if (most) {
         rules.max_pixels = most;
@@ -42,23 +42,23 @@ static el_media_rules rules_for(const preparation *p)
     return rules;
 }
 
-static bool add_to_scene(const preparation *p, size_t source, const el_media_rules *rules)
+static bool add_to_list(const preparation *p, size_t source, const el_media_rules *rules)
 {
     el_medium *medium = p->request->media[source].medium;
     el_slots *slots = medium->kind == EL_VIDEO_FILE ? &p->model->runtime->decoding : NULL;
     if (slots && !el_slots_enter(slots, p->stop, p->err))
         return false;
-    const bool ok = el_scene_add(&p->plan->scene, medium, source, rules, p->stop, p->err);
+    const bool ok = el_image_list_add(&p->plan->images, medium, source, rules, p->stop, p->err);
     if (slots)
         el_slots_leave(slots);
     return ok;
 }
 
-static bool set_scene(const preparation *p)
+static bool list_images(const preparation *p)
 {
-    el_scene *scene = &p->plan->scene;
-    if (!p->model->profile.tower) {
-        *p->err = p->model->profile.blindness;
+    el_image_list *images = &p->plan->images;
+    if (!p->model->spec.tower) {
+        *p->err = p->model->spec.no_vision_reason;
         return el_blame(p->err, NULL, p->request->media->field);
     }
     const el_media_rules rules = rules_for(p);
@@ -67,10 +67,10 @@ static bool set_scene(const preparation *p)
             return el_fail(p->err, ELIGO_ERR_UNSUPPORTED,
                            "the model sees images, but no video; use d3 or Clef") ||
                    el_blame(p->err, NULL, p->request->media[i].field);
-        if (!add_to_scene(p, i, &rules))
+        if (!add_to_list(p, i, &rules))
             return blame(p, i);
-        while (counted < scene->count)
-            tokens += el_tokens_of(scene->pictures[counted++].size);
+        while (counted < images->count)
+            tokens += el_tokens_of(images->pictures[counted++].size);
         if (tokens > p->plan->context)
             return el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
                                 "with this one, the media take %zu tokens, but the model's context "
@@ -83,75 +83,78 @@ static bool set_scene(const preparation *p)
 
 /* ---- The tower ---- */
 
-static bool find_sight(const preparation *p, size_t i)
+static bool find_embedding(const preparation *p, size_t i)
 {
     el_grid *grid = &p->plan->grids.items[i];
-    if (!grid->sight)
-        grid->sight = el_sights_find(&p->model->runtime->sights, p->model->backend,
-                                     &p->plan->scene.pictures[i].key);
-    return grid->sight;
+    if (!grid->embedding)
+        grid->embedding =
+            el_embedding_cache_find(&p->model->runtime->embedding_cache, p->model->backend,
+                                    &p->plan->images.pictures[i].key);
+    return grid->embedding;
 }
 
-static bool draw(preparation *p, size_t i, uint8_t **rgb)
+static bool decode_and_resize(preparation *p, size_t i, uint8_t **rgb)
 {
-    const el_picture *picture = &p->plan->scene.pictures[i];
+    const el_picture *picture = &p->plan->images.pictures[i];
     el_slots *slots = &p->model->runtime->decoding;
     if (!el_slots_enter(slots, p->stop, p->err))
         return false;
-    const bool ok = el_picture_draw(rgb, picture, &p->canvas, p->stop, p->err);
+    const bool ok = el_picture_decode_and_resize(rgb, picture, &p->canvas, p->stop, p->err);
     el_slots_leave(slots);
     return ok || blame(p, picture->source);
 }
 
-static bool pause_or_stop(void *context)
+static bool yield_or_stop(void *context)
 {
     preparation *p = context;
     if (!el_stopped(p->stop))
-        el_turn_pause(&p->turn);
+        el_scheduler_yield(&p->ticket);
     return el_stopped(p->stop);
 }
 
 static bool encode(preparation *p, size_t i, const uint8_t *rgb)
 {
-    const el_picture *picture = &p->plan->scene.pictures[i];
+    const el_picture *picture = &p->plan->images.pictures[i];
     const el_pixels pixels = {rgb, picture->size.width, picture->size.height,
                               el_picture_is_still(picture)};
-    const el_tower *tower = p->model->profile.tower;
+    const el_tower *tower = p->model->spec.tower;
     eligo_runtime *runtime = p->model->runtime;
     el_backend *backend = p->model->backend;
-    el_sight *sight;
-    p->turn = (el_turn){
+    el_image_embedding *embedding;
+    p->ticket = (el_ticket){
         el_cost_of(EL_MERGED * el_tokens_of(picture->size), tower->depth, tower->width), p->stop};
-    if (!el_turn_take(&p->turn, &runtime->turns))
+    if (!el_scheduler_acquire(&p->ticket, &runtime->scheduler))
         return el_fail_stopped(p->err);
     /* Another request may have encoded it while this one waited. */
-    if (!find_sight(p, i) &&
-        backend->see(backend, &sight, &pixels, (el_stop){pause_or_stop, p}, p->err) &&
-        el_sights_add(&runtime->sights, backend, &picture->key, sight, p->err)) {
-        p->plan->grids.items[i].sight = sight;
+    if (!find_embedding(p, i) &&
+        backend->encode_image(backend, &embedding, &pixels, (el_stop){yield_or_stop, p}, p->err) &&
+        el_embedding_cache_add(&runtime->embedding_cache, backend, &picture->key, embedding,
+                               p->err)) {
+        p->plan->grids.items[i].embedding = embedding;
         p->measures[ELIGO_ENCODED_PICTURES]++;
     }
-    el_turn_end(&p->turn);
-    p->measures[ELIGO_QUEUE_SECONDS] += p->turn.waited;
-    return p->plan->grids.items[i].sight;
+    el_scheduler_release(&p->ticket);
+    p->measures[ELIGO_QUEUE_SECONDS] += p->ticket.waited;
+    return p->plan->grids.items[i].embedding;
 }
 
 /* The first few are drawn before any is encoded, so that a damaged one is refused at once. */
-static bool see_all(preparation *p)
+static bool encode_images(preparation *p)
 {
-    const el_scene *scene = &p->plan->scene;
-    uint8_t **drawn = el_new(scene->count, sizeof *drawn);
-    bool ok = drawn || el_fail_memory(p->err);
-    for (size_t i = 0, bytes = 0; ok && i < scene->count && bytes < MAX_DRAWN_AHEAD; i++) {
-        ok = find_sight(p, i) || draw(p, i, &drawn[i]);
-        bytes += drawn[i] ? 3 * scene->pictures[i].size.width * scene->pictures[i].size.height : 0;
+    const el_image_list *images = &p->plan->images;
+    uint8_t **decoded = el_new(images->count, sizeof *decoded);
+    bool ok = decoded || el_fail_memory(p->err);
+    for (size_t i = 0, bytes = 0; ok && i < images->count && bytes < MAX_BYTES_DECODED_AHEAD; i++) {
+        ok = find_embedding(p, i) || decode_and_resize(p, i, &decoded[i]);
+        bytes +=
+            decoded[i] ? 3 * images->pictures[i].size.width * images->pictures[i].size.height : 0;
     }
-    for (size_t i = 0; drawn && i < scene->count; i++) {
-        ok = ok &&
-             (find_sight(p, i) || ((drawn[i] || draw(p, i, &drawn[i])) && encode(p, i, drawn[i])));
-        free(drawn[i]);
+    for (size_t i = 0; decoded && i < images->count; i++) {
+        ok = ok && (find_embedding(p, i) || ((decoded[i] || decode_and_resize(p, i, &decoded[i])) &&
+                                             encode(p, i, decoded[i])));
+        free(decoded[i]);
     }
-    free(drawn);
+    free(decoded);
     free(p->canvas.rgb);
     return ok;
 }
@@ -202,15 +205,15 @@ bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *re
 {
     preparation p = {plan, model, request, measures, stop, err};
     const double start = el_now();
-    if (!el_plan_init(plan, &request->request, model->profile.context, err) || !check_text(&p) ||
-        (request->media_count && !set_scene(&p)))
+    if (!el_plan_init(plan, &request->request, model->spec.context, err) || !check_text(&p) ||
+        (request->media_count && !list_images(&p)))
         return false;
     const double before_text = el_now();
-    bool ok = el_profile_plan(plan, &model->profile, &request->request, err) && check_tokens(&p);
+    bool ok = el_model_spec_plan(plan, &model->spec, &request->request, err) && check_tokens(&p);
     measures[ELIGO_TOKENIZE_SECONDS] = el_now() - before_text;
     if (ok && request->media_count) {
-        ok = see_all(&p);
-        measures[ELIGO_PICTURES] = (double)plan->scene.count;
+        ok = encode_images(&p);
+        measures[ELIGO_PICTURES] = (double)plan->images.count;
         measures[ELIGO_MEDIA_SECONDS] =
             el_now() - start - measures[ELIGO_TOKENIZE_SECONDS] - measures[ELIGO_QUEUE_SECONDS];
     }
@@ -219,6 +222,6 @@ bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *re
 
 void el_end_plan(el_plan *plan, const eligo_model *model)
 {
-    el_sights_give_back(&model->runtime->sights, plan->grids);
+    el_embedding_cache_release(&model->runtime->embedding_cache, plan->grids);
     el_plan_free(plan);
 }

@@ -25,7 +25,7 @@ typedef struct {
     size_t first; /* the jobs before it have ended */
     el_batch batch;
     size_t rows; /* of the batch */
-    el_turn turn;
+    el_ticket ticket;
 } session;
 
 /* Whether the job is still to be answered. Once false, it stays so. */
@@ -76,7 +76,7 @@ static void fill_batch(session *s)
     }
 }
 
-static bool take_on(void *own, void *other)
+static bool try_merge(void *own, void *other)
 {
     session *s = own;
     const session *o = other;
@@ -89,10 +89,10 @@ static bool take_on(void *own, void *other)
     return true;
 }
 
-static bool pause_or_stop(void *context)
+static bool yield_or_stop(void *context)
 {
     if (!all_are_dead(context))
-        el_turn_pause(&((session *)context)->turn);
+        el_scheduler_yield(&((session *)context)->ticket);
     return all_are_dead(context);
 }
 
@@ -109,15 +109,15 @@ static bool run_batch(session *s, el_error *err)
     const eligo_model *model = s->model;
     eligo_runtime *runtime = model->runtime;
     el_batch *batch = &s->batch;
-    const double start = el_now() - s->turn.waited;
-    bool ok = el_batch_pack(batch, &runtime->cache, model->backend, model->profile.mask,
-                            model->profile.backbone.width, err);
-    el_pass pass = {batch->spans, batch->span_count, {pause_or_stop, s}};
+    const double start = el_now() - s->ticket.waited;
+    bool ok = el_batch_pack(batch, &runtime->cache, model->backend, model->spec.mask,
+                            model->spec.backbone.width, err);
+    el_pass pass = {batch->spans, batch->span_count, {yield_or_stop, s}};
     ok = ok && model->backend->run(model->backend, &pass, err);
-    el_batch_settle(batch, &runtime->cache);
+    el_batch_commit(batch, &runtime->cache);
     runtime->passes++;
 
-    const double seconds = el_now() - start - s->turn.waited;
+    const double seconds = el_now() - start - s->ticket.waited;
     charge(batch, ELIGO_FORWARD_SECONDS, seconds);
     charge(batch, ELIGO_QUEUE_SECONDS, -seconds); /* see run_next_pass() */
     charge(batch, ELIGO_MULTIPLY_ADDS, (double)pass.multiply_adds);
@@ -133,10 +133,10 @@ static void read_out(const session *s, job *j, const el_batch_item *item)
 {
     const eligo_runtime *runtime = s->model->runtime;
     const double start = el_now();
-    const el_reading reading = {
-        &j->plan,     &s->model->profile, &j->request->request,
-        item->prompt, item->hidden,       {&runtime->kernels, runtime->pool}};
-    el_read_out(&reading, &j->result->error);
+    const el_readout_context readout = {
+        &j->plan,     &s->model->spec, &j->request->request,
+        item->prompt, item->hidden,    {&runtime->kernels, runtime->pool}};
+    el_read_out(&readout, &j->result->error);
     j->result->measures[ELIGO_FORWARD_SECONDS] += el_now() - start;
     j->result->measures[ELIGO_QUEUE_SECONDS] -= el_now() - start;
 }
@@ -163,22 +163,22 @@ static void run_and_read_out(session *s)
 
 static void run_next_pass(session *s)
 {
-    const el_backbone *b = &s->model->profile.backbone;
+    const el_backbone *b = &s->model->spec.backbone;
     el_batch *batch = &s->batch;
     fill_batch(s);
     const size_t own = batch->count;
     if (!own)
         return;
     const double start = el_now();
-    s->rows = el_batch_rows(batch, s->model->profile.mask);
-    s->turn = (el_turn){el_cost_of(s->rows, b->layer_count, b->width),
-                        {all_are_dead, s},
-                        ((job *)batch->items->owner)->alone ? NULL : s};
-    if (el_turn_take(&s->turn, &s->model->runtime->turns)) {
-        if (s->turn.work)
-            el_turn_carry(&s->turn, take_on);
+    s->rows = el_batch_rows(batch, s->model->spec.mask);
+    s->ticket = (el_ticket){el_cost_of(s->rows, b->layer_count, b->width),
+                            {all_are_dead, s},
+                            ((job *)batch->items->owner)->alone ? NULL : s};
+    if (el_scheduler_acquire(&s->ticket, &s->model->runtime->scheduler)) {
+        if (s->ticket.work)
+            el_scheduler_merge_waiting(&s->ticket, try_merge);
         run_and_read_out(s);
-        el_turn_end(&s->turn);
+        el_scheduler_release(&s->ticket);
     }
     batch->count = own; /* the others' jobs are theirs again */
     charge(batch, ELIGO_QUEUE_SECONDS, el_now() - start);

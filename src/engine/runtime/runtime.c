@@ -28,7 +28,8 @@ static bool describe(eligo_runtime *runtime, el_error *err)
             el_putf(&out, ",\"%s\"", el_isa_name(isa));
     el_put(&out, "]");
     el_describe_devices(&out, runtime->device);
-    el_put_member_count(&out, "cache_size", runtime->cache.budget + runtime->sights.budget);
+    el_put_member_count(&out, "cache_size",
+                        runtime->cache.budget + runtime->embedding_cache.budget);
     el_put(&out, "}");
     return el_buffer_take(&out, &runtime->info, err);
 }
@@ -46,12 +47,12 @@ bool el_runtime_open(eligo_runtime **out, const el_settings *settings, el_error 
     if (!runtime)
         return el_fail_memory(err);
     runtime->references = 1;
-    el_sights_init(&runtime->sights, settings->cache_size / 4);
-    runtime->cache.budget = settings->cache_size - runtime->sights.budget;
+    el_embedding_cache_init(&runtime->embedding_cache, settings->cache_size / 4);
+    runtime->cache.budget = settings->cache_size - runtime->embedding_cache.budget;
     el_kernels_init(&runtime->kernels, isa);
     const size_t threads = settings->threads ? settings->threads : el_available_cores();
     const bool started = el_pool_open(&runtime->pool, threads, err);
-    el_turns_init(&runtime->turns, runtime->pool);
+    el_scheduler_init(&runtime->scheduler, runtime->pool);
     el_slots_init(&runtime->decoding, el_max(threads, MIN_DECODERS));
     runtime->device = el_copy(el_str_of(settings->device));
     if (!started || !(runtime->device || el_fail_memory(err)) || !describe(runtime, err)) {
@@ -81,7 +82,7 @@ uint64_t eligo_runtime_count(const eligo_runtime *runtime, eligo_count count)
     if (!runtime)
         return 0;
     return count == ELIGO_PASSES              ? runtime->passes
-           : count == ELIGO_WAITING           ? runtime->turns.waiting_count
+           : count == ELIGO_WAITING           ? runtime->scheduler.waiting_count
            : count == ELIGO_PEAK_DEVICE_BYTES ? runtime->meter.peak
                                               : 0;
 }
@@ -100,15 +101,15 @@ double eligo_runtime_measure_peak(eligo_runtime *runtime)
         return 0;
     const size_t tasks = PEAK_TASKS_PER_THREAD * el_pool_size(runtime->pool);
     double shortest = HUGE_VAL;
-    el_turn turn = {0};
-    el_turn_take(&turn, &runtime->turns);
+    el_ticket ticket = {0};
+    el_scheduler_acquire(&ticket, &runtime->scheduler);
     for (const double end = el_now() + 0.3; el_now() < end || shortest == HUGE_VAL;) {
         const double start = el_now();
         el_pool_run(runtime->pool, tasks, peak_task, &runtime->kernels);
         shortest = fmin(shortest, el_now() - start);
     }
     const double peak = (double)(tasks * runtime->kernels.peak(1)) * PEAK_ROUNDS / shortest;
-    el_turn_end(&turn);
+    el_scheduler_release(&ticket);
     return peak;
 }
 
@@ -117,9 +118,9 @@ void eligo_runtime_close(eligo_runtime *runtime)
     if (!runtime || --runtime->references)
         return;
     el_pool_close(runtime->pool);
-    el_turns_destroy(&runtime->turns);
+    el_scheduler_destroy(&runtime->scheduler);
     el_slots_destroy(&runtime->decoding);
-    el_sights_destroy(&runtime->sights);
+    el_embedding_cache_destroy(&runtime->embedding_cache);
     free(runtime->device);
     free(runtime->info);
     free(runtime);

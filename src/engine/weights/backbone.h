@@ -52,7 +52,7 @@ typedef struct {
 typedef struct {
     const char *architecture; /* "qwen3.5", "qwen3", "lfm2" or "llama" */
     size_t layer_count, width, ffn_width, vocabulary, context;
-    size_t heads, kv_heads, head_dim, rotary_dim;
+    size_t heads, kv_heads, head_dim, rope_dim;
     size_t delta_key_heads, delta_value_heads;
     float epsilon, rope_base;
     el_mixer mixers[EL_MAX_LAYERS];
@@ -60,13 +60,13 @@ typedef struct {
     bool is_lfm2;
     bool gated_attention; /* each head's queries are followed by as many gates */
     bool qk_norm;
-    bool has_three_axes; /* of positions, as Qwen's pictures need */
+    bool mrope; /* of positions, as Qwen's pictures need */
 
     /* Where GGUF and safetensors store the same model differently */
     bool norms_less_one;    /* add 1 to the weights of every norm but EL_DELTA_NORM */
     bool rate_is_log;       /* EL_DELTA_RATE holds log(-rate) */
     bool tiled_value_heads; /* value head h pairs with key head h % keys, not h / (values / keys) */
-    bool adjacent_rotary;   /* the rotation pairs 2j with 2j + 1, not j with j + rotary_dim / 2 */
+    bool interleaved_rope;  /* the rotation pairs 2j with 2j + 1, not j with j + rope_dim / 2 */
 
     size_t adapter_rank;
     float adapter_scale;

@@ -26,7 +26,7 @@ static bool read_architecture(el_backbone *b, const el_source *s)
         b->is_lfm2 = b->qk_norm = true;
     } else if (el_str_is(name, "llama")) {
         b->architecture = "llama";
-        b->adjacent_rotary = gguf;
+        b->interleaved_rope = gguf;
     } else if (el_str_is(name, "clip")) {
         return el_fail(s->err, ELIGO_ERR_UNSUPPORTED,
                        "this is a vision projector (mmproj); name the model's own GGUF file");
@@ -61,14 +61,14 @@ static bool refuse_variants(const el_source *s)
 }
 
 /* Whether the rotated pairs take turns among time, height and width. */
-static bool has_three_axes(const el_backbone *b, const el_source *s)
+static bool mrope(const el_backbone *b, const el_source *s)
 {
     const el_json *sections = el_setting(s, EL_KEY("mrope_section", "rope.dimension_sections"));
     bool even = b->gated_attention;
     for (size_t axis = 0; axis < 3; axis++) {
         uint64_t pairs;
         even &= el_json_unsigned(el_json_at(sections, axis), &pairs) &&
-                pairs == (b->rotary_dim / 2 + 2 - axis) / 3;
+                pairs == (b->rope_dim / 2 + 2 - axis) / 3;
     }
     return even;
 }
@@ -98,14 +98,14 @@ static bool read_attention(el_backbone *b, const el_source *s)
                       &share))
         return false;
     const size_t turned = (size_t)((float)b->head_dim * fminf(share, 2));
-    if (!el_read_size(s, EL_KEY(NULL, "rope.dimension_count"), el_max(turned, 1), &b->rotary_dim))
+    if (!el_read_size(s, EL_KEY(NULL, "rope.dimension_count"), el_max(turned, 1), &b->rope_dim))
         return false;
-    b->has_three_axes = has_three_axes(b, s);
-    if (b->heads % b->kv_heads || b->rotary_dim % 2 || b->rotary_dim > b->head_dim)
+    b->mrope = mrope(b, s);
+    if (b->heads % b->kv_heads || b->rope_dim % 2 || b->rope_dim > b->head_dim)
         return el_fail(s->err, ELIGO_ERR_FORMAT,
                        "%zu heads of %zu values, with %zu key heads and %zu rotated values, do not "
                        "fit together",
-                       b->heads, b->head_dim, b->kv_heads, b->rotary_dim);
+                       b->heads, b->head_dim, b->kv_heads, b->rope_dim);
     if (b->head_dim % EL_GROUP || b->head_dim > EL_MAX_HEAD_DIM ||
         b->heads / b->kv_heads > EL_QUERIES)
         return el_fail(s->err, ELIGO_ERR_UNSUPPORTED,

@@ -8,7 +8,7 @@
 
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/prefix.h"
-#include "engine/backends/cpu/rotary.h"
+#include "engine/backends/cpu/rope.h"
 #include "engine/backends/cpu/steps.h"
 
 static el_step begin(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer)
@@ -22,13 +22,13 @@ static void place_head(const el_step *step, float *head, el_part norm, const el_
     const el_backbone *b = step->cpu->shape;
     if (b->qk_norm)
         step->kernels->rms_norm(head, head, step->floats[norm], b->head_dim, b->epsilon);
-    el_rotate(step->cpu, head, piece->segment->span->grids, piece->position + token);
+    el_apply_rope(step->cpu, head, piece->segment->span->grids, piece->position + token);
 }
 
 /* ---- Keys and values ---- */
 
 /* The tile's columns count through the keys and then the values. */
-static void key_tile(const el_step *step, el_region tile, el_worker *worker)
+static void kv_tile(const el_step *step, el_region tile, el_worker *worker)
 {
     const el_cpu *cpu = step->cpu;
     const el_backbone *b = cpu->shape;
@@ -44,7 +44,7 @@ static void key_tile(const el_step *step, el_region tile, el_worker *worker)
             float *projected = worker->tile[0] + (r - tile.row) * dim;
             if (!is_value)
                 place_head(step, projected, EL_ATTN_K_NORM, p, r - p->row);
-            cpu->attention->store((float *)layout->keys.data + (first + r) * el_key_stride(cpu),
+            cpu->attention->store((float *)layout->kv.data + (first + r) * el_kv_stride(cpu),
                                   projected, dim, is_value);
         }
     }
@@ -55,17 +55,17 @@ static void keep_task(void *context, size_t task, size_t worker)
     const el_step *step = context;
     const el_backbone *b = step->cpu->shape;
     const el_segment *last = &step->chunk.layout->segments[task / b->kv_heads];
-    const size_t head = task % b->kv_heads, stride = el_key_stride(step->cpu);
+    const size_t head = task % b->kv_heads, stride = el_kv_stride(step->cpu);
     (void)worker;
     if (!last->keep)
         return;
     float *out = el_cpu_prefix_part(step->cpu, last->keep, step->layer);
     for (const el_segment *s = last; s; s = s->parent)
         memcpy(out + (head * el_segment_end(last) + s->position) * stride,
-               s->keys + head * s->head_stride, s->count * stride * sizeof(float));
+               s->kv + head * s->head_stride, s->count * stride * sizeof(float));
 }
 
-void el_cpu_keys(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
+void el_cpu_kv(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
 {
     const el_backbone *b = cpu->shape;
     const bool shared = layer < cpu->shared_layers;
@@ -73,15 +73,15 @@ void el_cpu_keys(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t lay
     for (el_segment *s = layout->segments; s < layout->segments + layout->count; s++) {
         const bool restored = shared && s->from;
         s->context = s;
-        s->head_stride = (restored ? s->count : layout->all_rows) * el_key_stride(cpu);
-        s->keys = restored ? el_cpu_prefix_part(cpu, s->from, layer)
-                           : (float *)layout->keys.data + s->row * el_key_stride(cpu);
+        s->head_stride = (restored ? s->count : layout->all_rows) * el_kv_stride(cpu);
+        s->kv = restored ? el_cpu_prefix_part(cpu, s->from, layer)
+                         : (float *)layout->kv.data + s->row * el_kv_stride(cpu);
         keep |= shared && s->keep;
     }
     el_step step = begin(cpu, pass, layout, layer);
     while (el_next_chunk(&step.chunk)) {
         el_step_norm(&step, NULL);
-        el_step_tiles(&step, 2 * b->kv_heads * b->head_dim, b->head_dim, key_tile);
+        el_step_tiles(&step, 2 * b->kv_heads * b->head_dim, b->head_dim, kv_tile);
     }
     if (keep)
         el_pool_run(cpu->pool, layout->count * b->kv_heads, keep_task, &step);
@@ -164,7 +164,7 @@ static void load_queries(el_attention_tile *tile, const lanes *l)
 static void attend_to_keys(el_attention_tile *tile, const lanes *l)
 {
     const el_backbone *b = l->step->cpu->shape;
-    const size_t visible = visible_to(l, l->tokens.count - 1), stride = el_key_stride(l->step->cpu);
+    const size_t visible = visible_to(l, l->tokens.count - 1), stride = el_kv_stride(l->step->cpu);
     el_key_block block = {.dim = b->head_dim};
     for (; block.first < visible; block.first += EL_KEY_BLOCK) {
         const el_segment *s = l->tokens.segment->context;
@@ -173,7 +173,7 @@ static void attend_to_keys(el_attention_tile *tile, const lanes *l)
             while (block.first + i < s->position)
                 s = s->parent;
             block.rows[i] =
-                s->keys + l->key_head * s->head_stride + (block.first + i - s->position) * stride;
+                s->kv + l->key_head * s->head_stride + (block.first + i - s->position) * stride;
         }
         l->step->cpu->attention->attend(tile, &block);
     }
@@ -190,8 +190,8 @@ static void store_results(const el_attention_tile *tile, const lanes *l)
             out[i] = tile->out[lane][i] * share;
         if (step->cpu->shape->gated_attention)
             step->kernels->sigmoid_gate(out, out, query_of(l, lane) + dim, dim);
-        el_input_set(step->kernels, &step->inner, l->tokens.row + lane / l->group,
-                     head_of(l, lane) * dim, out, dim);
+        el_activations_set(step->kernels, &step->inner, l->tokens.row + lane / l->group,
+                           head_of(l, lane) * dim, out, dim);
     }
 }
 

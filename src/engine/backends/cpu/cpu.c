@@ -23,11 +23,11 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
         if (cpu->workers)
             cpu->workers[i / 2].tile[i % 2] = tile;
     }
-    for (el_form form = 0; form < EL_FORM_COUNT; form++) {
-        if (!el_precision_uses(precision, form))
+    for (el_activation_format format = 0; format < EL_ACTIVATION_FORMATS; format++) {
+        if (!el_precision_uses(precision, format))
             continue;
-        cpu->normed[form] = el_carve(carver, rows, el_input_stride(form, b->width));
-        cpu->inner[form] = el_carve(carver, rows, el_input_stride(form, inner));
+        cpu->normed[format] = el_carve(carver, rows, el_activations_stride(format, b->width));
+        cpu->inner[format] = el_carve(carver, rows, el_activations_stride(format, inner));
     }
     cpu->pieces = el_carve(carver, rows, sizeof(el_piece));
     cpu->queries = el_carve(carver, rows * el_padded(el_query_width(b)), sizeof(float));
@@ -55,7 +55,7 @@ static void close_cpu(el_backend *backend)
     el_pages_free(&cpu->scratch);
     el_cpu_tower_free(cpu->tower);
     free(cpu->layers);
-    free(cpu->rotary);
+    free(cpu->rope);
     free(cpu);
 }
 
@@ -66,7 +66,7 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
     *backend = NULL;
     if (!cpu)
         return el_fail_memory(err);
-    *cpu = (el_cpu){.base = {el_cpu_run, el_cpu_see, el_cpu_prefix_size, close_cpu},
+    *cpu = (el_cpu){.base = {el_cpu_run, el_cpu_encode_image, el_cpu_prefix_size, close_cpu},
                     .shape = backbone,
                     .kernels = settings.kernels,
                     .attention = settings.precision == EL_PRECISION_INT8

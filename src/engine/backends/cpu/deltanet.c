@@ -168,7 +168,7 @@ static void gate_output(const el_step *step, head h)
     for (size_t r = 0; r < step->chunk.rows; r++, o += DIM, z += DIM) {
         step->kernels->rms_norm(o, o, step->floats[EL_DELTA_NORM], DIM, b->epsilon);
         step->kernels->silu_gate(o, o, z, DIM);
-        el_input_set(step->kernels, &step->inner, r, value_index(b, h) * DIM, o, DIM);
+        el_activations_set(step->kernels, &step->inner, r, value_index(b, h) * DIM, o, DIM);
     }
 }
 

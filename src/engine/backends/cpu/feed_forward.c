@@ -9,7 +9,8 @@ static void gate_tile(const el_step *step, el_region tile, el_worker *worker)
     el_step_project(step, EL_FFN_UP, tile, up, tile.columns, worker);
     for (size_t r = 0; r < tile.rows; r++, gate += tile.columns, up += tile.columns) {
         step->kernels->silu_gate(up, up, gate, tile.columns);
-        el_input_set(step->kernels, &step->inner, tile.row + r, tile.column, up, tile.columns);
+        el_activations_set(step->kernels, &step->inner, tile.row + r, tile.column, up,
+                           tile.columns);
     }
 }
 

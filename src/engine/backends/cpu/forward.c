@@ -5,7 +5,7 @@
  * never does. */
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/prefix.h"
-#include "engine/backends/cpu/rotary.h"
+#include "engine/backends/cpu/rope.h"
 
 static void write_hidden(const el_cpu *cpu, const el_layout *layout)
 {
@@ -26,7 +26,7 @@ static void begin_layer(const el_cpu *cpu, el_pass *pass, el_layout *layout, siz
     else if (cpu->shape->mixers[layer] == EL_SHORT_CONV)
         el_cpu_short_conv(cpu, pass, layout, layer);
     else
-        el_cpu_keys(cpu, pass, layout, layer);
+        el_cpu_kv(cpu, pass, layout, layer);
 }
 
 static void end_layer(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer)
@@ -129,7 +129,7 @@ static bool run_tree(const el_cpu *cpu, el_pass *pass, el_layout *tree, el_error
     for (size_t layer = 0; layer < fork; layer++)
         run_layer(cpu, pass, tree, layer);
     exchange_rows(cpu, tree);
-    el_cpu_keys(cpu, pass, tree, fork);
+    el_cpu_kv(cpu, pass, tree, fork);
     return fork + 1 == layers ? finish(cpu, pass, tree, err) : run_apart(cpu, pass, tree, err);
 }
 
@@ -143,7 +143,7 @@ static bool prepare(el_cpu *cpu, el_layout *tree, el_error *err)
         if (s->span->keep) /* if memory is short, the pass goes on without */
             s->keep = el_cpu_prefix_new(cpu, el_segment_end(s));
     }
-    return el_rotary_reserve(cpu, longest, err);
+    return el_rope_reserve(cpu, longest, err);
 }
 
 bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err)
@@ -155,7 +155,7 @@ bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err)
     if (el_pass_stopped(cpu, pass) && ok)
         ok = el_fail_stopped(err);
     for (size_t i = 0; i < tree.count; i++) {
-        el_prefix *kept = tree.segments[i].keep;
+        el_prefix_state *kept = tree.segments[i].keep;
         if (kept && !ok)
             kept->free(kept);
         pass->spans[i].kept = ok ? kept : NULL;

@@ -1,7 +1,7 @@
 #include "engine/backends/cpu/layout.h"
 
 #include "engine/backends/cpu/tiles.h"
-#include "engine/backends/sight.h"
+#include "engine/backends/embedding.h"
 
 enum { GROUP_ROWS = 2048 }; /* whole prompts go on together until they have this many */
 
@@ -17,9 +17,9 @@ static bool reserve_rows(el_layout *layout, const el_cpu *cpu, size_t slots, boo
 {
     const el_backbone *b = cpu->shape;
     const size_t row_size = el_padded(b->width) * sizeof(float);
-    const size_t key_size = b->kv_heads * el_key_stride(cpu) * sizeof(float);
+    const size_t key_size = b->kv_heads * el_kv_stride(cpu) * sizeof(float);
     if (el_pages_alloc(&layout->x, layout->all_rows * row_size) &&
-        el_pages_alloc(&layout->keys, keys ? layout->all_rows * key_size : 0) &&
+        el_pages_alloc(&layout->kv, keys ? layout->all_rows * key_size : 0) &&
         el_pages_alloc(&layout->states, slots * el_state_size(b)))
         return true;
     return el_fail(err, ELIGO_ERR_MEMORY, "out of memory: %zu tokens need %zu MiB",
@@ -109,7 +109,7 @@ bool el_layout_select(el_layout *layout, const el_cpu *cpu, const el_layout *sou
 void el_layout_drop_rows(el_layout *layout)
 {
     el_pages_free(&layout->x);
-    el_pages_free(&layout->keys);
+    el_pages_free(&layout->kv);
     el_pages_free(&layout->states);
 }
 

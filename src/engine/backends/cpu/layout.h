@@ -9,13 +9,13 @@ typedef struct el_segment {
     el_span *span;
     const struct el_segment *parent;
     size_t position, count, row;
-    const el_prefix *from; /* if not NULL, the shared layers leave the rows alone */
-    el_prefix *keep;
+    const el_prefix_state *from; /* if not NULL, the shared layers leave the rows alone */
+    el_prefix_state *keep;
     size_t slot; /* holds its mixer's state, until the last of its children takes it over */
 
     /* In a layer of attention */
     const struct el_segment *context; /* the end of the path whose keys its queries see */
-    const float *keys;                /* of its first token and key head */
+    const float *kv;                  /* of its first token and key head */
     size_t head_stride;
 } el_segment;
 
@@ -24,7 +24,7 @@ typedef struct {
     size_t count;
     size_t rows; /* those that the layers work on; restored segments' rows lie after them */
     size_t all_rows;
-    el_pages x, keys, states;
+    el_pages x, kv, states;
 } el_layout;
 
 static inline size_t el_segment_end(const el_segment *segment)

@@ -2,19 +2,20 @@
 #include "engine/backends/cpu/model.h"
 
 typedef struct {
-    el_matrix down; /* transposed, with the rank padded to whole groups */
-    el_input up;    /* a panel's rows, scaled */
-    float *floats;  /* EL_PANEL rows of the weights, or at first all of `down` as it is stored */
-    float *thin;    /* EL_PANEL rows of the rank */
+    el_matrix down;    /* transposed, with the rank padded to whole groups */
+    el_activations up; /* a panel's rows, scaled */
+    float *floats;     /* EL_PANEL rows of the weights, or at first all of `down` as it is stored */
+    float *thin;       /* EL_PANEL rows of the rank */
 } merger;
 
 static size_t carve(merger *m, void *base, const el_weight *w, size_t rank)
 {
     el_carver carver = {base, 0};
     const size_t padded = el_round_up(rank, EL_GROUP);
-    *m = (merger){{EL_F32, EL_FORM_F32, w->columns, padded}, {.width = padded}};
+    *m = (merger){{EL_F32, EL_ACTIVATIONS_F32, w->columns, padded}, {.width = padded}};
     m->down.data = el_carve(&carver, el_matrix_size(&m->down), 1);
-    m->up.data[EL_FORM_F32] = el_carve(&carver, EL_PANEL, el_input_stride(EL_FORM_F32, padded));
+    m->up.data[EL_ACTIVATIONS_F32] =
+        el_carve(&carver, EL_PANEL, el_activations_stride(EL_ACTIVATIONS_F32, padded));
     m->floats = el_carve(&carver, el_max(rank, EL_PANEL) * w->columns, sizeof(float));
     m->thin = el_carve(&carver, EL_PANEL * padded, sizeof(float));
     return carver.used;
@@ -43,7 +44,7 @@ bool el_cpu_pack_merged(const el_cpu *cpu, const el_matrix *matrix, const el_wei
                         size_t worker)
 {
     const size_t rank = cpu->shape->adapter_rank;
-    el_product_scratch *scratch = &cpu->workers[worker].product;
+    el_matmul_scratch *scratch = &cpu->workers[worker].matmul;
     el_pages pages;
     merger m;
     if (!el_pages_alloc(&pages, carve(&m, NULL, w, rank)))
@@ -57,11 +58,11 @@ bool el_cpu_pack_merged(const el_cpu *cpu, const el_matrix *matrix, const el_wei
             read_rows(m.thin, w->up, row + i, 1, rank);
             for (size_t k = 0; k < rank; k++)
                 m.thin[k] *= cpu->shape->adapter_scale;
-            el_input_set(cpu->kernels, &m.up, i, 0, m.thin, m.up.width);
+            el_activations_set(cpu->kernels, &m.up, i, 0, m.thin, m.up.width);
         }
         read_rows(m.floats, w->tensor, row, panel.rows, w->columns);
-        el_multiply(cpu->kernels, m.floats, w->columns, true, &m.up, &m.down,
-                    (el_region){0, panel.rows, 0, w->columns}, scratch);
+        el_matmul(cpu->kernels, m.floats, w->columns, true, &m.up, &m.down,
+                  (el_region){0, panel.rows, 0, w->columns}, scratch);
         el_matrix_pack(cpu->kernels, &panel, 0, EL_F32, m.floats, scratch);
     }
     el_file_release(w->tensor->file, w->tensor->offset, w->tensor->size);

@@ -13,7 +13,7 @@ typedef struct {
 } el_cpu_layer;
 
 typedef struct {
-    _Alignas(64) el_product_scratch product;
+    _Alignas(64) el_matmul_scratch matmul;
     el_attention_tile attention;
     float *tile[2]; /* each [chunk_rows][EL_MAX_HEAD_DIM], and long enough for a row of x */
     uint64_t multiply_adds;
@@ -38,16 +38,16 @@ typedef struct {
     const el_tower *tower_shape;
     struct el_cpu_tower *tower; /* NULL until it is first used */
 
-    float *rotary; /* for each position, the cosines and then the sines */
-    size_t rotary_positions, rotary_capacity;
+    float *rope; /* for each position, the cosines and then the sines */
+    size_t rope_positions, rope_capacity;
 
     /* A pass goes through each step in chunks of rows. All that follows holds one chunk. */
     size_t chunk_rows;
     el_pages scratch;
     el_worker *workers;
     el_piece *pieces;
-    uint8_t *normed[EL_FORM_COUNT]; /* the input of a mixer or of the feed-forward part */
-    uint8_t *inner[EL_FORM_COUNT];  /* the input of its last matrix */
+    uint8_t *normed[EL_ACTIVATION_FORMATS]; /* the input of a mixer or of the feed-forward part */
+    uint8_t *inner[EL_ACTIVATION_FORMATS];  /* the input of its last matrix */
     float *queries;
     float *decay, *beta;       /* [value head][row] */
     float *delta_heads;        /* see deltanet.c */
@@ -68,7 +68,7 @@ static inline size_t el_padded(size_t width)
 }
 
 /* The floats that one key head takes for each token's key and value. */
-static inline size_t el_key_stride(const el_cpu *cpu)
+static inline size_t el_kv_stride(const el_cpu *cpu)
 {
     return el_padded(cpu->attention->floats_per_dim * cpu->shape->head_dim);
 }

@@ -1,7 +1,7 @@
 #include "engine/backends/cpu/prefix.h"
 
 typedef struct {
-    el_prefix base;
+    el_prefix_state base;
     size_t tokens;
     el_pages pages;
 } cpu_prefix;
@@ -9,7 +9,7 @@ typedef struct {
 static size_t offset_of(const el_cpu *cpu, size_t tokens, size_t layer)
 {
     const el_backbone *b = cpu->shape;
-    const size_t keys = b->kv_heads * tokens * el_key_stride(cpu) * sizeof(float);
+    const size_t keys = b->kv_heads * tokens * el_kv_stride(cpu) * sizeof(float);
     size_t offset = 0;
     for (size_t i = 0; i < layer; i++)
         offset += b->mixers[i] == EL_ATTENTION ? keys : el_state_size(b);
@@ -23,13 +23,13 @@ size_t el_cpu_prefix_size(const el_backend *backend, size_t tokens)
     return offset_of(cpu, tokens, cpu->shared_layers) + rows * cpu->shape->width * sizeof(float);
 }
 
-static void free_prefix(el_prefix *prefix)
+static void free_prefix(el_prefix_state *prefix)
 {
     el_pages_free(&((cpu_prefix *)prefix)->pages);
     free(prefix);
 }
 
-el_prefix *el_cpu_prefix_new(const el_cpu *cpu, size_t tokens)
+el_prefix_state *el_cpu_prefix_new(const el_cpu *cpu, size_t tokens)
 {
     cpu_prefix *prefix = el_new(1, sizeof *prefix);
     if (!prefix || !el_pages_alloc(&prefix->pages, el_cpu_prefix_size(&cpu->base, tokens))) {
@@ -41,7 +41,7 @@ el_prefix *el_cpu_prefix_new(const el_cpu *cpu, size_t tokens)
     return &prefix->base;
 }
 
-void *el_cpu_prefix_part(const el_cpu *cpu, const el_prefix *prefix, size_t layer)
+void *el_cpu_prefix_part(const el_cpu *cpu, const el_prefix_state *prefix, size_t layer)
 {
     const cpu_prefix *own = (const cpu_prefix *)prefix;
     return (uint8_t *)own->pages.data + offset_of(cpu, own->tokens, layer);

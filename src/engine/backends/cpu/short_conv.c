@@ -37,7 +37,7 @@ static void block_task(void *context, size_t task, size_t index)
                 before[i][0] = before[i][1];
                 before[i][1] = v;
             }
-            el_input_set(step->kernels, &step->inner, r, first, c + r * n, n);
+            el_activations_set(step->kernels, &step->inner, r, first, c + r * n, n);
         }
         el_leave_piece(step, p, offset, size);
     }

@@ -17,8 +17,8 @@ el_step el_step_begin(const el_cpu *cpu, el_pass *pass, const el_layout *layout,
                     .norm = norm,
                     .last = last};
     for (el_part part = first; part < last; part++)
-        step.normed.data[matrix[part].form] = cpu->normed[matrix[part].form];
-    step.inner.data[matrix[last].form] = cpu->inner[matrix[last].form];
+        step.normed.data[matrix[part].format] = cpu->normed[matrix[part].format];
+    step.inner.data[matrix[last].format] = cpu->inner[matrix[last].format];
     return step;
 }
 
@@ -47,7 +47,7 @@ static void norm_rows(const void *context, el_region tile, el_worker *w)
     for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
         const float *x = el_row(step->cpu, step->chunk.layout, step->chunk.row + row);
         step->kernels->rms_norm(w->tile[0], x, step->floats[step->norm], b->width, b->epsilon);
-        el_input_set(step->kernels, &step->normed, row, 0, w->tile[0], b->width);
+        el_activations_set(step->kernels, &step->normed, row, 0, w->tile[0], b->width);
     }
     if (then->run)
         then->run(step, tile, w);
@@ -58,12 +58,11 @@ void el_step_norm(const el_step *step, el_tile_fn *then)
     el_in_rows(step->cpu, step->chunk.rows, (el_work){norm_rows, &(call){step, then}});
 }
 
-static void multiply(const el_step *step, float *out, size_t stride, const el_input *input,
+static void multiply(const el_step *step, float *out, size_t stride, const el_activations *input,
                      el_part part, el_region tile, el_worker *worker)
 {
     const el_matrix *matrix = &step->matrix[part];
-    el_multiply(step->kernels, out, stride, part == step->last, input, matrix, tile,
-                &worker->product);
+    el_matmul(step->kernels, out, stride, part == step->last, input, matrix, tile, &worker->matmul);
     worker->multiply_adds +=
         tile.rows * el_min(tile.columns, matrix->rows - tile.column) * matrix->columns;
 }

@@ -13,7 +13,7 @@ typedef struct {
     size_t layer;
     const el_matrix *matrix; /* the layer's, by part */
     float *const *floats;
-    el_input normed, inner;
+    el_activations normed, inner;
     el_part norm, last;
     void *extra; /* the caller's own */
 } el_step;

@@ -9,48 +9,48 @@
 
 #include <math.h>
 
-#include "engine/backends/cpu/rotary.h"
+#include "engine/backends/cpu/rope.h"
 #include "engine/backends/cpu/tiles.h"
+#include "engine/backends/embedding.h"
 #include "engine/backends/patches.h"
-#include "engine/backends/sight.h"
 
 /* One product of the chunk at hand. */
 typedef struct {
     const el_tower_run *run;
     const el_cpu_affine *part;
-    el_input input;
+    el_activations input;
     float *out; /* the chunk's first row */
     size_t stride;
     const el_cpu_affine *norm; /* that x goes through on its way to the input */
-    el_input next;             /* that takes the result */
+    el_activations next;       /* that takes the result */
     size_t frame;
-} product;
+} matmul;
 
 static float *row_of(const el_tower_run *run, float *rows, size_t patch)
 {
     return rows + patch * el_padded(run->shape->width);
 }
 
-static el_input input_for(const el_matrix *matrix, uint8_t *memory)
+static el_activations input_for(const el_matrix *matrix, uint8_t *memory)
 {
-    el_input input = {.width = matrix->columns};
-    input.data[matrix->form] = memory;
+    el_activations input = {.width = matrix->columns};
+    input.data[matrix->format] = memory;
     return input;
 }
 
 /* By default, it is added to x. */
-static product product_of(const el_tower_run *run, const el_cpu_affine *part, size_t input)
+static matmul matmul_of(const el_tower_run *run, const el_cpu_affine *part, size_t input)
 {
-    return (product){run, part, input_for(&part->matrix, run->inputs[input]),
-                     row_of(run, run->x, run->first), el_padded(run->shape->width)};
+    return (matmul){run, part, input_for(&part->matrix, run->inputs[input]),
+                    row_of(run, run->x, run->first), el_padded(run->shape->width)};
 }
 
-static void in_rows(const product *p, void (*work)(const void *, el_region, el_worker *))
+static void in_rows(const matmul *p, void (*work)(const void *, el_region, el_worker *))
 {
     el_in_rows(p->run->cpu, p->run->rows, (el_work){work, p});
 }
 
-static void in_tiles(const product *p, void (*work)(const void *, el_region, el_worker *))
+static void in_tiles(const matmul *p, void (*work)(const void *, el_region, el_worker *))
 {
     el_in_tiles(p->run->cpu, p->run->rows, el_round_up(p->part->matrix.rows, EL_PANEL), 0,
                 (el_work){work, p});
@@ -70,17 +70,17 @@ static bool next_chunk(el_tower_run *run, size_t count)
 
 static void cut_rows(const void *context, el_region tile, el_worker *worker)
 {
-    const product *p = context;
+    const matmul *p = context;
     for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
         el_cut_patch(worker->tile[0], p->run->picture, p->frame, p->run->first + row);
-        el_input_set(p->run->kernels, &p->input, row, 0, worker->tile[0], EL_PATCH_VALUES);
+        el_activations_set(p->run->kernels, &p->input, row, 0, worker->tile[0], EL_PATCH_VALUES);
     }
 }
 
 /* A row of the merger's input is those of several patches. */
 static void norm_rows(const void *context, el_region tile, el_worker *worker)
 {
-    const product *p = context;
+    const matmul *p = context;
     const el_tower_run *run = p->run;
     const size_t width = run->shape->width, joined = p->input.width / width;
     const el_cpu_affine *together = &run->parts[EL_TOWER_JOINED_NORM];
@@ -93,34 +93,34 @@ static void norm_rows(const void *context, el_region tile, el_worker *worker)
         if (together->gain)
             run->kernels->layer_norm(normed, normed, together->gain, together->bias, p->input.width,
                                      1e-5f);
-        el_input_set(run->kernels, &p->input, row, 0, normed, p->input.width);
+        el_activations_set(run->kernels, &p->input, row, 0, normed, p->input.width);
     }
 }
 
 static void attended_rows(const void *context, el_region tile, el_worker *worker)
 {
-    const product *p = context;
+    const matmul *p = context;
     (void)worker;
     for (size_t row = tile.row; row < tile.row + tile.rows; row++)
-        el_input_set(p->run->kernels, &p->input, row, 0,
-                     row_of(p->run, p->run->heads, p->run->first + row), p->input.width);
+        el_activations_set(p->run->kernels, &p->input, row, 0,
+                           row_of(p->run, p->run->heads, p->run->first + row), p->input.width);
 }
 
 /* ---- Products ---- */
 
 static void set_tile(const void *context, el_region tile, el_worker *worker)
 {
-    const product *p = context;
-    el_multiply(p->run->kernels, p->out + tile.row * p->stride + tile.column, p->stride, false,
-                &p->input, &p->part->matrix, tile, &worker->product);
+    const matmul *p = context;
+    el_matmul(p->run->kernels, p->out + tile.row * p->stride + tile.column, p->stride, false,
+              &p->input, &p->part->matrix, tile, &worker->matmul);
 }
 
 static void add_tile(const void *context, el_region tile, el_worker *worker)
 {
-    const product *p = context;
+    const matmul *p = context;
     float *out = p->out + tile.row * p->stride + tile.column;
-    el_multiply(p->run->kernels, out, p->stride, true, &p->input, &p->part->matrix, tile,
-                &worker->product);
+    el_matmul(p->run->kernels, out, p->stride, true, &p->input, &p->part->matrix, tile,
+              &worker->matmul);
     for (size_t row = 0; p->part->bias && row < tile.rows; row++, out += p->stride)
         p->run->kernels->add(out, out, p->part->bias + tile.column, tile.columns);
 }
@@ -135,15 +135,14 @@ static void exact_gelu(float *out, const float *x, const float *bias, size_t n)
 
 static void gelu_tile(const void *context, el_region tile, el_worker *worker)
 {
-    const product *p = context;
+    const matmul *p = context;
     const el_kernels *kernels = p->run->kernels;
     const bool merging = p->input.width > p->run->shape->width;
     float *up = worker->tile[0];
-    el_multiply(kernels, up, tile.columns, false, &p->input, &p->part->matrix, tile,
-                &worker->product);
+    el_matmul(kernels, up, tile.columns, false, &p->input, &p->part->matrix, tile, &worker->matmul);
     for (size_t row = tile.row; row < tile.row + tile.rows; row++, up += tile.columns) {
         (merging ? exact_gelu : kernels->gelu)(up, up, p->part->bias + tile.column, tile.columns);
-        el_input_set(kernels, &p->next, row, tile.column, up, tile.columns);
+        el_activations_set(kernels, &p->next, row, tile.column, up, tile.columns);
     }
 }
 
@@ -165,7 +164,7 @@ static void embed(const el_tower_run *run)
     for (size_t frame = 0; frame < (run->picture->still ? 1 : 2); frame++) {
         const el_cpu_affine weights = {tower->patch[run->picture->still ? EL_BOTH_FRAMES : frame],
                                        .bias = frame ? NULL : tower->patch_bias};
-        product p = product_of(run, &weights, 0);
+        matmul p = matmul_of(run, &weights, 0);
         p.frame = frame;
         in_rows(&p, cut_rows);
         in_tiles(&p, add_tile);
@@ -176,11 +175,11 @@ static void project_heads(const el_tower_run *run)
 {
     const el_cpu_affine *first = &run->parts[EL_TOWER_QKV];
     for (size_t i = 0; i < 3 && first[i].matrix.data; i++) {
-        product p = product_of(run, &first[i], 0);
+        matmul p = matmul_of(run, &first[i], 0);
         p.norm = &run->parts[EL_TOWER_ATTN_NORM];
         p.out = run->qkv + i * run->shape->width;
         p.stride = el_padded(3 * run->shape->width);
-        if (!i || first[i].matrix.form != first[i - 1].matrix.form)
+        if (!i || first[i].matrix.format != first[i - 1].matrix.format)
             in_rows(&p, norm_rows);
         in_tiles(&p, set_tile);
     }
@@ -189,15 +188,15 @@ static void project_heads(const el_tower_run *run)
 
 static void add_attention(const el_tower_run *run)
 {
-    const product p = product_of(run, &run->parts[EL_TOWER_ATTN_OUT], 0);
+    const matmul p = matmul_of(run, &run->parts[EL_TOWER_ATTN_OUT], 0);
     in_rows(&p, attended_rows);
     in_tiles(&p, add_tile);
 }
 
 static void feed_forward(const el_tower_run *run, float *out, size_t stride)
 {
-    product up = product_of(run, &run->parts[EL_TOWER_UP], 0);
-    product down = product_of(run, &run->parts[EL_TOWER_DOWN], 1);
+    matmul up = matmul_of(run, &run->parts[EL_TOWER_UP], 0);
+    matmul down = matmul_of(run, &run->parts[EL_TOWER_DOWN], 1);
     up.norm = &run->parts[EL_TOWER_FFN_NORM];
     up.next = down.input;
     down.out = out + run->first * stride;
@@ -246,33 +245,32 @@ static size_t carve(el_tower_run *run, void *memory)
     el_carver carver = {memory, 0};
     run->x = el_carve(&carver, run->patches * el_padded(shape->width), sizeof(float));
     run->heads = el_carve(&carver, run->patches * el_padded(shape->width), sizeof(float));
-    run->keys =
-        el_carve(&carver, shape->heads * run->patches * el_tower_key_stride(run), sizeof(float));
-    run->rotary = el_carve(&carver, longer_side(run->picture) * shape->head_dim / 2, sizeof(float));
+    run->kv =
+        el_carve(&carver, shape->heads * run->patches * el_tower_kv_stride(run), sizeof(float));
+    run->rope = el_carve(&carver, longer_side(run->picture) * shape->head_dim / 2, sizeof(float));
     run->qkv = el_carve(&carver, rows * el_padded(3 * shape->width), sizeof(float));
     for (size_t i = 0; i < EL_COUNT(run->inputs); i++)
-        run->inputs[i] = el_carve(&carver, rows, el_input_stride(EL_FORM_F32, widest));
+        run->inputs[i] = el_carve(&carver, rows, el_activations_stride(EL_ACTIVATIONS_F32, widest));
     return carver.used;
 }
 
-bool el_cpu_see(el_backend *backend, el_sight **sight, const el_pixels *picture, el_stop stop,
-                el_error *err)
+bool el_cpu_encode_image(el_backend *backend, el_image_embedding **embedding,
+                         const el_pixels *picture, el_stop stop, el_error *err)
 {
     el_cpu *cpu = (el_cpu *)backend;
     const el_tower *shape = cpu->tower_shape;
     el_tower_run run = {cpu, cpu->kernels, shape, picture, stop, el_patch_count(picture)};
-    *sight = NULL;
+    *embedding = NULL;
     if (!cpu->tower && !el_cpu_tower_load(cpu, err))
         return false;
     el_pages scratch = {0};
-    el_sight *made = el_sight_new(run.patches / EL_MERGED, shape->out_width);
+    el_image_embedding *made = el_image_embedding_new(run.patches / EL_MERGED, shape->out_width);
     bool ok = (made && el_pages_alloc(&scratch, carve(&run, NULL))) || el_fail_memory(err);
     if (ok) {
         carve(&run, scratch.data);
         if (!shape->is_siglip)
-            el_rotary_fill(run.rotary, 0, longer_side(picture), shape->head_dim / 2,
-                           shape->rope_base);
-        forward(&run, el_sight_rows(made));
+            el_rope_fill(run.rope, 0, longer_side(picture), shape->head_dim / 2, shape->rope_base);
+        forward(&run, el_image_embedding_rows(made));
         ok = !el_stopped(stop) || el_fail_stopped(err);
     }
     el_pages_free(&scratch);
@@ -280,6 +278,6 @@ bool el_cpu_see(el_backend *backend, el_sight **sight, const el_pixels *picture,
         free(made);
         return false;
     }
-    *sight = made;
+    *embedding = made;
     return true;
 }

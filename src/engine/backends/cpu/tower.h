@@ -24,8 +24,8 @@ typedef struct el_cpu_tower {
 bool el_cpu_tower_load(el_cpu *cpu, el_error *err);
 void el_cpu_tower_free(el_cpu_tower *tower);
 
-bool el_cpu_see(el_backend *backend, el_sight **sight, const el_pixels *picture, el_stop stop,
-                el_error *err);
+bool el_cpu_encode_image(el_backend *backend, el_image_embedding **embedding,
+                         const el_pixels *picture, el_stop stop, el_error *err);
 
 /* ---- A picture on its way through ---- */
 
@@ -39,9 +39,9 @@ typedef struct {
 
     /* For all patches */
     float *x;
-    float *heads;  /* the queries, until each gives way to its result */
-    float *keys;   /* [head][patch][el_tower_key_stride()] */
-    float *rotary; /* by a patch's row or column */
+    float *heads; /* the queries, until each gives way to its result */
+    float *kv;    /* [head][patch][el_tower_kv_stride()] */
+    float *rope;  /* by a patch's row or column */
 
     /* The block and the chunk at hand */
     const el_cpu_affine *parts;
@@ -56,12 +56,12 @@ static inline size_t el_tower_head_size(const el_tower *shape)
     return el_round_up(shape->head_dim, EL_GROUP);
 }
 
-static inline size_t el_tower_key_stride(const el_tower_run *run)
+static inline size_t el_tower_kv_stride(const el_tower_run *run)
 {
     return run->cpu->attention->floats_per_dim * el_tower_head_size(run->shape) + 2;
 }
 
-/* Takes rows of run->qkv, with their bias and rotation, to run->heads and run->keys. */
+/* Takes rows of run->qkv, with their bias and rotation, to run->heads and run->kv. */
 void el_tower_place_heads(const void *run, el_region tile, el_worker *worker);
 
 /* Every patch attends to every patch. */

@@ -2,16 +2,16 @@
  * so no matrix of patches by patches is ever held. */
 #include <math.h>
 
-#include "engine/backends/cpu/rotary.h"
+#include "engine/backends/cpu/rope.h"
 #include "engine/backends/cpu/tower.h"
 #include "engine/backends/patches.h"
 
 /* The first half of a head's pairs turns with the patch's row, and the second with its column. */
-static void rotate(const el_tower_run *run, float *head, el_patch_place place)
+static void apply_rope(const el_tower_run *run, float *head, el_patch_place place)
 {
     const size_t half = run->shape->head_dim / 2, quarter = half / 2;
-    el_turn_pairs(head, head + half, 1, run->rotary + place.row * half, quarter);
-    el_turn_pairs(head + quarter, head + half + quarter, 1, run->rotary + place.column * half,
+    el_rope_pairs(head, head + half, 1, run->rope + place.row * half, quarter);
+    el_rope_pairs(head + quarter, head + half + quarter, 1, run->rope + place.column * half,
                   quarter);
 }
 
@@ -25,10 +25,10 @@ static void place_patch(const el_tower_run *run, size_t patch, float *qkv)
         run->kernels->add(qkv + i * width, qkv + i * width, part->bias, part->matrix.rows);
     }
     for (size_t at = 0; !run->shape->is_siglip && at < 2 * width; at += dim)
-        rotate(run, qkv + at, place);
+        apply_rope(run, qkv + at, place);
     memcpy(run->heads + patch * el_padded(width), qkv, width * sizeof *qkv);
     for (size_t head = 0; head < run->shape->heads; head++) {
-        float *stored = run->keys + (head * run->patches + patch) * el_tower_key_stride(run);
+        float *stored = run->kv + (head * run->patches + patch) * el_tower_kv_stride(run);
         for (size_t is_value = 0; is_value < 2; is_value++) {
             memcpy(padded, qkv + (1 + is_value) * width + head * dim, dim * sizeof *qkv);
             run->cpu->attention->store(stored, padded, el_tower_head_size(run->shape), is_value);
@@ -65,7 +65,7 @@ static void attend_task(void *context, size_t task, size_t worker)
         block.count = el_min(EL_KEY_BLOCK, run->patches - block.first);
         for (size_t i = 0; i < block.count; i++)
             block.rows[i] =
-                run->keys + (head * run->patches + block.first + i) * el_tower_key_stride(run);
+                run->kv + (head * run->patches + block.first + i) * el_tower_kv_stride(run);
         run->cpu->attention->attend(tile, &block);
     }
     for (size_t lane = 0; lane < used; lane++) {

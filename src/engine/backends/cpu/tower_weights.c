@@ -13,7 +13,7 @@ static el_precision precision_of(const el_affine *a, el_precision precision)
 static void carve_matrix(el_matrix *matrix, el_carver *carver, el_type type, size_t rows,
                          size_t columns)
 {
-    *matrix = (el_matrix){type, EL_FORM_F32, rows, el_round_up(columns, EL_GROUP)};
+    *matrix = (el_matrix){type, EL_ACTIVATIONS_F32, rows, el_round_up(columns, EL_GROUP)};
     matrix->data = el_carve(carver, el_matrix_size(matrix), 1);
 }
 
@@ -70,9 +70,9 @@ static void pack_task(void *context, size_t task, size_t worker)
     el_matrix *matrix = &cpu->tower->blocks[task / EL_TOWER_PARTS][task % EL_TOWER_PARTS].matrix;
     if (!matrix->data)
         return;
-    matrix->form = el_matrix_plan(cpu->kernels, a->weight->type, precision_of(a, cpu->precision),
-                                  a->rows, a->columns)
-                       .form;
+    matrix->format = el_matrix_plan(cpu->kernels, a->weight->type, precision_of(a, cpu->precision),
+                                    a->rows, a->columns)
+                         .format;
     if (a->columns % EL_GROUP)
         pack_ragged(matrix, a);
     else
@@ -92,7 +92,7 @@ static bool pack_patch_weights(const el_cpu *cpu, el_error *err)
     for (size_t i = 0; ok && i <= EL_BOTH_FRAMES; i++)
         for (size_t panel = 0; panel < el_matrix_panels(&cpu->tower->patch[i]); panel++)
             el_matrix_pack(cpu->kernels, &cpu->tower->patch[i], panel, EL_F32, weights + i * count,
-                           &cpu->workers->product);
+                           &cpu->workers->matmul);
     free(weights);
     return ok;
 }

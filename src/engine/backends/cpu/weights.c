@@ -71,7 +71,7 @@ void el_cpu_pack(const el_cpu *cpu, const el_matrix *matrix, const el_tensor *te
     size_t released = 0;
     for (size_t panel = 0; panel < panels; panel++) {
         el_matrix_pack(cpu->kernels, matrix, panel, tensor->type, tensor->file->data + offset,
-                       &cpu->workers[worker].product);
+                       &cpu->workers[worker].matmul);
         const size_t rows = el_min((panel + 1) * EL_PANEL, matrix->rows);
         const size_t done = el_type_size(tensor->type, rows * matrix->columns);
         if (done - released >= RELEASE_BYTES || panel + 1 == panels) {

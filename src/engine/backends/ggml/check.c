@@ -2,11 +2,11 @@
  * tower's first block take a short prompt and a small picture both here and on the CPU. */
 #include <math.h>
 
+#include "engine/backends/embedding.h"
 #include "engine/backends/ggml/model.h"
-#include "engine/backends/sight.h"
 
 /* Over 64 rows, and under 8, devices take other kernels. */
-enum { STEM = 61, TAIL = 7, WANTED = 7, SIDE = 96 };
+enum { PREFIX = 61, SUFFIX = 7, WANTED = 7, SIDE = 96 };
 
 /* Of the rows' length. Beside integer weights, devices round the activations to 8 bits. */
 static double max_error(const gg_model *m)
@@ -20,13 +20,13 @@ static double max_error(const gg_model *m)
 
 typedef struct {
     float *rows; /* of two prompts that fork */
-    el_sight *sight;
+    el_image_embedding *embedding;
 } outcome;
 
 static bool try_out(outcome *out, el_backend *backend, const gg_model *m, el_error *err)
 {
     const size_t width = m->shape->width;
-    int32_t ids[STEM + 2 * TAIL];
+    int32_t ids[PREFIX + 2 * SUFFIX];
     uint8_t rgb[SIDE * SIDE * 3];
     for (size_t i = 0; i < EL_COUNT(ids); i++)
         ids[i] = (int32_t)((300 + 37 * i) % m->shape->vocabulary);
@@ -35,12 +35,14 @@ static bool try_out(outcome *out, el_backend *backend, const gg_model *m, el_err
     out->rows = el_new(2 * width, WANTED * sizeof(float));
     if (!out->rows)
         return el_fail_memory(err);
-    el_span spans[] = {{ids, STEM, EL_NO_PARENT},
-                       {ids + STEM, TAIL, 0, NULL, WANTED, out->rows},
-                       {ids + STEM + TAIL, TAIL, 0, NULL, WANTED, out->rows + WANTED * width}};
+    el_span spans[] = {
+        {ids, PREFIX, EL_NO_PARENT},
+        {ids + PREFIX, SUFFIX, 0, NULL, WANTED, out->rows},
+        {ids + PREFIX + SUFFIX, SUFFIX, 0, NULL, WANTED, out->rows + WANTED * width}};
     return backend->run(backend, &(el_pass){spans, EL_COUNT(spans)}, err) &&
-           (!m->tower || backend->see(backend, &out->sight, &(el_pixels){rgb, SIDE, SIDE, true},
-                                      (el_stop){0}, err));
+           (!m->tower ||
+            backend->encode_image(backend, &out->embedding, &(el_pixels){rgb, SIDE, SIDE, true},
+                                  (el_stop){0}, err));
 }
 
 static bool agree(const float *ours, const float *wanted, size_t count, const gg_model *m,
@@ -80,17 +82,19 @@ bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err)
     m->layer_count = start.layer_count = layers_with_each_mixer(&start);
     settings = (el_cpu_settings){settings.kernels, settings.pool, EL_PRECISION_F32, settings.mask,
                                  m->tower ? &tower : NULL};
-    const bool ok = el_cpu_open(&cpu, &start, settings, err) && try_out(&wanted, cpu, m, err) &&
-                    try_out(&ours, &m->base, m, err) &&
-                    agree(ours.rows, wanted.rows, 2 * start.width * WANTED, m, "backbone", err) &&
-                    (!m->tower || agree(el_sight_rows(ours.sight), el_sight_rows(wanted.sight),
-                                        ours.sight->bytes / sizeof(float), m, "vision tower", err));
+    const bool ok =
+        el_cpu_open(&cpu, &start, settings, err) && try_out(&wanted, cpu, m, err) &&
+        try_out(&ours, &m->base, m, err) &&
+        agree(ours.rows, wanted.rows, 2 * start.width * WANTED, m, "backbone", err) &&
+        (!m->tower ||
+         agree(el_image_embedding_rows(ours.embedding), el_image_embedding_rows(wanted.embedding),
+               ours.embedding->bytes / sizeof(float), m, "vision tower", err));
     if (cpu)
         cpu->close(cpu);
     free(ours.rows);
-    free(ours.sight);
+    free(ours.embedding);
     free(wanted.rows);
-    free(wanted.sight);
+    free(wanted.embedding);
     m->layer_count = m->shape->layer_count;
     m->depth = m->tower ? m->tower->depth : 0;
     return ok;

@@ -68,7 +68,7 @@ bool gg_run(el_backend *backend, el_pass *pass, el_error *err)
     gg_finish(&w);
     pass->multiply_adds += w.multiply_adds;
     for (size_t i = 0; i < tree.count; i++) {
-        el_prefix *kept = (el_prefix *)tree.segments[i].keep;
+        el_prefix_state *kept = (el_prefix_state *)tree.segments[i].keep;
         if (kept && !ok)
             kept->free(kept);
         pass->spans[i].kept = ok ? kept : NULL;

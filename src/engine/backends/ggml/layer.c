@@ -63,16 +63,16 @@ static gg_tensor *mix(const layer *l, mixer_fn *mixer, size_t max_rows)
 
 /* ---- Softmax attention ---- */
 
-static gg_tensor *rotate(const layer *l, el_part part, gg_tensor *heads)
+static gg_tensor *apply_rope(const layer *l, el_part part, gg_tensor *heads)
 {
-    const int dim = (int)l->b->rotary_dim, half = dim / 2;
+    const int dim = (int)l->b->rope_dim, half = dim / 2;
     int sections[GGML_MROPE_SECTIONS] = {(half + 2) / 3, (half + 1) / 3, half / 3};
     heads = l->b->qk_norm ? norm(l, part, heads) : heads;
-    if (l->b->has_three_axes)
+    if (l->b->mrope)
         return ggml_rope_multi(l->c, heads, l->layout->positions, NULL, dim, sections,
                                GGML_ROPE_TYPE_IMROPE, 0, l->b->rope_base, 1, 0, 1, 0, 0);
     return ggml_rope_ext(l->c, heads, l->layout->positions, NULL, dim,
-                         l->b->adjacent_rotary ? GGML_ROPE_TYPE_NORMAL : GGML_ROPE_TYPE_NEOX, 0,
+                         l->b->interleaved_rope ? GGML_ROPE_TYPE_NORMAL : GGML_ROPE_TYPE_NEOX, 0,
                          l->b->rope_base, 1, 0, 1, 0, 0);
 }
 
@@ -91,8 +91,9 @@ static gg_tensor *attention(layer *l, gg_tensor *u)
     const size_t dim = l->b->head_dim, heads = l->b->heads, kv = l->b->kv_heads;
     const size_t step = l->b->gated_attention ? 2 * dim : dim;
     gg_tensor *q = project(l, EL_ATTN_Q, u);
-    l->in[0] = rotate(l, EL_ATTN_Q_NORM, gg_heads(l->w, q, 0, dim, heads, step));
-    l->in[1] = rotate(l, EL_ATTN_K_NORM, gg_heads(l->w, project(l, EL_ATTN_K, u), 0, dim, kv, dim));
+    l->in[0] = apply_rope(l, EL_ATTN_Q_NORM, gg_heads(l->w, q, 0, dim, heads, step));
+    l->in[1] =
+        apply_rope(l, EL_ATTN_K_NORM, gg_heads(l->w, project(l, EL_ATTN_K, u), 0, dim, kv, dim));
     l->in[2] = gg_heads(l->w, project(l, EL_ATTN_V, u), 0, dim, kv, dim);
     gg_tensor *y = mix(l, attend, SIZE_MAX); /* which makes its own blocks */
     if (l->b->gated_attention) {

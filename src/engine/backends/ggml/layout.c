@@ -1,6 +1,6 @@
 #include "engine/backends/ggml/layout.h"
 
-#include "engine/backends/sight.h"
+#include "engine/backends/embedding.h"
 
 enum { AXES = 4, GROUP_ROWS = 4096 }; /* whole prompts go on together until they have this many */
 
@@ -32,7 +32,7 @@ static bool send_indices(const gg_layout *l, const gg_model *m, el_error *err)
     if (ok) {
         int32_t *sources = positions + AXES * l->rows, *picks = sources + l->rows;
         for (const gg_segment *s = l->segments; s < l->segments + l->count; s++) {
-            const el_grids grids = m->shape->has_three_axes ? s->span->grids : (el_grids){0};
+            const el_grids grids = m->shape->mrope ? s->span->grids : (el_grids){0};
             for (size_t i = 0; !s->from && i < s->count; i++) {
                 const el_position at = el_position_of(grids, s->position + i);
                 for (size_t axis = 0; axis < EL_COUNT(at.axes); axis++)
@@ -69,8 +69,7 @@ static bool make_tensors(gg_layout *l, gg_model *m, el_error *err)
         return false;
     struct ggml_context *c = l->block.context;
     l->x = ggml_new_tensor_2d(c, GGML_TYPE_F32, width, rows);
-    l->positions =
-        ggml_new_tensor_1d(c, GGML_TYPE_I32, (m->shape->has_three_axes ? AXES : 1) * rows);
+    l->positions = ggml_new_tensor_1d(c, GGML_TYPE_I32, (m->shape->mrope ? AXES : 1) * rows);
     l->visible = ggml_new_tensor_2d(c, GGML_TYPE_F32, 1, rows);
     l->counting = ggml_new_tensor_1d(c, GGML_TYPE_F32, (int64_t)el_round_up(longest, GG_KEY_BLOCK));
     if (l->segments->source)

@@ -9,7 +9,7 @@
 typedef gg_tensor *gg_carried[2];
 
 typedef struct {
-    el_prefix base;
+    el_prefix_state base;
     gg_model *m;
     gg_block block;
     gg_carried layers[];

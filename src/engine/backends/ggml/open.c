@@ -30,7 +30,7 @@ bool el_gpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
     *backend = NULL;
     if (!m)
         return el_fail_memory(err);
-    *m = (gg_model){{gg_run, gg_see, gg_prefix_size, close_model},
+    *m = (gg_model){{gg_run, gg_encode_image, gg_prefix_size, close_model},
                     backbone,
                     settings.tower,
                     settings.pool,

@@ -29,7 +29,7 @@ size_t gg_prefix_size(const el_backend *backend, size_t tokens)
     return size;
 }
 
-static void free_prefix(el_prefix *prefix)
+static void free_prefix(el_prefix_state *prefix)
 {
     gg_prefix *own = (gg_prefix *)prefix;
     gg_block_free(&own->block, own->m);

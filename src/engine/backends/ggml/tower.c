@@ -1,7 +1,7 @@
 /* The vision tower as graphs. The equations are with the CPU's. */
+#include "engine/backends/embedding.h"
 #include "engine/backends/ggml/graph.h"
 #include "engine/backends/patches.h"
-#include "engine/backends/sight.h"
 
 enum { AXES = 4 };
 
@@ -109,13 +109,13 @@ static gg_tensor *merge(run *r, const gg_part *parts, gg_tensor *x)
     return gg_project(w, &parts[EL_TOWER_DOWN], x);
 }
 
-bool gg_see(el_backend *backend, el_sight **sight, const el_pixels *picture, el_stop stop,
-            el_error *err)
+bool gg_encode_image(el_backend *backend, el_image_embedding **embedding, const el_pixels *picture,
+                     el_stop stop, el_error *err)
 {
     gg_model *m = (gg_model *)backend;
     run r = {{m, stop, err}, m->tower, picture, el_patch_count(picture), picture->still ? 1 : 2};
-    *sight = el_sight_new(r.patches / EL_MERGED, m->tower->out_width);
-    bool ok = (*sight || el_fail_memory(err)) && send_picture(&r);
+    *embedding = el_image_embedding_new(r.patches / EL_MERGED, m->tower->out_width);
+    bool ok = (*embedding || el_fail_memory(err)) && send_picture(&r);
     for (size_t block = 0; ok && block < m->depth; block++) {
         if (!(ok = gg_begin(&r.w, 1, r.patches)))
             break;
@@ -128,13 +128,14 @@ bool gg_see(el_backend *backend, el_sight **sight, const el_pixels *picture, el_
     }
     gg_finish(&r.w);
     if (ok)
-        ggml_backend_tensor_get(r.tokens, el_sight_rows(*sight), 0, (*sight)->bytes);
+        ggml_backend_tensor_get(r.tokens, el_image_embedding_rows(*embedding), 0,
+                                (*embedding)->bytes);
     gg_block_return(&r.block, m);
     free(r.host);
     free(r.host_places);
     if (!ok) {
-        free(*sight);
-        *sight = NULL;
+        free(*embedding);
+        *embedding = NULL;
     }
     return ok;
 }

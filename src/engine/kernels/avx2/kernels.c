@@ -22,11 +22,11 @@ INLINE vi vi_add_16(vi a, vi b)
 }
 
 #include "engine/kernels/avx2/encode_quads.h"
-#include "engine/kernels/vector/products_16.h"
+#include "engine/kernels/vector/matmul_16.h"
 
 void el_fill_avx2(el_kernels *kernels)
 {
     fill_vector(kernels);
-    fill_products_16(kernels);
-    kernels->encode[EL_FORM_QUADS] = encode_quads;
+    fill_matmul_16(kernels);
+    kernels->encode[EL_ACTIVATIONS_QUADS] = encode_quads;
 }

@@ -1,6 +1,6 @@
 /* The bfloat16 product of AVX-512: pairs of inputs, summed in float. */
 #include "engine/kernels/avx512/simd.h"
-#include "engine/kernels/vector/product.h"
+#include "engine/kernels/vector/matmul.h"
 #include "engine/kernels/vector/unpack.h"
 
 /* The 16 values of `low`, then those of `high`. */
@@ -16,9 +16,9 @@ static void encode_bf16(void *out, const float *x, size_t n)
 }
 
 /* The panel as BF16, to which weights of another type are rounded. */
-static const uint32_t *as_pairs(const el_product *p)
+static const uint32_t *as_pairs(const el_matmul_args *p)
 {
-    el_product_scratch *scratch = p->scratch;
+    el_matmul_scratch *scratch = p->scratch;
     if (p->type == EL_BF16)
         return p->weights;
     const vu place = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -40,7 +40,7 @@ INLINE vf dot2(vf sum, vu weights, vi activations)
     return sum;
 }
 
-INLINE void pair_tile(const el_product *p, const uint32_t *pairs, fetcher *f, size_t first,
+INLINE void pair_tile(const el_matmul_args *p, const uint32_t *pairs, fetcher *f, size_t first,
                       size_t n)
 {
     const uint8_t *in = p->in + first * p->in_stride;
@@ -62,7 +62,7 @@ INLINE void pair_tile(const el_product *p, const uint32_t *pairs, fetcher *f, si
     put_sums(p, first, n, 0, sum);
 }
 
-static void product_bf16(const el_product *p)
+static void matmul_bf16(const el_matmul_args *p)
 {
     fetcher f = plan_fetches(p, p->rows / FLOAT_ROWS * p->groups);
     const uint32_t *pairs = as_pairs(p);
@@ -71,7 +71,7 @@ static void product_bf16(const el_product *p)
 
 void el_fill_avx512_bf16(el_kernels *kernels)
 {
-    kernels->encode[EL_FORM_BF16] = encode_bf16;
-    kernels->product[EL_FORM_BF16] = product_bf16;
+    kernels->encode[EL_ACTIVATIONS_BF16] = encode_bf16;
+    kernels->matmul[EL_ACTIVATIONS_BF16] = matmul_bf16;
     kernels->has_bf16 = true;
 }

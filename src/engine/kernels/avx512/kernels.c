@@ -19,10 +19,10 @@ INLINE vi vi_add_16(vi a, vi b)
     return (vi)_mm512_add_epi16((__m512i)a, (__m512i)b);
 }
 
-#include "engine/kernels/vector/products_16.h"
+#include "engine/kernels/vector/matmul_16.h"
 
 void el_fill_avx512(el_kernels *kernels)
 {
     fill_vector(kernels);
-    fill_products_16(kernels);
+    fill_matmul_16(kernels);
 }

@@ -14,9 +14,9 @@ INLINE vi vi_dot2(vi sum, vu a, vi b)
     return sum;
 }
 
-#include "engine/kernels/vector/products_vnni.h"
+#include "engine/kernels/vector/matmul_vnni.h"
 
 void el_fill_avxvnni(el_kernels *kernels)
 {
-    fill_products_vnni(kernels);
+    fill_matmul_vnni(kernels);
 }

@@ -13,7 +13,7 @@ INLINE int64x2_t zip_halves(int64x2_t a, int64x2_t b, size_t upper)
 }
 
 /* sum[2 * pair + k][j] holds outputs 2k and 2k + 1 of vector j, for both rows of the pair. */
-INLINE void add_products(vi sum[4][2], int8x16_t w[4][2], const int8x16_t x[4])
+INLINE void add_matmul(vi sum[4][2], int8x16_t w[4][2], const int8x16_t x[4])
 {
     UNROLLED (eight, 2) {
         UNROLLED (pair, 2) {
@@ -41,11 +41,11 @@ INLINE void put_in_order(vi sum[4][2])
 
 #define PEAK_STEP(sum, a, b) vmmlaq_s32(sum, (int8x16_t)(a), (int8x16_t)(b))
 #define PEAK_PRODUCTS 8
-#include "engine/kernels/neon/product.h"
+#include "engine/kernels/neon/matmul.h"
 #include "engine/kernels/vector/peak.h"
 
 void el_fill_neon_i8mm(el_kernels *kernels)
 {
-    kernels->product[EL_FORM_Q8] = product_arm;
+    kernels->matmul[EL_ACTIVATIONS_Q8] = matmul_arm;
     kernels->peak = peak;
 }

@@ -2,7 +2,7 @@
 #include "engine/kernels/neon/simd.h"
 #include "engine/kernels/vector/all.h"
 
-INLINE void add_products(vi sum[4][2], int8x16_t w[4][2], const int8x16_t x[4])
+INLINE void add_matmul(vi sum[4][2], int8x16_t w[4][2], const int8x16_t x[4])
 {
     UNROLLED (r, 4) {
         UNROLLED (j, 2) {
@@ -21,12 +21,12 @@ INLINE void put_in_order(vi sum[4][2])
 
 #define PEAK_STEP(sum, a, b) vdotq_s32(sum, (int8x16_t)(a), (int8x16_t)(b))
 #define PEAK_PRODUCTS 4
-#include "engine/kernels/neon/product.h"
+#include "engine/kernels/neon/matmul.h"
 #include "engine/kernels/vector/peak.h"
 
 void el_fill_neon(el_kernels *kernels)
 {
     fill_vector(kernels);
-    kernels->product[EL_FORM_Q8] = product_arm;
+    kernels->matmul[EL_ACTIVATIONS_Q8] = matmul_arm;
     kernels->peak = peak;
 }

@@ -5,14 +5,14 @@
 /* These build on the two above. */
 #include "engine/kernels/vector/attention.h"
 #include "engine/kernels/vector/delta_rule.h"
-#include "engine/kernels/vector/product_f32.h"
+#include "engine/kernels/vector/matmul_f32.h"
 
 static void fill_vector(el_kernels *kernels)
 {
     kernels->expand = expand;
     kernels->quantize = quantize;
-    kernels->encode[EL_FORM_Q8] = encode_q8;
-    kernels->product[EL_FORM_F32] = product_f32;
+    kernels->encode[EL_ACTIVATIONS_Q8] = encode_q8;
+    kernels->matmul[EL_ACTIVATIONS_F32] = matmul_f32;
     kernels->rms_norm = rms_norm;
     kernels->layer_norm = layer_norm;
     kernels->gelu = gelu;

@@ -76,7 +76,7 @@ static void conv_silu(float *out, const float *const rows[EL_CONV_TAPS], const f
     }
 }
 
-static void quantize(el_q8_group *out, const el_product_scratch *scratch, size_t groups)
+static void quantize(el_q8_group *out, const el_matmul_scratch *scratch, size_t groups)
 {
     for (size_t g = 0; g < groups; g++) {
         const float(*x)[EL_PANEL] = scratch->floats + g * EL_GROUP;

@@ -264,7 +264,7 @@ static void expand_codes(float (*out)[EL_PANEL], const el_coded_group *group,
     }
 }
 
-static inline void expand(el_product_scratch *scratch, el_type type, const void *panel,
+static inline void expand(el_matmul_scratch *scratch, el_type type, const void *panel,
                           size_t groups)
 {
     float(*out)[EL_PANEL] = scratch->floats;

@@ -1,6 +1,6 @@
 /* The product for codes of 8 bits, with activations in quads (see el_quad_block). It is part
- * of products_16.h. */
-#include "engine/kernels/vector/product.h"
+ * of matmul_16.h. */
+#include "engine/kernels/vector/matmul.h"
 
 enum { QUAD_ROWS = 4 };
 
@@ -40,7 +40,7 @@ INLINE void add_quads(vf total[QUAD_ROWS][2], const uint32_t (*codes)[EL_PANEL],
                 vf_fma(vf_from_int(sum[r][j]) * scale[j], vf_set(x[r]->scale), total[r][j]);
 }
 
-INLINE void quad_tile(const el_product *p, bool packed, fetcher *f, size_t lane, size_t first,
+INLINE void quad_tile(const el_matmul_args *p, bool packed, fetcher *f, size_t lane, size_t first,
                       size_t n)
 {
     const el_q8_group *group = p->weights;
@@ -56,12 +56,12 @@ INLINE void quad_tile(const el_product *p, bool packed, fetcher *f, size_t lane,
                               : vf_load(&coded->scale[0][lane + j * LANES]);
         add_quads(total, packed ? group->codes : coded->codes, lane, scale, in, p->in_stride, n);
         in += sizeof(el_quad_block);
-        __asm__("" : "+r"(in)); /* as in vector/product_dot.h */
+        __asm__("" : "+r"(in)); /* as in vector/matmul_dot.h */
     }
     put_sums(p, first, n, lane, total);
 }
 
-INLINE void quad_panel(const el_product *p, bool packed)
+INLINE void quad_panel(const el_matmul_args *p, bool packed)
 {
     const size_t parts = EL_PANEL / (2 * LANES);
     fetcher f = plan_fetches(p, parts * (p->rows / QUAD_ROWS) * p->groups);
@@ -69,7 +69,7 @@ INLINE void quad_panel(const el_product *p, bool packed)
         IN_TILES(p->rows, QUAD_ROWS, quad_tile, p, packed, &f, part * 2 * LANES);
 }
 
-static void product_quads(const el_product *p)
+static void matmul_quads(const el_matmul_args *p)
 {
     if (p->type == EL_Q8_0) {
         quad_panel(p, true);

@@ -22,7 +22,7 @@ static bool can_scale(float largest)
     return largest > EL_SMALLEST_SCALED && largest < INFINITY;
 }
 
-static void quantize(el_q8_group *out, const el_product_scratch *scratch, size_t groups)
+static void quantize(el_q8_group *out, const el_matmul_scratch *scratch, size_t groups)
 {
     for (size_t g = 0; g < groups; g++) {
         for (size_t lane = 0; lane < EL_PANEL; lane++) {
@@ -114,17 +114,17 @@ static void encode_quads(void *out, const float *x, size_t n)
         encode_quad_block((el_quad_block *)out + i, x + i * EL_GROUP);
 }
 
-static float activation(el_form form, const uint8_t *row, size_t i)
+static float activation(el_activation_format format, const uint8_t *row, size_t i)
 {
     const el_q8_block *q8 = (const el_q8_block *)(const void *)row + i / EL_GROUP;
     const el_quad_block *quads = (const el_quad_block *)(const void *)row + i / EL_GROUP;
     const size_t place = i % EL_GROUP;
-    switch (form) {
-    case EL_FORM_BF16:
+    switch (format) {
+    case EL_ACTIVATIONS_BF16:
         return el_float_from_bits((uint32_t)((const uint16_t *)(const void *)row)[i] << 16);
-    case EL_FORM_Q8:
+    case EL_ACTIVATIONS_Q8:
         return q8->scale * (float)q8->value[place];
-    case EL_FORM_QUADS:
+    case EL_ACTIVATIONS_QUADS:
         return quads->scale * (float)(quads->factor[quad_of(place)] * quads->value[place]);
     default:
         return ((const float *)(const void *)row)[i];
@@ -132,19 +132,19 @@ static float activation(el_form form, const uint8_t *row, size_t i)
 }
 
 /* Without integer vectors, floats are the quickest way to multiply any form. */
-static void product(const el_product *p, el_form form)
+static void matmul(const el_matmul_args *p, el_activation_format format)
 {
     const size_t n = p->groups * EL_GROUP;
     float(*w)[EL_PANEL] = p->scratch->floats;
     expand(p->scratch, p->type, p->weights, p->groups);
-    for (size_t i = 0; form == EL_FORM_BF16 && i < n; i++)
+    for (size_t i = 0; format == EL_ACTIVATIONS_BF16 && i < n; i++)
         for (size_t lane = 0; lane < EL_PANEL; lane++)
             w[i][lane] = el_float_from_bits((uint32_t)el_to_bf16(w[i][lane]) << 16);
 
     for (size_t row = 0; row < p->rows; row++) {
         float sum[EL_PANEL] = {0}, *out = p->out + row * p->out_stride;
         for (size_t i = 0; i < n; i++) {
-            const float x = activation(form, p->in + row * p->in_stride, i);
+            const float x = activation(format, p->in + row * p->in_stride, i);
             for (size_t lane = 0; lane < EL_PANEL; lane++)
                 sum[lane] += x * w[i][lane];
         }
@@ -153,39 +153,39 @@ static void product(const el_product *p, el_form form)
     }
 }
 
-static void product_f32(const el_product *p)
+static void matmul_f32(const el_matmul_args *p)
 {
-    product(p, EL_FORM_F32);
+    matmul(p, EL_ACTIVATIONS_F32);
 }
 
-static void product_bf16(const el_product *p)
+static void matmul_bf16(const el_matmul_args *p)
 {
-    product(p, EL_FORM_BF16);
+    matmul(p, EL_ACTIVATIONS_BF16);
 }
 
-static void product_q8(const el_product *p)
+static void matmul_q8(const el_matmul_args *p)
 {
-    product(p, EL_FORM_Q8);
+    matmul(p, EL_ACTIVATIONS_Q8);
 }
 
-static void product_quads(const el_product *p)
+static void matmul_quads(const el_matmul_args *p)
 {
-    product(p, EL_FORM_QUADS);
+    matmul(p, EL_ACTIVATIONS_QUADS);
 }
 
-void el_fill_scalar_products(el_kernels *kernels)
+void el_fill_scalar_matmul(el_kernels *kernels)
 {
     kernels->expand = expand;
     kernels->quantize = quantize;
-    kernels->encode[EL_FORM_F32] = encode_f32;
-    kernels->encode[EL_FORM_BF16] = encode_bf16;
-    kernels->encode[EL_FORM_Q8] = encode_q8;
-    kernels->encode[EL_FORM_QUADS] = encode_quads;
-    kernels->product[EL_FORM_F32] = product_f32;
-    kernels->product[EL_FORM_BF16] = product_bf16;
-    kernels->product[EL_FORM_Q8] = product_q8;
-    kernels->product[EL_FORM_QUADS] = product_quads;
-    kernels->form_for_8_bits = EL_FORM_Q8;
+    kernels->encode[EL_ACTIVATIONS_F32] = encode_f32;
+    kernels->encode[EL_ACTIVATIONS_BF16] = encode_bf16;
+    kernels->encode[EL_ACTIVATIONS_Q8] = encode_q8;
+    kernels->encode[EL_ACTIVATIONS_QUADS] = encode_quads;
+    kernels->matmul[EL_ACTIVATIONS_F32] = matmul_f32;
+    kernels->matmul[EL_ACTIVATIONS_BF16] = matmul_bf16;
+    kernels->matmul[EL_ACTIVATIONS_Q8] = matmul_q8;
+    kernels->matmul[EL_ACTIVATIONS_QUADS] = matmul_quads;
+    kernels->format_for_8_bits = EL_ACTIVATIONS_Q8;
     kernels->has_bf16 = true;
 }
 

@@ -1,16 +1,16 @@
 /* The 8-bit product on Arm, over neon/simd.h and unpack.h. The including file defines
  *
- *     void add_products(vi sum[4][2], int8x16_t w[4][2], const int8x16_t x[4])
+ *     void add_matmul(vi sum[4][2], int8x16_t w[4][2], const int8x16_t x[4])
  *
  * which adds 16 inputs of four rows (x) and eight outputs (w, by step) to the sums, and
  *
  *     void put_in_order(vi sum[4][2])
  *
  * after which sum[row] holds that row's eight outputs. */
-#include "engine/kernels/vector/product.h"
+#include "engine/kernels/vector/matmul.h"
 
 typedef struct {
-    const el_product *p;
+    const el_matmul_args *p;
     const el_type_info *info;
     const el_q8_group *packed; /* or NULL, for scratch->coded */
     const el_q8_block *x[4];
@@ -27,7 +27,7 @@ INLINE void add_half(vi sum[4][2], const arm_tile *t, size_t g, size_t half)
             w[s][j] = (int8x16_t)(vu_load(&codes[4 * half + s][t->lane + j * LANES]) ^ BYTES(128));
     UNROLLED (r, 4)
         x[r] = vld1q_s8(t->x[r][g].value + 16 * half);
-    add_products(sum, w, x);
+    add_matmul(sum, w, x);
 }
 
 INLINE void add_scaled(vf total[4][2], vi sum[4][2], const arm_tile *t, size_t g, size_t half)
@@ -51,7 +51,7 @@ INLINE void add_scaled(vf total[4][2], vi sum[4][2], const arm_tile *t, size_t g
     }
 }
 
-static void product_arm(const el_product *p)
+static void matmul_arm(const el_matmul_args *p)
 {
     arm_tile t = {p, el_type_of(p->type), .packed = p->type == EL_Q8_0 ? p->weights : NULL};
     fetcher f = plan_fetches(p, p->rows * p->groups);

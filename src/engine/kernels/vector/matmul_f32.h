@@ -1,7 +1,7 @@
 /* The float product, over an instruction set's simd.h and unpack.h. */
-#include "engine/kernels/vector/product.h"
+#include "engine/kernels/vector/matmul.h"
 
-INLINE void float_tile(const el_product *p, fetcher *f, size_t lane, size_t first, size_t n)
+INLINE void float_tile(const el_matmul_args *p, fetcher *f, size_t lane, size_t first, size_t n)
 {
     const uint8_t *in = p->in + first * p->in_stride;
     vf sum[FLOAT_ROWS][2];
@@ -22,7 +22,7 @@ INLINE void float_tile(const el_product *p, fetcher *f, size_t lane, size_t firs
     put_sums(p, first, n, lane, sum);
 }
 
-static void product_f32(const el_product *p)
+static void matmul_f32(const el_matmul_args *p)
 {
     fetcher f = plan_fetches(p, p->rows / FLOAT_ROWS * p->groups);
     expand(p->scratch, p->type, p->weights, p->groups);

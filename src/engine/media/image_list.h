@@ -1,8 +1,8 @@
 /* What a model sees of a request's media: a row of pictures, each of which is an image, a tile of
  * one, or a pair of a video's frames. Photos are not decoded until a picture is drawn, which a
  * cache can spare. */
-#ifndef EL_SCENE_H
-#define EL_SCENE_H
+#ifndef EL_IMAGE_LIST_H
+#define EL_IMAGE_LIST_H
 
 #include "engine/media/medium.h"
 #include "engine/media/tiling.h"
@@ -39,11 +39,11 @@ typedef struct {
     el_picture *pictures;
     size_t count, capacity;
     size_t video_tokens;
-} el_scene;
+} el_image_list;
 
-bool el_scene_add(el_scene *scene, el_medium *medium, size_t source, const el_media_rules *rules,
-                  el_stop stop, el_error *err);
-void el_scene_free(el_scene *scene);
+bool el_image_list_add(el_image_list *images, el_medium *medium, size_t source,
+                       const el_media_rules *rules, el_stop stop, el_error *err);
+void el_image_list_free(el_image_list *images);
 
 /* The numbers of the frames to read of a video file with `total` at this rate; returns how many. */
 size_t el_choose_frames(size_t *numbers, size_t total, double rate, const el_media_rules *rules);
@@ -60,7 +60,7 @@ typedef struct {
 } el_canvas;
 
 /* Gives the RGB pixels of its frames, or of one if it is still. The caller frees them. */
-bool el_picture_draw(uint8_t **pixels, const el_picture *picture, el_canvas *canvas, el_stop stop,
-                     el_error *err);
+bool el_picture_decode_and_resize(uint8_t **pixels, const el_picture *picture, el_canvas *canvas,
+                                  el_stop stop, el_error *err);
 
 #endif

@@ -33,7 +33,8 @@ static void draw_weights(check *c, problem *p)
     for (uint8_t *block = p->weights; block < p->weights + size; block += info->bytes) {
         float value;
         for (size_t i = 0; i < info->bytes; i++)
-            block[i] = p->extreme ? (p->type == EL_Q8_0 ? 0x7F : 0xFF) : (uint8_t)draw(c, 256);
+            block[i] = p->extreme ? (p->type == EL_Q8_0 ? 0x7F : 0xFF)
+                                  : (uint8_t)decode_and_resize(c, 256);
         for (size_t i = 0; i < halves_of(p->type, places); i++) {
             draw_floats(c, &value, 1, 0.05f);
             const uint16_t half = p->type == EL_BF16 ? el_to_bf16(value) : el_to_f16(value);
@@ -50,7 +51,7 @@ static void draw_activations(check *c, problem *p)
     const size_t count = p->tokens * p->inputs;
     p->x = fresh(count, sizeof *p->x);
     draw_floats(c, p->x, count, 2);
-    p->x[draw(c, count)] = 50; /* an outlier */
+    p->x[decode_and_resize(c, count)] = 50; /* an outlier */
     if (count > EL_GROUP)
         memset(p->x, 0, EL_GROUP * sizeof *p->x);
     for (size_t i = 0; p->extreme && i < count; i++)
@@ -63,25 +64,26 @@ static size_t stride_of(const problem *p)
 }
 
 /* Multiplies in regions of at most `rows` tokens, adding to ones if `add` is set. */
-static float *multiply(const el_kernels *k, el_form form, const problem *p, size_t rows, bool add)
+static float *multiply(const el_kernels *k, el_activation_format format, const problem *p,
+                       size_t rows, bool add)
 {
-    el_product_scratch *scratch = fresh(1, sizeof *scratch);
+    el_matmul_scratch *scratch = fresh(1, sizeof *scratch);
     el_matrix matrix = el_matrix_plan(k, p->type, p->precision, p->outputs, p->inputs);
-    el_input input = {.width = p->inputs};
+    el_activations input = {.width = p->inputs};
     float *out = fresh(p->tokens * stride_of(p), sizeof *out);
-    matrix.form = form;
+    matrix.format = format;
     matrix.data = fresh(el_matrix_size(&matrix), 1);
-    input.data[form] = fresh(p->tokens, el_input_stride(form, p->inputs));
+    input.data[format] = fresh(p->tokens, el_activations_stride(format, p->inputs));
     for (size_t panel = 0; panel < el_matrix_panels(&matrix); panel++)
         el_matrix_pack(k, &matrix, panel, p->type, p->weights, scratch);
     for (size_t t = 0; t < p->tokens; t++)
-        el_input_set(k, &input, t, 0, p->x + t * p->inputs, p->inputs);
+        el_activations_set(k, &input, t, 0, p->x + t * p->inputs, p->inputs);
     for (size_t i = 0; i < p->tokens * stride_of(p); i++)
         out[i] = add ? 1 : NAN;
     for (size_t t = 0; t < p->tokens; t += rows)
-        el_multiply(k, out + t * stride_of(p), stride_of(p), add, &input, &matrix,
-                    (el_region){t, el_min(rows, p->tokens - t), 0, stride_of(p)}, scratch);
-    free(input.data[form]);
+        el_matmul(k, out + t * stride_of(p), stride_of(p), add, &input, &matrix,
+                  (el_region){t, el_min(rows, p->tokens - t), 0, stride_of(p)}, scratch);
+    free(input.data[format]);
     free(matrix.data);
     free(scratch);
     return out;
@@ -108,16 +110,17 @@ static void check_problem(check *c, problem p)
 {
     static const float rounding[] = {
         [EL_PRECISION_INT8] = 0.08f, [EL_PRECISION_BF16] = 0.02f, [EL_PRECISION_F32] = 2e-5f};
-    const el_form form = el_matrix_plan(&c->tested, p.type, p.precision, 0, 0).form;
+    const el_activation_format format =
+        el_matrix_plan(&c->tested, p.type, p.precision, 0, 0).format;
     const size_t count = p.tokens * stride_of(&p);
-    const bool add = draw(c, 2);
+    const bool add = decode_and_resize(c, 2);
     about(c, "%s at precision %d, %zu tokens by %zu x %zu%s", el_type_of(p.type)->name, p.precision,
           p.tokens, p.outputs, p.inputs, p.extreme ? ", extreme" : "");
     draw_weights(c, &p);
     draw_activations(c, &p);
-    float *got = multiply(&c->tested, form, &p, p.tokens, add);
-    float *alone = multiply(&c->tested, form, &p, 1, add);
-    float *plain = multiply(&c->plain, form, &p, p.tokens, add);
+    float *got = multiply(&c->tested, format, &p, p.tokens, add);
+    float *alone = multiply(&c->tested, format, &p, 1, add);
+    float *plain = multiply(&c->plain, format, &p, p.tokens, add);
     float *exact = multiply_exactly(&p, add);
     expect_near(c, got, plain, count, 2e-5f);
     expect_near(c, got, exact, count, rounding[p.precision]);
@@ -138,8 +141,8 @@ static void check_poison(check *c, el_precision precision, float poison)
     draw_weights(c, &p);
     draw_activations(c, &p);
     p.x[40] = poison;
-    float *got = multiply(&c->tested, el_matrix_plan(&c->tested, p.type, precision, 0, 0).form, &p,
-                          p.tokens, false);
+    float *got = multiply(&c->tested, el_matrix_plan(&c->tested, p.type, precision, 0, 0).format,
+                          &p, p.tokens, false);
     expect(c, !isfinite(got[0]), "it was lost");
     expect(c, isfinite(got[EL_PANEL]), "it reached another token");
     free(got);
@@ -159,10 +162,10 @@ static float draw_bell(check *c)
 }
 
 /* The root mean square of the error that a form's rounding of activations causes. */
-static double rounding_error(const check *c, el_form form, const problem *p)
+static double rounding_error(const check *c, el_activation_format format, const problem *p)
 {
-    const el_kernels *k = form == EL_FORM_Q8 ? &c->plain : &c->tested;
-    float *got = multiply(k, form, p, p->tokens, false), *exact = multiply_exactly(p, false);
+    const el_kernels *k = format == EL_ACTIVATIONS_Q8 ? &c->plain : &c->tested;
+    float *got = multiply(k, format, p, p->tokens, false), *exact = multiply_exactly(p, false);
     double sum = 0;
     for (size_t i = 0; i < p->tokens * stride_of(p); i++)
         sum += pow((double)(got[i] - exact[i]), 2);
@@ -185,15 +188,15 @@ static void check_own_form(check *c, distribution kind)
                                  : kind == GATED                  ? gate / (1 + expf(-gate))
                                                                   : 1);
     }
-    const double ratio =
-        rounding_error(c, c->tested.form_for_8_bits, &p) / rounding_error(c, EL_FORM_Q8, &p);
+    const double ratio = rounding_error(c, c->tested.format_for_8_bits, &p) /
+                         rounding_error(c, EL_ACTIVATIONS_Q8, &p);
     printf("%s: %.2f of Q8_0's rounding error\n", c->subject, ratio);
     expect(c, ratio < 1, "they are rounded more coarsely than Q8_0 would");
     free(p.weights);
     free(p.x);
 }
 
-void check_products(check *c)
+void check_matmul(check *c)
 {
     static const size_t awkward[][3] = {
         {1, 5, 1}, {2, 32, 3}, {7, 33, 17}, {13, 16, 16}, {53, 96, 9}};
@@ -206,12 +209,15 @@ void check_products(check *c)
                 check_problem(c, (problem){type, precision, awkward[i][0], awkward[i][1],
                                            el_round_up(awkward[i][2] * 2 * EL_GROUP - 32, unit)});
             for (int i = 0; i < 4; i++)
-                check_problem(c, (problem){type, precision, 1 + draw(c, 30), 4 + draw(c, 70),
-                                           el_round_up(1 + draw(c, 1400), unit), .extreme = !i});
+                check_problem(c, (problem){type, precision, 1 + decode_and_resize(c, 30),
+                                           4 + decode_and_resize(c, 70),
+                                           el_round_up(1 + decode_and_resize(c, 1400), unit),
+                                           .extreme = !i});
         }
         check_poison(c, precision, NAN);
         check_poison(c, precision, INFINITY);
     }
-    for (distribution d = 0; c->tested.form_for_8_bits != EL_FORM_Q8 && d < DISTRIBUTIONS; d++)
+    for (distribution d = 0; c->tested.format_for_8_bits != EL_ACTIVATIONS_Q8 && d < DISTRIBUTIONS;
+         d++)
         check_own_form(c, d);
 }

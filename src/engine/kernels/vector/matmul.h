@@ -1,6 +1,6 @@
 /* What the vector products share. */
-#ifndef EL_VECTOR_PRODUCT_H
-#define EL_VECTOR_PRODUCT_H
+#ifndef EL_MATMUL_H
+#define EL_MATMUL_H
 
 #include "engine/kernels/kernels.h"
 
@@ -13,7 +13,7 @@ typedef struct {
 } fetcher;
 
 /* Plans for `turns` calls of fetch_some(). */
-INLINE fetcher plan_fetches(const el_product *p, size_t turns)
+INLINE fetcher plan_fetches(const el_matmul_args *p, size_t turns)
 {
     const size_t step = p->next_size / (2 * turns + 1) + 1;
     return (fetcher){(uintptr_t)p->next, step < 64 ? step : 64};
@@ -28,7 +28,7 @@ INLINE void fetch_some(fetcher *f)
 }
 
 /* Stores or adds a tile of two vectors' width. */
-INLINE void put_sums(const el_product *p, size_t first, size_t n, size_t lane, vf sum[][2])
+INLINE void put_sums(const el_matmul_args *p, size_t first, size_t n, size_t lane, vf sum[][2])
 {
     float *out = p->out + first * p->out_stride + lane;
     const size_t stride = p->out_stride;

@@ -7,8 +7,8 @@
  * which work on each half of a lane: the sum of two products of an unsigned and a signed byte, and
  * a plain sum. */
 #include "engine/kernels/vector/attention_16.h"
-#include "engine/kernels/vector/product_narrow.h"
-#include "engine/kernels/vector/product_quads.h"
+#include "engine/kernels/vector/matmul_narrow.h"
+#include "engine/kernels/vector/matmul_quads.h"
 
 INLINE vi peak_step(vi sum, vu weights, vi activations)
 {
@@ -21,11 +21,11 @@ INLINE vi peak_step(vi sum, vu weights, vi activations)
 #define PEAK_PRODUCTS 8
 #include "engine/kernels/vector/peak.h"
 
-static void fill_products_16(el_kernels *kernels)
+static void fill_matmul_16(el_kernels *kernels)
 {
     fill_attention_16(kernels);
-    kernels->product[EL_FORM_QUADS] = product_quads;
-    kernels->product[EL_FORM_Q8] = product_narrow;
-    kernels->form_for_8_bits = EL_FORM_QUADS;
+    kernels->matmul[EL_ACTIVATIONS_QUADS] = matmul_quads;
+    kernels->matmul[EL_ACTIVATIONS_Q8] = matmul_narrow;
+    kernels->format_for_8_bits = EL_ACTIVATIONS_QUADS;
     kernels->peak = peak;
 }

@@ -1,4 +1,4 @@
-#include "engine/runtime/cache.h"
+#include "engine/runtime/prefix_cache.h"
 
 #include <string.h>
 
@@ -8,17 +8,18 @@ static size_t pictures_within(const el_plan *plan, size_t count)
     return last ? (size_t)(last - plan->grids.items) + 1 : 0;
 }
 
-static bool starts(const el_plan *plan, const el_cache_entry *entry)
+static bool starts(const el_plan *plan, const el_prefix_entry *entry)
 {
-    const el_tokens *stem = &plan->stem;
-    bool same = entry->count <= stem->count &&
-                memcmp(entry->tokens, stem->ids, entry->count * sizeof *stem->ids) == 0;
+    const el_tokens *shared_prefix = &plan->shared_prefix;
+    bool same =
+        entry->count <= shared_prefix->count &&
+        memcmp(entry->tokens, shared_prefix->ids, entry->count * sizeof *shared_prefix->ids) == 0;
     for (size_t i = same ? pictures_within(plan, entry->count) : 0; same && i--;)
-        same = el_digest_compare(&entry->pictures[i], &plan->scene.pictures[i].key) == 0;
+        same = el_digest_compare(&entry->pictures[i], &plan->images.pictures[i].key) == 0;
     return same;
 }
 
-static void drop(el_cache *cache, el_cache_entry *entry)
+static void drop(el_prefix_cache *cache, el_prefix_entry *entry)
 {
     if (entry->prefix)
         entry->prefix->free(entry->prefix);
@@ -26,16 +27,16 @@ static void drop(el_cache *cache, el_cache_entry *entry)
     free(entry->pictures);
     free(entry->rows);
     cache->bytes -= entry->bytes;
-    *entry = (el_cache_entry){0};
+    *entry = (el_prefix_entry){0};
 }
 
-el_cache_entry *el_cache_find(el_cache *cache, const el_backend *owner, const el_plan *plan,
-                              bool whole)
+el_prefix_entry *el_prefix_cache_find(el_prefix_cache *cache, const el_backend *owner,
+                                      const el_plan *plan, bool whole)
 {
-    el_cache_entry *best = NULL;
-    for (el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++)
+    el_prefix_entry *best = NULL;
+    for (el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES; e++)
         if (e->owner == owner && e->prefix && (!best || e->count > best->count) &&
-            (!whole || e->count == plan->stem.count) && starts(plan, e))
+            (!whole || e->count == plan->shared_prefix.count) && starts(plan, e))
             best = e;
     if (best) {
         best->used_at = ++cache->clock;
@@ -46,27 +47,28 @@ el_cache_entry *el_cache_find(el_cache *cache, const el_backend *owner, const el
 
 /* The least recently used of the idle entries that are taken, or else of all idle ones. A free one
  * is oldest. */
-static el_cache_entry *oldest(el_cache *cache, bool taken)
+static el_prefix_entry *oldest(el_prefix_cache *cache, bool taken)
 {
-    el_cache_entry *found = NULL;
-    for (el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++)
+    el_prefix_entry *found = NULL;
+    for (el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES; e++)
         if ((e->owner || !taken) && !e->users && (!found || e->used_at < found->used_at))
             found = e;
     return found;
 }
 
-el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const el_plan *plan,
-                                 size_t count)
+el_prefix_entry *el_prefix_cache_reserve(el_prefix_cache *cache, const el_backend *owner,
+                                         const el_plan *plan, size_t count)
 {
     const size_t bytes = owner->prefix_size(owner, count) +
                          count * (sizeof(int32_t) + plan->kept_width * sizeof(float));
     size_t held = 0;
-    for (const el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++) {
+    for (const el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES;
+         e++) {
         if (e->owner == owner && e->count == count && starts(plan, e))
             return NULL;
         held += e->users ? e->bytes : 0;
     }
-    el_cache_entry *entry = oldest(cache, false);
+    el_prefix_entry *entry = oldest(cache, false);
     if (!entry || bytes > cache->budget - held)
         return NULL;
     const size_t seen = pictures_within(plan, count);
@@ -82,15 +84,16 @@ el_cache_entry *el_cache_reserve(el_cache *cache, const el_backend *owner, const
     drop(cache, entry);
     while (bytes > cache->budget - cache->bytes)
         drop(cache, oldest(cache, true));
-    memcpy(tokens, plan->stem.ids, count * sizeof *tokens);
+    memcpy(tokens, plan->shared_prefix.ids, count * sizeof *tokens);
     for (size_t i = 0; i < seen; i++)
-        pictures[i] = plan->scene.pictures[i].key;
-    *entry = (el_cache_entry){owner, NULL, tokens, pictures, count, bytes, ++cache->clock, 1, rows};
+        pictures[i] = plan->images.pictures[i].key;
+    *entry =
+        (el_prefix_entry){owner, NULL, tokens, pictures, count, bytes, ++cache->clock, 1, rows};
     cache->bytes += bytes;
     return entry;
 }
 
-void el_cache_settle(el_cache *cache, el_cache_entry *entry, el_prefix *prefix)
+void el_prefix_cache_commit(el_prefix_cache *cache, el_prefix_entry *entry, el_prefix_state *prefix)
 {
     entry->prefix = prefix;
     entry->users--;
@@ -98,9 +101,9 @@ void el_cache_settle(el_cache *cache, el_cache_entry *entry, el_prefix *prefix)
         drop(cache, entry);
 }
 
-void el_cache_forget(el_cache *cache, const el_backend *owner)
+void el_prefix_cache_forget(el_prefix_cache *cache, const el_backend *owner)
 {
-    for (el_cache_entry *e = cache->entries; e < cache->entries + EL_CACHE_ENTRIES; e++)
+    for (el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES; e++)
         if (e->owner == owner)
             drop(cache, e);
 }

@@ -1,6 +1,6 @@
 /* The product for codes of 6 bits or fewer, whose products with 8-bit activations can be summed in
- * 16 bits for a while. It is part of products_16.h. */
-#include "engine/kernels/vector/product.h"
+ * 16 bits for a while. It is part of matmul_16.h. */
+#include "engine/kernels/vector/matmul.h"
 
 enum { PANEL_VECTORS = EL_PANEL / LANES };
 
@@ -27,7 +27,7 @@ INLINE void narrow_sums(vi sum[PANEL_VECTORS], const uint32_t (*codes)[EL_PANEL]
     }
 }
 
-INLINE void narrow_row(const el_product *p, narrow_kind kind, fetcher *f, int shift, size_t row)
+INLINE void narrow_row(const el_matmul_args *p, narrow_kind kind, fetcher *f, int shift, size_t row)
 {
     const el_q8_block *x = (const void *)(p->in + row * p->in_stride);
     const size_t parts = kind.halves ? 2 : 1, steps = EL_STEPS / parts;
@@ -54,7 +54,7 @@ INLINE void narrow_row(const el_product *p, narrow_kind kind, fetcher *f, int sh
         put_sums(p, row, 1, 2 * j * LANES, (vf[][2]){{total[2 * j], total[2 * j + 1]}});
 }
 
-INLINE void narrow_panel(const el_product *p, narrow_kind kind)
+INLINE void narrow_panel(const el_matmul_args *p, narrow_kind kind)
 {
     /* A bias is -128 times a sum, and a type's zero is a power of two. */
     const int shift = kind.minimum ? 0 : 7 - __builtin_ctz((unsigned)el_type_of(p->type)->zero);
@@ -63,7 +63,7 @@ INLINE void narrow_panel(const el_product *p, narrow_kind kind)
         narrow_row(p, kind, &f, shift, row);
 }
 
-static void product_narrow(const el_product *p)
+static void matmul_narrow(const el_matmul_args *p)
 {
     unpack(p->scratch->coded, p->type, p->weights, p->groups, 0);
     switch (p->type) {

@@ -1,4 +1,4 @@
-#include "engine/media/scene.h"
+#include "engine/media/image_list.h"
 
 #include <math.h>
 
@@ -12,7 +12,7 @@ typedef struct {
     el_size size;
 } selection;
 
-static bool add_picture(el_scene *scene, el_picture picture, el_error *err)
+static bool add_picture(el_image_list *images, el_picture picture, el_error *err)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): el_clip_read() has set the frames */
     const el_digest content[] = {picture.frames[0]->digest, picture.frames[1]->digest};
@@ -20,11 +20,11 @@ static bool add_picture(el_scene *scene, el_picture picture, el_error *err)
     if (!el_digest_of(&picture.key, (el_str){(const char *)content, sizeof content},
                       (el_str){(const char *)cut, sizeof cut}, err))
         return false;
-    if (!el_reserve(&scene->pictures, &scene->capacity, scene->count + 1, sizeof picture))
+    if (!el_reserve(&images->pictures, &images->capacity, images->count + 1, sizeof picture))
         return el_fail_memory(err);
     el_medium_hold(picture.frames[0]);
     el_medium_hold(picture.frames[1]);
-    scene->pictures[scene->count++] = picture;
+    images->pictures[images->count++] = picture;
     return true;
 }
 
@@ -43,7 +43,7 @@ size_t el_choose_frames(size_t *numbers, size_t total, double rate, const el_med
     return spread(numbers, el_min(el_min(count, rules->max_frames), total), total);
 }
 
-static bool set_size(selection *s, const el_scene *scene, el_size upright,
+static bool set_size(selection *s, const el_image_list *images, el_size upright,
                      const el_media_rules *rules, el_error *err)
 {
     const size_t pairs = el_div_up(s->count, 2);
@@ -53,14 +53,14 @@ static bool set_size(selection *s, const el_scene *scene, el_size upright,
             el_clip_size(upright, s->count, rules->min_video_pixels, rules->max_video_pixels);
         s->size = shared.width * shared.height <= rules->max_frame_pixels ? shared : s->size;
     }
-    const size_t tokens = scene->video_tokens + pairs * el_tokens_of(s->size);
+    const size_t tokens = images->video_tokens + pairs * el_tokens_of(s->size);
     return tokens <= rules->max_video_tokens ||
            el_fail_over(err, ELIGO_ERR_MEDIA, rules->max_video_tokens,
                         "with this one, the videos take %zu tokens; the limit is %zu", tokens,
                         rules->max_video_tokens);
 }
 
-static bool select_of_list(selection *s, const el_scene *scene, const el_medium *list,
+static bool select_of_list(selection *s, const el_image_list *images, const el_medium *list,
                            const el_media_rules *rules, el_error *err)
 {
     if (list->rate <= 0 && rules->list_rate > 0) {
@@ -73,10 +73,10 @@ static bool select_of_list(selection *s, const el_scene *scene, const el_medium 
     }
     for (size_t i = 0; i < s->count; i++)
         s->frames[i] = el_medium_hold(list->frames[s->numbers[i]]);
-    return set_size(s, scene, el_upright_size(list->frames[0]), rules, err);
+    return set_size(s, images, el_upright_size(list->frames[0]), rules, err);
 }
 
-static bool select_of_file(selection *s, const el_scene *scene, const el_medium *video,
+static bool select_of_file(selection *s, const el_image_list *images, const el_medium *video,
                            const el_media_rules *rules, el_stop stop, el_error *err)
 {
     el_clip clip;
@@ -85,37 +85,38 @@ static bool select_of_file(selection *s, const el_scene *scene, const el_medium 
         s->rate = clip.rate;
         const size_t total = rules->counts_frames && clip.counted ? clip.counted : clip.frame_count;
         s->count = el_choose_frames(s->numbers, total, clip.rate, rules);
-        ok = set_size(s, scene, el_turned(clip.raster.size, clip.raster.orientation), rules, err) &&
+        ok = set_size(s, images, el_oriented(clip.raster.size, clip.raster.orientation), rules,
+                      err) &&
              el_clip_read(s->frames, &s->count, &clip, s->numbers, s->size, err);
     }
     el_clip_close(&clip);
     return ok;
 }
 
-static bool add_video(el_scene *scene, const el_medium *video, size_t source,
+static bool add_video(el_image_list *images, const el_medium *video, size_t source,
                       const el_media_rules *rules, el_stop stop, el_error *err)
 {
     selection s = {0};
-    bool ok = video->kind == EL_FRAME_LIST ? select_of_list(&s, scene, video, rules, err)
-                                           : select_of_file(&s, scene, video, rules, stop, err);
+    bool ok = video->kind == EL_FRAME_LIST ? select_of_list(&s, images, video, rules, err)
+                                           : select_of_file(&s, images, video, rules, stop, err);
     for (size_t first = 0; ok && first < s.count; first += 2) {
         const size_t second = el_min(first + 1, s.count - 1); /* an odd last frame is both */
         const double sum = (double)s.numbers[first] / s.rate + (double)s.numbers[second] / s.rate;
-        ok = add_picture(scene,
+        ok = add_picture(images,
                          (el_picture){{s.frames[first], s.frames[second]},
                                       s.size,
                                       .source = source,
                                       .in_video = true,
                                       .seconds = sum / 2},
                          err);
-        scene->video_tokens += el_tokens_of(s.size);
+        images->video_tokens += el_tokens_of(s.size);
     }
     for (size_t i = 0; i < s.count; i++)
         el_medium_release(s.frames[i]);
     return ok;
 }
 
-static bool add_in_tiles(el_scene *scene, el_picture image, const el_media_rules *rules,
+static bool add_in_tiles(el_image_list *images, el_picture image, const el_media_rules *rules,
                          el_error *err)
 {
     const el_tiling *tiling = &rules->tiling;
@@ -126,35 +127,35 @@ static bool add_in_tiles(el_scene *scene, el_picture image, const el_media_rules
     const size_t across = tile.tiles.width, count = across * tile.tiles.height;
     for (size_t i = 0; i < count; i++) {
         tile.place = (el_size){i % across, i / across};
-        if (!add_picture(scene, tile, err))
+        if (!add_picture(images, tile, err))
             return false;
     }
     image.size = el_whole_size(upright, tiling, rules->min_pixels, rules->max_pixels);
-    return (count && !tiling->thumbnail) || add_picture(scene, image, err);
+    return (count && !tiling->thumbnail) || add_picture(images, image, err);
 }
 
-bool el_scene_add(el_scene *scene, el_medium *medium, size_t source, const el_media_rules *rules,
-                  el_stop stop, el_error *err)
+bool el_image_list_add(el_image_list *images, el_medium *medium, size_t source,
+                       const el_media_rules *rules, el_stop stop, el_error *err)
 {
     if (el_medium_is_video(medium))
-        return add_video(scene, medium, source, rules, stop, err);
+        return add_video(images, medium, source, rules, stop, err);
     el_picture image = {{medium, medium}, .source = source, .filter = rules->filter};
     if (rules->tiling.side)
-        return add_in_tiles(scene, image, rules, err);
+        return add_in_tiles(images, image, rules, err);
     image.size = el_image_size(el_upright_size(medium), rules->min_pixels, rules->max_pixels);
-    return add_picture(scene, image, err);
+    return add_picture(images, image, err);
 }
 
-void el_scene_free(el_scene *scene)
+void el_image_list_free(el_image_list *images)
 {
-    for (size_t i = 0; i < 2 * scene->count; i++)
-        el_medium_release(scene->pictures[i / 2].frames[i % 2]);
-    free(scene->pictures);
-    *scene = (el_scene){0};
+    for (size_t i = 0; i < 2 * images->count; i++)
+        el_medium_release(images->pictures[i / 2].frames[i % 2]);
+    free(images->pictures);
+    *images = (el_image_list){0};
 }
 
-static bool draw_tile(uint8_t *out, const el_picture *tile, el_canvas *canvas, el_stop stop,
-                      el_error *err)
+static bool decode_tile(uint8_t *out, const el_picture *tile, el_canvas *canvas, el_stop stop,
+                        el_error *err)
 {
     const el_size whole = {tile->tiles.width * tile->size.width,
                            tile->tiles.height * tile->size.height};
@@ -163,7 +164,8 @@ static bool draw_tile(uint8_t *out, const el_picture *tile, el_canvas *canvas, e
         *canvas = (el_canvas){el_new(whole.height, 3 * whole.width), SIZE_MAX};
         if (!canvas->rgb)
             return el_fail_memory(err);
-        if (!el_medium_draw(canvas->rgb, tile->frames[0], whole, tile->filter, stop, err))
+        if (!el_medium_decode_and_resize(canvas->rgb, tile->frames[0], whole, tile->filter, stop,
+                                         err))
             return false;
         canvas->source = tile->source;
     }
@@ -174,17 +176,17 @@ static bool draw_tile(uint8_t *out, const el_picture *tile, el_canvas *canvas, e
     return true;
 }
 
-bool el_picture_draw(uint8_t **pixels, const el_picture *picture, el_canvas *canvas, el_stop stop,
-                     el_error *err)
+bool el_picture_decode_and_resize(uint8_t **pixels, const el_picture *picture, el_canvas *canvas,
+                                  el_stop stop, el_error *err)
 {
     const size_t count = el_picture_is_still(picture) ? 1 : 2;
     const size_t bytes = 3 * picture->size.width * picture->size.height;
     *pixels = el_new(count, bytes);
     bool ok = *pixels || el_fail_memory(err);
     if (ok && picture->tiles.width)
-        return draw_tile(*pixels, picture, canvas, stop, err);
+        return decode_tile(*pixels, picture, canvas, stop, err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = el_medium_draw(*pixels + i * bytes, picture->frames[i], picture->size, picture->filter,
-                            stop, err);
+        ok = el_medium_decode_and_resize(*pixels + i * bytes, picture->frames[i], picture->size,
+                                         picture->filter, stop, err);
     return ok;
 }

@@ -1,13 +1,13 @@
 /* An encoded picture as floats in the host's memory, which both back ends use. */
-#ifndef EL_SIGHT_H
-#define EL_SIGHT_H
+#ifndef EL_EMBEDDING_H
+#define EL_EMBEDDING_H
 
 #include "engine/backends/backend.h"
 #include "engine/weights/backbone.h"
 
 /* Zeroed. NULL when out of memory. */
-el_sight *el_sight_new(size_t tokens, size_t width);
-float *el_sight_rows(const el_sight *sight);
+el_image_embedding *el_image_embedding_new(size_t tokens, size_t width);
+float *el_image_embedding_rows(const el_image_embedding *embedding);
 
 /* The row that enters the backbone for a span's i-th token, which stands at `position`. */
 bool el_embed(float *row, const el_backbone *backbone, const el_span *span, size_t i,

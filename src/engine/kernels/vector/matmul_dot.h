@@ -4,7 +4,7 @@
  *
  * which adds four products of an unsigned and a signed byte to each lane. Codes are lifted to lie
  * around 128, and a sum starts at the block's bias, which takes the 128 off again. */
-#include "engine/kernels/vector/product.h"
+#include "engine/kernels/vector/matmul.h"
 
 /* Rows of a tile. A type whose groups have halves needs twice the sums for each. */
 enum { DOT_ROWS = 6, HALVED_ROWS = 4 };
@@ -73,7 +73,7 @@ INLINE void add_group(vf total[DOT_ROWS][2], dot_place at, dot_kind kind, size_t
     }
 }
 
-INLINE void dot_tile(const el_product *p, dot_kind kind, fetcher *f, size_t lane, size_t first,
+INLINE void dot_tile(const el_matmul_args *p, dot_kind kind, fetcher *f, size_t lane, size_t first,
                      size_t n)
 {
     dot_place at = {p->weights, p->scratch->coded, p->in + first * p->in_stride, p->in_stride,
@@ -93,7 +93,7 @@ INLINE void dot_tile(const el_product *p, dot_kind kind, fetcher *f, size_t lane
     put_sums(p, first, n, lane, total);
 }
 
-INLINE void dot_panel(const el_product *p, dot_kind kind)
+INLINE void dot_panel(const el_matmul_args *p, dot_kind kind)
 {
     const size_t rows = kind.halves ? HALVED_ROWS : DOT_ROWS;
     fetcher f = plan_fetches(p, EL_PANEL / (2 * LANES) * (p->rows / rows) * p->groups);
@@ -101,7 +101,7 @@ INLINE void dot_panel(const el_product *p, dot_kind kind)
         IN_TILES(p->rows, rows, dot_tile, p, kind, &f, lane);
 }
 
-static void product_dot(const el_product *p)
+static void matmul_dot(const el_matmul_args *p)
 {
     const el_type_info *info = el_type_of(p->type);
     if (p->type == EL_Q8_0) {

@@ -1,0 +1,127 @@
+#include "engine/runtime/scheduler.h"
+
+#include <math.h>
+
+#include "base/system.h"
+
+/* Work that stands still keeps its memory. With this ratio, that adds up to a third more at most.
+ */
+static const double FAR_LESS = 0.25;
+static const double MAX_UNDISTURBED_SECONDS = 2;
+static const double SECONDS_BETWEEN_CHECKS = 0.05; /* cancelling only sets a flag */
+
+void el_scheduler_init(el_scheduler *scheduler, el_pool *pool)
+{
+    *scheduler = (el_scheduler){pool};
+    el_lock_init(&scheduler->lock);
+}
+
+void el_scheduler_destroy(el_scheduler *scheduler)
+{
+    el_lock_destroy(&scheduler->lock);
+}
+
+static el_ticket **link_to(el_scheduler *scheduler, const el_ticket *ticket)
+{
+    el_ticket **link = &scheduler->waiting;
+    while (*link != ticket)
+        link = &(*link)->next;
+    return link;
+}
+
+static el_ticket *take_out(el_scheduler *scheduler, el_ticket **link)
+{
+    el_ticket *ticket = *link;
+    *link = ticket->next;
+    scheduler->waiting_count--;
+    return ticket;
+}
+
+static void give_to(el_scheduler *scheduler, el_ticket *ticket)
+{
+    scheduler->current = ticket;
+    if (ticket)
+        ticket->state = EL_TICKET_RUNNING;
+    el_lock_notify(&scheduler->lock);
+}
+
+bool el_scheduler_acquire(el_ticket *ticket, el_scheduler *scheduler)
+{
+    const double start = el_now();
+    *ticket = (el_ticket){ticket->cost, ticket->stop, ticket->work, .scheduler = scheduler};
+    el_lock_take(&scheduler->lock);
+    if (scheduler->current) {
+        *link_to(scheduler, NULL) = ticket;
+        scheduler->waiting_count++;
+    } else {
+        give_to(scheduler, ticket);
+    }
+    while (ticket->state == EL_TICKET_MERGED ||
+           (ticket->state == EL_TICKET_WAITING && !el_stopped(ticket->stop)))
+        el_lock_wait_for(&scheduler->lock, SECONDS_BETWEEN_CHECKS);
+    if (ticket->state == EL_TICKET_WAITING)
+        take_out(scheduler, link_to(scheduler, ticket));
+    const bool running = ticket->state == EL_TICKET_RUNNING;
+    el_lock_drop(&scheduler->lock);
+    ticket->waited = el_now() - start;
+    if (running)
+        el_pool_acquire(scheduler->pool);
+    return running;
+}
+
+void el_scheduler_merge_waiting(el_ticket *ticket, bool (*try_merge)(void *own, void *other))
+{
+    el_scheduler *scheduler = ticket->scheduler;
+    el_lock_take(&scheduler->lock);
+    for (el_ticket **link = &scheduler->waiting; *link;) {
+        if (!(*link)->work || !try_merge(ticket->work, (*link)->work)) {
+            link = &(*link)->next;
+            continue;
+        }
+        el_ticket *other = take_out(scheduler, link);
+        other->state = EL_TICKET_MERGED;
+        other->next = ticket->merged;
+        ticket->merged = other;
+    }
+    el_lock_drop(&scheduler->lock);
+}
+
+void el_scheduler_yield(el_ticket *ticket)
+{
+    el_scheduler *scheduler = ticket->scheduler;
+    const double start = scheduler->waiting_count ? el_now() : 0;
+    if (start <= ticket->undisturbed_until)
+        return;
+    el_lock_take(&scheduler->lock);
+    el_ticket **link = &scheduler->waiting;
+    while (*link && (*link)->cost >= FAR_LESS * ticket->cost)
+        link = &(*link)->next;
+    const bool gives_way = *link;
+    if (gives_way) {
+        (*link)->interrupted = ticket;
+        el_pool_release(scheduler->pool);
+        give_to(scheduler, take_out(scheduler, link));
+    }
+    while (scheduler->current != ticket)
+        el_lock_wait(&scheduler->lock);
+    el_lock_drop(&scheduler->lock);
+    if (!gives_way)
+        return;
+    el_pool_acquire(scheduler->pool);
+    const double stood = el_now() - start;
+    ticket->waited += stood;
+    ticket->undisturbed_until = el_now() + fmin(stood, MAX_UNDISTURBED_SECONDS);
+}
+
+void el_scheduler_release(el_ticket *ticket)
+{
+    el_scheduler *scheduler = ticket->scheduler;
+    el_pool_release(scheduler->pool);
+    el_lock_take(&scheduler->lock);
+    for (el_ticket *other = ticket->merged; other; other = other->next)
+        other->state = EL_TICKET_SERVED;
+    give_to(scheduler, ticket->interrupted  ? ticket->interrupted
+                       : scheduler->waiting ? take_out(scheduler, &scheduler->waiting)
+                                            : NULL);
+    el_lock_drop(&scheduler->lock);
+}
