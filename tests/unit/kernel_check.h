@@ -11,7 +11,7 @@ typedef struct {
     size_t passed, failed;
 } check;
 
-uint32_t decode_and_resize(check *c, size_t below);
+uint32_t draw(check *c, size_t below);
 /* Evenly within +-size. */
 void draw_floats(check *c, float *out, size_t count, float size);
 

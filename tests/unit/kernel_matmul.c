@@ -33,8 +33,7 @@ static void draw_weights(check *c, problem *p)
     for (uint8_t *block = p->weights; block < p->weights + size; block += info->bytes) {
         float value;
         for (size_t i = 0; i < info->bytes; i++)
-            block[i] = p->extreme ? (p->type == EL_Q8_0 ? 0x7F : 0xFF)
-                                  : (uint8_t)decode_and_resize(c, 256);
+            block[i] = p->extreme ? (p->type == EL_Q8_0 ? 0x7F : 0xFF) : (uint8_t)draw(c, 256);
         for (size_t i = 0; i < halves_of(p->type, places); i++) {
             draw_floats(c, &value, 1, 0.05f);
             const uint16_t half = p->type == EL_BF16 ? el_to_bf16(value) : el_to_f16(value);
@@ -51,7 +50,7 @@ static void draw_activations(check *c, problem *p)
     const size_t count = p->tokens * p->inputs;
     p->x = fresh(count, sizeof *p->x);
     draw_floats(c, p->x, count, 2);
-    p->x[decode_and_resize(c, count)] = 50; /* an outlier */
+    p->x[draw(c, count)] = 50; /* an outlier */
     if (count > EL_GROUP)
         memset(p->x, 0, EL_GROUP * sizeof *p->x);
     for (size_t i = 0; p->extreme && i < count; i++)
@@ -113,7 +112,7 @@ static void check_problem(check *c, problem p)
     const el_activation_format format =
         el_matrix_plan(&c->tested, p.type, p.precision, 0, 0).format;
     const size_t count = p.tokens * stride_of(&p);
-    const bool add = decode_and_resize(c, 2);
+    const bool add = draw(c, 2);
     about(c, "%s at precision %d, %zu tokens by %zu x %zu%s", el_type_of(p.type)->name, p.precision,
           p.tokens, p.outputs, p.inputs, p.extreme ? ", extreme" : "");
     draw_weights(c, &p);
@@ -209,10 +208,8 @@ void check_matmul(check *c)
                 check_problem(c, (problem){type, precision, awkward[i][0], awkward[i][1],
                                            el_round_up(awkward[i][2] * 2 * EL_GROUP - 32, unit)});
             for (int i = 0; i < 4; i++)
-                check_problem(c, (problem){type, precision, 1 + decode_and_resize(c, 30),
-                                           4 + decode_and_resize(c, 70),
-                                           el_round_up(1 + decode_and_resize(c, 1400), unit),
-                                           .extreme = !i});
+                check_problem(c, (problem){type, precision, 1 + draw(c, 30), 4 + draw(c, 70),
+                                           el_round_up(1 + draw(c, 1400), unit), .extreme = !i});
         }
         check_poison(c, precision, NAN);
         check_poison(c, precision, INFINITY);

@@ -73,7 +73,7 @@ static void check_delta_rule(check *c, size_t count, float fastest)
     }
     const el_delta_run run = {qkv, qkv + size, qkv + 2 * size, gates, gates + count, NULL, count};
     float *got = recur(&c->tested, run, count), *plain = recur(&c->plain, run, count);
-    float *in_pieces = recur(&c->tested, run, 1 + decode_and_resize(c, 9));
+    float *in_pieces = recur(&c->tested, run, 1 + draw(c, 9));
     expect_near(c, got, plain, size, 1e-5f);
     expect_near(c, got, in_pieces, size, 0);
     free(got);
@@ -125,7 +125,7 @@ static void check_attention(check *c, size_t dim, size_t keys, float sharpness, 
     draw_floats(c, a.queries, EL_QUERIES * dim, sharpness / sqrtf((float)dim));
     draw_floats(c, a.rows, keys * 2 * dim, 2);
     for (size_t q = 0; q < EL_QUERIES; q++)
-        a.visible[q] = q % 2 ? keys : 1 + decode_and_resize(c, keys);
+        a.visible[q] = q % 2 ? keys : 1 + draw(c, keys);
     /* The sums are largest where all keys and values are one with the queries. */
     for (size_t i = 0; alike && i < keys * 2 * dim; i++)
         a.rows[i] = a.queries[i % (EL_QUERIES * dim)] = 1;
@@ -155,6 +155,6 @@ void check_mixers(check *c)
         }
         check_attention(c, EL_MAX_HEAD_DIM, counts[i], 2, false);
         check_attention(c, EL_MAX_HEAD_DIM, counts[i], 2, true);
-        check_attention(c, 32 * (1 + (size_t)decode_and_resize(c, 8)), counts[i], 30, false);
+        check_attention(c, 32 * (1 + (size_t)draw(c, 8)), counts[i], 30, false);
     }
 }

@@ -8,7 +8,7 @@
 
 enum { SKIPPED = 77 };
 
-uint32_t decode_and_resize(check *c, size_t below)
+uint32_t draw(check *c, size_t below)
 {
     c->state = c->state * 6364136223846793005u + 1442695040888963407u;
     return (uint32_t)((c->state >> 32) % below);
@@ -17,7 +17,7 @@ uint32_t decode_and_resize(check *c, size_t below)
 void draw_floats(check *c, float *out, size_t count, float size)
 {
     for (size_t i = 0; i < count; i++)
-        out[i] = ((float)decode_and_resize(c, 1 << 24) * 0x1p-23f - 1) * size;
+        out[i] = ((float)draw(c, 1 << 24) * 0x1p-23f - 1) * size;
 }
 
 void *fresh(size_t count, size_t size)
