@@ -18,21 +18,24 @@ static void apply(const el_kernels *k, int which, float *out, const float *in, s
     else if (which == 3)
         k->layer_norm(out, rows[0], rows[1], rows[2], n, 1e-6f);
     else if (which == 4)
-        k->gelu(out, rows[0], rows[1], n);
+        k->multiply(out, rows[0], rows[1], n);
     else if (which == 5)
         k->add(out, rows[0], rows[1], n);
-    else
+    else if (which == 6)
         k->conv_silu(out, rows, in + EL_CONV_TAPS * n, n);
+    else
+        k->activate[which - 7](out, rows[0], n);
 }
 
 static void check_elementwise(check *c, size_t n, float size)
 {
     static const char *const names[] = {"rms_norm", "silu_gate", "sigmoid_gate", "layer_norm",
-                                        "gelu",     "add",       "conv_silu"};
+                                        "multiply", "add",       "conv_silu",    "silu",
+                                        "gelu",     "gelu_tanh"};
     float *in = fresh(n * 2 * EL_CONV_TAPS, sizeof *in);
     float *got = fresh(n, sizeof *got), *plain = fresh(n, sizeof *plain);
     draw_floats(c, in, n * 2 * EL_CONV_TAPS, size);
-    for (int which = 0; which < 7; which++) {
+    for (int which = 0; which < 7 + EL_ACTIVATION_COUNT; which++) {
         about(c, "%s of %zu values within %g", names[which], n, (double)size);
         apply(&c->tested, which, got, in, n);
         apply(&c->plain, which, plain, in, n);
@@ -86,7 +89,7 @@ static void check_delta_rule(check *c, size_t count, float fastest)
 typedef struct {
     size_t dim, keys;
     float *queries, *rows;
-    size_t visible[EL_QUERIES];
+    size_t first_key[EL_QUERIES], end_key[EL_QUERIES];
 } attention;
 
 static float *attend(const el_attention *k, const attention *a, size_t keys)
@@ -101,7 +104,8 @@ static float *attend(const el_attention *k, const attention *a, size_t keys)
         for (size_t i = 0; i < a->dim; i++)
             tile->query[i][q] = a->queries[q * a->dim + i];
         tile->max[q] = -FLT_MAX;
-        tile->visible[q] = (float)a->visible[q];
+        tile->first_key[q] = (float)a->first_key[q];
+        tile->end_key[q] = (float)a->end_key[q];
     }
     for (el_key_block block = {.dim = a->dim}; block.first < keys; block.first += EL_KEY_BLOCK) {
         block.count = el_min(EL_KEY_BLOCK, keys - block.first);
@@ -124,15 +128,17 @@ static void check_attention(check *c, size_t dim, size_t keys, float sharpness, 
     about(c, "attention to %zu keys of %zu, sharpness %g", keys, dim, (double)sharpness);
     draw_floats(c, a.queries, EL_QUERIES * dim, sharpness / sqrtf((float)dim));
     draw_floats(c, a.rows, keys * 2 * dim, 2);
-    for (size_t q = 0; q < EL_QUERIES; q++)
-        a.visible[q] = q % 2 ? keys : 1 + draw(c, keys);
+    for (size_t q = 0; q < EL_QUERIES; q++) {
+        a.end_key[q] = q % 2 ? keys : 1 + draw(c, keys);
+        a.first_key[q] = q % 3 ? 0 : draw(c, a.end_key[q]);
+    }
     /* The sums are largest where all keys and values are one with the queries. */
     for (size_t i = 0; alike && i < keys * 2 * dim; i++)
         a.rows[i] = a.queries[i % (EL_QUERIES * dim)] = 1;
     float *plain = attend(&c->plain.float_attention, &a, keys);
     for (int rounded = 0; rounded < 2; rounded++) {
         const el_attention *k = rounded ? &c->tested.int8_attention : &c->tested.float_attention;
-        float *got = attend(k, &a, keys), *without_hidden_keys = attend(k, &a, a.visible[0]);
+        float *got = attend(k, &a, keys), *without_hidden_keys = attend(k, &a, a.end_key[0]);
         /* Rounding to a half float's 11 bits would move a score by about sharpness * 2e-4. */
         expect_near(c, got, plain, EL_QUERIES * dim, rounded ? 2e-4f * (2 + sharpness) : 5e-5f);
         expect_near(c, got, without_hidden_keys, dim, 0);

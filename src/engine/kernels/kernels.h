@@ -2,7 +2,8 @@
  *
  * A kernel allocates nothing, starts no thread and cannot fail. What it gives for one row, or one
  * query, never depends on the rows beside it, which is what makes answers repeatable. Lengths are
- * multiples of 32, and no pointer needs alignment beyond its type's. */
+ * multiples of 32, though plain C's norms and elementwise kernels take any, and no pointer needs
+ * alignment beyond its type's. */
 #ifndef EL_KERNELS_H
 #define EL_KERNELS_H
 
@@ -56,6 +57,15 @@ typedef struct {
     el_matmul_scratch *scratch;
 } el_matmul_args;
 
+/* ---- Activation functions ---- */
+
+typedef enum {
+    EL_SILU,
+    EL_GELU,      /* the exact form, with erf */
+    EL_GELU_TANH, /* the approximation with tanh */
+    EL_ACTIVATION_COUNT
+} el_activation;
+
 /* ---- Gated DeltaNet ---- */
 
 enum { EL_DELTA_DIM = 128, EL_DELTA_STRIP = 32, EL_CONV_TAPS = 4 };
@@ -86,7 +96,8 @@ typedef struct {
     float query[EL_MAX_HEAD_DIM][EL_QUERIES]; /* scaled already */
     float out[EL_QUERIES][EL_MAX_HEAD_DIM];   /* zero at first */
     float max[EL_QUERIES], sum[EL_QUERIES];   /* -FLT_MAX and zero at first */
-    float visible[EL_QUERIES];                /* how many leading keys each query sees */
+    /* Each query sees the keys from its `first_key` up to, but not including, its `end_key`. */
+    float first_key[EL_QUERIES], end_key[EL_QUERIES];
 
     /* The kernel's own */
     float weight[EL_KEY_BLOCK][EL_QUERIES], fade[EL_QUERIES];
@@ -129,11 +140,13 @@ typedef struct el_kernels {
     void (*rms_norm)(float *out, const float *x, const float *weight, size_t n, float epsilon);
     /* out = (x - mean(x)) / sqrt(variance(x) + epsilon) * weight + bias */
     void (*layer_norm)(float *out, const float *x, const float *weight, const float *bias, size_t n,
-                       float epsilon);
-    /* out = gelu(x + bias), in the form with tanh */
-    void (*gelu)(float *out, const float *x, const float *bias, size_t n);
+                       double epsilon);
+    /* out = activation(x) */
+    void (*activate[EL_ACTIVATION_COUNT])(float *out, const float *x, size_t n);
     /* out = x + y */
     void (*add)(float *out, const float *x, const float *y, size_t n);
+    /* out = x * y */
+    void (*multiply)(float *out, const float *x, const float *y, size_t n);
     /* out = x * silu(gate) */
     void (*silu_gate)(float *out, const float *x, const float *gate, size_t n);
     /* out = x * sigmoid(gate) */

@@ -82,7 +82,8 @@ static inline void el_set_query(el_attention_tile *tile, size_t lane, const floa
     memset(tile->out[lane], 0, dim * sizeof(float));
     tile->max[lane] = -FLT_MAX;
     tile->sum[lane] = 0;
-    tile->visible[lane] = (float)visible;
+    tile->first_key[lane] = 0;
+    tile->end_key[lane] = (float)visible;
 }
 
 size_t el_delta_state_size(const el_backbone *b);

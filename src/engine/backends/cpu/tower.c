@@ -125,14 +125,6 @@ static void add_tile(const void *context, el_region tile, el_worker *worker)
         p->run->kernels->add(out, out, p->part->bias + tile.column, tile.columns);
 }
 
-static void exact_gelu(float *out, const float *x, const float *bias, size_t n)
-{
-    for (size_t i = 0; i < n; i++) {
-        const float u = x[i] + bias[i];
-        out[i] = u / 2 * (1 + erff(u * (float)M_SQRT1_2));
-    }
-}
-
 static void gelu_tile(const void *context, el_region tile, el_worker *worker)
 {
     const matmul *p = context;
@@ -141,7 +133,8 @@ static void gelu_tile(const void *context, el_region tile, el_worker *worker)
     float *up = worker->tile[0];
     el_matmul(kernels, up, tile.columns, false, &p->input, &p->part->matrix, tile, &worker->matmul);
     for (size_t row = tile.row; row < tile.row + tile.rows; row++, up += tile.columns) {
-        (merging ? exact_gelu : kernels->gelu)(up, up, p->part->bias + tile.column, tile.columns);
+        kernels->add(up, up, p->part->bias + tile.column, tile.columns);
+        kernels->activate[merging ? EL_GELU : EL_GELU_TANH](up, up, tile.columns);
         el_activations_set(kernels, &p->next, row, tile.column, up, tile.columns);
     }
 }

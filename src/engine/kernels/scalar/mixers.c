@@ -19,24 +19,44 @@ static void rms_norm(float *out, const float *x, const float *weight, size_t n, 
 }
 
 static void layer_norm(float *out, const float *x, const float *weight, const float *bias, size_t n,
-                       float epsilon)
+                       double epsilon)
 {
     double mean = 0, variance = 0;
     for (size_t i = 0; i < n; i++)
-        mean += x[i] / (double)n;
+        mean += x[i];
+    mean /= (double)n;
     for (size_t i = 0; i < n; i++)
-        variance += (x[i] - mean) * (x[i] - mean) / (double)n;
+        variance += (x[i] - mean) * (x[i] - mean);
+    variance /= (double)n;
     const double gain = 1 / sqrt(variance + epsilon);
     for (size_t i = 0; i < n; i++)
         out[i] = (float)((x[i] - mean) * gain) * weight[i] + bias[i];
 }
 
-static void gelu(float *out, const float *x, const float *bias, size_t n)
+static void silu(float *out, const float *x, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        out[i] = x[i] * sigmoid(x[i]);
+}
+
+static void gelu(float *out, const float *x, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        out[i] = x[i] / 2 * (1 + erff(x[i] * (float)M_SQRT1_2));
+}
+
+static void gelu_tanh(float *out, const float *x, size_t n)
 {
     for (size_t i = 0; i < n; i++) {
-        const double u = x[i] + bias[i];
+        const double u = x[i];
         out[i] = (float)(u / 2 * (1 + tanh(sqrt(2 / M_PI) * (u + 0.044715 * u * u * u))));
     }
+}
+
+static void multiply(float *out, const float *x, const float *y, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        out[i] = x[i] * y[i];
 }
 
 static void add(float *out, const float *x, const float *y, size_t n)
@@ -105,7 +125,8 @@ static void attend(el_attention_tile *tile, const el_key_block *keys)
             for (size_t q = 0; q < EL_QUERIES; q++)
                 score[q] += key[i] * tile->query[i][q];
         for (size_t q = 0; q < EL_QUERIES; q++) {
-            if ((float)(keys->first + j) >= tile->visible[q])
+            const float place = (float)(keys->first + j);
+            if (place < tile->first_key[q] || place >= tile->end_key[q])
                 score[q] = -INFINITY;
             const float max = fmaxf(tile->max[q], score[q]);
             fade[q] = expf(tile->max[q] - max);
@@ -123,7 +144,10 @@ void el_fill_scalar_mixers(el_kernels *kernels)
 {
     kernels->rms_norm = rms_norm;
     kernels->layer_norm = layer_norm;
-    kernels->gelu = gelu;
+    kernels->activate[EL_SILU] = silu;
+    kernels->activate[EL_GELU] = gelu;
+    kernels->activate[EL_GELU_TANH] = gelu_tanh;
+    kernels->multiply = multiply;
     kernels->add = add;
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;

@@ -15,7 +15,9 @@ static void fill_vector(el_kernels *kernels)
     kernels->matmul[EL_ACTIVATIONS_F32] = matmul_f32;
     kernels->rms_norm = rms_norm;
     kernels->layer_norm = layer_norm;
-    kernels->gelu = gelu;
+    kernels->activate[EL_SILU] = silu;
+    kernels->activate[EL_GELU_TANH] = gelu_tanh;
+    kernels->multiply = multiply;
     kernels->add = add;
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;

@@ -23,7 +23,7 @@ static void rms_norm(float *out, const float *x, const float *weight, size_t n, 
 }
 
 static void layer_norm(float *out, const float *x, const float *weight, const float *bias, size_t n,
-                       float epsilon)
+                       double epsilon)
 {
     vf sum = vf_set(0), squares = vf_set(0);
     for (size_t i = 0; i < n; i += LANES)
@@ -31,18 +31,18 @@ static void layer_norm(float *out, const float *x, const float *weight, const fl
     const float mean = vf_sum(sum) / (float)n;
     for (size_t i = 0; i < n; i += LANES)
         squares = vf_fma(vf_load(x + i) - mean, vf_load(x + i) - mean, squares);
-    const float gain = 1 / sqrtf(vf_sum(squares) / (float)n + epsilon);
+    const float gain = 1 / sqrtf(vf_sum(squares) / (float)n + (float)epsilon);
     for (size_t i = 0; i < n; i += LANES)
         vf_store(out + i,
                  vf_fma((vf_load(x + i) - mean) * gain, vf_load(weight + i), vf_load(bias + i)));
 }
 
 /* (1 + tanh(y)) / 2 is sigmoid(2 y). */
-static void gelu(float *out, const float *x, const float *bias, size_t n)
+static void gelu_tanh(float *out, const float *x, size_t n)
 {
     const float slope = 1.59576912f; /* 2 sqrt(2 / pi) */
     for (size_t i = 0; i < n; i += LANES) {
-        const vf u = vf_load(x + i) + vf_load(bias + i);
+        const vf u = vf_load(x + i);
         vf_store(out + i, gated(u, u * vf_fma(u * u, vf_set(0.044715f * slope), vf_set(slope))));
     }
 }
@@ -51,6 +51,18 @@ static void add(float *out, const float *x, const float *y, size_t n)
 {
     for (size_t i = 0; i < n; i += LANES)
         vf_store(out + i, vf_load(x + i) + vf_load(y + i));
+}
+
+static void multiply(float *out, const float *x, const float *y, size_t n)
+{
+    for (size_t i = 0; i < n; i += LANES)
+        vf_store(out + i, vf_load(x + i) * vf_load(y + i));
+}
+
+static void silu(float *out, const float *x, size_t n)
+{
+    for (size_t i = 0; i < n; i += LANES)
+        vf_store(out + i, gated(vf_load(x + i), vf_load(x + i)));
 }
 
 static void silu_gate(float *out, const float *x, const float *gate, size_t n)

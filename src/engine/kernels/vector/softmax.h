@@ -8,12 +8,15 @@
 /* Hides the keys that a query does not see, and returns each query's highest score. */
 INLINE vf mask_scores(el_attention_tile *tile, const el_key_block *keys, size_t lane)
 {
-    const vf visible = vf_load(&tile->visible[lane]) - (float)keys->first;
-    if (vi_largest((vi)(visible < (float)keys->count) & 1))
-        for (size_t k = 0; k < keys->count; k++)
-            vf_store(
-                &tile->weight[k][lane],
-                vf_select(visible > (float)k, vf_load(&tile->weight[k][lane]), vf_set(-INFINITY)));
+    const vf first = vf_load(&tile->first_key[lane]) - (float)keys->first;
+    const vf end = vf_load(&tile->end_key[lane]) - (float)keys->first;
+    if (vi_largest((vi)((first > 0.0f) | (end < (float)keys->count)) & 1)) {
+        for (size_t k = 0; k < keys->count; k++) {
+            const vi seen = (first <= (float)k) & (end > (float)k);
+            vf_store(&tile->weight[k][lane],
+                     vf_select(seen, vf_load(&tile->weight[k][lane]), vf_set(-INFINITY)));
+        }
+    }
     vf even = vf_load(&tile->weight[keys->count - 1][lane]), odd = even;
     for (size_t k = 0; k + 1 < keys->count; k += 2) {
         even = vf_max(even, vf_load(&tile->weight[k][lane]));
