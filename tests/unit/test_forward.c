@@ -2,8 +2,9 @@
  */
 #include <math.h>
 
-#include "check.h"
 #include "engine/backends/cpu/cpu.h"
+
+#include "check.h" /* last, since it has a global `err` */
 
 enum { MAX_SIZE = 1024 };
 

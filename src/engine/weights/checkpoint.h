@@ -71,8 +71,15 @@ bool el_require_shape(const el_tensor **tensor, const el_checkpoint *checkpoint,
 /* Fails because of a tensor that would go unused, so that the answers would be wrong. */
 bool el_refuse_tensor(const el_tensor *tensor, el_error *err);
 
-/* Reads one row of `columns` values as floats, and leaves no page of the file resident. */
-bool el_read_row(float *out, const el_tensor *tensor, size_t row, size_t columns, el_error *err);
+/* Reads `total` values as floats, from value `first` on, and leaves no page of the file resident.
+ */
+bool el_read_floats(float *out, const el_tensor *tensor, size_t first, size_t total, el_error *err);
+
+static inline bool el_read_row(float *out, const el_tensor *tensor, size_t row, size_t columns,
+                               el_error *err)
+{
+    return el_read_floats(out, tensor, row * columns, columns, err);
+}
 
 /* Continues a hash with every tensor's name, type, shape and a sample of its bytes. It tells models
  * apart; it is no checksum. */

@@ -18,6 +18,13 @@ typedef struct {
 
 #define EL_KEY(folder, gguf) ((el_key){folder, gguf})
 
+/* The same source, but reading the top level of config.json. */
+static inline el_source el_top_level(const el_source *s)
+{
+    return (el_source){
+        .checkpoint = s->checkpoint, .config = s->checkpoint->settings, .err = s->err};
+}
+
 /* NULL if it is absent. */
 const el_json *el_setting(const el_source *s, el_key k);
 

@@ -103,7 +103,10 @@ bool el_require_shape(const el_tensor **tensor, const el_checkpoint *checkpoint,
                        "tensor \"%s\" has the type %s, which is not supported; use the model's "
                        "Q8_0, Q4_K_M or BF16 files",
                        name, (*tensor)->foreign_type);
-    return has_shape(*tensor, shape, rank) || wrong_shape(*tensor, shape, rank, err);
+    /* Dimensions of 1 are skipped, so a quantised vector could pass for rows of one value. */
+    const bool whole_blocks = shape[rank - 1] % el_type_of((*tensor)->type)->values == 0;
+    return (has_shape(*tensor, shape, rank) && whole_blocks) ||
+           wrong_shape(*tensor, shape, rank, err);
 }
 
 bool el_require_tensor(const el_tensor **tensor, const el_checkpoint *checkpoint, const char *name,
@@ -119,13 +122,13 @@ bool el_refuse_tensor(const el_tensor *tensor, el_error *err)
                    EL_SHOW(tensor->name));
 }
 
-bool el_read_row(float *out, const el_tensor *tensor, size_t row, size_t columns, el_error *err)
+bool el_read_floats(float *out, const el_tensor *tensor, size_t first, size_t total, el_error *err)
 {
     enum { STEP = 2048 }; /* whole blocks of any type */
     unsigned char bytes[STEP * sizeof(float)];
-    for (size_t at = 0; at < columns; at += STEP) {
-        const size_t count = el_min(STEP, columns - at);
-        const uint64_t offset = tensor->offset + el_type_size(tensor->type, row * columns + at);
+    for (size_t at = 0; at < total; at += STEP) {
+        const size_t count = el_min(STEP, total - at);
+        const uint64_t offset = tensor->offset + el_type_size(tensor->type, first + at);
         if (!el_file_read(tensor->file, bytes, offset, el_type_size(tensor->type, count), err))
             return false;
         el_decode(out + at, tensor->type, bytes, count);
