@@ -8,7 +8,8 @@
 
 static void write_picture(probe *p, const el_picture *picture, FILE *rgb, FILE *patches)
 {
-    enum { PLANE = EL_PATCH_VALUES / 3 };
+    enum { SIDE = 16, PLANE = SIDE * SIDE };
+    const el_tower *tower = &(el_tower){.patch_side = SIDE, .merge_side = 2};
     uint8_t *decoded;
     need(p, el_picture_decode_and_resize(&decoded, picture, NULL, (el_stop){0}, &p->err));
     const el_pixels pixels = {decoded, picture->size.width, picture->size.height,
@@ -16,10 +17,10 @@ static void write_picture(probe *p, const el_picture *picture, FILE *rgb, FILE *
     const size_t bytes = 3 * pixels.width * pixels.height;
     for (size_t frame = 0; frame <= picture->in_video; frame++)
         fwrite(decoded + (pixels.still ? 0 : frame * bytes), 1, bytes, rgb);
-    for (size_t patch = 0; patches && patch < el_patch_count(&pixels); patch++) {
-        float frames[2][EL_PATCH_VALUES];
-        el_cut_patch(frames[0], &pixels, 0, patch);
-        el_cut_patch(frames[1], &pixels, 1, patch);
+    for (size_t patch = 0; patches && patch < el_patch_count(tower, &pixels); patch++) {
+        float frames[2][3 * PLANE];
+        el_cut_patch(frames[0], tower, &pixels, 0, patch);
+        el_cut_patch(frames[1], tower, &pixels, 1, patch);
         for (size_t plane = 0; plane < 6; plane++) /* by channel, and then by frame */
             fwrite(frames[plane % 2] + plane / 2 * PLANE, sizeof(float), PLANE, patches);
     }

@@ -114,6 +114,7 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
     }
     el_pool_release(n->runtime->pool);
     eligo_runtime_close(n->runtime);
+    el_tower_free(&n->tower);
     el_backbone_free(&n->backbone);
     el_checkpoint_close(&n->checkpoint);
     el_checkpoint_close(&n->projector);

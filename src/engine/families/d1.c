@@ -103,6 +103,7 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
 const el_family *el_d1_family(void)
 {
     static const el_family family = {"d1",
+                                     .backbones = "lfm2",
                                      .types = {"lfm2-d1"},
                                      .recognises = recognises,
                                      .wording = {"QUESTION:", CODE_ONLY, YES_OR_NO, DIGIT_ONLY},

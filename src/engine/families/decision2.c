@@ -107,7 +107,7 @@ static bool read_out(const el_readout_context *r, el_error *err)
     const el_question *q = r->prompt->question;
     const size_t count = q->option_count, size = h->key.matrix.rows;
     double logits[EL_MAX_OPTIONS];
-    el_head_run run = {r->compute};
+    el_head_run run = el_head_run_begin(r->compute);
     const float *ends = el_option_ends(&run, r),
                 *last = el_row_at(r, el_prompt_length(r->plan, r->prompt) - 1);
     const float *keys = el_apply(&run, &h->key, &h->option_norm, ends, count);

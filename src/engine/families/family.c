@@ -90,9 +90,8 @@ bool el_model_spec_load(el_model_spec *model, el_error *err)
 void el_model_spec_close(el_model_spec *model)
 {
     free(model->impl);
-    free(model->tower);
+    el_drop_tower(model);
     el_arena_free(&model->head);
-    el_checkpoint_close(&model->projector);
     el_tokenizer_close(model->tokenizer);
     el_backbone_free(&model->backbone);
     el_checkpoint_close(&model->checkpoint);

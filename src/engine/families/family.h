@@ -60,6 +60,9 @@ struct el_family {
     const char *name;
     size_t impl_size;
     bool joint;
+    /* The architectures that it runs on, with ", " between them. NULL stands for the decoders that
+     * most families use: Qwen3.5, Qwen3 and Llama. */
+    const char *backbones;
 
     const char *types[2]; /* the values of decision.type that mark its GGUF files */
     const char *marker;   /* a file that marks its folders */

@@ -1,11 +1,16 @@
 /* Running a head's parts. */
 #include "engine/families/head.h"
 
-#include <math.h>
-
 enum { CHUNK_ROWS = 16 * EL_ROW_MULTIPLE, TILE_COLUMNS = 2 * EL_PANEL };
 
-#define NORM_EPSILON 1e-5
+el_head_run el_head_run_begin(el_compute compute)
+{
+    el_head_run run = {.kernels = *compute.kernels, .pool = compute.pool};
+    /* A head's sizes need not be multiples of 32, and only plain C's norms take any. */
+    el_fill_scalar_mixers(&run.kernels);
+    run.kernels.add = compute.kernels->add;
+    return run;
+}
 
 float *el_rows(el_head_run *run, size_t rows, size_t width)
 {
@@ -22,26 +27,18 @@ double el_dot(const float *a, const float *b, size_t count)
     return sum;
 }
 
-void el_normalise(float *out, const el_norm *norm, const float *x)
+void el_normalise(const el_head_run *run, float *out, const el_norm *norm, const float *x)
 {
-    double mean = 0, squares = 0;
-    for (size_t i = 0; i < norm->size; i++)
-        mean += x[i];
-    mean /= (double)norm->size;
-    for (size_t i = 0; i < norm->size; i++)
-        squares += (x[i] - mean) * (x[i] - mean);
-    const double scale = 1 / sqrt(squares / (double)norm->size + NORM_EPSILON);
-    for (size_t i = 0; i < norm->size; i++)
-        out[i] = (float)((x[i] - mean) * scale) * norm->gain[i] + norm->bias[i];
+    el_norm_apply(&run->kernels, out, norm, x);
 }
 
 void el_gelu(const el_head_run *run, float *x, size_t count)
 {
-    for (size_t i = 0; !run->failed && i < count; i++)
-        x[i] *= (1 + erff(x[i] * (float)M_SQRT1_2)) / 2;
+    if (!run->failed)
+        run->kernels.activate[EL_GELU](x, x, count);
 }
 
-/* ---- Products ---- */
+/* ---- Dense layers ---- */
 
 typedef struct {
     _Alignas(64) el_matmul_scratch matmul;
@@ -69,7 +66,7 @@ static void input_task(void *context, size_t row, size_t worker)
                          row * el_activations_stride(EL_ACTIVATIONS_F32, p->input.width));
     (void)worker;
     if (p->norm)
-        el_normalise(in, p->norm, x);
+        el_norm_apply(p->kernels, in, p->norm, x);
     else
         memcpy(in, x, p->dense->columns * sizeof *x);
 }
@@ -80,18 +77,17 @@ static void matmul_task(void *context, size_t task, size_t worker)
     const el_matrix *matrix = &p->dense->matrix;
     const size_t first = task * TILE_COLUMNS, count = el_min(TILE_COLUMNS, matrix->rows - first);
     scratch *own = &p->workers[worker];
-    el_matmul(p->kernels, *own->tile, TILE_COLUMNS, false, &p->input, matrix,
-              (el_region){0, p->rows, first, el_round_up(count, EL_PANEL)}, &own->matmul);
+    el_dense_apply(p->kernels, *own->tile, TILE_COLUMNS, false, &p->input, p->dense,
+                   (el_region){0, p->rows, first, el_round_up(count, EL_PANEL)}, &own->matmul);
     for (size_t row = 0; row < p->rows; row++)
         for (size_t i = 0; i < count; i++)
-            p->out[row * matrix->rows + first + i] +=
-                own->tile[row][i] + (p->dense->bias ? p->dense->bias[first + i] : 0);
+            p->out[row * matrix->rows + first + i] += own->tile[row][i];
 }
 
 void el_add_dense(el_head_run *run, float *out, const el_dense *dense, const el_norm *norm,
                   const float *x, size_t rows)
 {
-    el_pool *pool = run->compute.pool;
+    el_pool *pool = run->pool;
     const size_t width = dense->matrix.columns, workers = el_pool_size(pool) * sizeof(scratch);
     el_pages pages;
     run->failed =
@@ -100,7 +96,11 @@ void el_add_dense(el_head_run *run, float *out, const el_dense *dense, const el_
                                               el_activations_stride(EL_ACTIVATIONS_F32, width));
     if (run->failed)
         return;
-    matmul p = {run->compute.kernels, dense, norm, .input.width = width, .workers = pages.data};
+    matmul p = {.kernels = &run->kernels,
+                .dense = dense,
+                .norm = norm,
+                .input.width = width,
+                .workers = pages.data};
     p.input.data[EL_ACTIVATIONS_F32] = (uint8_t *)pages.data + workers;
     for (size_t row = 0; row < rows; row += p.rows) {
         p.rows = el_min(CHUNK_ROWS, rows - row);

@@ -5,20 +5,8 @@
 #define EL_HEAD_H
 
 #include "base/pool.h"
-#include "engine/kernels/matrix.h"
+#include "engine/kernels/dense.h"
 #include "engine/weights/checkpoint.h"
-
-typedef struct {
-    el_matrix matrix; /* with its columns padded to whole groups */
-    size_t columns;
-    const float *bias; /* or NULL */
-} el_dense;
-
-/* LayerNorm */
-typedef struct {
-    const float *gain, *bias;
-    size_t size;
-} el_norm;
 
 typedef struct {
     const el_checkpoint *checkpoint;
@@ -31,7 +19,7 @@ typedef struct {
 
 const float *el_load_floats(el_loader *loader, const char *name, size_t rows, size_t columns);
 
-/* From "<name>.weight" and "<name>.bias". */
+/* From "<name>.weight" and "<name>.bias". The norm is a LayerNorm. */
 el_norm el_load_norm(el_loader *loader, const char *name, size_t size);
 el_dense el_load_dense(el_loader *loader, const char *name, size_t rows, size_t columns, bool bias);
 
@@ -47,14 +35,17 @@ typedef struct {
     el_pool *pool;
 } el_compute;
 
-/* Start with only `compute` set, and free the arena at the end. */
+/* Free the arena at the end. */
 typedef struct {
-    el_compute compute;
+    el_kernels kernels;
+    el_pool *pool;
     el_arena arena;
     bool failed; /* for want of memory */
 } el_head_run;
 
-/* Zeroed. */
+el_head_run el_head_run_begin(el_compute compute);
+
+/* Allocates zeroed rows. */
 float *el_rows(el_head_run *run, size_t rows, size_t width);
 
 /* out += dense(norm(x)), for each row. `norm` may be NULL. */
@@ -65,10 +56,10 @@ void el_add_dense(el_head_run *run, float *out, const el_dense *dense, const el_
 float *el_apply(el_head_run *run, const el_dense *dense, const el_norm *norm, const float *x,
                 size_t rows);
 
-/* In the exact form. */
+/* Applies the exact GELU in place. */
 void el_gelu(const el_head_run *run, float *x, size_t count);
 
-void el_normalise(float *out, const el_norm *norm, const float *x);
+void el_normalise(const el_head_run *run, float *out, const el_norm *norm, const float *x);
 double el_dot(const float *a, const float *b, size_t count);
 
 #endif

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "engine/families/head.h"
+#include "engine/weights/layer.h"
 
 enum { LONGEST_NAME = 160, MAX_ROWS = 1 << 16 };
 
@@ -27,11 +28,12 @@ static void *take(el_loader *l, size_t bytes)
     return place ? place + (64 - (uintptr_t)place % 64) : NULL;
 }
 
+/* They are padded with zeros by a panel, as a dense layer's bias must be. */
 static const float *read_floats(el_loader *l, const el_tensor *tensor, size_t count)
 {
-    float *values = take(l, count * sizeof *values);
+    float *values = take(l, (count + EL_PANEL) * sizeof *values);
     if (values)
-        l->failed = !el_read_row(values, tensor, 0, count, l->err);
+        l->failed = !el_read_floats(values, tensor, 0, count, l->err);
     return values;
 }
 
@@ -42,45 +44,20 @@ const float *el_load_floats(el_loader *l, const char *name, size_t rows, size_t 
 
 el_norm el_load_norm(el_loader *l, const char *name, size_t size)
 {
-    const float *gain = read_floats(l, require(l, name, ".weight", 1, size), size);
-    return (el_norm){gain, read_floats(l, require(l, name, ".bias", 1, size), size), size};
-}
-
-/* Rows that are not whole groups are padded, as floats. */
-static void pack_ragged(el_loader *l, const el_dense *dense, const el_tensor *tensor, size_t first)
-{
-    const el_matrix *m = &dense->matrix;
-    float *rows = el_new(EL_PANEL * m->columns, sizeof *rows);
-    l->failed = !rows && !el_fail_memory(l->err);
-    for (size_t row = 0; !l->failed && row < m->rows; row += EL_PANEL) {
-        const size_t count = el_min(EL_PANEL, m->rows - row);
-        for (size_t i = 0; !l->failed && i < count; i++)
-            l->failed = !el_read_row(rows + i * m->columns, tensor, first + row + i, dense->columns,
-                                     l->err);
-        el_pack_panel(m->data + row * m->columns * sizeof *rows, EL_F32, rows,
-                      m->columns * sizeof *rows, count, m->columns);
-    }
-    free(rows);
+    el_norm norm = {.kind = EL_LAYER_NORM, .size = size, .epsilon = 1e-5};
+    norm.weight = read_floats(l, require(l, name, ".weight", 1, size), size);
+    norm.bias = read_floats(l, require(l, name, ".bias", 1, size), size);
+    return norm;
 }
 
 static el_dense pack(el_loader *l, const el_tensor *tensor, size_t first, size_t rows,
                      size_t columns)
 {
-    const bool ragged = !tensor || columns % EL_GROUP || columns % el_type_of(tensor->type)->values;
-    el_dense dense = {
-        {ragged ? EL_F32 : tensor->type, EL_ACTIVATIONS_F32, rows, el_round_up(columns, EL_GROUP)},
-        columns};
+    el_dense dense =
+        el_dense_plan(NULL, tensor ? tensor->type : EL_F32, EL_PRECISION_F32, rows, columns);
     dense.matrix.data = tensor ? take(l, el_matrix_size(&dense.matrix)) : NULL;
-    if (dense.matrix.data && ragged)
-        pack_ragged(l, &dense, tensor, first);
-    if (!dense.matrix.data || ragged)
-        return dense;
-    const size_t stride = el_type_size(tensor->type, columns);
-    for (size_t row = 0; row < rows; row += EL_PANEL)
-        el_pack_panel(dense.matrix.data + row * stride, tensor->type,
-                      tensor->file->data + tensor->offset + (first + row) * stride, stride,
-                      el_min(EL_PANEL, rows - row), columns);
-    el_file_release(tensor->file, tensor->offset, tensor->size);
+    if (dense.matrix.data)
+        el_pack_dense(NULL, &dense, tensor, first, NULL);
     return dense;
 }
 

@@ -65,13 +65,13 @@ static void attend(pass *p, float *x, size_t rows, const el_head_attention *weig
     memset(p->values, 0, count * width * sizeof *p->values);
     el_add_dense(run, p->keys, &weights->key, source_norm, source, count);
     el_add_dense(run, p->values, &weights->value, source_norm, source, count);
-    el_pool_run(run->compute.pool, rows * p->head->heads, attend_task, &a);
+    el_pool_run(run->pool, rows * p->head->heads, attend_task, &a);
     el_add_dense(run, x, &weights->out, NULL, a.out, rows);
 }
 
 static void run_layer(pass *p, float *x, size_t rows, const el_head_layer *layer)
 {
-    const bool routing = layer->memory_norm.gain;
+    const bool routing = layer->memory_norm.weight;
     if (!routing)
         attend(p, x, rows, &layer->self, x, rows, &layer->self.norm);
     attend(p, x, rows, &layer->cross, p->memory, p->tokens, routing ? &layer->memory_norm : NULL);
@@ -89,7 +89,8 @@ static float *pool_rows(pass *p, const float *rows, const el_range *ranges, size
     float *row = el_rows(&p->run, 1, hidden), *means = el_rows(&p->run, count, hidden);
     for (size_t i = 0; means && i < count; i++) {
         for (size_t t = 0; t < ranges[i].count; t++) {
-            el_normalise(row, &p->head->hidden_norm, rows + (ranges[i].first + t) * hidden);
+            el_normalise(&p->run, row, &p->head->hidden_norm,
+                         rows + (ranges[i].first + t) * hidden);
             add_scaled(means + i * hidden, row, 1 / (float)ranges[i].count, hidden);
         }
     }
@@ -143,7 +144,7 @@ static void seed_fields(pass *p)
         memset(summary, 0, width * sizeof *summary);
         for (size_t k = 0; k < q->option_count; k++)
             add_scaled(summary, choices + k * width, (float)shares[k], width);
-        el_normalise(summary, &h->summary_norm, summary);
+        el_normalise(&p->run, summary, &h->summary_norm, summary);
         for (size_t c = 0; c < width; c++) /* the types' rows are in the order of our own */
             field[c] += summary[c] + global[c] + h->types[q->type * width + c];
     }
@@ -163,8 +164,8 @@ static void score(pass *p, double *logits)
         add_scaled(p->asked + i * hidden, p->last, 1, hidden);
         for (size_t k = 0; k < p->request->questions[i].option_count; k++, j++) {
             float *u = pairs + j * 4 * width, *v = u + width;
-            el_normalise(u, &h->field_norm, p->fields + i * width);
-            el_normalise(v, &h->option_norm, p->choices + j * width);
+            el_normalise(&p->run, u, &h->field_norm, p->fields + i * width);
+            el_normalise(&p->run, v, &h->option_norm, p->choices + j * width);
             for (size_t c = 0; c < width; c++) {
                 u[2 * width + c] = u[c] * v[c];
                 u[3 * width + c] = fabsf(u[c] - v[c]);
@@ -185,13 +186,13 @@ bool el_run_joint_head(double *logits, const el_joint_head *h, const el_plan *pl
                        const el_request *request, const float *rows, el_compute compute,
                        el_error *err)
 {
-    pass p = {{compute},
-              h,
-              plan,
-              request,
-              el_prompt_length(plan, plan->prompts),
-              request->question_count,
-              request->option_count};
+    pass p = {.run = el_head_run_begin(compute),
+              .head = h,
+              .plan = plan,
+              .request = request,
+              .tokens = el_prompt_length(plan, plan->prompts),
+              .questions = request->question_count,
+              .options = request->option_count};
     p.asked = pool_rows(&p, rows, plan->question_tokens, p.questions);
     p.last = pool_rows(&p, rows, &(el_range){p.tokens - 1, 1}, 1);
     p.memory = el_apply(&p.run, &h->memory, &h->hidden_norm, rows, p.tokens);

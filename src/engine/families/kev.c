@@ -119,7 +119,7 @@ static bool read_out(const el_readout_context *r, el_error *err)
     const el_question *q = r->prompt->question;
     const size_t count = q->option_count, half = head->matrix.rows / 2;
     double logits[EL_MAX_OPTIONS];
-    el_head_run run = {r->compute};
+    el_head_run run = el_head_run_begin(r->compute);
     const float *y = el_apply(&run, head, NULL, el_option_ends(&run, r), count + 1);
     for (size_t k = 0; !run.failed && k < count; k++)
         logits[k] = el_dot(y + 2 * count * half, y + (2 * k + 1) * half, half) / sqrt((double)half);

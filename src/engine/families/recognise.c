@@ -96,9 +96,11 @@ bool el_find_family(el_model_spec *model, const el_json *decision, const char *n
     if (!model->family && plain && !refuse_lookalikes(checkpoint, err))
         return false;
     model->family = model->family ? model->family : marked;
-    if (model->backbone.is_lfm2 != (model->family == el_d1_family()))
+    const char *backbones = model->family->backbones;
+    const char *backbone = model->backbone.architecture->name;
+    if (!el_is_listed(NULL, backbones ? backbones : "qwen3.5, qwen3, llama", el_str_of(backbone)))
         return el_fail(err, ELIGO_ERR_UNSUPPORTED,
                        "the %s family is not supported on the %s backbone", model->family->name,
-                       model->backbone.architecture);
+                       backbone);
     return check_wording(model->family, checkpoint, err);
 }

@@ -41,7 +41,8 @@ static bool bind_tower(el_model_spec *model, const char *projector, el_error *er
     if (!model->family->media)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the %s family reads text alone; use d3 or Clef",
                        model->family->name);
-    if (!model->backbone.mrope && !model->backbone.is_lfm2)
+    const el_architecture *backbone = model->backbone.architecture;
+    if (!backbone->tower || (backbone->tower()->needs_mrope && !model->backbone.mrope))
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its backbone has no positions for pictures");
     if (!projector && own->gguf && !el_find_projector(&projector, own->path, &own->names, err))
         return false;
@@ -66,13 +67,20 @@ static bool bind_tower(el_model_spec *model, const char *projector, el_error *er
            el_fail_in(err, "%s", projector ? projector : own->path);
 }
 
+void el_drop_tower(el_model_spec *model)
+{
+    if (model->tower)
+        el_tower_free(model->tower);
+    free(model->tower);
+    model->tower = NULL;
+    el_checkpoint_close(&model->projector);
+}
+
 bool el_find_tower(el_model_spec *model, const char *projector, el_error *err)
 {
     if (bind_tower(model, projector, err))
         return true;
-    free(model->tower);
-    model->tower = NULL;
-    el_checkpoint_close(&model->projector);
+    el_drop_tower(model);
     el_error_set(&model->no_vision_reason, ELIGO_ERR_UNSUPPORTED,
                  "the model cannot see images or video: %s", err->message);
     return !projector && err->status != ELIGO_ERR_MEMORY;

@@ -86,7 +86,7 @@ void el_describe_devices(el_buffer *out, const char *wanted)
 size_t el_gpu_need(const el_backbone *b, const el_tower *tower)
 {
     /* At f32, the CPU too keeps weights in their own type. */
-    return el_cpu_weight_size(b, EL_PRECISION_F32) +
+    return el_cpu_layers_size(&b->layers, EL_PRECISION_F32) +
            (tower ? el_cpu_tower_size(tower, EL_PRECISION_F32) : 0) +
            b->width * WORKING_BYTES_PER_WIDTH + DRIVER_BYTES;
 }
@@ -104,8 +104,8 @@ bool el_open_backend(el_backend **backend, el_buffer *info, const el_backbone *b
     } else if (device && el_gpu_open(backend, backbone, settings, device, meter, err)) {
         el_put_member_text(info, "device", device->name);
         el_put_member_text(info, "device_note", device->description);
-        if (settings.meanwhile)
-            settings.meanwhile(settings.context);
+        if (settings.side_job.run)
+            settings.side_job.run(settings.side_job.context);
         return true;
     } else if (device && !optional) {
         return false;

@@ -14,8 +14,9 @@ static el_type survey(const el_backbone *b, uint64_t *total)
     uint64_t counts[EL_TYPE_COUNT] = {0};
     el_type commonest = EL_F32;
     *total = 0;
-    for (size_t layer = 0; layer < b->layer_count; layer++) {
-        for (const el_weight *w = b->layers[layer]; w < b->layers[layer] + EL_PART_COUNT; w++) {
+    for (size_t layer = 0; layer < b->layers.count; layer++) {
+        const el_weight *parts = b->layers.at[layer].parts;
+        for (const el_weight *w = parts; w < parts + EL_PART_COUNT; w++) {
             if (!w->tensor)
                 continue;
             *total += w->rows * w->columns;
@@ -34,7 +35,7 @@ static bool describe(el_buffer *out, const el_model_spec *p, const el_settings *
     static const char masks[][16] = {"causal", "prefix_bidir", "bidirectional"};
     static const char readouts[][8] = {"codes", "letters", "names", "head"};
     const el_backbone *b = &p->backbone;
-    const size_t weights = el_cpu_weight_size(b, settings->precision) + p->head_bytes;
+    const size_t weights = el_cpu_layers_size(&b->layers, settings->precision) + p->head_bytes;
     uint64_t identity = EL_HASH_START, parameters, file_bytes = 0;
     if (!el_checkpoint_fingerprint(&identity, &p->checkpoint, err) ||
         !el_checkpoint_fingerprint(&identity, &p->projector, err))
@@ -44,14 +45,14 @@ static bool describe(el_buffer *out, const el_model_spec *p, const el_settings *
     el_put(out, "{");
     el_put_member_text(out, "name", settings->name ? settings->name : p->name);
     el_put_member_text(out, "family", p->family->name);
-    el_put_member_text(out, "architecture", b->architecture);
+    el_put_member_text(out, "architecture", b->architecture->name);
     el_putf(out, ",\"inputs\":[\"text\",\"json\"%s%s]", p->tower ? ",\"image\"" : "",
             p->tower && p->media.max_frames ? ",\"video\"" : "");
     el_put_member_count(out, "context", p->context);
     el_put_member_text(out, "attention", masks[p->mask]);
     el_put(out, p->joint ? ",\"joint\":true" : ",\"joint\":false");
     el_put_member_text(out, "readout", readouts[p->readout]);
-    el_put_member_count(out, "layers", b->layer_count);
+    el_put_member_count(out, "layers", b->layers.count);
     el_put_member_count(out, "width", b->width);
     el_put_member_count(out, "vocabulary", b->vocabulary);
     el_put_member_text(out, "weight_type", el_type_of(survey(b, &parameters))->name);
@@ -133,9 +134,12 @@ static bool load(eligo_model *model, el_buffer *info, const char *path, const el
 
     el_error fault;
     vocabulary_job job = {spec, err};
-    const el_cpu_settings cpu = {
-        &runtime->kernels, runtime->pool, settings->precision, spec->mask, spec->tower,
-        load_vocabulary,   &job};
+    const el_cpu_settings cpu = {.kernels = &runtime->kernels,
+                                 .pool = runtime->pool,
+                                 .precision = settings->precision,
+                                 .mask = spec->mask,
+                                 .tower = spec->tower,
+                                 .side_job = {load_vocabulary, &job}};
     el_ticket ticket = {0};
     el_scheduler_acquire(&ticket, &runtime->scheduler);
     const bool ok = el_open_backend(&model->backend, info, &spec->backbone, cpu, runtime->device,

@@ -121,8 +121,9 @@ static bool encode(preparation *p, size_t i, const uint8_t *rgb)
     eligo_runtime *runtime = p->model->runtime;
     el_backend *backend = p->model->backend;
     el_image_embedding *embedding;
-    p->ticket = (el_ticket){
-        el_cost_of(EL_MERGED * el_tokens_of(picture->size), tower->depth, tower->width), p->stop};
+    p->ticket = (el_ticket){el_cost_of(el_patches_per_token(tower) * el_tokens_of(picture->size),
+                                       tower->layers.count, tower->width),
+                            p->stop};
     if (!el_scheduler_acquire(&p->ticket, &runtime->scheduler))
         return el_fail_stopped(p->err);
     /* Another request may have encoded it while this one waited. */

@@ -171,7 +171,7 @@ static void run_next_pass(session *s)
         return;
     const double start = el_now();
     s->rows = el_batch_rows(batch, s->model->spec.mask);
-    s->ticket = (el_ticket){el_cost_of(s->rows, b->layer_count, b->width),
+    s->ticket = (el_ticket){el_cost_of(s->rows, b->layers.count, b->width),
                             {all_are_dead, s},
                             ((job *)batch->items->owner)->alone ? NULL : s};
     if (el_scheduler_acquire(&s->ticket, &s->model->runtime->scheduler)) {

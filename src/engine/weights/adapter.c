@@ -44,9 +44,9 @@ static el_weight *weight_of(const el_backbone *b, el_str name, const char *endin
         return NULL;
     snprintf(own, sizeof own, "%.*sweight", (int)(strlen(from + 1) - strlen(ending)), from + 1);
     const size_t layer = strtoul(from + strlen(".layers."), NULL, 10);
-    for (el_part part = 0; layer < b->layer_count && part < EL_PART_COUNT; part++) {
-        el_weight *w = &b->layers[layer][part];
-        if (w->matrix && el_str_ends(w->tensor->name, own))
+    for (el_part part = 0; layer < b->layers.count && part < EL_PART_COUNT; part++) {
+        el_weight *w = &b->layers.at[layer].parts[part];
+        if (w->tensor && w->kind == EL_MATRIX && el_str_ends(w->tensor->name, own))
             return w;
     }
     return NULL;
@@ -57,13 +57,13 @@ static bool bind_pair(const el_backbone *b, const el_checkpoint *checkpoint, con
 {
     el_weight *w = weight_of(b, down->name, "lora_A.weight");
     char up[256];
-    if (!w || w->down)
+    if (!w || w->lora_a)
         return el_refuse_tensor(down, err);
     snprintf(up, sizeof up, "%.*sB.weight", (int)(down->name.size - strlen("A.weight")),
              down->name.data);
-    return el_require_tensor(&w->down, checkpoint, down->name.data, b->adapter_rank, w->columns,
+    return el_require_tensor(&w->lora_a, checkpoint, down->name.data, b->adapter_rank, w->columns,
                              err) &&
-           el_require_tensor(&w->up, checkpoint, up, w->rows, b->adapter_rank, err);
+           el_require_tensor(&w->lora_b, checkpoint, up, w->rows, b->adapter_rank, err);
 }
 
 bool el_backbone_bind_adapter(el_backbone *b, const el_checkpoint *checkpoint, el_error *err)
@@ -78,7 +78,7 @@ bool el_backbone_bind_adapter(el_backbone *b, const el_checkpoint *checkpoint, e
         if (!el_str_starts(tensor->name, "adapter."))
             continue;
         const el_weight *w = weight_of(b, tensor->name, "lora_B.weight");
-        if (!(w && w->up == tensor) && !bind_pair(b, checkpoint, tensor, err))
+        if (!(w && w->lora_b == tensor) && !bind_pair(b, checkpoint, tensor, err))
             return false;
     }
     return true;

@@ -1,46 +1,55 @@
-/* A backbone's sizes and switches, from config.json or GGUF metadata. */
+/* A backbone's sizes and its layers' kinds, from config.json or GGUF metadata. */
 #include <math.h>
 #include <stdio.h>
 
-#include "engine/kernels/kernels.h"
 #include "engine/weights/backbone.h"
-#include "engine/weights/settings.h"
+
+static bool is_marked_by(const el_architecture *a, el_str type, bool gguf)
+{
+    if (gguf && !a->embedding.gguf)
+        return false;
+    return el_is_listed(NULL, a->types, type) ||
+           (gguf && a->gguf_types && el_is_listed(NULL, a->gguf_types, type));
+}
+
+static bool refuse_architecture(const el_source *s, el_str type, const char *field)
+{
+    const bool gguf = s->checkpoint->gguf;
+    const el_architecture *a;
+    el_buffer known = {0};
+    for (size_t i = 0; (a = el_architecture_at(i)); i++)
+        if (!gguf || a->embedding.gguf)
+            el_putf(&known, "%s%s", known.size ? ", " : "", a->name);
+    el_error_set(s->err, ELIGO_ERR_UNSUPPORTED,
+                 "the architecture \"%.*s\" (%s) is not supported in %s, only %s", EL_SHOW(type),
+                 field, gguf ? "GGUF" : "a folder", el_buffer_str(&known).data);
+    el_buffer_free(&known);
+    return false;
+}
 
 static bool read_architecture(el_backbone *b, const el_source *s)
 {
     const bool gguf = s->checkpoint->gguf;
     const char *field = gguf ? "general.architecture" : "model_type";
-    const el_str name = el_json_str(el_json_get(s->checkpoint->settings, field));
-    if (el_str_is(name, "qwen35") || el_str_is(name, "qwen3_5") ||
-        el_str_is(name, "qwen3_5_text") || (gguf && el_str_is(name, "clef"))) {
-        b->architecture = "qwen3.5";
-        b->gated_attention = b->qk_norm = true;
-        b->norms_less_one = b->rate_is_log = !gguf;
-        b->tiled_value_heads = gguf;
-    } else if (el_str_is(name, "qwen3") || (gguf && el_str_is(name, "vllm-decision2"))) {
-        b->architecture = "qwen3";
-        b->qk_norm = true;
-    } else if (el_str_is(name, "lfm2") || el_str_is(name, "lfm2_vl") ||
-               el_str_is(name, "lfm2-vl")) {
-        b->architecture = "lfm2";
-        b->is_lfm2 = b->qk_norm = true;
-    } else if (el_str_is(name, "llama")) {
-        b->architecture = "llama";
-        b->interleaved_rope = gguf;
-    } else if (el_str_is(name, "clip")) {
+    const el_str type = el_json_str(el_json_get(s->checkpoint->settings, field));
+    const el_architecture *a;
+    for (size_t i = 0; (a = el_architecture_at(i)); i++) {
+        if (is_marked_by(a, type, gguf)) {
+            b->architecture = a;
+            b->storage = gguf ? a->in_gguf : a->in_folder;
+            return true;
+        }
+    }
+    if (el_str_is(type, "clip"))
         return el_fail(s->err, ELIGO_ERR_UNSUPPORTED,
                        "this is a vision projector (mmproj); name the model's own GGUF file");
-    } else {
-        return el_fail(s->err, ELIGO_ERR_UNSUPPORTED,
-                       "the architecture \"%.*s\" (%s) is not supported, only Qwen3.5, Qwen3, "
-                       "LFM2 and Llama as in SmolLM2",
-                       EL_SHOW(name), field);
-    }
-    return true;
+    return refuse_architecture(s, type, field);
 }
 
-static bool refuse_variants(const el_source *s)
+static bool refuse_variants(const el_architecture *a, const el_source *s)
 {
+    static const char *const activations[EL_ACTIVATION_COUNT] = {
+        [EL_SILU] = "silu", [EL_GELU] = "gelu", [EL_GELU_TANH] = "gelu_pytorch_tanh"};
     const el_json *top = s->checkpoint->settings;
     const el_json *scaling = el_setting(s, EL_KEY("rope_scaling", NULL));
     if (el_json_get(top, "quantization") || el_json_truthy(el_json_get(top, "quantization_config")))
@@ -49,7 +58,8 @@ static bool refuse_variants(const el_source *s)
                        "safetensors folder",
                        el_json_get(top, "quantization") ? "MLX-quantised"
                                                         : "quantised (quantization_config)");
-    return el_require_word(s, el_setting(s, EL_KEY("hidden_act", NULL)), "hidden_act", "silu") &&
+    return el_require_word(s, el_setting(s, EL_KEY(a->activation_key, NULL)), a->activation_key,
+                           activations[a->activation]) &&
            el_require_word(s, el_setting(s, EL_KEY("rope_type", NULL)), "rope_type", "default") &&
            el_require_word(s, el_json_get(scaling, "rope_type"), "rope_scaling", "default") &&
            el_require_word(s, el_json_get(scaling, "type"), "rope_scaling", "default") &&
@@ -60,11 +70,11 @@ static bool refuse_variants(const el_source *s)
            el_require_off(s, EL_KEY("num_experts", "expert_count"), "a mixture of experts");
 }
 
-/* Whether the rotated pairs take turns among time, height and width. */
-static bool mrope(const el_backbone *b, const el_source *s)
+/* Whether RoPE's pairs go to time, height and width in turn, which is interleaved M-RoPE. */
+static bool has_mrope_sections(const el_backbone *b, const el_source *s)
 {
     const el_json *sections = el_setting(s, EL_KEY("mrope_section", "rope.dimension_sections"));
-    bool even = b->gated_attention;
+    bool even = true;
     for (size_t axis = 0; axis < 3; axis++) {
         uint64_t pairs;
         even &= el_json_unsigned(el_json_at(sections, axis), &pairs) &&
@@ -73,8 +83,8 @@ static bool mrope(const el_backbone *b, const el_source *s)
     return even;
 }
 
-/* LFM2's GGUF files list them by layer, with 0 for a convolution. Those that differ from the
- * largest are refused with their tensors. */
+/* GGUF may list the KV heads by layer, with 0 for a layer without attention. This takes the largest
+ * number; a layer with another is refused later, for the shape of its tensors. */
 static bool read_kv_heads(el_backbone *b, const el_source *s)
 {
     const el_key key = {"num_key_value_heads", "attention.head_count_kv"};
@@ -85,22 +95,30 @@ static bool read_kv_heads(el_backbone *b, const el_source *s)
     return b->kv_heads || el_read_size(s, key, b->heads, &b->kv_heads);
 }
 
+static bool read_rope(el_backbone *b, const el_source *s)
+{
+    const el_architecture *a = b->architecture;
+    float base, share;
+    if (!el_read_real(s, EL_KEY("rope_theta", "rope.freq_base"), a->rope_base, &base) ||
+        !el_read_real(s, EL_KEY("partial_rotary_factor", NULL), a->rope_share, &share))
+        return false;
+    const size_t rotated = (size_t)((float)b->head_dim * fminf(share, 2));
+    if (!el_read_size(s, EL_KEY(NULL, "rope.dimension_count"), el_max(rotated, 1), &b->rope_dim))
+        return false;
+    b->mrope = a->positions == EL_MROPE && has_mrope_sections(b, s);
+    for (size_t i = 0; i < b->layers.count; i++)
+        b->layers.at[i].rope_base = base;
+    return true;
+}
+
 static bool read_attention(el_backbone *b, const el_source *s)
 {
-    float share;
     if (!el_read_size(s, EL_KEY("num_attention_heads", "attention.head_count"), 0, &b->heads) ||
         !read_kv_heads(b, s) ||
         !el_read_size(s, EL_KEY("head_dim", "attention.key_length"), b->width / b->heads,
                       &b->head_dim) ||
-        !el_read_real(s, EL_KEY("rope_theta", "rope.freq_base"), b->is_lfm2 ? 1e6 : 1e4,
-                      &b->rope_base) ||
-        !el_read_real(s, EL_KEY("partial_rotary_factor", NULL), b->gated_attention ? 0.25 : 1,
-                      &share))
+        (b->architecture->positions != EL_LEARNED_POSITIONS && !read_rope(b, s)))
         return false;
-    const size_t turned = (size_t)((float)b->head_dim * fminf(share, 2));
-    if (!el_read_size(s, EL_KEY(NULL, "rope.dimension_count"), el_max(turned, 1), &b->rope_dim))
-        return false;
-    b->mrope = mrope(b, s);
     if (b->heads % b->kv_heads || b->rope_dim % 2 || b->rope_dim > b->head_dim)
         return el_fail(s->err, ELIGO_ERR_FORMAT,
                        "%zu heads of %zu values, with %zu key heads and %zu rotated values, do not "
@@ -115,108 +133,108 @@ static bool read_attention(el_backbone *b, const el_source *s)
     return true;
 }
 
-/* For a folder without layer_types. full_attention_interval is wrong for d3-edge, which has them.
+/* For a folder without layer_types, which would go first: d3-edge has them, and a wrong interval.
  */
-static bool attends(const el_backbone *b, const el_source *s, size_t layer, size_t interval)
+static bool attends(const el_source *s, size_t layer, size_t interval)
 {
     const el_json *listed = el_setting(s, EL_KEY("full_attn_idxs", NULL));
     uint64_t other;
     for (size_t i = 0; el_json_unsigned(el_json_at(listed, i), &other); i++)
         if (other == layer)
             return true;
-    return b->is_lfm2 ? el_json_is_nothing(listed) : (layer + 1) % interval == 0;
+    return el_json_is_nothing(listed) && (layer + 1) % interval == 0;
 }
 
-static bool read_layer_kinds(el_backbone *b, const el_source *s)
+/* GGUF lists no types, but only a recurrent layer has its mixer's tensors. */
+static bool has_recurrent_tensors(const el_architecture *a, const el_source *s, size_t layer)
 {
-    const el_json *kinds = el_setting(s, EL_KEY("layer_types", NULL));
-    size_t interval;
-    if (!el_read_size(s, EL_KEY("full_attention_interval", NULL), 4, &interval))
+    const el_part telling = a->recurrent_mixer == EL_DELTANET ? EL_DELTA_RATE : EL_SHORT_KERNEL;
+    char name[96];
+    snprintf(name, sizeof name, "%s.%zu.%s", a->layers.gguf, layer, a->parts[telling].gguf);
+    return el_find_tensor(s->checkpoint, name);
+}
+
+static bool is_recurrent(const el_architecture *a, const el_source *s, size_t layer,
+                         const el_json *type, size_t interval)
+{
+    if (a->recurrent_mixer == EL_ATTENTION)
         return false;
-    if (!el_json_is_nothing(kinds) && el_json_size(kinds, EL_JSON_ARRAY) != b->layer_count)
+    if (s->checkpoint->gguf)
+        return has_recurrent_tensors(a, s, layer);
+    if (type)
+        return el_str_is(el_json_str(type), a->recurrent_layer_type);
+    return !attends(s, layer, interval);
+}
+
+static bool read_mixers(el_backbone *b, const el_source *s)
+{
+    const el_architecture *a = b->architecture;
+    const el_json *types = el_setting(s, EL_KEY("layer_types", NULL));
+    size_t interval;
+    if (!el_read_size(s, EL_KEY("full_attention_interval", NULL), el_max(a->attention_interval, 1),
+                      &interval))
+        return false;
+    if (!el_json_is_nothing(types) && el_json_size(types, EL_JSON_ARRAY) != b->layers.count)
         return el_fail(s->err, ELIGO_ERR_FORMAT, "layer_types does not list %zu layers",
-                       b->layer_count);
-    for (size_t i = 0; i < b->layer_count; i++) {
-        const el_json *kind = el_json_at(kinds, i);
-        char name[48];
-        bool carries;
-        snprintf(name, sizeof name, "blk.%zu.%s", i,
-                 b->is_lfm2 ? "shortconv.conv.weight" : "ssm_a");
-        if (s->checkpoint->gguf)
-            carries = el_find_tensor(s->checkpoint, name);
-        else
-            carries = kind ? el_str_is(el_json_str(kind), b->is_lfm2 ? "conv" : "linear_attention")
-                           : !attends(b, s, i, interval);
-        if (carries && (b->is_lfm2 || b->gated_attention))
-            b->mixers[i] = b->is_lfm2 ? EL_SHORT_CONV : EL_DELTANET;
-        else if (!el_require_word(s, kind, "the layer type", "full_attention"))
+                       b->layers.count);
+    for (size_t i = 0; i < b->layers.count; i++) {
+        const el_json *type = el_json_at(types, i);
+        if (is_recurrent(a, s, i, type, interval))
+            b->layers.at[i].mixer = a->recurrent_mixer;
+        else if (!el_require_word(s, type, "the layer type", "full_attention"))
             return false;
     }
     return true;
 }
 
-static bool read_delta(el_backbone *b, const el_source *s)
+static bool make_layers(el_backbone *b, const el_source *s)
 {
-    if (!el_require_size(s, EL_KEY("linear_key_head_dim", "ssm.state_size"), EL_DELTA_DIM) ||
-        !el_require_size(s, EL_KEY("linear_value_head_dim", NULL), EL_DELTA_DIM) ||
-        !el_require_size(s, EL_KEY("linear_conv_kernel_dim", "ssm.conv_kernel"), EL_CONV_TAPS) ||
-        !el_read_size(s, EL_KEY("linear_num_key_heads", "ssm.group_count"), 0,
-                      &b->delta_key_heads) ||
-        !el_read_size(s, EL_KEY("linear_num_value_heads", "ssm.time_step_rank"), 0,
-                      &b->delta_value_heads))
+    size_t count;
+    uint64_t drafting; /* GGUF also counts the blocks of multi-token prediction */
+    if (!el_read_size(s, EL_KEY("num_hidden_layers", "block_count"), 0, &count))
         return false;
-    return b->delta_value_heads % b->delta_key_heads == 0 ||
-           el_fail(s->err, ELIGO_ERR_FORMAT,
-                   "%zu DeltaNet value heads cannot be shared among %zu key heads",
-                   b->delta_value_heads, b->delta_key_heads);
+    el_json_unsigned(el_setting(s, EL_KEY(NULL, "nextn_predict_layers")), &drafting);
+    count -= drafting < count ? drafting : 0;
+    if (count > EL_MAX_LAYERS)
+        return el_fail(s->err, ELIGO_ERR_UNSUPPORTED, "%zu layers are not supported, only up to %d",
+                       count, EL_MAX_LAYERS);
+    b->layers.at = el_new(count, sizeof(el_layer));
+    if (!b->layers.at)
+        return el_fail_memory(s->err);
+    b->layers.count = count;
+    for (size_t i = 0; i < count; i++) {
+        b->layers.at[i].post_norm = b->architecture->post_norm;
+        b->layers.at[i].activation = b->architecture->activation;
+    }
+    return true;
 }
 
-/* LFM2's folders give a width from which the real one follows. */
-static bool read_ffn_width(el_backbone *b, const el_source *s)
+static bool read_sizes(el_backbone *b, const el_source *s)
 {
-    const bool own = b->is_lfm2 && el_setting(s, EL_KEY("block_ff_dim", NULL));
-    const el_key scale = {"block_ffn_dim_multiplier", NULL};
-    float factor;
-    size_t unit;
-    if (!el_read_size(s, EL_KEY(own ? "block_ff_dim" : "intermediate_size", "feed_forward_length"),
-                      0, &b->ffn_width))
-        return false;
-    if (!b->is_lfm2 || s->checkpoint->gguf ||
-        el_json_is(el_setting(s, EL_KEY("block_auto_adjust_ff_dim", NULL)), EL_JSON_FALSE))
-        return true;
-    if (!el_read_real(s, scale, 1, &factor) ||
-        !el_read_size(s, EL_KEY("block_multiple_of", NULL), 256, &unit))
-        return false;
-    const size_t two_thirds = 2 * b->ffn_width / 3;
-    b->ffn_width = el_round_up(el_max((size_t)(fminf(factor, 16) * (float)two_thirds), 1), unit);
-    return true;
+    const el_architecture *a = b->architecture;
+    el_key ffn_width = {a->ffn_width_key, "feed_forward_length"};
+    if (!el_setting(s, ffn_width))
+        ffn_width.folder = "intermediate_size";
+    return el_read_size(s, EL_KEY("hidden_size", "embedding_length"), 0, &b->width) &&
+           el_read_size(s, ffn_width, 0, &b->ffn_width) &&
+           el_read_size(s, EL_KEY("max_position_embeddings", "context_length"), 0, &b->context) &&
+           el_read_real(s, a->epsilon_key, a->epsilon, &b->epsilon);
 }
 
 bool el_backbone_read_settings(el_backbone *b, const el_checkpoint *checkpoint, el_error *err)
 {
     const el_json *text_config = el_json_get(checkpoint->settings, "text_config");
-    const el_source s = {checkpoint, text_config ? text_config : checkpoint->settings, err};
+    const el_source s = {.checkpoint = checkpoint,
+                         .config = text_config ? text_config : checkpoint->settings,
+                         .err = err};
     *b = (el_backbone){0};
-    if (!read_architecture(b, &s) || !refuse_variants(&s) ||
-        !el_read_size(&s, EL_KEY("num_hidden_layers", "block_count"), 0, &b->layer_count) ||
-        !el_read_size(&s, EL_KEY("hidden_size", "embedding_length"), 0, &b->width) ||
-        !read_ffn_width(b, &s) ||
-        !el_read_size(&s, EL_KEY("max_position_embeddings", "context_length"), 0, &b->context) ||
-        !el_read_real(
-            &s,
-            EL_KEY(b->is_lfm2 ? "norm_eps" : "rms_norm_eps", "attention.layer_norm_rms_epsilon"),
-            b->is_lfm2 ? 1e-5 : 1e-6, &b->epsilon))
+    if (!read_architecture(b, &s) || !refuse_variants(b->architecture, &s) || !make_layers(b, &s) ||
+        !read_sizes(b, &s) || !read_attention(b, &s) || !read_mixers(b, &s) ||
+        (b->architecture->read_settings && !b->architecture->read_settings(b, &s)))
         return false;
-
-    uint64_t drafting; /* GGUF counts the blocks that only draft further tokens */
-    el_json_unsigned(el_setting(&s, EL_KEY(NULL, "nextn_predict_layers")), &drafting);
-    b->layer_count -= drafting < b->layer_count ? drafting : 0;
-    if (b->layer_count > EL_MAX_LAYERS || b->width % EL_GROUP || b->ffn_width % EL_GROUP)
+    if (b->width % EL_GROUP || b->ffn_width % EL_GROUP)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                       "%zu layers of widths %zu and %zu are not supported: at most %d layers, "
-                       "with widths that are multiples of 32",
-                       b->layer_count, b->width, b->ffn_width, EL_MAX_LAYERS);
-    return read_attention(b, &s) && read_layer_kinds(b, &s) &&
-           (!b->gated_attention || read_delta(b, &s)) &&
-           el_require_size(&s, EL_KEY("conv_L_cache", "shortconv.l_cache"), EL_SHORT_TAPS);
+                       "the widths %zu and %zu are not supported, only multiples of 32", b->width,
+                       b->ffn_width);
+    return true;
 }

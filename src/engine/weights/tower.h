@@ -1,64 +1,57 @@
-/* A checkpoint read as a vision tower, Qwen3.5's or LFM2-VL's SigLIP 2: its sizes, and its tensors
- * by role. */
+/* A checkpoint read as a vision tower: its geometry, and its weights by role.
+ *
+ * A picture is cut into square patches, which go through the layers. The projector then merges each
+ * square of merge_side x merge_side patches into one token for the backbone. */
 #ifndef EL_TOWER_H
 #define EL_TOWER_H
 
 #include "engine/weights/backbone.h"
 
-enum {
-    EL_PATCH_SIDE = 16,
-    EL_PATCH_VALUES = 3 * EL_PATCH_SIDE * EL_PATCH_SIDE, /* of one frame */
-    EL_MERGED = 4,                                       /* patches to a token */
-    EL_MAX_POSITION_SIDE = 48,                           /* of the table of learned positions */
-    EL_MAX_TOWER_BLOCKS = 64
-};
+enum { EL_MAX_PATCH_SIDE = 32, EL_MAX_MERGE_SIDE = 4, EL_MAX_POSITION_SIDE = 48 };
 
-typedef enum {
-    EL_TOWER_ATTN_NORM,
-    EL_TOWER_QKV, /* or the queries alone, if the next two are there */
-    EL_TOWER_K,
-    EL_TOWER_V,
-    EL_TOWER_ATTN_OUT,
-    EL_TOWER_FFN_NORM,
-    EL_TOWER_JOINED_NORM, /* over the patches of a token */
-    EL_TOWER_UP,
-    EL_TOWER_DOWN,
-    EL_TOWER_PARTS
-} el_tower_part;
-
-/* weight . x + bias, or for a norm, whose `columns` is 1, weight * x + bias. */
-typedef struct {
-    const el_tensor *weight, *bias; /* NULL if the block has no such part */
-    size_t rows, columns;
-} el_affine;
-
-typedef struct {
-    bool is_siglip; /* which takes one frame, and turns no queries or keys */
-    size_t depth, width, ffn_width, heads, head_dim, position_side, merger_width, out_width;
-    float epsilon, rope_base;
+typedef struct el_tower {
+    const el_tower_architecture *architecture;
+    size_t patch_side;    /* in pixels */
+    size_t merge_side;    /* in patches */
+    size_t position_side; /* of the square table of learned positions */
+    size_t width, ffn_width, heads, head_dim, projector_width, out_width;
+    float epsilon;
+    float rope_base; /* 0 for no RoPE */
 
     /* One for each frame, [width][channel][y][x], or one alone, [width][channel][frame][y][x] */
     const el_tensor *patch_weights[2];
     bool channels_last; /* [width][y][x][channel] */
     const el_tensor *patch_bias, *positions;
-    /* After the `depth` blocks comes the merger, which has only the parts from EL_TOWER_FFN_NORM
-     * on. */
-    el_affine blocks[EL_MAX_TOWER_BLOCKS + 1][EL_TOWER_PARTS];
+    el_layers layers; /* `outer` is the projector */
 } el_tower;
+
+/* The values in one frame of a patch. */
+static inline size_t el_patch_values(const el_tower *tower)
+{
+    return 3 * tower->patch_side * tower->patch_side;
+}
+
+static inline size_t el_patches_per_token(const el_tower *tower)
+{
+    return tower->merge_side * tower->merge_side;
+}
 
 /* Whether a model's folder holds a tower of any kind. */
 bool el_has_tower(const el_checkpoint *checkpoint);
 
-/* Finds and checks it in a folder or a projector's GGUF file. */
+/* Finds and checks the tower that goes with the backbone's architecture, in a folder or a
+ * projector's GGUF file. Free it even after a failure. */
 bool el_tower_bind(el_tower *tower, const el_checkpoint *checkpoint, const el_backbone *backbone,
                    el_error *err);
-
-/* Reads one frame's weights as [width][EL_PATCH_VALUES] floats. */
-bool el_tower_read_patch_weights(float *out, const el_tower *tower, size_t frame, el_error *err);
+void el_tower_free(el_tower *tower);
 
 /* The first step of binding: its sizes, from the settings. */
 bool el_tower_read_settings(el_tower *tower, const el_checkpoint *checkpoint,
                             const el_backbone *backbone, el_error *err);
+
+/* Reads one frame's patch embedding as `width` rows of [channel][y][x], `stride` floats apart. */
+bool el_tower_read_patch_weights(float *out, size_t stride, const el_tower *tower, size_t frame,
+                                 el_error *err);
 
 /* The path of the projector beside a model's GGUF file, in `arena`, or NULL if there is none. */
 bool el_find_projector(const char **path, const char *model, el_arena *arena, el_error *err);

@@ -1,9 +1,10 @@
-/* Softmax attention. With u = norm(x), for each head and token:
+/* Softmax attention, with grouped queries (GQA). With u = norm(x), for each head and token:
  *
- *     q = rotate(norm(q . u));   k = rotate(norm(k . u));   v = v . u
- *     x += out . (sum of softmax(q k / sqrt(dim)) * v) * sigmoid(gate . u)
+ *     q = rope(norm(q(u)));   k = rope(norm(k(u)));   v = v(u)
+ *     x += out((sum of softmax(q k / sqrt(dim)) * v) * sigmoid(gate(u)))
  *
- * A task takes a few tokens' queries of one key head through their keys, a block at a time. */
+ * An architecture may lack the QK-norm, RoPE or the gate. A task takes a few tokens' queries of one
+ * KV head through their keys, a block at a time. */
 #include <math.h>
 
 #include "engine/backends/cpu/layers.h"
@@ -13,16 +14,28 @@
 
 static el_step begin(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer)
 {
-    return el_step_begin(cpu, pass, layout, layer, EL_MIXER_NORM, EL_ATTN_Q, EL_ATTN_OUT);
+    return el_step_begin_in(cpu, pass, layout, layer, EL_MIXER_NORM, EL_ATTN_Q, EL_ATTN_OUT);
 }
 
-static void place_head(const el_step *step, float *head, el_part norm, const el_piece *piece,
-                       size_t token)
+static void norm_and_rotate(const el_step *step, float *head, el_part norm, const el_piece *piece,
+                            size_t token)
 {
-    const el_backbone *b = step->cpu->shape;
-    if (b->qk_norm)
-        step->kernels->rms_norm(head, head, step->floats[norm], b->head_dim, b->epsilon);
-    el_apply_rope(step->cpu, head, piece->segment->span->grids, piece->position + token);
+    if (el_has_part(step->layer->shape, norm))
+        el_norm_apply(step->kernels, head, &step->layer->norm[norm], head);
+    if (step->layer->rope)
+        el_apply_rope(step->cpu->shape, step->layer->rope, head, piece->segment->span->grids,
+                      piece->position + token);
+}
+
+/* One KV head's key and value for the first token of a segment of the layout that has the keys. */
+static const float *kv_of(const el_step *step, const el_segment *s, size_t head)
+{
+    const el_layout *owner = step->chunk.layout->kv_owner;
+    const size_t stride = el_kv_stride(step->cpu);
+    if (s->from && step->index < step->cpu->shared_layers)
+        return (float *)el_cpu_prefix_part(step->cpu, s->from, step->index) +
+               head * s->count * stride;
+    return (float *)owner->kv.data + (head * owner->stored_rows + s->row) * stride;
 }
 
 /* ---- Keys and values ---- */
@@ -35,7 +48,7 @@ static void kv_tile(const el_step *step, el_region tile, el_worker *worker)
     const el_layout *layout = step->chunk.layout;
     const size_t dim = b->head_dim, head = tile.column / dim % b->kv_heads;
     const bool is_value = tile.column >= b->kv_heads * dim;
-    const size_t first = head * layout->all_rows + step->chunk.row;
+    const size_t first = head * layout->stored_rows + step->chunk.row;
     tile.column = head * dim;
     el_step_project(step, is_value ? EL_ATTN_V : EL_ATTN_K, tile, worker->tile[0], dim, worker);
     for (const el_piece *p = cpu->pieces; p < cpu->pieces + step->chunk.piece_count; p++) {
@@ -43,7 +56,7 @@ static void kv_tile(const el_step *step, el_region tile, el_worker *worker)
         for (size_t r = el_max(p->row, tile.row); r < end; r++) {
             float *projected = worker->tile[0] + (r - tile.row) * dim;
             if (!is_value)
-                place_head(step, projected, EL_ATTN_K_NORM, p, r - p->row);
+                norm_and_rotate(step, projected, EL_ATTN_K_NORM, p, r - p->row);
             cpu->attention->store((float *)layout->kv.data + (first + r) * el_kv_stride(cpu),
                                   projected, dim, is_value);
         }
@@ -54,76 +67,65 @@ static void keep_task(void *context, size_t task, size_t worker)
 {
     const el_step *step = context;
     const el_backbone *b = step->cpu->shape;
-    const el_segment *last = &step->chunk.layout->segments[task / b->kv_heads];
+    const el_segment *last = &step->chunk.layout->tree.segments[task / b->kv_heads];
     const size_t head = task % b->kv_heads, stride = el_kv_stride(step->cpu);
     (void)worker;
     if (!last->keep)
         return;
-    float *out = el_cpu_prefix_part(step->cpu, last->keep, step->layer);
+    float *out = el_cpu_prefix_part(step->cpu, last->keep, step->index);
     for (const el_segment *s = last; s; s = s->parent)
-        memcpy(out + (head * el_segment_end(last) + s->position) * stride,
-               s->kv + head * s->head_stride, s->count * stride * sizeof(float));
+        memcpy(out + (head * el_segment_end(last) + s->position) * stride, kv_of(step, s, head),
+               s->count * stride * sizeof(float));
 }
 
 void el_cpu_kv(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
 {
     const el_backbone *b = cpu->shape;
-    const bool shared = layer < cpu->shared_layers;
-    bool keep = false;
-    for (el_segment *s = layout->segments; s < layout->segments + layout->count; s++) {
-        const bool restored = shared && s->from;
-        s->context = s;
-        s->head_stride = (restored ? s->count : layout->all_rows) * el_kv_stride(cpu);
-        s->kv = restored ? el_cpu_prefix_part(cpu, s->from, layer)
-                         : (float *)layout->kv.data + s->row * el_kv_stride(cpu);
-        keep |= shared && s->keep;
-    }
+    const el_tree *tree = &layout->tree;
     el_step step = begin(cpu, pass, layout, layer);
-    while (el_next_chunk(&step.chunk)) {
+    layout->kv_owner = layout;
+    while (el_step_next(&step)) {
         el_step_norm(&step, NULL);
         el_step_tiles(&step, 2 * b->kv_heads * b->head_dim, b->head_dim, kv_tile);
     }
-    if (keep)
-        el_pool_run(cpu->pool, layout->count * b->kv_heads, keep_task, &step);
+    bool keep = false;
+    for (const el_segment *s = tree->segments; s < tree->segments + tree->count; s++)
+        keep = keep || s->keep;
+    if (keep && layer < cpu->shared_layers)
+        el_pool_run(cpu->pool, tree->count * b->kv_heads, keep_task, &step);
 }
 
 /* ---- Queries ---- */
 
-/* step->extra is where the chunk's first row goes. */
-static void query_tile(const el_step *step, el_region tile, el_worker *worker)
+/* Into `queries`, from its row `first` on. */
+static void project_queries(const el_step *step, float *queries, size_t first)
 {
     const size_t stride = el_padded(el_query_width(step->cpu->shape));
-    el_step_project(step, EL_ATTN_Q, tile, (float *)step->extra + tile.row * stride + tile.column,
-                    stride, worker);
-}
-
-static void project_queries(el_step step, float *out)
-{
-    step.extra = out;
-    el_step_norm(&step, NULL);
-    el_step_tiles(&step, el_query_width(step.cpu->shape), 0, query_tile);
+    el_step_norm(step, NULL);
+    el_step_project_all(step, EL_ATTN_Q, (el_floats){queries + first * stride, stride});
 }
 
 void el_cpu_queries(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer,
                     float *queries)
 {
     el_step step = begin(cpu, pass, layout, layer);
-    while (el_next_chunk(&step.chunk))
-        project_queries(step, queries + step.chunk.row * el_padded(el_query_width(cpu->shape)));
+    while (el_step_next(&step))
+        project_queries(&step, queries, step.chunk.row);
 }
 
 /* ---- Attending ---- */
 
-/* Some tokens of one piece, and the query heads of one key head: a lane for each pair. */
+/* Some tokens of one piece, and the query heads of one KV head: a lane for each pair. */
 typedef struct {
     const el_step *step; /* its extra is the `queries` of el_cpu_attention() */
     el_piece tokens;
-    size_t key_head, group;
+    const el_segment *last; /* of the path whose keys they see, in the layout that has those */
+    size_t kv_head, group;
 } lanes;
 
 static size_t head_of(const lanes *l, size_t lane)
 {
-    return l->key_head * l->group + lane % l->group;
+    return l->kv_head * l->group + lane % l->group;
 }
 
 /* A lane's query, which its gate follows. */
@@ -132,18 +134,16 @@ static const float *query_of(const lanes *l, size_t lane)
     const el_cpu *cpu = l->step->cpu;
     const size_t token = lane / l->group, width = el_query_width(cpu->shape);
     const float *shared = l->step->extra;
-    const size_t row = shared
-                           ? el_row_on_path(l->tokens.segment->context, l->tokens.position + token)
-                           : l->tokens.row + token;
+    const size_t row =
+        shared ? el_row_on_path(l->last, l->tokens.position + token) : l->tokens.row + token;
     return (shared ? shared : cpu->queries) + row * el_padded(width) +
            head_of(l, lane) * (width / cpu->shape->heads);
 }
 
-/* How many leading keys a token sees. */
-static size_t visible_to(const lanes *l, size_t token)
+static el_key_range visible_to(const lanes *l, size_t token)
 {
-    return l->step->cpu->mask == EL_MASK_CAUSAL ? l->tokens.position + token + 1
-                                                : el_segment_end(l->tokens.segment->context);
+    return el_visible_keys(l->step->cpu->mask, l->step->layer->shape->window, l->last,
+                           l->tokens.position + token);
 }
 
 static void load_queries(el_attention_tile *tile, const lanes *l)
@@ -152,30 +152,34 @@ static void load_queries(el_attention_tile *tile, const lanes *l)
     const float scale = 1 / sqrtf((float)dim);
     for (size_t lane = 0; lane < EL_QUERIES; lane++) {
         float query[EL_MAX_HEAD_DIM];
+        el_key_range visible = {0};
         if (lane < used) {
             memcpy(query, query_of(l, lane), dim * sizeof(float));
-            place_head(l->step, query, EL_ATTN_Q_NORM, &l->tokens, lane / l->group);
+            norm_and_rotate(l->step, query, EL_ATTN_Q_NORM, &l->tokens, lane / l->group);
+            visible = visible_to(l, lane / l->group);
         }
-        el_set_query(tile, lane, query, dim, scale,
-                     lane < used ? visible_to(l, lane / l->group) : 0);
+        el_set_query(tile, lane, query, dim, scale, visible);
     }
 }
 
 static void attend_to_keys(el_attention_tile *tile, const lanes *l)
 {
-    const el_backbone *b = l->step->cpu->shape;
-    const size_t visible = visible_to(l, l->tokens.count - 1), stride = el_kv_stride(l->step->cpu);
-    el_key_block block = {.dim = b->head_dim};
-    for (; block.first < visible; block.first += EL_KEY_BLOCK) {
-        const el_segment *s = l->tokens.segment->context;
-        block.count = el_min(EL_KEY_BLOCK, visible - block.first);
-        for (size_t i = block.count; i--;) {
-            while (block.first + i < s->position)
-                s = s->parent;
-            block.rows[i] =
-                s->kv + l->key_head * s->head_stride + (block.first + i - s->position) * stride;
+    const el_cpu *cpu = l->step->cpu;
+    const size_t end = visible_to(l, l->tokens.count - 1).end, stride = el_kv_stride(cpu);
+    /* Blocks are aligned to the prompt's start, so that they do not depend on the task. */
+    el_key_block block = {.first = visible_to(l, 0).first / EL_KEY_BLOCK * EL_KEY_BLOCK,
+                          .dim = cpu->shape->head_dim};
+    for (; block.first < end; block.first += EL_KEY_BLOCK) {
+        block.count = el_min(EL_KEY_BLOCK, end - block.first);
+        size_t left = block.count;
+        for (const el_segment *s = l->last; left; s = s->parent) {
+            if (s->position >= block.first + left)
+                continue;
+            const float *kv = kv_of(l->step, s, l->kv_head);
+            for (; left && block.first + left > s->position; left--)
+                block.rows[left - 1] = kv + (block.first + left - 1 - s->position) * stride;
         }
-        l->step->cpu->attention->attend(tile, &block);
+        cpu->attention->attend(tile, &block);
     }
 }
 
@@ -188,7 +192,7 @@ static void store_results(const el_attention_tile *tile, const lanes *l)
         float out[EL_MAX_HEAD_DIM];
         for (size_t i = 0; i < dim / EL_GROUP * EL_GROUP; i++) /* spelled so that it vectorises */
             out[i] = tile->out[lane][i] * share;
-        if (step->cpu->shape->gated_attention)
+        if (step->cpu->shape->architecture->output_gate)
             step->kernels->sigmoid_gate(out, out, query_of(l, lane) + dim, dim);
         el_activations_set(step->kernels, &step->inner, l->tokens.row + lane / l->group,
                            head_of(l, lane) * dim, out, dim);
@@ -212,16 +216,22 @@ static void attend_task(void *context, size_t task, size_t worker)
 {
     const el_step *step = context;
     const el_backbone *b = step->cpu->shape;
-    const size_t per_head = tasks_per_head(step), most = tokens_per_task(b);
+    const size_t per_head = tasks_per_head(step), per_task = tokens_per_task(b);
 
     /* The last tokens first: under a causal mask they take longest. */
-    size_t skip = (per_head - 1 - task % per_head) * most;
+    size_t skip = (per_head - 1 - task % per_head) * per_task;
     const el_piece *p = step->cpu->pieces;
     for (; skip >= p->count; p++)
-        skip -= el_round_up(p->count, most);
-    const el_piece tokens = {p->segment, p->row + skip, el_min(most, p->count - skip),
-                             p->position + skip};
-    const lanes l = {step, tokens, task / per_head, b->heads / b->kv_heads};
+        skip -= el_round_up(p->count, per_task);
+    const el_layout *layout = step->chunk.layout;
+    const lanes l = {.step = step,
+                     .tokens = {.segment = p->segment,
+                                .row = p->row + skip,
+                                .count = el_min(per_task, p->count - skip),
+                                .position = p->position + skip},
+                     .last = layout->kv_owner == layout ? p->segment : p->segment->source,
+                     .kv_head = task / per_head,
+                     .group = b->heads / b->kv_heads};
 
     el_attention_tile *tile = &step->cpu->workers[worker].attention;
     load_queries(tile, &l);
@@ -234,10 +244,10 @@ void el_cpu_attention(const el_cpu *cpu, el_pass *pass, const el_layout *layout,
 {
     el_step step = begin(cpu, pass, layout, layer);
     step.extra = queries;
-    while (el_next_chunk(&step.chunk)) {
+    while (el_step_next(&step)) {
         if (!queries)
-            project_queries(step, cpu->queries);
+            project_queries(&step, cpu->queries, 0);
         el_pool_run(cpu->pool, cpu->shape->kv_heads * tasks_per_head(&step), attend_task, &step);
-        el_step_add_to_x(&step);
+        el_step_add_residual(&step);
     }
 }

@@ -1,6 +1,7 @@
 /* Opening and closing the CPU back end. */
 #include "engine/backends/cpu/layout.h"
 #include "engine/backends/cpu/prefix.h"
+#include "engine/backends/cpu/rope.h"
 #include "engine/backends/cpu/tower.h"
 
 /* A chunk's activations should stay in a core's second-level cache, yet give every core work. */
@@ -15,8 +16,9 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
     const size_t rows = cpu->chunk_rows, threads = el_pool_size(cpu->pool);
     const size_t mixed = el_max(b->heads * b->head_dim, b->delta_value_heads * EL_DELTA_DIM);
     const size_t inner = el_max(el_max(b->ffn_width, b->width), mixed);
-    const size_t widest =
-        el_max(b->width, cpu->tower_shape ? EL_MERGED * cpu->tower_shape->width : 0);
+    const size_t widest = el_max(
+        b->width,
+        cpu->tower_shape ? el_patches_per_token(cpu->tower_shape) * cpu->tower_shape->width : 0);
     cpu->workers = el_carve(carver, threads, sizeof(el_worker));
     for (size_t i = 0; i < 2 * threads; i++) {
         float *tile = el_carve(carver, el_max(rows * EL_MAX_HEAD_DIM, widest), sizeof(float));
@@ -26,8 +28,9 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
     for (el_activation_format format = 0; format < EL_ACTIVATION_FORMATS; format++) {
         if (!el_precision_uses(precision, format))
             continue;
-        cpu->normed[format] = el_carve(carver, rows, el_activations_stride(format, b->width));
-        cpu->inner[format] = el_carve(carver, rows, el_activations_stride(format, inner));
+        cpu->buffers.normed[format] =
+            el_carve(carver, rows, el_activations_stride(format, b->width));
+        cpu->buffers.inner[format] = el_carve(carver, rows, el_activations_stride(format, inner));
     }
     cpu->pieces = el_carve(carver, rows, sizeof(el_piece));
     cpu->queries = el_carve(carver, rows * el_padded(el_query_width(b)), sizeof(float));
@@ -51,11 +54,10 @@ static bool reserve_scratch(el_cpu *cpu, el_precision precision, el_error *err)
 static void close_cpu(el_backend *backend)
 {
     el_cpu *cpu = (el_cpu *)backend;
-    el_pages_free(&cpu->weights);
+    el_cpu_layers_free(&cpu->layers);
     el_pages_free(&cpu->scratch);
     el_cpu_tower_free(cpu->tower);
-    free(cpu->layers);
-    free(cpu->rope);
+    el_rope_close(cpu);
     free(cpu);
 }
 
@@ -66,7 +68,10 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
     *backend = NULL;
     if (!cpu)
         return el_fail_memory(err);
-    *cpu = (el_cpu){.base = {el_cpu_run, el_cpu_encode_image, el_cpu_prefix_size, close_cpu},
+    *cpu = (el_cpu){.base = {.run = el_cpu_run,
+                             .encode_image = el_cpu_encode_image,
+                             .prefix_size = el_cpu_prefix_size,
+                             .close = close_cpu},
                     .shape = backbone,
                     .kernels = settings.kernels,
                     .attention = settings.precision == EL_PRECISION_INT8
@@ -74,14 +79,13 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
                                      : &settings.kernels->float_attention,
                     .pool = settings.pool,
                     .mask = settings.mask,
+                    .shared_layers = el_shared_layers(backbone, settings.mask),
                     .precision = settings.precision,
                     .tower_shape = settings.tower,
                     .chunk_rows = chunk_rows_for(el_pool_size(settings.pool))};
-    while (cpu->shared_layers < backbone->layer_count &&
-           (cpu->mask != EL_MASK_FULL || backbone->mixers[cpu->shared_layers] != EL_ATTENTION))
-        cpu->shared_layers++;
     if (!reserve_scratch(cpu, settings.precision, err) ||
-        !el_cpu_load_weights(cpu, &settings, err)) {
+        !el_cpu_layers_load(&cpu->layers, cpu, &backbone->layers, settings.side_job, err) ||
+        !el_rope_open(cpu, err)) {
         close_cpu(&cpu->base);
         return false;
     }

@@ -36,8 +36,8 @@ static size_t members(const el_backbone *b)
 
 static size_t value_index(const el_backbone *b, head h)
 {
-    return b->tiled_value_heads ? h.member * b->delta_key_heads + h.key
-                                : h.key * members(b) + h.member;
+    return b->storage.tiled_value_heads ? h.member * b->delta_key_heads + h.key
+                                        : h.key * members(b) + h.member;
 }
 
 static bool by_whole_heads(const el_cpu *cpu)
@@ -77,7 +77,8 @@ static void find_gates(const el_step *step, el_region tile, el_worker *worker)
 {
     const el_cpu *cpu = step->cpu;
     const size_t heads = cpu->shape->delta_value_heads;
-    const float *rate = step->floats[EL_DELTA_RATE], *bias = step->floats[EL_DELTA_DT_BIAS];
+    const float *rate = step->layer->floats[EL_DELTA_RATE],
+                *bias = step->layer->floats[EL_DELTA_DT_BIAS];
     float *a = worker->tile[0], *b = worker->tile[1];
     tile.columns = EL_PANEL;
     for (tile.column = 0; tile.column < heads; tile.column += EL_PANEL) {
@@ -98,7 +99,7 @@ static void find_gates(const el_step *step, el_region tile, el_worker *worker)
 static void convolve(const el_step *step, const el_piece *piece, size_t block, float *out,
                      const float *in)
 {
-    const float *taps = step->floats[EL_DELTA_CONV] + block * EL_CONV_TAPS * DIM;
+    const float *taps = step->layer->floats[EL_DELTA_CONV] + block * EL_CONV_TAPS * DIM;
     history *before = el_enter_piece(step, piece, block * sizeof(history), sizeof(history));
     const float *rows[EL_CONV_TAPS] = {NULL, before->rows[0], before->rows[1], before->rows[2]};
     for (size_t r = piece->row; r < piece->row + piece->count; r++) {
@@ -115,7 +116,7 @@ static void convolve(const el_step *step, const el_piece *piece, size_t block, f
 static void make_block(const el_step *step, head h, block_kind kind, el_worker *worker)
 {
     const el_backbone *b = step->cpu->shape;
-    const size_t rows = step->chunk.rows;
+    const size_t rows = step->rows;
     float *out = block_of(step->cpu, h, kind);
     if (kind == Z) {
         const el_region tile = {0, rows, value_index(b, h) * DIM, DIM};
@@ -165,8 +166,8 @@ static void gate_output(const el_step *step, head h)
     const el_backbone *b = step->cpu->shape;
     const float *z = block_of(step->cpu, h, Z);
     float *o = block_of(step->cpu, h, O);
-    for (size_t r = 0; r < step->chunk.rows; r++, o += DIM, z += DIM) {
-        step->kernels->rms_norm(o, o, step->floats[EL_DELTA_NORM], DIM, b->epsilon);
+    for (size_t r = 0; r < step->rows; r++, o += DIM, z += DIM) {
+        el_norm_apply(step->kernels, o, &step->layer->norm[EL_DELTA_NORM], o);
         step->kernels->silu_gate(o, o, z, DIM);
         el_activations_set(step->kernels, &step->inner, r, value_index(b, h) * DIM, o, DIM);
     }
@@ -245,8 +246,8 @@ void el_cpu_deltanet(const el_cpu *cpu, el_pass *pass, const el_layout *layout, 
 {
     const el_backbone *b = cpu->shape;
     el_step step =
-        el_step_begin(cpu, pass, layout, layer, EL_MIXER_NORM, EL_DELTA_QKV, EL_DELTA_OUT);
-    while (el_next_chunk(&step.chunk)) {
+        el_step_begin_in(cpu, pass, layout, layer, EL_MIXER_NORM, EL_DELTA_QKV, EL_DELTA_OUT);
+    while (el_step_next(&step)) {
         el_step_norm(&step, find_gates);
         if (by_whole_heads(cpu)) {
             const size_t late = el_pool_size(cpu->pool);
@@ -256,6 +257,6 @@ void el_cpu_deltanet(const el_cpu *cpu, el_pass *pass, const el_layout *layout, 
             el_pool_run(cpu->pool, b->delta_key_heads * blocks_per_head(b), block_task, &step);
             el_pool_run(cpu->pool, b->delta_value_heads * STRIPS, strip_task, &step);
         }
-        el_step_add_to_x(&step);
+        el_step_add_residual(&step);
     }
 }

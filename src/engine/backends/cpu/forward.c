@@ -1,29 +1,33 @@
-/* A pass through the backbone, a layer at a time.
- *
- * Tokens that prompts have in common are one row for as long as they cannot see where the prompts
- * differ. Under EL_MASK_FULL that ends in the first layer of attention; under the other masks it
- * never does. */
+/* A pass through the backbone, a layer at a time. tree.h says which rows the prompts share. */
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/prefix.h"
 #include "engine/backends/cpu/rope.h"
 
-static void write_hidden(const el_cpu *cpu, const el_layout *layout)
+/* out = norm(x), or x if the architecture has no such norm. */
+static void apply_outer_norm(const el_cpu *cpu, float *out, el_part part, const float *x)
 {
-    const el_backbone *b = cpu->shape;
-    for (const el_segment *s = layout->segments; s < layout->segments + layout->count; s++) {
-        const size_t want = s->span->want, first = s->row + s->count - want;
-        for (size_t i = 0; i < want; i++)
-            cpu->kernels->rms_norm(s->span->hidden + i * b->width, el_row(cpu, layout, first + i),
-                                   cpu->final_norm, b->width, b->epsilon);
-    }
+    if (el_has_part(&cpu->shape->layers.outer, part))
+        el_norm_apply(cpu->kernels, out, &cpu->layers.outer->norm[part], x);
+    else if (out != x)
+        memcpy(out, x, cpu->shape->width * sizeof *x);
 }
 
-/* All of a mixer that carries a state, or the keys of one that attends. */
+static void write_hidden(const el_cpu *cpu, const el_layout *wanted)
+{
+    const el_tree *tree = &wanted->tree;
+    for (const el_segment *s = tree->segments; s < tree->segments + tree->count; s++)
+        for (size_t i = 0; i < s->count; i++)
+            apply_outer_norm(cpu, s->span->hidden + i * cpu->shape->width, EL_FINAL_NORM,
+                             el_row(cpu, wanted, s->row + i));
+}
+
+/* All of a recurrent mixer, or attention's keys and values: what other tokens depend on. */
 static void begin_layer(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
 {
-    if (cpu->shape->mixers[layer] == EL_DELTANET)
+    const el_mixer mixer = cpu->shape->layers.at[layer].mixer;
+    if (mixer == EL_DELTANET)
         el_cpu_deltanet(cpu, pass, layout, layer);
-    else if (cpu->shape->mixers[layer] == EL_SHORT_CONV)
+    else if (mixer == EL_SHORT_CONV)
         el_cpu_short_conv(cpu, pass, layout, layer);
     else
         el_cpu_kv(cpu, pass, layout, layer);
@@ -31,7 +35,7 @@ static void begin_layer(const el_cpu *cpu, el_pass *pass, el_layout *layout, siz
 
 static void end_layer(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer)
 {
-    if (cpu->shape->mixers[layer] == EL_ATTENTION)
+    if (cpu->shape->layers.at[layer].mixer == EL_ATTENTION)
         el_cpu_attention(cpu, pass, layout, layer, NULL);
     el_cpu_feed_forward(cpu, pass, layout, layer);
 }
@@ -46,10 +50,9 @@ static void run_layer(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_
  * none that is. */
 static bool finish(const el_cpu *cpu, el_pass *pass, const el_layout *layout, el_error *err)
 {
-    const size_t last = cpu->shape->layer_count - 1;
-    size_t next = 0;
+    const size_t last = cpu->shape->layers.count - 1;
     el_layout wanted;
-    const bool ok = el_layout_select(&wanted, cpu, layout, &next, EL_WANTED_ROWS, err);
+    const bool ok = el_layout_of_wanted_rows(&wanted, cpu, layout, err);
     if (ok) {
         end_layer(cpu, pass, &wanted, last);
         write_hidden(cpu, &wanted);
@@ -61,7 +64,7 @@ static bool finish(const el_cpu *cpu, el_pass *pass, const el_layout *layout, el
 static bool run_to_end(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer,
                        el_error *err)
 {
-    for (; layer + 1 < cpu->shape->layer_count; layer++)
+    for (; layer + 1 < cpu->shape->layers.count; layer++)
         run_layer(cpu, pass, layout, layer);
     begin_layer(cpu, pass, layout, layer);
     return finish(cpu, pass, layout, err);
@@ -70,46 +73,43 @@ static bool run_to_end(const el_cpu *cpu, el_pass *pass, el_layout *layout, size
 /* ---- Under EL_MASK_FULL ---- */
 
 /* Brings in the rows of the restored prefixes, and saves those of the kept ones. */
-static void exchange_rows(const el_cpu *cpu, el_layout *tree)
+static void exchange_rows(const el_cpu *cpu, el_layout *layout)
 {
     const size_t width = cpu->shape->width, size = width * sizeof(float);
+    el_tree *tree = &layout->tree;
     for (const el_segment *s = tree->segments; s < tree->segments + tree->count; s++) {
         if (!s->from && !s->keep)
             continue;
         float *stored = el_cpu_prefix_part(cpu, s->from ? s->from : s->keep, cpu->shared_layers);
         for (size_t i = 0; i < el_segment_end(s); i++, stored += width) {
-            float *row = el_row(cpu, tree, el_row_on_path(s, i));
-            memcpy(s->from ? row : stored, s->from ? stored : row, size);
+            float *row = el_row(cpu, layout, el_row_on_path(s, i));
+            if (s->from)
+                memcpy(row, stored, size);
+            else
+                memcpy(stored, row, size);
         }
     }
     tree->rows = tree->all_rows;
 }
 
-static bool has_shared_rows(const el_layout *tree)
-{
-    size_t rows = 0;
-    for (const el_segment *s = tree->segments; s < tree->segments + tree->count; s++)
-        rows += s->span->want ? el_segment_end(s) : 0;
-    return rows > tree->rows;
-}
-
-/* Takes the prompts apart in the first layer of attention, whose keys the tree has. */
-static bool run_apart(const el_cpu *cpu, el_pass *pass, el_layout *tree, el_error *err)
+/* Gives each prompt its own rows in the first layer of attention, whose keys `shared` has. */
+static bool run_apart(const el_cpu *cpu, el_pass *pass, el_layout *shared, el_error *err)
 {
     const size_t fork = cpu->shared_layers;
     const size_t query_size = el_padded(el_query_width(cpu->shape)) * sizeof(float);
+    const el_tree *tree = &shared->tree;
     el_pages queries = {0}; /* if memory is short, each prompt projects its own */
-    if (has_shared_rows(tree) && el_pages_alloc(&queries, tree->rows * query_size))
-        el_cpu_queries(cpu, pass, tree, fork, queries.data);
+    if (el_tree_has_shared_rows(tree) && el_pages_alloc(&queries, tree->rows * query_size))
+        el_cpu_queries(cpu, pass, shared, fork, queries.data);
 
     bool ok = true;
     for (size_t next = 0; ok && next < tree->count;) {
         el_layout prompts;
-        ok = el_layout_select(&prompts, cpu, tree, &next, EL_WHOLE_PROMPTS, err);
+        ok = el_layout_of_prompts(&prompts, cpu, shared, &next, err);
         if (ok) {
             el_cpu_attention(cpu, pass, &prompts, fork, queries.data);
             if (next == tree->count) {
-                el_layout_drop_rows(tree);
+                el_layout_drop_rows(shared);
                 el_pages_free(&queries);
             }
             el_cpu_feed_forward(cpu, pass, &prompts, fork);
@@ -121,45 +121,36 @@ static bool run_apart(const el_cpu *cpu, el_pass *pass, el_layout *tree, el_erro
     return ok;
 }
 
-static bool run_tree(const el_cpu *cpu, el_pass *pass, el_layout *tree, el_error *err)
-{
-    const size_t fork = cpu->shared_layers, layers = cpu->shape->layer_count;
-    if (fork == layers)
-        return run_to_end(cpu, pass, tree, 0, err);
-    for (size_t layer = 0; layer < fork; layer++)
-        run_layer(cpu, pass, tree, layer);
-    exchange_rows(cpu, tree);
-    el_cpu_kv(cpu, pass, tree, fork);
-    return fork + 1 == layers ? finish(cpu, pass, tree, err) : run_apart(cpu, pass, tree, err);
-}
-
 /* ---- A pass ---- */
 
-static bool prepare(el_cpu *cpu, el_layout *tree, el_error *err)
+static bool run_tree(const el_cpu *cpu, el_pass *pass, el_layout *layout, el_error *err)
 {
-    size_t longest = 0;
-    for (el_segment *s = tree->segments; s < tree->segments + tree->count; s++) {
-        longest = el_max(longest, el_segment_end(s));
-        if (s->span->keep) /* if memory is short, the pass goes on without */
-            s->keep = el_cpu_prefix_new(cpu, el_segment_end(s));
-    }
-    return el_rope_reserve(cpu, longest, err);
+    const size_t fork = cpu->shared_layers, layers = cpu->shape->layers.count;
+    for (size_t row = 0; row < layout->tree.rows; row++)
+        apply_outer_norm(cpu, el_row(cpu, layout, row), EL_EMBEDDING_NORM,
+                         el_row(cpu, layout, row));
+    if (fork == layers)
+        return run_to_end(cpu, pass, layout, 0, err);
+    for (size_t layer = 0; layer < fork; layer++)
+        run_layer(cpu, pass, layout, layer);
+    exchange_rows(cpu, layout);
+    el_cpu_kv(cpu, pass, layout, fork);
+    return fork + 1 == layers ? finish(cpu, pass, layout, err) : run_apart(cpu, pass, layout, err);
 }
 
 bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err)
 {
     el_cpu *cpu = (el_cpu *)backend;
-    el_layout tree;
-    bool ok = el_layout_of_pass(&tree, cpu, pass, err) && prepare(cpu, &tree, err) &&
-              run_tree(cpu, pass, &tree, err);
+    el_layout layout;
+    bool ok = el_layout_of_pass(&layout, cpu, pass, err) &&
+              el_rope_reserve(cpu, el_tree_longest(&layout.tree), err);
+    if (ok) {
+        el_tree_reserve_prefixes(&layout.tree, backend, el_cpu_prefix_new);
+        ok = run_tree(cpu, pass, &layout, err);
+    }
     if (el_pass_stopped(cpu, pass) && ok)
         ok = el_fail_stopped(err);
-    for (size_t i = 0; i < tree.count; i++) {
-        el_prefix_state *kept = tree.segments[i].keep;
-        if (kept && !ok)
-            kept->free(kept);
-        pass->spans[i].kept = ok ? kept : NULL;
-    }
-    el_layout_free(&tree);
+    el_tree_hand_over_prefixes(&layout.tree, ok);
+    el_layout_free(&layout);
     return ok;
 }

@@ -11,7 +11,7 @@ void el_cpu_deltanet(const el_cpu *cpu, el_pass *pass, const el_layout *layout, 
 
 void el_cpu_short_conv(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer);
 
-/* Attention begins with the keys and values of all rows. Each segment becomes its own context. */
+/* Attention begins with the keys and values of all rows. The layout becomes its own `kv_owner`. */
 void el_cpu_kv(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer);
 
 /* Projects the queries and gates of all rows, el_padded(el_query_width()) floats apart. */

@@ -1,109 +1,87 @@
 #include "engine/backends/cpu/layout.h"
 
 #include "engine/backends/cpu/tiles.h"
-#include "engine/backends/embedding.h"
 
 enum { GROUP_ROWS = 2048 }; /* whole prompts go on together until they have this many */
 
-size_t el_row_on_path(const el_segment *segment, size_t position)
+static bool is_last_child(const el_tree *tree, const el_segment *s)
 {
-    while (position < segment->position)
-        segment = segment->parent;
-    return segment->row + position - segment->position;
+    for (const el_segment *later = s + 1; later < tree->segments + tree->count; later++)
+        if (later->parent == s->parent)
+            return false;
+    return true;
 }
 
-static bool reserve_rows(el_layout *layout, const el_cpu *cpu, size_t slots, bool keys,
-                         el_error *err)
+static bool reserve_states(el_layout *layout, const el_cpu *cpu)
+{
+    const el_tree *tree = &layout->tree;
+    size_t count = 1;
+    layout->slots = el_new(tree->count, sizeof *layout->slots);
+    for (size_t i = 0; layout->slots && i < tree->count; i++) {
+        const el_segment *s = &tree->segments[i];
+        if (!s->parent || s->parent->from)
+            continue;
+        layout->slots[i] = layout->slots[s->parent - tree->segments] + !is_last_child(tree, s);
+        count = el_max(count, layout->slots[i] + 1);
+    }
+    return layout->slots && el_pages_alloc(&layout->states, count * el_state_size(cpu->shape));
+}
+
+/* A layout that only ends a layer, and begins none, needs no keys or states. */
+static bool reserve(el_layout *layout, const el_cpu *cpu, size_t rows, bool begins_layers,
+                    el_error *err)
 {
     const el_backbone *b = cpu->shape;
     const size_t row_size = el_padded(b->width) * sizeof(float);
-    const size_t key_size = b->kv_heads * el_kv_stride(cpu) * sizeof(float);
-    if (el_pages_alloc(&layout->x, layout->all_rows * row_size) &&
-        el_pages_alloc(&layout->kv, keys ? layout->all_rows * key_size : 0) &&
-        el_pages_alloc(&layout->states, slots * el_state_size(b)))
+    const size_t kv_size = b->kv_heads * el_kv_stride(cpu) * sizeof(float);
+    layout->stored_rows = rows;
+    if (el_pages_alloc(&layout->x, rows * row_size) &&
+        (!begins_layers ||
+         (el_pages_alloc(&layout->kv, rows * kv_size) && reserve_states(layout, cpu))))
         return true;
-    return el_fail(err, ELIGO_ERR_MEMORY, "out of memory: %zu tokens need %zu MiB",
-                   layout->all_rows, el_div_up(layout->all_rows * (row_size + key_size), 1 << 20));
-}
-
-static bool is_last_child(const el_pass *pass, size_t index)
-{
-    for (size_t later = index + 1; later < pass->count; later++)
-        if (pass->spans[later].parent == pass->spans[index].parent)
-            return false;
-    return true;
-}
-
-static bool embed(const el_layout *layout, const el_cpu *cpu, const el_segment *s, el_error *err)
-{
-    for (size_t i = 0; i < s->count; i++)
-        if (!el_embed(el_row(cpu, layout, s->row + i), cpu->shape, s->span, i, s->position + i,
-                      err))
-            return false;
-    return true;
+    return el_fail(err, ELIGO_ERR_MEMORY, "out of memory: %zu tokens need %zu MiB", rows,
+                   el_div_up(rows * (row_size + kv_size), 1 << 20));
 }
 
 bool el_layout_of_pass(el_layout *layout, const el_cpu *cpu, const el_pass *pass, el_error *err)
 {
-    *layout = (el_layout){.segments = el_new(pass->count, sizeof(el_segment))};
-    if (!layout->segments)
-        return el_fail_memory(err);
-    layout->count = pass->count;
-    size_t slots = 1;
-    for (size_t i = 0; i < pass->count; i++) {
-        el_span *span = &pass->spans[i];
-        el_segment *s = &layout->segments[i];
-        *s = (el_segment){span, .count = span->count, .row = layout->rows, .from = span->from};
-        layout->rows += s->from ? 0 : s->count;
-        if (span->parent == EL_NO_PARENT)
-            continue;
-        s->parent = &layout->segments[span->parent];
-        s->position = el_segment_end(s->parent);
-        s->slot = s->parent->from ? 0 : s->parent->slot + !is_last_child(pass, i);
-        slots = el_max(slots, s->slot + 1);
-    }
-    layout->all_rows = layout->rows;
-    for (size_t i = 0; i < pass->count; i++) {
-        el_segment *s = &layout->segments[i];
-        if (s->from)
-            s->row = layout->all_rows;
-        if (s->from && cpu->shared_layers < cpu->shape->layer_count)
-            layout->all_rows += s->count;
-    }
-    bool ok = reserve_rows(layout, cpu, slots, true, err);
-    for (size_t i = 0; ok && i < pass->count; i++)
-        ok = layout->segments[i].from || embed(layout, cpu, &layout->segments[i], err);
-    return ok;
+    const el_tree *tree = &layout->tree;
+    /* A restored prefix has rows only if some layers are not shared. */
+    const bool all_shared = cpu->shared_layers == cpu->shape->layers.count;
+    *layout = (el_layout){0};
+    return el_tree_of_pass(&layout->tree, pass, err) &&
+           reserve(layout, cpu, all_shared ? tree->rows : tree->all_rows, true, err) &&
+           el_tree_embed(layout->x.data, el_padded(cpu->shape->width), tree, cpu->shape, err);
 }
 
-bool el_layout_select(el_layout *layout, const el_cpu *cpu, const el_layout *source, size_t *next,
-                      el_selection selection, el_error *err)
+static bool copy_rows(el_layout *layout, const el_cpu *cpu, const el_layout *source,
+                      bool begins_layers, el_error *err)
 {
-    const bool whole = selection == EL_WHOLE_PROMPTS;
-    *layout = (el_layout){.segments = el_new(source->count, sizeof(el_segment))};
-    if (!layout->segments)
-        return el_fail_memory(err);
-    for (; *next < source->count; ++*next) {
-        const el_segment *last = &source->segments[*next];
-        if (!last->span->want)
-            continue;
-        if (whole && layout->rows >= GROUP_ROWS)
-            break;
-        const size_t end = el_segment_end(last), count = whole ? end : last->span->want;
-        layout->segments[layout->count++] =
-            (el_segment){last->span, .position = end - count, .count = count, .row = layout->rows,
-                         .context = last};
-        layout->rows += count;
-    }
-    layout->all_rows = layout->rows;
-    if (!reserve_rows(layout, cpu, whole, whole, err))
+    const el_tree *tree = &layout->tree;
+    if (!reserve(layout, cpu, tree->rows, begins_layers, err))
         return false;
-    for (const el_segment *s = layout->segments; s < layout->segments + layout->count; s++)
+    for (const el_segment *s = tree->segments; s < tree->segments + tree->count; s++)
         for (size_t i = 0; i < s->count; i++)
             memcpy(el_row(cpu, layout, s->row + i),
-                   el_row(cpu, source, el_row_on_path(s->context, s->position + i)),
+                   el_row(cpu, source, el_row_on_path(s->source, s->position + i)),
                    cpu->shape->width * sizeof(float));
     return true;
+}
+
+bool el_layout_of_wanted_rows(el_layout *layout, const el_cpu *cpu, const el_layout *source,
+                              el_error *err)
+{
+    *layout = (el_layout){.kv_owner = source};
+    return el_tree_of_wanted_rows(&layout->tree, &source->tree, err) &&
+           copy_rows(layout, cpu, source, false, err);
+}
+
+bool el_layout_of_prompts(el_layout *layout, const el_cpu *cpu, const el_layout *source,
+                          size_t *next, el_error *err)
+{
+    *layout = (el_layout){.kv_owner = source};
+    return el_tree_of_prompts(&layout->tree, &source->tree, next, GROUP_ROWS, err) &&
+           copy_rows(layout, cpu, source, true, err);
 }
 
 void el_layout_drop_rows(el_layout *layout)
@@ -116,7 +94,8 @@ void el_layout_drop_rows(el_layout *layout)
 void el_layout_free(el_layout *layout)
 {
     el_layout_drop_rows(layout);
-    free(layout->segments);
+    el_tree_free(&layout->tree);
+    free(layout->slots);
     *layout = (el_layout){0};
 }
 
@@ -131,20 +110,23 @@ bool el_pass_stopped(const el_cpu *cpu, el_pass *pass)
 
 bool el_next_chunk(el_chunk *chunk)
 {
-    const el_layout *layout = chunk->layout;
+    const el_tree *tree = &chunk->layout->tree;
     chunk->row += chunk->rows;
-    const size_t left = layout->rows - chunk->row;
+    const size_t left = tree->rows - chunk->row;
     if (!left || el_pass_stopped(chunk->cpu, chunk->pass))
         return false;
 
     chunk->rows = el_next_chunk_rows(chunk->cpu, left);
     chunk->piece_count = 0;
-    for (const el_segment *s = layout->segments; s < layout->segments + layout->count; s++) {
+    for (const el_segment *s = tree->segments; s < tree->segments + tree->count; s++) {
         const size_t first = el_max(s->row, chunk->row);
         const size_t end = el_min(s->row + s->count, chunk->row + chunk->rows);
         if (first < end)
             chunk->cpu->pieces[chunk->piece_count++] =
-                (el_piece){s, first - chunk->row, end - first, s->position + first - s->row};
+                (el_piece){.segment = s,
+                           .row = first - chunk->row,
+                           .count = end - first,
+                           .position = s->position + first - s->row};
     }
     return true;
 }

@@ -1,4 +1,5 @@
-/* Packing a matrix with its adapter merged in: weights + scale * up . down, a panel at a time. */
+/* Packing a matrix with its LoRA merged in: weights + scale * up . down, a panel at a time.
+ * `down` is lora_A, and `up` is lora_B. */
 #include "engine/backends/cpu/model.h"
 
 typedef struct {
@@ -12,7 +13,11 @@ static size_t carve(merger *m, void *base, const el_weight *w, size_t rank)
 {
     el_carver carver = {base, 0};
     const size_t padded = el_round_up(rank, EL_GROUP);
-    *m = (merger){{EL_F32, EL_ACTIVATIONS_F32, w->columns, padded}, {.width = padded}};
+    *m = (merger){.down = {.type = EL_F32,
+                           .format = EL_ACTIVATIONS_F32,
+                           .rows = w->columns,
+                           .columns = padded},
+                  .up.width = padded};
     m->down.data = el_carve(&carver, el_matrix_size(&m->down), 1);
     m->up.data[EL_ACTIVATIONS_F32] =
         el_carve(&carver, EL_PANEL, el_activations_stride(EL_ACTIVATIONS_F32, padded));
@@ -30,7 +35,7 @@ static void read_rows(float *out, const el_tensor *tensor, size_t row, size_t ro
 static void pack_down(const merger *m, const el_weight *w, size_t rank)
 {
     const size_t padded = m->down.columns;
-    read_rows(m->floats, w->down, 0, rank, w->columns);
+    read_rows(m->floats, w->lora_a, 0, rank, w->columns);
     for (size_t column = 0; column < w->columns; column += EL_PANEL) {
         for (size_t i = 0; i < EL_PANEL * rank; i++)
             m->thin[i / rank * padded + i % rank] =
@@ -55,7 +60,7 @@ bool el_cpu_pack_merged(const el_cpu *cpu, const el_matrix *matrix, const el_wei
     for (size_t row = 0; row < w->rows; row += EL_PANEL, panel.data += el_matrix_size(&panel)) {
         panel.rows = el_min(EL_PANEL, w->rows - row);
         for (size_t i = 0; i < panel.rows; i++) {
-            read_rows(m.thin, w->up, row + i, 1, rank);
+            read_rows(m.thin, w->lora_b, row + i, 1, rank);
             for (size_t k = 0; k < rank; k++)
                 m.thin[k] *= cpu->shape->adapter_scale;
             el_activations_set(cpu->kernels, &m.up, i, 0, m.thin, m.up.width);

@@ -12,14 +12,14 @@ static size_t offset_of(const el_cpu *cpu, size_t tokens, size_t layer)
     const size_t keys = b->kv_heads * tokens * el_kv_stride(cpu) * sizeof(float);
     size_t offset = 0;
     for (size_t i = 0; i < layer; i++)
-        offset += b->mixers[i] == EL_ATTENTION ? keys : el_state_size(b);
+        offset += b->layers.at[i].mixer == EL_ATTENTION ? keys : el_state_size(b);
     return offset;
 }
 
 size_t el_cpu_prefix_size(const el_backend *backend, size_t tokens)
 {
     const el_cpu *cpu = (const el_cpu *)backend;
-    const size_t rows = cpu->shared_layers < cpu->shape->layer_count ? tokens : 0;
+    const size_t rows = cpu->shared_layers < cpu->shape->layers.count ? tokens : 0;
     return offset_of(cpu, tokens, cpu->shared_layers) + rows * cpu->shape->width * sizeof(float);
 }
 
@@ -29,10 +29,10 @@ static void free_prefix(el_prefix_state *prefix)
     free(prefix);
 }
 
-el_prefix_state *el_cpu_prefix_new(const el_cpu *cpu, size_t tokens)
+el_prefix_state *el_cpu_prefix_new(el_backend *backend, size_t tokens)
 {
     cpu_prefix *prefix = el_new(1, sizeof *prefix);
-    if (!prefix || !el_pages_alloc(&prefix->pages, el_cpu_prefix_size(&cpu->base, tokens))) {
+    if (!prefix || !el_pages_alloc(&prefix->pages, el_cpu_prefix_size(backend, tokens))) {
         free(prefix);
         return NULL;
     }

@@ -8,7 +8,7 @@
 size_t el_cpu_prefix_size(const el_backend *backend, size_t tokens);
 
 /* NULL when out of memory. */
-el_prefix_state *el_cpu_prefix_new(const el_cpu *cpu, size_t tokens);
+el_prefix_state *el_cpu_prefix_new(el_backend *backend, size_t tokens);
 
 /* A layer's part. Keys are [key head][token][el_kv_stride()], and rows [token][width]. */
 void *el_cpu_prefix_part(const el_cpu *cpu, const el_prefix_state *prefix, size_t layer);

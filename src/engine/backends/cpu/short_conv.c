@@ -18,9 +18,9 @@ static void block_task(void *context, size_t task, size_t index)
 {
     const el_step *step = context;
     const size_t width = step->cpu->shape->width, first = task * block_width(step->cpu);
-    const size_t n = el_min(block_width(step->cpu), width - first), rows = step->chunk.rows;
+    const size_t n = el_min(block_width(step->cpu), width - first), rows = step->rows;
     const size_t offset = first * HISTORY * sizeof(float), size = n * HISTORY * sizeof(float);
-    const float *taps = step->floats[EL_SHORT_KERNEL] + first * EL_SHORT_TAPS;
+    const float *taps = step->layer->floats[EL_SHORT_KERNEL] + first * EL_SHORT_TAPS;
     el_worker *worker = &step->cpu->workers[index];
     float *b = worker->tile[0], *h = b + rows * n, *c = worker->tile[1];
 
@@ -46,10 +46,10 @@ static void block_task(void *context, size_t task, size_t index)
 void el_cpu_short_conv(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer)
 {
     el_step step =
-        el_step_begin(cpu, pass, layout, layer, EL_MIXER_NORM, EL_SHORT_IN, EL_SHORT_OUT);
-    while (el_next_chunk(&step.chunk)) {
+        el_step_begin_in(cpu, pass, layout, layer, EL_MIXER_NORM, EL_SHORT_IN, EL_SHORT_OUT);
+    while (el_step_next(&step)) {
         el_step_norm(&step, NULL);
         el_pool_run(cpu->pool, el_div_up(cpu->shape->width, block_width(cpu)), block_task, &step);
-        el_step_add_to_x(&step);
+        el_step_add_residual(&step);
     }
 }

@@ -2,25 +2,47 @@
 
 #include "engine/backends/cpu/tiles.h"
 
-el_step el_step_begin(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer,
+/* Has activations be encoded in the format that a dense layer takes, if there is such a layer. */
+static void feed(el_activations *activations, uint8_t *const buffers[EL_ACTIVATION_FORMATS],
+                 const el_dense *dense)
+{
+    if (!dense->matrix.data)
+        return;
+    activations->data[dense->matrix.format] = buffers[dense->matrix.format];
+    activations->width = dense->matrix.columns;
+}
+
+el_step el_step_begin(const el_cpu *cpu, const el_cpu_layer *layer, const el_step_buffers *buffers,
                       el_part norm, el_part first, el_part last)
 {
-    const el_matrix *matrix = cpu->layers[layer].matrix;
-    el_step step = {.chunk = {cpu, pass, layout},
-                    .cpu = cpu,
-                    .kernels = cpu->kernels,
-                    .layer = layer,
-                    .matrix = matrix,
-                    .floats = cpu->layers[layer].floats,
-                    .normed.width = cpu->shape->width,
-                    .inner.width = matrix[last].columns,
-                    .norm = norm,
-                    .last = last};
+    el_step step = {
+        .cpu = cpu, .kernels = cpu->kernels, .layer = layer, .norm = norm, .last = last};
     for (el_part part = first; part < last; part++)
-        step.normed.data[matrix[part].format] = cpu->normed[matrix[part].format];
-    step.inner.data[matrix[last].format] = cpu->inner[matrix[last].format];
+        feed(&step.normed, buffers->normed, &layer->dense[part]);
+    feed(&step.inner, buffers->inner, &layer->dense[last]);
     return step;
 }
+
+el_step el_step_begin_in(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer,
+                         el_part norm, el_part first, el_part last)
+{
+    el_step step = el_step_begin(cpu, &cpu->layers.at[layer], &cpu->buffers, norm, first, last);
+    step.index = layer;
+    step.chunk = (el_chunk){.cpu = cpu, .pass = pass, .layout = layout};
+    return step;
+}
+
+bool el_step_next(el_step *step)
+{
+    if (!el_next_chunk(&step->chunk))
+        return false;
+    step->rows = step->chunk.rows;
+    step->x = step->out = (el_floats){el_row(step->cpu, step->chunk.layout, step->chunk.row),
+                                      el_padded(step->cpu->shape->width)};
+    return true;
+}
+
+/* ---- Sharing out the work ---- */
 
 typedef struct {
     const el_step *step;
@@ -35,51 +57,90 @@ static void call_on_tile(const void *context, el_region tile, el_worker *worker)
 
 void el_step_tiles(const el_step *step, size_t columns, size_t unit, el_tile_fn *run)
 {
-    el_in_tiles(step->cpu, step->chunk.rows, columns, unit,
+    el_in_tiles(step->cpu, step->rows, el_round_up(columns, EL_PANEL), unit,
                 (el_work){call_on_tile, &(call){step, run}});
 }
 
-static void norm_rows(const void *context, el_region tile, el_worker *w)
+void el_step_rows(const el_step *step, el_tile_fn *run)
+{
+    el_in_rows(step->cpu, step->rows, (el_work){call_on_tile, &(call){step, run}});
+}
+
+/* ---- Norms ---- */
+
+/* NULL if the layer has no norm in this place. */
+static const el_norm *norm_of(const el_step *step, bool after)
+{
+    const el_norm *norm = &step->layer->norm[step->norm];
+    return norm->weight && step->layer->shape->post_norm == after ? norm : NULL;
+}
+
+static void pre_norm_rows(const void *context, el_region tile, el_worker *worker)
 {
     const call *then = context;
     const el_step *step = then->step;
-    const el_backbone *b = step->cpu->shape;
+    const el_norm *norm = norm_of(step, false);
     for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
-        const float *x = el_row(step->cpu, step->chunk.layout, step->chunk.row + row);
-        step->kernels->rms_norm(w->tile[0], x, step->floats[step->norm], b->width, b->epsilon);
-        el_activations_set(step->kernels, &step->normed, row, 0, w->tile[0], b->width);
+        const float *x = step->x.first + row * step->x.stride;
+        if (norm)
+            el_norm_apply(step->kernels, worker->tile[0], norm, x);
+        el_activations_set(step->kernels, &step->normed, row, 0, norm ? worker->tile[0] : x,
+                           step->normed.width);
     }
     if (then->run)
-        then->run(step, tile, w);
+        then->run(step, tile, worker);
 }
 
 void el_step_norm(const el_step *step, el_tile_fn *then)
 {
-    el_in_rows(step->cpu, step->chunk.rows, (el_work){norm_rows, &(call){step, then}});
+    el_in_rows(step->cpu, step->rows, (el_work){pre_norm_rows, &(call){step, then}});
 }
 
-static void multiply(const el_step *step, float *out, size_t stride, const el_activations *input,
-                     el_part part, el_region tile, el_worker *worker)
+static void post_norm_rows(const el_step *step, el_region tile, el_worker *worker)
 {
-    const el_matrix *matrix = &step->matrix[part];
-    el_matmul(step->kernels, out, stride, part == step->last, input, matrix, tile, &worker->matmul);
-    worker->multiply_adds +=
-        tile.rows * el_min(tile.columns, matrix->rows - tile.column) * matrix->columns;
+    (void)worker;
+    for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
+        float *x = step->out.first + row * step->out.stride;
+        el_norm_apply(step->kernels, x, &step->layer->norm[step->norm], x);
+    }
 }
+
+/* ---- Dense layers ---- */
 
 void el_step_project(const el_step *step, el_part part, el_region tile, float *out, size_t stride,
                      el_worker *worker)
 {
-    multiply(step, out, stride, &step->normed, part, tile, worker);
+    const el_dense *dense = &step->layer->dense[part];
+    const bool last = part == step->last;
+    el_dense_apply(step->kernels, out, stride, last, last ? &step->inner : &step->normed, dense,
+                   tile, &worker->matmul);
+    if (step->chunk.pass) /* the tower's work is not counted */
+        worker->multiply_adds +=
+            tile.rows * el_min(tile.columns, dense->matrix.rows - tile.column) * dense->columns;
 }
 
-static void add_tile(const el_step *step, el_region tile, el_worker *worker)
+typedef struct {
+    const el_step *step;
+    el_part part;
+    el_floats out;
+} projection;
+
+static void project_tile(const void *context, el_region tile, el_worker *worker)
 {
-    float *x = el_row(step->cpu, step->chunk.layout, step->chunk.row + tile.row) + tile.column;
-    multiply(step, x, el_padded(step->cpu->shape->width), &step->inner, step->last, tile, worker);
+    const projection *p = context;
+    el_step_project(p->step, p->part, tile, p->out.first + tile.row * p->out.stride + tile.column,
+                    p->out.stride, worker);
 }
 
-void el_step_add_to_x(const el_step *step)
+void el_step_project_all(const el_step *step, el_part part, el_floats out)
 {
-    el_step_tiles(step, step->cpu->shape->width, 0, add_tile);
+    el_in_tiles(step->cpu, step->rows, step->layer->dense[part].matrix.rows, 0,
+                (el_work){project_tile, &(projection){step, part, out}});
+}
+
+void el_step_add_residual(const el_step *step)
+{
+    el_step_project_all(step, step->last, step->out);
+    if (norm_of(step, true))
+        el_step_rows(step, post_norm_rows);
 }

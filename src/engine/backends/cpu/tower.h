@@ -2,22 +2,15 @@
 #ifndef EL_CPU_TOWER_H
 #define EL_CPU_TOWER_H
 
-#include "engine/backends/cpu/model.h"
-
-/* A matrix's columns and the bias are padded with zeros to whole groups. */
-typedef struct {
-    el_matrix matrix;
-    float *gain; /* of a norm, which has no matrix */
-    float *bias;
-} el_cpu_affine;
+#include "engine/backends/cpu/steps.h"
 
 enum { EL_BOTH_FRAMES = 2 };
 
 typedef struct el_cpu_tower {
-    el_pages weights;
-    el_matrix patch[EL_BOTH_FRAMES + 1]; /* for each frame, and their sum for a still picture */
+    el_pages embeddings;                /* holds the next three */
+    el_dense patch[EL_BOTH_FRAMES + 1]; /* for each frame, and their sum for a still picture */
     float *patch_bias, *positions;
-    el_cpu_affine blocks[EL_MAX_TOWER_BLOCKS + 1][EL_TOWER_PARTS];
+    el_cpu_layers layers;
 } el_cpu_tower;
 
 /* Sets cpu->tower. */
@@ -31,23 +24,21 @@ bool el_cpu_encode_image(el_backend *backend, el_image_embedding **embedding,
 
 typedef struct {
     const el_cpu *cpu;
-    const el_kernels *kernels;
     const el_tower *shape;
     const el_pixels *picture;
     el_stop stop;
     size_t patches;
 
     /* For all patches */
-    float *x;
-    float *heads; /* the queries, until each gives way to its result */
-    float *kv;    /* [head][patch][el_tower_kv_stride()] */
-    float *rope;  /* by a patch's row or column */
+    el_floats x;
+    el_floats heads; /* the queries, which attention then replaces with its results */
+    float *kv;       /* [head][patch][el_tower_kv_stride()] */
+    float *rope;     /* by a patch's row or column */
 
-    /* The block and the chunk at hand */
-    const el_cpu_affine *parts;
+    /* For the chunk at hand */
     size_t first, rows;
     float *qkv;
-    uint8_t *inputs[2];
+    el_step_buffers buffers;
 } el_tower_run;
 
 /* The kernels of attention take heads in whole groups, so one of 72 values is padded to 96. */
@@ -61,8 +52,9 @@ static inline size_t el_tower_kv_stride(const el_tower_run *run)
     return run->cpu->attention->floats_per_dim * el_tower_head_size(run->shape) + 2;
 }
 
-/* Takes rows of run->qkv, with their bias and rotation, to run->heads and run->kv. */
-void el_tower_place_heads(const void *run, el_region tile, el_worker *worker);
+/* Applies RoPE to rows of run->qkv, and moves them to run->heads and run->kv. The step's `extra` is
+ * the run. */
+void el_tower_store_qkv(const el_step *step, el_region tile, el_worker *worker);
 
 /* Every patch attends to every patch. */
 void el_tower_attend(const el_tower_run *run);

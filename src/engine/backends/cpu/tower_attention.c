@@ -6,7 +6,8 @@
 #include "engine/backends/cpu/tower.h"
 #include "engine/backends/patches.h"
 
-/* The first half of a head's pairs turns with the patch's row, and the second with its column. */
+/* 2D RoPE: the first half of a head's pairs rotates with the patch's row, and the second with its
+ * column. */
 static void apply_rope(const el_tower_run *run, float *head, el_patch_place place)
 {
     const size_t half = run->shape->head_dim / 2, quarter = half / 2;
@@ -15,18 +16,14 @@ static void apply_rope(const el_tower_run *run, float *head, el_patch_place plac
                   quarter);
 }
 
-static void place_patch(const el_tower_run *run, size_t patch, float *qkv)
+static void store_patch(const el_tower_run *run, size_t patch, float *qkv)
 {
     const size_t width = run->shape->width, dim = run->shape->head_dim;
-    const el_patch_place place = el_place_of_patch(run->picture, patch);
+    const el_patch_place place = el_place_of_patch(run->shape, run->picture, patch);
     float padded[EL_MAX_HEAD_DIM] = {0};
-    for (size_t i = 0; i < 3; i++) {
-        const el_cpu_affine *part = &run->parts[EL_TOWER_QKV + i];
-        run->kernels->add(qkv + i * width, qkv + i * width, part->bias, part->matrix.rows);
-    }
-    for (size_t at = 0; !run->shape->is_siglip && at < 2 * width; at += dim)
+    for (size_t at = 0; run->shape->rope_base != 0 && at < 2 * width; at += dim)
         apply_rope(run, qkv + at, place);
-    memcpy(run->heads + patch * el_padded(width), qkv, width * sizeof *qkv);
+    memcpy(run->heads.first + patch * run->heads.stride, qkv, width * sizeof *qkv);
     for (size_t head = 0; head < run->shape->heads; head++) {
         float *stored = run->kv + (head * run->patches + patch) * el_tower_kv_stride(run);
         for (size_t is_value = 0; is_value < 2; is_value++) {
@@ -36,12 +33,12 @@ static void place_patch(const el_tower_run *run, size_t patch, float *qkv)
     }
 }
 
-void el_tower_place_heads(const void *context, el_region tile, el_worker *worker)
+void el_tower_store_qkv(const el_step *step, el_region tile, el_worker *worker)
 {
-    const el_tower_run *run = context;
+    const el_tower_run *run = step->extra;
     (void)worker;
     for (size_t row = tile.row; row < tile.row + tile.rows; row++)
-        place_patch(run, run->first + row, run->qkv + row * el_padded(3 * run->shape->width));
+        store_patch(run, run->first + row, run->qkv + row * el_padded(3 * run->shape->width));
 }
 
 static void attend_task(void *context, size_t task, size_t worker)
@@ -50,8 +47,8 @@ static void attend_task(void *context, size_t task, size_t worker)
     const size_t per_head = el_div_up(run->patches, EL_QUERIES), head = task / per_head;
     const size_t first = task % per_head * EL_QUERIES,
                  used = el_min(EL_QUERIES, run->patches - first);
-    const size_t dim = run->shape->head_dim, stride = el_padded(run->shape->width);
-    float *own = run->heads + first * stride + head * dim, padded[EL_MAX_HEAD_DIM] = {0};
+    const size_t dim = run->shape->head_dim, stride = run->heads.stride;
+    float *own = run->heads.first + first * stride + head * dim, padded[EL_MAX_HEAD_DIM] = {0};
     el_attention_tile *tile = &run->cpu->workers[worker].attention;
     el_key_block block = {.dim = el_tower_head_size(run->shape)};
 
@@ -59,7 +56,7 @@ static void attend_task(void *context, size_t task, size_t worker)
         if (lane < used)
             memcpy(padded, own + lane * stride, dim * sizeof *own);
         el_set_query(tile, lane, padded, block.dim, 1 / sqrtf((float)dim),
-                     lane < used ? run->patches : 0);
+                     (el_key_range){.end = lane < used ? run->patches : 0});
     }
     for (; block.first < run->patches; block.first += EL_KEY_BLOCK) {
         block.count = el_min(EL_KEY_BLOCK, run->patches - block.first);

@@ -1,28 +1,37 @@
-/* Packing a backbone's weights, straight from the mapped files. */
+/* Packing the layers of a backbone or a tower, straight from the mapped files. */
 #include "engine/backends/cpu/model.h"
 
-/* A sum of weights and an adapter's is not rounded back to their type. */
+/* The sum of a matrix and its LoRA is not rounded back to the matrix's type. */
 static el_type source_type(const el_weight *w)
 {
-    return w->up ? EL_F32 : w->tensor->type;
+    return w->lora_b ? EL_F32 : w->tensor->type;
 }
 
-static size_t packed_size(const el_weight *w, el_precision precision)
+typedef struct {
+    void *values;
+    float *bias;
+} places;
+
+/* A LayerNorm gets a bias even if the model has none: the pages start as zeros. */
+static places carve_weight(el_carver *carver, const el_weight *w, el_precision precision)
 {
-    if (!w->matrix)
-        return el_round_up(w->rows * w->columns * sizeof(float), 64);
-    const el_matrix matrix = {
-        .type = el_kept_type(source_type(w), precision), .rows = w->rows, .columns = w->columns};
-    return el_round_up(el_matrix_size(&matrix), 64);
+    const size_t size = w->kind == EL_MATRIX
+                            ? el_dense_size(source_type(w), precision, w->rows, w->columns)
+                            : w->rows * w->columns * sizeof(float);
+    places p = {.values = el_carve(carver, size, 1)};
+    if (w->bias || (w->kind == EL_NORM && w->norm == EL_LAYER_NORM))
+        p.bias = el_carve(carver, el_round_up(el_bias_size(w), EL_PANEL), sizeof(float));
+    return p;
 }
 
-size_t el_cpu_weight_size(const el_backbone *b, el_precision precision)
+size_t el_cpu_layers_size(const el_layers *layers, el_precision precision)
 {
-    size_t size = b->width * sizeof(float);
-    for (size_t layer = 0; layer < b->layer_count; layer++)
+    el_carver carver = {0};
+    for (size_t index = 0; index <= layers->count; index++)
         for (el_part part = 0; part < EL_PART_COUNT; part++)
-            size += packed_size(&b->layers[layer][part], precision);
-    return size;
+            if (el_has_part(el_layer_at(layers, index), part))
+                carve_weight(&carver, &el_layer_at(layers, index)->parts[part], precision);
+    return carver.used;
 }
 
 /* From [channel][tap] to [block][tap][channel of the block]. */
@@ -37,94 +46,92 @@ static void regroup_taps(float *taps, size_t channels)
     }
 }
 
-static bool place_layer(el_cpu *cpu, size_t index, el_carver *carver, el_precision precision,
-                        el_error *err)
+/* Gives a part its memory, and reads all of it but a matrix. */
+static bool place_part(const el_cpu *cpu, el_cpu_layer *layer, el_part part, el_carver *carver,
+                       el_error *err)
 {
-    el_cpu_layer *layer = &cpu->layers[index];
-    for (el_part part = 0; part < EL_PART_COUNT; part++) {
-        const el_weight *w = &cpu->shape->layers[index][part];
-        if (!w->tensor)
-            continue;
-        void *place = el_carve(carver, packed_size(w, precision), 1);
-        if (w->matrix) {
-            layer->matrix[part] =
-                el_matrix_plan(cpu->kernels, source_type(w), precision, w->rows, w->columns);
-            layer->matrix[part].data = place;
-            continue;
-        }
-        layer->floats[part] = place;
-        if (!el_backbone_read_floats(place, cpu->shape, index, part, err))
-            return false;
-        if (part == EL_DELTA_CONV)
-            regroup_taps(place, w->rows);
+    const el_weight *w = &layer->shape->parts[part];
+    const places p = carve_weight(carver, w, cpu->precision);
+    if ((w->bias && !el_read_bias(p.bias, w, err)) ||
+        (w->kind != EL_MATRIX && !el_read_weight(p.values, w, err)))
+        return false;
+    if (w->kind == EL_MATRIX) {
+        el_dense *dense = &layer->dense[part];
+        *dense = el_dense_plan(cpu->kernels, source_type(w), cpu->precision, w->rows, w->columns);
+        dense->matrix.data = p.values;
+        dense->bias = p.bias;
+    } else if (w->kind == EL_NORM) {
+        layer->norm[part] = (el_norm){.kind = w->norm,
+                                      .weight = p.values,
+                                      .bias = p.bias,
+                                      .size = w->columns,
+                                      .epsilon = w->epsilon};
+    } else {
+        layer->floats[part] = p.values;
     }
+    if (part == EL_DELTA_CONV)
+        regroup_taps(p.values, w->rows);
     return true;
-}
-
-void el_cpu_pack(const el_cpu *cpu, const el_matrix *matrix, const el_tensor *tensor,
-                 size_t first_row, size_t worker)
-{
-    enum { RELEASE_BYTES = 2 << 20 };
-    const uint64_t offset =
-        tensor->offset + el_type_size(tensor->type, first_row * matrix->columns);
-    const size_t panels = el_matrix_panels(matrix);
-    size_t released = 0;
-    for (size_t panel = 0; panel < panels; panel++) {
-        el_matrix_pack(cpu->kernels, matrix, panel, tensor->type, tensor->file->data + offset,
-                       &cpu->workers[worker].matmul);
-        const size_t rows = el_min((panel + 1) * EL_PANEL, matrix->rows);
-        const size_t done = el_type_size(tensor->type, rows * matrix->columns);
-        if (done - released >= RELEASE_BYTES || panel + 1 == panels) {
-            el_file_release(tensor->file, offset + released, done - released);
-            released = done;
-        }
-    }
 }
 
 typedef struct {
     const el_cpu *cpu;
-    const el_cpu_settings *settings;
+    const el_cpu_layer *layers;
+    el_side_job side_job;
     atomic_bool short_of_memory;
 } loading;
 
-static void pack_part(loading *l, size_t layer, size_t part, size_t worker)
-{
-    const el_weight *w = &l->cpu->shape->layers[layer][part];
-    const el_matrix *matrix = &l->cpu->layers[layer].matrix[part];
-    if (w->matrix && !w->up)
-        el_cpu_pack(l->cpu, matrix, w->tensor, w->first_row, worker);
-    else if (w->matrix && !el_cpu_pack_merged(l->cpu, matrix, w, worker))
-        l->short_of_memory = true;
-}
-
+/* Task 0 is the side job, and each other one is a part of a layer. */
 static void load_task(void *context, size_t task, size_t worker)
 {
     loading *l = context;
-    if (task)
-        pack_part(l, (task - 1) / EL_PART_COUNT, (task - 1) % EL_PART_COUNT, worker);
-    else if (l->settings->meanwhile)
-        l->settings->meanwhile(l->settings->context);
+    if (task == 0) {
+        if (l->side_job.run)
+            l->side_job.run(l->side_job.context);
+        return;
+    }
+    const el_cpu_layer *layer = &l->layers[(task - 1) / EL_PART_COUNT];
+    const el_dense *dense = &layer->dense[(task - 1) % EL_PART_COUNT];
+    const el_weight *w = &layer->shape->parts[(task - 1) % EL_PART_COUNT];
+    if (!dense->matrix.data)
+        return;
+    if (!w->lora_b)
+        el_pack_dense(l->cpu->kernels, dense, w->tensor, w->first_row,
+                      &l->cpu->workers[worker].matmul);
+    else if (!el_cpu_pack_merged(l->cpu, &dense->matrix, w, worker))
+        l->short_of_memory = true;
 }
 
-bool el_cpu_load_weights(el_cpu *cpu, const el_cpu_settings *settings, el_error *err)
+bool el_cpu_layers_load(el_cpu_layers *out, const el_cpu *cpu, const el_layers *layers,
+                        el_side_job side_job, el_error *err)
 {
-    const el_precision precision = settings->precision;
-    const el_backbone *b = cpu->shape;
-    const size_t size = el_cpu_weight_size(b, precision);
-    cpu->layers = el_new(b->layer_count, sizeof *cpu->layers);
-    if (!cpu->layers)
+    const size_t size = el_cpu_layers_size(layers, cpu->precision);
+    *out = (el_cpu_layers){.at = el_new(layers->count + 1, sizeof *out->at)};
+    if (!out->at)
         return el_fail_memory(err);
-    if (!el_pages_alloc(&cpu->weights, size))
+    if (!el_pages_alloc(&out->memory, size))
         return el_fail(err, ELIGO_ERR_MEMORY, "out of memory: the weights need %zu MiB",
                        el_div_up(size, 1 << 20));
-    el_carver carver = {cpu->weights.data, 0};
-    cpu->final_norm = el_carve(&carver, b->width, sizeof(float));
-    if (!el_backbone_read_floats(cpu->final_norm, b, 0, EL_PART_COUNT, err))
-        return false;
-    for (size_t layer = 0; layer < b->layer_count; layer++)
-        if (!place_layer(cpu, layer, &carver, precision, err))
-            return false;
-    loading l = {cpu, settings};
-    el_pool_run(cpu->pool, 1 + b->layer_count * EL_PART_COUNT, load_task, &l);
+    out->outer = &out->at[layers->count];
+
+    /* The small tensors go first. They are read, not mapped, so a file that has been cut short
+     * since it was opened gives an error here rather than a signal below. */
+    el_carver carver = {.base = out->memory.data};
+    for (size_t index = 0; index <= layers->count; index++) {
+        el_cpu_layer *layer = &out->at[index];
+        layer->shape = el_layer_at(layers, index);
+        for (el_part part = 0; part < EL_PART_COUNT; part++)
+            if (el_has_part(layer->shape, part) && !place_part(cpu, layer, part, &carver, err))
+                return false;
+    }
+    loading l = {.cpu = cpu, .layers = out->at, .side_job = side_job};
+    el_pool_run(cpu->pool, 1 + (layers->count + 1) * EL_PART_COUNT, load_task, &l);
     return !l.short_of_memory || el_fail_memory(err);
+}
+
+void el_cpu_layers_free(el_cpu_layers *layers)
+{
+    el_pages_free(&layers->memory);
+    free(layers->at);
+    *layers = (el_cpu_layers){0};
 }

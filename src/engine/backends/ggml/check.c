@@ -6,7 +6,8 @@
 #include "engine/backends/ggml/model.h"
 
 /* Over 64 rows, and under 8, devices take other kernels. */
-enum { PREFIX = 61, SUFFIX = 7, WANTED = 7, SIDE = 96 };
+enum { PREFIX = 61, SUFFIX = 7, WANTED = 7 };
+enum { TOKENS_A_SIDE = 3 }; /* of the picture */
 
 /* Of the rows' length. Beside integer weights, devices round the activations to 8 bits. */
 static double max_error(const gg_model *m)
@@ -23,26 +24,42 @@ typedef struct {
     el_image_embedding *embedding;
 } outcome;
 
+static bool try_tower(outcome *out, el_backend *backend, const el_tower *tower, el_error *err)
+{
+    const size_t side = TOKENS_A_SIDE * tower->merge_side * tower->patch_side;
+    uint8_t *rgb = el_new(side * side, 3);
+    if (!rgb)
+        return el_fail_memory(err);
+    for (size_t i = 0; i < side * side * 3; i++)
+        rgb[i] = (uint8_t)(i * i / 97);
+    const el_pixels picture = {.rgb = rgb, .width = side, .height = side, .still = true};
+    const bool ok = backend->encode_image(backend, &out->embedding, &picture, (el_stop){0}, err);
+    free(rgb);
+    return ok;
+}
+
 static bool try_out(outcome *out, el_backend *backend, const gg_model *m, el_error *err)
 {
     const size_t width = m->shape->width;
     int32_t ids[PREFIX + 2 * SUFFIX];
-    uint8_t rgb[SIDE * SIDE * 3];
     for (size_t i = 0; i < EL_COUNT(ids); i++)
         ids[i] = (int32_t)((300 + 37 * i) % m->shape->vocabulary);
-    for (size_t i = 0; i < sizeof rgb; i++)
-        rgb[i] = (uint8_t)(i * i / 97);
+
+    if (m->shape->position_embedding && m->shape->context < PREFIX + SUFFIX)
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "the model has too few positions for a self-check");
     out->rows = el_new(2 * width, WANTED * sizeof(float));
     if (!out->rows)
         return el_fail_memory(err);
     el_span spans[] = {
-        {ids, PREFIX, EL_NO_PARENT},
-        {ids + PREFIX, SUFFIX, 0, NULL, WANTED, out->rows},
-        {ids + PREFIX + SUFFIX, SUFFIX, 0, NULL, WANTED, out->rows + WANTED * width}};
-    return backend->run(backend, &(el_pass){spans, EL_COUNT(spans)}, err) &&
-           (!m->tower ||
-            backend->encode_image(backend, &out->embedding, &(el_pixels){rgb, SIDE, SIDE, true},
-                                  (el_stop){0}, err));
+        {.tokens = ids, .count = PREFIX, .parent = EL_NO_PARENT},
+        {.tokens = ids + PREFIX, .count = SUFFIX, .want = WANTED, .hidden = out->rows},
+        {.tokens = ids + PREFIX + SUFFIX,
+         .count = SUFFIX,
+         .want = WANTED,
+         .hidden = out->rows + WANTED * width}};
+    return backend->run(backend, &(el_pass){.spans = spans, .count = EL_COUNT(spans)}, err) &&
+           (!m->tower || try_tower(out, backend, m->tower, err));
 }
 
 static bool agree(const float *ours, const float *wanted, size_t count, const gg_model *m,
@@ -63,10 +80,11 @@ static bool agree(const float *ours, const float *wanted, size_t count, const gg
 static size_t layers_with_each_mixer(const el_backbone *b)
 {
     size_t count = 0;
-    bool seen[EL_SHORT_CONV + 1] = {0};
-    for (size_t i = 0; i < b->layer_count; i++) {
-        count = seen[b->mixers[i]] ? count : i + 1;
-        seen[b->mixers[i]] = true;
+    bool seen[EL_MIXER_COUNT][2] = {0}; /* without and with a window */
+    for (size_t i = 0; i < b->layers.count; i++) {
+        bool *kind = &seen[b->layers.at[i].mixer][b->layers.at[i].window != 0];
+        count = *kind ? count : i + 1;
+        *kind = true;
     }
     return count;
 }
@@ -77,11 +95,11 @@ bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err)
     el_tower tower = m->tower ? *m->tower : (el_tower){0};
     el_backend *cpu;
     outcome ours = {0}, wanted = {0};
-    memmove(tower.blocks[1], tower.blocks[tower.depth], sizeof *tower.blocks);
-    m->depth = tower.depth = 1;
-    m->layer_count = start.layer_count = layers_with_each_mixer(&start);
-    settings = (el_cpu_settings){settings.kernels, settings.pool, EL_PRECISION_F32, settings.mask,
-                                 m->tower ? &tower : NULL};
+    m->depth = tower.layers.count = 1;
+    m->layer_count = start.layers.count = layers_with_each_mixer(&start);
+    settings.precision = EL_PRECISION_F32;
+    settings.tower = m->tower ? &tower : NULL;
+    settings.side_job = (el_side_job){0};
     const bool ok =
         el_cpu_open(&cpu, &start, settings, err) && try_out(&wanted, cpu, m, err) &&
         try_out(&ours, &m->base, m, err) &&
@@ -95,7 +113,7 @@ bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err)
     free(ours.embedding);
     free(wanted.rows);
     free(wanted.embedding);
-    m->layer_count = m->shape->layer_count;
-    m->depth = m->tower ? m->tower->depth : 0;
+    m->layer_count = m->shape->layers.count;
+    m->depth = m->tower ? m->tower->layers.count : 0;
     return ok;
 }

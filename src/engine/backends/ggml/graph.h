@@ -32,8 +32,20 @@ bool gg_submit(gg_work *w);
 /* Waits for the device. Call it in any case, before reading or freeing what the graphs use. */
 void gg_finish(gg_work *w);
 
-/* [columns, rows] to [outputs, rows]. */
+/* A dense layer, from [columns, rows] to [outputs, rows]. */
 gg_tensor *gg_project(gg_work *w, const gg_part *part, gg_tensor *x);
+
+/* x itself, if the layer has no such norm. */
+gg_tensor *gg_norm(gg_work *w, const gg_weights *layer, el_part norm, gg_tensor *x);
+
+/* What half a layer reads, and x with that half's result y added. The layer's norm goes in the
+ * first if it is pre-norm, and else in the second. */
+gg_tensor *gg_pre_norm(gg_work *w, const gg_weights *layer, el_part norm, gg_tensor *x);
+gg_tensor *gg_add_residual(gg_work *w, const gg_weights *layer, el_part norm, gg_tensor *x,
+                           gg_tensor *y);
+
+/* The feed-forward's dense layers and activation, without norm or residual. */
+gg_tensor *gg_feed_forward(gg_work *w, const gg_weights *layer, gg_tensor *u);
 
 /* `count` places of the dimension `axis`, from `first` on. */
 gg_tensor *gg_slice(gg_work *w, gg_tensor *x, int axis, size_t first, size_t count);
@@ -49,10 +61,17 @@ typedef struct {
 void gg_add_rows(gg_work *w, gg_rows *rows, gg_tensor *x);
 gg_tensor *gg_all_rows(gg_work *w, const gg_rows *rows);
 
-/* Softmax attention of [dim, heads, rows] to [dim * heads, rows]. Each query sees as many leading
- * keys as `visible` [1, rows] says, or all if that is NULL. `counting` holds 1, 2, 3 and so on, to
- * the end of the last block of keys. */
-gg_tensor *gg_attend(gg_work *w, gg_tensor *q, gg_tensor *k, gg_tensor *v, gg_tensor *visible,
-                     gg_tensor *counting);
+/* The keys that each query sees. Keys and queries are numbered from 1. */
+typedef struct {
+    gg_tensor *last_key; /* [1, queries] */
+    gg_tensor *own_key;  /* [1, queries]: each query's own number */
+    size_t window;       /* if not 0, it sees no key that is further from that */
+    gg_tensor *counting; /* 1, 2, 3 and so on, to the end of the last block of keys */
+} gg_visibility;
+
+/* Softmax attention of [dim, heads, rows] to [dim * heads, rows]. If `visible` is NULL, every query
+ * sees every key. */
+gg_tensor *gg_attend(gg_work *w, gg_tensor *q, gg_tensor *k, gg_tensor *v,
+                     const gg_visibility *visible);
 
 #endif

@@ -1,20 +1,6 @@
 #include "engine/backends/ggml/layout.h"
 
-#include "engine/backends/embedding.h"
-
 enum { AXES = 4, GROUP_ROWS = 4096 }; /* whole prompts go on together until they have this many */
-
-static size_t end_of(const gg_segment *s)
-{
-    return s->position + s->count;
-}
-
-static int32_t row_on_path(const gg_segment *s, size_t position)
-{
-    while (position < s->position)
-        s = s->parent;
-    return (int32_t)(s->row + position - s->position);
-}
 
 static void send(gg_tensor *tensor, const void *values)
 {
@@ -22,72 +8,90 @@ static void send(gg_tensor *tensor, const void *values)
         ggml_backend_tensor_set(tensor, values, 0, ggml_nbytes(tensor));
 }
 
-static bool send_indices(const gg_layout *l, const gg_model *m, el_error *err)
+/* The host's copies of a layout's small tensors. */
+typedef struct {
+    int32_t *positions, *sources, *wanted;
+    float *last_key, *own_key, *counting;
+} indices;
+
+static void fill_indices(indices out, const el_tree *tree, const gg_model *m)
 {
-    const size_t wanted = l->wanted ? (size_t)l->wanted->ne[0] : 0,
-                 keys = (size_t)l->counting->ne[0];
-    int32_t *positions = el_new((AXES + 1) * l->rows + wanted, sizeof *positions);
-    float *visible = el_new(l->rows + keys, sizeof *visible);
-    const bool ok = (positions && visible) || el_fail_memory(err);
-    if (ok) {
-        int32_t *sources = positions + AXES * l->rows, *picks = sources + l->rows;
-        for (const gg_segment *s = l->segments; s < l->segments + l->count; s++) {
-            const el_grids grids = m->shape->mrope ? s->span->grids : (el_grids){0};
-            for (size_t i = 0; !s->from && i < s->count; i++) {
-                const el_position at = el_position_of(grids, s->position + i);
-                for (size_t axis = 0; axis < EL_COUNT(at.axes); axis++)
-                    positions[axis * l->rows + s->row + i] = (int32_t)at.axes[axis];
-                visible[s->row + i] =
-                    (float)(m->mask == EL_MASK_CAUSAL ? s->position + i + 1 : end_of(s));
-                sources[s->row + i] = s->source ? row_on_path(s->source, i) : 0;
-            }
-            for (size_t i = s->span->want; i; i--)
-                *picks++ = row_on_path(s, end_of(s) - i);
+    for (const el_segment *s = tree->segments; s < tree->segments + tree->count; s++) {
+        const el_grids grids = m->shape->mrope ? s->span->grids : (el_grids){0};
+        for (size_t i = 0; !s->from && i < s->count; i++) {
+            const size_t row = s->row + i, position = s->position + i;
+            const el_position at = el_position_of(grids, position);
+            for (size_t axis = 0; axis < EL_COUNT(at.axes); axis++)
+                out.positions[axis * tree->rows + row] = (int32_t)at.axes[axis];
+            out.last_key[row] = (float)el_visible_keys(m->mask, 0, s, position).end;
+            out.own_key[row] = (float)(position + 1);
+            out.sources[row] = s->source ? (int32_t)el_row_on_path(s->source, position) : 0;
         }
-        for (size_t i = 0; i < keys; i++)
-            visible[l->rows + i] = (float)(i + 1);
-        send(l->positions, positions);
-        send(l->sources, sources);
-        send(l->wanted, sources + l->rows);
-        send(l->visible, visible);
-        send(l->counting, visible + l->rows);
+        for (size_t i = s->span->want; i; i--)
+            *out.wanted++ = (int32_t)el_row_on_path(s, el_segment_end(s) - i);
     }
-    free(positions);
-    free(visible);
+}
+
+static bool send_indices(const gg_layout *l, const gg_model *m, size_t wanted, el_error *err)
+{
+    const size_t rows = l->tree.rows, keys = (size_t)l->visible.counting->ne[0];
+    int32_t *integers = el_new((AXES + 1) * rows + wanted, sizeof *integers);
+    float *floats = el_new(2 * rows + keys, sizeof *floats);
+    const bool ok = (integers && floats) || el_fail_memory(err);
+    if (ok) {
+        const indices host = {.positions = integers,
+                              .sources = integers + AXES * rows,
+                              .wanted = integers + (AXES + 1) * rows,
+                              .last_key = floats,
+                              .own_key = floats + rows,
+                              .counting = floats + 2 * rows};
+        fill_indices(host, &l->tree, m);
+        for (size_t i = 0; i < keys; i++)
+            host.counting[i] = (float)(i + 1);
+        send(l->positions, host.positions);
+        send(l->sources, host.sources);
+        send(l->wanted, host.wanted);
+        send(l->visible.last_key, host.last_key);
+        send(l->visible.own_key, host.own_key);
+        send(l->visible.counting, host.counting);
+    }
+    free(integers);
+    free(floats);
     return ok;
 }
 
 static bool make_tensors(gg_layout *l, gg_model *m, el_error *err)
 {
-    const int64_t rows = (int64_t)l->rows, width = (int64_t)m->shape->width;
-    size_t longest = 0, wanted = 0;
-    for (const gg_segment *s = l->segments; s < l->segments + l->count; s++) {
-        longest = el_max(longest, end_of(s));
+    const el_tree *tree = &l->tree;
+    const int64_t rows = (int64_t)tree->rows, width = (int64_t)m->shape->width;
+    const size_t keys = el_round_up(el_tree_longest(tree), GG_KEY_BLOCK);
+    size_t wanted = 0;
+    for (const el_segment *s = tree->segments; s < tree->segments + tree->count; s++)
         wanted += s->span->want;
-    }
+    l->carried = el_new(tree->count, sizeof *l->carried);
+    if (!l->carried)
+        return el_fail_memory(err);
     if (!gg_block_begin(&l->block, 8, err))
         return false;
     struct ggml_context *c = l->block.context;
     l->x = ggml_new_tensor_2d(c, GGML_TYPE_F32, width, rows);
     l->positions = ggml_new_tensor_1d(c, GGML_TYPE_I32, (m->shape->mrope ? AXES : 1) * rows);
-    l->visible = ggml_new_tensor_2d(c, GGML_TYPE_F32, 1, rows);
-    l->counting = ggml_new_tensor_1d(c, GGML_TYPE_F32, (int64_t)el_round_up(longest, GG_KEY_BLOCK));
-    if (l->segments->source)
+    l->visible.last_key = ggml_new_tensor_2d(c, GGML_TYPE_F32, 1, rows);
+    l->visible.own_key = ggml_new_tensor_2d(c, GGML_TYPE_F32, 1, rows);
+    l->visible.counting = ggml_new_tensor_1d(c, GGML_TYPE_F32, (int64_t)keys);
+    if (tree->segments->source)
         l->sources = ggml_new_tensor_1d(c, GGML_TYPE_I32, rows);
     if (wanted) {
         l->wanted = ggml_new_tensor_1d(c, GGML_TYPE_I32, (int64_t)wanted);
         l->hidden = ggml_new_tensor_2d(c, GGML_TYPE_F32, width, (int64_t)wanted);
     }
-    return gg_block_borrow(&l->block, m, err) && send_indices(l, m, err);
+    return gg_block_borrow(&l->block, m, err) && send_indices(l, m, wanted, err);
 }
 
 static bool embed(const gg_layout *l, const el_backbone *b, el_error *err)
 {
     float *x = malloc(ggml_nbytes(l->x));
-    bool ok = x || el_fail_memory(err);
-    for (const gg_segment *s = l->segments; s < l->segments + l->count; s++)
-        for (size_t i = 0; ok && !s->from && i < s->count; i++)
-            ok = el_embed(x + (s->row + i) * b->width, b, s->span, i, s->position + i, err);
+    const bool ok = (x || el_fail_memory(err)) && el_tree_embed(x, b->width, &l->tree, b, err);
     if (ok)
         send(l->x, x);
     free(x);
@@ -96,39 +100,23 @@ static bool embed(const gg_layout *l, const el_backbone *b, el_error *err)
 
 bool gg_layout_of_pass(gg_layout *l, gg_model *m, const el_pass *pass, el_error *err)
 {
-    *l = (gg_layout){el_new(pass->count, sizeof(gg_segment))};
-    if (!l->segments)
-        return el_fail_memory(err);
-    for (el_span *span = pass->spans; span < pass->spans + pass->count; span++) {
-        const gg_segment *parent = span->parent == EL_NO_PARENT ? NULL : &l->segments[span->parent];
-        l->segments[l->count++] = (gg_segment){span,        parent,  parent ? end_of(parent) : 0,
-                                               span->count, l->rows, (const gg_prefix *)span->from};
-        l->rows += span->from ? 0 : span->count;
-    }
-    return make_tensors(l, m, err) && embed(l, m->shape, err);
+    *l = (gg_layout){0};
+    return el_tree_of_pass(&l->tree, pass, err) && make_tensors(l, m, err) &&
+           embed(l, m->shape, err);
 }
 
-bool gg_layout_of_prompts(gg_layout *l, gg_model *m, const gg_layout *tree, size_t *next,
+bool gg_layout_of_prompts(gg_layout *l, gg_model *m, const gg_layout *shared, size_t *next,
                           el_error *err)
 {
-    *l = (gg_layout){el_new(tree->count, sizeof(gg_segment))};
-    if (!l->segments)
-        return el_fail_memory(err);
-    for (; *next < tree->count && l->rows < GROUP_ROWS; ++*next) {
-        const gg_segment *last = &tree->segments[*next];
-        if (!last->span->want)
-            continue;
-        l->segments[l->count++] =
-            (gg_segment){last->span, .count = end_of(last), .row = l->rows, .source = last};
-        l->rows += end_of(last);
-    }
-    return !l->count || make_tensors(l, m, err);
+    *l = (gg_layout){0};
+    return el_tree_of_prompts(&l->tree, &shared->tree, next, GROUP_ROWS, err) &&
+           (!l->tree.count || make_tensors(l, m, err));
 }
 
 void gg_read_hidden(const gg_layout *l)
 {
     size_t at = 0;
-    for (const gg_segment *s = l->segments; s < l->segments + l->count; s++) {
+    for (const el_segment *s = l->tree.segments; s < l->tree.segments + l->tree.count; s++) {
         const size_t size = s->span->want * l->x->nb[1];
         if (size)
             ggml_backend_tensor_get(l->hidden, s->span->hidden, at, size);
@@ -139,5 +127,6 @@ void gg_read_hidden(const gg_layout *l)
 void gg_layout_free(gg_layout *l, gg_model *m)
 {
     gg_block_return(&l->block, m);
-    free(l->segments);
+    free(l->carried);
+    el_tree_free(&l->tree);
 }

@@ -3,6 +3,7 @@
 #define GG_LAYOUT_H
 
 #include "engine/backends/ggml/graph.h"
+#include "engine/backends/tree.h"
 
 /* What a layer carries from a token to later ones: the keys and the values of the path so far, or a
  * convolution's last inputs and the DeltaNet's state. */
@@ -15,34 +16,23 @@ typedef struct {
     gg_carried layers[];
 } gg_prefix;
 
-/* Consecutive tokens of a prompt, in consecutive rows. */
-typedef struct gg_segment {
-    el_span *span;
-    const struct gg_segment *parent;
-    size_t position, count, row;
-    const gg_prefix *from; /* if not NULL, it has no rows */
-    gg_prefix *keep;
-    const struct gg_segment *source; /* for a whole prompt, its end in the tree */
-    gg_carried carried;              /* in the graph at hand */
-} gg_segment;
-
 typedef struct {
-    gg_segment *segments;
-    size_t count, rows;
+    el_tree tree;
+    gg_carried *carried; /* by segment, in the graph that is being built */
     gg_block block;
-    gg_tensor *x;                  /* [width, rows] */
-    gg_tensor *positions;          /* of each row, for one axis after another */
-    gg_tensor *visible, *counting; /* for gg_attend() */
-    gg_tensor *sources;            /* for whole prompts, each row's in the tree */
-    gg_tensor *wanted, *hidden;    /* rows, and their results; NULL if none is wanted */
+    gg_tensor *x;               /* [width, rows] */
+    gg_tensor *positions;       /* of each row, for one axis after another */
+    gg_visibility visible;      /* for all rows, and without a window */
+    gg_tensor *sources;         /* for whole prompts, each row's in the shared tree */
+    gg_tensor *wanted, *hidden; /* rows, and their results; NULL if none is wanted */
 } gg_layout;
 
-/* A segment for each span, with the tokens' embeddings. Free a layout even after a failure. */
+/* The pass's tree, with the tokens' embeddings. Free a layout even after a failure. */
 bool gg_layout_of_pass(gg_layout *layout, gg_model *m, const el_pass *pass, el_error *err);
 
-/* A segment for each of the next few prompts of the tree, from its segment *next on. Its x is left
- * to be filled. It has none when all are done. */
-bool gg_layout_of_prompts(gg_layout *layout, gg_model *m, const gg_layout *tree, size_t *next,
+/* The next few prompts of `shared`, as el_tree_of_prompts() chooses them. Its x is left to be
+ * filled. */
+bool gg_layout_of_prompts(gg_layout *layout, gg_model *m, const gg_layout *shared, size_t *next,
                           el_error *err);
 
 /* Gives the spans the rows that they want. */
@@ -53,7 +43,7 @@ void gg_layout_free(gg_layout *layout, gg_model *m);
 size_t gg_prefix_size(const el_backend *backend, size_t tokens);
 
 /* NULL if memory is short. */
-gg_prefix *gg_prefix_new(gg_model *m, size_t tokens);
+el_prefix_state *gg_prefix_new(el_backend *backend, size_t tokens);
 
 /* The shape of one of the two tensors that a layer carries, which has no elements if it has none.
  */

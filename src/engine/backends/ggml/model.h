@@ -21,10 +21,16 @@ typedef struct {
     ggml_backend_buffer_t buffer;
 } gg_block;
 
-/* weight . x + bias + scale * up . down . x; all but the weight may be NULL. */
+/* A dense layer is weight . x + bias + scale * lora_b . lora_a . x. All but the weight may be NULL.
+ */
 typedef struct {
-    gg_tensor *weight, *bias, *down, *up;
+    gg_tensor *weight, *bias, *lora_a, *lora_b;
 } gg_part;
+
+typedef struct {
+    const el_layer *shape;
+    gg_part parts[EL_PART_COUNT];
+} gg_weights;
 
 typedef struct {
     el_backend base;
@@ -43,11 +49,10 @@ typedef struct {
     ggml_backend_buffer_t spares[GG_SPARES]; /* asking a device for memory can take milliseconds */
 
     gg_block weights;
-    gg_part (*layers)[EL_PART_COUNT];
-    gg_part blocks[EL_MAX_TOWER_BLOCKS + 1][EL_TOWER_PARTS], patch[2];
-    gg_tensor *final_norm;
-    gg_tensor *zeros; /* the largest state of a mixer */
-    float *positions; /* the tower's, in the host's memory */
+    gg_weights *layers, *tower_layers; /* each has the outer weights after its layers */
+    gg_part patch[2];                  /* by frame */
+    gg_tensor *zeros;                  /* the largest state of a mixer */
+    float *positions;                  /* the tower's, in the host's memory */
 } gg_model;
 
 /* ---- memory.c ---- */

@@ -8,6 +8,7 @@ static void close_model(el_backend *backend)
     gg_block_free(&m->weights, m);
     ggml_backend_free(m->stream);
     free(m->layers);
+    free(m->tower_layers);
     free(m->positions);
     free(m);
 }
@@ -30,11 +31,14 @@ bool el_gpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
     *backend = NULL;
     if (!m)
         return el_fail_memory(err);
-    *m = (gg_model){{gg_run, gg_encode_image, gg_prefix_size, close_model},
-                    backbone,
-                    settings.tower,
-                    settings.pool,
-                    settings.mask,
+    *m = (gg_model){.base = {.run = gg_run,
+                             .encode_image = gg_encode_image,
+                             .prefix_size = gg_prefix_size,
+                             .close = close_model},
+                    .shape = backbone,
+                    .tower = settings.tower,
+                    .pool = settings.pool,
+                    .mask = settings.mask,
                     .exact = settings.precision == EL_PRECISION_F32,
                     .device = *device,
                     .meter = meter,

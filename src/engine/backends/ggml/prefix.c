@@ -11,7 +11,7 @@ void gg_carried_shape(int64_t ne[3], const el_backbone *b, size_t layer, size_t 
                          {EL_DELTA_DIM, EL_DELTA_DIM, b->delta_value_heads}},
         [EL_SHORT_CONV] = {{EL_SHORT_TAPS - 1, b->width, 1}}};
     for (size_t i = 0; i < 3; i++)
-        ne[i] = (int64_t)shapes[b->mixers[layer]][which][i];
+        ne[i] = (int64_t)shapes[b->layers.at[layer].mixer][which][i];
 }
 
 size_t gg_prefix_size(const el_backend *backend, size_t tokens)
@@ -36,8 +36,9 @@ static void free_prefix(el_prefix_state *prefix)
     free(own);
 }
 
-gg_prefix *gg_prefix_new(gg_model *m, size_t tokens)
+el_prefix_state *gg_prefix_new(el_backend *backend, size_t tokens)
 {
+    gg_model *m = (gg_model *)backend;
     gg_prefix *prefix = el_new(1, sizeof *prefix + m->layer_count * sizeof(gg_carried));
     el_error ignored;
     if (!prefix)
@@ -53,7 +54,7 @@ gg_prefix *gg_prefix_new(gg_model *m, size_t tokens)
                 ggml_new_tensor(prefix->block.context, GGML_TYPE_F32, 3, ne);
     }
     if (ok && gg_block_place(&prefix->block, m, &ignored))
-        return prefix;
+        return &prefix->base;
     free_prefix(&prefix->base);
     return NULL;
 }

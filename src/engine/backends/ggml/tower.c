@@ -19,15 +19,15 @@ typedef struct {
 static void prepare_token(void *context, size_t token, size_t worker)
 {
     const run *r = context;
-    const size_t width = r->shape->width;
+    const size_t width = r->shape->width, merged = el_patches_per_token(r->shape),
+                 values = el_patch_values(r->shape);
     (void)worker;
-    for (size_t patch = token * EL_MERGED; patch < (token + 1) * EL_MERGED; patch++) {
-        const el_patch_place place = el_place_of_patch(r->picture, patch);
+    for (size_t patch = token * merged; patch < (token + 1) * merged; patch++) {
+        const el_patch_place place = el_place_of_patch(r->shape, r->picture, patch);
         el_add_position(r->host + patch * width, r->w.m->positions, r->shape, r->picture, patch);
         for (size_t frame = 0; frame < r->frames; frame++)
-            el_cut_patch(r->host + r->patches * width +
-                             (frame * r->patches + patch) * EL_PATCH_VALUES,
-                         r->picture, frame, patch);
+            el_cut_patch(r->host + r->patches * width + (frame * r->patches + patch) * values,
+                         r->shape, r->picture, frame, patch);
         for (size_t axis = 0; axis < AXES; axis++)
             r->host_places[axis * r->patches + patch] =
                 (int32_t)(axis % 2 ? place.column : place.row);
@@ -37,7 +37,9 @@ static void prepare_token(void *context, size_t token, size_t worker)
 static bool send_picture(run *r)
 {
     const int64_t patches = (int64_t)r->patches;
-    r->host = el_new(r->patches, (r->shape->width + r->frames * EL_PATCH_VALUES) * sizeof(float));
+    const size_t values = el_patch_values(r->shape),
+                 tokens = r->patches / el_patches_per_token(r->shape);
+    r->host = el_new(r->patches, (r->shape->width + r->frames * values) * sizeof(float));
     r->host_places = el_new(r->patches, AXES * sizeof(int32_t));
     if (!r->host || !r->host_places)
         return el_fail_memory(r->w.err);
@@ -46,25 +48,18 @@ static bool send_picture(run *r)
     struct ggml_context *c = r->block.context;
     r->x = ggml_new_tensor_2d(c, GGML_TYPE_F32, (int64_t)r->shape->width, patches);
     for (size_t frame = 0; frame < r->frames; frame++)
-        r->pixels[frame] = ggml_new_tensor_2d(c, GGML_TYPE_F32, EL_PATCH_VALUES, patches);
+        r->pixels[frame] = ggml_new_tensor_2d(c, GGML_TYPE_F32, (int64_t)values, patches);
     r->places = ggml_new_tensor_1d(c, GGML_TYPE_I32, AXES * patches);
-    r->tokens =
-        ggml_new_tensor_2d(c, GGML_TYPE_F32, (int64_t)r->shape->out_width, patches / EL_MERGED);
+    r->tokens = ggml_new_tensor_2d(c, GGML_TYPE_F32, (int64_t)r->shape->out_width, (int64_t)tokens);
     if (!gg_block_borrow(&r->block, r->w.m, r->w.err))
         return false;
-    el_pool_run(r->w.m->pool, r->patches / EL_MERGED, prepare_token, r);
+    el_pool_run(r->w.m->pool, tokens, prepare_token, r);
     ggml_backend_tensor_set(r->places, r->host_places, 0, ggml_nbytes(r->places));
     ggml_backend_tensor_set(r->x, r->host, 0, ggml_nbytes(r->x));
     const float *pixels = r->host + ggml_nelements(r->x);
     for (size_t frame = 0; frame < r->frames; pixels += ggml_nelements(r->pixels[frame++]))
         ggml_backend_tensor_set(r->pixels[frame], pixels, 0, ggml_nbytes(r->pixels[frame]));
     return true;
-}
-
-static gg_tensor *norm(const run *r, const gg_part *part, gg_tensor *x, float epsilon)
-{
-    return ggml_add(r->w.c, ggml_mul(r->w.c, ggml_norm(r->w.c, x, epsilon), part->weight),
-                    part->bias);
 }
 
 static gg_tensor *embed(run *r)
@@ -76,56 +71,65 @@ static gg_tensor *embed(run *r)
     return x;
 }
 
-static gg_tensor *run_block(run *r, const gg_part *parts, gg_tensor *x)
+static gg_tensor *run_layer(run *r, const gg_weights *layer, gg_tensor *x)
 {
     gg_work *w = &r->w;
     const el_tower *t = r->shape;
     const int half = (int)t->head_dim / 2;
     int sections[GGML_MROPE_SECTIONS] = {half / 2, half / 2, half / 2, half / 2};
-    gg_tensor *u = norm(r, &parts[EL_TOWER_ATTN_NORM], x, t->epsilon), *heads[3];
-    gg_tensor *first = gg_project(w, &parts[EL_TOWER_QKV], u);
-    for (size_t i = 0; i < EL_COUNT(heads); i++) {
-        const bool apart = i && parts[EL_TOWER_QKV + i].weight;
-        heads[i] = gg_heads(w, apart ? gg_project(w, &parts[EL_TOWER_QKV + i], u) : first,
-                            apart ? 0 : i * t->width, t->head_dim, t->heads, t->head_dim);
-        if (i < 2 && !t->is_siglip)
-            heads[i] = ggml_rope_multi(w->c, heads[i], r->places, NULL, half, sections,
-                                       GGML_ROPE_TYPE_VISION, 0, t->rope_base, 1, 0, 1, 0, 0);
+    gg_tensor *u = gg_norm(w, layer, EL_MIXER_NORM, x), *qkv[3];
+    for (size_t i = 0; i < EL_COUNT(qkv); i++) {
+        qkv[i] = gg_heads(w, gg_project(w, &layer->parts[EL_ATTN_Q + i], u), 0, t->head_dim,
+                          t->heads, t->head_dim);
+        if (i < 2 && t->rope_base != 0)
+            qkv[i] = ggml_rope_multi(w->c, qkv[i], r->places, NULL, half, sections,
+                                     GGML_ROPE_TYPE_VISION, 0, t->rope_base, 1, 0, 1, 0, 0);
     }
-    gg_tensor *attended = gg_attend(w, heads[0], heads[1], heads[2], NULL, NULL);
-    x = ggml_add(w->c, x, gg_project(w, &parts[EL_TOWER_ATTN_OUT], attended));
-    u = gg_project(w, &parts[EL_TOWER_UP], norm(r, &parts[EL_TOWER_FFN_NORM], x, t->epsilon));
-    return ggml_add(w->c, x, gg_project(w, &parts[EL_TOWER_DOWN], ggml_gelu(w->c, u)));
+    gg_tensor *attended = gg_attend(w, qkv[0], qkv[1], qkv[2], NULL);
+    x = ggml_add(w->c, x, gg_project(w, &layer->parts[EL_ATTN_OUT], attended));
+    return ggml_add(w->c, x, gg_feed_forward(w, layer, gg_norm(w, layer, EL_FFN_NORM, x)));
 }
 
-static gg_tensor *merge(run *r, const gg_part *parts, gg_tensor *x)
+static gg_tensor *project_tokens(run *r, const gg_weights *projector, gg_tensor *x)
 {
     gg_work *w = &r->w;
-    x = ggml_reshape_2d(w->c, norm(r, &parts[EL_TOWER_FFN_NORM], x, r->shape->epsilon),
-                        EL_MERGED * x->ne[0], x->ne[1] / EL_MERGED);
-    if (parts[EL_TOWER_JOINED_NORM].weight)
-        x = norm(r, &parts[EL_TOWER_JOINED_NORM], x, 1e-5f);
-    x = ggml_gelu_erf(w->c, gg_project(w, &parts[EL_TOWER_UP], x));
-    return gg_project(w, &parts[EL_TOWER_DOWN], x);
+    const int64_t merged = (int64_t)el_patches_per_token(r->shape);
+    x = ggml_reshape_2d(w->c, gg_norm(w, projector, EL_FINAL_NORM, x), merged * x->ne[0],
+                        x->ne[1] / merged);
+    x = gg_norm(w, projector, EL_FFN_NORM, x);
+    return el_has_part(projector->shape, EL_FFN_DOWN)
+               ? gg_feed_forward(w, projector, x)
+               : gg_project(w, &projector->parts[EL_FFN_UP], x);
+}
+
+/* The first layer's graph embeds the patches, and the last one's projects the tokens. */
+static bool submit_layer(run *r, size_t layer)
+{
+    const gg_model *m = r->w.m;
+    if (!gg_begin(&r->w, 1, r->patches))
+        return false;
+    gg_tensor *x = run_layer(r, &m->tower_layers[layer], layer ? r->x : embed(r));
+    if (layer + 1 < m->depth)
+        gg_store(&r->w, x, r->x);
+    else
+        gg_store(&r->w, project_tokens(r, &m->tower_layers[r->shape->layers.count], x), r->tokens);
+    return gg_submit(&r->w);
 }
 
 bool gg_encode_image(el_backend *backend, el_image_embedding **embedding, const el_pixels *picture,
                      el_stop stop, el_error *err)
 {
     gg_model *m = (gg_model *)backend;
-    run r = {{m, stop, err}, m->tower, picture, el_patch_count(picture), picture->still ? 1 : 2};
-    *embedding = el_image_embedding_new(r.patches / EL_MERGED, m->tower->out_width);
+    run r = {.w = {.m = m, .stop = stop, .err = err},
+             .shape = m->tower,
+             .picture = picture,
+             .patches = el_patch_count(m->tower, picture),
+             .frames = picture->still ? 1 : 2};
+    *embedding =
+        el_image_embedding_new(r.patches / el_patches_per_token(r.shape), r.shape->out_width);
     bool ok = (*embedding || el_fail_memory(err)) && send_picture(&r);
-    for (size_t block = 0; ok && block < m->depth; block++) {
-        if (!(ok = gg_begin(&r.w, 1, r.patches)))
-            break;
-        gg_tensor *x = run_block(&r, m->blocks[block], block ? r.x : embed(&r));
-        if (block + 1 < m->depth)
-            gg_store(&r.w, x, r.x);
-        else
-            gg_store(&r.w, merge(&r, m->blocks[m->tower->depth], x), r.tokens);
-        ok = gg_submit(&r.w);
-    }
+    for (size_t layer = 0; ok && layer < m->depth; layer++)
+        ok = submit_layer(&r, layer);
     gg_finish(&r.w);
     if (ok)
         ggml_backend_tensor_get(r.tokens, el_image_embedding_rows(*embedding), 0,

@@ -1,4 +1,4 @@
-/* Sending the weights up: matrices in their own type, and the small tensors as floats. */
+/* Uploading the weights: matrices in their own type, and the small tensors as floats. */
 #include "engine/backends/ggml/model.h"
 
 /* The weights are gone through twice: to make their tensors, and once those have memory, to fill
@@ -51,62 +51,59 @@ static bool send_floats(gg_tensor *tensor, float *values, bool ok)
     return ok;
 }
 
-static bool vector(const loader *l, gg_tensor **out, const el_tensor *source, size_t size)
+static bool vector(const loader *l, gg_tensor **out, const el_tensor *source, size_t first,
+                   size_t size)
 {
     float *values;
     return floats(l, out, &values, 1, size) &&
-           (!values || send_floats(*out, values, el_read_row(values, source, 0, size, l->err)));
-}
-
-static bool small_part(const loader *l, gg_tensor **out, size_t layer, el_part part, size_t rows,
-                       size_t columns)
-{
-    float *values;
-    return floats(l, out, &values, rows, columns) &&
            (!values ||
-            send_floats(*out, values,
-                        el_backbone_read_floats(values, l->m->shape, layer, part, l->err)));
+            send_floats(*out, values, el_read_floats(values, source, first, size, l->err)));
 }
 
-static bool backbone(const loader *l)
+static bool part(const loader *l, gg_part *out, const el_weight *w)
 {
-    const el_backbone *b = l->m->shape;
-    bool ok = small_part(l, &l->m->final_norm, 0, EL_PART_COUNT, 1, b->width);
-    for (size_t i = 0; ok && i < b->layer_count * EL_PART_COUNT; i++) {
-        const size_t layer = i / EL_PART_COUNT;
-        const el_part part = (el_part)(i % EL_PART_COUNT);
-        const el_weight *w = &b->layers[layer][part];
-        gg_part *own = &l->m->layers[layer][part];
-        if (w->matrix)
-            ok = matrix(l, &own->weight, w->tensor, w->first_row, w->rows, w->columns) &&
-                 (!w->up || (matrix(l, &own->down, w->down, 0, b->adapter_rank, w->columns) &&
-                             matrix(l, &own->up, w->up, 0, w->rows, b->adapter_rank)));
-        else if (w->tensor)
-            ok = small_part(l, &own->weight, layer, part, w->rows, w->columns);
+    const size_t rank = l->m->shape->adapter_rank;
+    float *values;
+    if (w->bias && !vector(l, &out->bias, w->bias, w->first_row, el_bias_size(w)))
+        return false;
+    if (w->kind != EL_MATRIX)
+        return floats(l, &out->weight, &values, w->rows, w->columns) &&
+               (!values || send_floats(out->weight, values, el_read_weight(values, w, l->err)));
+    return matrix(l, &out->weight, w->tensor, w->first_row, w->rows, w->columns) &&
+           (!w->lora_b || (matrix(l, &out->lora_a, w->lora_a, 0, rank, w->columns) &&
+                           matrix(l, &out->lora_b, w->lora_b, 0, w->rows, rank)));
+}
+
+static bool layers(const loader *l, gg_weights *out, const el_layers *shapes)
+{
+    for (size_t index = 0; index <= shapes->count; index++, out++) {
+        out->shape = el_layer_at(shapes, index);
+        for (el_part p = 0; p < EL_PART_COUNT; p++)
+            if (el_has_part(out->shape, p) && !part(l, &out->parts[p], &out->shape->parts[p]))
+                return false;
     }
-    return ok;
+    return true;
 }
 
 static bool tower(const loader *l)
 {
     const el_tower *t = l->m->tower;
-    bool ok = vector(l, &l->m->patch[0].bias, t->patch_bias, t->width);
-    for (size_t frame = 0; ok && frame < (t->is_siglip ? 1 : 2); frame++) {
+    const size_t columns = el_patch_values(t);
+    bool ok = vector(l, &l->m->patch[0].bias, t->patch_bias, 0, t->width);
+    for (size_t frame = 0; ok && frame < t->architecture->frames; frame++) {
         gg_tensor **out = &l->m->patch[frame].weight;
         float *values;
-        ok = floats(l, out, &values, t->width, EL_PATCH_VALUES) &&
+        ok = floats(l, out, &values, t->width, columns) &&
              (!values ||
-              send_floats(*out, values, el_tower_read_patch_weights(values, t, frame, l->err)));
+              send_floats(*out, values,
+                          el_tower_read_patch_weights(values, columns, t, frame, l->err)));
     }
-    for (size_t i = 0; ok && i < (t->depth + 1) * EL_TOWER_PARTS; i++) {
-        const el_affine *a = &t->blocks[i / EL_TOWER_PARTS][i % EL_TOWER_PARTS];
-        gg_part *own = &l->m->blocks[i / EL_TOWER_PARTS][i % EL_TOWER_PARTS];
-        ok = !a->weight ||
-             (vector(l, &own->bias, a->bias, a->rows) &&
-              (a->columns == 1 ? vector(l, &own->weight, a->weight, a->rows)
-                               : matrix(l, &own->weight, a->weight, 0, a->rows, a->columns)));
-    }
-    return ok;
+    return ok && layers(l, l->m->tower_layers, &t->layers);
+}
+
+static bool all_weights(const loader *l)
+{
+    return layers(l, l->m->layers, &l->m->shape->layers) && (!l->m->tower || tower(l));
 }
 
 static bool read_positions(gg_model *m, el_error *err)
@@ -122,19 +119,23 @@ bool gg_load_weights(gg_model *m, el_error *err)
     const el_backbone *b = m->shape;
     const size_t state =
         el_max(b->delta_value_heads * EL_DELTA_DIM * EL_DELTA_DIM, EL_SHORT_TAPS * b->width);
-    loader l = {m, false, err};
-    m->layers = el_new(b->layer_count, sizeof *m->layers);
-    if (!m->layers)
+    const size_t count = b->layers.count + 1,
+                 tower_count = m->tower ? m->tower->layers.count + 1 : 0;
+    loader l = {.m = m, .filling = false, .err = err};
+    m->layers = el_new(count, sizeof *m->layers);
+    m->tower_layers = el_new(tower_count, sizeof *m->tower_layers);
+    if (!m->layers || !m->tower_layers)
         return el_fail_memory(err);
-    if (!gg_block_begin(&m->weights,
-                        3 * (b->layer_count * EL_PART_COUNT + sizeof m->blocks / sizeof(gg_part)),
-                        err))
+    /* The outer weights leave room for the few other tensors. */
+    if (!gg_block_begin(
+            &m->weights,
+            (count + tower_count) * EL_PART_COUNT * sizeof(gg_part) / sizeof(gg_tensor *), err))
         return false;
     m->zeros = ggml_new_tensor_1d(m->weights.context, GGML_TYPE_F32, (int64_t)state);
-    if (!backbone(&l) || (m->tower && !tower(&l)) || !gg_block_place(&m->weights, m, err))
+    if (!all_weights(&l) || !gg_block_place(&m->weights, m, err))
         return false;
     ggml_backend_buffer_set_usage(m->weights.buffer, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
     ggml_backend_tensor_memset(m->zeros, 0, 0, ggml_nbytes(m->zeros));
     l.filling = true;
-    return backbone(&l) && (!m->tower || (tower(&l) && read_positions(m, err)));
+    return all_weights(&l) && (!m->tower || read_positions(m, err));
 }
