@@ -10,12 +10,13 @@
 /* ---- Keys ---- */
 
 /* A source that gives no key would leave the server open, where its owner meant to close it. */
-static bool add_keys(sv_access *access, el_str list, char mark, const char *source, el_error *err)
+static bool add_keys(sv_access *access, el_str list, char separator, const char *source,
+                     el_error *err)
 {
     const size_t before = access->key_count;
     while (list.size) {
-        const el_str key = el_str_next(&list, mark);
-        if (!key.size || (mark == '\n' && *key.data == '#'))
+        const el_str key = el_str_next(&list, separator);
+        if (!key.size || (separator == '\n' && *key.data == '#'))
             continue;
         if (!el_reserve(&access->keys, &access->key_capacity, access->key_count + 1,
                         sizeof(el_digest)))
@@ -126,7 +127,7 @@ bool sv_origin_is_granted(const sv_access *access, const char *origin)
     return false;
 }
 
-bool sv_origin_is_own(const sv_access *access, const char *origin, const char *host)
+bool sv_is_same_origin(const sv_access *access, const char *origin, const char *host)
 {
     if (!origin)
         return true;
@@ -136,7 +137,7 @@ bool sv_origin_is_own(const sv_access *access, const char *origin, const char *h
            is_allowed_name(access, authority);
 }
 
-bool sv_host_is_own(const sv_access *access, const char *host)
+bool sv_host_is_allowed(const sv_access *access, const char *host)
 {
     const el_str name = without_port(el_str_of(host ? host : "localhost"));
     return el_str_is_nocase(name, "localhost") || el_str_ends(name, ".localhost") ||

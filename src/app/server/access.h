@@ -24,10 +24,10 @@ bool sv_has_key(const sv_access *access, const char *authorization, const char *
 bool sv_origin_is_granted(const sv_access *access, const char *origin);
 
 /* Whether the request comes from no page, or from one of ours. */
-bool sv_origin_is_own(const sv_access *access, const char *origin, const char *host);
+bool sv_is_same_origin(const sv_access *access, const char *origin, const char *host);
 
 /* Whether the name can only be this machine, or is allowed. A stranger's name that has been pointed
  * at 127.0.0.1 makes the stranger's page one of ours, as far as a browser can tell. */
-bool sv_host_is_own(const sv_access *access, const char *host);
+bool sv_host_is_allowed(const sv_access *access, const char *host);
 
 #endif

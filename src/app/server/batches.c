@@ -8,7 +8,7 @@
 #include "app/server/decide.h"
 #include "app/terminal/output.h"
 
-enum { MAX_BYTES_A_TOKEN = 8 };
+enum { MAX_BYTES_PER_TOKEN = 8 };
 
 typedef struct {
     sv_exchange *x;
@@ -23,10 +23,10 @@ static const el_json *item_of(const el_json *list, size_t i)
     return list->type == EL_JSON_OBJECT ? el_json_value(list, i) : &list->items[i];
 }
 
-static bool check_form(const batch *b)
+static bool check_shape(const batch *b)
 {
-    static const char *const own[] = {"state",  "images", "videos",   "files",
-                                      "assets", "states", "questions"};
+    static const char *const per_entry_keys[] = {"state",  "images", "videos",   "files",
+                                                 "assets", "states", "questions"};
     sv_exchange *x = b->x;
     if (!el_json_is(b->list, EL_JSON_OBJECT) && !el_json_is(b->list, EL_JSON_ARRAY))
         return sv_fail_field(x, b->member, "must be an object of name: request, but got %s",
@@ -34,11 +34,11 @@ static bool check_form(const batch *b)
     if (!b->list->count || b->list->count > SV_MAX_ENTRIES)
         return sv_fail_field(x, b->member, "a batch has 1 to %d entries, but got %u",
                              SV_MAX_ENTRIES, b->list->count);
-    for (size_t i = 0; i < EL_COUNT(own); i++) {
-        const el_json *given = el_json_get(x->root, own[i]);
+    for (size_t i = 0; i < EL_COUNT(per_entry_keys); i++) {
+        const el_json *given = el_json_get(x->root, per_entry_keys[i]);
         if (given != b->list && given != b->questions && !el_json_is_nothing(given))
-            return sv_fail_field(x, own[i], "cannot stand beside \"%s\"; give it in each entry",
-                                 b->member);
+            return sv_fail_field(x, per_entry_keys[i],
+                                 "cannot stand beside \"%s\"; give it in each entry", b->member);
     }
     return b->list->type == EL_JSON_ARRAY || sv_check_unique(x, b->list, b->member);
 }
@@ -46,21 +46,22 @@ static bool check_form(const batch *b)
 /* The library holds each entry to the limit of tokens. Their sum is only known as they run, so it
  * is bounded here from below, before the work begins. A prompt's own words are 32 tokens or more.
  */
-static bool check_work(const batch *b)
+static bool check_total_tokens(const batch *b)
 {
-    const size_t most = b->x->server->settings.max_tokens;
+    const size_t max_tokens = b->x->server->settings.max_tokens;
     size_t bytes = 0;
-    for (size_t i = 0; i < b->list->count && bytes / MAX_BYTES_A_TOKEN <= most; i++) {
+    for (size_t i = 0; i < b->list->count && bytes / MAX_BYTES_PER_TOKEN <= max_tokens; i++) {
         const el_json *item = item_of(b->list, i);
         const el_json *questions = b->questions ? b->questions : el_json_get(item, "questions");
         const size_t state =
             el_json_text_size(b->questions ? item : el_json_get(item, "state"), false);
-        bytes += el_json_size(questions, EL_JSON_OBJECT) * (state + 32 * MAX_BYTES_A_TOKEN) +
+        bytes += el_json_size(questions, EL_JSON_OBJECT) * (state + 32 * MAX_BYTES_PER_TOKEN) +
                  el_json_text_size(questions, false);
     }
-    return bytes / MAX_BYTES_A_TOKEN <= most ||
-           sv_fail_over(b->x, SV_TOO_MANY_TOKENS, most,
-                        "the batch's prompts have more than %zu tokens together; split it", most);
+    return bytes / MAX_BYTES_PER_TOKEN <= max_tokens ||
+           sv_fail_over(b->x, SV_TOO_MANY_TOKENS, max_tokens,
+                        "the batch's prompts have more than %zu tokens together; split it",
+                        max_tokens);
 }
 
 static bool make_entries(batch *b)
@@ -131,7 +132,7 @@ bool sv_batch(sv_exchange *x)
             return sv_fail_field(x, "questions",
                                  "is missing; an array of states needs the questions for them all");
     }
-    if (!check_form(&b) || !check_work(&b) || !make_entries(&b) ||
+    if (!check_shape(&b) || !check_total_tokens(&b) || !make_entries(&b) ||
         !sv_decide(x, b.entries, b.list->count, &model))
         return false;
     put_replies(&b, model);

@@ -22,7 +22,7 @@ static bool has_name(const sv_model *model, el_str name)
     return found;
 }
 
-static sv_model *named(const sv_catalogue *c, el_str name)
+static sv_model *find_by_name(const sv_catalogue *c, el_str name)
 {
     for (size_t i = 0; i < c->count; i++)
         if (has_name(&c->models[i], name))
@@ -36,9 +36,9 @@ sv_model *sv_catalogue_find(const sv_catalogue *c, el_str name)
     const el_str untagged = {name.data,
                              name.size - (el_str_ends(name, ":latest") ? strlen(":latest") : 0)};
     const el_str last = el_path_name(name.data);
-    sv_model *found = named(c, name);
+    sv_model *found = find_by_name(c, name);
     if (!found)
-        found = named(c, untagged);
+        found = find_by_name(c, untagged);
     if (!found && c->count &&
         (c->count == 1 || !name.size || el_str_is(last, "jev") || el_str_starts(last, "jev-")))
         return c->models;
@@ -98,17 +98,17 @@ static bool add(const reader *r, sv_model model, const char *given, el_error *er
     model.name = cli_text(model.info, "name");
     const bool configured = el_json_get(el_config_deciders(r->session->config.root), given);
     const bool by_name = el_json_get(model.info, "kind") || configured;
-    const bool adapts = !by_name && el_json_get(model.info, "base");
+    const bool is_adapter = !by_name && el_json_get(model.info, "base");
     model.path = model.given = given;
     if (!by_name) {
         model.family = cli_text(model.info, "family");
-        model.base = adapts ? el_path_absolute(cli_text(model.info, "base"), &c->arena) : NULL;
+        model.base = is_adapter ? el_path_absolute(cli_text(model.info, "base"), &c->arena) : NULL;
         model.path = el_path_absolute(cli_text(model.info, "path"), &c->arena);
     }
-    if (named(c, el_str_of(model.name)))
+    if (find_by_name(c, el_str_of(model.name)))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "two models are named \"%s\"; give each an --alias",
                        model.name);
-    if (!model.path || (adapts && !model.base) ||
+    if (!model.path || (is_adapter && !model.base) ||
         !el_reserve(&c->models, &c->capacity, c->count + 1, sizeof model))
         return el_fail_memory(err);
     c->models[c->count++] = model;
@@ -131,7 +131,7 @@ static bool add_named(const reader *r, const char *given, const cli_args *args, 
     return add(r, model, given, err);
 }
 
-static bool is_later_part(const char *name)
+static bool is_later_shard(const char *name)
 {
     const el_str stem = el_path_model_name(name);
     return stem.size + strlen(".gguf") < strlen(name) &&
@@ -149,7 +149,7 @@ static bool add_entry(void *context, const char *entry, el_error *err)
     if (!adapter)
         return el_fail_memory(err);
     const bool file = el_str_ends(el_str_of(entry), ".gguf") && !el_path_is_projector(entry) &&
-                      !is_later_part(entry);
+                      !is_later_shard(entry);
     if (*entry == '.')
         return true;
     if (!file && el_path_stat(config, NULL) == EL_PATH_MISSING &&
@@ -157,7 +157,7 @@ static bool add_entry(void *context, const char *entry, el_error *err)
         return r->name || el_path_stat(path, NULL) != EL_PATH_FOLDER ||
                el_walk(path, false, add_entry, &(reader){r->catalogue, r->session, path, entry},
                        err);
-    const bool first = r->name && !named(r->catalogue, el_str_of(r->name));
+    const bool first = r->name && !find_by_name(r->catalogue, el_str_of(r->name));
     if (!add(r, (sv_model){first ? el_arena_copy(arena, el_str_of(r->name)) : NULL, ""}, path, err))
         cli_say("%s is left out: %s", entry, err->message);
     return true;
@@ -187,7 +187,7 @@ static bool add_configured(const reader *r, const rt_routes *routes, el_error *e
             return !el_str_starts(el_str_of(err->message), r->session->config.path) &&
                    el_config_file_blame(&r->session->config,
                                         signal ? signal->source : &deciders->items[2 * i]);
-        sv_catalogue_given(r->catalogue, name)->wanted |= signal != NULL;
+        sv_catalogue_given(r->catalogue, name)->load_requested |= signal != NULL;
     }
     return true;
 }
@@ -199,13 +199,13 @@ bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_
     const char *given = folder || routes->backend_count ? cli_value(args, "model") : session->model;
     reader r = {catalogue, session};
     size_t count = 0;
-    bool firsts = false; /* whether an option is given that is not common to all */
+    bool has_first_model_option = false; /* whether an option is given that is not common to all */
     eligo_options *common = eligo_options_new(NULL);
     bool ok = common || el_fail_memory(err);
     for (const cli_flag *flag = cli_option_flags; ok && flag->name; flag++) {
         const el_str name = el_str_of(flag->name);
         if (el_is_listed(NULL, "mmproj, family, base, calibration", name))
-            firsts |= cli_value(args, flag->name) != NULL;
+            has_first_model_option |= cli_value(args, flag->name) != NULL;
         else
             ok = set(common, flag->name, cli_value(args, flag->name), err);
     }
@@ -214,7 +214,7 @@ bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_
 
     for (; ok && given; given = cli_nth_value(args, "model", ++count))
         ok = add_named(&r, given, args, count, err);
-    if (ok && (cli_nth_value(args, "alias", count) || (firsts && !count)))
+    if (ok && (cli_nth_value(args, "alias", count) || (has_first_model_option && !count)))
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "each --alias, --mmproj, --family, --base or --calibration needs a model of "
                        "its own, given with -m");

@@ -20,11 +20,11 @@ typedef struct {
     sv_model_state state;
     eligo_decider *decider;
     size_t users, waiters;
-    uint64_t loads;
-    bool leaving; /* it takes no new user, since another model needs its room */
+    uint64_t load_count;
+    bool evicting; /* it takes no new user, since another model needs its room */
     double last_used;
-    bool wanted;  /* by the router, which does not wait for it */
-    double tried; /* when it last failed to load for the router */
+    bool load_requested; /* by the router, which does not wait for it */
+    double failed_at;    /* when it last failed to load for the router */
 } sv_model;
 
 typedef struct {

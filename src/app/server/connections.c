@@ -5,7 +5,7 @@
 #include "base/program/sockets.h"
 #include "base/system.h"
 
-static const double SLOWEST_BYTES_A_SECOND = 16384;
+static const double MIN_BYTES_PER_SECOND = 16384;
 static const double SECONDS_BETWEEN_ROUNDS = 0.02;
 
 static void inspect(sv_connection *c, double now)
@@ -13,8 +13,8 @@ static void inspect(sv_connection *c, double now)
     if (now > c->deadline)
         el_hang_up(c->descriptor);
     if (c->deadline == HUGE_VAL && el_has_hung_up(c->descriptor))
-        c->left = true;
-    for (size_t i = 0; c->left && i < c->request_count; i++)
+        c->client_left = true;
+    for (size_t i = 0; c->client_left && i < c->request_count; i++)
         eligo_request_cancel(c->requests[i]);
 }
 
@@ -83,7 +83,7 @@ void sv_connection_remove(sv_connection *c)
 void sv_await_client(sv_connection *c, size_t bytes)
 {
     el_lock_take(&c->all->lock);
-    c->deadline = el_now() + c->all->timeout + (double)bytes / SLOWEST_BYTES_A_SECOND;
+    c->deadline = el_now() + c->all->timeout + (double)bytes / MIN_BYTES_PER_SECOND;
     el_lock_drop(&c->all->lock);
 }
 
@@ -91,7 +91,7 @@ void sv_credit_client(sv_connection *c, size_t bytes)
 {
     el_lock_take(&c->all->lock);
     c->deadline =
-        fmin(c->deadline + (double)bytes / SLOWEST_BYTES_A_SECOND, el_now() + c->all->timeout);
+        fmin(c->deadline + (double)bytes / MIN_BYTES_PER_SECOND, el_now() + c->all->timeout);
     el_lock_drop(&c->all->lock);
 }
 

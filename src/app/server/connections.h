@@ -11,7 +11,7 @@ typedef struct sv_connection {
     struct sv_connection *next, **link;
     struct sv_connections *all;
     int descriptor;
-    atomic_bool left; /* the client has */
+    atomic_bool client_left; /* the client has */
 
     /* Under the lock */
     double deadline; /* or infinite while the client waits for us */

@@ -15,7 +15,7 @@ typedef struct {
     eligo_result **results;
     bool *claimed; /* by part */
     double deadline;
-    double parsed, loaded; /* when */
+    double parsed_at, loaded_at; /* when */
 } call;
 
 bool sv_entry_of(sv_entry *entry, sv_exchange *x, el_buffer *json)
@@ -120,16 +120,16 @@ static bool parse_all(const call *c)
 
 /* ---- Running ---- */
 
-static bool is_unwanted(void *context)
+static bool should_stop(void *context)
 {
     const call *c = context;
-    return c->x->connection->left || el_now() > c->deadline;
+    return c->x->connection->client_left || el_now() > c->deadline;
 }
 
-static bool take_model(call *c)
+static bool acquire_model(call *c)
 {
     sv_exchange *x = c->x;
-    if (sv_model_pool_acquire(&x->server->pool, c->model, (el_stop){is_unwanted, c}, &x->error))
+    if (sv_model_pool_acquire(&x->server->pool, c->model, (el_stop){should_stop, c}, &x->error))
         return true;
     if (el_now() > c->deadline)
         return sv_fail(x, SV_LATE, "the request's deadline passed while it waited for its model");
@@ -142,10 +142,10 @@ static bool take_model(call *c)
 static bool run(call *c)
 {
     sv_exchange *x = c->x;
-    c->parsed = el_now();
-    if (!take_model(c))
+    c->parsed_at = el_now();
+    if (!acquire_model(c))
         return false;
-    c->loaded = el_now();
+    c->loaded_at = el_now();
     sv_serve_client(x->connection, c->requests, c->count);
     sv_count_busy(&x->server->metrics, true);
     eligo_decider_run(c->model->decider, c->requests, c->count, c->results);
@@ -188,8 +188,8 @@ static void put_timing(const call *c)
                   {"queue", ELIGO_QUEUE_SECONDS},
                   {"forward", ELIGO_FORWARD_SECONDS}};
     el_buffer *out = &c->x->timing;
-    el_putf(out, "parse;dur=%.3f, load;dur=%.3f", 1000 * (c->parsed - c->x->start),
-            1000 * (c->loaded - c->parsed));
+    el_putf(out, "parse;dur=%.3f, load;dur=%.3f", 1000 * (c->parsed_at - c->x->start),
+            1000 * (c->loaded_at - c->parsed_at));
     for (size_t s = 0; s < EL_COUNT(stages); s++) {
         double seconds = 0;
         for (size_t i = 0; i < c->count; i++)
@@ -226,11 +226,11 @@ static void add_headers(const call *c)
 
 /* ---- The log ---- */
 
-static void write_log(sv_exchange *x, const sv_entry *entry, bool understood)
+static void write_log(sv_exchange *x, const sv_entry *entry, bool valid)
 {
     const sv_record record = {x->id,
                               entry->name,
-                              understood ? entry->json : (el_str){0},
+                              valid ? entry->json : (el_str){0},
                               x->parts,
                               x->cause ? (el_str){0} : entry->reply_text,
                               sv_status_of(x->cause),
@@ -264,13 +264,13 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model *
         return false;
     }
     *model = c.model;
-    const bool understood = parse_all(&c), ok = understood && run(&c) && collect(&c);
+    const bool valid = parse_all(&c), ok = valid && run(&c) && collect(&c);
     if (ok) {
         put_timing(&c);
         add_headers(&c);
     }
     for (size_t i = 0; i < count; i++) {
-        if (understood)
+        if (valid)
             write_log(x, &entries[i], true);
         eligo_result_free(c.results[i]);
         eligo_request_free(c.requests[i]);

@@ -21,7 +21,7 @@ bool sv_alive(sv_exchange *x)
     return true;
 }
 
-static bool takes(const sv_model *model, const char *input)
+static bool accepts_input(const sv_model *model, const char *input)
 {
     const el_json *inputs = el_json_get(model->info, "inputs");
     for (size_t i = 0; i < el_json_size(inputs, EL_JSON_ARRAY); i++)
@@ -30,16 +30,16 @@ static bool takes(const sv_model *model, const char *input)
     return false;
 }
 
-static void copy_info(el_buffer *out, const char *key, const sv_model *model, const char *own)
+static void copy_info(el_buffer *out, const char *key, const sv_model *model, const char *info_key)
 {
-    el_put_member_json(out, el_str_of(key), el_json_get(model->info, own));
+    el_put_member_json(out, el_str_of(key), el_json_get(model->info, info_key));
 }
 
 static void put_modalities(el_buffer *out, const char *key, const sv_model *model)
 {
     el_put_json_key(out, el_str_of(key));
-    el_putf(out, "[\"text\"%s%s]", takes(model, "image") ? ",\"image\"" : "",
-            takes(model, "video") ? ",\"video\"" : "");
+    el_putf(out, "[\"text\"%s%s]", accepts_input(model, "image") ? ",\"image\"" : "",
+            accepts_input(model, "video") ? ",\"video\"" : "");
 }
 
 /* As TypeSafe and vllm-sr list it. A model's files have no date of release, so it is our start's.
@@ -143,7 +143,8 @@ bool sv_props(sv_exchange *x)
     el_put_member_text(out, "model_path", model->path);
     el_putf(out,
             ",\"chat_template\":\"\",\"modalities\":{\"vision\":%s,\"video\":%s,\"audio\":false}",
-            takes(model, "image") ? "true" : "false", takes(model, "video") ? "true" : "false");
+            accepts_input(model, "image") ? "true" : "false",
+            accepts_input(model, "video") ? "true" : "false");
     el_putf(out, ",\"build_info\":\"eligo %s\",\"is_sleeping\":%s}", eligo_version(),
             sv_model_pool_state(&x->server->pool, model) == SV_LOADED ? "false" : "true");
     return true;

@@ -7,7 +7,7 @@
 #include "protocol/request.h"
 
 typedef enum {
-    SV_FINE,
+    SV_NO_ERROR,
     SV_INVALID,
     SV_TOO_MANY_TOKENS,
     SV_BAD_MEDIA,
@@ -35,9 +35,9 @@ typedef enum { SV_COMMON, SV_OPENAI, SV_OLLAMA, SV_CLOUDFLARE } sv_dialect;
 typedef struct {
     const char *path;
     bool (*handle)(sv_exchange *x);
-    bool decides; /* it takes a POST with a body, and a place in the queue; the others a GET */
-    bool open;    /* to those without a key, and while the server starts and stops */
-    bool early;   /* it needs no model, so it works while the server starts */
+    bool is_decision; /* it takes a POST with a body, and a place in the queue; the others a GET */
+    bool is_public;   /* to those without a key, and while the server starts and stops */
+    bool while_starting; /* it needs no model, so it works while the server starts */
 } sv_route;
 
 struct sv_exchange {
@@ -79,8 +79,8 @@ struct sv_exchange {
 /* Expressions that say why the request fails, and are false. */
 #define sv_fail(x, why, ...) \
     (el_error_set(&(x)->error, ELIGO_ERR_REQUEST, __VA_ARGS__), (x)->cause = (why), false)
-#define sv_fail_over(x, why, most, ...) \
-    (sv_fail(x, why, __VA_ARGS__) || ((x)->error.limit = (most), false))
+#define sv_fail_over(x, why, max, ...) \
+    (sv_fail(x, why, __VA_ARGS__) || ((x)->error.limit = (max), false))
 #define sv_fail_field(x, field, ...) \
     (sv_fail(x, SV_INVALID, __VA_ARGS__) || el_blame(&(x)->error, NULL, field))
 
@@ -108,11 +108,11 @@ void sv_add_header(sv_exchange *x, const char *name, el_str text);
 
 /* Takes a place in the queue, for a body of the length that is declared. */
 bool sv_admit(sv_exchange *x, const char *content_length, const char *content_encoding);
-bool sv_take_in(sv_exchange *x, el_str piece);
+bool sv_append_body(sv_exchange *x, el_str piece);
 /* Sets `json`, `root` and `parts` from the whole body. */
-bool sv_open_body(sv_exchange *x, const char *content_type);
+bool sv_parse_body(sv_exchange *x, const char *content_type);
 /* Gives back its place in the queue, and its body. */
-void sv_dismiss(sv_exchange *x);
+void sv_leave_queue(sv_exchange *x);
 
 /* ---- In routes.c ---- */
 

@@ -12,7 +12,7 @@ static const struct {
     const char *typesafe, *llama, *code; /* each one's word for it */
     unsigned cloudflare;
 } causes[] = {
-    [SV_FINE] = {200},
+    [SV_NO_ERROR] = {200},
     [SV_INVALID] = {422, USAGE, INVALID, "invalid_request", 5012},
     [SV_TOO_MANY_TOKENS] = {400, "max_tokens_exceeded", "exceed_context_size_error",
                             "max_length_exceeded", 5021},
@@ -54,7 +54,7 @@ bool sv_fail_with_error(sv_exchange *x)
 bool sv_check_ready(sv_exchange *x)
 {
     const sv_phase phase = x->server->phase;
-    return phase == SV_READY || (phase == SV_STARTING && x->route->early) ||
+    return phase == SV_READY || (phase == SV_STARTING && x->route->while_starting) ||
            sv_fail(x, SV_NOT_READY, "%s",
                    phase == SV_STARTING ? "Loading model" : "the server is stopping");
 }
@@ -121,7 +121,7 @@ static void put_detail(el_buffer *out, const sv_exchange *x)
 }
 
 /* vllm-sr's members. */
-static void put_particulars(el_buffer *out, const sv_exchange *x)
+static void put_vllm_members(el_buffer *out, const sv_exchange *x)
 {
     const el_error *e = &x->error;
     const bool video = el_str_starts(el_str_of(e->field), "videos") ||
@@ -182,7 +182,7 @@ void sv_put_fault(sv_exchange *x)
     } else {
         put_error(out, x);
         put_detail(out, x);
-        put_particulars(out, x);
+        put_vllm_members(out, x);
     }
     el_put(out, "}");
 }

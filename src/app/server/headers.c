@@ -1,11 +1,11 @@
 /* Headers that a route adds to its reply. */
 #include "app/server/exchange.h"
 
-enum { LONGEST_VALUE = 2000 };
+enum { MAX_VALUE_BYTES = 2000 };
 
 void sv_pass_header(sv_exchange *x, const char *name, const char *value)
 {
-    if (!value || !*value || strlen(value) > LONGEST_VALUE)
+    if (!value || !*value || strlen(value) > MAX_VALUE_BYTES)
         return;
     el_put_str(&x->headers, (el_str){name, strlen(name) + 1});
     el_put_str(&x->headers, (el_str){value, strlen(value) + 1});
@@ -16,7 +16,7 @@ void sv_add_header(sv_exchange *x, const char *name, el_str text)
     el_buffer value = {0};
     for (size_t i = 0; i < text.size; i++) {
         const unsigned char c = (unsigned char)text.data[i];
-        if (value.size > LONGEST_VALUE - strlen("%00...")) {
+        if (value.size > MAX_VALUE_BYTES - strlen("%00...")) {
             el_put(&value, "...");
             break;
         }

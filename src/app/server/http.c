@@ -9,7 +9,7 @@
 #include "base/system.h"
 
 /* A refused body is read and dropped, or its client might see a reset instead of the reason. */
-enum { MAX_DROPPED = 4 * SV_MAX_BODY };
+enum { MAX_DRAINED = 4 * SV_MAX_BODY };
 enum { RELAY_BYTES = 16384 };
 
 static const char *header(struct MHD_Connection *http, const char *name)
@@ -18,7 +18,7 @@ static const char *header(struct MHD_Connection *http, const char *name)
 }
 
 /* A client's own id is kept, so that its records and our log can be joined. */
-static void name_exchange(sv_exchange *x, const char *given)
+static void assign_request_id(sv_exchange *x, const char *given)
 {
     static const char plain[] =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._:-";
@@ -44,12 +44,12 @@ static bool check_caller(sv_exchange *x, const sv_listener *listener, struct MHD
     const char *origin = header(http, "Origin"), *host = header(http, "Host");
     if (access->key_count)
         return true;
-    if (listener->socket.loopback && !sv_host_is_own(access, host))
+    if (listener->socket.loopback && !sv_host_is_allowed(access, host))
         return sv_fail(x, SV_FORBIDDEN,
                        "the Host \"%.100s\" is not this machine; behind a proxy, start the server "
                        "with --allowed-hosts or with a key",
                        host);
-    return sv_origin_is_own(access, origin, host) || sv_origin_is_granted(access, origin) ||
+    return sv_is_same_origin(access, origin, host) || sv_origin_is_granted(access, origin) ||
            sv_fail(x, SV_FORBIDDEN,
                    "a page from %.100s may not call this server; --cors-origins grants that",
                    origin);
@@ -58,19 +58,19 @@ static bool check_caller(sv_exchange *x, const sv_listener *listener, struct MHD
 static bool check_route(sv_exchange *x, struct MHD_Connection *http, const char *method)
 {
     const sv_route *route = x->route;
-    if (!(route && route->open) &&
+    if (!(route && route->is_public) &&
         !sv_has_key(&x->server->access, header(http, "Authorization"), header(http, "X-Api-Key")))
         return sv_fail(x, SV_NO_KEY, "Invalid API Key: send one as \"Authorization: Bearer KEY\"");
     if (!route)
         return sv_fail(x, SV_NO_ROUTE, "there is no route %.100s; decisions are at %s/v1/systemone",
                        x->path, x->server->settings.prefix);
-    if (route->decides ? strcmp(method, "POST") != 0
-                       : strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+    if (route->is_decision ? strcmp(method, "POST") != 0
+                           : strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return sv_fail(x, SV_WRONG_METHOD, "%s takes a %s", route->path,
-                       route->decides ? "POST" : "GET");
-    if (!route->open && !sv_check_ready(x))
+                       route->is_decision ? "POST" : "GET");
+    if (!route->is_public && !sv_check_ready(x))
         return false;
-    return !route->decides ||
+    return !route->is_decision ||
            sv_admit(x, header(http, "Content-Length"), header(http, "Content-Encoding"));
 }
 
@@ -91,14 +91,14 @@ static sv_exchange *begin(const sv_listener *listener, struct MHD_Connection *ht
                  : el_str_contains(el_str_of(agent ? agent : ""), "OpenAI") ? SV_OPENAI
                                                                             : SV_COMMON;
     sv_await_client(connection, 0);
-    name_exchange(x, header(http, "X-Request-Id"));
+    assign_request_id(x, header(http, "X-Request-Id"));
     x->debug = header(http, "x-vsr-debug") &&
                el_str_is_nocase(el_str_of(header(http, "x-vsr-debug")), "true");
     sv_find_route(x);
     if (check_caller(x, listener, http) && strcmp(method, "OPTIONS") != 0)
         check_route(x, http, method);
     if (x->cause)
-        sv_dismiss(x);
+        sv_leave_queue(x);
     return x;
 }
 
@@ -148,7 +148,7 @@ static void add_headers(struct MHD_Response *response, const sv_exchange *x)
                            : NULL);
     add(response, "WWW-Authenticate", x->status == 401 ? "Bearer" : NULL);
     if (x->route && (x->status == 405 || x->status == 204))
-        add(response, "Allow", x->route->decides ? "POST, OPTIONS" : "GET, HEAD, OPTIONS");
+        add(response, "Allow", x->route->is_decision ? "POST, OPTIONS" : "GET, HEAD, OPTIONS");
     if (el_str_starts(el_str_of(x->content_type), "text/html"))
         add(response, "Content-Security-Policy",
             "default-src 'self'; img-src 'self' blob: data:; media-src blob:; base-uri 'none'; "
@@ -174,10 +174,10 @@ static enum MHD_Result reply(sv_exchange *x, struct MHD_Connection *http)
         sv_relay_end(x);
         sv_put_fault(x);
     }
-    if (x->route && x->route->decides && x->status == 200 && !x->relay)
+    if (x->route && x->route->is_decision && x->status == 200 && !x->relay)
         sv_count_seconds(&x->server->metrics, SV_WHOLE, el_now() - x->start);
     sv_count_reply(&x->server->metrics, x->route ? x->route->path : "other", x->status);
-    sv_dismiss(x);
+    sv_leave_queue(x);
     sv_await_client(x->connection, x->reply.size);
 
     /* The exchange lives until the reply has been sent. */
@@ -201,17 +201,17 @@ static void handle(sv_exchange *x, struct MHD_Connection *http, const char *meth
         return;
     }
     sv_serve_client(x->connection, NULL, 0);
-    if (!x->route->decides || sv_open_body(x, header(http, "Content-Type")))
+    if (!x->route->is_decision || sv_parse_body(x, header(http, "Content-Type")))
         x->route->handle(x);
 }
 
 /* Whether the body is on its way, and small enough to wait for. */
-static bool is_worth_dropping(struct MHD_Connection *http)
+static bool can_drain_body(struct MHD_Connection *http)
 {
     const char *length = header(http, "Content-Length");
     uint64_t size = 0;
     return !header(http, "Expect") &&
-           (!length || (el_parse_unsigned(el_str_of(length), &size) && size <= MAX_DROPPED));
+           (!length || (el_parse_unsigned(el_str_of(length), &size) && size <= MAX_DRAINED));
 }
 
 /* ---- libmicrohttpd's calls ---- */
@@ -225,19 +225,19 @@ static enum MHD_Result on_request(void *listener, struct MHD_Connection *http, c
     (void)version;
     if (!x) {
         *state = x = begin(listener, http, url, method);
-        return !x ? MHD_NO : x->cause && !is_worth_dropping(http) ? reply(x, http) : MHD_YES;
+        return !x ? MHD_NO : x->cause && !can_drain_body(http) ? reply(x, http) : MHD_YES;
     }
     if (*size) {
-        if (x->queued && !sv_take_in(x, (el_str){piece, *size}))
-            sv_dismiss(x);
+        if (x->queued && !sv_append_body(x, (el_str){piece, *size}))
+            sv_leave_queue(x);
         sv_credit_client(x->connection, *size);
         x->received += *size;
         *size = 0;
-        return x->received <= MAX_DROPPED ? MHD_YES : MHD_NO;
+        return x->received <= MAX_DRAINED ? MHD_YES : MHD_NO;
     }
     if (!x->cause)
         handle(x, http, method);
-    if (x->cause && x->route && x->route->decides && !x->logged && x->cause != SV_NO_KEY &&
+    if (x->cause && x->route && x->route->is_decision && !x->logged && x->cause != SV_NO_KEY &&
         x->cause != SV_FORBIDDEN)
         sv_log_refusal(x);
     return reply(x, http);
@@ -251,7 +251,7 @@ static void on_request_end(void *unused, struct MHD_Connection *http, void **sta
     if (!x)
         return;
     sv_server *server = x->server;
-    sv_dismiss(x);
+    sv_leave_queue(x);
     sv_await_client(x->connection, 0);
     el_buffer_free(&x->reply);
     el_buffer_free(&x->timing);

@@ -2,13 +2,13 @@
 #include "app/server/exchange.h"
 #include "base/number.h"
 
-static bool refuse_size(sv_exchange *x, size_t most)
+static bool refuse_size(sv_exchange *x, size_t limit)
 {
-    return sv_fail_over(x, SV_TOO_LARGE, most, "the body is over the limit of %zu bytes%s", most,
+    return sv_fail_over(x, SV_TOO_LARGE, limit, "the body is over the limit of %zu bytes%s", limit,
                         x->encoding == SV_PLAIN ? "" : ", which holds after decompression too");
 }
 
-static size_t largest_body(const sv_exchange *x)
+static size_t max_body_size(const sv_exchange *x)
 {
     return el_min(SV_MAX_BODY, x->server->settings.queue_bytes);
 }
@@ -26,18 +26,18 @@ bool sv_admit(sv_exchange *x, const char *content_length, const char *content_en
                        "the Content-Encoding \"%.40s\" is not supported, only gzip and zstd",
                        content_encoding);
     if (content_length && el_parse_unsigned(el_str_of(content_length), &declared) &&
-        declared > largest_body(x))
-        return refuse_size(x, largest_body(x));
+        declared > max_body_size(x))
+        return refuse_size(x, max_body_size(x));
     x->queued = true;
     return ++x->server->queued <= x->server->settings.queue_size ||
            refuse_for_now(x, "--queue-size");
 }
 
 /* Bytes count as they come, so that a client cannot hold room by promising them. */
-bool sv_take_in(sv_exchange *x, el_str piece)
+bool sv_append_body(sv_exchange *x, el_str piece)
 {
-    if (x->body.size + piece.size > largest_body(x))
-        return refuse_size(x, largest_body(x));
+    if (x->body.size + piece.size > max_body_size(x))
+        return refuse_size(x, max_body_size(x));
     el_put_str(&x->body, piece);
     if (!el_buffer_ok(&x->body, &x->error))
         return sv_fail_with_error(x);
@@ -47,10 +47,10 @@ bool sv_take_in(sv_exchange *x, el_str piece)
     return !more || all <= x->server->settings.queue_bytes || refuse_for_now(x, "--queue-bytes");
 }
 
-static bool take_decompressed(void *x, el_str piece, el_error *err)
+static bool append_decompressed(void *x, el_str piece, el_error *err)
 {
     (void)err; /* which is the exchange's own */
-    return sv_take_in(x, piece);
+    return sv_append_body(x, piece);
 }
 
 static bool decompress(sv_exchange *x)
@@ -58,14 +58,14 @@ static bool decompress(sv_exchange *x)
     el_buffer sent = x->body;
     x->body = (el_buffer){0};
     const bool ok =
-        sv_decompress(x->encoding, el_buffer_str(&sent), take_decompressed, x, &x->error);
+        sv_decompress(x->encoding, el_buffer_str(&sent), append_decompressed, x, &x->error);
     el_buffer_free(&sent);
     if (!ok && !x->cause)
         x->cause = x->error.status == ELIGO_ERR_FORMAT ? SV_BAD_ENCODING : SV_NOT_READY;
     return ok;
 }
 
-bool sv_open_body(sv_exchange *x, const char *content_type)
+bool sv_parse_body(sv_exchange *x, const char *content_type)
 {
     const el_json *root;
     if (x->encoding != SV_PLAIN && !decompress(x))
@@ -87,7 +87,7 @@ bool sv_open_body(sv_exchange *x, const char *content_type)
     return sv_check_unique(x, root, "request");
 }
 
-void sv_dismiss(sv_exchange *x)
+void sv_leave_queue(sv_exchange *x)
 {
     x->server->queued -= x->queued;
     x->server->queued_bytes -= x->queued_bytes;

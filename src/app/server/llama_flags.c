@@ -21,7 +21,7 @@ static const char with_value[] =
     "--verbosity --log-verbosity --chat-template --chat-template-file --chat-template-kwargs "
     "--reasoning-format --reasoning-budget --reasoning-effort -s --seed --temp --temperature "
     "--top-k --top-p --min-p --repeat-penalty --presence-penalty --frequency-penalty --samplers ";
-static const char alone[] =
+static const char without_value[] =
     "--metrics --props --slots --no-slots --jinja --no-jinja --mlock --mmap --no-mmap --warmup "
     "--no-warmup -cb --cont-batching -nocb --no-cont-batching -kvu --kv-unified -no-kvu "
     "--no-kv-unified -kvo --kv-offload -nkvo --no-kv-offload --op-offload --no-op-offload "
@@ -76,11 +76,11 @@ static bool means_nothing(size_t *values, el_str name, const char *value)
 {
     const el_str given = el_str_of(value ? value : "");
     const bool unset = el_str_is(given, "-1") || el_str_is(given, "0"); /* their "by default" */
-    *values = !is_listed(alone, name) &&
+    *values = !is_listed(without_value, name) &&
               (!is_listed(maybe_on_or_off, name) || is_listed("on off auto 0 1 ", given));
     if (is_listed("-dev --device ", name))
         return el_str_contains(given, ",");
-    return is_listed(with_value, name) || is_listed(alone, name) ||
+    return is_listed(with_value, name) || is_listed(without_value, name) ||
            is_listed(maybe_on_or_off, name) ||
            (unset &&
             is_listed("-t --threads --sleep-idle-seconds --models-max --image-max-tokens ", name));
@@ -143,7 +143,7 @@ static bool rewrite_flag(rewriter *r, el_error *err)
 }
 
 /* A file of a repository is "owner/name:file" to us. */
-static bool name_the_file(const rewriter *r, el_error *err)
+static bool apply_hf_file(const rewriter *r, el_error *err)
 {
     for (size_t i = 0; i + 1 < r->kept; i++) {
         if (strcmp(r->argv[i], "--model") != 0)
@@ -182,5 +182,5 @@ bool sv_rewrite_llama_flags(char **argv, size_t *argc, el_arena *arena, el_error
         cli_say("these flags of llama-server mean nothing here, and are ignored:%s",
                 r.ignored.data);
     el_buffer_free(&r.ignored);
-    return ok && (!r.file || name_the_file(&r, err));
+    return ok && (!r.file || apply_hf_file(&r, err));
 }

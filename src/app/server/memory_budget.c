@@ -2,7 +2,7 @@
 
 #include "app/terminal/output.h"
 
-static void add_devices(sv_memory_budget *room, const el_json *runtime, el_str wanted)
+static void add_devices(sv_memory_budget *budget, const el_json *runtime, el_str wanted)
 {
     const bool any = el_str_is_nocase(wanted, "auto") || el_str_is_nocase(wanted, "gpu");
     const el_json *d;
@@ -11,34 +11,34 @@ static void add_devices(sv_memory_budget *room, const el_json *runtime, el_str w
         if (!strcmp(cli_text(d, "kind"), "software") ||
             !(any || el_str_is_nocase(wanted, cli_text(d, "name"))))
             continue;
-        room->limit.gpu += free_bytes;
+        budget->limit.gpu += free_bytes;
         /* Only under auto does a larger one go to the CPU. */
-        room->largest =
-            el_str_is_nocase(wanted, "auto") ? el_max(room->largest, free_bytes) : SIZE_MAX;
+        budget->max_gpu_model =
+            el_str_is_nocase(wanted, "auto") ? el_max(budget->max_gpu_model, free_bytes) : SIZE_MAX;
         if (!strcmp(cli_text(d, "name"), cli_text(runtime, "device")))
-            room->shared = strcmp(cli_text(d, "kind"), "discrete") != 0;
+            budget->shared = strcmp(cli_text(d, "kind"), "discrete") != 0;
     }
 }
 
-bool sv_memory_budget_of(sv_memory_budget *room, size_t memory_limit, const eligo_runtime *runtime,
-                         const eligo_options *options, el_error *err)
+bool sv_memory_budget_of(sv_memory_budget *budget, size_t memory_limit,
+                         const eligo_runtime *runtime, const eligo_options *options, el_error *err)
 {
     const char *wanted = eligo_options_get(options, "device");
     el_arena arena = {0};
     const el_json *info;
-    *room = (sv_memory_budget){{memory_limit}};
+    *budget = (sv_memory_budget){{memory_limit}};
     const bool ok = el_json_parse(&info, &arena, el_str_of(eligo_runtime_info(runtime)),
                                   ELIGO_ERR_INTERNAL, err);
     if (ok)
-        add_devices(room, info, el_str_of(wanted ? wanted : "auto"));
+        add_devices(budget, info, el_str_of(wanted ? wanted : "auto"));
     el_arena_free(&arena);
     return ok;
 }
 
-sv_bytes sv_need_of(const sv_memory_budget *room, const el_json *info)
+sv_bytes sv_memory_needed(const sv_memory_budget *budget, const el_json *info)
 {
     const size_t on_gpu = (size_t)cli_number(info, "gpu_bytes");
-    if (on_gpu <= room->largest)
-        return (sv_bytes){room->shared ? on_gpu : 0, on_gpu};
+    if (on_gpu <= budget->max_gpu_model)
+        return (sv_bytes){budget->shared ? on_gpu : 0, on_gpu};
     return (sv_bytes){(size_t)(cli_number(info, "memory_bytes") + cli_number(info, "tower_bytes"))};
 }

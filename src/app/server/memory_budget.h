@@ -10,15 +10,15 @@ typedef struct {
 
 typedef struct {
     sv_bytes limit;
-    size_t largest; /* model that goes to a GPU */
-    bool shared;    /* the GPUs' memory is the machine's */
+    size_t max_gpu_model; /* model that goes to a GPU */
+    bool shared;          /* the GPUs' memory is the machine's */
 } sv_memory_budget;
 
 /* The GPUs have what was free when the runtime was opened, with these options. */
-bool sv_memory_budget_of(sv_memory_budget *room, size_t memory_limit, const eligo_runtime *runtime,
-                         const eligo_options *options, el_error *err);
+bool sv_memory_budget_of(sv_memory_budget *budget, size_t memory_limit,
+                         const eligo_runtime *runtime, const eligo_options *options, el_error *err);
 
 /* `info` is that of eligo_decider_describe(). */
-sv_bytes sv_need_of(const sv_memory_budget *room, const el_json *info);
+sv_bytes sv_memory_needed(const sv_memory_budget *budget, const el_json *info);
 
 #endif

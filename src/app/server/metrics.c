@@ -121,9 +121,9 @@ void sv_count_busy(sv_metrics *m, bool begins)
 {
     el_lock_take(&m->lock);
     const double now = el_now();
-    m->busy_seconds += m->with_a_model ? now - m->busy_since : 0;
+    m->busy_seconds += m->in_flight ? now - m->busy_since : 0;
     m->busy_since = now;
-    m->with_a_model = begins ? m->with_a_model + 1 : m->with_a_model - 1;
+    m->in_flight = begins ? m->in_flight + 1 : m->in_flight - 1;
     el_lock_drop(&m->lock);
 }
 
@@ -153,7 +153,7 @@ static void put_histogram(el_buffer *out, const char *name, const char *help, co
 void sv_put_metrics(el_buffer *out, sv_metrics *m, const eligo_runtime *runtime)
 {
     el_lock_take(&m->lock);
-    const size_t waiting = el_min(eligo_runtime_count(runtime, ELIGO_WAITING), m->with_a_model);
+    const size_t waiting = el_min(eligo_runtime_count(runtime, ELIGO_WAITING), m->in_flight);
     /* Under llama.cpp's names, so that its dashboards go on working. */
     sv_put_metric(out, "llamacpp:prompt_tokens_total",
                   "Input tokens that the cache did not supply.", m->tokens);
@@ -166,7 +166,7 @@ void sv_put_metrics(el_buffer *out, sv_metrics *m, const eligo_runtime *runtime)
     sv_put_metric(out, "llamacpp:prompt_tokens_seconds", "Tokens a second of that time.",
                   m->busy_seconds > 0 ? m->tokens / m->busy_seconds : 0);
     sv_put_metric(out, "llamacpp:requests_processing", "Requests being worked on.",
-                  (double)(m->with_a_model - waiting));
+                  (double)(m->in_flight - waiting));
     sv_put_metric(out, "llamacpp:requests_deferred", "Requests that wait for the threads.",
                   (double)waiting);
 

@@ -34,7 +34,7 @@ typedef struct {
     sv_histogram seconds[SV_STAGES];
     double tokens, cached_tokens, pictures, encoded_pictures;
     double busy_seconds, busy_since; /* while any request is with a model */
-    size_t with_a_model;
+    size_t in_flight;
     uint64_t log_failures;
     struct sv_series {
         sv_counter counter;

@@ -18,8 +18,8 @@ bool sv_model_pool_open(sv_model_pool *pool, const sv_settings *settings,
     *pool = (sv_model_pool){.settings = settings, .session = session};
     el_lock_init(&pool->lock);
     return el_check(eligo_runtime_open(&pool->runtime, session->options, &error), &error, err) &&
-           sv_memory_budget_of(&pool->room, settings->memory_limit, pool->runtime, session->options,
-                               err);
+           sv_memory_budget_of(&pool->budget, settings->memory_limit, pool->runtime,
+                               session->options, err);
 }
 
 void sv_model_pool_close(sv_model_pool *pool)
@@ -33,8 +33,8 @@ void sv_model_pool_close(sv_model_pool *pool)
 
 bool sv_model_pool_check_fit(const sv_model_pool *pool, const sv_model *model, el_error *err)
 {
-    const size_t limit = pool->room.limit.machine,
-                 need = sv_need_of(&pool->room, model->info).machine;
+    const size_t limit = pool->budget.limit.machine,
+                 need = sv_memory_needed(&pool->budget, model->info).machine;
     return need <= limit ||
            el_fail_over(err, ELIGO_ERR_ARGUMENT, limit,
                         "%s needs %zu MiB of memory, and the server's --memory-limit is %zu MiB",
@@ -54,50 +54,51 @@ static void unload(sv_model_pool *pool, sv_model *model, const char *why)
     el_lock_take(&pool->lock);
 }
 
-static bool goes_before(const sv_model *a, const sv_model *b)
+static bool evicts_before(const sv_model *a, const sv_model *b)
 {
-    if (a->leaving != b->leaving && !a->users == !b->users)
-        return a->leaving;
+    if (a->evicting != b->evicting && !a->users == !b->users)
+        return a->evicting;
     return !a->users != !b->users ? !a->users : a->last_used < b->last_used;
 }
 
 /* The loaded model that must go next for this one to fit, or NULL. */
 static sv_model *next_to_evict(const sv_model_pool *pool, const sv_model *wanted)
 {
-    const sv_memory_budget *room = &pool->room;
-    const sv_bytes own = sv_need_of(room, wanted->info);
-    sv_bytes all = own;
+    const sv_memory_budget *budget = &pool->budget;
+    const sv_bytes needed = sv_memory_needed(budget, wanted->info);
+    sv_bytes total = needed;
     size_t count = 1;
-    sv_model *first = NULL;
+    sv_model *victim = NULL;
     EACH (m, pool) {
-        const sv_bytes held = m->state == SV_LOADED ? sv_need_of(room, m->info) : (sv_bytes){0};
-        all = (sv_bytes){all.machine + held.machine, all.gpu + held.gpu};
+        const sv_bytes held =
+            m->state == SV_LOADED ? sv_memory_needed(budget, m->info) : (sv_bytes){0};
+        total = (sv_bytes){total.machine + held.machine, total.gpu + held.gpu};
         count += m->state == SV_LOADED;
     }
     EACH (m, pool) {
-        const sv_bytes held = sv_need_of(room, m->info);
+        const sv_bytes held = sv_memory_needed(budget, m->info);
         const bool helps = count > pool->settings->max_loaded ||
-                           (held.machine && all.machine > room->limit.machine) ||
-                           (held.gpu && own.gpu && all.gpu > room->limit.gpu);
-        if (m->state == SV_LOADED && helps && (!first || goes_before(m, first)))
-            first = m;
+                           (held.machine && total.machine > budget->limit.machine) ||
+                           (held.gpu && needed.gpu && total.gpu > budget->limit.gpu);
+        if (m->state == SV_LOADED && helps && (!victim || evicts_before(m, victim)))
+            victim = m;
     }
-    return first;
+    return victim;
 }
 
-static bool make_room(sv_model_pool *pool, const sv_model *wanted, el_stop stop)
+static bool evict_until_fit(sv_model_pool *pool, const sv_model *wanted, el_stop stop)
 {
-    sv_model *other;
-    while ((other = next_to_evict(pool, wanted)) && !el_stopped(stop)) {
-        other->leaving = true;
-        if (other->users)
+    sv_model *victim;
+    while ((victim = next_to_evict(pool, wanted)) && !el_stopped(stop)) {
+        victim->evicting = true;
+        if (victim->users)
             el_lock_wait_for(&pool->lock, SECONDS_BETWEEN_CHECKS);
         else
-            unload(pool, other, "to make room");
+            unload(pool, victim, "to make room");
     }
     EACH (m, pool)
-        m->leaving = false;
-    return !other;
+        m->evicting = false;
+    return !victim;
 }
 
 /* All that wait for it become its users at once, so that the next load cannot push it out first. */
@@ -120,7 +121,7 @@ static bool load(sv_model_pool *pool, sv_model *model, el_error *err)
     model->decider = decider;
     model->state = ok ? SV_LOADED : SV_UNLOADED;
     if (ok) {
-        model->loads++;
+        model->load_count++;
         model->users = model->waiters;
         model->waiters = 0;
     }
@@ -139,19 +140,20 @@ bool sv_model_pool_acquire(sv_model_pool *pool, sv_model *model, el_stop stop, e
 {
     bool ok = true;
     el_lock_take(&pool->lock);
-    const uint64_t loads = model->loads;
+    const uint64_t load_count = model->load_count;
     model->waiters++;
-    while (ok && model->loads == loads && (model->state != SV_LOADED || model->leaving)) {
+    while (ok && model->load_count == load_count &&
+           (model->state != SV_LOADED || model->evicting)) {
         if (pool->changing) {
             el_lock_wait_for(&pool->lock, SECONDS_BETWEEN_CHECKS);
-            ok = model->loads != loads || !el_stopped(stop) || el_fail_stopped(err);
+            ok = model->load_count != load_count || !el_stopped(stop) || el_fail_stopped(err);
             continue;
         }
         pool->changing = true;
-        ok = (make_room(pool, model, stop) || el_fail_stopped(err)) && load(pool, model, err);
+        ok = (evict_until_fit(pool, model, stop) || el_fail_stopped(err)) && load(pool, model, err);
         end_change(pool);
     }
-    if (model->loads == loads) {
+    if (model->load_count == load_count) {
         model->waiters--;
         model->users += ok;
     }
@@ -162,21 +164,21 @@ bool sv_model_pool_acquire(sv_model_pool *pool, sv_model *model, el_stop stop, e
 bool sv_model_pool_acquire_if_loaded(sv_model_pool *pool, sv_model *model)
 {
     el_lock_take(&pool->lock);
-    const bool there = model->state == SV_LOADED && !model->leaving;
-    model->users += there;
-    model->wanted |= !there;
+    const bool loaded = model->state == SV_LOADED && !model->evicting;
+    model->users += loaded;
+    model->load_requested |= !loaded;
     el_lock_drop(&pool->lock);
-    return there;
+    return loaded;
 }
 
-void sv_model_pool_load_wanted(sv_model_pool *pool, el_stop stop)
+void sv_model_pool_load_requested(sv_model_pool *pool, el_stop stop)
 {
     el_error err;
     EACH (m, pool) {
         el_lock_take(&pool->lock);
-        const bool wanted =
-            m->wanted && (m->tried == 0 || el_now() > m->tried + SECONDS_BETWEEN_TRIES);
-        m->wanted &= !wanted;
+        const bool wanted = m->load_requested &&
+                            (m->failed_at == 0 || el_now() > m->failed_at + SECONDS_BETWEEN_TRIES);
+        m->load_requested &= !wanted;
         el_lock_drop(&pool->lock);
         if (!wanted)
             continue;
@@ -184,7 +186,7 @@ void sv_model_pool_load_wanted(sv_model_pool *pool, el_stop stop)
             sv_model_pool_release(pool, m);
         } else {
             cli_say("chats are routed without %s: %s", m->name, err.message);
-            m->tried = el_now();
+            m->failed_at = el_now();
         }
     }
 }

@@ -13,7 +13,7 @@ typedef struct {
     const sv_settings *settings;
     const cli_session *session;
     eligo_runtime *runtime;
-    sv_memory_budget room;
+    sv_memory_budget budget;
 
     el_lock lock;
     bool changing; /* one thread at a time loads and unloads */
@@ -29,13 +29,13 @@ bool sv_model_pool_check_fit(const sv_model_pool *pool, const sv_model *model, e
 
 /* Waits until model->decider is there. It stays until the model is given back. */
 bool sv_model_pool_acquire(sv_model_pool *pool, sv_model *model, el_stop stop, el_error *err);
-/* Never waits. A model that is not there is noted for sv_model_pool_load_wanted(). */
+/* Never waits. A model that is not there is noted for sv_model_pool_load_requested(). */
 bool sv_model_pool_acquire_if_loaded(sv_model_pool *pool, sv_model *model);
 void sv_model_pool_release(sv_model_pool *pool, sv_model *model);
 
 sv_model_state sv_model_pool_state(sv_model_pool *pool, const sv_model *model);
 
-void sv_model_pool_load_wanted(sv_model_pool *pool, el_stop stop);
+void sv_model_pool_load_requested(sv_model_pool *pool, el_stop stop);
 void sv_model_pool_unload_idle(sv_model_pool *pool);
 
 #endif

@@ -5,7 +5,7 @@
 #include "app/server/body.h"
 #include "app/server/settings.h"
 
-enum { LONGEST_BOUNDARY = 200, LONGEST_HEADERS = 8192 };
+enum { MAX_BOUNDARY_BYTES = 200, MAX_HEADER_BYTES = 8192 };
 
 #define refuse(err, ...) el_fail(err, ELIGO_ERR_REQUEST, "multipart: " __VA_ARGS__)
 
@@ -39,7 +39,7 @@ static el_str parameter(el_str header, const char *wanted)
 /* `text` starts with the rest of its boundary's line. */
 static bool read_part(sv_part *part, el_str text, el_arena *arena, el_error *err)
 {
-    const char *gap = el_find(text.data, el_min(text.size, LONGEST_HEADERS), "\r\n\r\n", 4);
+    const char *gap = el_find(text.data, el_min(text.size, MAX_HEADER_BYTES), "\r\n\r\n", 4);
     el_str name = {"", 0};
     if (!gap)
         return refuse(err, "a part's headers do not end");
@@ -75,22 +75,22 @@ bool sv_read_multipart(el_str *json, sv_parts *parts, const char *content_type, 
                        el_arena *arena, el_error *err)
 {
     const el_str boundary = parameter(el_str_of(content_type), "boundary");
-    if (!boundary.size || boundary.size > LONGEST_BOUNDARY)
-        return refuse(err, "Content-Type gives no boundary of 1 to %d bytes", LONGEST_BOUNDARY);
-    const char *mark = el_arena_format(arena, "\r\n--%.*s", (int)boundary.size, boundary.data);
+    if (!boundary.size || boundary.size > MAX_BOUNDARY_BYTES)
+        return refuse(err, "Content-Type gives no boundary of 1 to %d bytes", MAX_BOUNDARY_BYTES);
+    const char *delimiter = el_arena_format(arena, "\r\n--%.*s", (int)boundary.size, boundary.data);
     *json = (el_str){0};
     *parts = (sv_parts){el_arena_new(arena, SV_MAX_PARTS, sizeof(sv_part)), 0};
-    if (!mark || !parts->items)
+    if (!delimiter || !parts->items)
         return el_fail_memory(err);
 
     /* The first mark needs no line end before it. */
-    const size_t size = strlen(mark);
-    const char *at = el_find(body.data, body.size, mark + 2, size - 2);
+    const size_t size = strlen(delimiter);
+    const char *at = el_find(body.data, body.size, delimiter + 2, size - 2);
     if (!at)
         return refuse(err, "the body does not hold its boundary");
     for (body = after(body, (size_t)(at - body.data) + size - 2); !el_str_starts(body, "--");) {
         sv_part part;
-        at = el_find(body.data, body.size, mark, size);
+        at = el_find(body.data, body.size, delimiter, size);
         if (!at)
             return refuse(err, "the body ends inside a part");
         const el_str text = {body.data, (size_t)(at - body.data)};

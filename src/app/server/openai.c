@@ -114,26 +114,26 @@ static void copy_member(el_buffer *out, const char *key, const el_json *value)
     el_put_member_json(out, el_str_of(key), value);
 }
 
-static void put_chances(el_buffer *out, const el_json *question, const el_json *answer)
+static void put_probabilities(el_buffer *out, const el_json *question, const el_json *answer)
 {
-    const el_json *chances = el_json_get(answer, "probabilities"),
+    const el_json *probabilities = el_json_get(answer, "probabilities"),
                   *chosen = el_json_get(answer, "choice");
     const el_json *list = el_json_get(question, chosen ? "choices" : "levels");
-    for (size_t i = 0; chosen && i < chances->count; i++)
-        if (el_str_equal(el_json_key(chances, i), el_json_str(chosen)))
+    for (size_t i = 0; chosen && i < probabilities->count; i++)
+        if (el_str_equal(el_json_key(probabilities, i), el_json_str(chosen)))
             copy_member(out, "choice", el_json_get(&list->items[i], "value"));
     if (!chosen)
         copy_member(out, "score", el_json_get(answer, "score"));
     copy_member(out, "confidence", el_json_get(answer, "confidence"));
     el_put(out, ",\"probabilities\":[");
-    for (size_t i = 0; i < chances->count; i++) {
+    for (size_t i = 0; i < probabilities->count; i++) {
         el_put_json_comma(out);
         el_put(out, "{");
         if (!chosen)
             el_put_member_count(out, "value", i);
         copy_member(out, chosen ? "value" : "label",
                     el_json_get(&list->items[i], chosen ? "value" : "label"));
-        copy_member(out, "probability", el_json_value(chances, i));
+        copy_member(out, "probability", el_json_value(probabilities, i));
         el_put(out, "}");
     }
     el_put(out, "]");
@@ -155,7 +155,7 @@ static void put_reply(el_buffer *out, const el_json *questions, const sv_entry *
         if (el_json_get(answer, "noul"))
             copy_member(out, "probability", el_json_get(answer, "noul"));
         else
-            put_chances(out, question, answer);
+            put_probabilities(out, question, answer);
         el_put(out, "}");
     }
     el_putf(out,

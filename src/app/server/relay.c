@@ -14,7 +14,7 @@ struct sv_relay {
     sv_relay *next;
     el_transfer transfer;
     el_buffer request;
-    size_t given; /* of the transfer's body */
+    size_t relayed; /* of the transfer's body */
     const rt_backend *backend;
     const sv_connection *client;
     double deadline;
@@ -70,17 +70,17 @@ void sv_relay_end(sv_exchange *x)
     }
 }
 
-static bool is_over(void *context)
+static bool should_stop(void *context)
 {
     const sv_relay *r = context;
-    return r->client->left || el_now() > r->deadline;
+    return r->client->client_left || el_now() > r->deadline;
 }
 
 static bool wait_for_more(sv_relay *r, el_error *err)
 {
     r->deadline = el_now() + r->backend->seconds;
-    return el_transfer_wait(&r->transfer, (el_stop){is_over, r}, err) ||
-           (err->status == ELIGO_ERR_CANCELLED && !r->client->left &&
+    return el_transfer_wait(&r->transfer, (el_stop){should_stop, r}, err) ||
+           (err->status == ELIGO_ERR_CANCELLED && !r->client->client_left &&
             el_fail(err, ELIGO_ERR_DEADLINE, "it sent nothing for %g s", r->backend->seconds));
 }
 
@@ -97,9 +97,9 @@ static bool try_endpoint(sv_exchange *x, const rt_endpoint *e, bool last, el_err
         !wait_for_more(x->relay, err))
         return false;
     const long s = t->status;
-    const bool ours = s == 401 || s == 403 || s / 100 == 3 || s < 200 || s > 599,
-               own = s >= 500 || s == 404 || s == 408 || s == 429;
-    return !(ours || (own && !last) || (s < 300 && !t->body.size)) ||
+    const bool never_relayed = s == 401 || s == 403 || s / 100 == 3 || s < 200 || s > 599,
+               retryable = s >= 500 || s == 404 || s == 408 || s == 429;
+    return !(never_relayed || (retryable && !last) || (s < 300 && !t->body.size)) ||
            el_fail(err, ELIGO_ERR_NETWORK, "it answered HTTP %ld%s", s,
                    s < 300 ? " with nothing" : "");
 }
@@ -110,13 +110,13 @@ static void count_failure(sv_exchange *x, const el_error *err)
     sv_count_labelled(&x->server->metrics, SV_BACKEND_FAILURES, x->relay->backend->name, NULL);
 }
 
-static bool succeed(sv_exchange *x, size_t attempts, const char *route)
+static bool accept_reply(sv_exchange *x, size_t attempts, const char *route)
 {
     static const char *const passed[] = {"Retry-After", "Cache-Control", "Content-Encoding"};
     sv_relay *r = x->relay;
     const char *type = el_transfer_reply_header(&r->transfer, "Content-Type");
     char number[24];
-    r->given = 0;
+    r->relayed = 0;
     x->status = (unsigned)r->transfer.status;
     x->content_type = type ? el_arena_copy(&x->arena, el_str_of(type)) : x->content_type;
     for (size_t i = 0; i < EL_COUNT(passed); i++)
@@ -144,8 +144,8 @@ bool sv_relay_begin(sv_exchange *x, const rt_backend *const *backends, size_t co
              e = e->next) {
             attempts++;
             if (try_endpoint(x, e, i + 1 == count && !e->next, &err))
-                return succeed(x, attempts, route);
-            if (x->connection->left)
+                return accept_reply(x, attempts, route);
+            if (x->connection->client_left)
                 return sv_fail(x, SV_CLIENT_LEFT, "the client has left");
             count_failure(x, &err);
         }
@@ -161,18 +161,18 @@ ssize_t sv_relay_read(sv_exchange *x, char *out, size_t size)
     sv_relay *r = x->relay;
     el_buffer *body = &r->transfer.body;
     el_error err;
-    if (r->given == body->size) {
-        el_buffer_cut(body, r->given = 0);
+    if (r->relayed == body->size) {
+        el_buffer_cut(body, r->relayed = 0);
         sv_serve_client(x->connection, NULL, 0);
         if (!wait_for_more(r, &err)) {
-            if (!x->connection->left)
+            if (!x->connection->client_left)
                 count_failure(x, &err);
             return -1;
         }
     }
-    size = el_min(size, body->size - r->given);
-    memcpy(out, el_buffer_str(body).data + r->given, size);
-    r->given += size;
+    size = el_min(size, body->size - r->relayed);
+    memcpy(out, el_buffer_str(body).data + r->relayed, size);
+    r->relayed += size;
     sv_await_client(x->connection, size);
     return (ssize_t)size;
 }

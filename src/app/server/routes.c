@@ -29,23 +29,25 @@ static bool send_page(sv_exchange *x)
     return true;
 }
 
-static const sv_route routes[] = {{"/v1/systemone", sv_systemone, .decides = true},
-                                  {"/v1/decisions", sv_decisions, .decides = true},
-                                  {"/v1/systemone/batch", sv_batch, .decides = true},
-                                  {"/v1/chat/completions", sv_chat, .decides = true, .early = true},
-                                  {"/v1/models", sv_list_models},
-                                  {"/models", sv_list_models},
-                                  {"/v1/systemone/models", sv_list_models},
-                                  {"/props", sv_props},
-                                  {"/metrics", sv_report_metrics},
-                                  {"/health", sv_health, .open = true},
-                                  {"/v1/health", sv_health, .open = true},
-                                  {"/health/live", sv_alive, .open = true}};
+static const sv_route routes[] = {
+    {"/v1/systemone", sv_systemone, .is_decision = true},
+    {"/v1/decisions", sv_decisions, .is_decision = true},
+    {"/v1/systemone/batch", sv_batch, .is_decision = true},
+    {"/v1/chat/completions", sv_chat, .is_decision = true, .while_starting = true},
+    {"/v1/models", sv_list_models},
+    {"/models", sv_list_models},
+    {"/v1/systemone/models", sv_list_models},
+    {"/props", sv_props},
+    {"/metrics", sv_report_metrics},
+    {"/health", sv_health, .is_public = true},
+    {"/v1/health", sv_health, .is_public = true},
+    {"/health/live", sv_alive, .is_public = true}};
 
 void sv_find_route(sv_exchange *x)
 {
-    static const sv_route cloudflare = {"/ai/run/@cf/cloudflare/", sv_cloudflare, .decides = true};
-    static const sv_route page = {"/", send_page, .open = true};
+    static const sv_route cloudflare = {"/ai/run/@cf/cloudflare/", sv_cloudflare,
+                                        .is_decision = true};
+    static const sv_route page = {"/", send_page, .is_public = true};
     const char *prefix = x->server->settings.prefix;
     if (!el_str_starts(el_str_of(x->path), prefix) || x->path[strlen(prefix)] != '/')
         return;

@@ -22,7 +22,7 @@ typedef struct {
 static bool listen_everywhere(serving *s, el_error *err)
 {
     sv_settings *settings = &s->server.settings;
-    const size_t most = el_prepare_process(settings->queue_size + SV_SPARE_CONNECTIONS);
+    const size_t max_connections = el_prepare_process(settings->queue_size + SV_SPARE_CONNECTIONS);
     el_str hosts = el_str_of(settings->hosts);
     do {
         if (s->listener_count == MAX_LISTENERS)
@@ -31,7 +31,7 @@ static bool listen_everywhere(serving *s, el_error *err)
         const el_socket *socket = &listener->socket;
         listener->server = &s->server;
         if (!el_listen(&listener->socket, el_str_next(&hosts, ','), &settings->port, err) ||
-            !sv_http_start(listener, most, err))
+            !sv_http_start(listener, max_connections, err))
             return false;
         if (socket->unix_domain)
             cli_say("listening on %s", socket->name);
@@ -66,7 +66,7 @@ static bool find_models(serving *s, const cli_args *args, el_error *err)
         return false;
     if (named)
         sv_model_pool_release(pool, models);
-    sv_model_pool_load_wanted(pool, (el_stop){0});
+    sv_model_pool_load_requested(pool, (el_stop){0});
     return true;
 }
 
@@ -91,7 +91,7 @@ static void serve_until_interrupted(sv_server *server)
                 catalogue->models->name);
     while (!cli_interrupted()) {
         el_sleep(SECONDS_BETWEEN_CHECKS);
-        sv_model_pool_load_wanted(&server->pool, (el_stop){is_interrupted});
+        sv_model_pool_load_requested(&server->pool, (el_stop){is_interrupted});
         sv_model_pool_unload_idle(&server->pool);
     }
 }

@@ -7,7 +7,7 @@
 #include "base/number.h"
 #include "base/system.h"
 
-enum { LONGEST_SECONDS = 365 * 24 * 3600 };
+enum { MAX_SECONDS = 365 * 24 * 3600 };
 
 const cli_flag sv_flags[] = {
     {"model", CLI_ONE_VALUE, "MODEL", "one to serve; the first is the default", 'm', true},
@@ -45,7 +45,7 @@ static bool read_bytes(size_t *bytes, const cli_args *args, const char *name, el
                    name, text);
 }
 
-static bool read_place(sv_settings *s, const cli_args *args, el_arena *arena, el_error *err)
+static bool read_address(sv_settings *s, const cli_args *args, el_arena *arena, el_error *err)
 {
     const char *port = cli_value(args, "port"), *prefix = cli_value(args, "api-prefix");
     uint64_t number = 9931;
@@ -91,9 +91,9 @@ bool sv_read_settings(sv_settings *s, const cli_args *args, el_arena *arena, el_
                        .memory_limit = el_total_memory() / 10 * 9,
                        .max_loaded = SIZE_MAX,
                        .log_path = cli_value(args, "log-decisions")};
-    return read_place(s, args, arena, err) && read_tls(s, args, arena, err) &&
-           cli_count(&s->timeout, args, "timeout", LONGEST_SECONDS, err) &&
-           cli_count(&s->idle_seconds, args, "idle-unload", LONGEST_SECONDS, err) &&
+    return read_address(s, args, arena, err) && read_tls(s, args, arena, err) &&
+           cli_count(&s->timeout, args, "timeout", MAX_SECONDS, err) &&
+           cli_count(&s->idle_seconds, args, "idle-unload", MAX_SECONDS, err) &&
            cli_count(&s->queue_size, args, "queue-size", 10000, err) &&
            cli_count(&s->max_loaded, args, "models-max", 10000, err) &&
            cli_count(&s->max_tokens, args, "max-request-tokens", (size_t)1 << 40, err) &&

@@ -1,7 +1,7 @@
 /* The routes that take one System One request. */
 #include "app/server/decide.h"
 
-enum { LONGEST_MESSAGE = 300 };
+enum { MAX_MESSAGE_BYTES = 300 };
 
 /* Leaves the reply's object open. */
 static bool answer(sv_exchange *x, const sv_model **model)
@@ -37,7 +37,7 @@ bool sv_cloudflare(sv_exchange *x)
 /* ---- vllm-sr's /v1/decisions, where a bad question is answered in its place ---- */
 
 /* *fault stays NULL if the question is sound. */
-static bool judge(const char **fault, sv_exchange *x, const el_json *questions, size_t i)
+static bool check_question(const char **fault, sv_exchange *x, const el_json *questions, size_t i)
 {
     el_buffer alone = {0};
     el_request request = {0};
@@ -47,7 +47,7 @@ static bool judge(const char **fault, sv_exchange *x, const el_json *questions, 
     bool ok = el_buffer_ok(&alone, &x->error) &&
               el_request_parse(&request, el_buffer_str(&alone), false, &x->error);
     if (!ok && x->error.status == ELIGO_ERR_REQUEST) {
-        *fault = el_arena_format(&x->arena, "%.*s", LONGEST_MESSAGE, x->error.message);
+        *fault = el_arena_format(&x->arena, "%.*s", MAX_MESSAGE_BYTES, x->error.message);
         ok = *fault || el_fail_memory(&x->error);
     }
     el_request_free(&request);
@@ -95,14 +95,14 @@ static void put_with_faults(el_buffer *out, const el_json *reply, const el_json 
     el_put_member_json(out, el_str_of("usage"), el_json_get(reply, "usage"));
 }
 
-static bool answer_the_sound_ones(sv_exchange *x, const el_json *questions)
+static bool answer_valid_questions(sv_exchange *x, const el_json *questions)
 {
     const char **faults = el_arena_new(&x->arena, questions->count, sizeof *faults);
     size_t bad = 0, repeat;
     if (!faults || !el_json_find_repeat(questions, &repeat))
         return el_fail_memory(&x->error) || sv_fail_with_error(x);
     for (size_t i = 0; i < questions->count; i++) {
-        if (!judge(&faults[i], x, questions, i))
+        if (!check_question(&faults[i], x, questions, i))
             return false;
         bad += faults[i] != NULL;
     }
@@ -128,6 +128,6 @@ bool sv_decisions(sv_exchange *x)
         return sv_batch(x);
     if (el_json_is(questions, EL_JSON_ARRAY) || (!questions && el_json_get(x->root, "input")))
         return sv_openai(x);
-    return count && count <= EL_MAX_QUESTIONS ? answer_the_sound_ones(x, questions)
+    return count && count <= EL_MAX_QUESTIONS ? answer_valid_questions(x, questions)
                                               : sv_systemone(x);
 }
