@@ -71,23 +71,23 @@ static bool read_some(ev_gates *g, const el_json *object, el_str group)
 
 bool ev_gates_read(ev_gates *g, const char *path, el_error *err)
 {
-    el_config_file *o = &g->file;
-    if (!el_config_file_open(o, path, err))
+    el_config_file *config = &g->file;
+    if (!el_config_file_open(config, path, err))
         return false;
-    const el_json *groups = el_json_get(o->root, "groups");
+    const el_json *groups = el_json_get(config->root, "groups");
     const size_t count = el_json_size(groups, EL_JSON_OBJECT);
-    g->gates = el_config_file_new(o, (count + 1) * EV_SCORES, sizeof *g->gates);
-    bool ok = g->gates && el_check_version(o, o->root, VERSION) &&
-              el_expect_keys(o, o->root, "the file",
+    g->gates = el_config_file_new(config, (count + 1) * EV_SCORES, sizeof *g->gates);
+    bool ok = g->gates && el_check_version(config, config->root, VERSION) &&
+              el_expect_keys(config, config->root, "the file",
                              GATES ", groups, incumbent, threshold, significance, version") &&
-              el_expect(o, groups, EL_JSON_OBJECT, "groups") &&
-              el_take_text(o, o->root, "incumbent", &g->incumbent) &&
-              el_take_number(o, o->root, "threshold", 0, 1, &g->threshold) &&
-              el_take_number(o, o->root, "significance", 0, 1, &g->significance) &&
-              read_some(g, o->root, (el_str){0});
+              el_expect(config, groups, EL_JSON_OBJECT, "groups") &&
+              el_take_text(config, config->root, "incumbent", &g->incumbent) &&
+              el_take_number(config, config->root, "threshold", 0, 1, &g->threshold) &&
+              el_take_number(config, config->root, "significance", 0, 1, &g->significance) &&
+              read_some(g, config->root, (el_str){0});
     for (size_t i = 0; ok && i < count; i++)
-        ok =
-            el_expect_keys(o, el_json_value(groups, i), el_json_key(groups, i).data, GROUP_GATES) &&
-            read_some(g, el_json_value(groups, i), el_json_key(groups, i));
+        ok = el_expect_keys(config, el_json_value(groups, i), el_json_key(groups, i).data,
+                            GROUP_GATES) &&
+             read_some(g, el_json_value(groups, i), el_json_key(groups, i));
     return ok;
 }

@@ -1,6 +1,6 @@
 #include "app/router/chat.h"
 
-enum { MAX_IMAGES = 4, BYTES_A_MESSAGE = 32 /* for its role and punctuation */ };
+enum { MAX_IMAGES = 4, BYTES_PER_MESSAGE = 32 /* for its role and punctuation */ };
 
 #define GAP " [...] "
 
@@ -62,7 +62,7 @@ static bool put_message(el_buffer *out, const el_json *message, size_t bytes)
     el_put(out, "{");
     const el_str role = el_json_str(el_json_get(message, "role"));
     el_put_json_key(out, el_str_of("role"));
-    el_put_json_string(out, (el_str){role.data, el_min(role.size, BYTES_A_MESSAGE)});
+    el_put_json_string(out, (el_str){role.data, el_min(role.size, BYTES_PER_MESSAGE)});
     el_put_json_key(out, el_str_of("content"));
     const bool cut = put_text(out, message, bytes);
     el_put(out, "}");
@@ -77,9 +77,9 @@ bool rt_put_state(el_buffer *out, const el_json *messages, size_t bytes)
         return put_text(out, all, bytes);
     const size_t first = size_of(all);
     size_t left = bytes - el_min(first, bytes / 4), oldest = count, share = 0;
-    while (oldest > 1 && (left > BYTES_A_MESSAGE || oldest == count)) {
+    while (oldest > 1 && (left > BYTES_PER_MESSAGE || oldest == count)) {
         share = el_min(size_of(&all[--oldest]), left);
-        left -= el_min(share + BYTES_A_MESSAGE, left);
+        left -= el_min(share + BYTES_PER_MESSAGE, left);
     }
     el_put(out, "[");
     bool cut = put_message(out, all, el_min(first, bytes / 4) + left) || oldest > 1;
@@ -92,13 +92,13 @@ bool rt_put_state(el_buffer *out, const el_json *messages, size_t bytes)
 /* ---- Media ---- */
 
 static void put_last(el_buffer *out, const el_json *messages, const char *type, const char *key,
-                     size_t most)
+                     size_t max_count)
 {
     el_str found[MAX_IMAGES];
     size_t count = 0;
-    for (size_t m = messages->count; m-- && count < most;) {
+    for (size_t m = messages->count; m-- && count < max_count;) {
         const el_json *content = el_json_get(&messages->items[m], "content");
-        for (size_t i = el_json_size(content, EL_JSON_ARRAY); i-- && count < most;) {
+        for (size_t i = el_json_size(content, EL_JSON_ARRAY); i-- && count < max_count;) {
             const el_json *given = el_json_get(&content->items[i], type),
                           *url = el_json_get(given, "url");
             found[count] = el_json_str(url ? url : given);
@@ -124,9 +124,9 @@ void rt_put_media(el_buffer *out, const el_json *messages)
 /* ---- The model's name ---- */
 
 /* The next of the marks that is outside strings, arrays and objects. The text is valid JSON. */
-static const char *next_mark(const char *at, const char *marks)
+static const char *next_top_level(const char *at, const char *delimiters)
 {
-    for (int depth = 0; depth || !strchr(marks, *at); at++) {
+    for (int depth = 0; depth || !strchr(delimiters, *at); at++) {
         depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
         if (*at == '"')
             for (at++; *at != '"';)
@@ -140,8 +140,8 @@ void rt_put_with_model(el_buffer *out, el_str json, const el_json *root, const c
     const el_json *given = el_json_get(root, "model");
     const char *start = (const char *)memchr(json.data, '{', json.size) + 1, *end = start;
     for (size_t i = 0; given && el_json_value(root, i) <= given; i++) {
-        start = next_mark(end + (i > 0), ":") + 1;
-        end = next_mark(start, ",}");
+        start = next_top_level(end + (i > 0), ":") + 1;
+        end = next_top_level(start, ",}");
     }
     const el_str value = el_str_trim((el_str){start, (size_t)(end - start)});
     el_put_str(out, (el_str){json.data, (size_t)(value.data - json.data)});

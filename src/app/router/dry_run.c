@@ -15,9 +15,9 @@ typedef struct {
     rt_routes routes;
     eligo_runtime *runtime;
     eligo_decider **deciders; /* by question; only the first for each name is open */
-} trial;
+} dry_run;
 
-static eligo_decider **place_of(const trial *t, const char *name)
+static eligo_decider **decider_slot(const dry_run *t, const char *name)
 {
     size_t i = 0;
     while (strcmp(t->routes.signals[i].decider, name) != 0)
@@ -25,7 +25,7 @@ static eligo_decider **place_of(const trial *t, const char *name)
     return &t->deciders[i];
 }
 
-static bool open_deciders(trial *t, el_error *err)
+static bool open_deciders(dry_run *t, el_error *err)
 {
     eligo_error *error = NULL;
     t->deciders = el_new(t->routes.asked.question_count, sizeof(eligo_decider *));
@@ -33,9 +33,10 @@ static bool open_deciders(trial *t, el_error *err)
               el_check(eligo_runtime_open(&t->runtime, t->session.options, &error), &error, err);
     for (size_t i = 0; ok && i < t->routes.asked.question_count; i++) {
         const rt_signal *s = &t->routes.signals[i];
-        if (t->routes.used[i] && !*place_of(t, s->decider))
-            ok = el_check(eligo_decider_open_on(place_of(t, s->decider), t->runtime, t->session.hub,
-                                                s->decider, t->session.options, &error),
+        if (t->routes.used[i] && !*decider_slot(t, s->decider))
+            ok = el_check(eligo_decider_open_on(decider_slot(t, s->decider), t->runtime,
+                                                t->session.hub, s->decider, t->session.options,
+                                                &error),
                           &error, err);
     }
     return ok;
@@ -44,7 +45,7 @@ static bool open_deciders(trial *t, el_error *err)
 static bool ask(void *context, const char *decider, eligo_request *request, eligo_result **result,
                 el_error *err)
 {
-    if (eligo_decider_run(*place_of(context, decider), &request, 1, result) == ELIGO_OK)
+    if (eligo_decider_run(*decider_slot(context, decider), &request, 1, result) == ELIGO_OK)
         return true;
     *err = *eligo_result_error(*result);
     return false;
@@ -58,7 +59,7 @@ static void put_signal(el_buffer *out, const rt_routing *r, size_t i)
     el_put(out, "{");
     el_put_member_text(out, "decider", r->routes->signals[i].decider);
     cli_put_number(out, "seconds", r->seconds[i]);
-    cli_put_number(out, "timeout", r->routes->signals[i].seconds);
+    cli_put_number(out, "timeout", r->routes->signals[i].timeout);
     if (!p) {
         el_put_member_text(out, "unknown", r->faults[i]);
         el_put(out, "}");
@@ -163,7 +164,7 @@ static bool read_chat(const el_json **chat, const cli_args *args, el_arena *aren
 
 static bool run(const cli_args *args, el_error *err)
 {
-    trial t = {0};
+    dry_run t = {0};
     rt_routing routing = {&t.routes, ask, &t, true};
     el_buffer json = {0};
     const el_json *chat;

@@ -4,7 +4,7 @@
 #include "kit/common/config.h"
 #include "kit/common/transfer.h"
 
-enum { USUAL_STATE_BYTES = 4000, USUAL_SIGNAL_SECONDS = 2 };
+enum { DEFAULT_STATE_BYTES = 4000, DEFAULT_SIGNAL_TIMEOUT = 2 };
 
 const rt_backend *rt_backend_named(const rt_routes *routes, el_str name)
 {
@@ -14,45 +14,46 @@ const rt_backend *rt_backend_named(const rt_routes *routes, el_str name)
     return NULL;
 }
 
-bool rt_make_room(rt_reader *r, size_t backends, size_t signals, size_t routes)
+bool rt_allocate(rt_reader *r, size_t backends, size_t signals, size_t routes)
 {
     rt_routes *t = r->routes;
-    t->backends = el_config_file_new(r->o, backends, sizeof *t->backends);
-    t->signals = el_config_file_new(r->o, signals + routes, sizeof *t->signals);
-    t->used = el_config_file_new(r->o, signals + routes, sizeof *t->used);
-    t->routes = el_config_file_new(r->o, routes, sizeof *t->routes);
+    t->backends = el_config_file_new(r->config, backends, sizeof *t->backends);
+    t->signals = el_config_file_new(r->config, signals + routes, sizeof *t->signals);
+    t->used = el_config_file_new(r->config, signals + routes, sizeof *t->used);
+    t->routes = el_config_file_new(r->config, routes, sizeof *t->routes);
     return t->backends && t->signals && t->used && t->routes;
 }
 
 bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
                      const char *key_variable, const el_json *source)
 {
-    el_config_file *o = r->o;
-    const char *path = el_url_part(base, CURLUPART_PATH, &o->arena);
+    el_config_file *config = r->config;
+    const char *path = el_url_part(base, CURLUPART_PATH, &config->arena);
     el_str start = {base, strcspn(base, "?")};
     const char *query = base + start.size;
-    rt_endpoint **place = &backend->endpoints;
-    if (!path || el_url_part(base, CURLUPART_USER, &o->arena))
+    rt_endpoint **slot = &backend->endpoints;
+    if (!path || el_url_part(base, CURLUPART_USER, &config->arena))
         return el_config_file_fail(
-            o, source,
+            config, source,
             "a back end's URL must be like http://127.0.0.1:8001/v1, with no password in it");
-    while (*place)
-        place = &(*place)->next;
+    while (*slot)
+        slot = &(*slot)->next;
     while (el_str_ends(start, "/"))
         start.size--;
     const char *route = el_str_ends(start, "/chat/completions") ? ""
                         : strcmp(path, "/") == 0                ? "/v1/chat/completions"
                                                                 : "/chat/completions";
-    rt_endpoint *e = *place = el_config_file_new(o, 1, sizeof *e);
-    if (!e || !(e->url = el_arena_format(&o->arena, "%.*s%s%s", (int)start.size, start.data, route,
-                                         query)))
-        return el_fail_memory(o->err);
-    if (key_variable && !el_key_from(&e->key, key_variable, &o->arena, o->err))
-        return el_config_file_blame(o, source);
+    rt_endpoint *e = *slot = el_config_file_new(config, 1, sizeof *e);
+    if (!e || !(e->url = el_arena_format(&config->arena, "%.*s%s%s", (int)start.size, start.data,
+                                         route, query)))
+        return el_fail_memory(config->err);
+    if (key_variable && !el_key_from(&e->key, key_variable, &config->arena, config->err))
+        return el_config_file_blame(config, source);
     /* What is no variable's name may be the key itself, so it is not shown. */
     return !key_variable || e->key ||
            el_config_file_fail(
-               o, source, "the environment variable that is named for the key of %s is not set",
+               config, source,
+               "the environment variable that is named for the key of %s is not set",
                backend->name);
 }
 
@@ -68,9 +69,9 @@ bool rt_add_signal(rt_reader *r, const char *name, const el_json *question, rt_s
                          el_json_key(question, i)))
             el_put_member_json(&alone, el_json_key(question, i), el_json_value(question, i));
     el_put(&alone, "}}");
-    const bool ok = el_buffer_ok(&alone, r->o->err) &&
-                    (el_questions_parse(&checked, el_buffer_str(&alone), r->o->err) ||
-                     el_config_file_blame(r->o, signal.source));
+    const bool ok = el_buffer_ok(&alone, r->config->err) &&
+                    (el_questions_parse(&checked, el_buffer_str(&alone), r->config->err) ||
+                     el_config_file_blame(r->config, signal.source));
     if (ok) {
         el_put(&r->questions, r->question_count ? "," : "{");
         el_put_str(&r->questions, (el_str){alone.data + 1, alone.size - 2});
@@ -88,9 +89,9 @@ static bool parse_questions(rt_reader *r)
         return true;
     el_put(&r->questions, "}");
     const bool ok =
-        el_buffer_ok(&r->questions, r->o->err) &&
-        (el_questions_parse(&r->routes->asked, el_buffer_str(&r->questions), r->o->err) ||
-         el_config_file_blame(r->o, NULL));
+        el_buffer_ok(&r->questions, r->config->err) &&
+        (el_questions_parse(&r->routes->asked, el_buffer_str(&r->questions), r->config->err) ||
+         el_config_file_blame(r->config, NULL));
     el_buffer_cut(&r->questions, r->questions.size - 1);
     return ok;
 }
@@ -107,7 +108,8 @@ bool rt_find_backend(const rt_reader *r, const rt_backend **backend, const el_js
     *backend = rt_backend_named(r->routes, el_json_str(name));
     for (size_t i = 0; i < r->routes->backend_count; i++)
         el_putf(&names, "%s%s", i ? ", " : "", r->routes->backends[i].name);
-    const bool ok = *backend || el_refuse_name(r->o, name, "back end", el_buffer_str(&names).data);
+    const bool ok =
+        *backend || el_refuse_name(r->config, name, "back end", el_buffer_str(&names).data);
     el_buffer_free(&names);
     return ok;
 }
@@ -115,7 +117,7 @@ bool rt_find_backend(const rt_reader *r, const rt_backend **backend, const el_js
 bool rt_add_choice(rt_reader *r, rt_route *route, const el_json *given, rt_signal signal)
 {
     const el_json *described = el_json_get(given, "candidates"), *question;
-    const char *name = el_arena_format(&r->o->arena, "%s (choice)", route->name);
+    const char *name = el_arena_format(&r->config->arena, "%s (choice)", route->name);
     el_buffer json = {0};
     size_t known = 0;
     el_put(&json, "{\"type\":\"choice\"");
@@ -131,44 +133,46 @@ bool rt_add_choice(rt_reader *r, rt_route *route, const el_json *given, rt_signa
     r->routes->used[route->choice] = true;
     const bool ok =
         (route->candidate_count > 1 ||
-         el_config_file_fail(r->o, given, "a choice needs two or more candidates")) &&
-        el_expect(r->o, described, EL_JSON_OBJECT, "candidates") &&
+         el_config_file_fail(r->config, given, "a choice needs two or more candidates")) &&
+        el_expect(r->config, described, EL_JSON_OBJECT, "candidates") &&
         (known == el_json_size(described, EL_JSON_OBJECT) ||
-         el_config_file_fail(r->o, described,
+         el_config_file_fail(r->config, described,
                              "this describes a back end that is none of the route's candidates")) &&
-        (name || el_fail_memory(r->o->err)) && el_buffer_ok(&json, r->o->err) &&
-        el_json_parse(&question, &r->o->arena, el_buffer_str(&json), ELIGO_ERR_INTERNAL,
-                      r->o->err) &&
+        (name || el_fail_memory(r->config->err)) && el_buffer_ok(&json, r->config->err) &&
+        el_json_parse(&question, &r->config->arena, el_buffer_str(&json), ELIGO_ERR_INTERNAL,
+                      r->config->err) &&
         rt_add_signal(r, name, question, signal);
     el_buffer_free(&json);
     return ok;
 }
 
 /* Routes of one priority keep the file's order. */
-static bool settle_routes(rt_routes *t, const el_config_file *o)
+static bool sort_routes(rt_routes *t, const el_config_file *config)
 {
     for (size_t i = 0; i < t->route_count; i++) {
-        const rt_route own = t->routes[i];
-        size_t place = i;
+        const rt_route route = t->routes[i];
+        size_t index = i;
         for (size_t k = 0; k < i; k++)
-            if (strcmp(t->routes[k].name, own.name) == 0)
-                return el_config_file_fail(o, own.source, "two routes are named \"%s\"", own.name);
-        for (; place && t->routes[place - 1].priority < own.priority; place--)
-            t->routes[place] = t->routes[place - 1];
-        t->routes[place] = own;
-        rl_mark_questions(t->used, own.rule, &t->asked);
+            if (strcmp(t->routes[k].name, route.name) == 0)
+                return el_config_file_fail(config, route.source, "two routes are named \"%s\"",
+                                           route.name);
+        for (; index && t->routes[index - 1].priority < route.priority; index--)
+            t->routes[index] = t->routes[index - 1];
+        t->routes[index] = route;
+        rl_mark_questions(t->used, route.rule, &t->asked);
     }
-    t->usual = t->usual ? t->usual : t->backends;
+    t->default_backend = t->default_backend ? t->default_backend : t->backends;
     return true;
 }
 
-bool rt_routes_read(rt_routes *routes, el_config_file *o, const char *decider, el_error *err)
+bool rt_routes_read(rt_routes *routes, el_config_file *config, const char *decider, el_error *err)
 {
-    rt_reader r = {routes, o, {decider, USUAL_SIGNAL_SECONDS}};
-    *routes = (rt_routes){.state_bytes = USUAL_STATE_BYTES, .recipe = "default"};
-    o->err = err;
-    const bool ok = !o->root || ((el_is_vllm_config(o->root) ? rt_read_vllm : rt_read_own)(&r) &&
-                                 settle_routes(routes, o) && parse_questions(&r));
+    rt_reader r = {routes, config, {decider, DEFAULT_SIGNAL_TIMEOUT}};
+    *routes = (rt_routes){.state_bytes = DEFAULT_STATE_BYTES, .recipe = "default"};
+    config->err = err;
+    const bool ok =
+        !config->root || ((el_is_vllm_config(config->root) ? rt_read_vllm : rt_read_native)(&r) &&
+                          sort_routes(routes, config) && parse_questions(&r));
     el_buffer_free(&r.questions);
     return ok;
 }

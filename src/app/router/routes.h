@@ -4,7 +4,7 @@
 
 #include "app/rules/rule.h"
 
-enum { RT_USUAL_BACKEND_SECONDS = 600, RT_LONGEST_SECONDS = 86400 };
+enum { RT_DEFAULT_BACKEND_TIMEOUT = 600, RT_MAX_TIMEOUT = 86400 };
 
 /* A server with an OpenAI-compatible API. */
 typedef struct rt_endpoint {
@@ -16,13 +16,13 @@ typedef struct rt_endpoint {
 typedef struct {
     const char *name, *model; /* ours for it, and the servers' own */
     rt_endpoint *endpoints;   /* in the order in which they are tried */
-    double seconds;           /* until its first byte */
+    double timeout;           /* until its first byte */
 } rt_backend;
 
 /* How a question is put: a signal, or a route's choice among its candidates. */
 typedef struct {
     const char *decider;
-    double seconds;
+    double timeout;
     bool media;
     rl_range match; /* what vllm-sr calls its predicate */
     const el_json *source;
@@ -46,7 +46,7 @@ typedef struct {
 typedef struct {
     rt_backend *backends;
     size_t backend_count;
-    const rt_backend *usual; /* for a chat that no route matches */
+    const rt_backend *default_backend; /* for a chat that no route matches */
 
     el_request asked; /* the signals, and then the choices */
     rt_signal *signals;
@@ -64,7 +64,7 @@ typedef struct {
 
 /* `decider` is that of a signal that names none. What vllm-sr's file has that goes unused gets a
  * notice. Free the routes even after a failure. */
-bool rt_routes_read(rt_routes *routes, el_config_file *o, const char *decider, el_error *err);
+bool rt_routes_read(rt_routes *routes, el_config_file *config, const char *decider, el_error *err);
 void rt_routes_free(rt_routes *routes);
 
 const rt_backend *rt_backend_named(const rt_routes *routes, el_str name);
@@ -73,17 +73,17 @@ const rt_backend *rt_backend_named(const rt_routes *routes, el_str name);
 
 typedef struct {
     rt_routes *routes;
-    el_config_file *o;
-    rt_signal usual;     /* the defaults */
+    el_config_file *config;
+    rt_signal defaults;  /* the defaults */
     el_buffer questions; /* an object that is left open */
     size_t question_count;
 } rt_reader;
 
-bool rt_read_own(rt_reader *r);
+bool rt_read_native(rt_reader *r);
 bool rt_read_vllm(rt_reader *r);
 
 /* Makes room for so many of each. */
-bool rt_make_room(rt_reader *r, size_t backends, size_t signals, size_t routes);
+bool rt_allocate(rt_reader *r, size_t backends, size_t signals, size_t routes);
 
 /* `base` is a URL, with or without "/v1". */
 bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,

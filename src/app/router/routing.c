@@ -36,12 +36,12 @@ static void make_call(void *context)
             c->first->media ? c->media.data : "");
     for (size_t i = 0; i < c->count; i++) {
         el_put_question(&json, &routes->asked, c->questions[i], 0);
-        limit = fmax(limit, routes->signals[c->questions[i]].seconds);
+        limit = fmax(limit, routes->signals[c->questions[i]].timeout);
     }
     el_put(&json, "}}");
     c->ok = el_buffer_ok(&json, &c->err) &&
             el_check(eligo_request_parse(&request, json.data, json.size, &error), &error, &c->err);
-    if (!c->routing->patient)
+    if (!c->routing->ignore_timeouts)
         eligo_request_set_deadline(request, start + limit - el_now());
     c->ok = c->ok &&
             c->routing->ask(c->routing->context, c->first->decider, request, &c->result, &c->err);
@@ -54,7 +54,7 @@ static bool take_answers(rt_routing *r, const call *c)
 {
     for (size_t i = 0; i < c->count; i++) {
         const size_t q = c->questions[i];
-        const bool late = !r->patient && c->seconds > r->routes->signals[q].seconds;
+        const bool late = !r->ignore_timeouts && c->seconds > r->routes->signals[q].timeout;
         size_t count;
         const double *p = eligo_result_probabilities(c->result, i, &count);
         double *kept = c->ok && !late ? el_arena_new(&r->arena, count, sizeof *kept) : NULL;
@@ -123,7 +123,8 @@ static bool set_order(rt_routing *r)
     r->order = el_arena_new(&r->arena, r->order_count, sizeof(rt_backend *));
     const size_t chosen = p ? el_winner(p, r->order_count) : 0;
     for (size_t i = 0; r->order && i < r->order_count; i++)
-        r->order[i] = route ? route->candidates[!i ? chosen : i - (i <= chosen)] : r->routes->usual;
+        r->order[i] =
+            route ? route->candidates[!i ? chosen : i - (i <= chosen)] : r->routes->default_backend;
     r->top_probability = p ? p[chosen] : -1;
     return r->order;
 }
@@ -135,7 +136,7 @@ bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
     const size_t count = routes->asked.question_count;
     const double start = el_now();
     el_buffer state = {0}, media = {0};
-    bool sees = false;
+    bool wants_media = false;
     if (!el_json_size(messages, EL_JSON_ARRAY))
         return el_refuse(
             err, NULL, "messages", "must be an array with at least one message, but got %s",
@@ -146,8 +147,8 @@ bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
     r->truths = el_arena_new(&r->arena, routes->route_count, sizeof *r->truths);
     r->cut = rt_put_state(&state, messages, routes->state_bytes) && count;
     for (size_t i = 0; i < count; i++)
-        sees |= routes->signals[i].media;
-    if (sees)
+        wants_media |= routes->signals[i].media;
+    if (wants_media)
         rt_put_media(&media, messages);
     bool ok = r->answers && r->faults && r->seconds && r->truths && !state.failed &&
               !media.failed &&

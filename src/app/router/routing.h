@@ -13,7 +13,7 @@ typedef struct {
     const rt_routes *routes;
     rt_ask_fn *ask;
     void *context;
-    bool patient; /* it waits for answers beyond their time limits */
+    bool ignore_timeouts; /* it waits for answers beyond their time limits */
 
     /* By question */
     const double **answers; /* NULL for one that is unknown or was not asked */

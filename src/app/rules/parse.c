@@ -9,13 +9,13 @@
 #include "app/commands/args.h"
 #include "app/rules/rule.h"
 
-enum { DEEPEST = 64 };
+enum { MAX_DEPTH = 64 };
 
-#define SIGNS "()<>="
+#define OPERATORS "()<>="
 #define KEYWORDS "and, or, not, is, over, above, under, below, at"
 
 typedef struct {
-    el_config_file *o;
+    el_config_file *config;
     const el_json *source;
     const char *at;
     int depth;
@@ -24,7 +24,7 @@ typedef struct {
 static el_str peek(parser *p)
 {
     p->at += strspn(p->at, " \t\n");
-    const size_t word = strcspn(p->at, " \t\n" SIGNS);
+    const size_t word = strcspn(p->at, " \t\n" OPERATORS);
     return (el_str){p->at,
                     word || !*p->at ? word : 1u + (strchr("<>=", *p->at) && p->at[1] == '=')};
 }
@@ -47,7 +47,7 @@ static bool accept(parser *p, const char *words)
 static bool refuse(parser *p, const char *wanted)
 {
     const el_str found = peek(p);
-    return el_config_file_fail(p->o, p->source, "in \"%.200s\", %s must come %s%.*s%s",
+    return el_config_file_fail(p->config, p->source, "in \"%.200s\", %s must come %s%.*s%s",
                                p->source->text, wanted, found.size ? "before \"" : "at the end",
                                EL_SHOW(found), found.size ? "\"" : "");
 }
@@ -57,7 +57,7 @@ static bool is_plain(el_str word)
     for (el_str rest = el_str_of(KEYWORDS); rest.size;)
         if (el_str_equal_nocase(word, el_str_next(&rest, ',')))
             return false;
-    return word.size && !strchr(SIGNS, *word.data);
+    return word.size && !strchr(OPERATORS, *word.data);
 }
 
 static bool read_name(parser *p, el_str *name, const char *what)
@@ -100,7 +100,7 @@ static bool read_bound(parser *p, rl_range *range)
 static rl_rule *node(parser *p, rl_rule rule)
 {
     rl_rule *made =
-        rule.kind == RL_TEST || rule.first ? el_config_file_new(p->o, 1, sizeof *made) : NULL;
+        rule.kind == RL_TEST || rule.first ? el_config_file_new(p->config, 1, sizeof *made) : NULL;
     if (made)
         *made = rule;
     return made;
@@ -126,7 +126,7 @@ static rl_rule *read_list(parser *p, bool any);
 static rl_rule *read_one(parser *p)
 {
     rl_rule *rule = NULL;
-    if (++p->depth > DEEPEST) {
+    if (++p->depth > MAX_DEPTH) {
         refuse(p, "fewer levels");
     } else if (accept(p, "not")) {
         rule = node(p, (rl_rule){RL_NOT, read_one(p)});
@@ -142,20 +142,20 @@ static rl_rule *read_one(parser *p)
 
 static rl_rule *read_list(parser *p, bool any)
 {
-    rl_rule *first = NULL, **place = &first;
+    rl_rule *first = NULL, **slot = &first;
     do {
-        *place = any ? read_list(p, false) : read_one(p);
-        if (!*place)
+        *slot = any ? read_list(p, false) : read_one(p);
+        if (!*slot)
             return NULL;
-        place = &(*place)->next;
+        slot = &(*slot)->next;
     } while (accept(p, any ? "or" : "and"));
     return first->next ? node(p, (rl_rule){any ? RL_OR : RL_AND, first}) : first;
 }
 
-bool rl_parse(rl_rule **rule, el_config_file *o, const el_json *text)
+bool rl_parse(rl_rule **rule, el_config_file *config, const el_json *text)
 {
-    parser p = {o, text, el_json_str(text).data};
-    if (!el_expect(o, text, EL_JSON_STRING, "a condition"))
+    parser p = {config, text, el_json_str(text).data};
+    if (!el_expect(config, text, EL_JSON_STRING, "a condition"))
         return false;
     if (!accept(&p, "else if") && !accept(&p, "else"))
         accept(&p, "if");

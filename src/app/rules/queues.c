@@ -5,47 +5,48 @@ enum { VERSION = 1 };
 
 static bool add(rl_queues *q, const el_json *mapping, size_t i)
 {
-    el_config_file *o = &q->file;
+    el_config_file *config = &q->file;
     const el_json *condition = &mapping->items[2 * i];
     const el_str text = el_json_str(condition);
     if (el_str_is(text, "version") && el_json_is(condition + 1, EL_JSON_INTEGER))
-        return el_check_version(o, mapping, VERSION);
+        return el_check_version(config, mapping, VERSION);
     if (q->count && !q->queues[q->count - 1].rule)
-        return el_config_file_fail(o, condition,
+        return el_config_file_fail(config, condition,
                                    "no row gets beyond \"else\"; put this line above it");
     q->queues[q->count].source = condition;
     const bool ok =
-        (el_str_is_nocase(text, "else") || rl_parse(&q->queues[q->count].rule, o, condition)) &&
-        el_take_text(o, mapping, text.data, &q->queues[q->count].name) &&
+        (el_str_is_nocase(text, "else") ||
+         rl_parse(&q->queues[q->count].rule, config, condition)) &&
+        el_take_text(config, mapping, text.data, &q->queues[q->count].name) &&
         (q->queues[q->count].name ||
-         el_config_file_fail(o, condition, "a queue's name must follow the colon"));
+         el_config_file_fail(config, condition, "a queue's name must follow the colon"));
     q->count += ok;
     return ok;
 }
 
 bool rl_queues_open(rl_queues *q, const char *path, el_error *err)
 {
-    el_config_file *o = &q->file;
+    el_config_file *config = &q->file;
     *q = (rl_queues){0};
-    if (!el_config_file_open(o, path, err))
+    if (!el_config_file_open(config, path, err))
         return false;
-    const bool list = o->root->type == EL_JSON_ARRAY;
-    const el_json *mappings = list ? o->root->items : o->root;
-    const size_t count = list ? o->root->count : 1;
-    size_t most = 0;
+    const bool list = config->root->type == EL_JSON_ARRAY;
+    const el_json *mappings = list ? config->root->items : config->root;
+    const size_t count = list ? config->root->count : 1;
+    size_t capacity = 0;
     for (size_t m = 0; m < count; m++) {
         if (mappings[m].type != EL_JSON_OBJECT)
             return el_config_file_fail(
-                o, &mappings[m],
+                config, &mappings[m],
                 "a rule is \"CONDITION: QUEUE\", such as \"visible under 0.6: ask again\"");
-        most += mappings[m].count;
+        capacity += mappings[m].count;
     }
-    q->queues = el_config_file_new(o, most, sizeof *q->queues);
+    q->queues = el_config_file_new(config, capacity, sizeof *q->queues);
     bool ok = q->queues;
     for (size_t m = 0; m < count; m++)
         for (size_t i = 0; ok && i < mappings[m].count; i++)
             ok = add(q, &mappings[m], i);
-    return ok && (q->count || el_config_file_fail(o, NULL, "it has no rules"));
+    return ok && (q->count || el_config_file_fail(config, NULL, "it has no rules"));
 }
 
 void rl_queues_close(rl_queues *q)

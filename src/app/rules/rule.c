@@ -32,11 +32,11 @@ bool rl_check(const rl_rule *rule, const el_request *asked, el_error *err)
             return false;
     if (rule->kind != RL_TEST)
         return true;
-    const size_t place = tb_question_named(asked, rule->question);
-    if (place == SIZE_MAX)
+    const size_t index = tb_question_named(asked, rule->question);
+    if (index == SIZE_MAX)
         return refuse_question(asked, rule->question, err);
-    const el_question *q = &asked->questions[place];
-    const size_t top = q->type == EL_SCORE && !rule->label.data ? q->option_count - 1 : 1;
+    const el_question *q = &asked->questions[index];
+    const size_t max_value = q->type == EL_SCORE && !rule->label.data ? q->option_count - 1 : 1;
     if (rule->label.data && tb_option_named(q, rule->label) == SIZE_MAX)
         return tb_refuse_option(q, rule->label, err);
     if (!rule->label.data && !is_bounded(rule->range) && q->type != EL_NOUL)
@@ -44,20 +44,20 @@ bool rl_check(const rl_rule *rule, const el_request *asked, el_error *err)
                        el_question_type_name(q->type),
                        q->type == EL_CHOICE ? "one of its options, as in \"team is billing\""
                                             : "a bound, as in \"mood over 1.5\"");
-    return (rule->range.low <= (double)top && rule->range.high <= (double)top) ||
+    return (rule->range.low <= (double)max_value && rule->range.high <= (double)max_value) ||
            el_fail(err, ELIGO_ERR_ARGUMENT, "a bound on \"%.*s\" is from 0 to %zu", EL_SHOW(q->id),
-                   top);
+                   max_value);
 }
 
 static rl_truth test(const rl_rule *rule, const el_request *asked, const double *const *answers)
 {
-    const size_t place = tb_question_named(asked, rule->question);
-    const double *p = place == SIZE_MAX ? NULL : answers[place];
+    const size_t index = tb_question_named(asked, rule->question);
+    const double *p = index == SIZE_MAX ? NULL : answers[index];
     if (!p)
         return rule->on_error == RL_STAYS_UNKNOWN ? RL_UNKNOWN
                : rule->on_error == RL_MATCHES     ? RL_TRUE
                                                   : RL_FALSE;
-    const el_question *q = &asked->questions[place];
+    const el_question *q = &asked->questions[index];
     const size_t winner = el_winner(p, q->option_count);
     bool holds;
     if (rule->label.data || q->type == EL_CHOICE)
@@ -76,8 +76,8 @@ rl_truth rl_evaluate(const rl_rule *rule, const el_request *asked, const double 
         return test(rule, asked, answers);
     rl_truth whole = rule->kind == RL_AND ? RL_TRUE : RL_FALSE;
     for (const rl_rule *part = rule->first; part; part = part->next) {
-        const rl_truth own = rl_evaluate(part, asked, answers);
-        whole = (rule->kind == RL_AND) == (own < whole) ? own : whole;
+        const rl_truth truth = rl_evaluate(part, asked, answers);
+        whole = (rule->kind == RL_AND) == (truth < whole) ? truth : whole;
     }
     return rule->kind == RL_NOT ? RL_TRUE - whole : whole;
 }

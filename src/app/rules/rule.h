@@ -27,7 +27,7 @@ typedef struct rl_rule {
 } rl_rule;
 
 /* Reads text such as: team is billing and not (urgent over 0.8 or mood at least 2) */
-bool rl_parse(rl_rule **rule, el_config_file *o, const el_json *text);
+bool rl_parse(rl_rule **rule, el_config_file *config, const el_json *text);
 
 /* Fails if the rule names a question or an option that is not there, or could never hold. */
 bool rl_check(const rl_rule *rule, const el_request *asked, el_error *err);

@@ -78,10 +78,10 @@ static bool should_stop(void *context)
 
 static bool wait_for_more(sv_relay *r, el_error *err)
 {
-    r->deadline = el_now() + r->backend->seconds;
+    r->deadline = el_now() + r->backend->timeout;
     return el_transfer_wait(&r->transfer, (el_stop){should_stop, r}, err) ||
            (err->status == ELIGO_ERR_CANCELLED && !r->client->client_left &&
-            el_fail(err, ELIGO_ERR_DEADLINE, "it sent nothing for %g s", r->backend->seconds));
+            el_fail(err, ELIGO_ERR_DEADLINE, "it sent nothing for %g s", r->backend->timeout));
 }
 
 /* A refusal of the chat itself is the client's to see. So is the last one's own failure, unless it
