@@ -14,7 +14,7 @@
 
 /* Rows go to the decider in chunks that take about a second, so that its passes are full and little
  * is lost to a kill. */
-enum { FEWEST_ROWS = 8, MAX_ROWS = 256, MAX_CHUNK_BYTES = 32 << 20 };
+enum { MIN_ROWS = 8, MAX_ROWS = 256, MAX_CHUNK_BYTES = 32 << 20 };
 
 static const cli_flag flags[] = {
     {"output", CLI_ONE_VALUE, "FILE", "a .csv, .tsv or .jsonl file; by default standard output",
@@ -36,7 +36,7 @@ typedef struct {
     const cli_args *args;
     const char *input, *output;
     cli_session session;
-    tb_row_mapping form;
+    tb_row_mapping mapping;
     tb_table table;
     bt_columns columns;
     tb_writer writer;
@@ -59,23 +59,23 @@ static bool read_settings(batch *b, el_error *err)
                        "give a file or a folder; see `eligo batch --help`");
     if (!cli_check_output(b->args, b->output, files, EL_COUNT(files), err) ||
         !cli_session_begin(&b->session, b->args, NULL, err) ||
-        !tb_row_mapping_read(&b->form, b->args, err))
+        !tb_row_mapping_read(&b->mapping, b->args, err))
         return false;
-    *c = (bt_columns){b->form.questions.size ? &b->form.asked : NULL,
+    *c = (bt_columns){b->mapping.questions_json.size ? &b->mapping.question_set : NULL,
                       cli_value(b->args, "probabilities"), .act = -1, .unsure = -1};
     return cli_share(&c->act, b->args, "act", err) &&
            cli_share(&c->unsure, b->args, "unsure", err) &&
            (!rules || (rl_queues_open(&c->queues, rules, err) &&
-                       (!c->asked || rl_queues_check(&c->queues, c->asked, err))));
+                       (!c->question_set || rl_queues_check(&c->queues, c->question_set, err))));
 }
 
-static void point_out_labels(const batch *b)
+static void warn_about_label_columns(const batch *b)
 {
-    for (size_t i = 0; !b->form.state_count && i < b->form.asked.question_count; i++)
-        if (tb_place_of(b->table.header, b->form.asked.questions[i].id) != SIZE_MAX)
+    for (size_t i = 0; !b->mapping.state_count && i < b->mapping.question_set.question_count; i++)
+        if (tb_index_of(b->table.header, b->mapping.question_set.questions[i].id) != SIZE_MAX)
             cli_say("the column \"%.*s\" has a question's name, and the model will read it; "
                     "--columns names those to read",
-                    EL_SHOW(b->form.asked.questions[i].id));
+                    EL_SHOW(b->mapping.question_set.questions[i].id));
 }
 
 static bool settle_columns(batch *b, el_error *err)
@@ -103,23 +103,23 @@ static void hash_json(uint64_t *hash, const el_json *value)
 
 static void hash_decider(uint64_t *hash, const el_json *info)
 {
-    static const char *const marks[] = {"name",    "identity",  "family",
-                                        "readout", "precision", "max_pixels"};
+    static const char *const keys[] = {"name",    "identity",  "family",
+                                       "readout", "precision", "max_pixels"};
     const el_json *inner = el_json_get(info, "over");
-    for (size_t i = 0; i < EL_COUNT(marks); i++)
-        hash_json(hash, el_json_get(info, marks[i]));
+    for (size_t i = 0; i < EL_COUNT(keys); i++)
+        hash_json(hash, el_json_get(info, keys[i]));
     for (size_t i = 0; i < el_json_size(inner, EL_JSON_ARRAY); i++)
         hash_decider(hash, &inner->items[i]);
 }
 
-static bool take_hashes(batch *b, el_error *err)
+static bool hash_and_check(batch *b, el_error *err)
 {
     static const char *const named[] = {"probabilities", "act",          "unsure",
                                         "json",          "delimiter",    "confidence",
                                         "columns",       "image-column", "video-column"};
     uint64_t *hashes = b->journal.hashes;
     const char *value;
-    hash_text(&hashes[BT_SETTINGS], el_buffer_str(&b->form.questions));
+    hash_text(&hashes[BT_SETTINGS], el_buffer_str(&b->mapping.questions_json));
     hash_json(&hashes[BT_SETTINGS], b->columns.queues.file.root);
     for (size_t i = 0; i < EL_COUNT(named); i++) {
         for (size_t n = 0; (value = cli_nth_value(b->args, named[i], n)); n++) {
@@ -130,7 +130,8 @@ static bool take_hashes(batch *b, el_error *err)
     hash_decider(&hashes[BT_DECIDER], b->session.info);
     for (size_t i = 0; b->table.kind == TB_FOLDER && i < b->table.count; i++)
         hash_json(&hashes[BT_INPUT], &b->table.items[i]);
-    return (!b->journal.note_path.size || !strcmp(b->input, "-") || !el_path_is_regular(b->input) ||
+    return (!b->journal.checkpoint_path.size || !strcmp(b->input, "-") ||
+            !el_path_is_regular(b->input) ||
             el_hash_file(&hashes[BT_INPUT], b->input, UINT64_MAX, err)) &&
            bt_check_hash(&b->journal, BT_INPUT, err) &&
            bt_check_hash(&b->journal, BT_SETTINGS, err) &&
@@ -144,27 +145,27 @@ static bool read_item(batch *b, bool *got, el_error *err)
 {
     item *it = &b->items[b->count++];
     el_error fault;
-    *it = (item){.request.hashes = b->journal.note_path.size};
+    *it = (item){.request.hash_files = b->journal.checkpoint_path.size};
     const bool ok = tb_next(&it->row, &b->table, err);
     *got = ok && it->row.record;
     if (!*got) {
         el_arena_free(&b->items[--b->count].row.arena);
         return ok;
     }
-    const bool sound =
-        tb_request_of_row(&it->request, &b->form, &b->table, &it->row, &fault) &&
-        (b->columns.asked || rl_queues_check(&b->columns.queues, it->request.asked, &fault));
-    it->fault = sound ? NULL : el_arena_copy(&it->row.arena, el_str_of(fault.message));
-    return sound || (it->fault && fault.status != ELIGO_ERR_MEMORY) || el_fail_memory(err);
+    const bool valid = tb_request_of_row(&it->request, &b->mapping, &b->table, &it->row, &fault) &&
+                       (b->columns.question_set ||
+                        rl_queues_check(&b->columns.queues, it->request.question_set, &fault));
+    it->fault = valid ? NULL : el_arena_copy(&it->row.arena, el_str_of(fault.message));
+    return valid || (it->fault && fault.status != ELIGO_ERR_MEMORY) || el_fail_memory(err);
 }
 
 static void hash_item(batch *b, const item *it)
 {
     uint64_t *hash = &b->journal.hashes[BT_ROWS];
-    if (!b->journal.note_path.size)
+    if (!b->journal.checkpoint_path.size)
         return;
     hash_json(hash, it->row.record);
-    *hash = el_hash(*hash, &it->request.files, sizeof it->request.files);
+    *hash = el_hash(*hash, &it->request.files_hash, sizeof it->request.files_hash);
 }
 
 static void drop_items(batch *b)
@@ -200,7 +201,7 @@ static bool add_row(batch *b, const item *it, const eligo_result *result, el_err
     if (fault && !b->journal.failed++)
         cli_say("%s: row %" PRIu64 ": %s", b->table.name, b->journal.rows + 1, fault);
     tb_begin_row(&b->writer, it->row.record);
-    bt_add_columns(&b->writer, &b->journal.tally, &b->columns, it->request.asked,
+    bt_add_columns(&b->writer, &b->journal.tally, &b->columns, it->request.question_set,
                    fault ? NULL : result, fault);
     hash_item(b, it);
     b->journal.rows++;
@@ -229,31 +230,31 @@ static bool answer_items(batch *b, el_error *err)
         bt_journal_end(&b->journal, false, err))
         el_error_set(err, cause.status, "%s; stopped after %" PRIu64 " rows%s", cause.message,
                      b->journal.rows,
-                     b->journal.note_path.size ? ", and --resume goes on from there" : "");
+                     b->journal.checkpoint_path.size ? ", and --resume goes on from there" : "");
     return false;
 }
 
 static bool answer_all(batch *b, el_error *err)
 {
-    const size_t fewest = el_min(
-        el_max(FEWEST_ROWS, 2 * (size_t)cli_number(b->session.info, "concurrency")), MAX_ROWS);
-    const bool media = b->table.kind == TB_FOLDER || b->form.count > b->form.state_count;
-    const bool shown = b->journal.note_path.size || !el_is_terminal(stdout);
+    const size_t min_rows =
+        el_min(el_max(MIN_ROWS, 2 * (size_t)cli_number(b->session.info, "concurrency")), MAX_ROWS);
+    const bool media = b->table.kind == TB_FOLDER || b->mapping.count > b->mapping.state_count;
+    const bool show_progress = b->journal.checkpoint_path.size || !el_is_terminal(stdout);
     bool ok = true, got = true;
-    for (size_t wanted = fewest; ok && got;) {
+    for (size_t chunk_rows = min_rows; ok && got;) {
         const uint64_t start = b->table.text.bytes;
-        if (shown)
-            cli_show_count(&b->progress, "rows", b->journal.rows, tb_share_done(&b->table));
+        if (show_progress)
+            cli_show_count(&b->progress, "rows", b->journal.rows, tb_fraction_done(&b->table));
         do
             ok = read_item(b, &got, err);
-        while (ok && got && b->count < wanted && b->table.text.bytes - start < MAX_CHUNK_BYTES &&
-               tb_is_ready(&b->table));
+        while (ok && got && b->count < chunk_rows &&
+               b->table.text.bytes - start < MAX_CHUNK_BYTES && tb_is_ready(&b->table));
         const double before = el_now();
         ok = ok && answer_items(b, err);
         const double seconds = el_now() - before;
-        wanted = seconds < 1 && !media ? el_min(2 * wanted, MAX_ROWS)
-                 : seconds > 4         ? el_max(wanted / 2, fewest)
-                                       : wanted;
+        chunk_rows = seconds < 1 && !media ? el_min(2 * chunk_rows, MAX_ROWS)
+                     : seconds > 4         ? el_max(chunk_rows / 2, min_rows)
+                                           : chunk_rows;
         drop_items(b);
     }
     cli_end_count(&b->progress);
@@ -272,7 +273,7 @@ static void view(el_buffer *out, const el_json *summary, const void *context)
 }
 
 /* It goes to standard error if the rows have gone to standard output. */
-static bool sum_up(const batch *b, double seconds, el_error *err)
+static bool print_summary(const batch *b, double seconds, el_error *err)
 {
     const bt_journal *j = &b->journal;
     el_buffer json = {0};
@@ -299,22 +300,23 @@ static bool sum_up(const batch *b, double seconds, el_error *err)
 static bool work(batch *b, el_error *err)
 {
     if (!read_settings(b, err) ||
-        !tb_row_mapping_open(&b->table, &b->form, b->input, b->output, err) ||
+        !tb_row_mapping_open(&b->table, &b->mapping, b->input, b->output, err) ||
         !tb_writer_open(&b->writer, &b->table, b->output, cli_value(b->args, "json"), err) ||
         !bt_journal_open(&b->journal, b->output, cli_value(b->args, "resume"), err))
         return false;
-    point_out_labels(b);
-    if (!cli_session_open(&b->session, err) || !settle_columns(b, err) || !take_hashes(b, err) ||
+    warn_about_label_columns(b);
+    if (!cli_session_open(&b->session, err) || !settle_columns(b, err) || !hash_and_check(b, err) ||
         !skip_done_rows(b, err) || !bt_journal_start(&b->journal, err))
         return false;
     bt_list_answers(&b->journal.tally, &b->columns);
     if (!b->writer.json && !b->journal.output.size) {
         tb_begin_header(&b->writer, &b->table);
-        bt_add_columns(&b->writer, &b->journal.tally, &b->columns, b->columns.asked, NULL, NULL);
+        bt_add_columns(&b->writer, &b->journal.tally, &b->columns, b->columns.question_set, NULL,
+                       NULL);
     }
     const double start = el_now();
     return answer_all(b, err) && bt_journal_end(&b->journal, true, err) &&
-           sum_up(b, el_now() - start, err);
+           print_summary(b, el_now() - start, err);
 }
 
 static bool run(const cli_args *args, el_error *err)
@@ -331,7 +333,7 @@ static bool run(const cli_args *args, el_error *err)
     tb_writer_close(&b->writer);
     rl_queues_close(&b->columns.queues);
     tb_close(&b->table);
-    tb_row_mapping_free(&b->form);
+    tb_row_mapping_free(&b->mapping);
     cli_session_end(&b->session);
     free(b);
     return ok;

@@ -8,7 +8,7 @@
 #include "base/system.h"
 
 enum { VERSION = 1 };
-static const double SECONDS_BETWEEN_NOTES = 1;
+static const double SECONDS_BETWEEN_CHECKPOINTS = 1;
 
 static const struct {
     const char *key, *change;
@@ -18,16 +18,16 @@ static const struct {
                        {"done", "the input, or a file that it names, has"},
                        {"output", "the output has"}};
 
-static bool read_note(bt_journal *j, el_error *err)
+static bool read_checkpoint(bt_journal *j, el_error *err)
 {
     el_buffer text = {0};
     const bool ok =
-        el_read_file(&text, j->note_path.data, 16 << 20, err) &&
+        el_read_file(&text, j->checkpoint_path.data, 16 << 20, err) &&
         el_json_parse(&j->earlier, &j->arena, el_buffer_str(&text), ELIGO_ERR_ARGUMENT, err) &&
         (cli_number(j->earlier, "version") == VERSION ||
          el_fail(err, ELIGO_ERR_ARGUMENT, "it is of a later Eligo, or no note of `eligo batch`"));
     el_buffer_free(&text);
-    return ok || el_fail_in(err, "%s", j->note_path.data);
+    return ok || el_fail_in(err, "%s", j->checkpoint_path.data);
 }
 
 bool bt_journal_open(bt_journal *j, const char *path, bool resume, el_error *err)
@@ -40,15 +40,15 @@ bool bt_journal_open(bt_journal *j, const char *path, bool resume, el_error *err
         (el_path_stat(path, &size) != EL_PATH_MISSING && !el_path_is_regular(path)))
         return !resume ||
                el_fail(err, ELIGO_ERR_ARGUMENT, "--resume needs an output file, given with -o");
-    el_putf(&j->note_path, "%s.resume", path);
-    if (!el_buffer_ok(&j->note_path, err))
+    el_putf(&j->checkpoint_path, "%s.resume", path);
+    if (!el_buffer_ok(&j->checkpoint_path, err))
         return false;
-    if (el_path_stat(j->note_path.data, NULL) == EL_PATH_MISSING)
+    if (el_path_stat(j->checkpoint_path.data, NULL) == EL_PATH_MISSING)
         return !resume || !size ||
                el_fail(err, ELIGO_ERR_ARGUMENT,
                        "%s has no unfinished run to resume; without --resume it is written anew",
                        path);
-    return resume ? read_note(j, err)
+    return resume ? read_checkpoint(j, err)
                   : !size || el_fail(err, ELIGO_ERR_ARGUMENT,
                                      "%s holds an unfinished run; go on with --resume, or delete "
                                      "it to start again",
@@ -59,7 +59,7 @@ void bt_journal_close(bt_journal *j)
 {
     if (j->path)
         el_output_close(&j->output);
-    el_buffer_free(&j->note_path);
+    el_buffer_free(&j->checkpoint_path);
     bt_tally_free(&j->tally);
     el_arena_free(&j->arena);
 }
@@ -72,9 +72,9 @@ uint64_t bt_rows_done(const bt_journal *j)
 
 bool bt_check_hash(const bt_journal *j, bt_hash hash, el_error *err)
 {
-    char own[17];
-    snprintf(own, sizeof own, "%016" PRIx64, j->hashes[hash]);
-    return !j->earlier || strcmp(cli_text(j->earlier, hashes[hash].key), own) == 0 ||
+    char hex[17];
+    snprintf(hex, sizeof hex, "%016" PRIx64, j->hashes[hash]);
+    return !j->earlier || strcmp(cli_text(j->earlier, hashes[hash].key), hex) == 0 ||
            el_fail(
                err, ELIGO_ERR_ARGUMENT,
                "%s changed since %s was begun, so it cannot be resumed; delete it to start again",
@@ -82,7 +82,7 @@ bool bt_check_hash(const bt_journal *j, bt_hash hash, el_error *err)
 }
 
 /* The output is on the disk before the note that counts it. */
-static bool note(bt_journal *j, el_error *err)
+static bool write_checkpoint(bt_journal *j, el_error *err)
 {
     el_buffer out = {0};
     el_putf(&out, "{\"format\":\"eligo-resume\",\"version\":%d", VERSION);
@@ -95,9 +95,9 @@ static bool note(bt_journal *j, el_error *err)
     bt_put_tally(&out, &j->tally);
     el_put(&out, "}\n");
     const bool ok = el_buffer_ok(&out, err) && el_output_sync(&j->output, err) &&
-                    el_replace_text(j->note_path.data, el_buffer_str(&out), err);
+                    el_replace_text(j->checkpoint_path.data, el_buffer_str(&out), err);
     el_buffer_free(&out);
-    j->noted = el_now();
+    j->checkpoint_time = el_now();
     return ok;
 }
 
@@ -105,7 +105,7 @@ bool bt_journal_start(bt_journal *j, el_error *err)
 {
     uint64_t bytes;
     bool held;
-    if (!j->note_path.size)
+    if (!j->checkpoint_path.size)
         return el_output_open(&j->output, j->path, err);
     el_json_unsigned(el_json_get(j->earlier, "bytes"), &bytes);
     el_json_unsigned(el_json_get(j->earlier, "failed"), &j->failed);
@@ -116,7 +116,7 @@ bool bt_journal_start(bt_journal *j, el_error *err)
            (held || el_fail(err, ELIGO_ERR_IO, "%s: another run is writing it", j->path)) &&
            el_hash_file(&j->hashes[BT_OUTPUT], j->path, bytes, err) &&
            bt_check_hash(j, BT_OUTPUT, err) && el_output_cut(&j->output, bytes, err) &&
-           note(j, err);
+           write_checkpoint(j, err);
 }
 
 bool bt_journal_write(bt_journal *j, el_buffer *text, el_error *err)
@@ -125,13 +125,14 @@ bool bt_journal_write(bt_journal *j, el_buffer *text, el_error *err)
         return false;
     j->hashes[BT_OUTPUT] = el_hash(j->hashes[BT_OUTPUT], text->data, text->size);
     el_buffer_cut(text, 0);
-    return !j->note_path.size || el_now() < j->noted + SECONDS_BETWEEN_NOTES || note(j, err);
+    return !j->checkpoint_path.size ||
+           el_now() < j->checkpoint_time + SECONDS_BETWEEN_CHECKPOINTS || write_checkpoint(j, err);
 }
 
 bool bt_journal_end(bt_journal *j, bool complete, el_error *err)
 {
-    if (!j->note_path.size)
+    if (!j->checkpoint_path.size)
         return true;
-    return complete ? el_output_sync(&j->output, err) && el_remove(j->note_path.data, err)
-                    : note(j, err);
+    return complete ? el_output_sync(&j->output, err) && el_remove(j->checkpoint_path.data, err)
+                    : write_checkpoint(j, err);
 }

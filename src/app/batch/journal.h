@@ -11,8 +11,8 @@ typedef enum { BT_INPUT, BT_SETTINGS, BT_DECIDER, BT_ROWS, BT_OUTPUT, BT_HASHES 
 typedef struct {
     const char *path; /* of the output, or "-" */
     el_output output;
-    el_buffer note_path; /* empty unless the output is a file on a disk */
-    double noted;        /* when */
+    el_buffer checkpoint_path; /* empty unless the output is a file on a disk */
+    double checkpoint_time;    /* when */
 
     uint64_t hashes[BT_HASHES];
     uint64_t rows, failed;

@@ -9,7 +9,7 @@ enum { MAX_COUNTS = 4096, NAME_CELLS = 32, BAR_CELLS = 20 };
 
 void bt_count(bt_tally *t, el_str column, el_str value, uint64_t more)
 {
-    size_t place = t->size;
+    size_t index = t->size;
     for (size_t i = 0; i < t->size; i++) {
         if (!el_str_equal(t->counts[i].column, column))
             continue;
@@ -17,7 +17,7 @@ void bt_count(bt_tally *t, el_str column, el_str value, uint64_t more)
             t->counts[i].count += more;
             return;
         }
-        place = i + 1;
+        index = i + 1;
     }
     if (t->size == MAX_COUNTS ||
         !el_reserve(&t->counts, &t->capacity, t->size + 1, sizeof *t->counts))
@@ -27,8 +27,8 @@ void bt_count(bt_tally *t, el_str column, el_str value, uint64_t more)
                                    more};
     if (!added.column.data || !added.value.data)
         return;
-    memmove(t->counts + place + 1, t->counts + place, (t->size++ - place) * sizeof added);
-    t->counts[place] = added;
+    memmove(t->counts + index + 1, t->counts + index, (t->size++ - index) * sizeof added);
+    t->counts[index] = added;
 }
 
 void bt_put_tally(el_buffer *out, const bt_tally *t)

@@ -48,7 +48,7 @@ static void set_probabilities(ev_task *t, double *all, ev_rules rules)
 {
     for (size_t i = 0; i < t->result.count; i++) {
         ev_answer *answer = &t->result.answers[i];
-        answer->p = all + t->request.asked->questions[i].first_option;
+        answer->p = all + t->request.question_set->questions[i].first_option;
         answer->pick = ev_pick(answer, answer->p, rules);
     }
 }
@@ -56,7 +56,7 @@ static void set_probabilities(ev_task *t, double *all, ev_rules rules)
 static void count_changes(const asking *a, ev_task *t, size_t order, const eligo_result *result)
 {
     for (size_t i = 0; i < eligo_result_question_count(result); i++) {
-        const el_question *q = &t->request.asked->questions[i];
+        const el_question *q = &t->request.question_set->questions[i];
         const double *shown = eligo_result_probabilities(result, i, NULL);
         ev_answer *answer = &t->result.answers[i];
         double p[EL_MAX_OPTIONS];
@@ -72,17 +72,17 @@ static void count_changes(const asking *a, ev_task *t, size_t order, const eligo
 /* The first order is the one that is scored and timed. One that fails is left uncounted. */
 static bool ask_in_order(const asking *a, ev_task *t, size_t order, el_error *err)
 {
-    const el_request *asked = t->request.asked;
+    const el_request *question_set = t->request.question_set;
     el_buffer questions = {0};
     eligo_request *request = NULL;
     eligo_result *result = NULL;
     eligo_error *error = NULL;
     bool any = false;
     el_put(&questions, "{");
-    for (size_t i = 0; i < asked->question_count; i++) {
-        any |= order < el_order_count(&asked->questions[i], a->orders);
-        el_put_question(&questions, asked, i,
-                        el_order_start(&asked->questions[i], order, a->orders));
+    for (size_t i = 0; i < question_set->question_count; i++) {
+        any |= order < el_order_count(&question_set->questions[i], a->orders);
+        el_put_question(&questions, question_set, i,
+                        el_order_start(&question_set->questions[i], order, a->orders));
     }
     el_put(&questions, "}");
     const bool ok = !any || (el_buffer_ok(&questions, err) &&
@@ -111,7 +111,7 @@ static bool ask(asking *a, ev_task *t, double *all, el_error *err)
     if (a->outages)
         a->outage = *error;
     for (size_t i = 0; !error && i < t->result.count; i++) {
-        memcpy(all + t->request.asked->questions[i].first_option,
+        memcpy(all + t->request.question_set->questions[i].first_option,
                eligo_result_probabilities(result, i, NULL),
                t->result.answers[i].count * sizeof *all);
         t->result.answers[i].stage = kept(t, eligo_result_stage(result, i));
@@ -132,11 +132,11 @@ static void take_logged(ev_task *t, double *all)
     el_error err;
     t->result.seconds = reply ? cli_number_or_nan(t->record, "seconds") : NAN;
     t->result.tokens = cli_number(el_json_get(reply, "usage"), "input_tokens");
-    if (!reply || !t->request.asked)
+    if (!reply || !t->request.question_set)
         t->result.error = kept(t, *cli_text(el_json_get(t->record, "error"), "message")
                                       ? cli_text(el_json_get(t->record, "error"), "message")
                                       : "it has no reply");
-    else if (el_read_reply(all, t->request.asked, reply, &err))
+    else if (el_read_reply(all, t->request.question_set, reply, &err))
         set_probabilities(t, all, EV_OWN);
     else
         t->result.error = kept(t, err.message);
@@ -146,9 +146,11 @@ static bool do_case(asking *a, size_t index, bool counted, el_error *err)
 {
     ev_task t;
     bool ok = ev_task_of(&t, a->suite, index, err);
-    double *all = ok ? el_arena_new(&t.arena, t.request.asked ? t.request.asked->option_count : 0,
-                                    sizeof *all)
-                     : NULL;
+    double *all =
+        ok ? el_arena_new(&t.arena,
+                          t.request.question_set ? t.request.question_set->option_count : 0,
+                          sizeof *all)
+           : NULL;
     ok = ok && (all || el_fail_memory(err));
     if (ok && a->session && t.request.request)
         ok = ask(a, &t, all, err);

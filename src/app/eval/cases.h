@@ -15,7 +15,7 @@ typedef struct {
 } ev_record;
 
 typedef struct {
-    const tb_row_mapping *form;
+    const tb_row_mapping *mapping;
     tb_table table;
     ev_source source;
     ev_rules rules;
@@ -25,7 +25,7 @@ typedef struct {
 
 /* Reads and checks every case. Of a results file it reads only that it is one. `labels` is NULL, or
  * the table of a log's. Close it even after a failure. */
-bool ev_suite_open(ev_suite *suite, const char *path, const char *labels, tb_row_mapping *form,
+bool ev_suite_open(ev_suite *suite, const char *path, const char *labels, tb_row_mapping *mapping,
                    el_error *err);
 void ev_suite_close(ev_suite *suite);
 

@@ -132,19 +132,19 @@ static bool prepare(const comparison *c, el_error *err)
 {
     const cli_args *args = c->args;
     cli_session session = {0};
-    tb_row_mapping form = {0};
+    tb_row_mapping mapping = {0};
     ev_suite suite = {0};
     const char *cases = cli_value(args, "cases");
     bool ok = ((cases && el_path_is_regular(cases)) ||
                el_fail(err, ELIGO_ERR_ARGUMENT, "-m needs --cases, with a file on the disk")) &&
               cli_session_begin(&session, args, NULL, err) &&
-              tb_row_mapping_read(&form, args, err) &&
-              ev_suite_open(&suite, cases, cli_value(args, "labels"), &form, err);
+              tb_row_mapping_read(&mapping, args, err) &&
+              ev_suite_open(&suite, cases, cli_value(args, "labels"), &mapping, err);
     for (size_t i = 0; ok && (session.model = cli_nth_value(args, "model", i)); i++)
         ok =
             cli_session_describe(&session, &session.info, &session.arena, ELIGO_FETCH_MISSING, err);
     ev_suite_close(&suite);
-    tb_row_mapping_free(&form);
+    tb_row_mapping_free(&mapping);
     cli_session_end(&session);
     return ok;
 }

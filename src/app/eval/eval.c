@@ -17,7 +17,7 @@ typedef struct {
     const cli_args *args;
     const char *path, *output;
     cli_session session;
-    tb_row_mapping form;
+    tb_row_mapping mapping;
     ev_suite suite;
     ev_run run;
     el_error stop; /* why cases were not attempted */
@@ -29,8 +29,8 @@ static bool get_results(evaluation *e, el_error *err)
     size_t orders = 1;
     if (!cli_count(&orders, args, "orders", EL_MAX_ORDERS, err) ||
         !cli_session_begin(&e->session, args, NULL, err) ||
-        !tb_row_mapping_read(&e->form, args, err) ||
-        !ev_suite_open(&e->suite, e->path, cli_value(args, "labels"), &e->form, err))
+        !tb_row_mapping_read(&e->mapping, args, err) ||
+        !ev_suite_open(&e->suite, e->path, cli_value(args, "labels"), &e->mapping, err))
         return false;
     if (e->suite.source == EV_RESULTS)
         return (!(cli_value(args, "model") || e->output || orders > 1 || !strcmp(e->path, "-")) ||
@@ -86,7 +86,7 @@ static bool run(const cli_args *args, el_error *err)
                  e.stop.message, e.run.not_attempted));
     ev_run_free(&e.run);
     ev_suite_close(&e.suite);
-    tb_row_mapping_free(&e.form);
+    tb_row_mapping_free(&e.mapping);
     cli_session_end(&e.session);
     return ok;
 }

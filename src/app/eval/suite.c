@@ -6,11 +6,11 @@
 #include "app/table/names.h"
 #include "app/terminal/output.h"
 
-static bool is_aside(const el_request *asked, el_str column)
+static bool is_excluded(const el_request *question_set, el_str column)
 {
     return tb_same_name(column, el_str_of("id")) || tb_same_name(column, el_str_of("group")) ||
            tb_same_name(column, el_str_of("cluster")) ||
-           tb_question_named(asked, column) != SIZE_MAX;
+           tb_question_named(question_set, column) != SIZE_MAX;
 }
 
 static void recognise(ev_suite *s, const el_json *first)
@@ -29,7 +29,8 @@ static void recognise(ev_suite *s, const el_json *first)
     else if (el_json_get(first, "questions") &&
              (el_json_get(first, "gold") || el_json_get(first, "targets")))
         s->rules = EV_TYPED_DECISIONS;
-    else if (s->form->questions.size && !el_json_is(el_json_get(first, "expected"), EL_JSON_OBJECT))
+    else if (s->mapping->questions_json.size &&
+             !el_json_is(el_json_get(first, "expected"), EL_JSON_OBJECT))
         s->source = EV_TABLE;
 }
 
@@ -112,14 +113,14 @@ static bool check_cases(const ev_suite *s, el_error *err)
                               : "put labels in a column that has its question's name"));
 }
 
-bool ev_suite_open(ev_suite *s, const char *path, const char *labels, tb_row_mapping *form,
+bool ev_suite_open(ev_suite *s, const char *path, const char *labels, tb_row_mapping *mapping,
                    el_error *err)
 {
     tb_row row = {0};
-    *s = (ev_suite){form};
-    form->is_aside = is_aside;
+    *s = (ev_suite){mapping};
+    mapping->is_excluded = is_excluded;
     bool ok =
-        tb_row_mapping_open(&s->table, form, path, NULL, err) &&
+        tb_row_mapping_open(&s->table, mapping, path, NULL, err) &&
         (s->table.kind != TB_FOLDER || el_fail(err, ELIGO_ERR_ARGUMENT,
                                                "%s is a folder; list its files and their labels in "
                                                "a CSV file, and give --image-column",

@@ -53,7 +53,7 @@ static bool mark(const maker *m, size_t question, ev_label_kind which, const el_
     if (el_json_is_nothing(labels) || (labels->type == EL_JSON_STRING && !plain(labels).size))
         return true;
     for (size_t i = 0; i < (list ? labels->count : 1); i++) {
-        if (!find_option(m, &option, &m->task->request.asked->questions[question],
+        if (!find_option(m, &option, &m->task->request.question_set->questions[question],
                          list ? &labels->items[i] : labels))
             return false;
         m->task->result.answers[question].marks[option] |= 1u << which;
@@ -63,18 +63,18 @@ static bool mark(const maker *m, size_t question, ev_label_kind which, const el_
 
 static bool mark_own(const maker *m, ev_label_kind which)
 {
-    const el_request *asked = m->task->request.asked;
+    const el_request *question_set = m->task->request.question_set;
     const el_json *given = el_json_get(m->task->record, ev_label_kind_names[which]);
     if (!el_json_is(given, EL_JSON_OBJECT))
         return el_json_is_nothing(given) ||
-               (asked->question_count == 1
+               (question_set->question_count == 1
                     ? mark(m, 0, which, given)
                     : el_fail(
                           m->err, ELIGO_ERR_REQUEST,
                           "with several questions, \"%s\" must be an object of question: answer",
                           ev_label_kind_names[which]));
     for (size_t i = 0; i < given->count; i++) {
-        const size_t question = tb_question_named(asked, el_json_key(given, i));
+        const size_t question = tb_question_named(question_set, el_json_key(given, i));
         if (question == SIZE_MAX)
             return el_fail(m->err, ELIGO_ERR_REQUEST,
                            "\"%s\" names \"%.*s\", which is none of the questions",
@@ -87,9 +87,9 @@ static bool mark_own(const maker *m, ev_label_kind which)
 
 static bool mark_columns(const maker *m, const el_json *record)
 {
-    const el_request *asked = m->task->request.asked;
-    for (size_t i = 0; i < asked->question_count; i++)
-        if (!mark(m, i, EV_EXPECTED, tb_member(record, asked->questions[i].id.data)))
+    const el_request *question_set = m->task->request.question_set;
+    for (size_t i = 0; i < question_set->question_count; i++)
+        if (!mark(m, i, EV_EXPECTED, tb_member(record, question_set->questions[i].id.data)))
             return false;
     return true;
 }
@@ -103,7 +103,7 @@ static bool mark_gold(const maker *m, size_t question, const el_json *gold)
         !kept(m, a->gold = el_arena_new(&m->task->arena, a->count, sizeof *a->gold)))
         return false;
     for (size_t i = 0; i < el_json_size(shares, EL_JSON_OBJECT); i++) {
-        if (!find_option(m, &option, &m->task->request.asked->questions[question],
+        if (!find_option(m, &option, &m->task->request.question_set->questions[question],
                          &shares->items[2 * i]))
             return false;
         if (!el_json_double(el_json_value(shares, i), &a->gold[option]) || a->gold[option] < 0 ||
@@ -120,16 +120,16 @@ static bool describe(const maker *m)
 {
     ev_task *t = m->task;
     ev_case *c = &t->result;
-    const el_request *asked = t->request.asked;
+    const el_request *question_set = t->request.question_set;
     const el_json *state;
     el_buffer questions = {0};
-    el_put_json(&questions, asked->given_questions, EL_JSON_AS_READ);
+    el_put_json(&questions, question_set->given_questions, EL_JSON_AS_READ);
     const uint64_t digest =
         el_hash(el_hash(EL_HASH_START, t->request.state.data, t->request.state.size),
                 questions.data, questions.size);
     el_buffer_free(&questions);
     c->digest = (el_str){el_arena_format(&t->arena, "%016" PRIx64, digest), 16};
-    c->answers = el_arena_new(&t->arena, asked->question_count, sizeof *c->answers);
+    c->answers = el_arena_new(&t->arena, question_set->question_count, sizeof *c->answers);
     if (!kept(m, c->digest.data) || !kept(m, c->answers) ||
         !el_json_parse(&state, &t->arena, el_buffer_str(&t->request.state), ELIGO_ERR_INTERNAL,
                        m->err))
@@ -137,7 +137,8 @@ static bool describe(const maker *m)
     c->state = state->type <= EL_JSON_STRING ? plain(state) : el_buffer_str(&t->request.state);
     c->state.size =
         el_utf8_valid_size((el_str){c->state.data, el_min(c->state.size, SHOWN_STATE_BYTES)});
-    for (const el_question *q = asked->questions; c->count < asked->question_count; q++) {
+    for (const el_question *q = question_set->questions; c->count < question_set->question_count;
+         q++) {
         ev_answer *a = &c->answers[c->count++];
         *a = (ev_answer){q->id, q->type, q->option_count,
                          el_arena_new(&t->arena, q->option_count, sizeof(el_str)),
@@ -152,8 +153,8 @@ static bool describe(const maker *m)
 
 static bool ask(const maker *m, const el_json *request, const el_json *questions)
 {
-    if (m->suite->form->questions.size && m->suite->source == EV_CASES)
-        questions = m->suite->form->asked.given_questions;
+    if (m->suite->mapping->questions_json.size && m->suite->source == EV_CASES)
+        questions = m->suite->mapping->question_set.given_questions;
     return (questions || el_fail(m->err, ELIGO_ERR_REQUEST,
                                  "it has no \"questions\", and --questions gives none")) &&
            tb_request_of_json(&m->task->request, request, questions, m->suite->table.path,
@@ -253,7 +254,7 @@ bool ev_task_of(ev_task *t, const ev_suite *s, size_t index, el_error *err)
     t->result.group = plain(tb_member(t->record, "group"));
     t->result.cluster = plain(tb_member(t->record, "cluster"));
     if (ok && s->source == EV_TABLE)
-        ok = tb_request_of_row(&t->request, s->form, &s->table, &row, err) && describe(&m) &&
+        ok = tb_request_of_row(&t->request, s->mapping, &s->table, &row, err) && describe(&m) &&
              mark_columns(&m, t->record);
     else if (ok && s->source == EV_LOG)
         ok = of_log(&m, t->record, r->labels);

@@ -28,10 +28,10 @@ static eligo_decider **decider_slot(const dry_run *t, const char *name)
 static bool open_deciders(dry_run *t, el_error *err)
 {
     eligo_error *error = NULL;
-    t->deciders = el_new(t->routes.asked.question_count, sizeof(eligo_decider *));
+    t->deciders = el_new(t->routes.question_set.question_count, sizeof(eligo_decider *));
     bool ok = (t->deciders || el_fail_memory(err)) &&
               el_check(eligo_runtime_open(&t->runtime, t->session.options, &error), &error, err);
-    for (size_t i = 0; ok && i < t->routes.asked.question_count; i++) {
+    for (size_t i = 0; ok && i < t->routes.question_set.question_count; i++) {
         const rt_signal *s = &t->routes.signals[i];
         if (t->routes.used[i] && !*decider_slot(t, s->decider))
             ok = el_check(eligo_decider_open_on(decider_slot(t, s->decider), t->runtime,
@@ -53,7 +53,7 @@ static bool ask(void *context, const char *decider, eligo_request *request, elig
 
 static void put_signal(el_buffer *out, const rt_routing *r, size_t i)
 {
-    const el_question *q = &r->routes->asked.questions[i];
+    const el_question *q = &r->routes->question_set.questions[i];
     const double *p = r->answers[i];
     el_put_json_key(out, q->id);
     el_put(out, "{");
@@ -76,7 +76,7 @@ static void put_routing(el_buffer *out, const rt_routing *r)
 {
     static const char *const truths[] = {"false", "unknown", "true"};
     el_put(out, "{\"signals\":{");
-    for (size_t i = 0; i < r->routes->asked.question_count; i++)
+    for (size_t i = 0; i < r->routes->question_set.question_count; i++)
         if (r->answers[i] || r->faults[i])
             put_signal(out, r, i);
     el_put(out, "},\"routes\":{");
@@ -178,7 +178,7 @@ static bool run(const cli_args *args, el_error *err)
     if (ok)
         put_routing(&json, &routing);
     ok = ok && el_buffer_ok(&json, err) && cli_print(args, json.data, view, NULL, err);
-    for (size_t i = 0; t.deciders && i < t.routes.asked.question_count; i++)
+    for (size_t i = 0; t.deciders && i < t.routes.question_set.question_count; i++)
         eligo_decider_close(t.deciders[i]);
     free(t.deciders);
     eligo_runtime_close(t.runtime);

@@ -62,7 +62,7 @@ static bool read_route(rt_reader *r, const el_json *given)
     route->on_unknown = (rt_policy)policy;
     route->rule->kind = RL_AND; /* of nothing, which always holds */
     return (!when || (rl_parse(&route->rule, config, when) &&
-                      (rl_check(route->rule, &r->routes->asked, config->err) ||
+                      (rl_check(route->rule, &r->routes->question_set, config->err) ||
                        el_config_file_blame(config, when)))) &&
            (!choose ||
             (el_expect_keys(config, choose, "choose",

@@ -84,14 +84,14 @@ bool rt_add_signal(rt_reader *r, const char *name, const el_json *question, rt_s
 
 static bool parse_questions(rt_reader *r)
 {
-    el_request_free(&r->routes->asked);
+    el_request_free(&r->routes->question_set);
     if (!r->question_count)
         return true;
     el_put(&r->questions, "}");
-    const bool ok =
-        el_buffer_ok(&r->questions, r->config->err) &&
-        (el_questions_parse(&r->routes->asked, el_buffer_str(&r->questions), r->config->err) ||
-         el_config_file_blame(r->config, NULL));
+    const bool ok = el_buffer_ok(&r->questions, r->config->err) &&
+                    (el_questions_parse(&r->routes->question_set, el_buffer_str(&r->questions),
+                                        r->config->err) ||
+                     el_config_file_blame(r->config, NULL));
     el_buffer_cut(&r->questions, r->questions.size - 1);
     return ok;
 }
@@ -159,7 +159,7 @@ static bool sort_routes(rt_routes *t, const el_config_file *config)
         for (; index && t->routes[index - 1].priority < route.priority; index--)
             t->routes[index] = t->routes[index - 1];
         t->routes[index] = route;
-        rl_mark_questions(t->used, route.rule, &t->asked);
+        rl_mark_questions(t->used, route.rule, &t->question_set);
     }
     t->default_backend = t->default_backend ? t->default_backend : t->backends;
     return true;
@@ -179,5 +179,5 @@ bool rt_routes_read(rt_routes *routes, el_config_file *config, const char *decid
 
 void rt_routes_free(rt_routes *routes)
 {
-    el_request_free(&routes->asked);
+    el_request_free(&routes->question_set);
 }

@@ -48,7 +48,7 @@ typedef struct {
     size_t backend_count;
     const rt_backend *default_backend; /* for a chat that no route matches */
 
-    el_request asked; /* the signals, and then the choices */
+    el_request question_set; /* the signals, and then the choices */
     rt_signal *signals;
     size_t signal_count; /* without the choices */
     bool *used;          /* by a rule or as a choice */

@@ -35,7 +35,7 @@ static void make_call(void *context)
     el_putf(&json, "{\"state\":%s%s,\"questions\":{", c->state.data,
             c->first->media ? c->media.data : "");
     for (size_t i = 0; i < c->count; i++) {
-        el_put_question(&json, &routes->asked, c->questions[i], 0);
+        el_put_question(&json, &routes->question_set, c->questions[i], 0);
         limit = fmax(limit, routes->signals[c->questions[i]].timeout);
     }
     el_put(&json, "}}");
@@ -105,7 +105,7 @@ static void match_route(rt_routing *r)
 {
     for (size_t i = 0; i < r->routes->route_count; i++) {
         const rt_route *route = &r->routes->routes[i];
-        r->truths[i] = rl_evaluate(route->rule, &r->routes->asked, r->answers);
+        r->truths[i] = rl_evaluate(route->rule, &r->routes->question_set, r->answers);
         if (!r->route && (r->truths[i] == RL_TRUE ||
                           (r->truths[i] == RL_UNKNOWN && route->on_unknown != RT_NO_MATCH))) {
             r->route = route;
@@ -133,7 +133,7 @@ bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
 {
     const rt_routes *routes = r->routes;
     const el_json *messages = el_json_get(chat, "messages");
-    const size_t count = routes->asked.question_count;
+    const size_t count = routes->question_set.question_count;
     const double start = el_now();
     el_buffer state = {0}, media = {0};
     bool wants_media = false;
@@ -166,11 +166,11 @@ bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
 
 bool rt_signal_matches(const rt_routing *r, size_t signal, el_str *label)
 {
-    const el_question *q = &r->routes->asked.questions[signal];
+    const el_question *q = &r->routes->question_set.questions[signal];
     const rl_rule test = {RL_TEST, .question = q->id, .range = r->routes->signals[signal].match};
     const double *p = r->answers[signal];
     *label =
         p && q->type == EL_CHOICE ? q->options[el_winner(p, q->option_count)].key : el_str_of("");
     return (q->type != EL_SCORE || test.range.low_end || test.range.high_end) &&
-           rl_evaluate(&test, &r->routes->asked, r->answers) == RL_TRUE;
+           rl_evaluate(&test, &r->routes->question_set, r->answers) == RL_TRUE;
 }

@@ -54,20 +54,21 @@ void rl_queues_close(rl_queues *q)
     el_config_file_close(&q->file);
 }
 
-bool rl_queues_check(const rl_queues *q, const el_request *asked, el_error *err)
+bool rl_queues_check(const rl_queues *q, const el_request *question_set, el_error *err)
 {
     el_config_file file = q->file;
     file.err = err;
     for (size_t i = 0; i < q->count; i++)
-        if (q->queues[i].rule && !rl_check(q->queues[i].rule, asked, err))
+        if (q->queues[i].rule && !rl_check(q->queues[i].rule, question_set, err))
             return el_config_file_blame(&file, q->queues[i].source);
     return true;
 }
 
-const char *rl_queue_for(const rl_queues *q, const el_request *asked, const double *const *answers)
+const char *rl_queue_for(const rl_queues *q, const el_request *question_set,
+                         const double *const *answers)
 {
     for (size_t i = 0; i < q->count; i++)
-        if (!q->queues[i].rule || rl_evaluate(q->queues[i].rule, asked, answers) == RL_TRUE)
+        if (!q->queues[i].rule || rl_evaluate(q->queues[i].rule, question_set, answers) == RL_TRUE)
             return q->queues[i].name;
     return NULL;
 }

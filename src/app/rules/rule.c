@@ -14,28 +14,28 @@ static bool is_within(rl_range r, double value)
            (!r.high_end || value < r.high || (r.high_end == RL_CLOSED && value == r.high));
 }
 
-static bool refuse_question(const el_request *asked, el_str name, el_error *err)
+static bool refuse_question(const el_request *question_set, el_str name, el_error *err)
 {
     el_buffer names = {0};
-    for (size_t i = 0; i < asked->question_count; i++)
-        el_putf(&names, "%s%.*s", i ? ", " : "", EL_SHOW(asked->questions[i].id));
+    for (size_t i = 0; i < question_set->question_count; i++)
+        el_putf(&names, "%s%.*s", i ? ", " : "", EL_SHOW(question_set->questions[i].id));
     el_error_set(err, ELIGO_ERR_ARGUMENT, "there is no question \"%.*s\"%s%.600s", EL_SHOW(name),
                  names.size ? ", only " : "", el_buffer_str(&names).data);
     el_buffer_free(&names);
     return false;
 }
 
-bool rl_check(const rl_rule *rule, const el_request *asked, el_error *err)
+bool rl_check(const rl_rule *rule, const el_request *question_set, el_error *err)
 {
     for (const rl_rule *part = rule->first; part; part = part->next)
-        if (!rl_check(part, asked, err))
+        if (!rl_check(part, question_set, err))
             return false;
     if (rule->kind != RL_TEST)
         return true;
-    const size_t index = tb_question_named(asked, rule->question);
+    const size_t index = tb_question_named(question_set, rule->question);
     if (index == SIZE_MAX)
-        return refuse_question(asked, rule->question, err);
-    const el_question *q = &asked->questions[index];
+        return refuse_question(question_set, rule->question, err);
+    const el_question *q = &question_set->questions[index];
     const size_t max_value = q->type == EL_SCORE && !rule->label.data ? q->option_count - 1 : 1;
     if (rule->label.data && tb_option_named(q, rule->label) == SIZE_MAX)
         return tb_refuse_option(q, rule->label, err);
@@ -49,15 +49,16 @@ bool rl_check(const rl_rule *rule, const el_request *asked, el_error *err)
                    max_value);
 }
 
-static rl_truth test(const rl_rule *rule, const el_request *asked, const double *const *answers)
+static rl_truth test(const rl_rule *rule, const el_request *question_set,
+                     const double *const *answers)
 {
-    const size_t index = tb_question_named(asked, rule->question);
+    const size_t index = tb_question_named(question_set, rule->question);
     const double *p = index == SIZE_MAX ? NULL : answers[index];
     if (!p)
         return rule->on_error == RL_STAYS_UNKNOWN ? RL_UNKNOWN
                : rule->on_error == RL_MATCHES     ? RL_TRUE
                                                   : RL_FALSE;
-    const el_question *q = &asked->questions[index];
+    const el_question *q = &question_set->questions[index];
     const size_t winner = el_winner(p, q->option_count);
     bool holds;
     if (rule->label.data || q->type == EL_CHOICE)
@@ -70,22 +71,23 @@ static rl_truth test(const rl_rule *rule, const el_request *asked, const double 
     return holds ? RL_TRUE : RL_FALSE;
 }
 
-rl_truth rl_evaluate(const rl_rule *rule, const el_request *asked, const double *const *answers)
+rl_truth rl_evaluate(const rl_rule *rule, const el_request *question_set,
+                     const double *const *answers)
 {
     if (rule->kind == RL_TEST)
-        return test(rule, asked, answers);
+        return test(rule, question_set, answers);
     rl_truth whole = rule->kind == RL_AND ? RL_TRUE : RL_FALSE;
     for (const rl_rule *part = rule->first; part; part = part->next) {
-        const rl_truth truth = rl_evaluate(part, asked, answers);
+        const rl_truth truth = rl_evaluate(part, question_set, answers);
         whole = (rule->kind == RL_AND) == (truth < whole) ? truth : whole;
     }
     return rule->kind == RL_NOT ? RL_TRUE - whole : whole;
 }
 
-void rl_mark_questions(bool *used, const rl_rule *rule, const el_request *asked)
+void rl_mark_questions(bool *used, const rl_rule *rule, const el_request *question_set)
 {
-    if (rule->kind == RL_TEST && tb_question_named(asked, rule->question) != SIZE_MAX)
-        used[tb_question_named(asked, rule->question)] = true;
+    if (rule->kind == RL_TEST && tb_question_named(question_set, rule->question) != SIZE_MAX)
+        used[tb_question_named(question_set, rule->question)] = true;
     for (const rl_rule *part = rule->first; part; part = part->next)
-        rl_mark_questions(used, part, asked);
+        rl_mark_questions(used, part, question_set);
 }

@@ -3,7 +3,7 @@
 #include <csv.h>
 #include <string.h>
 
-enum { LONGEST_RECORD = 64 << 20 };
+enum { MAX_RECORD_BYTES = 64 << 20 };
 
 bool tb_peek(const tb_line **line, tb_text *t, size_t ahead, el_error *err)
 {
@@ -14,22 +14,22 @@ bool tb_peek(const tb_line **line, tb_text *t, size_t ahead, el_error *err)
         if (!got)
             return true;
         const el_lines *l = &t->lines;
-        char *copy = el_reserve(&t->held, &t->capacity, t->count + 1, sizeof *t->held)
+        char *copy = el_reserve(&t->buffered, &t->capacity, t->count + 1, sizeof *t->buffered)
                          ? el_copy(el_buffer_str(&l->line))
                          : NULL;
         if (!copy)
             return el_fail_memory(err);
-        t->held[t->count++] = (tb_line){copy, l->line.size, l->number, l->damaged, l->bytes};
+        t->buffered[t->count++] = (tb_line){copy, l->line.size, l->number, l->damaged, l->bytes};
     }
-    *line = &t->held[t->first + ahead];
+    *line = &t->buffered[t->first + ahead];
     return true;
 }
 
-void tb_take_lines(tb_text *t, size_t count)
+void tb_consume_lines(tb_text *t, size_t count)
 {
     for (; count; count--) {
-        t->bytes = t->held[t->first].end;
-        free(t->held[t->first++].text);
+        t->bytes = t->buffered[t->first].end;
+        free(t->buffered[t->first++].text);
     }
     if (t->first == t->count)
         t->first = t->count = 0;
@@ -37,8 +37,8 @@ void tb_take_lines(tb_text *t, size_t count)
 
 void tb_text_close(tb_text *t)
 {
-    tb_take_lines(t, t->count - t->first);
-    free(t->held);
+    tb_consume_lines(t, t->count - t->first);
+    free(t->buffered);
     el_lines_close(&t->lines);
 }
 
@@ -48,7 +48,7 @@ typedef enum {
     STRICT,  /* as RFC 4180 has it, over any number of lines */
     LENIENT, /* one line, which may have a quote inside a cell, as in 5" disk */
     LITERAL  /* one line, whose quotes are text */
-} manner;
+} quoting;
 
 typedef struct {
     el_arena *arena;
@@ -78,19 +78,19 @@ static int is_space(unsigned char c)
 }
 
 static bool parse(tb_cells *record, collector *c, tb_text *text, size_t ahead, char delimiter,
-                  manner how, el_error *err)
+                  quoting mode, el_error *err)
 {
     struct csv_parser parser;
     const tb_line *line = NULL;
     bool ok = true;
-    csv_init(&parser, CSV_REPALL_NL | (how == STRICT ? CSV_STRICT : 0));
+    csv_init(&parser, CSV_REPALL_NL | (mode == STRICT ? CSV_STRICT : 0));
     csv_set_delim(&parser, delimiter ? (unsigned char)delimiter : 0xFF); /* which UTF-8 never has */
-    csv_set_quote(&parser, how == LITERAL ? 0xFE : '"');
+    csv_set_quote(&parser, mode == LITERAL ? 0xFE : '"');
     csv_set_space_func(&parser, is_space);
     *record = (tb_cells){0};
     c->count = 0;
     for (size_t bytes = 0;
-         !c->ended && bytes <= LONGEST_RECORD && (how == STRICT || !record->line_count);
+         !c->ended && bytes <= MAX_RECORD_BYTES && (mode == STRICT || !record->line_count);
          bytes += line->size + sizeof *line) {
         ok = tb_peek(&line, text, ahead + record->line_count, err);
         if (!line)
@@ -112,16 +112,16 @@ bool tb_read_cells(tb_cells *record, tb_text *text, size_t ahead, char delimiter
 {
     collector c = {arena};
     bool ok = true;
-    for (manner how = STRICT; ok && !c.ended && how <= LITERAL; how++) {
-        ok = parse(record, &c, text, ahead, delimiter, how, err);
-        record->unquoted = how == LITERAL;
+    for (quoting mode = STRICT; ok && !c.ended && mode <= LITERAL; mode++) {
+        ok = parse(record, &c, text, ahead, delimiter, mode, err);
+        record->unquoted = mode == LITERAL;
     }
     record->cells = ok ? el_arena_new(arena, c.count, sizeof *record->cells) : NULL;
     for (; record->cells && record->count < c.count; record->count++) {
         const bool blank = !el_str_trim(c.cells[record->count]).size;
         record->cells[record->count] = c.cells[record->count];
         record->filled += !blank;
-        record->reach = blank ? record->reach : record->count + 1;
+        record->extent = blank ? record->extent : record->count + 1;
     }
     free(c.cells);
     return ok && (record->cells || el_fail_memory(err));

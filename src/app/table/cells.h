@@ -14,20 +14,20 @@ typedef struct {
 /* Open `lines`, and zero the rest. */
 typedef struct {
     el_lines lines;
-    tb_line *held;
-    size_t first, count, capacity; /* of `held`; those before the first are taken */
+    tb_line *buffered;
+    size_t first, count, capacity; /* of `buffered`; those before the first are taken */
     uint64_t bytes;                /* that are taken */
 } tb_text;
 
 /* The line so many after the next. *line is NULL beyond the end. It lasts until the next call. */
 bool tb_peek(const tb_line **line, tb_text *text, size_t ahead, el_error *err);
-void tb_take_lines(tb_text *text, size_t count);
+void tb_consume_lines(tb_text *text, size_t count);
 void tb_text_close(tb_text *text);
 
 typedef struct {
     el_str *cells;
     size_t count;
-    size_t filled, reach;    /* how many are not blank, and one past the last of those */
+    size_t filled, extent;   /* how many are not blank, and one past the last of those */
     size_t line, line_count; /* the second is 0 beyond the end */
     bool damaged;
     bool unquoted; /* a quote never closed, so the line's quotes were taken as text */

@@ -5,38 +5,38 @@
 #include "app/table/names.h"
 #include "app/terminal/output.h"
 
-enum { SAMPLE = 40 };
+enum { SAMPLE_RECORDS = 40 };
 
 /* The first records that are not blank, as one delimiter cuts them. */
 typedef struct {
-    tb_cells records[SAMPLE];
-    size_t starts[SAMPLE]; /* lines ahead */
+    tb_cells records[SAMPLE_RECORDS];
+    size_t starts[SAMPLE_RECORDS]; /* lines ahead */
     size_t count;
     size_t header;
     bool named; /* the header has the wanted columns */
-    double fitness;
-} reading;
+    double score;
+} sample;
 
-static bool is_title(const reading *r, size_t i, size_t width)
+static bool is_title(const sample *s, size_t i, size_t width)
 {
-    const tb_cells *own = &r->records[i];
-    const el_str first = el_str_trim(own->cells[0]);
+    const tb_cells *record = &s->records[i];
+    const el_str first = el_str_trim(record->cells[0]);
     if (width == 1) /* only a blank line below it tells, where the others have none */
-        return i + 2 < r->count && r->starts[i + 1] > r->starts[i] + own->line_count &&
-               r->starts[i + 2] == r->starts[i + 1] + r->records[i + 1].line_count && !i;
-    return 2 * own->filled <= width ||
-           (own->reach < width && (el_str_ends(first, ":") || el_str_starts(first, "#")));
+        return i + 2 < s->count && s->starts[i + 1] > s->starts[i] + record->line_count &&
+               s->starts[i + 2] == s->starts[i + 1] + s->records[i + 1].line_count && !i;
+    return 2 * record->filled <= width ||
+           (record->extent < width && (el_str_ends(first, ":") || el_str_starts(first, "#")));
 }
 
 /* The most cells that a record fills, of those that a third of the records reach. */
-static size_t usual_width(const reading *r)
+static size_t typical_width(const sample *s)
 {
     size_t width = 1;
-    for (size_t i = 0; i < r->count; i++) {
+    for (size_t i = 0; i < s->count; i++) {
         size_t alike = 0;
-        for (size_t j = 0; j < r->count; j++)
-            alike += r->records[j].count == r->records[i].count;
-        width = 3 * alike >= r->count ? el_max(width, r->records[i].reach) : width;
+        for (size_t j = 0; j < s->count; j++)
+            alike += s->records[j].count == s->records[i].count;
+        width = 3 * alike >= s->count ? el_max(width, s->records[i].extent) : width;
     }
     return width;
 }
@@ -53,40 +53,41 @@ static bool has_all(const tb_cells *record, const el_str *wanted, size_t count)
     return count && found == count;
 }
 
-static void judge(reading *r, char delimiter, const el_str *wanted, size_t wanted_count)
+static void score_sample(sample *s, char delimiter, const el_str *wanted, size_t wanted_count)
 {
-    const size_t width = usual_width(r);
-    while (r->header < r->count && !has_all(&r->records[r->header], wanted, wanted_count))
-        r->header++;
-    r->named = r->header < r->count;
-    if (!r->named)
-        for (r->header = 0; r->header < r->count && is_title(r, r->header, width);)
-            r->header++;
-    r->header %= r->count;
-    const size_t columns = r->records[r->header].count, below = r->count - r->header;
+    const size_t width = typical_width(s);
+    while (s->header < s->count && !has_all(&s->records[s->header], wanted, wanted_count))
+        s->header++;
+    s->named = s->header < s->count;
+    if (!s->named)
+        for (s->header = 0; s->header < s->count && is_title(s, s->header, width);)
+            s->header++;
+    s->header %= s->count;
+    const size_t columns = s->records[s->header].count, below = s->count - s->header;
     size_t even = 0, clean = 0;
-    for (const tb_cells *own = r->records + r->header; own < r->records + r->count; own++) {
-        even += own->count == columns;
-        clean += own->reach <= columns && own->count > 1;
+    for (const tb_cells *record = s->records + s->header; record < s->records + s->count;
+         record++) {
+        even += record->count == columns;
+        clean += record->extent <= columns && record->count > 1;
     }
     /* Lines with commas right below one without may be a single column of prose. */
-    const bool prose = delimiter == ',' && r->header && r->starts[r->header] == r->header;
-    const bool table = columns > 1 && (!r->header || r->named ||
+    const bool prose = delimiter == ',' && s->header && s->starts[s->header] == s->header;
+    const bool table = columns > 1 && (!s->header || s->named ||
                                        (10 * even >= (prose ? 8 : 5) * below && below > 1));
-    r->fitness = r->named * 8.0 +
-                 (table ? (double)(even + clean) / (double)below + 1 - 1 / (double)columns : 0);
+    s->score = s->named * 8.0 +
+               (table ? (double)(even + clean) / (double)below + 1 - 1 / (double)columns : 0);
 }
 
-static bool sample(reading *r, tb_text *text, char delimiter, el_arena *arena, el_error *err)
+static bool read_sample(sample *s, tb_text *text, char delimiter, el_arena *arena, el_error *err)
 {
-    *r = (reading){0};
-    for (size_t ahead = 0; r->count<SAMPLE; r->count += r->records[r->count].filled> 0) {
-        if (!tb_read_cells(&r->records[r->count], text, ahead, delimiter, arena, err))
+    *s = (sample){0};
+    for (size_t ahead = 0; s->count<SAMPLE_RECORDS; s->count += s->records[s->count].filled> 0) {
+        if (!tb_read_cells(&s->records[s->count], text, ahead, delimiter, arena, err))
             return false;
-        if (!r->records[r->count].line_count)
+        if (!s->records[s->count].line_count)
             break;
-        r->starts[r->count] = ahead;
-        ahead += r->records[r->count].line_count;
+        s->starts[s->count] = ahead;
+        ahead += s->records[s->count].line_count;
     }
     return true;
 }
@@ -101,7 +102,7 @@ static bool take_sep_line(char *delimiter, tb_text *text, el_error *err)
     if (strlen(at) > 4 && el_str_is_nocase((el_str){at, 4}, "sep=") && at[4] > 0 &&
         strspn(at + 5, "\",;\t ") == strlen(at + 5)) {
         *delimiter = at[4];
-        tb_take_lines(text, 1);
+        tb_consume_lines(text, 1);
     }
     return true;
 }
@@ -110,18 +111,18 @@ bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const el_s
                     size_t wanted_count, el_arena *arena, el_error *err)
 {
     static const char candidates[] = {0, '\t', ',', ';', '|'};
-    reading best = {.fitness = -1}, r;
+    sample best = {.score = -1}, s;
     if (!take_sep_line(delimiter, text, err))
         return false;
     const char given = *delimiter;
     for (size_t i = 0; i < (given ? 1 : sizeof candidates); i++) {
         const char tried = (char)(given ? given : candidates[i]);
-        if (!sample(&r, text, tried, arena, err))
+        if (!read_sample(&s, text, tried, arena, err))
             return false;
-        if (r.count)
-            judge(&r, tried, wanted, wanted_count);
-        if (r.fitness > best.fitness) {
-            best = r;
+        if (s.count)
+            score_sample(&s, tried, wanted, wanted_count);
+        if (s.score > best.score) {
+            best = s;
             *delimiter = tried;
         }
     }
@@ -137,6 +138,6 @@ bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const el_s
     if (best.header)
         cli_say("%s: line %zu is the header, and what is above it is left out", text->lines.name,
                 header->line);
-    tb_take_lines(text, best.starts[best.header] + header->line_count);
+    tb_consume_lines(text, best.starts[best.header] + header->line_count);
     return true;
 }

@@ -10,7 +10,7 @@ static uint32_t next_lower(el_str *text)
     return (uint32_t)utf8proc_tolower((utf8proc_int32_t)code);
 }
 
-static uint32_t joined(uint32_t code)
+static uint32_t fold_separator(uint32_t code)
 {
     return code == '-' || code == '_' || code == 0xA0 ? ' ' : code;
 }
@@ -20,7 +20,7 @@ bool tb_same_name(el_str a, el_str b)
     a = el_str_trim(a);
     b = el_str_trim(b);
     while (a.size && b.size)
-        if (joined(next_lower(&a)) != joined(next_lower(&b)))
+        if (fold_separator(next_lower(&a)) != fold_separator(next_lower(&b)))
             return false;
     return !a.size && !b.size;
 }
@@ -31,7 +31,7 @@ void tb_put_lower(el_buffer *out, el_str text)
         el_put_code_point(out, next_lower(&text));
 }
 
-typedef el_str name_fn(const void *owner, size_t place);
+typedef el_str name_fn(const void *owner, size_t index);
 
 static size_t find(const void *owner, size_t count, name_fn *name_at, el_str name)
 {
@@ -42,40 +42,40 @@ static size_t find(const void *owner, size_t count, name_fn *name_at, el_str nam
     return SIZE_MAX;
 }
 
-static el_str member_at(const void *record, size_t place)
+static el_str member_at(const void *record, size_t index)
 {
-    return el_json_key(record, place);
+    return el_json_key(record, index);
 }
 
-static el_str question_at(const void *asked, size_t place)
+static el_str question_at(const void *question_set, size_t index)
 {
-    return ((const el_request *)asked)->questions[place].id;
+    return ((const el_request *)question_set)->questions[index].id;
 }
 
-static el_str option_at(const void *q, size_t place)
+static el_str option_at(const void *q, size_t index)
 {
-    return tb_option_name(q, place);
+    return tb_option_name(q, index);
 }
 
-static el_str key_at(const void *q, size_t place)
+static el_str key_at(const void *q, size_t index)
 {
-    return ((const el_question *)q)->options[place].key;
+    return ((const el_question *)q)->options[index].key;
 }
 
-size_t tb_place_of(const el_json *record, el_str name)
+size_t tb_index_of(const el_json *record, el_str name)
 {
     return find(record, el_json_size(record, EL_JSON_OBJECT), member_at, name);
 }
 
 const el_json *tb_member(const el_json *record, const char *name)
 {
-    const size_t place = tb_place_of(record, el_str_of(name));
-    return place == SIZE_MAX ? NULL : el_json_value(record, place);
+    const size_t index = tb_index_of(record, el_str_of(name));
+    return index == SIZE_MAX ? NULL : el_json_value(record, index);
 }
 
-size_t tb_question_named(const el_request *asked, el_str name)
+size_t tb_question_named(const el_request *question_set, el_str name)
 {
-    return find(asked, asked->question_count, question_at, name);
+    return find(question_set, question_set->question_count, question_at, name);
 }
 
 el_str tb_option_name(const el_question *q, size_t option)

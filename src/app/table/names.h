@@ -11,12 +11,12 @@ bool tb_same_name(el_str a, el_str b);
 void tb_put_lower(el_buffer *out, el_str text);
 
 /* The place of the record's member with that name, or else with nearly that name, or SIZE_MAX. */
-size_t tb_place_of(const el_json *record, el_str name);
+size_t tb_index_of(const el_json *record, el_str name);
 /* Its value, or NULL. */
 const el_json *tb_member(const el_json *record, const char *name);
 
 /* The place of a question in the same way. */
-size_t tb_question_named(const el_request *asked, el_str name);
+size_t tb_question_named(const el_request *question_set, el_str name);
 
 /* "yes" or "no", an option's name, or a level's text; a level that is no text goes by its number.
  */

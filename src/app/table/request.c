@@ -11,7 +11,7 @@
 
 typedef struct {
     tb_request *out;
-    const char *beside; /* the file that paths count from */
+    const char *base_file; /* the file that paths count from */
     eligo_medium **media;
     size_t count, capacity;
     el_arena arena;
@@ -20,8 +20,8 @@ typedef struct {
 
 /* ---- Media ---- */
 
-static bool keep(builder *b, eligo_status status, eligo_medium *const *medium,
-                 eligo_error *const *error)
+static bool keep_medium(builder *b, eligo_status status, eligo_medium *const *medium,
+                        eligo_error *const *error)
 {
     if (!el_check(status, error, b->err))
         return false;
@@ -33,24 +33,24 @@ static bool keep(builder *b, eligo_status status, eligo_medium *const *medium,
     return true;
 }
 
-static bool note_file(builder *b, const char *path)
+static bool hash_file(builder *b, const char *path)
 {
     return (path || el_fail_memory(b->err)) &&
-           (!b->out->hashes || el_hash_file(&b->out->files, path, UINT64_MAX, b->err));
+           (!b->out->hash_files || el_hash_file(&b->out->files_hash, path, UINT64_MAX, b->err));
 }
 
 static bool add_file(builder *b, const char *path)
 {
     eligo_medium *medium;
     eligo_error *error = NULL;
-    return keep(b, eligo_medium_from_file(&medium, path, &error), &medium, &error);
+    return keep_medium(b, eligo_medium_from_file(&medium, path, &error), &medium, &error);
 }
 
 static bool add_path(builder *b, el_str given)
 {
     const char *typed = el_arena_copy(&b->arena, el_str_trim(given));
-    char *path = typed ? (char *)el_path_beside(b->beside, strcmp(typed, "-") == 0 ? "./-" : typed,
-                                                &b->arena)
+    char *path = typed ? (char *)el_path_beside(b->base_file,
+                                                strcmp(typed, "-") == 0 ? "./-" : typed, &b->arena)
                        : NULL;
     if (typed && el_str_contains(given, "://"))
         return el_fail(b->err, ELIGO_ERR_MEDIA,
@@ -58,7 +58,7 @@ static bool add_path(builder *b, el_str given)
     if (path && el_path_stat(path, NULL) == EL_PATH_MISSING) /* as Windows writes it */
         for (char *slash = path; (slash = strchr(slash, '\\'));)
             *slash = '/';
-    return note_file(b, path) && add_file(b, path);
+    return hash_file(b, path) && add_file(b, path);
 }
 
 /* Base64 has no dot. */
@@ -84,7 +84,7 @@ static bool add_item(builder *b, const el_json *item)
             eligo_medium_from_frames(&medium, b->media + first, b->count - first, 0, &error);
         while (b->count > first)
             eligo_medium_free(b->media[--b->count]);
-        return keep(b, status, &medium, &error);
+        return keep_medium(b, status, &medium, &error);
     }
     el_str text = el_json_str(item);
     if (is_path(item))
@@ -97,7 +97,7 @@ static bool add_item(builder *b, const el_json *item)
            ((text.size && el_base64_decode(bytes, &size, text)) ||
             el_fail_media(b->err,
                           "beside a path, each photo or clip must be a path or a data URL")) &&
-           keep(b, eligo_medium_from_bytes(&medium, bytes, size, &error), &medium, &error);
+           keep_medium(b, eligo_medium_from_bytes(&medium, bytes, size, &error), &medium, &error);
 }
 
 /* Frees the builder and the JSON. */
@@ -119,13 +119,14 @@ static bool finish(builder *b, el_buffer *json, bool ok)
 /* ---- A whole request ---- */
 
 bool tb_request_of_json(tb_request *out, const el_json *request, const el_json *questions,
-                        const char *beside, el_error *err)
+                        const char *base_file, el_error *err)
 {
-    builder b = {out, beside, .err = err};
+    builder b = {out, base_file, .err = err};
     el_buffer json = {0};
     el_put_json(&json, questions, EL_JSON_AS_READ);
-    bool ok = el_buffer_ok(&json, err) && el_questions_parse(&out->own, el_buffer_str(&json), err);
-    out->asked = ok ? &out->own : NULL;
+    bool ok = el_buffer_ok(&json, err) &&
+              el_questions_parse(&out->row_questions, el_buffer_str(&json), err);
+    out->question_set = ok ? &out->row_questions : NULL;
     el_put_json(&out->state, el_json_get(request, "state"), EL_JSON_AS_READ);
     el_buffer_cut(&json, 0);
     el_put(&json, "{");
@@ -153,21 +154,23 @@ static bool is_blank(const el_json *value)
            (value->type == EL_JSON_STRING && !el_str_trim(el_json_str(value)).size);
 }
 
-static bool is_in_state(const tb_row_mapping *f, const el_json *record, size_t place)
+static bool is_in_state(const tb_row_mapping *mapping, const el_json *record, size_t index)
 {
-    for (size_t i = 0; i < f->count; i++)
-        if (tb_place_of(record, f->columns[i]) == place)
-            return i < f->state_count;
-    return !f->state_count && !(f->is_aside && f->is_aside(&f->asked, el_json_key(record, place)));
+    for (size_t i = 0; i < mapping->count; i++)
+        if (tb_index_of(record, mapping->columns[i]) == index)
+            return i < mapping->state_count;
+    return !mapping->state_count &&
+           !(mapping->is_excluded &&
+             mapping->is_excluded(&mapping->question_set, el_json_key(record, index)));
 }
 
 /* How a header is spelled, and the blanks around a cell, are the spreadsheet's doing. */
-static void put_column_name(el_buffer *out, const el_json *record, size_t place)
+static void put_column_name(el_buffer *out, const el_json *record, size_t index)
 {
-    const el_str given = el_str_trim(el_json_key(record, place));
+    const el_str given = el_str_trim(el_json_key(record, index));
     el_buffer name = {0};
     size_t number = 1;
-    for (size_t i = 0; i < place; i++)
+    for (size_t i = 0; i < index; i++)
         number += tb_same_name(el_json_key(record, i), given);
     tb_put_lower(&name, given.size ? given : el_str_of("column"));
     if (number > 1)
@@ -178,14 +181,15 @@ static void put_column_name(el_buffer *out, const el_json *record, size_t place)
 }
 
 /* One column is the state itself, and several are an object. Returns how many are not blank. */
-static size_t put_state(el_buffer *out, const tb_row_mapping *f, const el_json *record, bool cells)
+static size_t put_state(el_buffer *out, const tb_row_mapping *mapping, const el_json *record,
+                        bool cells)
 {
     size_t count = 0, filled = 0;
     for (int writing = 0; writing < 2; writing++) {
         el_put(out, !writing || count == 1 ? "" : count ? "{" : "null");
         for (size_t i = 0; i < record->count; i++) {
             const el_json *value = el_json_value(record, i);
-            if (!is_in_state(f, record, i) ||
+            if (!is_in_state(mapping, record, i) ||
                 (cells && is_blank(&record->items[2 * i]) && is_blank(value)))
                 continue;
             count += !writing;
@@ -204,18 +208,19 @@ static size_t put_state(el_buffer *out, const tb_row_mapping *f, const el_json *
     return filled;
 }
 
-static bool read_record(builder *b, const tb_row_mapping *f, const el_json *record, bool cells)
+static bool read_record(builder *b, const tb_row_mapping *mapping, const el_json *record,
+                        bool cells)
 {
-    for (size_t i = f->state_count; i < f->count; i++) {
-        const size_t place = tb_place_of(record, f->columns[i]);
-        const el_json *value = place == SIZE_MAX ? NULL : el_json_value(record, place);
+    for (size_t i = mapping->state_count; i < mapping->count; i++) {
+        const size_t index = tb_index_of(record, mapping->columns[i]);
+        const el_json *value = index == SIZE_MAX ? NULL : el_json_value(record, index);
         if (!is_blank(value) &&
             !(value->type == EL_JSON_STRING && !el_str_starts(el_json_str(value), "data:")
                   ? add_path(b, el_json_str(value))
                   : add_item(b, value)))
             return false;
     }
-    return put_state(&b->out->state, f, record, cells) || b->count ||
+    return put_state(&b->out->state, mapping, record, cells) || b->count ||
            el_fail(b->err, ELIGO_ERR_REQUEST,
                    "there is nothing to ask about: its columns are empty");
 }
@@ -225,7 +230,7 @@ static bool read_file(builder *b, const char *path)
 {
     el_file *file;
     el_format format;
-    if (!note_file(b, path) || !el_file_open(&file, path, b->err))
+    if (!hash_file(b, path) || !el_file_open(&file, path, b->err))
         return false;
     const el_str content = {(const char *)file->data, file->size},
                  start = {content.data, el_min(content.size, 512)};
@@ -237,31 +242,31 @@ static bool read_file(builder *b, const char *path)
     return binary ? add_file(b, path) : cli_put_state_file(&b->out->state, path, b->err);
 }
 
-bool tb_request_of_row(tb_request *out, const tb_row_mapping *f, const tb_table *t,
+bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_table *t,
                        const tb_row *row, el_error *err)
 {
-    const el_json *own = el_json_get(row->record, "questions");
-    out->asked = f->questions.size ? &f->asked : NULL;
+    const el_json *questions = el_json_get(row->record, "questions");
+    out->question_set = mapping->questions_json.size ? &mapping->question_set : NULL;
     if (row->fault)
         return el_fail(err, ELIGO_ERR_REQUEST, "%s", row->fault);
-    if (!f->questions.size)
-        return own ? tb_request_of_json(out, row->record, own, t->path, err)
-                   : el_fail(err, ELIGO_ERR_REQUEST,
-                             "it has no \"questions\", and --questions gives none");
+    if (!mapping->questions_json.size)
+        return questions ? tb_request_of_json(out, row->record, questions, t->path, err)
+                         : el_fail(err, ELIGO_ERR_REQUEST,
+                                   "it has no \"questions\", and --questions gives none");
     builder b = {out, t->path, .err = err};
     el_buffer json = {0};
     const bool ok = t->kind == TB_FOLDER
                         ? read_file(&b, el_arena_format(&b.arena, "%s/%s", t->path,
                                                         el_json_value(row->record, 0)->text))
-                        : read_record(&b, f, row->record, t->kind == TB_CSV);
+                        : read_record(&b, mapping, row->record, t->kind == TB_CSV);
     el_putf(&json, "{\"state\":%s,\"questions\":%s}", el_buffer_str(&out->state).data,
-            f->questions.data);
+            mapping->questions_json.data);
     return finish(&b, &json, ok);
 }
 
 void tb_request_free(tb_request *r)
 {
     eligo_request_free(r->request);
-    el_request_free(&r->own);
+    el_request_free(&r->row_questions);
     el_buffer_free(&r->state);
 }

@@ -10,42 +10,42 @@
 extern const cli_flag tb_row_mapping_flags[];
 
 typedef struct {
-    el_buffer questions; /* empty if each row has its own */
-    el_request asked;    /* the same, parsed */
+    el_buffer questions_json; /* empty if each row has its own */
+    el_request question_set;  /* the same, parsed */
 
     el_str *columns; /* the state's, and then those of media */
     size_t state_count, count, capacity;
     char delimiter;
 
     /* If not NULL, says which columns are no part of the state. */
-    bool (*is_aside)(const el_request *asked, el_str column);
+    bool (*is_excluded)(const el_request *question_set, el_str column);
 } tb_row_mapping;
 
 /* From those flags and the questions' own. Free it even after a failure. */
-bool tb_row_mapping_read(tb_row_mapping *form, const cli_args *args, el_error *err);
-void tb_row_mapping_free(tb_row_mapping *form);
+bool tb_row_mapping_read(tb_row_mapping *mapping, const cli_args *args, el_error *err);
+void tb_row_mapping_free(tb_row_mapping *mapping);
 
 /* Opens a table, and checks that it has the form's columns. Close it even after a failure. */
-bool tb_row_mapping_open(tb_table *table, const tb_row_mapping *form, const char *path,
+bool tb_row_mapping_open(tb_table *table, const tb_row_mapping *mapping, const char *path,
                          const char *output, el_error *err);
 
 /* A row as a request. Zeroed, it can be freed. */
 typedef struct {
     eligo_request *request;
-    const el_request *asked; /* the form's, or `own` */
-    el_request own;
-    el_buffer state; /* as JSON */
-    uint64_t files;  /* a hash of those that it names, if `hashes` was set */
-    bool hashes;
+    const el_request *question_set; /* the form's, or `row_questions` */
+    el_request row_questions;
+    el_buffer state;     /* as JSON */
+    uint64_t files_hash; /* a hash of those that it names, if `hash_files` was set */
+    bool hash_files;
 } tb_request;
 
 /* These fail with the row's own fault. Paths count from the table's folder. */
-bool tb_request_of_row(tb_request *out, const tb_row_mapping *form, const tb_table *table,
+bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_table *table,
                        const tb_row *row, el_error *err);
 /* From a request in JSON, whose "images" and "videos" may be paths. `questions` stands for its own.
  */
 bool tb_request_of_json(tb_request *out, const el_json *request, const el_json *questions,
-                        const char *beside, el_error *err);
+                        const char *base_file, el_error *err);
 void tb_request_free(tb_request *request);
 
 #endif

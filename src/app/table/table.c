@@ -38,7 +38,7 @@ static bool set_one(const el_json **out, el_arena *arena, const char *key, const
 
 typedef struct {
     tb_table *table;
-    const char *left_out;
+    const char *output;
 } listing;
 
 static bool is_hidden(const char *relative)
@@ -56,14 +56,14 @@ static bool list_file(void *context, const char *relative, el_error *err)
     el_putf(&path, "%s/%s", t->path, relative);
     if (el_str_ends(el_buffer_str(&path), ".resume"))
         el_buffer_cut(&path, path.size - strlen(".resume"));
-    const bool own = l->left_out && el_is_same_file(l->left_out, el_buffer_str(&path).data);
+    const bool is_output = l->output && el_is_same_file(l->output, el_buffer_str(&path).data);
     el_buffer_free(&path);
-    if (own && !el_path_has_ending(relative, ".resume") && strcmp(l->left_out, "-") != 0 &&
+    if (is_output && !el_path_has_ending(relative, ".resume") && strcmp(l->output, "-") != 0 &&
         !el_path_has_ending(relative, ".csv") && !el_path_has_ending(relative, ".tsv") &&
         !el_path_has_ending(relative, ".jsonl"))
         return el_fail(err, ELIGO_ERR_ARGUMENT,
-                       "%s is one of the folder's files, and would be overwritten", l->left_out);
-    if (own || is_hidden(relative))
+                       "%s is one of the folder's files, and would be overwritten", l->output);
+    if (is_output || is_hidden(relative))
         return true;
     const char *copy = el_arena_copy(&t->arena, el_str_of(relative));
     if (!copy || !el_reserve(&t->items, &t->capacity, t->count + 1, sizeof *t->items))
@@ -102,7 +102,7 @@ static bool open_json(tb_table *t, el_error *err)
     bool ok;
     while ((ok = tb_peek(&line, &t->text, 0, err)) && line && json.size <= MAX_LIST_BYTES) {
         el_putf(&json, "%s\n", line->text);
-        tb_take_lines(&t->text, 1);
+        tb_consume_lines(&t->text, 1);
     }
     ok = ok && el_buffer_ok(&json, err) &&
          (!line || el_fail(err, ELIGO_ERR_TOO_LONG,
@@ -158,7 +158,7 @@ bool tb_open(tb_table *t, const char *path, tb_hints hints, el_error *err)
     if (strcmp(path, "-") != 0 && el_path_stat(path, &t->size) == EL_PATH_FOLDER) {
         const el_json empty = string_of(el_str_of(""));
         t->kind = TB_FOLDER;
-        return el_walk(path, true, list_file, &(listing){t, hints.left_out}, err) &&
+        return el_walk(path, true, list_file, &(listing){t, hints.output}, err) &&
                set_one(&t->header, &t->arena, "file", &empty, err) &&
                (t->count || el_fail(err, ELIGO_ERR_ARGUMENT, "%s: the folder has no files", path));
     }
@@ -187,7 +187,7 @@ static bool make_row(tb_row *row, const tb_table *t, const tb_cells *cells, el_e
         record[1 + 2 * i] = t->header->items[2 * i];
         record[2 + 2 * i] = string_of(i < cells->count ? cells->cells[i] : el_str_of(""));
     }
-    for (size_t i = width - 1; cells->reach > width && i < cells->reach; i++)
+    for (size_t i = width - 1; cells->extent > width && i < cells->extent; i++)
         el_putf(&last, "%.*s%s", i >= width, &t->delimiter, cells->cells[i].data);
     if (record && last.size)
         record[2 * width] =
@@ -199,7 +199,7 @@ static bool make_row(tb_row *row, const tb_table *t, const tb_cells *cells, el_e
     row->fault =
         cells->damaged                             ? DAMAGED
         : cells->unquoted && cells->count != width ? "a quote is opened and never closed"
-        : cells->reach > width
+        : cells->extent > width
             ? "it has more cells than the header; a cell with the delimiter in it needs quotes"
             : NULL;
     return ok || el_fail_memory(err);
@@ -212,17 +212,17 @@ static bool next_of_csv(tb_row *row, tb_table *t, el_error *err)
         el_arena_free(&row->arena);
         if (!tb_read_cells(&cells, &t->text, 0, t->delimiter, &row->arena, err))
             return false;
-        tb_take_lines(&t->text, cells.line_count);
+        tb_consume_lines(&t->text, cells.line_count);
     } while (cells.line_count && !cells.filled);
     return !cells.line_count || make_row(row, t, &cells, err);
 }
 
 static bool set_value(tb_row *row, const el_json *value, el_error *err)
 {
-    el_json own = *value;
-    own.text = own.text ? own.text : "";
+    el_json copy = *value;
+    copy.text = copy.text ? copy.text : "";
     row->record = value;
-    return value->type == EL_JSON_OBJECT || set_one(&row->record, &row->arena, "state", &own, err);
+    return value->type == EL_JSON_OBJECT || set_one(&row->record, &row->arena, "state", &copy, err);
 }
 
 static bool next_of_lines(tb_row *row, tb_table *t, el_error *err)
@@ -236,7 +236,7 @@ static bool next_of_lines(tb_row *row, tb_table *t, el_error *err)
             return true;
         if (el_str_trim(el_str_of(line->text)).size)
             break;
-        tb_take_lines(&t->text, 1);
+        tb_consume_lines(&t->text, 1);
     }
     const el_str text = {line->text, line->size};
     bool ok = !line->damaged && el_json_parse(&value, &row->arena, text, ELIGO_ERR_REQUEST, err);
@@ -251,7 +251,7 @@ static bool next_of_lines(tb_row *row, tb_table *t, el_error *err)
         ok = (row->fault || el_fail_memory(err)) &&
              set_one(&row->record, &row->arena, "line", &whole, err);
     }
-    tb_take_lines(&t->text, 1);
+    tb_consume_lines(&t->text, 1);
     return ok;
 }
 
@@ -273,7 +273,7 @@ bool tb_is_ready(const tb_table *t)
     return t->kind >= TB_LIST || t->text.count || el_lines_ready(&t->text.lines);
 }
 
-double tb_share_done(const tb_table *t)
+double tb_fraction_done(const tb_table *t)
 {
     if (t->kind >= TB_LIST)
         return t->count ? (double)t->next / (double)t->count : 1;

@@ -23,8 +23,8 @@ typedef struct {
 typedef struct {
     const el_str *columns; /* that its header must have */
     size_t column_count;
-    char delimiter;       /* 0 to find it */
-    const char *left_out; /* in a folder: the output, which is no input */
+    char delimiter;     /* 0 to find it */
+    const char *output; /* in a folder: the output, which is no input */
 } tb_hints;
 
 /* "-" is standard input. Close it even after a failure. */
@@ -46,7 +46,7 @@ bool tb_next(tb_row *row, tb_table *table, el_error *err);
 bool tb_is_ready(const tb_table *table);
 
 /* How much has been read, or -1 if that is not known. */
-double tb_share_done(const tb_table *table);
+double tb_fraction_done(const tb_table *table);
 
 /* Puts the table's name and the row's line in front of the error, and is false. */
 bool tb_blame(const tb_table *table, const tb_row *row, el_error *err);

@@ -67,10 +67,10 @@ static void put_cell(tb_writer *w, el_str text)
     el_put(out, quoted ? "\"" : "");
 }
 
-static void begin(tb_writer *w, const el_json *record, bool naming)
+static void begin(tb_writer *w, const el_json *record, bool is_header)
 {
     w->record = record;
-    w->naming = naming;
+    w->is_header = is_header;
     el_buffer_cut(&w->names, 0);
     el_put(&w->text, w->json ? "{" : "");
     for (size_t i = 0; i < record->count; i++) {
@@ -79,7 +79,7 @@ static void begin(tb_writer *w, const el_json *record, bool naming)
             continue;
         }
         el_put_str(&w->text, (el_str){&w->delimiter, i > 0});
-        put_cell(w, naming ? el_json_key(record, i) : el_json_str(el_json_value(record, i)));
+        put_cell(w, is_header ? el_json_key(record, i) : el_json_str(el_json_value(record, i)));
     }
 }
 
@@ -100,7 +100,7 @@ static bool is_taken(const tb_writer *w, el_str name)
     for (size_t at = 0; at < w->names.size; at += strlen(w->names.data + at) + 1)
         if (el_str_is(name, w->names.data + at))
             return true;
-    return tb_place_of(w->record, name) != SIZE_MAX;
+    return tb_index_of(w->record, name) != SIZE_MAX;
 }
 
 /* Whether the value is to follow. */
@@ -108,7 +108,7 @@ static bool begin_cell(tb_writer *w, el_str name, const char *ending)
 {
     el_buffer whole = {0};
     el_put_str(&w->text, (el_str){&w->delimiter, !w->json});
-    if (!w->json && !w->naming)
+    if (!w->json && !w->is_header)
         return true;
     for (size_t prefixes = 0; !whole.failed && (!prefixes || is_taken(w, el_buffer_str(&whole)));
          prefixes++) {

@@ -12,7 +12,7 @@ typedef struct {
 
     /* Of the row at hand */
     const el_json *record;
-    bool naming;     /* it is the header */
+    bool is_header;  /* it is the header */
     el_buffer names; /* of the added columns, each between NULs */
 } tb_writer;
 
