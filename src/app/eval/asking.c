@@ -38,17 +38,17 @@ static bool save_line(asking *a, el_error *err)
     return ok;
 }
 
-static el_str kept(ev_task *t, const char *text)
+static el_str copy_text(ev_task *t, const char *text)
 {
     const char *copy = text ? el_arena_copy(&t->arena, el_str_of(text)) : NULL;
     return el_str_of(copy ? copy : text ? "out of memory" : "");
 }
 
-static void set_probabilities(ev_task *t, double *all, ev_rules rules)
+static void set_probabilities(ev_task *t, double *probabilities, ev_rules rules)
 {
     for (size_t i = 0; i < t->result.count; i++) {
         ev_answer *answer = &t->result.answers[i];
-        answer->p = all + t->request.question_set->questions[i].first_option;
+        answer->p = probabilities + t->request.question_set->questions[i].first_option;
         answer->pick = ev_pick(answer, answer->p, rules);
     }
 }
@@ -97,7 +97,7 @@ static bool ask_in_order(const asking *a, ev_task *t, size_t order, el_error *er
     return ok;
 }
 
-static bool ask(asking *a, ev_task *t, double *all, el_error *err)
+static bool ask(asking *a, ev_task *t, double *probabilities, el_error *err)
 {
     eligo_result *result;
     const double start = el_now();
@@ -106,56 +106,56 @@ static bool ask(asking *a, ev_task *t, double *all, el_error *err)
     /* A refusal comes at once, and would flatter the latency. */
     t->result.seconds = !error || error->status == ELIGO_ERR_DEADLINE ? el_now() - start : NAN;
     t->result.tokens = eligo_result_measure(result, ELIGO_INPUT_TOKENS);
-    t->result.error = kept(t, error ? error->message : NULL);
+    t->result.error = copy_text(t, error ? error->message : NULL);
     a->outages = error && error->status == ELIGO_ERR_NETWORK ? a->outages + 1 : 0;
     if (a->outages)
         a->outage = *error;
     for (size_t i = 0; !error && i < t->result.count; i++) {
-        memcpy(all + t->request.question_set->questions[i].first_option,
+        memcpy(probabilities + t->request.question_set->questions[i].first_option,
                eligo_result_probabilities(result, i, NULL),
-               t->result.answers[i].count * sizeof *all);
-        t->result.answers[i].stage = kept(t, eligo_result_stage(result, i));
+               t->result.answers[i].count * sizeof *probabilities);
+        t->result.answers[i].stage = copy_text(t, eligo_result_stage(result, i));
     }
     eligo_result_free(result);
     if (t->result.error.size)
         return true;
-    set_probabilities(t, all, a->suite->rules);
+    set_probabilities(t, probabilities, a->suite->rules);
     for (size_t order = 1; order < a->orders; order++)
         if (!ask_in_order(a, t, order, err))
             return false;
     return true;
 }
 
-static void take_logged(ev_task *t, double *all)
+static void take_logged(ev_task *t, double *probabilities)
 {
     const el_json *reply = el_json_get(t->record, "reply");
     el_error err;
     t->result.seconds = reply ? cli_number_or_nan(t->record, "seconds") : NAN;
     t->result.tokens = cli_number(el_json_get(reply, "usage"), "input_tokens");
     if (!reply || !t->request.question_set)
-        t->result.error = kept(t, *cli_text(el_json_get(t->record, "error"), "message")
-                                      ? cli_text(el_json_get(t->record, "error"), "message")
-                                      : "it has no reply");
-    else if (el_read_reply(all, t->request.question_set, reply, &err))
-        set_probabilities(t, all, EV_OWN);
+        t->result.error = copy_text(t, *cli_text(el_json_get(t->record, "error"), "message")
+                                           ? cli_text(el_json_get(t->record, "error"), "message")
+                                           : "it has no reply");
+    else if (el_read_reply(probabilities, t->request.question_set, reply, &err))
+        set_probabilities(t, probabilities, EV_NATIVE);
     else
-        t->result.error = kept(t, err.message);
+        t->result.error = copy_text(t, err.message);
 }
 
 static bool do_case(asking *a, size_t index, bool counted, el_error *err)
 {
     ev_task t;
     bool ok = ev_task_of(&t, a->suite, index, err);
-    double *all =
+    double *probabilities =
         ok ? el_arena_new(&t.arena,
                           t.request.question_set ? t.request.question_set->option_count : 0,
-                          sizeof *all)
+                          sizeof *probabilities)
            : NULL;
-    ok = ok && (all || el_fail_memory(err));
+    ok = ok && (probabilities || el_fail_memory(err));
     if (ok && a->session && t.request.request)
-        ok = ask(a, &t, all, err);
+        ok = ask(a, &t, probabilities, err);
     else if (ok)
-        take_logged(&t, all);
+        take_logged(&t, probabilities);
     if (ok && counted)
         ev_put_case(&a->line, &t.result);
     ev_task_free(&t);
@@ -163,7 +163,7 @@ static bool do_case(asking *a, size_t index, bool counted, el_error *err)
 }
 
 /* A log's decider is named after the first reply's model. */
-static bool put_head(asking *a, el_error *err)
+static bool put_header(asking *a, el_error *err)
 {
     el_buffer info = {0};
     bool ok = true;
@@ -181,7 +181,8 @@ static bool put_head(asking *a, el_error *err)
     }
     ok = ok && el_buffer_ok(&info, err);
     if (ok)
-        ev_put_head(&a->line, info.data, el_path_name(a->suite->table.name).data, a->suite->rules);
+        ev_put_header(&a->line, info.data, el_path_name(a->suite->table.name).data,
+                      a->suite->rules);
     el_buffer_free(&info);
     return ok && save_line(a, err);
 }
@@ -196,7 +197,7 @@ bool ev_ask_suite(ev_run *run, const ev_suite *suite, const cli_session *session
     /* The first request pays for touching the weights, so it is asked twice. */
     bool ok = (!output || (el_make_parents(output, err) && el_output_open(&a.output, output, err) &&
                            (!a.output.size || el_output_cut(&a.output, 0, err)))) &&
-              put_head(&a, err) && (!local || do_case(&a, 0, false, err));
+              put_header(&a, err) && (!local || do_case(&a, 0, false, err));
     for (; ok && done < suite->count && a.outages < MAX_OUTAGES; done++) {
         cli_show_count(&progress, "cases", done, (double)done / (double)suite->count);
         ok = do_case(&a, done, true, err);

@@ -23,7 +23,7 @@ static const cli_flag flags[] = {
 static void view_calibration(el_buffer *out, const el_json *c, const void *context)
 {
     const el_json *temperatures = el_json_get(c, "temperatures"), *fit = el_json_get(c, "fit"),
-                  *held = el_json_get(c, "held_out");
+                  *held_out = el_json_get(c, "held_out");
     el_buffer rows = {0};
     el_put(&rows, "type\ttemperature\tanswers\n");
     for (size_t i = 0; i < temperatures->count; i++) {
@@ -33,30 +33,31 @@ static void view_calibration(el_buffer *out, const el_json *c, const void *conte
     }
     cli_put_columns(out, &rows, "lrr");
     el_putf(out, "\nOn %.0f other cases, the log loss goes from %.3f to %.3f.\n",
-            cli_number(held, "cases"), cli_number(held, "log_loss_before"),
-            cli_number(held, "log_loss_after"));
+            cli_number(held_out, "cases"), cli_number(held_out, "log_loss_before"),
+            cli_number(held_out, "log_loss_after"));
     if (el_json_get(c, "threshold"))
         el_putf(out,
                 "Act at %g or above: %.0f of those cases are, with %.0f wrong.\nWith %g%% "
                 "confidence, at most %g%% of such cases are wrong.\n",
-                cli_number(c, "threshold"), cli_number(held, "covered"), cli_number(held, "errors"),
-                100 * cli_number(c, "confidence"), 100 * cli_number(c, "max_error"));
+                cli_number(c, "threshold"), cli_number(held_out, "covered"),
+                cli_number(held_out, "errors"), 100 * cli_number(c, "confidence"),
+                100 * cli_number(c, "max_error"));
     el_put(out, context ? "" : "-o FILE saves this, for --calibration.\n");
 }
 
 static bool refuse_threshold(const ev_bound *b, const ev_split *s, size_t cases, double rate,
                              double confidence, el_error *err)
 {
-    const size_t fewest = ev_cases_needed(0, rate, confidence);
+    const size_t min_cases = ev_cases_needed(0, rate, confidence);
     const size_t needed =
         ev_cases_needed(b->covered ? (double)b->errors / (double)b->covered : 0, rate, confidence);
-    if (s->held < fewest)
+    if (s->held_out < min_cases)
         return el_fail(
             err, ELIGO_ERR_REQUEST,
             "%zu independent cases are held out, of %zu; to show an error rate of %g%% with %g%% "
             "confidence takes %zu even if none is wrong, so label at least %zu cases",
-            s->held, cases, 100 * rate, 100 * confidence, fewest,
-            el_div_up(fewest * cases, el_max(s->held, 1)));
+            s->held_out, cases, 100 * rate, 100 * confidence, min_cases,
+            el_div_up(min_cases * cases, el_max(s->held_out, 1)));
     if (!needed)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED,
                        "no threshold keeps errors under %g%%: at the most promising, %g, %zu of "
@@ -72,11 +73,11 @@ static bool refuse_threshold(const ev_bound *b, const ev_split *s, size_t cases,
 
 static void put_decider(el_buffer *out, const ev_run *run)
 {
-    static const char *const marks[] = {"name", "identity", "family", "readout"};
+    static const char *const keys[] = {"name", "identity", "family", "readout"};
     el_putf(out, "{\"format\":\"eligo-calibration\",\"version\":%d,\"decider\":{", VERSION);
-    for (size_t i = 0; i < EL_COUNT(marks); i++)
-        if (el_json_get(run->decider, marks[i]))
-            el_put_member_json(out, el_str_of(marks[i]), el_json_get(run->decider, marks[i]));
+    for (size_t i = 0; i < EL_COUNT(keys); i++)
+        if (el_json_get(run->decider, keys[i]))
+            el_put_member_json(out, el_str_of(keys[i]), el_json_get(run->decider, keys[i]));
     el_put(out, "}");
     el_put_member_text(out, "suite", run->suite);
 }
@@ -97,11 +98,11 @@ static bool put_calibration(el_buffer *out, const ev_run *run, const ev_split *s
     el_put(out, "},\"temperatures\":{");
     for (el_question_type type = EL_NOUL; type <= EL_SCORE; type++)
         cli_put_number(out, el_question_type_name(type), temperatures[type]);
-    el_putf(out, "},\"held_out\":{\"cases\":%zu", s->held);
+    el_putf(out, "},\"held_out\":{\"cases\":%zu", s->held_out);
     cli_put_number(out, "log_loss_before",
-                   ev_tempered_loss(s->cases + s->fitted, s->held, (double[]){1, 1, 1}));
+                   ev_tempered_loss(s->cases + s->fitted, s->held_out, (double[]){1, 1, 1}));
     cli_put_number(out, "log_loss_after",
-                   ev_tempered_loss(s->cases + s->fitted, s->held, temperatures));
+                   ev_tempered_loss(s->cases + s->fitted, s->held_out, temperatures));
     if (rate < 0) {
         el_put(out, "}}");
         return s->fitted >= 10 ||
@@ -168,10 +169,10 @@ static void view_cascade(el_buffer *out, const el_json *c, const void *context)
     el_put(&rows, "  threshold\taccuracy\tmean time\tpassed on\n");
     for (size_t i = 0; i < curve->count; i++) {
         const el_json *p = &curve->items[i];
-        const bool own = cli_number(p, "threshold") == chosen;
-        if (!own && (i % SHOWN_EVERY || (i && cli_number(p, "passed_on") == 0)))
+        const bool is_chosen = cli_number(p, "threshold") == chosen;
+        if (!is_chosen && (i % SHOWN_EVERY || (i && cli_number(p, "passed_on") == 0)))
             continue;
-        el_putf(&rows, "%s %.3f", own ? ">" : " ", cli_number(p, "threshold"));
+        el_putf(&rows, "%s %.3f", is_chosen ? ">" : " ", cli_number(p, "threshold"));
         put_point(&rows, p);
     }
     el_put(&rows, "  ");

@@ -12,19 +12,19 @@ typedef struct {
 } point;
 
 /* A stage that is asked anything is charged its time for the whole case. */
-static void play(point *sum, const ev_case **const *stages, size_t count, size_t index)
+static void simulate_case(point *sum, const ev_case **const *stages, size_t count, size_t index)
 {
     const ev_case *first = stages[0][index];
     size_t deepest = first->count ? 0 : count - 1;
     bool right = first->count;
     for (size_t q = 0; q < first->count; q++) {
-        const ev_answer *standing = &first->answers[q];
-        for (size_t s = 1;
-             s < count && (!standing->p || standing->p[standing->pick] < sum->threshold); s++) {
-            standing = stages[s][index]->error.size ? standing : &stages[s][index]->answers[q];
+        const ev_answer *current = &first->answers[q];
+        for (size_t s = 1; s < count && (!current->p || current->p[current->pick] < sum->threshold);
+             s++) {
+            current = stages[s][index]->error.size ? current : &stages[s][index]->answers[q];
             deepest = el_max(deepest, s);
         }
-        right &= ev_answer_is_right(standing) || !ev_is_labelled(standing);
+        right &= ev_answer_is_right(current) || !ev_is_labelled(current);
     }
     for (size_t s = 0; s <= deepest; s++)
         sum->seconds += isnan(stages[s][index]->seconds) ? 0 : stages[s][index]->seconds;
@@ -32,13 +32,13 @@ static void play(point *sum, const ev_case **const *stages, size_t count, size_t
     sum->passed_on += deepest > 0;
 }
 
-static point play_all(const ev_case **const *stages, size_t count, size_t cases, double threshold)
+static point simulate(const ev_case **const *stages, size_t count, size_t cases, double threshold)
 {
     point sum = {threshold};
     double scored = 0;
     for (size_t i = 0; i < cases; i++) {
         if (ev_is_scored(stages[0][i]))
-            play(&sum, stages, count, i);
+            simulate_case(&sum, stages, count, i);
         scored += ev_is_scored(stages[0][i]);
     }
     return (point){threshold, sum.accuracy / scored, sum.seconds / scored, sum.passed_on / scored};
@@ -55,11 +55,11 @@ static void put_point(el_buffer *out, point p)
 static void put_curve(el_buffer *out, const ev_run *runs, const ev_case **const *stages,
                       size_t count, double loss)
 {
-    const point last = play_all(stages + count - 1, 1, runs->count, 0);
+    const point last = simulate(stages + count - 1, 1, runs->count, 0);
     point best = {NAN, NAN, NAN, NAN};
     el_put(out, "{\"stages\":[");
     for (size_t s = 0; s < count; s++) {
-        const point alone = play_all(stages + s, 1, runs->count, 0);
+        const point alone = simulate(stages + s, 1, runs->count, 0);
         el_put(out, s ? ",{" : "{");
         el_put_member_text(out, "name", runs[s].name);
         cli_put_number(out, "accuracy", alone.accuracy);
@@ -68,7 +68,7 @@ static void put_curve(el_buffer *out, const ev_run *runs, const ev_case **const 
     }
     el_put(out, "],\"curve\":[");
     for (size_t step = 0; step <= STEPS + 1; step++) { /* the last passes everything on */
-        const point p = play_all(stages, count, runs->count, (double)step / STEPS);
+        const point p = simulate(stages, count, runs->count, (double)step / STEPS);
         if (isnan(best.threshold) && p.accuracy >= last.accuracy - loss - 1e-12)
             best = p;
         el_put(out, step ? ",{" : "{");

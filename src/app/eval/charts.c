@@ -32,21 +32,24 @@ static const char *colour_of(size_t report)
     return colours[report % EL_COUNT(colours)];
 }
 
-static double across(const plot *p, double x)
+static double pixel_x(const plot *p, double x)
 {
     return LEFT + WIDTH * x / p->right;
 }
 
-static double down(const plot *p, double y)
+static double pixel_y(const plot *p, double y)
 {
     return TOP + HEIGHT * (1 - y / p->top);
 }
 
 /* The least of 1, 2.5 and 5 times a power of ten that is no less. */
-static double round_end(double most)
+static double axis_end(double max_value)
 {
-    const double power = pow(10, floor(log10(most)));
-    return power * (most <= power ? 1 : most <= 2.5 * power ? 2.5 : most <= 5 * power ? 5 : 10);
+    const double power = pow(10, floor(log10(max_value)));
+    return power * (max_value <= power         ? 1
+                    : max_value <= 2.5 * power ? 2.5
+                    : max_value <= 5 * power   ? 5
+                                               : 10);
 }
 
 static void begin(const plot *p, const char *title, const char *x_name, const char *y_name)
@@ -57,12 +60,12 @@ static void begin(const plot *p, const char *title, const char *x_name, const ch
             title, title);
     for (int i = 0; i <= TICKS; i++) {
         const double x = p->right * i / TICKS, y = p->top * i / TICKS;
-        el_putf(p->out, "<path class=\"grid\" d=\"M%d %.1fh%dM%.1f %dv%d\"/>", LEFT, down(p, y),
-                WIDTH, across(p, x), TOP, HEIGHT);
-        el_putf(p->out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%g</text>", across(p, x),
+        el_putf(p->out, "<path class=\"grid\" d=\"M%d %.1fh%dM%.1f %dv%d\"/>", LEFT, pixel_y(p, y),
+                WIDTH, pixel_x(p, x), TOP, HEIGHT);
+        el_putf(p->out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%g</text>", pixel_x(p, x),
                 TOP + HEIGHT + 16, x);
         el_putf(p->out, "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%g</text>", LEFT - 6,
-                down(p, y) + 4, y);
+                pixel_y(p, y) + 4, y);
     }
     el_putf(p->out, "<text x=\"%d\" y=\"284\" text-anchor=\"middle\">%s</text>", LEFT + WIDTH / 2,
             x_name);
@@ -77,15 +80,15 @@ static void put_line(const plot *p, const el_json *points, const char *x, const 
     el_putf(p->out, "<polyline fill=\"none\" stroke-width=\"1.6\" stroke=\"%s\" points=\"",
             colour_of(report));
     for (size_t i = 0; i < points->count; i++)
-        el_putf(p->out, "%.1f,%.1f ", across(p, cli_number(&points->items[i], x)),
-                down(p, cli_number(&points->items[i], y)));
+        el_putf(p->out, "%.1f,%.1f ", pixel_x(p, cli_number(&points->items[i], x)),
+                pixel_y(p, cli_number(&points->items[i], y)));
     el_put(p->out, "\"/>");
 }
 
 static void put_dot(const plot *p, double x, double y, double radius, size_t report)
 {
     el_putf(p->out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\" fill=\"%s\" fill-opacity=\"0.8\"/>",
-            across(p, x), down(p, y), radius, colour_of(report));
+            pixel_x(p, x), pixel_y(p, y), radius, colour_of(report));
 }
 
 static void put_reliability(el_buffer *out, const el_json *reports, size_t count)
@@ -107,13 +110,13 @@ static void put_reliability(el_buffer *out, const el_json *reports, size_t count
 
 static void put_risk(el_buffer *out, const el_json *reports, size_t count)
 {
-    double most = 0.01;
+    double max_value = 0.01;
     for (size_t r = 0; r < count; r++) {
         const el_json *points = el_json_get(&reports[r], "risk");
         for (size_t i = 0; i < points->count; i++)
-            most = fmax(most, cli_number(&points->items[i], "risk"));
+            max_value = fmax(max_value, cli_number(&points->items[i], "risk"));
     }
-    const plot p = {out, 1, round_end(most)};
+    const plot p = {out, 1, axis_end(max_value)};
     begin(&p, "Risk against coverage", "share of cases acted on (a dot marks the threshold)",
           "share of those that are wrong");
     for (size_t r = 0; r < count; r++) {
@@ -129,10 +132,10 @@ static void put_risk(el_buffer *out, const el_json *reports, size_t count)
 
 static void put_latency(el_buffer *out, const el_json *reports, size_t count)
 {
-    double most = 0.001;
+    double max_value = 0.001;
     for (size_t r = 0; r < count; r++)
-        most = fmax(most, cli_number(&reports[r], "p95_seconds"));
-    const plot p = {out, round_end(most), 1};
+        max_value = fmax(max_value, cli_number(&reports[r], "p95_seconds"));
+    const plot p = {out, axis_end(max_value), 1};
     begin(&p, "Accuracy against latency", "seconds, from p50 (the dot) to p95",
           "accuracy, with its 95% interval");
     for (size_t r = 0; r < count; r++) {
@@ -146,9 +149,9 @@ static void put_latency(el_buffer *out, const el_json *reports, size_t count)
             continue;
         el_putf(out,
                 "<path stroke-width=\"1.6\" stroke=\"%s\" d=\"M%.1f %.1fV%.1fM%.1f %.1fH%.1f\"/>",
-                colour_of(r), across(&p, x), down(&p, cli_number(unit, "low")),
-                down(&p, cli_number(unit, "high")), across(&p, x), down(&p, y),
-                across(&p, cli_number(&reports[r], "p95_seconds")));
+                colour_of(r), pixel_x(&p, x), pixel_y(&p, cli_number(unit, "low")),
+                pixel_y(&p, cli_number(unit, "high")), pixel_x(&p, x), pixel_y(&p, y),
+                pixel_x(&p, cli_number(&reports[r], "p95_seconds")));
         put_dot(&p, x, y, 4.5, r);
     }
     el_put(out, "</svg></figure>");

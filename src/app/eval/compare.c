@@ -31,19 +31,19 @@ typedef struct {
 
 /* ---- Running a decider, in a process of its own so that its peak memory is its own ---- */
 
-static bool is_own_flag(const cli_flag *flag)
+static bool is_compare_flag(const cli_flag *flag)
 {
     return el_is_listed(NULL, "model, cases, gates, save, html, threshold, json",
                         el_str_of(flag->name));
 }
 
-static const char **words_for(comparison *c, const char *model)
+static const char **eval_command(comparison *c, const char *model)
 {
     const cli_args *args = c->args;
-    size_t most = 8, count = 0;
+    size_t capacity = 8, count = 0;
     for (size_t i = 0; i < args->flag_count; i++)
-        most += 1 + args->flags[i].count;
-    const char **words = el_arena_new(&c->arena, most, sizeof *words);
+        capacity += 1 + args->flags[i].count;
+    const char **words = el_arena_new(&c->arena, capacity, sizeof *words);
     if (!words)
         return NULL;
     words[count++] = el_own_program(&c->arena);
@@ -51,7 +51,7 @@ static const char **words_for(comparison *c, const char *model)
     words[count++] = "--output=-";
     words[count++] = el_arena_format(&c->arena, "--model=%s", model);
     for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
-        for (size_t i = 0; !is_own_flag(given->flag) && i < given->count; i++)
+        for (size_t i = 0; !is_compare_flag(given->flag) && i < given->count; i++)
             words[count++] =
                 i ? given->values[i]
                   : el_arena_format(&c->arena, "--%s=%s", given->flag->name, *given->values);
@@ -88,8 +88,9 @@ static bool refuse_failed(const el_process *process, const char *model, el_error
     el_str last = el_str_of("it ended without a message, as when the system runs out of memory");
     for (el_str rest = el_process_messages(process); rest.size;)
         last = el_str_next(&rest, '\n');
-    const size_t own = el_str_starts(last, "eligo: ") ? strlen("eligo: ") : 0;
-    return el_fail(err, ELIGO_ERR_IO, "%s: %.*s", model, (int)(last.size - own), last.data + own);
+    const size_t prefix = el_str_starts(last, "eligo: ") ? strlen("eligo: ") : 0;
+    return el_fail(err, ELIGO_ERR_IO, "%s: %.*s", model, (int)(last.size - prefix),
+                   last.data + prefix);
 }
 
 static bool save(comparison *c, const ev_run *run, el_str text, el_error *err)
@@ -109,7 +110,7 @@ static bool save(comparison *c, const ev_run *run, el_str text, el_error *err)
 static bool run_decider(comparison *c, const char *model, el_error *err)
 {
     ev_run *run = &c->runs[c->count];
-    const char **words = words_for(c, model),
+    const char **words = eval_command(c, model),
                *noun = el_arena_format(&c->arena, "cases of candidate %zu", c->count + 1);
     el_process *process = NULL;
     el_buffer text = {0};
@@ -152,7 +153,7 @@ static bool prepare(const comparison *c, el_error *err)
 /* ---- The whole ---- */
 
 /* Runs of one name go by their files or paths, and failing that by their places. */
-static bool tell_apart(comparison *c, el_error *err)
+static bool make_names_unique(comparison *c, el_error *err)
 {
     for (int round = 0; round < 2; round++) {
         bool shared[MAX_CANDIDATES] = {false};
@@ -196,7 +197,7 @@ static bool gather(comparison *c, el_error *err)
     bool ok = !models || prepare(c, err);
     for (size_t i = 0; ok && i < models; i++)
         ok = run_decider(c, cli_nth_value(args, "model", i), err);
-    return ok && tell_apart(c, err);
+    return ok && make_names_unique(c, err);
 }
 
 static bool run(const cli_args *args, el_error *err)

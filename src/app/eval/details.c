@@ -6,32 +6,32 @@ enum { MAX_MISTAKES = 200, MAX_RISKS = 200 };
 typedef struct {
     const ev_case *owner;
     const ev_answer *answer;
-    uint64_t kind; /* the same for answers to one question with one set of options */
-    size_t place;
+    uint64_t question_hash; /* the same for answers to one question with one set of options */
+    size_t index;
 } item;
 
-static uint64_t kind_of(const ev_answer *a)
+static uint64_t hash_question(const ev_answer *a)
 {
-    uint64_t kind = el_hash(EL_HASH_START, a->id.data, a->id.size);
+    uint64_t question_hash = el_hash(EL_HASH_START, a->id.data, a->id.size);
     for (size_t i = 0; i < a->count; i++) /* in any order */
-        kind += el_hash(EL_HASH_START + 1, a->options[i].data, a->options[i].size + 1) *
-                    UINT64_C(0x9E3779B97F4A7C15) >>
-                8;
-    return kind;
+        question_hash += el_hash(EL_HASH_START + 1, a->options[i].data, a->options[i].size + 1) *
+                             UINT64_C(0x9E3779B97F4A7C15) >>
+                         8;
+    return question_hash;
 }
 
 /* The labelled answers that were given, or those of them that are wrong. */
 static item *sorted_items(size_t *count, const ev_run *run, bool wrong,
                           int (*order)(const void *, const void *))
 {
-    size_t most = 0;
+    size_t capacity = 0;
     for (size_t i = 0; i < run->count; i++)
-        most += run->cases[i].count;
-    item *items = el_new(most, sizeof *items);
+        capacity += run->cases[i].count;
+    item *items = el_new(capacity, sizeof *items);
     *count = 0;
     for (const ev_case *c = run->cases; items && c < run->cases + run->count; c++) {
         for (const ev_answer *a = c->answers; a < c->answers + c->count; a++) {
-            items[*count] = (item){c, a, kind_of(a), *count};
+            items[*count] = (item){c, a, hash_question(a), *count};
             *count += a->p && ev_is_labelled(a) && !(wrong && ev_answer_is_right(a));
         }
     }
@@ -40,9 +40,9 @@ static item *sorted_items(size_t *count, const ev_run *run, bool wrong,
     return items;
 }
 
-static int by_place(const item *a, const item *b)
+static int by_index(const item *a, const item *b)
 {
-    return (a->place > b->place) - (a->place < b->place);
+    return (a->index > b->index) - (a->index < b->index);
 }
 
 /* Of several that are expected, the one that was picked. */
@@ -56,22 +56,23 @@ static size_t expected_of(const ev_answer *a)
 
 /* ---- Confusion ---- */
 
-static int by_kind(const void *a, const void *b)
+static int by_question(const void *a, const void *b)
 {
     const item *x = a, *y = b;
     const int order = el_str_compare(x->answer->id, y->answer->id);
-    return order                ? order
-           : x->kind != y->kind ? (x->kind > y->kind) - (x->kind < y->kind)
-                                : by_place(x, y);
+    return order ? order
+           : x->question_hash != y->question_hash
+               ? (x->question_hash > y->question_hash) - (x->question_hash < y->question_hash)
+               : by_index(x, y);
 }
 
-static size_t place_in(const ev_answer *first, const ev_answer *a, size_t option)
+static size_t option_index(const ev_answer *first, const ev_answer *a, size_t option)
 {
-    size_t place = option % first->count;
+    size_t index = option % first->count;
     for (size_t tried = 0;
-         tried < first->count && !el_str_equal(first->options[place], a->options[option]); tried++)
-        place = (place + 1) % first->count;
-    return place;
+         tried < first->count && !el_str_equal(first->options[index], a->options[option]); tried++)
+        index = (index + 1) % first->count;
+    return index;
 }
 
 static void put_matrix(el_buffer *out, const item *items, size_t count)
@@ -81,8 +82,8 @@ static void put_matrix(el_buffer *out, const item *items, size_t count)
     size_t *cells = el_new(n * n, sizeof *cells);
     out->failed |= !cells;
     for (const item *it = items; cells && it < items + count; it++)
-        cells[place_in(first, it->answer, expected_of(it->answer)) * n +
-              place_in(first, it->answer, it->answer->pick)]++;
+        cells[option_index(first, it->answer, expected_of(it->answer)) * n +
+              option_index(first, it->answer, it->answer->pick)]++;
     el_put_json_comma(out);
     el_put(out, "{");
     cli_put_str(out, "question", first->id);
@@ -102,12 +103,12 @@ static void put_matrix(el_buffer *out, const item *items, size_t count)
 bool ev_put_confusion(el_buffer *out, const ev_run *run, el_error *err)
 {
     size_t count;
-    item *items = sorted_items(&count, run, false, by_kind);
+    item *items = sorted_items(&count, run, false, by_question);
     if (!items)
         return el_fail_memory(err);
     el_put(out, ",\"confusion\":[");
     for (size_t start = 0, end = 1; start < count; end++) {
-        if (end < count && items[end].kind == items[start].kind)
+        if (end < count && items[end].question_hash == items[start].question_hash)
             continue;
         if (end - start > 1)
             put_matrix(out, items + start, end - start);
@@ -120,11 +121,11 @@ bool ev_put_confusion(el_buffer *out, const ev_run *run, el_error *err)
 
 /* ---- Mistakes ---- */
 
-static int surest_first(const void *a, const void *b)
+static int most_confident_first(const void *a, const void *b)
 {
     const item *x = a, *y = b;
     const double p = x->answer->p[x->answer->pick], q = y->answer->p[y->answer->pick];
-    return p != q ? (p < q) - (p > q) : by_place(x, y);
+    return p != q ? (p < q) - (p > q) : by_index(x, y);
 }
 
 static void put_mistake(el_buffer *out, const item *it)
@@ -147,7 +148,7 @@ static void put_mistake(el_buffer *out, const item *it)
 bool ev_put_mistakes(el_buffer *out, const ev_run *run, el_error *err)
 {
     size_t count, failures = 0;
-    item *items = sorted_items(&count, run, true, surest_first);
+    item *items = sorted_items(&count, run, true, most_confident_first);
     if (!items)
         return el_fail_memory(err);
     el_put(out, ",\"mistakes\":[");
@@ -170,7 +171,7 @@ bool ev_put_mistakes(el_buffer *out, const ev_run *run, el_error *err)
 
 /* ---- Risk ---- */
 
-static int surest_case_first(const void *a, const void *b)
+static int most_confident_case_first(const void *a, const void *b)
 {
     const double p = ev_top_probability(*(const ev_case *const *)a),
                  q = ev_top_probability(*(const ev_case *const *)b);
@@ -183,7 +184,7 @@ bool ev_put_risks(el_buffer *out, const ev_run *run, el_error *err)
     const ev_case **cases = ev_by_cluster(&count, run, NULL);
     if (!cases)
         return el_fail_memory(err);
-    qsort(cases, count, sizeof(ev_case *), surest_case_first);
+    qsort(cases, count, sizeof(ev_case *), most_confident_case_first);
     el_put(out, ",\"risk\":[");
     for (size_t i = 0; i < count && !cases[i]->error.size; i++) {
         const bool last = i + 1 == count || cases[i + 1]->error.size;

@@ -6,7 +6,7 @@
 #include "app/eval/statistics.h"
 #include "protocol/reply.h"
 
-enum { FEWEST_ANSWERS = 10, MAX_NEEDED = 10000000, STARTS = 200 };
+enum { MIN_ANSWERS = 10, MAX_NEEDED = 10000000, STARTS = 200 };
 
 /* ---- Temperatures ---- */
 
@@ -25,8 +25,9 @@ double ev_tempered_loss(const ev_case *const *cases, size_t count, const double 
             if (!ev_is_labelled(a) || temperatures[a->type] == 0)
                 continue;
             temper(p, a, temperatures);
-            sum -= ev_expected_share(a, a->p) > 0 ? log(fmax(ev_expected_share(a, p), 1e-300))
-                                                  : log(1e-12);
+            sum -= ev_expected_probability(a, a->p) > 0
+                       ? log(fmax(ev_expected_probability(a, p), 1e-300))
+                       : log(1e-12);
             answers++;
         }
     }
@@ -45,7 +46,7 @@ double ev_fit_temperature(const ev_case *const *cases, size_t count, el_question
             wrong |= a->type == type && ev_is_labelled(a) && !ev_answer_is_right(a);
         }
     }
-    if (*answers < FEWEST_ANSWERS || !wrong)
+    if (*answers < MIN_ANSWERS || !wrong)
         return 1;
     while (high - low > 1e-5) { /* the loss has one minimum, so its slope shows the way */
         const double middle = (low + high) / 2;
@@ -60,7 +61,7 @@ double ev_fit_temperature(const ev_case *const *cases, size_t count, el_question
 
 /* ---- The split ---- */
 
-static uint64_t lot_of(const ev_case *c)
+static uint64_t split_hash(const ev_case *c)
 {
     const el_str name = c->cluster.size ? c->cluster : c->id;
     uint64_t hash = el_hash(EL_HASH_START, name.data, name.size);
@@ -69,11 +70,12 @@ static uint64_t lot_of(const ev_case *c)
     return hash;
 }
 
-static int by_lot(const void *a, const void *b)
+static int by_split_hash(const void *a, const void *b)
 {
     const ev_case *x = *(const ev_case *const *)a, *y = *(const ev_case *const *)b;
-    return lot_of(x) != lot_of(y) ? (lot_of(x) > lot_of(y)) - (lot_of(x) < lot_of(y))
-                                  : el_str_compare(x->id, y->id);
+    return split_hash(x) != split_hash(y)
+               ? (split_hash(x) > split_hash(y)) - (split_hash(x) < split_hash(y))
+               : el_str_compare(x->id, y->id);
 }
 
 bool ev_split_run(ev_split *s, const ev_run *run, el_error *err)
@@ -85,13 +87,13 @@ bool ev_split_run(ev_split *s, const ev_run *run, el_error *err)
     for (size_t i = 0; i < count; i++)
         if (!s->cases[i]->error.size)
             s->cases[answered++] = s->cases[i];
-    qsort(s->cases, answered, sizeof(ev_case *), by_lot);
+    qsort(s->cases, answered, sizeof(ev_case *), by_split_hash);
     for (s->fitted = answered / 2; s->fitted && s->fitted < answered &&
                                    ev_same_cluster(s->cases[s->fitted - 1], s->cases[s->fitted]);)
         s->fitted++;
     for (size_t i = s->fitted; i < answered; i++)
-        if (!s->held || !ev_same_cluster(s->cases[s->fitted + s->held - 1], s->cases[i]))
-            s->cases[s->fitted + s->held++] = s->cases[i];
+        if (!s->held_out || !ev_same_cluster(s->cases[s->fitted + s->held_out - 1], s->cases[i]))
+            s->cases[s->fitted + s->held_out++] = s->cases[i];
     return true;
 }
 
@@ -106,7 +108,7 @@ typedef struct {
     bool wrong;
 } point;
 
-static int surest_first(const void *a, const void *b)
+static int most_confident_first(const void *a, const void *b)
 {
     const double x = ((const point *)a)->top_probability, y = ((const point *)b)->top_probability;
     return (x < y) - (x > y);
@@ -123,7 +125,7 @@ static void set_points(point *points, const ev_case *const *cases, size_t count,
             points[i].top_probability = fmin(points[i].top_probability, p[a->pick]);
         }
     }
-    qsort(points, count, sizeof *points, surest_first);
+    qsort(points, count, sizeof *points, most_confident_first);
 }
 
 static void lower_to(ev_bound *b, double threshold, const point *points, size_t count)
@@ -142,14 +144,14 @@ static double candidate_at(const point *fitted, size_t count, size_t i)
 static size_t most_promising(const point *fitted, size_t count, double rate)
 {
     ev_bound b = {0};
-    double least = INFINITY;
+    double min_p_value = INFINITY;
     size_t best = count - 1;
     for (size_t step = 1; step <= STARTS; step++) {
         const size_t i = el_div_up(step * count, STARTS) - 1;
         lower_to(&b, candidate_at(fitted, count, i), fitted, count);
-        const double chance = ev_binomial_cdf(b.errors, b.covered, rate);
-        best = chance < least ? i : best;
-        least = fmin(least, chance);
+        const double p_value = ev_binomial_cdf(b.errors, b.covered, rate);
+        best = p_value < min_p_value ? i : best;
+        min_p_value = fmin(min_p_value, p_value);
     }
     return best;
 }
@@ -157,18 +159,18 @@ static size_t most_promising(const point *fitted, size_t count, double rate)
 bool ev_find_threshold(ev_bound *bound, bool *found, const ev_split *s, const double *temperatures,
                        double rate, double confidence, el_error *err)
 {
-    point *fitted = el_new(s->fitted + s->held, sizeof *fitted);
+    point *fitted = el_new(s->fitted + s->held_out, sizeof *fitted);
     ev_bound next = {0};
     *bound = next;
     *found = false;
     if (!fitted)
         return el_fail_memory(err);
     set_points(fitted, s->cases, s->fitted, temperatures);
-    set_points(fitted + s->fitted, s->cases + s->fitted, s->held, temperatures);
+    set_points(fitted + s->fitted, s->cases + s->fitted, s->held_out, temperatures);
     for (size_t i = s->fitted ? most_promising(fitted, s->fitted, rate) : 0; i < s->fitted; i++) {
         if (*found && candidate_at(fitted, s->fitted, i) == next.threshold)
             continue;
-        lower_to(&next, candidate_at(fitted, s->fitted, i), fitted + s->fitted, s->held);
+        lower_to(&next, candidate_at(fitted, s->fitted, i), fitted + s->fitted, s->held_out);
         const bool holds = ev_binomial_cdf(next.errors, next.covered, rate) <= 1 - confidence;
         *bound = holds || !*found ? next : *bound;
         *found |= holds;
@@ -179,11 +181,12 @@ bool ev_find_threshold(ev_bound *bound, bool *found, const ev_split *s, const do
     return true;
 }
 
-size_t ev_cases_needed(double seen, double rate, double confidence)
+size_t ev_cases_needed(double observed_rate, double rate, double confidence)
 {
-    for (size_t count = 1; seen < rate && count < MAX_NEEDED;
-         count += 1 + (seen > 0 ? count / 50 : count / 10000))
-        if (ev_binomial_cdf((size_t)ceil(seen * (double)count), count, rate) <= 1 - confidence)
+    for (size_t count = 1; observed_rate < rate && count < MAX_NEEDED;
+         count += 1 + (observed_rate > 0 ? count / 50 : count / 10000))
+        if (ev_binomial_cdf((size_t)ceil(observed_rate * (double)count), count, rate) <=
+            1 - confidence)
             return count;
     return 0;
 }

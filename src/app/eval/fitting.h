@@ -15,7 +15,7 @@ double ev_tempered_loss(const ev_case *const *cases, size_t count, const double 
 /* Cases for the fit, and others that are held out. Free `cases`. */
 typedef struct {
     const ev_case **cases;
-    size_t fitted, held; /* the first so many, and the next */
+    size_t fitted, held_out; /* the first so many, and the next */
 } ev_split;
 
 /* Halves the clusters by a hash of their names. Only one case of a cluster is held out, since the
@@ -32,9 +32,9 @@ typedef struct {
 bool ev_find_threshold(ev_bound *bound, bool *found, const ev_split *split,
                        const double *temperatures, double rate, double confidence, el_error *err);
 
-/* How many cases must be at or above a threshold to show that rate, if `seen` of them are wrong. 0
- * if no number would. */
-size_t ev_cases_needed(double seen, double rate, double confidence);
+/* How many cases must be at or above a threshold to show that rate, if `observed_rate` of them are
+ * wrong. 0 if no number would. */
+size_t ev_cases_needed(double observed_rate, double rate, double confidence);
 
 /* The curve of a cascade whose stages gave these runs, and its cheapest threshold that is at most
  * `loss` less accurate than the last stage, as JSON. */

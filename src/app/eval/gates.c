@@ -39,7 +39,7 @@ static bool read_amount(double *limit, ev_score score, el_str text)
 static bool read_limit(const ev_gates *g, ev_gate *gate)
 {
     const el_json *value = gate->source + 1;
-    const bool share = ev_is_least(gate->score) || gate->score == EV_ORDER_CHANGES ||
+    const bool share = ev_higher_is_better(gate->score) || gate->score == EV_ORDER_CHANGES ||
                        gate->score == EV_ECE || gate->score == EV_HIGHEST_WRONG;
     gate->limit = NAN;
     if (el_str_is(el_json_str(value), "incumbent"))

@@ -25,7 +25,7 @@ typedef struct {
 bool ev_gates_read(ev_gates *gates, const char *path, el_error *err);
 
 /* Whether more of the score is better. */
-static inline bool ev_is_least(ev_score score)
+static inline bool ev_higher_is_better(ev_score score)
 {
     return score <= EV_COVERAGE;
 }

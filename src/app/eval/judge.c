@@ -23,7 +23,7 @@ bool ev_is_labelled(const ev_answer *a)
     return false;
 }
 
-double ev_expected_share(const ev_answer *a, const double *p)
+double ev_expected_probability(const ev_answer *a, const double *p)
 {
     double share = 0;
     for (size_t i = 0; i < a->count; i++)
@@ -49,10 +49,10 @@ bool ev_is_right(const ev_case *c)
 
 double ev_top_probability(const ev_case *c)
 {
-    double least = c->error.size ? -1 : 1;
+    double lowest = c->error.size ? -1 : 1;
     for (const ev_answer *a = c->answers; a < c->answers + c->count && a->p; a++)
-        least = fmin(least, a->p[a->pick]);
-    return least;
+        lowest = fmin(lowest, a->p[a->pick]);
+    return lowest;
 }
 
 static int by_id(const void *a, const void *b)
@@ -85,7 +85,7 @@ static bool are_alike(const ev_case *a, const ev_case *b)
     for (size_t i = 0; same && i < a->count; i++) {
         const ev_answer *x = &a->answers[i], *y = &b->answers[i];
         same = el_str_equal(x->id, y->id) && x->count == y->count &&
-               memcmp(x->marks, y->marks, x->count * sizeof *x->marks) == 0;
+               memcmp(x->labels, y->labels, x->count * sizeof *x->labels) == 0;
     }
     return same;
 }
@@ -104,13 +104,13 @@ bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, e
     if (ok)
         qsort(sorted, other->count, sizeof(ev_case *), by_id);
     for (size_t i = 0; ok && i < first->count; i++) {
-        const ev_case *own = &first->cases[i],
-                      **found = bsearch(&own, sorted, other->count, sizeof(ev_case *), by_id);
+        const ev_case *wanted = &first->cases[i],
+                      **found = bsearch(&wanted, sorted, other->count, sizeof(ev_case *), by_id);
         (*pairs)[i] = found ? *found : NULL;
-        ok = (found && are_alike(own, *found)) ||
+        ok = (found && are_alike(wanted, *found)) ||
              el_fail(err, ELIGO_ERR_REQUEST,
                      "the case \"%.*s\" of %s %s in %s; both must answer the same cases",
-                     EL_SHOW(own->id), first->name,
+                     EL_SHOW(wanted->id), first->name,
                      found ? "has another state, question or label" : "is not", other->name);
     }
     free(sorted);

@@ -18,7 +18,7 @@ typedef struct {
     label *labels;
     size_t count, capacity;
     el_arena arena;
-} sheet;
+} label_table;
 
 static int by_key(const void *a, const void *b)
 {
@@ -35,7 +35,7 @@ static const char *key_of(const el_json *record, el_arena *arena)
                            (int)entry.size, entry.data);
 }
 
-static bool add_label(sheet *s, const tb_row *row, el_error *err)
+static bool add_label(label_table *s, const tb_row *row, el_error *err)
 {
     el_buffer json = {0};
     label l = {key_of(row->record, &s->arena)};
@@ -53,7 +53,7 @@ static bool add_label(sheet *s, const tb_row *row, el_error *err)
     return ok || tb_blame(&s->table, row, err);
 }
 
-static bool read_sheet(sheet *s, const char *path, el_error *err)
+static bool read_label_table(label_table *s, const char *path, el_error *err)
 {
     const el_str id = el_str_of("id");
     bool ok = tb_open(&s->table, path, (tb_hints){&id, 1}, err), more = true;
@@ -73,7 +73,7 @@ static bool read_sheet(sheet *s, const char *path, el_error *err)
 }
 
 /* A client that tries again may send its id again. */
-static bool join(ev_suite *suite, sheet *s, tb_row *row, el_error *err)
+static bool join(ev_suite *suite, label_table *s, tb_row *row, el_error *err)
 {
     if (row->fault) {
         cli_say("%s: line %zu is left out, since %s", suite->table.name, row->line, row->fault);
@@ -83,21 +83,21 @@ static bool join(ev_suite *suite, sheet *s, tb_row *row, el_error *err)
         return el_fail(err, ELIGO_ERR_REQUEST, "this Eligo reads version %d of the log",
                        LOG_VERSION) ||
                tb_blame(&suite->table, row, err);
-    const label own = {key_of(row->record, &row->arena)};
-    label *found = own.key ? bsearch(&own, s->labels, s->count, sizeof own, by_key) : NULL;
+    const label wanted = {key_of(row->record, &row->arena)};
+    label *found = wanted.key ? bsearch(&wanted, s->labels, s->count, sizeof wanted, by_key) : NULL;
     const char *id = found && found->uses++
-                         ? el_arena_format(&row->arena, "%s #%zu", own.key, found->uses)
-                         : own.key;
+                         ? el_arena_format(&row->arena, "%s #%zu", wanted.key, found->uses)
+                         : wanted.key;
     return (id || el_fail_memory(err)) &&
            (!found || ev_add_record(suite, row, el_str_of(id), found->record, err));
 }
 
 bool ev_read_log(ev_suite *suite, tb_row *row, const char *labels, el_error *err)
 {
-    sheet s = {0};
+    label_table s = {0};
     size_t unused = 0;
     const char *example = NULL;
-    bool ok = read_sheet(&s, labels, err);
+    bool ok = read_label_table(&s, labels, err);
     while (ok && row->record) {
         ok = join(suite, &s, row, err);
         el_arena_free(&row->arena);

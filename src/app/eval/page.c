@@ -4,7 +4,7 @@
 #include "app/eval/charts.h"
 #include "app/eval/report.h"
 
-enum { STATE_CELLS = 400, WIDEST_MATRIX = 30 };
+enum { STATE_CELLS = 400, MAX_MATRIX_OPTIONS = 30 };
 
 static const char head[] =
     "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
@@ -34,15 +34,15 @@ static void put_element(el_buffer *out, const char *tag, const char *before, el_
     el_putf(out, "</%s>\n", tag);
 }
 
-/* Frees the rows. The last of `sides` stands for the further columns too. */
-static void put_table(el_buffer *out, el_buffer *rows, const char *sides)
+/* Frees the rows. The last of `alignments` stands for the further columns too. */
+static void put_table(el_buffer *out, el_buffer *rows, const char *alignments)
 {
     el_str rest = el_buffer_str(rows);
     el_put(out, rest.size ? "<div class=\"scroll\"><table>\n" : "");
     for (size_t at = 0, column = 0, line = 0; at < rest.size; at++) {
         const el_str cell = {rest.data + at, strcspn(rest.data + at, "\t\n")};
         el_putf(out, "%s<%s%s>", column ? "" : "<tr>", line ? "td" : "th",
-                sides[el_min(column, strlen(sides) - 1)] == 'r' ? " class=\"r\"" : "");
+                alignments[el_min(column, strlen(alignments) - 1)] == 'r' ? " class=\"r\"" : "");
         ev_put_escaped(out, cell);
         el_put(out, line ? "</td>" : "</th>");
         at += cell.size;
@@ -71,7 +71,7 @@ static void put_details(el_buffer *out, const el_json *report, bool alone)
     el_putf(out, "</details>\n<details><summary>Confusion matrices (%u)</summary>\n",
             matrices->count);
     for (size_t i = 0; i < matrices->count; i++) {
-        if (el_json_get(&matrices->items[i], "options")->count <= WIDEST_MATRIX)
+        if (el_json_get(&matrices->items[i], "options")->count <= MAX_MATRIX_OPTIONS)
             ev_table_of_confusion(&rows, &matrices->items[i]);
         else
             put_element(out, "p", "Too many options to show; --json has them: ",

@@ -33,7 +33,8 @@ extern const char *const ev_score_titles[EV_SCORES];
  * control characters. `reports` are an array's items. */
 void ev_table_of_scores(el_buffer *rows, const el_json *reports, size_t count);
 void ev_table_of_groups(el_buffer *rows, const el_json *report);
-void ev_table_of_mistakes(el_buffer *rows, const el_json *report, size_t most, size_t state_cells);
+void ev_table_of_mistakes(el_buffer *rows, const el_json *report, size_t max_rows,
+                          size_t state_cells);
 void ev_table_of_confusion(el_buffer *rows, const el_json *matrix);
 void ev_table_of_parity(el_buffer *rows, const el_json *parity);
 

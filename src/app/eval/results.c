@@ -15,7 +15,7 @@ const char *const ev_rules_names[] = {"eligo", "jevbench", "typed-decisions", NU
 
 /* ---- Writing ---- */
 
-void ev_put_head(el_buffer *out, const char *decider_json, const char *suite, ev_rules rules)
+void ev_put_header(el_buffer *out, const char *decider_json, const char *suite, ev_rules rules)
 {
     el_putf(out, "{\"format\":\"eligo-results\",\"version\":%d", VERSION);
     el_put_member_text(out, "eligo", eligo_version());
@@ -43,14 +43,14 @@ static void put_numbers(el_buffer *out, const char *key, const double *numbers, 
 }
 
 /* Options go by their places, since two levels may have one name. */
-static void put_marked(el_buffer *out, const ev_answer *a, ev_label_kind mark)
+static void put_labelled_options(el_buffer *out, const ev_answer *a, ev_label_kind kind)
 {
     size_t count = 0;
     for (size_t i = 0; i < a->count; i++) {
-        if (!ev_has_label(a, i, mark))
+        if (!ev_has_label(a, i, kind))
             continue;
         if (!count++)
-            el_putf(out, ",\"%s\":[", ev_label_kind_names[mark]);
+            el_putf(out, ",\"%s\":[", ev_label_kind_names[kind]);
         el_put_json_comma(out);
         el_putf(out, "%zu", i);
     }
@@ -67,8 +67,8 @@ static void put_answer(el_buffer *out, const ev_answer *a)
     }
     el_put(out, "]");
     put_numbers(out, "probabilities", a->p, a->count);
-    for (ev_label_kind mark = 0; mark < EV_LABEL_KINDS; mark++)
-        put_marked(out, a, mark);
+    for (ev_label_kind kind = 0; kind < EV_LABEL_KINDS; kind++)
+        put_labelled_options(out, a, kind);
     put_numbers(out, "gold", a->gold, a->count);
     if (a->orders)
         el_putf(out, ",\"other_orders\":%zu,\"changes\":%zu", a->orders, a->changes);
@@ -109,26 +109,26 @@ static el_str text_of(const el_json *object, const char *key)
     return el_json_str(el_json_get(object, key));
 }
 
-bool ev_is_head(const el_json *record)
+bool ev_is_header(const el_json *record)
 {
     return el_str_is(text_of(record, "format"), "eligo-results");
 }
 
-static bool read_head(ev_run *run, const el_json *head, el_error *err)
+static bool read_header(ev_run *run, const el_json *header, el_error *err)
 {
-    if (!ev_is_head(head))
+    if (!ev_is_header(header))
         return el_fail(err, ELIGO_ERR_REQUEST,
                        "this is no results file; `eligo eval -o FILE` writes one");
     while (ev_rules_names[run->rules] &&
-           !el_str_is(text_of(head, "rules"), ev_rules_names[run->rules]))
+           !el_str_is(text_of(header, "rules"), ev_rules_names[run->rules]))
         run->rules++;
-    if (cli_number(head, "version") != VERSION || !ev_rules_names[run->rules])
+    if (cli_number(header, "version") != VERSION || !ev_rules_names[run->rules])
         return el_fail(err, ELIGO_ERR_REQUEST,
                        "this Eligo reads version %d of results; a later one needs a later Eligo",
                        VERSION);
-    run->decider = el_json_get(head, "decider");
+    run->decider = el_json_get(header, "decider");
     run->name = cli_text(run->decider, "name");
-    run->suite = cli_text(head, "suite");
+    run->suite = cli_text(header, "suite");
     return *run->name || el_fail(err, ELIGO_ERR_REQUEST, "the decider has no name");
 }
 
@@ -150,19 +150,19 @@ static bool read_answer(ev_answer *a, const el_json *given, ev_run *run)
         a->type++;
     a->count = el_json_size(options, EL_JSON_ARRAY);
     a->options = el_arena_new(&run->arena, a->count, sizeof *a->options);
-    a->marks = el_arena_new(&run->arena, a->count, sizeof *a->marks);
-    bool ok = a->count && a->count <= EL_MAX_OPTIONS && a->options && a->marks &&
+    a->labels = el_arena_new(&run->arena, a->count, sizeof *a->labels);
+    bool ok = a->count && a->count <= EL_MAX_OPTIONS && a->options && a->labels &&
               el_str_is(text_of(given, "type"), el_question_type_name(a->type)) &&
               read_numbers(&a->p, el_json_get(given, "probabilities"), a->count, &run->arena) &&
               read_numbers(&a->gold, el_json_get(given, "gold"), a->count, &run->arena);
     for (size_t i = 0; ok && i < a->count; i++)
         a->options[i] = el_json_str(&options->items[i]);
-    for (ev_label_kind mark = 0; mark < EV_LABEL_KINDS; mark++) {
-        const el_json *places = el_json_get(given, ev_label_kind_names[mark]);
-        ok = ok && (!places || places->type == EL_JSON_ARRAY);
-        for (size_t i = 0; ok && i < el_json_size(places, EL_JSON_ARRAY); i++)
-            if ((ok = el_json_unsigned(&places->items[i], &number) && number < a->count))
-                a->marks[number] |= 1u << mark;
+    for (ev_label_kind kind = 0; kind < EV_LABEL_KINDS; kind++) {
+        const el_json *indices = el_json_get(given, ev_label_kind_names[kind]);
+        ok = ok && (!indices || indices->type == EL_JSON_ARRAY);
+        for (size_t i = 0; ok && i < el_json_size(indices, EL_JSON_ARRAY); i++)
+            if ((ok = el_json_unsigned(&indices->items[i], &number) && number < a->count))
+                a->labels[number] |= 1u << kind;
     }
     a->pick = ok && a->p ? ev_pick(a, a->p, run->rules) : 0;
     a->orders = el_json_unsigned(el_json_get(given, "other_orders"), &number) ? number : 0;
@@ -213,7 +213,7 @@ bool ev_read_line(ev_run *run, el_str line, el_error *err)
         return el_fail(err, ELIGO_ERR_REQUEST,
                        "more follows the end of the results; keep each run in a file of its own");
     if (!run->decider)
-        return read_head(run, given, err);
+        return read_header(run, given, err);
     if (!el_json_get(given, "end"))
         return read_case(run, given, err);
     run->ended = true;

@@ -5,7 +5,7 @@
 #include "protocol/request.h"
 
 /* Whose rules of scoring hold. */
-typedef enum { EV_OWN, EV_JEVBENCH, EV_TYPED_DECISIONS } ev_rules;
+typedef enum { EV_NATIVE, EV_JEVBENCH, EV_TYPED_DECISIONS } ev_rules;
 
 /* What a case says about an option, as the bit 1 << mark. */
 typedef enum {
@@ -23,7 +23,7 @@ typedef struct {
     el_question_type type;
     size_t count;
     el_str *options; /* their names */
-    unsigned *marks;
+    unsigned *labels;
     double *gold; /* a distribution to compare with, or NULL */
 
     double *p; /* NULL if the request failed */
@@ -59,11 +59,11 @@ typedef struct {
 
 /* ---- The file: a head, a line for each case, and an end ---- */
 
-void ev_put_head(el_buffer *out, const char *decider_json, const char *suite, ev_rules rules);
+void ev_put_header(el_buffer *out, const char *decider_json, const char *suite, ev_rules rules);
 void ev_put_case(el_buffer *out, const ev_case *c);
 void ev_put_end(el_buffer *out, double peak_memory, double device_memory, uint64_t not_attempted);
 
-bool ev_is_head(const el_json *record);
+bool ev_is_header(const el_json *record);
 bool ev_read_line(ev_run *run, el_str line, el_error *err);
 /* Free the run even after a failure. */
 bool ev_read_file(ev_run *run, const char *path, el_error *err);
@@ -74,9 +74,9 @@ void ev_run_free(ev_run *run);
 /* The most probable option. JevBench gives a tie to the name that sorts first. */
 size_t ev_pick(const ev_answer *a, const double *p, ev_rules rules);
 
-static inline bool ev_has_label(const ev_answer *a, size_t option, ev_label_kind mark)
+static inline bool ev_has_label(const ev_answer *a, size_t option, ev_label_kind kind)
 {
-    return a->marks[option] >> mark & 1;
+    return a->labels[option] >> kind & 1;
 }
 
 bool ev_is_labelled(const ev_answer *a);
@@ -87,7 +87,7 @@ static inline bool ev_answer_is_right(const ev_answer *a)
 }
 
 /* The probability of all that is expected. */
-double ev_expected_share(const ev_answer *a, const double *p);
+double ev_expected_probability(const ev_answer *a, const double *p);
 
 bool ev_is_scored(const ev_case *c);
 /* Whether all its labelled answers are. */

@@ -19,7 +19,7 @@ static void recognise(ev_suite *s, const el_json *first)
         s->source = EV_TABLE;
         return;
     }
-    if (ev_is_head(first))
+    if (ev_is_header(first))
         s->source = EV_RESULTS;
     else if (el_json_get(first, "time") &&
              (el_json_get(first, "reply") || el_json_get(first, "error")))

@@ -119,11 +119,12 @@ void ev_table_of_groups(el_buffer *rows, const el_json *report)
     }
 }
 
-void ev_table_of_mistakes(el_buffer *rows, const el_json *report, size_t most, size_t state_cells)
+void ev_table_of_mistakes(el_buffer *rows, const el_json *report, size_t max_rows,
+                          size_t state_cells)
 {
     const el_json *mistakes = el_json_get(report, "mistakes");
     const size_t cells = el_max(state_cells / 2, 20);
-    for (size_t i = 0; i < el_min(el_json_size(mistakes, EL_JSON_ARRAY), most); i++) {
+    for (size_t i = 0; i < el_min(el_json_size(mistakes, EL_JSON_ARRAY), max_rows); i++) {
         const el_json *m = &mistakes->items[i];
         el_put(rows, i ? "" : "case\tquestion\tanswer\tp\texpected\tstate\n");
         put_cell(rows, m, "id", cells + 8);

@@ -21,7 +21,7 @@ static el_str plain(const el_json *value)
                : el_str_of("");
 }
 
-static bool kept(const maker *m, const void *made)
+static bool allocated(const maker *m, const void *made)
 {
     return made || el_fail_memory(m->err);
 }
@@ -32,7 +32,7 @@ static bool kept(const maker *m, const void *made)
 static bool find_option(const maker *m, size_t *option, const el_question *q, const el_json *label)
 {
     const bool numbered =
-        q->type == EL_SCORE && (label->type == EL_JSON_INTEGER || m->suite->rules != EV_OWN);
+        q->type == EL_SCORE && (label->type == EL_JSON_INTEGER || m->suite->rules != EV_NATIVE);
     const el_str name = label->type == EL_JSON_TRUE    ? el_str_of("true")
                         : label->type == EL_JSON_FALSE ? el_str_of("false")
                                                        : plain(label);
@@ -46,7 +46,7 @@ static bool find_option(const maker *m, size_t *option, const el_question *q, co
     return *option != SIZE_MAX || tb_refuse_option(q, name, m->err);
 }
 
-static bool mark(const maker *m, size_t question, ev_label_kind which, const el_json *labels)
+static bool set_labels(const maker *m, size_t question, ev_label_kind kind, const el_json *labels)
 {
     const bool list = el_json_is(labels, EL_JSON_ARRAY);
     size_t option;
@@ -56,62 +56,62 @@ static bool mark(const maker *m, size_t question, ev_label_kind which, const el_
         if (!find_option(m, &option, &m->task->request.question_set->questions[question],
                          list ? &labels->items[i] : labels))
             return false;
-        m->task->result.answers[question].marks[option] |= 1u << which;
+        m->task->result.answers[question].labels[option] |= 1u << kind;
     }
     return true;
 }
 
-static bool mark_own(const maker *m, ev_label_kind which)
+static bool read_native_labels(const maker *m, ev_label_kind kind)
 {
     const el_request *question_set = m->task->request.question_set;
-    const el_json *given = el_json_get(m->task->record, ev_label_kind_names[which]);
+    const el_json *given = el_json_get(m->task->record, ev_label_kind_names[kind]);
     if (!el_json_is(given, EL_JSON_OBJECT))
         return el_json_is_nothing(given) ||
                (question_set->question_count == 1
-                    ? mark(m, 0, which, given)
+                    ? set_labels(m, 0, kind, given)
                     : el_fail(
                           m->err, ELIGO_ERR_REQUEST,
                           "with several questions, \"%s\" must be an object of question: answer",
-                          ev_label_kind_names[which]));
+                          ev_label_kind_names[kind]));
     for (size_t i = 0; i < given->count; i++) {
         const size_t question = tb_question_named(question_set, el_json_key(given, i));
         if (question == SIZE_MAX)
             return el_fail(m->err, ELIGO_ERR_REQUEST,
                            "\"%s\" names \"%.*s\", which is none of the questions",
-                           ev_label_kind_names[which], EL_SHOW(el_json_key(given, i)));
-        if (!mark(m, question, which, el_json_value(given, i)))
+                           ev_label_kind_names[kind], EL_SHOW(el_json_key(given, i)));
+        if (!set_labels(m, question, kind, el_json_value(given, i)))
             return false;
     }
     return true;
 }
 
-static bool mark_columns(const maker *m, const el_json *record)
+static bool read_column_labels(const maker *m, const el_json *record)
 {
     const el_request *question_set = m->task->request.question_set;
     for (size_t i = 0; i < question_set->question_count; i++)
-        if (!mark(m, i, EV_EXPECTED, tb_member(record, question_set->questions[i].id.data)))
+        if (!set_labels(m, i, EV_EXPECTED, tb_member(record, question_set->questions[i].id.data)))
             return false;
     return true;
 }
 
-static bool mark_gold(const maker *m, size_t question, const el_json *gold)
+static bool read_gold(const maker *m, size_t question, const el_json *gold)
 {
-    const el_json *shares = el_json_get(gold, "probabilities");
+    const el_json *probabilities = el_json_get(gold, "probabilities");
     ev_answer *a = &m->task->result.answers[question];
     size_t option;
-    if (el_json_size(shares, EL_JSON_OBJECT) &&
-        !kept(m, a->gold = el_arena_new(&m->task->arena, a->count, sizeof *a->gold)))
+    if (el_json_size(probabilities, EL_JSON_OBJECT) &&
+        !allocated(m, a->gold = el_arena_new(&m->task->arena, a->count, sizeof *a->gold)))
         return false;
-    for (size_t i = 0; i < el_json_size(shares, EL_JSON_OBJECT); i++) {
+    for (size_t i = 0; i < el_json_size(probabilities, EL_JSON_OBJECT); i++) {
         if (!find_option(m, &option, &m->task->request.question_set->questions[question],
-                         &shares->items[2 * i]))
+                         &probabilities->items[2 * i]))
             return false;
-        if (!el_json_double(el_json_value(shares, i), &a->gold[option]) || a->gold[option] < 0 ||
-            a->gold[option] > 1)
+        if (!el_json_double(el_json_value(probabilities, i), &a->gold[option]) ||
+            a->gold[option] < 0 || a->gold[option] > 1)
             return el_fail(m->err, ELIGO_ERR_REQUEST,
                            "a gold probability of \"%.*s\" is not from 0 to 1", EL_SHOW(a->id));
     }
-    return mark(m, question, EV_EXPECTED, el_json_get(gold, "label"));
+    return set_labels(m, question, EV_EXPECTED, el_json_get(gold, "label"));
 }
 
 /* ---- The parts that all formats have ---- */
@@ -130,7 +130,7 @@ static bool describe(const maker *m)
     el_buffer_free(&questions);
     c->digest = (el_str){el_arena_format(&t->arena, "%016" PRIx64, digest), 16};
     c->answers = el_arena_new(&t->arena, question_set->question_count, sizeof *c->answers);
-    if (!kept(m, c->digest.data) || !kept(m, c->answers) ||
+    if (!allocated(m, c->digest.data) || !allocated(m, c->answers) ||
         !el_json_parse(&state, &t->arena, el_buffer_str(&t->request.state), ELIGO_ERR_INTERNAL,
                        m->err))
         return false;
@@ -143,7 +143,7 @@ static bool describe(const maker *m)
         *a = (ev_answer){q->id, q->type, q->option_count,
                          el_arena_new(&t->arena, q->option_count, sizeof(el_str)),
                          el_arena_new(&t->arena, q->option_count, sizeof(unsigned))};
-        if (!kept(m, a->options) || !kept(m, a->marks))
+        if (!allocated(m, a->options) || !allocated(m, a->labels))
             return false;
         for (size_t k = 0; k < a->count; k++)
             a->options[k] = tb_option_name(q, k);
@@ -151,7 +151,7 @@ static bool describe(const maker *m)
     return true;
 }
 
-static bool ask(const maker *m, const el_json *request, const el_json *questions)
+static bool make_request(const maker *m, const el_json *request, const el_json *questions)
 {
     if (m->suite->mapping->questions_json.size && m->suite->source == EV_CASES)
         questions = m->suite->mapping->question_set.given_questions;
@@ -164,7 +164,7 @@ static bool ask(const maker *m, const el_json *request, const el_json *questions
 
 /* ---- The formats ---- */
 
-static bool of_own(const maker *m, const el_json *record)
+static bool of_native(const maker *m, const el_json *record)
 {
     const el_json *request =
         el_json_get(record, "request") ? el_json_get(record, "request") : record;
@@ -173,16 +173,16 @@ static bool of_own(const maker *m, const el_json *record)
                        CASE_VERSION);
     for (size_t i = 0; i < record->count;
          i++) /* other members are the user's own, but a slip would go unscored */
-        for (ev_label_kind which = 0; which < EV_LABEL_KINDS; which++)
-            if (!el_json_get(record, ev_label_kind_names[which]) &&
-                (el_is_near(el_json_key(record, i).data, ev_label_kind_names[which]) &&
+        for (ev_label_kind kind = 0; kind < EV_LABEL_KINDS; kind++)
+            if (!el_json_get(record, ev_label_kind_names[kind]) &&
+                (el_is_near(el_json_key(record, i).data, ev_label_kind_names[kind]) &&
                  el_json_key(record, i).size > 5))
                 return el_fail(m->err, ELIGO_ERR_REQUEST,
                                "\"%.*s\" has no meaning; did you mean \"%s\"?",
-                               EL_SHOW(el_json_key(record, i)), ev_label_kind_names[which]);
-    bool ok = ask(m, request, el_json_get(request, "questions"));
-    for (ev_label_kind which = 0; ok && which < EV_LABEL_KINDS; which++)
-        ok = mark_own(m, which);
+                               EL_SHOW(el_json_key(record, i)), ev_label_kind_names[kind]);
+    bool ok = make_request(m, request, el_json_get(request, "questions"));
+    for (ev_label_kind kind = 0; ok && kind < EV_LABEL_KINDS; kind++)
+        ok = read_native_labels(m, kind);
     return ok;
 }
 
@@ -201,11 +201,11 @@ static bool of_jevbench(const maker *m, const el_json *record)
     const bool ok = el_buffer_ok(&json, m->err) &&
                     el_json_parse(&questions, &m->task->arena, el_buffer_str(&json),
                                   ELIGO_ERR_REQUEST, m->err) &&
-                    ask(m, record, questions);
+                    make_request(m, record, questions);
     el_buffer_free(&json);
     return ok &&
            (el_json_truthy(el_json_get(el_json_get(record, "provenance"), "exclude_reason")) ||
-            mark(m, 0, EV_EXPECTED, el_json_get(record, "expected")));
+            set_labels(m, 0, EV_EXPECTED, el_json_get(record, "expected")));
 }
 
 /* The original has its structured columns as JSON strings. */
@@ -223,13 +223,13 @@ static bool of_typed_decisions(const maker *m, const el_json *given)
         items[i] = *value;
     }
     record.items = items;
-    if (!kept(m, items) || !ask(m, &record, el_json_get(&record, "questions")))
+    if (!allocated(m, items) || !make_request(m, &record, el_json_get(&record, "questions")))
         return false;
     const el_json *gold = el_json_get(&record, el_json_get(&record, "gold") ? "gold" : "targets");
     m->task->result.group =
         plain(el_json_get(&record, el_json_get(&record, "workflow") ? "workflow" : "category"));
     for (size_t i = 0; i < m->task->result.count; i++)
-        if (!mark_gold(m, i, el_json_get(gold, m->task->result.answers[i].id.data)))
+        if (!read_gold(m, i, el_json_get(gold, m->task->result.answers[i].id.data)))
             return false;
     return true;
 }
@@ -240,8 +240,8 @@ static bool of_log(const maker *m, const el_json *record, const char *text)
     if (!el_json_parse(&labels, &m->task->arena, el_str_of(text), ELIGO_ERR_INTERNAL, m->err))
         return false;
     m->task->result.group = plain(tb_member(labels, "group"));
-    return !request ||
-           (ask(m, request, el_json_get(request, "questions")) && mark_columns(m, labels));
+    return !request || (make_request(m, request, el_json_get(request, "questions")) &&
+                        read_column_labels(m, labels));
 }
 
 bool ev_task_of(ev_task *t, const ev_suite *s, size_t index, el_error *err)
@@ -255,13 +255,13 @@ bool ev_task_of(ev_task *t, const ev_suite *s, size_t index, el_error *err)
     t->result.cluster = plain(tb_member(t->record, "cluster"));
     if (ok && s->source == EV_TABLE)
         ok = tb_request_of_row(&t->request, s->mapping, &s->table, &row, err) && describe(&m) &&
-             mark_columns(&m, t->record);
+             read_column_labels(&m, t->record);
     else if (ok && s->source == EV_LOG)
         ok = of_log(&m, t->record, r->labels);
     else if (ok)
         ok = (s->rules == EV_JEVBENCH          ? of_jevbench
               : s->rules == EV_TYPED_DECISIONS ? of_typed_decisions
-                                               : of_own)(&m, t->record);
+                                               : of_native)(&m, t->record);
     return ok || tb_blame(&s->table, &row, err);
 }
 

@@ -13,8 +13,8 @@ typedef struct {
     const ev_case **cases; /* by the first run's */
     ev_scores scores;
     el_buffer gates, faults; /* as JSON, and for people */
-    size_t only_own, only_leaders;
-    bool top;
+    size_t only_this_right, only_leader_right;
+    bool top_tier;
 } candidate;
 
 typedef struct {
@@ -53,7 +53,7 @@ static void put_fault(el_buffer *out, const ev_gate *gate, double value, double 
     }
     el_put(out, ": ");
     ev_put_score(out, gate->score, value);
-    el_putf(out, ", %s %s ", ev_is_least(gate->score) ? "under" : "over",
+    el_putf(out, ", %s %s ", ev_higher_is_better(gate->score) ? "under" : "over",
             isnan(gate->limit) ? "the incumbent's" : "the limit of");
     ev_put_score(out, gate->score, limit);
 }
@@ -67,7 +67,7 @@ static bool try_gates(const contest *t, candidate *c)
         if (!measure(&value, t, c, gate) ||
             (isnan(limit) && t->incumbent && !measure(&limit, t, t->incumbent, gate)))
             return false;
-        const bool passed = ev_is_least(gate->score) ? value >= limit : value <= limit;
+        const bool passed = ev_higher_is_better(gate->score) ? value >= limit : value <= limit;
         el_put_json_comma(&c->gates);
         el_put(&c->gates, "{");
         el_put_member_text(&c->gates, "gate", gate->source->text);
@@ -103,12 +103,13 @@ static bool leads(const candidate *a, const candidate *b)
 static void set_tier(const contest *t, candidate *c)
 {
     for (size_t i = 0; i < t->all->run->count; i++) {
-        const bool own = ev_is_right(c->cases[i]), leaders = ev_is_right(t->leader->cases[i]);
-        c->only_own += ev_is_scored(c->cases[i]) && own && !leaders;
-        c->only_leaders += ev_is_scored(c->cases[i]) && leaders && !own;
+        const bool this_right = ev_is_right(c->cases[i]),
+                   leader_right = ev_is_right(t->leader->cases[i]);
+        c->only_this_right += ev_is_scored(c->cases[i]) && this_right && !leader_right;
+        c->only_leader_right += ev_is_scored(c->cases[i]) && leader_right && !this_right;
     }
-    c->top = c->only_own >= c->only_leaders ||
-             ev_mcnemar(c->only_own, c->only_leaders) >= t->gates->significance;
+    c->top_tier = c->only_this_right >= c->only_leader_right ||
+                  ev_mcnemar(c->only_this_right, c->only_leader_right) >= t->gates->significance;
 }
 
 static void choose(contest *t)
@@ -119,11 +120,11 @@ static void choose(contest *t)
         t->leader = leads(c, t->leader) ? c : t->leader;
     for (candidate *c = t->all; c < t->all + t->count; c++) {
         set_tier(t, c);
-        fastest = passes(c) && c->top ? fmin(fastest, cost(c, EV_P50)) : fastest;
+        fastest = passes(c) && c->top_tier ? fmin(fastest, cost(c, EV_P50)) : fastest;
     }
     for (const candidate *c = t->all; c < t->all + t->count; c++) {
         const candidate *best = t->chosen;
-        if (passes(c) && c->top && cost(c, EV_P50) <= SAME_SPEED * fastest &&
+        if (passes(c) && c->top_tier && cost(c, EV_P50) <= SAME_SPEED * fastest &&
             (!best || cost(c, EV_PEAK_MEMORY) < cost(best, EV_PEAK_MEMORY) ||
              (cost(c, EV_PEAK_MEMORY) == cost(best, EV_PEAK_MEMORY) &&
               cost(c, EV_P50) < cost(best, EV_P50))))
@@ -135,8 +136,9 @@ static void choose(contest *t)
 
 static void put_test(el_buffer *out, const contest *t, const candidate *c)
 {
-    el_putf(out, " (%zu cases only it gets right, %zu only %s: p = %.3g)", c->only_own,
-            c->only_leaders, t->leader->run->name, ev_mcnemar(c->only_own, c->only_leaders));
+    el_putf(out, " (%zu cases only it gets right, %zu only %s: p = %.3g)", c->only_this_right,
+            c->only_leader_right, t->leader->run->name,
+            ev_mcnemar(c->only_this_right, c->only_leader_right));
 }
 
 static void put_cost(el_buffer *out, const candidate *c)
@@ -152,7 +154,7 @@ static void put_reason(el_buffer *out, const contest *t, const candidate *c)
     el_buffer text = {0};
     size_t rivals = 0;
     for (const candidate *other = t->all; other < t->all + t->count; other++)
-        rivals += other != c && passes(other) && other->top;
+        rivals += other != c && passes(other) && other->top_tier;
     if (c == t->chosen)
         el_putf(&text, "Choose %s: it %s%s", c->run->name,
                 t->gates->count ? "passes every gate, and " : "",
@@ -160,15 +162,15 @@ static void put_reason(el_buffer *out, const contest *t, const candidate *c)
                                : "is not significantly less accurate than the best");
     else if (!passes(c))
         el_putf(&text, "%s is out: %s. It is in %s tier", c->run->name, c->faults.data,
-                c->top ? "the top" : "a lower");
+                c->top_tier ? "the top" : "a lower");
     else
-        el_putf(&text, "%s is in %s tier", c->run->name, c->top ? "the top" : "a lower");
+        el_putf(&text, "%s is in %s tier", c->run->name, c->top_tier ? "the top" : "a lower");
     if (c != t->leader)
         put_test(&text, t, c);
     else if (c == t->chosen)
         el_putf(&text, "%s (%.0f of %.0f cases)", t->gates->count ? " of those that do" : "",
                 c->scores.cases.right, c->scores.cases.count);
-    if (passes(c) && c->top && rivals) {
+    if (passes(c) && c->top_tier && rivals) {
         el_put(&text, c == t->chosen ? ". It costs least in the top tier: "
                       : cost(c, EV_P50) > SAME_SPEED * cost(t->chosen, EV_P50)
                           ? ", but slower: "
@@ -187,13 +189,13 @@ static void put_parity(el_buffer *out, const contest *t, const candidate *c)
     size_t cases = 0, tokens = 0, answers = 0, equal = 0, crossings = 0;
     double change = NAN;
     for (size_t i = 0; i < t->all->run->count; i++) {
-        const ev_case *first = t->all->cases[i], *own = c->cases[i];
-        const bool both = !first->error.size && !own->error.size;
+        const ev_case *first = t->all->cases[i], *other = c->cases[i];
+        const bool both = !first->error.size && !other->error.size;
         cases++;
-        tokens += both && first->tokens == own->tokens;
-        answers += own->count;
-        for (size_t q = 0; both && q < own->count; q++) {
-            const ev_answer *a = &first->answers[q], *b = &own->answers[q];
+        tokens += both && first->tokens == other->tokens;
+        answers += other->count;
+        for (size_t q = 0; both && q < other->count; q++) {
+            const ev_answer *a = &first->answers[q], *b = &other->answers[q];
             equal += a->pick == b->pick;
             crossings +=
                 (a->p[a->pick] >= t->gates->threshold) != (b->p[b->pick] >= t->gates->threshold);
@@ -237,10 +239,10 @@ static bool put_contest(el_buffer *out, const contest *t)
             return false;
         el_putf(out, ",\"gates\":%s", c->gates.data);
         cli_put_flag(out, "passes", passes(c));
-        cli_put_flag(out, "top_tier", c->top);
-        el_putf(out, ",\"only_this_right\":%zu,\"only_leader_right\":%zu", c->only_own,
-                c->only_leaders);
-        cli_put_number(out, "p", ev_mcnemar(c->only_own, c->only_leaders));
+        cli_put_flag(out, "top_tier", c->top_tier);
+        el_putf(out, ",\"only_this_right\":%zu,\"only_leader_right\":%zu", c->only_this_right,
+                c->only_leader_right);
+        cli_put_number(out, "p", ev_mcnemar(c->only_this_right, c->only_leader_right));
         el_put(out, "}");
     }
     el_put(out, "]}");

@@ -4,17 +4,17 @@
 
 enum {
     MAX_MATRICES = 4,
-    WIDEST_MATRIX = 10,
+    MAX_MATRIX_OPTIONS = 10,
     MAX_MISTAKES = 8,
     STATE_CELLS = 32,
-    CANDIDATES_A_TABLE = 5
+    CANDIDATES_PER_TABLE = 5
 };
 
 /* Frees the rows. */
-static void put_table(el_buffer *out, el_buffer *rows, const char *sides)
+static void put_table(el_buffer *out, el_buffer *rows, const char *alignments)
 {
     const bool any = rows->size;
-    cli_put_columns(out, rows, sides);
+    cli_put_columns(out, rows, alignments);
     el_put(out, any ? "\n" : "");
 }
 
@@ -29,7 +29,7 @@ void ev_view_report(el_buffer *out, const el_json *report, const void *context)
     ev_table_of_groups(&rows, report);
     put_table(out, &rows, "lrrr");
     for (size_t i = 0; matrices->count <= MAX_MATRICES && i < matrices->count; i++) {
-        if (el_json_get(&matrices->items[i], "options")->count <= WIDEST_MATRIX)
+        if (el_json_get(&matrices->items[i], "options")->count <= MAX_MATRIX_OPTIONS)
             ev_table_of_confusion(&rows, &matrices->items[i]);
         put_table(out, &rows, "lrrrrrrrrrr");
     }
@@ -51,9 +51,9 @@ void ev_view_comparison(el_buffer *out, const el_json *comparison, const void *c
                   *reasons = el_json_get(comparison, "reasons");
     el_buffer rows = {0};
     (void)context;
-    for (size_t i = 0; i < candidates->count; i += CANDIDATES_A_TABLE) {
+    for (size_t i = 0; i < candidates->count; i += CANDIDATES_PER_TABLE) {
         ev_table_of_scores(&rows, candidates->items + i,
-                           el_min(CANDIDATES_A_TABLE, candidates->count - i));
+                           el_min(CANDIDATES_PER_TABLE, candidates->count - i));
         put_table(out, &rows, "lrrrrr");
     }
     ev_table_of_parity(&rows, el_json_get(comparison, "parity"));
