@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 
-static bool starts(el_str bytes, const char *mark, size_t size)
+static bool starts(el_str bytes, const char *prefix, size_t size)
 {
-    return bytes.size >= size && memcmp(bytes.data, mark, size) == 0;
+    return bytes.size >= size && memcmp(bytes.data, prefix, size) == 0;
 }
 
 el_encoding el_encoding_of(el_str bytes)

@@ -58,7 +58,7 @@ static inline bool el_stopped(el_stop stop)
 #define el_fail_memory(err) el_fail(err, ELIGO_ERR_MEMORY, "out of memory")
 #define el_fail_stopped(err) el_fail(err, ELIGO_ERR_CANCELLED, "the work was stopped")
 /* The same for input that is over a limit, which the error then holds. */
-#define el_fail_over(err, status, most, ...) \
-    (el_error_set(err, status, __VA_ARGS__), (err)->limit = (most), false)
+#define el_fail_over(err, status, max, ...) \
+    (el_error_set(err, status, __VA_ARGS__), (err)->limit = (max), false)
 
 #endif

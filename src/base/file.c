@@ -28,13 +28,13 @@ el_str el_path_name(const char *path)
 
 const char *el_path_absolute(const char *path, el_arena *arena)
 {
-    el_buffer here = {0};
-    const bool ok = el_os_root_size(path) || (el_os_working_folder(&here) && !here.failed);
-    const char *whole =
-        ok ? el_arena_format(arena, "%s%s%s", el_buffer_str(&here).data, here.size ? "/" : "", path)
+    el_buffer cwd = {0};
+    const bool ok = el_os_root_size(path) || (el_os_working_folder(&cwd) && !cwd.failed);
+    const char *absolute =
+        ok ? el_arena_format(arena, "%s%s%s", el_buffer_str(&cwd).data, cwd.size ? "/" : "", path)
            : NULL;
-    el_buffer_free(&here);
-    return whole;
+    el_buffer_free(&cwd);
+    return absolute;
 }
 
 const char *el_path_beside(const char *file, const char *path, el_arena *arena)
@@ -86,13 +86,13 @@ bool el_read_file(el_buffer *out, const char *path, size_t limit, el_error *err)
     return ok;
 }
 
-bool el_hash_file(uint64_t *hash, const char *path, uint64_t most, el_error *err)
+bool el_hash_file(uint64_t *hash, const char *path, uint64_t max_bytes, el_error *err)
 {
     el_file *file;
     bool ok = el_file_open(&file, path, err);
-    for (uint64_t at = 0; ok && at < el_min(file->size, most);) {
+    for (uint64_t at = 0; ok && at < el_min(file->size, max_bytes);) {
         char block[65536];
-        const size_t size = el_min(sizeof block, el_min(file->size, most) - at);
+        const size_t size = el_min(sizeof block, el_min(file->size, max_bytes) - at);
         ok = el_file_read(file, block, at, size, err);
         *hash = el_hash(*hash, block, ok ? size : 0);
         at += size;
@@ -110,7 +110,7 @@ bool el_is_same_file(const char *output, const char *input)
            a.regular && a.device == b.device && a.number == b.number;
 }
 
-static bool map(el_file *file, const char *path, el_error *err)
+static bool open_and_map(el_file *file, const char *path, el_error *err)
 {
     el_os_status status;
     file->descriptor = el_os_open(path, EL_OS_INSPECT);
@@ -130,7 +130,7 @@ bool el_file_open(el_file **file, const char *path, el_error *err)
     *file = el_new(1, sizeof **file);
     if (!*file)
         return el_fail_memory(err);
-    if (map(*file, path, err))
+    if (open_and_map(*file, path, err))
         return true;
     el_file_close(*file);
     *file = NULL;
@@ -144,11 +144,11 @@ bool el_file_of_bytes(el_file **file, el_str bytes, el_error *err)
         return el_fail_memory(err);
     const int descriptor = (*file)->descriptor = el_os_open_temporary();
     while (descriptor >= 0 && (*file)->size < bytes.size) {
-        const ptrdiff_t put =
+        const ptrdiff_t written =
             el_os_write(descriptor, bytes.data + (*file)->size, bytes.size - (*file)->size);
-        if (put < 0)
+        if (written < 0)
             break;
-        (*file)->size += (uint64_t)put;
+        (*file)->size += (uint64_t)written;
     }
     if (descriptor >= 0 && (*file)->size == bytes.size)
         return true;

@@ -29,8 +29,8 @@ bool el_path_has_ending(const char *path, const char *ending);
  * `limit` bytes. */
 bool el_read_file(el_buffer *out, const char *path, size_t limit, el_error *err);
 
-/* Continues el_hash() with a file's first `most` bytes. */
-bool el_hash_file(uint64_t *hash, const char *path, uint64_t most, el_error *err);
+/* Continues el_hash() with a file's first `max_bytes` bytes. */
+bool el_hash_file(uint64_t *hash, const char *path, uint64_t max_bytes, el_error *err);
 
 /* Whether writing to `output` would change `input`. "-" stands for standard output or input. */
 bool el_is_same_file(const char *output, const char *input);

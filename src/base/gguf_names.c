@@ -39,7 +39,7 @@ static bool is_type(el_str word)
     return el_str_is(word, "ud") || el_str_is(word, "i1");
 }
 
-static name_parts take_apart(const char *path)
+static name_parts split_name(const char *path)
 {
     const el_str name = el_path_model_name(path);
     name_parts parts = {"", ""};
@@ -62,13 +62,13 @@ static name_parts take_apart(const char *path)
 
 int el_projector_fit(const char *path, const char *model)
 {
-    static const char usual[][8] = {"f32-", "f16-", "bf16-", "q8_0-"}; /* the best last */
-    const name_parts projector = take_apart(path), own = take_apart(model);
+    static const char preferred_types[][8] = {"f32-", "f16-", "bf16-", "q8_0-"}; /* the best last */
+    const name_parts projector = split_name(path), weights = split_name(model);
     const bool named = *projector.model;
-    if (!el_path_is_projector(path) || (named && strcmp(projector.model, own.model) != 0))
+    if (!el_path_is_projector(path) || (named && strcmp(projector.model, weights.model) != 0))
         return 0;
-    int fit = strcmp(projector.type, own.type) == 0 ? 10 : 1;
-    for (int i = 0; i < (int)EL_COUNT(usual); i++)
-        fit += strcmp(projector.type, usual[i]) == 0 ? 1 + i : 0;
+    int fit = strcmp(projector.type, weights.type) == 0 ? 10 : 1;
+    for (int i = 0; i < (int)EL_COUNT(preferred_types); i++)
+        fit += strcmp(projector.type, preferred_types[i]) == 0 ? 1 + i : 0;
     return fit + 100 * named;
 }

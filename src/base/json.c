@@ -60,11 +60,11 @@ const char *el_json_kind(const el_json *value)
 typedef struct {
     el_str key;
     size_t member;
-} placed_key;
+} indexed_key;
 
-static int by_key_then_place(const void *left, const void *right)
+static int by_key_then_index(const void *left, const void *right)
 {
-    const placed_key *a = left, *b = right;
+    const indexed_key *a = left, *b = right;
     const int order = el_str_compare(a->key, b->key);
     return order ? order : (a->member > b->member) - (a->member < b->member);
 }
@@ -72,12 +72,12 @@ static int by_key_then_place(const void *left, const void *right)
 size_t *el_json_resolve_repeats(const el_json *object)
 {
     const size_t count = object->count;
-    placed_key *keys = el_new(count, sizeof *keys);
+    indexed_key *keys = el_new(count, sizeof *keys);
     size_t *source = keys ? el_new(count, sizeof *source) : NULL;
     if (source) {
         for (size_t i = 0; i < count; i++)
-            keys[i] = (placed_key){el_json_key(object, i), i};
-        qsort(keys, count, sizeof *keys, by_key_then_place);
+            keys[i] = (indexed_key){el_json_key(object, i), i};
+        qsort(keys, count, sizeof *keys, by_key_then_index);
         for (size_t i = 0, first = 0; i < count; i++) {
             if (!el_str_equal(keys[i].key, keys[first].key))
                 first = i;

@@ -13,7 +13,7 @@ typedef struct {
     el_error *err;
 } reader;
 
-static bool fault(reader *r, const char *what)
+static bool syntax_error(reader *r, const char *what)
 {
     size_t line = 1, column = 1;
     for (const char *c = r->start; c < r->at; c++) {
@@ -30,22 +30,22 @@ static bool unexpected(reader *r, const char *what)
 {
     static const struct {
         char start[4], meaning[48];
-    } slips[] = {{"```", "remove the Markdown fence (```)"},
-                 {"/", "JSON has no comments"},
-                 {"#", "JSON has no comments"},
-                 {"'", "strings need double quotes"},
-                 {"“", "strings need straight double quotes"}};
+    } mistakes[] = {{"```", "remove the Markdown fence (```)"},
+                    {"/", "JSON has no comments"},
+                    {"#", "JSON has no comments"},
+                    {"'", "strings need double quotes"},
+                    {"“", "strings need straight double quotes"}};
     const el_str rest = {r->at, (size_t)(r->end - r->at)};
     const char *before = r->at;
     while (before > r->start && (unsigned char)before[-1] <= ' ')
         before--;
     if (before > r->start && before[-1] == ',' &&
         (el_str_starts(rest, "}") || el_str_starts(rest, "]")))
-        return fault(r, "remove the comma after the last item");
-    for (size_t i = 0; i < EL_COUNT(slips); i++)
-        if (el_str_starts(rest, slips[i].start))
-            return fault(r, slips[i].meaning);
-    return fault(r, what);
+        return syntax_error(r, "remove the comma after the last item");
+    for (size_t i = 0; i < EL_COUNT(mistakes); i++)
+        if (el_str_starts(rest, mistakes[i].start))
+            return syntax_error(r, mistakes[i].meaning);
+    return syntax_error(r, what);
 }
 
 static int peek(const reader *r)
@@ -94,25 +94,25 @@ static bool read_number(reader *r)
     const char *first = r->at;
     accept(r, '-');
     if (!accept(r, '0') && !accept_digits(r))
-        return fault(r, "expected a digit");
+        return syntax_error(r, "expected a digit");
     const char *integer_end = r->at;
     if (accept_digits(r)) {
         r->at = first;
-        return fault(r, "a number cannot start with 0; put it in quotes");
+        return syntax_error(r, "a number cannot start with 0; put it in quotes");
     }
     if (accept(r, '.') && !accept_digits(r))
-        return fault(r, "expected a digit after the decimal point");
+        return syntax_error(r, "expected a digit after the decimal point");
     if (accept(r, 'e') || accept(r, 'E')) {
         if (!accept(r, '+'))
             accept(r, '-');
         if (!accept_digits(r))
-            return fault(r, "expected a digit in the exponent");
+            return syntax_error(r, "expected a digit in the exponent");
     }
     const el_str text = {first, (size_t)(r->at - first)};
     const el_json_type type = r->at == integer_end ? EL_JSON_INTEGER : EL_JSON_REAL;
     if (type == EL_JSON_REAL && isinf(el_parse_double(text))) {
         r->at = first;
-        return fault(r, "the number is too large to be finite");
+        return syntax_error(r, "the number is too large to be finite");
     }
     const char *copy = el_arena_copy(r->arena, text);
     if (!copy)
@@ -130,23 +130,23 @@ static bool read_hex(reader *r, uint32_t *unit)
         else if (letter >= 'a' && letter <= 'f')
             *unit = *unit << 4 | (uint32_t)(letter - 'a' + 10);
         else
-            return fault(r, "expected four hexadecimal digits after \\u");
+            return syntax_error(r, "expected four hexadecimal digits after \\u");
     }
     return true;
 }
 
 static bool read_escape(reader *r, uint32_t *code)
 {
-    static const char spelled[] = "\"\\/bfnrt", meant[] = "\"\\/\b\f\n\r\t";
+    static const char letters[] = "\"\\/bfnrt", escaped[] = "\"\\/\b\f\n\r\t";
     const char *backslash = r->at++;
-    for (size_t i = 0; spelled[i]; i++) {
-        if (accept(r, spelled[i])) {
-            *code = (unsigned char)meant[i];
+    for (size_t i = 0; letters[i]; i++) {
+        if (accept(r, letters[i])) {
+            *code = (unsigned char)escaped[i];
             return true;
         }
     }
     if (!accept(r, 'u'))
-        return fault(r, "unknown escape; write a backslash as \\\\");
+        return syntax_error(r, "unknown escape; write a backslash as \\\\");
     if (!read_hex(r, code))
         return false;
     if (*code < 0xD800 || *code > 0xDFFF)
@@ -156,7 +156,7 @@ static bool read_escape(reader *r, uint32_t *code)
         return false;
     if (low < 0xDC00 || low > 0xDFFF) {
         r->at = backslash;
-        return fault(r, "half of a UTF-16 surrogate pair");
+        return syntax_error(r, "half of a UTF-16 surrogate pair");
     }
     *code = 0x10000 + ((*code - 0xD800) << 10) + (low - 0xDC00);
     return true;
@@ -181,15 +181,16 @@ static bool read_string(reader *r)
         } else {
             const size_t length = el_utf8_decode(r->at, (size_t)(close - r->at), &code);
             if (!length)
-                return fault(r, "not valid UTF-8");
+                return syntax_error(r, "not valid UTF-8");
             if (code < 0x20)
-                return fault(r, "a line break or control character in a string must be escaped");
+                return syntax_error(
+                    r, "a line break or control character in a string must be escaped");
             r->at += length;
         }
         size += el_utf8_encode(text + size, code);
     }
     if (!accept(r, '"'))
-        return fault(r, "expected the string's closing quote");
+        return syntax_error(r, "expected the string's closing quote");
     return push(r, (el_json){EL_JSON_STRING, (uint32_t)size, {.text = text}});
 }
 
@@ -201,7 +202,7 @@ static bool read_key(reader *r)
     if (!read_string(r))
         return false;
     skip_space(r);
-    return accept(r, ':') || fault(r, "expected ':' after the key");
+    return accept(r, ':') || syntax_error(r, "expected ':' after the key");
 }
 
 static bool read_value(reader *r, int depth);
@@ -212,7 +213,7 @@ static bool read_container(reader *r, el_json_type type, int depth)
     const char close = object ? '}' : ']';
     const size_t floor = r->height;
     if (depth == EL_JSON_MAX_DEPTH)
-        return fault(r, "nested more than 128 levels deep");
+        return syntax_error(r, "nested more than 128 levels deep");
     r->at++;
     skip_space(r);
     if (!accept(r, close)) {
@@ -222,7 +223,7 @@ static bool read_container(reader *r, el_json_type type, int depth)
             skip_space(r);
         } while (accept(r, ','));
         if (!accept(r, close))
-            return fault(r, object ? "expected ',' or '}'" : "expected ',' or ']'");
+            return syntax_error(r, object ? "expected ',' or '}'" : "expected ',' or ']'");
     }
     const size_t count = r->height - floor;
     el_json *items = el_arena_new(r->arena, count, sizeof *items);
@@ -261,7 +262,7 @@ static bool read_document(reader *r, const el_json **root)
         return false;
     skip_space(r);
     if (r->at < r->end)
-        return fault(r, "more text follows the value");
+        return syntax_error(r, "more text follows the value");
     el_json *value = el_arena_new(r->arena, 1, sizeof *value);
     if (!value)
         return el_fail_memory(r->err);

@@ -6,10 +6,10 @@
 
 static void put_escape(el_buffer *out, uint32_t code)
 {
-    static const char meant[] = "\"\\\b\f\n\r\t", spelled[] = "\"\\bfnrt";
-    const char *found = code ? strchr(meant, (int)code) : NULL;
+    static const char escaped[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+    const char *found = code ? strchr(escaped, (int)code) : NULL;
     if (found)
-        el_putf(out, "\\%c", spelled[found - meant]);
+        el_putf(out, "\\%c", letters[found - escaped]);
     else
         el_putf(out, "\\u%04" PRIx32, code);
 }

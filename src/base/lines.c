@@ -4,7 +4,7 @@
 
 #include "base/os.h"
 
-enum { LONGEST_LINE = 64 << 20, MARK_BYTES = 4 };
+enum { MAX_LINE_BYTES = 64 << 20, MAX_BOM_BYTES = 4 };
 
 static bool read_more(el_lines *l, el_error *err)
 {
@@ -28,7 +28,7 @@ bool el_lines_open(el_lines *l, const char *path, el_error *err)
                     strcmp(path, "-") == 0 ? EL_STANDARD_INPUT : el_os_open(path, EL_OS_READ)};
     if (l->descriptor < 0)
         return el_fail_errno(err, path);
-    while (l->raw.size < MARK_BYTES && !l->ended)
+    while (l->raw.size < MAX_BOM_BYTES && !l->ended)
         if (!read_more(l, err))
             return false;
     l->encoding = el_encoding_of(el_buffer_str(&l->raw));
@@ -72,7 +72,7 @@ static bool decode(el_lines *l, el_str bytes, el_error *err)
     return el_buffer_ok(&l->line, err);
 }
 
-static void take(el_lines *l, size_t bytes)
+static void consume(el_lines *l, size_t bytes)
 {
     l->at += bytes;
     l->bytes += bytes;
@@ -85,7 +85,7 @@ bool el_lines_next(el_lines *l, bool *got, el_error *err)
     for (size_t size = 0;;) {
         const el_str rest = {el_buffer_str(&l->raw).data + l->at, l->raw.size - l->at};
         if (size + unit > rest.size && !l->ended) {
-            if (size > LONGEST_LINE)
+            if (size > MAX_LINE_BYTES)
                 return el_fail(err, ELIGO_ERR_TOO_LONG, "%s: line %zu is over the limit of 64 MiB",
                                l->name, l->number + 1);
             if (!read_more(l, err))
@@ -93,13 +93,13 @@ bool el_lines_next(el_lines *l, bool *got, el_error *err)
             continue;
         }
         const uint32_t code = el_unit_at(rest, size, l->encoding);
-        const bool skipped = l->after_return && code == '\n', last = size + unit > rest.size;
-        l->after_return = code == '\r';
+        const bool skipped = l->after_cr && code == '\n', last = size + unit > rest.size;
+        l->after_cr = code == '\r';
         if (skipped) {
             l->crlf = true;
-            take(l, unit);
+            consume(l, unit);
         } else if (last || code == '\r' || code == '\n') {
-            take(l, last ? rest.size : size + unit);
+            consume(l, last ? rest.size : size + unit);
             *got = !last || rest.size;
             return !*got || decode(l, (el_str){rest.data, last ? rest.size : size}, err);
         } else {
@@ -110,7 +110,7 @@ bool el_lines_next(el_lines *l, bool *got, el_error *err)
 
 bool el_lines_ready(const el_lines *l)
 {
-    const size_t from = el_min(l->at + (l->after_return ? l->encoding.unit : 0), l->raw.size);
+    const size_t from = el_min(l->at + (l->after_cr ? l->encoding.unit : 0), l->raw.size);
     return l->ended || memchr(el_buffer_str(&l->raw).data + from, '\n', l->raw.size - from) ||
            !el_os_would_wait(l->descriptor);
 }

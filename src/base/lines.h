@@ -10,7 +10,7 @@ typedef struct {
     el_encoding encoding;
     el_buffer raw;
     size_t at; /* in `raw` */
-    bool ended, after_return;
+    bool ended, after_cr;
 
     uint64_t bytes; /* that have been taken */
     bool crlf;

@@ -5,7 +5,7 @@
 
 #include "base/os.h"
 
-enum { ARENA_FIRST_BLOCK = 4096, ARENA_LARGEST_BLOCK = 1 << 20 };
+enum { ARENA_FIRST_BLOCK = 4096, ARENA_MAX_BLOCK = 1 << 20 };
 
 struct el_arena_block {
     struct el_arena_block *previous;
@@ -68,13 +68,13 @@ void *el_arena_new(el_arena *arena, size_t count, size_t size)
     const size_t bytes = el_round_up(count * size, sizeof(uint64_t));
     struct el_arena_block *block = arena->block;
     if (!block || bytes > block->size - arena->used) {
-        const size_t usual =
-            block ? el_min(2 * block->size, ARENA_LARGEST_BLOCK) : ARENA_FIRST_BLOCK;
-        block = el_new(sizeof *block + el_max(bytes, usual), 1);
+        const size_t next_size =
+            block ? el_min(2 * block->size, ARENA_MAX_BLOCK) : ARENA_FIRST_BLOCK;
+        block = el_new(sizeof *block + el_max(bytes, next_size), 1);
         if (!block)
             return NULL;
         block->previous = arena->block;
-        block->size = el_max(bytes, usual);
+        block->size = el_max(bytes, next_size);
         *arena = (el_arena){block, 0};
     }
     arena->used += bytes;

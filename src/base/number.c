@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* No double, and no midpoint of two, has more than 768 significant digits. */
-enum { DECIDING_DIGITS = 800, LARGEST_EXPONENT = 1000000000 };
+enum { MAX_DIGITS = 800, MAX_EXPONENT = 1000000000 };
 
 static bool is_digit(char c)
 {
@@ -23,7 +23,7 @@ static int64_t parse_exponent(const char *at, const char *end)
     bool negative = false;
     for (; at < end; at++) {
         negative |= *at == '-';
-        if (is_digit(*at) && value < LARGEST_EXPONENT)
+        if (is_digit(*at) && value < MAX_EXPONENT)
             value = value * 10 + (*at - '0');
     }
     return negative ? -value : value;
@@ -31,24 +31,24 @@ static int64_t parse_exponent(const char *at, const char *end)
 
 double el_parse_double(el_str number)
 {
-    char text[DECIDING_DIGITS + 32] = "0";
+    char text[MAX_DIGITS + 32] = "0";
     const char *at = number.data, *end = at + number.size;
     size_t size = 1;
     int64_t exponent = 0;
-    bool fraction = false, more = false;
+    bool fraction = false, sticky = false;
     for (; at < end && *at != 'e' && *at != 'E'; at++) {
         fraction |= *at == '.';
         if (!is_digit(*at))
             continue;
         exponent -= fraction;
-        if (size == DECIDING_DIGITS) {
-            more |= *at != '0';
+        if (size == MAX_DIGITS) {
+            sticky |= *at != '0';
             exponent++;
         } else if (size > 1 || *at != '0') {
             text[size++] = *at;
         }
     }
-    snprintf(text + size, sizeof text - size, "%de%" PRId64, more,
+    snprintf(text + size, sizeof text - size, "%de%" PRId64, sticky,
              exponent - 1 + parse_exponent(at, end));
     const double value = strtod(text, NULL);
     return number.size && number.data[0] == '-' ? -value : value;
@@ -83,7 +83,7 @@ static decimal round_to(double value, int count)
     return d;
 }
 
-static bool reads_back(decimal d, double value)
+static bool round_trips(decimal d, double value)
 {
     char text[48];
     snprintf(text, sizeof text, "%" PRIu64 "e%d", d.digits, d.exponent);
@@ -95,11 +95,11 @@ static decimal shortest(double value)
     /* For a normal double, a shorter form is its 15-digit form without the trailing zeros. */
     for (int count = value < DBL_MIN ? 1 : DBL_DIG; count < 17; count++) {
         decimal d = round_to(value, count);
-        if (reads_back(d, value))
+        if (round_trips(d, value))
             return d;
         /* A power of two has more room above than below, where the nearest form may have fallen. */
         d.digits++;
-        if (reads_back(d, value))
+        if (round_trips(d, value))
             return d;
     }
     return round_to(value, 17);

@@ -45,7 +45,7 @@ static bool is_finished(el_pool *pool)
 
 static void wait_until(el_pool *pool, bool (*ready)(el_pool *))
 {
-    const double give_up = el_now() + SPIN_SECONDS;
+    const double spin_until = el_now() + SPIN_SECONDS;
     do {
         for (int i = 0; i < 256; i++) {
             if (ready(pool))
@@ -53,7 +53,7 @@ static void wait_until(el_pool *pool, bool (*ready)(el_pool *))
             el_spin_pause();
         }
         el_thread_yield(); /* with more threads than cores, the one awaited may need this core */
-    } while (el_now() < give_up);
+    } while (el_now() < spin_until);
 
     el_lock_take(&pool->sleep);
     pool->sleepers++;

@@ -38,7 +38,7 @@ void el_process_allow(el_process *process, double seconds)
 }
 
 /* Reads what a pipe has ready, and closes it at its end. */
-static size_t take(int *pipe, char *out, size_t size)
+static size_t read_available(int *pipe, char *out, size_t size)
 {
     if (*pipe < 0 || el_os_would_wait(*pipe))
         return 0;
@@ -51,7 +51,7 @@ static size_t take(int *pipe, char *out, size_t size)
 }
 
 /* Waits a little for output, and takes in any messages. */
-static bool listen_for(el_process *p, int milliseconds, el_error *err)
+static bool poll_child(el_process *p, int milliseconds, el_error *err)
 {
     const size_t half = sizeof p->messages / 2;
     if (el_stopped(p->stop))
@@ -63,17 +63,19 @@ static bool listen_for(el_process *p, int milliseconds, el_error *err)
         memcpy(p->messages, p->messages + half, half);
         p->message_size = half;
     }
-    p->message_size += take(&p->child.pipes[EL_CHILD_MESSAGES], p->messages + p->message_size,
-                            sizeof p->messages - p->message_size);
+    p->message_size +=
+        read_available(&p->child.pipes[EL_CHILD_MESSAGES], p->messages + p->message_size,
+                       sizeof p->messages - p->message_size);
     return true;
 }
 
 bool el_process_read(el_process *process, void *out, size_t size, size_t *got, el_error *err)
 {
     for (*got = 0; *got < size && process->child.pipes[EL_CHILD_OUTPUT] >= 0;) {
-        if (!listen_for(process, MILLISECONDS_BETWEEN_CHECKS, err))
+        if (!poll_child(process, MILLISECONDS_BETWEEN_CHECKS, err))
             return false;
-        *got += take(&process->child.pipes[EL_CHILD_OUTPUT], (char *)out + *got, size - *got);
+        *got +=
+            read_available(&process->child.pipes[EL_CHILD_OUTPUT], (char *)out + *got, size - *got);
     }
     return true;
 }
@@ -82,7 +84,7 @@ bool el_process_wait(el_process *process, bool *succeeded, el_error *err)
 {
     while (process->child.pipes[EL_CHILD_MESSAGES] >= 0 ||
            !el_child_has_ended(&process->child, succeeded))
-        if (!listen_for(process, 1, err))
+        if (!poll_child(process, 1, err))
             return false;
     return true;
 }

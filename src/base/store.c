@@ -32,8 +32,8 @@ static int by_name(const void *a, const void *b)
 }
 
 /* The caller frees *sorted, which points into `names`. */
-static bool list(const char ***sorted, size_t *count, el_buffer *names, const char *folder,
-                 el_error *err)
+static bool list_sorted(const char ***sorted, size_t *count, el_buffer *names, const char *folder,
+                        el_error *err)
 {
     size_t capacity = 0;
     if (!el_os_list(names, folder))
@@ -51,7 +51,7 @@ static bool list(const char ***sorted, size_t *count, el_buffer *names, const ch
 
 typedef struct {
     el_buffer path;
-    size_t top;
+    size_t root_size;
     bool deep;
     el_visit_fn *visit;
     void *context;
@@ -63,13 +63,13 @@ static bool walk_below(walk *w, el_error *err)
     const char **entries = NULL;
     const size_t size = w->path.size;
     size_t count = 0;
-    bool ok = list(&entries, &count, &names, w->path.data, err);
+    bool ok = list_sorted(&entries, &count, &names, w->path.data, err);
     for (size_t i = 0; ok && i < count; i++) {
         el_putf(&w->path, "/%s", entries[i]);
         ok = el_buffer_ok(&w->path, err) &&
              (w->deep && el_os_is_real_folder(w->path.data)
                   ? walk_below(w, err)
-                  : w->visit(w->context, w->path.data + w->top + 1, err));
+                  : w->visit(w->context, w->path.data + w->root_size + 1, err));
         el_buffer_cut(&w->path, size);
     }
     free(entries);
@@ -79,7 +79,7 @@ static bool walk_below(walk *w, el_error *err)
 
 bool el_walk(const char *folder, bool deep, el_visit_fn *visit, void *context, el_error *err)
 {
-    walk w = {.top = strlen(folder), .deep = deep, .visit = visit, .context = context};
+    walk w = {.root_size = strlen(folder), .deep = deep, .visit = visit, .context = context};
     el_put(&w.path, folder);
     const bool ok = el_buffer_ok(&w.path, err) && walk_below(&w, err);
     el_buffer_free(&w.path);
@@ -122,41 +122,42 @@ bool el_rename(const char *from, const char *to, el_error *err)
 }
 
 /* A name beside `path` that no other process or thread is using. */
-static bool name_draft(el_buffer *draft, const char *path, el_error *err)
+static bool name_temporary(el_buffer *temporary, const char *path, el_error *err)
 {
-    el_putf(draft, "%s.%ld.%p.tmp", path, el_os_process_id(), (void *)draft);
-    return el_buffer_ok(draft, err) && el_make_parents(path, err) && el_remove(draft->data, err);
+    el_putf(temporary, "%s.%ld.%p.tmp", path, el_os_process_id(), (void *)temporary);
+    return el_buffer_ok(temporary, err) && el_make_parents(path, err) &&
+           el_remove(temporary->data, err);
 }
 
-static bool settle_draft(el_buffer *draft, const char *path, bool ok, el_error *err)
+static bool commit_temporary(el_buffer *temporary, const char *path, bool ok, el_error *err)
 {
-    ok = ok && el_rename(draft->data, path, err);
-    if (!ok && !draft->failed)
-        el_os_remove(draft->data);
-    el_buffer_free(draft);
+    ok = ok && el_rename(temporary->data, path, err);
+    if (!ok && !temporary->failed)
+        el_os_remove(temporary->data);
+    el_buffer_free(temporary);
     return ok;
 }
 
 bool el_replace_text(const char *path, el_str text, el_error *err)
 {
-    el_buffer draft = {0};
+    el_buffer temporary = {0};
     el_output output = {.descriptor = -1};
-    const bool ok = name_draft(&draft, path, err) && el_output_open(&output, draft.data, err) &&
-                    el_output_write(&output, text.data, text.size, err) &&
-                    el_output_sync(&output, err);
+    const bool ok =
+        name_temporary(&temporary, path, err) && el_output_open(&output, temporary.data, err) &&
+        el_output_write(&output, text.data, text.size, err) && el_output_sync(&output, err);
     el_output_close(&output);
-    return settle_draft(&draft, path, ok, err);
+    return commit_temporary(&temporary, path, ok, err);
 }
 
 bool el_replace_link(const char *path, const char *target, el_error *err)
 {
-    el_buffer draft = {0};
-    bool ok = name_draft(&draft, path, err);
-    if (ok && !el_os_link(draft.data, target))
+    el_buffer temporary = {0};
+    bool ok = name_temporary(&temporary, path, err);
+    if (ok && !el_os_link(temporary.data, target))
         ok = errno == ENOSYS
                  ? el_fail(err, ELIGO_ERR_UNSUPPORTED, "%s: the file system has no links", path)
                  : el_fail_errno(err, path);
-    return settle_draft(&draft, path, ok, err);
+    return commit_temporary(&temporary, path, ok, err);
 }
 
 bool el_link_name(const char *path, char name[256])
@@ -188,11 +189,11 @@ bool el_output_open(el_output *output, const char *path, el_error *err)
 bool el_output_write(el_output *output, const void *data, size_t size, el_error *err)
 {
     for (size_t done = 0; done < size;) {
-        const ptrdiff_t put =
+        const ptrdiff_t written =
             el_os_write(output->descriptor, (const char *)data + done, size - done);
-        if (put < 0)
+        if (written < 0)
             return el_fail_errno(err, output->path);
-        done += (size_t)put;
+        done += (size_t)written;
     }
     output->size += size;
     return true;

@@ -164,9 +164,9 @@ void el_utf8_make_printable(char *text)
     }
 }
 
-el_str el_str_next(el_str *rest, char mark)
+el_str el_str_next(el_str *rest, char separator)
 {
-    const char *found = rest->size ? memchr(rest->data, mark, rest->size) : NULL;
+    const char *found = rest->size ? memchr(rest->data, separator, rest->size) : NULL;
     el_str item = {rest->data, found ? (size_t)(found - rest->data) : rest->size};
     const size_t taken = item.size + (found != NULL);
     *rest = (el_str){rest->data + taken, rest->size - taken};
@@ -177,13 +177,13 @@ el_str el_str_next(el_str *rest, char mark)
     return item;
 }
 
-bool el_is_near(const char *typed, const char *meant)
+bool el_is_near(const char *typed, const char *known)
 {
-    const size_t a = strcspn(typed, "="), b = strlen(meant);
+    const size_t a = strcspn(typed, "="), b = strlen(known);
     size_t head = 0, tail = 0;
-    while (head < el_min(a, b) && typed[head] == meant[head])
+    while (head < el_min(a, b) && typed[head] == known[head])
         head++;
-    while (head + tail < el_min(a, b) && typed[a - 1 - tail] == meant[b - 1 - tail])
+    while (head + tail < el_min(a, b) && typed[a - 1 - tail] == known[b - 1 - tail])
         tail++;
     return (head == a && a >= 3) || (head + tail >= 2 && el_max(a, b) - head - tail <= 2);
 }

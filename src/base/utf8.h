@@ -27,13 +27,14 @@ bool el_str_starts(el_str a, const char *prefix);
 bool el_str_ends(el_str a, const char *suffix);
 /* Without spaces, tabs, line ends and no-break spaces around it. */
 el_str el_str_trim(el_str a);
-/* Cuts off and returns what is before the first `mark`, or all of it, without blanks around it. */
-el_str el_str_next(el_str *rest, char mark);
+/* Cuts off and returns what is before the first `separator`, or all of it, without blanks around
+ * it. */
+el_str el_str_next(el_str *rest, char separator);
 bool el_str_contains(el_str a, const char *part);
 /* As memmem(), which not every system has. */
 const char *el_find(const char *text, size_t size, const char *part, size_t part_size);
-/* Whether `typed`, up to any '=', could be a slip for `meant`. */
-bool el_is_near(const char *typed, const char *meant);
+/* Whether `typed`, up to any '=', could be a slip for `known`. */
+bool el_is_near(const char *typed, const char *known);
 /* Orders by bytes, which for UTF-8 is by code points. */
 int el_str_compare(el_str a, el_str b);
 

@@ -6,9 +6,9 @@
 
 enum {
     MAX_ASSETS = 256,
-    LONGEST_PLACEHOLDER = 1024,
-    MAX_SEARCHED = 1 << 28,
-    COST_OF_A_SEARCH = 32
+    MAX_PLACEHOLDER_BYTES = 1024,
+    MAX_SEARCH_COST = 1 << 28,
+    COST_PER_SEARCH = 32
 };
 
 typedef struct {
@@ -24,11 +24,11 @@ typedef struct {
     asset assets[MAX_ASSETS];
     size_t count;
     size_t used[2]; /* images and videos so far */
-    size_t searched;
+    size_t search_cost;
     el_error *err;
-} placer;
+} replacer;
 
-static bool use(placer *p, asset *a)
+static bool use_asset(replacer *p, asset *a)
 {
     if (a->number)
         return true;
@@ -39,7 +39,7 @@ static bool use(placer *p, asset *a)
 }
 
 /* Finds the first placeholder from `at` on, and of several there the longest. */
-static bool find_next(asset **found, placer *p, el_str text, size_t at)
+static bool find_next(asset **found, replacer *p, el_str text, size_t at)
 {
     *found = NULL;
     for (asset *a = p->assets; a < p->assets + p->count; a++) {
@@ -47,9 +47,9 @@ static bool find_next(asset **found, placer *p, el_str text, size_t at)
             const char *hit =
                 el_find(text.data + at, text.size - at, a->placeholder.data, a->placeholder.size);
             a->next = hit ? (size_t)(hit - text.data) : text.size;
-            p->searched += a->next - at + a->placeholder.size + COST_OF_A_SEARCH;
+            p->search_cost += a->next - at + a->placeholder.size + COST_PER_SEARCH;
         }
-        if (++p->searched > MAX_SEARCHED)
+        if (++p->search_cost > MAX_SEARCH_COST)
             return el_refuse(p->err, NULL, "assets",
                              "there is too much text to search for %zu placeholders; give the "
                              "media as \"images\" and \"videos\"",
@@ -62,14 +62,14 @@ static bool find_next(asset **found, placer *p, el_str text, size_t at)
     return true;
 }
 
-static bool replace_in_string(placer *p, el_json *string)
+static bool replace_in_string(replacer *p, el_json *string)
 {
     const el_str text = el_json_str(string);
     el_buffer out = {0};
     size_t at = 0;
     asset *a;
     bool ok;
-    while ((ok = find_next(&a, p, text, at)) && a && (ok = use(p, a))) {
+    while ((ok = find_next(&a, p, text, at)) && a && (ok = use_asset(p, a))) {
         el_put_str(&out, (el_str){text.data + at, a->next - at});
         el_putf(&out, "[%s %zu]", a->is_video ? "video" : "image", a->number);
         at = a->next + a->placeholder.size;
@@ -85,7 +85,7 @@ static bool replace_in_string(placer *p, el_json *string)
 }
 
 /* In values, and never in keys. */
-static bool replace(placer *p, el_json *value)
+static bool replace(replacer *p, el_json *value)
 {
     const size_t step = value->type == EL_JSON_OBJECT ? 2 : 1;
     if (value->type == EL_JSON_STRING)
@@ -99,7 +99,7 @@ static bool replace(placer *p, el_json *value)
     return ok;
 }
 
-static bool check_absent(placer *p, const el_json *value, const el_question *q, const char *field)
+static bool check_absent(replacer *p, const el_json *value, const el_question *q, const char *field)
 {
     const size_t members = el_json_size(value, EL_JSON_OBJECT);
     asset *a = NULL;
@@ -113,7 +113,7 @@ static bool check_absent(placer *p, const el_json *value, const el_question *q, 
     return ok;
 }
 
-static bool check_questions(placer *p)
+static bool check_questions(replacer *p)
 {
     const el_request *request = p->request;
     bool ok = true;
@@ -126,7 +126,7 @@ static bool check_questions(placer *p)
     return ok;
 }
 
-static asset *asset_named(placer *p, const el_json *value)
+static asset *asset_named(replacer *p, const el_json *value)
 {
     for (asset *a = p->assets; a < p->assets + p->count; a++)
         if (el_str_equal(a->placeholder, el_json_str(value)))
@@ -135,7 +135,7 @@ static asset *asset_named(placer *p, const el_json *value)
 }
 
 /* An array of placeholders and then one other item stands for that item, with media in front. */
-static bool unwrap(placer *p, el_json *state)
+static bool unwrap(replacer *p, el_json *state)
 {
     const size_t count = el_json_size(state, EL_JSON_ARRAY);
     size_t leading = 0;
@@ -144,13 +144,13 @@ static bool unwrap(placer *p, el_json *state)
     if (!leading || leading + 1 != count)
         return true;
     for (size_t i = 0; i < leading; i++)
-        if (!use(p, asset_named(p, &state->items[i])))
+        if (!use_asset(p, asset_named(p, &state->items[i])))
             return false;
     *state = state->items[leading];
     return true;
 }
 
-static bool list_assets(placer *p, const el_json *given)
+static bool list_assets(replacer *p, const el_json *given)
 {
     if (given->type != EL_JSON_OBJECT || given->count > MAX_ASSETS)
         return el_refuse(p->err, NULL, "assets", "must be an object of up to %d placeholder: asset",
@@ -158,9 +158,9 @@ static bool list_assets(placer *p, const el_json *given)
     for (size_t i = 0; i < given->count; i++) {
         const el_str key = el_json_key(given, i);
         const el_json *value = el_json_value(given, i);
-        if (!key.size || key.size > LONGEST_PLACEHOLDER)
+        if (!key.size || key.size > MAX_PLACEHOLDER_BYTES)
             return el_refuse(p->err, NULL, "assets", "a placeholder has 1 to %d bytes",
-                             LONGEST_PLACEHOLDER);
+                             MAX_PLACEHOLDER_BYTES);
         if (asset_named(p, &given->items[2 * i]))
             return el_refuse(p->err, NULL, "assets", "\"%.*s\" is given twice", EL_SHOW(key));
         p->assets[p->count++] =
@@ -176,7 +176,7 @@ bool el_read_assets(el_request *request, const el_json *root, el_error *err)
     const el_json *given = el_json_get(root, "assets");
     if (!el_json_truthy(given))
         return true;
-    placer *p = el_arena_new(&request->arena, 1, sizeof *p);
+    replacer *p = el_arena_new(&request->arena, 1, sizeof *p);
     el_json *state = el_arena_new(&request->arena, 1, sizeof *state);
     if (!p || !state)
         return el_fail_memory(err);

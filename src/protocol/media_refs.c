@@ -24,7 +24,7 @@ static bool read_text(el_media_ref *ref, el_str text, el_error *err)
 
 static bool read_file(el_media_ref *ref, const el_json *given, const char *field, el_error *err)
 {
-    static const char holders[][12] = {"url", "base64", "data_base64"};
+    static const char content_keys[][12] = {"url", "base64", "data_base64"};
     *ref = (el_media_ref){field};
     if (!field)
         return el_fail_memory(err);
@@ -32,9 +32,9 @@ static bool read_file(el_media_ref *ref, const el_json *given, const char *field
         ref->part = el_json_get(given, "part")->text;
         return true;
     }
-    for (size_t i = 0; i < EL_COUNT(holders); i++)
-        if (el_json_is(el_json_get(given, holders[i]), EL_JSON_STRING))
-            return read_text(ref, el_json_str(el_json_get(given, holders[i])), err);
+    for (size_t i = 0; i < EL_COUNT(content_keys); i++)
+        if (el_json_is(el_json_get(given, content_keys[i]), EL_JSON_STRING))
+            return read_text(ref, el_json_str(el_json_get(given, content_keys[i])), err);
     if (!el_json_is(given, EL_JSON_STRING))
         return el_refuse(err, NULL, field,
                          "must be a data URL, base64 text, or an object that holds one, but got %s",
@@ -104,14 +104,14 @@ el_json *el_json_detach(el_json *value, el_arena *arena)
 /* The member that el_json_get() found, in a copy of its object's items. */
 static el_json *detach_member(el_json *object, const el_json *member, el_arena *arena)
 {
-    const ptrdiff_t place = member - object->items;
+    const ptrdiff_t index = member - object->items;
     el_json *items = el_json_detach(object, arena);
-    return items ? items + place : NULL;
+    return items ? items + index : NULL;
 }
 
 /* Moves the media out of one message. */
-static bool lift_parts(el_request *request, el_json *message, const char *list, size_t number,
-                       el_error *err)
+static bool extract_media_parts(el_request *request, el_json *message, const char *list,
+                                size_t number, el_error *err)
 {
     const el_json *given = el_json_get(message, "content");
     el_json *content = detach_member(message, given, &request->arena);
@@ -121,14 +121,14 @@ static bool lift_parts(el_request *request, el_json *message, const char *list, 
     content->count = 0;
     for (size_t i = 0; i < given->count; i++) {
         const el_str type = el_json_str(el_json_get(&given->items[i], "type"));
-        const bool sound = el_str_is(type, "input_audio");
-        if (!sound && !el_str_is(type, "image_url") && !el_str_is(type, "video_url")) {
+        const bool audio = el_str_is(type, "input_audio");
+        if (!audio && !el_str_is(type, "image_url") && !el_str_is(type, "video_url")) {
             kept[content->count++] = given->items[i];
             continue;
         }
         const char *field =
             el_arena_format(&request->arena, "%s[%zu].content[%zu]", list, number, i);
-        if (field && sound)
+        if (field && audio)
             return el_fail(err, ELIGO_ERR_MEDIA, "audio is not supported") ||
                    el_blame(err, NULL, field);
         if (!el_add_media_ref(request, el_json_get(&given->items[i], type.data), field, err))
@@ -156,7 +156,7 @@ static bool read_chat(el_request *request, el_error *err)
         }
         if (!messages)
             return el_fail_memory(err);
-        if (!lift_parts(request, &messages[i], inner ? "state.messages" : "state", i, err))
+        if (!extract_media_parts(request, &messages[i], inner ? "state.messages" : "state", i, err))
             return false;
     }
     return true;

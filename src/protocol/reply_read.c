@@ -3,7 +3,7 @@
 
 #include "protocol/reply.h"
 
-static bool read_chance(double *p, const el_json *value)
+static bool read_probability(double *p, const el_json *value)
 {
     return el_json_double(value, p) && *p >= 0 && *p <= 1;
 }
@@ -24,12 +24,12 @@ static const char *read_answer(double *p, const el_question *q, const el_json *a
     if (!answer)
         return "is missing";
     if (q->type == EL_NOUL) {
-        const bool ok = read_chance(&p[1], el_json_get(answer, "noul"));
+        const bool ok = read_probability(&p[1], el_json_get(answer, "noul"));
         p[0] = 1 - p[1];
         return ok ? NULL : "has no \"noul\" from 0 to 1";
     }
     for (size_t i = 0; i < q->option_count; sum += p[i++])
-        if (!read_chance(&p[i], member(given, q->options[i].key)))
+        if (!read_probability(&p[i], member(given, q->options[i].key)))
             return "lacks a probability from 0 to 1 for each option";
     if (given->count != q->option_count)
         return "has options that were not asked about";

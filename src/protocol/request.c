@@ -95,7 +95,7 @@ static void read_levels(el_question *q, const el_json *given)
 
 /* Turns the named options of a noul into false and true. An unknown key is passed over like any
  * unknown member, unless it is plainly meant as one of the two. */
-static bool settle_outcomes(el_question *q, const char *field, el_error *err)
+static bool normalize_outcomes(el_question *q, const char *field, el_error *err)
 {
     el_option outcomes[2] = {{el_str_of("false"), NULL}, {el_str_of("true"), NULL}};
     for (size_t i = 0; i < q->option_count; i++) {
@@ -137,17 +137,17 @@ static bool find_options(const el_question *q, const el_json *object, const el_j
 
 static bool read_options(el_request *request, el_question *q, const el_json *object, el_error *err)
 {
-    const size_t most = q->type == EL_SCORE ? EL_MAX_LEVELS : EL_MAX_OPTIONS;
+    const size_t max_count = q->type == EL_SCORE ? EL_MAX_LEVELS : EL_MAX_OPTIONS;
     const el_json *given;
     const char *field;
     if (!find_options(q, object, &given, &field, err))
         return false;
     q->option_count = given ? given->count : 0;
-    if (q->option_count > most || (!q->option_count && q->type != EL_NOUL))
+    if (q->option_count > max_count || (!q->option_count && q->type != EL_NOUL))
         return el_refuse(err, q, field, "a %s needs 1 to %zu %s, but got %zu",
-                         el_question_type_name(q->type), most,
+                         el_question_type_name(q->type), max_count,
                          q->type == EL_SCORE ? "levels" : "options", q->option_count) ||
-               over_limit(err, most);
+               over_limit(err, max_count);
     q->options = el_arena_new(&request->arena, el_max(q->option_count, 2), sizeof *q->options);
     if (!q->options)
         return el_fail_memory(err);
@@ -156,7 +156,7 @@ static bool read_options(el_request *request, el_question *q, const el_json *obj
         read_levels(q, given);
     else if (given && !read_named(q, given, field, err))
         return false;
-    if (q->type == EL_NOUL && !settle_outcomes(q, field, err))
+    if (q->type == EL_NOUL && !normalize_outcomes(q, field, err))
         return false;
     for (size_t i = 0; i < q->option_count; i++)
         if (!check_depth(q->options[i].description, q, field, err))

@@ -32,9 +32,9 @@ static bool matches(el_str file, const char *pattern)
 
 /* ---- Formats that are refused ---- */
 
-typedef enum { PICTURE, MOVIE, SOUND, OTHER } foreign_kind;
+typedef enum { PICTURE, MOVIE, SOUND, OTHER } unsupported_kind;
 
-static bool refuse_as(const char *name, foreign_kind kind, el_error *err)
+static bool refuse_as(const char *name, unsupported_kind kind, el_error *err)
 {
     if (kind == SOUND)
         return el_fail_media(err, "this is %s, which has no picture", name);
@@ -65,7 +65,7 @@ static bool refuse(el_str file, el_error *err)
 {
     static const struct {
         char pattern[20], name[28];
-        foreign_kind kind;
+        unsupported_kind kind;
     } known[] = {{"GIF8", "a GIF image", PICTURE},
                  {"%PDF", "a PDF document", PICTURE},
                  {"II*", "a TIFF or raw camera image", PICTURE},
@@ -108,7 +108,7 @@ static bool is_inside(el_str file, uint64_t start, uint64_t size, el_error *err)
                          file.size);
 }
 
-static bool check_boxes(el_str file, el_error *err)
+static bool check_mp4_boxes(el_str file, el_error *err)
 {
     bool indexed = false;
     for (uint64_t at = 0, size; at + 8 <= file.size; at += size) {
@@ -127,7 +127,7 @@ static bool check_boxes(el_str file, el_error *err)
 }
 
 /* The file is a header and a segment, each of which has a 4-byte id and then its size. */
-static bool check_elements(el_str file, el_error *err)
+static bool check_matroska_elements(el_str file, el_error *err)
 {
     uint64_t at = 0;
     for (int element = 0; element < 2; element++) {
@@ -163,7 +163,7 @@ bool el_format_of(el_format *format, el_str file, el_error *err)
         *format = formats[i].format;
         if (matches(file, formats[i].pattern))
             return !el_format_is_video(*format) ||
-                   (*format == EL_MP4 ? check_boxes : check_elements)(file, err);
+                   (*format == EL_MP4 ? check_mp4_boxes : check_matroska_elements)(file, err);
     }
     return refuse(file, err);
 }

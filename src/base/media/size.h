@@ -15,7 +15,8 @@ typedef struct {
     size_t width, height;
 } el_size;
 
-/* Fails with ELIGO_ERR_MEDIA unless it has 1 to `most` pixels and a ratio within the limit. */
-bool el_check_size(el_size size, size_t most, el_error *err);
+/* Fails with ELIGO_ERR_MEDIA unless it has 1 to `max_pixels` pixels and a ratio within the limit.
+ */
+bool el_check_size(el_size size, size_t max_pixels, el_error *err);
 
 #endif

@@ -20,7 +20,7 @@ enum { PIPES = EL_CHILD_PIPES };
 
 /* Each returns an errno, or 0. */
 
-static int give_input(posix_spawn_file_actions_t *actions, const el_file *input)
+static int redirect_input(posix_spawn_file_actions_t *actions, const el_file *input)
 {
 #if !defined(__linux__) /* where opening /dev/stdin shares the position, and does not start over \
                          */
@@ -31,27 +31,27 @@ static int give_input(posix_spawn_file_actions_t *actions, const el_file *input)
     return posix_spawn_file_actions_adddup2(actions, input->descriptor, STDIN_FILENO);
 }
 
-static int lay_out_files(posix_spawn_file_actions_t *actions, const el_command *command,
-                         const int ends[PIPES])
+static int redirect_streams(posix_spawn_file_actions_t *actions, const el_command *command,
+                            const int write_ends[PIPES])
 {
-    int fault = 0;
+    int error = 0;
     if (command->input)
-        fault = give_input(actions, command->input);
-    for (int i = 0; i < PIPES && !fault; i++)
-        fault = posix_spawn_file_actions_adddup2(actions, ends[i], STDOUT_FILENO + i);
-    if (!fault && !command->input && !command->shares_input)
-        fault = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+        error = redirect_input(actions, command->input);
+    for (int i = 0; i < PIPES && !error; i++)
+        error = posix_spawn_file_actions_adddup2(actions, write_ends[i], STDOUT_FILENO + i);
+    if (!error && !command->input && !command->shares_input)
+        error = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 #if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
-    if (!fault) /* the host's own files, such as its sockets */
-        fault = posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
+    if (!error) /* the host's own files, such as its sockets */
+        error = posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
 #elif defined(__APPLE__)
-    if (!fault && command->shares_input)
-        fault = posix_spawn_file_actions_addinherit_np(actions, STDIN_FILENO);
+    if (!error && command->shares_input)
+        error = posix_spawn_file_actions_addinherit_np(actions, STDIN_FILENO);
 #endif
-    return fault;
+    return error;
 }
 
-static int spawn(pid_t *id, const el_command *command, const int ends[PIPES])
+static int spawn(pid_t *id, const el_command *command, const int write_ends[PIPES])
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -64,13 +64,13 @@ static int spawn(pid_t *id, const el_command *command, const int ends[PIPES])
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | CLOSE_OTHERS);
-    int fault = lay_out_files(&actions, command, ends);
-    if (!fault)
-        fault = posix_spawnp(id, command->words[0], &actions, &attributes,
+    int error = redirect_streams(&actions, command, write_ends);
+    if (!error)
+        error = posix_spawnp(id, command->words[0], &actions, &attributes,
                              (char *const *)command->words, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    return fault;
+    return error;
 }
 
 static int make_pipe(int pair[2])
@@ -88,21 +88,21 @@ static int make_pipe(int pair[2])
 
 bool el_child_start(el_child *child, const el_command *command)
 {
-    int ends[PIPES], fault = 0;
+    int write_ends[PIPES], error = 0;
     for (int i = 0; i < PIPES; i++) {
         int pair[2] = {-1, -1};
-        fault = fault ? fault : make_pipe(pair);
+        error = error ? error : make_pipe(pair);
         child->pipes[i] = pair[0];
-        ends[i] = pair[1];
+        write_ends[i] = pair[1];
     }
     pid_t id = 0;
-    fault = fault ? fault : spawn(&id, command, ends);
-    child->id = fault ? 0 : id;
+    error = error ? error : spawn(&id, command, write_ends);
+    child->id = error ? 0 : id;
     for (int i = 0; i < PIPES; i++)
-        if (ends[i] >= 0)
-            close(ends[i]);
-    errno = fault;
-    return !fault;
+        if (write_ends[i] >= 0)
+            close(write_ends[i]);
+    errno = error;
+    return !error;
 }
 
 void el_child_await(const el_child *child, int milliseconds)

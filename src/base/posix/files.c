@@ -11,7 +11,7 @@
 
 #include "base/os.h"
 
-enum { LONGEST_PATH = 4096, HUGE_PAGE = 2 << 20, LARGEST_TRANSFER = 1 << 30 };
+enum { MAX_PATH_BYTES = 4096, HUGE_PAGE = 2 << 20, MAX_TRANSFER = 1 << 30 };
 
 /* Two numbers on some systems, and one on others. */
 static bool is_unsupported(void)
@@ -22,7 +22,7 @@ static bool is_unsupported(void)
 
 /* ---- Names ---- */
 
-static bool take_status(el_os_status *status, int failed, const struct stat *s)
+static bool convert_status(el_os_status *status, int failed, const struct stat *s)
 {
     if (!failed)
         *status = (el_os_status){S_ISDIR(s->st_mode), S_ISREG(s->st_mode), (uint64_t)s->st_size,
@@ -33,7 +33,7 @@ static bool take_status(el_os_status *status, int failed, const struct stat *s)
 bool el_os_stat(el_os_status *status, const char *path)
 {
     struct stat s;
-    return take_status(status, stat(path, &s), &s);
+    return convert_status(status, stat(path, &s), &s);
 }
 
 bool el_os_is_real_folder(const char *path)
@@ -49,9 +49,9 @@ size_t el_os_root_size(const char *path)
 
 bool el_os_working_folder(el_buffer *out)
 {
-    char here[LONGEST_PATH];
-    const bool ok = getcwd(here, sizeof here);
-    el_put(out, ok ? here : "");
+    char cwd[MAX_PATH_BYTES];
+    const bool ok = getcwd(cwd, sizeof cwd);
+    el_put(out, ok ? cwd : "");
     return ok;
 }
 
@@ -62,10 +62,10 @@ bool el_os_list(el_buffer *names, const char *folder)
         return false;
     for (const struct dirent *entry; (errno = 0, entry = readdir(entries));)
         el_put_str(names, (el_str){entry->d_name, strlen(entry->d_name) + 1});
-    const int fault = errno;
+    const int error = errno;
     closedir(entries);
-    errno = fault;
-    return !fault;
+    errno = error;
+    return !error;
 }
 
 uint64_t el_os_free_space(const char *folder)
@@ -104,7 +104,7 @@ bool el_os_link(const char *path, const char *target)
 
 bool el_os_read_link(el_buffer *target, const char *path)
 {
-    char text[LONGEST_PATH];
+    char text[MAX_PATH_BYTES];
     const ssize_t size = readlink(path, text, sizeof text);
     el_put_str(target, (el_str){text, size > 0 ? (size_t)size : 0});
     return size > 0;
@@ -150,7 +150,7 @@ void el_os_close(int descriptor)
 bool el_os_stat_open(el_os_status *status, int descriptor)
 {
     struct stat s;
-    return take_status(status, fstat(descriptor, &s), &s);
+    return convert_status(status, fstat(descriptor, &s), &s);
 }
 
 #define RETURN_UNINTERRUPTED(call)        \
@@ -161,14 +161,14 @@ bool el_os_stat_open(el_os_status *status, int descriptor)
     }
 
 ptrdiff_t el_os_read(int descriptor, void *out, size_t size){
-    RETURN_UNINTERRUPTED(read(descriptor, out, el_min(size, LARGEST_TRANSFER)))}
+    RETURN_UNINTERRUPTED(read(descriptor, out, el_min(size, MAX_TRANSFER)))}
 
 ptrdiff_t el_os_read_at(int descriptor, void *out, size_t size, uint64_t offset){
-    RETURN_UNINTERRUPTED(pread(descriptor, out, el_min(size, LARGEST_TRANSFER), (off_t)offset))}
+    RETURN_UNINTERRUPTED(pread(descriptor, out, el_min(size, MAX_TRANSFER), (off_t)offset))}
 
 ptrdiff_t el_os_write(int descriptor, const void *data, size_t size)
 {
-    RETURN_UNINTERRUPTED(write(descriptor, data, el_min(size, LARGEST_TRANSFER)))
+    RETURN_UNINTERRUPTED(write(descriptor, data, el_min(size, MAX_TRANSFER)))
 }
 
 bool el_os_would_wait(int descriptor)

@@ -47,7 +47,7 @@ void el_lock_notify(el_lock *lock)
     pthread_cond_broadcast(&lock->changed);
 }
 
-static void *enter(void *argument)
+static void *thread_main(void *argument)
 {
     const el_thread *thread = argument;
     thread->run(thread->context);
@@ -63,7 +63,7 @@ bool el_thread_start(el_thread *thread, void (*run)(void *context), void *contex
     pthread_attr_setstacksize(&attributes, EL_STACK_SIZE);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    const bool started = pthread_create(&thread->id, &attributes, enter, thread) == 0;
+    const bool started = pthread_create(&thread->id, &attributes, thread_main, thread) == 0;
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (!started)

@@ -49,10 +49,10 @@ char el_path_list_mark(void)
     return ':';
 }
 
-void el_catch_interrupts(void (*note)(int signal))
+void el_catch_interrupts(void (*handler)(int signal))
 {
     struct sigaction action = {.sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    action.sa_handler = note;
+    action.sa_handler = handler;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }
@@ -63,14 +63,15 @@ bool el_camera_words(const char *words[EL_CAMERA_WORDS], const char *name, el_ar
 #if defined(__APPLE__)
     /* Its default of 29.97 frames a second is one that Macs' cameras refuse. */
     const char *device = el_arena_format(arena, "%s:none", *name ? name : "default");
-    const char *own[EL_CAMERA_WORDS] = {"-f", "avfoundation", "-framerate", "30", "-i", device};
+    const char *arguments[EL_CAMERA_WORDS] = {"-f", "avfoundation", "-framerate",
+                                              "30", "-i",           device};
 #else
     const char *device =
         *name == '/' ? name : el_arena_format(arena, "/dev/video%s", *name ? name : "0");
-    const char *own[EL_CAMERA_WORDS] = {"-f", "v4l2", "-i", device};
+    const char *arguments[EL_CAMERA_WORDS] = {"-f", "v4l2", "-i", device};
     if (device && el_path_stat(device, NULL) != EL_PATH_FILE)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "there is no camera at %s", device);
 #endif
-    memcpy(words, own, sizeof own);
+    memcpy(words, arguments, sizeof arguments);
     return device || el_fail_memory(err);
 }

@@ -17,9 +17,9 @@ bool el_set_environment(const char *name, const char *value);
 /* Between the folders of the PATH. */
 char el_path_list_mark(void);
 
-/* The first Ctrl-C or request to end calls `note`, in a signal handler or another thread. The
+/* The first Ctrl-C or request to end calls `handler`, in a signal handler or another thread. The
  * second ends the process. */
-void el_catch_interrupts(void (*note)(int signal));
+void el_catch_interrupts(void (*handler)(int signal));
 
 enum { EL_CAMERA_WORDS = 7 };
 

@@ -9,7 +9,7 @@
 #include <ws2tcpip.h>
 #define poll WSAPoll
 #define SHUT_RDWR SD_BOTH
-#define OWN_ADDRESS                                                               \
+#define ADDRESS_OPTION                                                            \
     SO_EXCLUSIVEADDRUSE /* there, SO_REUSEADDR would share it with another server \
                          */
 #else
@@ -25,7 +25,7 @@
 #include <unistd.h>
 #define SOCKET int
 #define closesocket close
-#define OWN_ADDRESS SO_REUSEADDR
+#define ADDRESS_OPTION SO_REUSEADDR
 #endif
 #if defined(__GLIBC__)
 #include <malloc.h>
@@ -35,27 +35,27 @@
 static int new_socket(int family)
 {
 #if defined(_WIN32)
-    const SOCKET made = WSASocketW(family, SOCK_STREAM, 0, NULL, 0,
-                                   WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
-    ioctlsocket(made, (long)FIONBIO, &(u_long){1});
+    const SOCKET created = WSASocketW(family, SOCK_STREAM, 0, NULL, 0,
+                                      WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
+    ioctlsocket(created, (long)FIONBIO, &(u_long){1});
 #else
-    const SOCKET made = socket(family, SOCK_STREAM, 0);
-    if (made >= 0) {
-        fcntl(made, F_SETFD, FD_CLOEXEC);
-        fcntl(made, F_SETFL, O_NONBLOCK);
+    const SOCKET created = socket(family, SOCK_STREAM, 0);
+    if (created >= 0) {
+        fcntl(created, F_SETFD, FD_CLOEXEC);
+        fcntl(created, F_SETFL, O_NONBLOCK);
     }
 #endif
-    return (int)made;
+    return (int)created;
 }
 
 static bool bind_to(el_socket *s, const struct sockaddr *address, socklen_t size, el_error *err)
 {
     const int on = 1;
     s->descriptor = new_socket(address->sa_family);
-    const SOCKET own = (SOCKET)s->descriptor;
+    const SOCKET listener = (SOCKET)s->descriptor;
     if (s->descriptor >= 0 &&
-        setsockopt(own, SOL_SOCKET, OWN_ADDRESS, (const void *)&on, sizeof on) == 0 &&
-        bind(own, address, size) == 0 && listen(own, SOMAXCONN) == 0)
+        setsockopt(listener, SOL_SOCKET, ADDRESS_OPTION, (const void *)&on, sizeof on) == 0 &&
+        bind(listener, address, size) == 0 && listen(listener, SOMAXCONN) == 0)
         return true;
 #if defined(_WIN32)
     const int fault = WSAGetLastError();
@@ -72,7 +72,7 @@ static bool bind_to(el_socket *s, const struct sockaddr *address, socklen_t size
     else
         el_error_from_errno(err, s->name);
     if (s->descriptor >= 0)
-        closesocket(own);
+        closesocket(listener);
     s->descriptor = -1;
     return false;
 }
@@ -114,7 +114,8 @@ static bool listen_at_path(el_socket *s, el_error *err)
 
 #endif
 
-static void name_after(el_socket *s, const struct sockaddr *address, socklen_t size, unsigned *port)
+static void record_address(el_socket *s, const struct sockaddr *address, socklen_t size,
+                           unsigned *port)
 {
     char host[64] = "", service[8] = "";
     getnameinfo(address, size, host, sizeof host, service, sizeof service,
@@ -146,13 +147,13 @@ bool el_listen(el_socket *s, el_str host, unsigned *port, el_error *err)
     /* Of a name with both kinds, such as localhost, clients try IPv4 sooner or later. */
     for (chosen = found; chosen->ai_family != AF_INET && chosen->ai_next;)
         chosen = chosen->ai_next;
-    name_after(s, chosen->ai_addr, (socklen_t)chosen->ai_addrlen, port);
+    record_address(s, chosen->ai_addr, (socklen_t)chosen->ai_addrlen, port);
     const bool ok = bind_to(s, chosen->ai_addr, (socklen_t)chosen->ai_addrlen, err);
     freeaddrinfo(found);
     struct sockaddr_storage bound;
     socklen_t size = sizeof bound;
     if (ok && getsockname((SOCKET)s->descriptor, (struct sockaddr *)&bound, &size) == 0)
-        name_after(s, (struct sockaddr *)&bound, size, port);
+        record_address(s, (struct sockaddr *)&bound, size, port);
     return ok;
 }
 
