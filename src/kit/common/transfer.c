@@ -26,10 +26,10 @@ const char *el_url_part(const char *url, CURLUPart part, el_arena *arena)
     const bool ok = (el_str_is_nocase(scheme, "http") || el_str_is_nocase(scheme, "https")) &&
                     parsed && !curl_url_set(parsed, CURLUPART_URL, url, 0) &&
                     !curl_url_get(parsed, part, &text, 0);
-    const char *kept = ok ? el_arena_copy(arena, el_str_of(text)) : NULL;
+    const char *copy = ok ? el_arena_copy(arena, el_str_of(text)) : NULL;
     curl_free(text);
     curl_url_cleanup(parsed);
-    return kept;
+    return copy;
 }
 
 bool el_key_from(const char **key, const char *variable, el_arena *arena, el_error *err)
@@ -56,10 +56,10 @@ bool el_transfer_header(el_transfer *t, const char *name, const char *prefix, co
 {
     el_buffer line = {0};
     el_putf(&line, "%s: %s%s", name, prefix, value);
-    struct curl_slist *longer = line.failed ? NULL : curl_slist_append(t->headers, line.data);
+    struct curl_slist *appended = line.failed ? NULL : curl_slist_append(t->headers, line.data);
     el_buffer_free(&line);
-    t->headers = longer ? longer : t->headers;
-    return longer;
+    t->headers = appended ? appended : t->headers;
+    return appended;
 }
 
 static bool open_handles(el_transfer *t)
@@ -83,10 +83,10 @@ static bool is_loopback(const char *url)
 {
     el_arena arena = {0};
     const char *host = el_url_part(url, CURLUPART_HOST, &arena);
-    const bool own = host && (!strcmp(host, "localhost") || !strcmp(host, "127.0.0.1") ||
-                              !strcmp(host, "[::1]"));
+    const bool loopback = host && (!strcmp(host, "localhost") || !strcmp(host, "127.0.0.1") ||
+                                   !strcmp(host, "[::1]"));
     el_arena_free(&arena);
-    return own;
+    return loopback;
 }
 
 bool el_transfer_begin(el_transfer *t, const char *url, el_str body, el_error *err)

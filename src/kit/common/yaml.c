@@ -14,7 +14,7 @@ typedef struct {
 typedef struct anchor {
     const char *name;
     node value;
-    const struct anchor *earlier;
+    const struct anchor *previous;
 } anchor;
 
 typedef struct {
@@ -162,11 +162,11 @@ static bool read_collection(reader *r, node *out, size_t depth)
     list items = {0};
     *out = (node){{.type = mapping ? EL_JSON_OBJECT : EL_JSON_ARRAY}, 2, 1};
     bool ok = read_items(r, out, &items, depth);
-    el_json *kept = ok ? el_arena_new(r->arena, items.count + 1, sizeof *kept) : NULL;
-    ok = ok && (kept || el_fail_memory(r->err));
+    el_json *copy = ok ? el_arena_new(r->arena, items.count + 1, sizeof *copy) : NULL;
+    ok = ok && (copy || el_fail_memory(r->err));
     for (size_t i = 0; ok && i < items.count; i++)
-        kept[i] = items.items[i];
-    out->json.items = kept;
+        copy[i] = items.items[i];
+    out->json.items = copy;
     out->json.count = (uint32_t)(mapping ? items.count / 2 : items.count);
     free(items.items);
     return ok && (!mapping || check_keys(r, &out->json, start));
@@ -175,7 +175,7 @@ static bool read_collection(reader *r, node *out, size_t depth)
 static bool read_alias(const reader *r, node *out)
 {
     const char *name = (const char *)r->event.data.alias.anchor;
-    for (const anchor *a = r->anchors; a; a = a->earlier) {
+    for (const anchor *a = r->anchors; a; a = a->previous) {
         *out = a->value;
         if (strcmp(a->name, name) == 0)
             return true;
@@ -183,7 +183,7 @@ static bool read_alias(const reader *r, node *out)
     return refuse_at(r, r->event.start_mark, "there is no anchor named ", el_str_of(name));
 }
 
-static bool mark(const reader *r, const el_json *value, size_t line)
+static bool record_line(const reader *r, const el_json *value, size_t line)
 {
     el_yaml_mark *added = r->marks ? el_arena_new(r->arena, 1, sizeof *added) : NULL;
     if (added) {
@@ -212,7 +212,7 @@ static bool read_node(reader *r, node *out, size_t depth, bool key)
         return el_fail_memory(r->err);
     const size_t line = e->start_mark.line + 1;
     if (!(scalar ? read_scalar(r, out, key) : read_collection(r, out, depth)) ||
-        !mark(r, &out->json, line))
+        !record_line(r, &out->json, line))
         return false;
     if (added) {
         *added = (anchor){name, *out, r->anchors};

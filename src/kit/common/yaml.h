@@ -8,7 +8,7 @@
 typedef struct el_yaml_mark {
     const void *content;
     size_t line;
-    const struct el_yaml_mark *earlier;
+    const struct el_yaml_mark *previous;
 } el_yaml_mark;
 
 /* Reads one document of UTF-8 text into `arena`. Keys are always text, aliases and merge keys are

@@ -19,41 +19,41 @@ static bool is_asked(const el_node *node, const el_question *q, size_t order)
            el_json_truthy(el_json_get(node->info, "joint"));
 }
 
-static eligo_request *reorder(const el_node *node, el_result_builder *d, size_t order,
+static eligo_request *reorder(const el_node *node, el_result_builder *builder, size_t order,
                               const eligo_request *request)
 {
     const size_t orders = *(size_t *)node->impl;
     el_buffer questions = {0};
     bool any = false;
-    for (size_t i = 0; i < d->questions.question_count; i++)
-        any |= order < el_order_count(&d->questions.questions[i], orders);
+    for (size_t i = 0; i < builder->questions.question_count; i++)
+        any |= order < el_order_count(&builder->questions.questions[i], orders);
     if (!any)
         return NULL;
     el_put(&questions, "{");
-    for (size_t i = 0; i < d->questions.question_count; i++)
-        if (is_asked(node, &d->questions.questions[i], order))
-            el_put_question(&questions, &d->questions, i,
-                            el_order_start(&d->questions.questions[i], order, orders));
+    for (size_t i = 0; i < builder->questions.question_count; i++)
+        if (is_asked(node, &builder->questions.questions[i], order))
+            el_put_question(&questions, &builder->questions, i,
+                            el_order_start(&builder->questions.questions[i], order, orders));
     el_put(&questions, "}");
-    return el_result_builder_derive(d, request, &questions);
+    return el_result_builder_derive(builder, request, &questions);
 }
 
-static void add_answers(const el_node *node, el_result_builder *d, size_t order,
+static void add_answers(const el_node *node, el_result_builder *builder, size_t order,
                         const eligo_result *result)
 {
     const size_t orders = *(size_t *)node->impl;
-    el_result_builder_charge(d, result);
-    for (size_t i = 0, place = 0; i < d->questions.question_count; i++) {
-        const el_question *q = &d->questions.questions[i];
-        const double *p = eligo_result_probabilities(result, place, NULL);
+    el_result_builder_charge(builder, result);
+    for (size_t i = 0, index = 0; i < builder->questions.question_count; i++) {
+        const el_question *q = &builder->questions.questions[i];
+        const double *p = eligo_result_probabilities(result, index, NULL);
         const size_t count = el_order_count(q, orders), start = el_order_start(q, order, orders);
         for (size_t k = 0; order < count && k < q->option_count; k++) {
-            double *sum = &d->probabilities[q->first_option + (start + k) % q->option_count];
+            double *sum = &builder->probabilities[q->first_option + (start + k) % q->option_count];
             *sum = fmin(1, *sum + p[k] / (double)count);
         }
         if (!order)
-            el_result_builder_note_stage(d, i, eligo_result_stage(result, place));
-        place += is_asked(node, q, order);
+            el_result_builder_note_stage(builder, i, eligo_result_stage(result, index));
+        index += is_asked(node, q, order);
     }
 }
 
@@ -68,12 +68,12 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
                 el_round_add(&round, i, reorder(node, &round.builders[i], order, requests[i]));
         inner->kind->run(inner, round.requests, round.count, round.results);
         for (size_t k = 0; k < round.count; k++) {
-            el_result_builder *d = &round.builders[round.owners[k]];
+            el_result_builder *builder = &round.builders[round.owners[k]];
             if (eligo_result_error(round.results[k])) {
-                d->failure = round.results[k];
+                builder->failure = round.results[k];
                 round.results[k] = NULL;
             } else {
-                add_answers(node, d, order, round.results[k]);
+                add_answers(node, builder, order, round.results[k]);
             }
         }
         el_round_clear(&round);

@@ -5,27 +5,27 @@ enum { VERSION = 1 };
 
 typedef struct {
     const char *path;
-    const char *made_for[3]; /* by `marks` */
+    const char *made_for[3]; /* by `identity_keys` */
     const char *made_for_name;
     double temperatures[EL_SCORE + 1], threshold;
 } calibration;
 
 /* What must be the same for a calibration to hold. */
-static const char marks[][12] = {"identity", "family", "readout"};
+static const char identity_keys[][12] = {"identity", "family", "readout"};
 
 static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
 {
     const calibration *c = node->impl;
     const el_node *inner = node->inner->node;
     (void)d;
-    for (size_t i = 0; i < EL_COUNT(marks); i++) {
-        const el_str impl = el_json_str(el_json_get(inner->info, marks[i]));
-        if (c->made_for[i] && !el_str_is(impl, c->made_for[i]))
+    for (size_t i = 0; i < EL_COUNT(identity_keys); i++) {
+        const el_str actual = el_json_str(el_json_get(inner->info, identity_keys[i]));
+        if (c->made_for[i] && !el_str_is(actual, c->made_for[i]))
             return el_fail(err, ELIGO_ERR_ARGUMENT,
                            "%s was made for %s with the %s %s, and %s has \"%s\"; run `eligo eval` "
                            "and `eligo calibrate` again",
-                           c->path, c->made_for_name, marks[i], c->made_for[i], inner->name,
-                           impl.data);
+                           c->path, c->made_for_name, identity_keys[i], c->made_for[i], inner->name,
+                           actual.data);
     }
     el_put(out, ",\"temperatures\":{");
     const size_t start = out->size;
@@ -45,49 +45,49 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
     el_node *inner = node->inner->node;
     inner->kind->run(inner, requests, count, results);
     for (size_t r = 0; r < count; r++) {
-        el_result_builder d = {0};
+        el_result_builder builder = {0};
         if (eligo_result_error(results[r]))
             continue;
-        if (el_result_builder_begin(&d, requests[r]))
-            el_result_builder_charge(&d, results[r]);
-        for (size_t i = 0; !d.failure && i < d.questions.question_count; i++) {
-            const el_question *q = &d.questions.questions[i];
-            double *p = d.probabilities + q->first_option;
+        if (el_result_builder_begin(&builder, requests[r]))
+            el_result_builder_charge(&builder, results[r]);
+        for (size_t i = 0; !builder.failure && i < builder.questions.question_count; i++) {
+            const el_question *q = &builder.questions.questions[i];
+            double *p = builder.probabilities + q->first_option;
             memcpy(p, eligo_result_probabilities(results[r], i, NULL), q->option_count * sizeof *p);
             el_temper(p, q->option_count, c->temperatures[q->type]);
-            el_result_builder_note_stage(&d, i, eligo_result_stage(results[r], i));
+            el_result_builder_note_stage(&builder, i, eligo_result_stage(results[r], i));
         }
         eligo_result_free(results[r]);
-        results[r] = el_result_builder_end(&d, node, requests[r]);
+        results[r] = el_result_builder_end(&builder, node, requests[r]);
     }
 }
 
-static bool keep_text(const char **text, const el_config_file *o, const el_json *object,
+static bool copy_text(const char **text, const el_config_file *file, const el_json *object,
                       const char *key, el_arena *arena)
 {
     const char *given = NULL;
-    if (!el_take_text(o, object, key, &given))
+    if (!el_take_text(file, object, key, &given))
         return false;
     *text = given ? el_arena_copy(arena, el_str_of(given)) : *text;
-    return *text || !given || el_fail_memory(o->err);
+    return *text || !given || el_fail_memory(file->err);
 }
 
-static bool read_file(calibration *c, const el_config_file *o, el_arena *arena)
+static bool read_file(calibration *c, const el_config_file *file, el_arena *arena)
 {
-    const el_json *temperatures = el_json_get(o->root, "temperatures"),
-                  *decider = el_json_get(o->root, "decider");
-    if (!el_str_is(el_json_str(el_json_get(o->root, "format")), "eligo-calibration"))
-        return el_config_file_fail(o, NULL,
+    const el_json *temperatures = el_json_get(file->root, "temperatures"),
+                  *decider = el_json_get(file->root, "decider");
+    if (!el_str_is(el_json_str(el_json_get(file->root, "format")), "eligo-calibration"))
+        return el_config_file_fail(file, NULL,
                                    "this is no calibration file; `eligo calibrate` writes one");
-    bool ok = el_check_version(o, o->root, VERSION) &&
-              el_expect_keys(o, temperatures, "temperatures", "noul, choice, score") &&
-              el_take_number(o, o->root, "threshold", 0, 1, &c->threshold) &&
-              keep_text(&c->made_for_name, o, decider, "name", arena);
+    bool ok = el_check_version(file, file->root, VERSION) &&
+              el_expect_keys(file, temperatures, "temperatures", "noul, choice, score") &&
+              el_take_number(file, file->root, "threshold", 0, 1, &c->threshold) &&
+              copy_text(&c->made_for_name, file, decider, "name", arena);
     for (el_question_type type = EL_NOUL; ok && type <= EL_SCORE; type++)
-        ok = el_take_number(o, temperatures, el_question_type_name(type), 0.01, 100,
+        ok = el_take_number(file, temperatures, el_question_type_name(type), 0.01, 100,
                             &c->temperatures[type]);
-    for (size_t i = 0; ok && i < EL_COUNT(marks); i++)
-        ok = keep_text(&c->made_for[i], o, decider, marks[i], arena);
+    for (size_t i = 0; ok && i < EL_COUNT(identity_keys); i++)
+        ok = copy_text(&c->made_for[i], file, decider, identity_keys[i], arena);
     return ok;
 }
 

@@ -19,11 +19,11 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
 }
 
 /* Whether no stage so far has given an answer that stands. */
-static bool is_open(const el_node *node, const el_result_builder *d, size_t question,
-                    const size_t *answered_by)
+static bool is_undecided(const el_node *node, const el_result_builder *builder, size_t question,
+                         const size_t *answered_by)
 {
-    const el_question *q = &d->questions.questions[question];
-    const double *p = d->probabilities + q->first_option;
+    const el_question *q = &builder->questions.questions[question];
+    const double *p = builder->probabilities + q->first_option;
     return !answered_by[question] ||
            p[el_winner(p, q->option_count)] < node->inner[answered_by[question] - 1].threshold;
 }
@@ -33,59 +33,62 @@ static bool is_joint(const el_stage *stage)
     return el_json_truthy(el_json_get(stage->node->info, "joint"));
 }
 
-static eligo_request *pass_on(const el_node *node, size_t stage, el_result_builder *d,
-                              const size_t *answered_by, const eligo_request *request)
+static eligo_request *request_for_stage(const el_node *node, size_t stage,
+                                        el_result_builder *builder, const size_t *answered_by,
+                                        const eligo_request *request)
 {
     el_buffer questions = {0};
     bool any = false;
-    for (size_t i = 0; i < d->questions.question_count; i++)
-        any |= is_open(node, d, i, answered_by);
+    for (size_t i = 0; i < builder->questions.question_count; i++)
+        any |= is_undecided(node, builder, i, answered_by);
     if (!any)
         return NULL;
     el_put(&questions, "{");
-    for (size_t i = 0; i < d->questions.question_count; i++)
-        if (is_joint(&node->inner[stage]) || is_open(node, d, i, answered_by))
-            el_put_question(&questions, &d->questions, i, 0);
+    for (size_t i = 0; i < builder->questions.question_count; i++)
+        if (is_joint(&node->inner[stage]) || is_undecided(node, builder, i, answered_by))
+            el_put_question(&questions, &builder->questions, i, 0);
     el_put(&questions, "}");
-    eligo_request *derived = el_result_builder_derive(d, request, &questions);
+    eligo_request *derived = el_result_builder_derive(builder, request, &questions);
     if (node->inner[stage].seconds > 0)
         eligo_request_set_deadline(derived, node->inner[stage].seconds);
     return derived;
 }
 
-static void take_answers(const el_node *node, size_t stage, el_result_builder *d,
+static void take_answers(const el_node *node, size_t stage, el_result_builder *builder,
                          size_t *answered_by, const eligo_result *result)
 {
-    el_result_builder_charge(d, result);
-    for (size_t i = 0, place = 0; i < d->questions.question_count; i++) {
-        const bool open = is_open(node, d, i, answered_by);
-        if (open) {
+    el_result_builder_charge(builder, result);
+    for (size_t i = 0, index = 0; i < builder->questions.question_count; i++) {
+        const bool undecided = is_undecided(node, builder, i, answered_by);
+        if (undecided) {
             size_t count;
-            const double *p = eligo_result_probabilities(result, place, &count);
-            const char *within = eligo_result_stage(result, place);
-            memcpy(d->probabilities + d->questions.questions[i].first_option, p, count * sizeof *p);
-            el_result_builder_note_stage(d, i, within ? within : node->inner[stage].node->name);
+            const double *p = eligo_result_probabilities(result, index, &count);
+            const char *inner_stage = eligo_result_stage(result, index);
+            memcpy(builder->probabilities + builder->questions.questions[i].first_option, p,
+                   count * sizeof *p);
+            el_result_builder_note_stage(builder, i,
+                                         inner_stage ? inner_stage : node->inner[stage].node->name);
             answered_by[i] = stage + 1;
         }
-        place += open || is_joint(&node->inner[stage]);
+        index += undecided || is_joint(&node->inner[stage]);
     }
 }
 
 /* The request fails only if it is cancelled, or if no stage is left to answer it. */
-static void take_failure(const el_node *node, size_t stage, el_result_builder *d, bool answered,
-                         eligo_result **result)
+static void take_failure(const el_node *node, size_t stage, el_result_builder *builder,
+                         bool answered, eligo_result **result)
 {
     const eligo_error *error = eligo_result_error(*result);
     if (error->status == ELIGO_ERR_CANCELLED || (!answered && stage + 1 == node->inner_count)) {
-        d->failure = *result;
+        builder->failure = *result;
         *result = NULL;
         return;
     }
-    d->fallback =
-        el_arena_format(&d->questions.arena, "%s%s%s: %s", d->fallback ? d->fallback : "",
-                        d->fallback ? "; " : "", node->inner[stage].node->name, error->message);
-    if (!d->fallback)
-        el_result_builder_fail(d, &(el_error)EL_OUT_OF_MEMORY);
+    builder->fallback = el_arena_format(
+        &builder->questions.arena, "%s%s%s: %s", builder->fallback ? builder->fallback : "",
+        builder->fallback ? "; " : "", node->inner[stage].node->name, error->message);
+    if (!builder->fallback)
+        el_result_builder_fail(builder, &(el_error)EL_OUT_OF_MEMORY);
 }
 
 static void run_stage(const el_node *node, size_t stage, el_round *round, size_t **answered_by)
@@ -108,17 +111,18 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
     size_t **answered_by = el_new(count, sizeof *answered_by); /* each question's stage, from 1 */
     const bool ok = answered_by && el_round_begin(&round, requests, count);
     for (size_t i = 0; ok && i < count; i++) {
-        el_result_builder *d = &round.builders[i];
-        answered_by[i] =
-            el_arena_new(&d->questions.arena, d->questions.question_count, sizeof(size_t));
+        el_result_builder *builder = &round.builders[i];
+        answered_by[i] = el_arena_new(&builder->questions.arena, builder->questions.question_count,
+                                      sizeof(size_t));
         if (!answered_by[i])
-            el_result_builder_fail(d, &(el_error)EL_OUT_OF_MEMORY);
+            el_result_builder_fail(builder, &(el_error)EL_OUT_OF_MEMORY);
     }
     for (size_t stage = 0; ok && stage < node->inner_count; stage++) {
         for (size_t i = 0; i < count; i++) {
             if (answered_by[i] && !round.builders[i].failure)
                 el_round_add(&round, i,
-                             pass_on(node, stage, &round.builders[i], answered_by[i], requests[i]));
+                             request_for_stage(node, stage, &round.builders[i], answered_by[i],
+                                               requests[i]));
             /* A time limit is each request's own, so they cannot wait for one another. */
             if (round.count && (i + 1 == count || node->inner[stage].seconds > 0))
                 run_stage(node, stage, &round, answered_by);

@@ -18,7 +18,7 @@ el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *nam
     if (!inner)
         return NULL;
     *node = (el_node){kind,        name, eligo_options_new(d->options), inner,
-                      inner_count, impl, .earlier = d->newest};
+                      inner_count, impl, .previous = d->newest};
     d->newest = node;
     return node->options || el_fail_memory(d->config.err) ? node : NULL;
 }
@@ -77,27 +77,27 @@ static bool read_tree(eligo_decider *d, const char *given, el_error *err)
 }
 
 /* It loads nothing without a runtime. */
-static eligo_status make(eligo_decider **decider, eligo_decider how, const char *name,
-                         eligo_error **error)
+static eligo_status create(eligo_decider **decider, eligo_decider settings, const char *name,
+                           eligo_error **error)
 {
     el_error err;
-    eligo_hub *impl = NULL;
+    eligo_hub *default_hub = NULL;
     fenv_t host;
-    if (!how.hub) {
-        const eligo_status status = eligo_hub_open(&impl, error);
+    if (!settings.hub) {
+        const eligo_status status = eligo_hub_open(&default_hub, error);
         if (status != ELIGO_OK)
             return status;
-        how.hub = impl;
+        settings.hub = default_hub;
     }
     eligo_decider *d = el_new(1, sizeof *d);
     if (d)
-        *d = how;
+        *d = settings;
     el_float_enter(&host);
     const bool ok = (d || el_fail_memory(&err)) && (name || el_fail_null(&err)) &&
                     read_tree(d, name, &err) && describe(d, d->root, &err) &&
                     (!d->runtime || load(d, d->root, &err));
     el_float_leave(&host);
-    eligo_hub_close(impl);
+    eligo_hub_close(default_hub);
     if (!ok)
         eligo_decider_close(d);
     *decider = ok ? d : NULL;
@@ -119,7 +119,7 @@ eligo_status eligo_decider_describe(char **json, const eligo_hub *hub, const cha
     if (!json)
         return refuse_null(error);
     const eligo_status status =
-        make(&d, (eligo_decider){.hub = hub, .options = options, .fetch = fetch}, name, error);
+        create(&d, (eligo_decider){.hub = hub, .options = options, .fetch = fetch}, name, error);
     *json = d ? el_copy(el_str_of(d->root->info_text)) : NULL;
     eligo_decider_close(d);
     return status != ELIGO_OK || *json ? status
@@ -134,7 +134,7 @@ eligo_status eligo_decider_open_on(eligo_decider **decider, eligo_runtime *runti
         *decider = NULL;
     if (!decider || !runtime)
         return refuse_null(error);
-    return make(
+    return create(
         decider,
         (eligo_decider){
             .hub = hub, .options = options, .runtime = runtime, .fetch = ELIGO_FETCH_MISSING},
@@ -210,7 +210,7 @@ void eligo_decider_close(eligo_decider *decider)
 {
     if (!decider)
         return;
-    for (el_node *node = decider->newest; node; node = node->earlier) {
+    for (el_node *node = decider->newest; node; node = node->previous) {
         if (node->kind->close)
             node->kind->close(node);
         eligo_options_free(node->options);

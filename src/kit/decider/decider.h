@@ -37,7 +37,7 @@ struct el_node {
     const char *info_text; /* NULL until it is described */
     const el_json *info;
     bool loaded;
-    el_node *earlier; /* of all the decider's nodes */
+    el_node *previous; /* of all the decider's nodes */
 };
 
 struct eligo_decider {
@@ -95,19 +95,19 @@ typedef struct {
 } el_result_builder;
 
 /* On failure it sets d->failure. */
-bool el_result_builder_begin(el_result_builder *d, const eligo_request *request);
-void el_result_builder_fail(el_result_builder *d, const el_error *err);
+bool el_result_builder_begin(el_result_builder *builder, const eligo_request *request);
+void el_result_builder_fail(el_result_builder *builder, const el_error *err);
 
 /* Adds the measures of a result that was answered, and notes its fallback. */
-void el_result_builder_charge(el_result_builder *d, const eligo_result *result);
-void el_result_builder_note_stage(el_result_builder *d, size_t question, const char *stage);
+void el_result_builder_charge(el_result_builder *builder, const eligo_result *result);
+void el_result_builder_note_stage(el_result_builder *builder, size_t question, const char *stage);
 
 /* A request with other questions, which it frees. NULL on failure, which sets d->failure. */
-eligo_request *el_result_builder_derive(el_result_builder *d, const eligo_request *from,
+eligo_request *el_result_builder_derive(el_result_builder *builder, const eligo_request *from,
                                         el_buffer *questions);
 
 /* Frees the draft, and gives its result. */
-eligo_result *el_result_builder_end(el_result_builder *d, const el_node *node,
+eligo_result *el_result_builder_end(el_result_builder *builder, const el_node *node,
                                     const eligo_request *request);
 
 /* A draft for each request, and room for one round of requests to an inner node. */

@@ -10,10 +10,10 @@
 #include "kit/decider/decider.h"
 
 enum {
-    USUAL_CONCURRENCY = 4,
-    USUAL_SECONDS = 600,
+    DEFAULT_CONCURRENCY = 4,
+    DEFAULT_SECONDS = 600,
     MAX_TRIES = 5,
-    LONGEST_PAUSE = 120,
+    MAX_RETRY_DELAY = 120,
     MAX_REPLY_BYTES = 64 << 20
 };
 
@@ -38,7 +38,7 @@ typedef struct {
     el_error err;
 } call;
 
-static bool is_unwanted(void *context)
+static bool should_stop(void *context)
 {
     const call *c = context;
     return eligo_request_status(c->request) != ELIGO_OK || el_now() > c->deadline;
@@ -50,15 +50,15 @@ static bool is_unwanted(void *context)
 static el_str message_of(const el_json *reply)
 {
     const el_json *error = el_json_get(reply, "error"), *detail = el_json_get(reply, "detail");
-    const el_json *places[] = {el_json_get(error, "message"),
-                               error,
-                               detail,
-                               el_json_get(detail, "message"),
-                               el_json_get(el_json_at(detail, 0), "msg"),
-                               el_json_get(reply, "message")};
-    for (size_t i = 0; i < EL_COUNT(places); i++)
-        if (el_json_str(places[i]).size)
-            return el_json_str(places[i]);
+    const el_json *candidates[] = {el_json_get(error, "message"),
+                                   error,
+                                   detail,
+                                   el_json_get(detail, "message"),
+                                   el_json_get(el_json_at(detail, 0), "msg"),
+                                   el_json_get(reply, "message")};
+    for (size_t i = 0; i < EL_COUNT(candidates); i++)
+        if (el_json_str(candidates[i]).size)
+            return el_json_str(candidates[i]);
     return el_str_of("it gave no reason");
 }
 
@@ -87,7 +87,7 @@ static bool try_once(call *c, el_str body)
          el_fail_memory(&c->err)) &&
         el_transfer_begin(t, c->server->endpoint, body, &c->err);
     while (ok && !t->ended)
-        ok = el_transfer_wait(t, (el_stop){is_unwanted, c}, &c->err) &&
+        ok = el_transfer_wait(t, (el_stop){should_stop, c}, &c->err) &&
              (t->body.size <= MAX_REPLY_BYTES ||
               el_fail(&c->err, ELIGO_ERR_FORMAT, "its reply is over 64 MiB"));
     if (!ok)
@@ -99,53 +99,54 @@ static bool try_once(call *c, el_str body)
 }
 
 /* The seconds to wait before another try, or less than 0 if none would help. */
-static double pause_after(const el_transfer *t, int tries)
+static double retry_delay(const el_transfer *t, int tries)
 {
-    const long s = t->status;
+    const long status = t->status;
     const char *milliseconds = el_transfer_reply_header(t, "retry-after-ms");
-    curl_off_t questions = 0;
+    curl_off_t retry_after = 0;
     uint64_t number;
-    if (tries == MAX_TRIES || !(t->broken || (t->ended && (s == 408 || s == 429 || s == 502 ||
-                                                           s == 503 || s == 504 || s == 529))))
+    if (tries == MAX_TRIES ||
+        !(t->broken || (t->ended && (status == 408 || status == 429 || status == 502 ||
+                                     status == 503 || status == 504 || status == 529))))
         return -1;
     if (milliseconds && el_parse_unsigned(el_str_of(milliseconds), &number))
         return (double)number / 1000;
-    curl_easy_getinfo(t->curl, CURLINFO_RETRY_AFTER, &questions);
-    return questions > 0 ? (double)questions : 0.125 * (1 << tries);
+    curl_easy_getinfo(t->curl, CURLINFO_RETRY_AFTER, &retry_after);
+    return retry_after > 0 ? (double)retry_after : 0.125 * (1 << tries);
 }
 
-static bool send_request(call *c, el_str body)
+static bool send_with_retries(call *c, el_str body)
 {
     for (int tries = 1;; tries++) {
         const bool ok = try_once(c, body);
-        const double pause = ok || !c->transfer->curl ? -1 : pause_after(c->transfer, tries);
+        const double delay = ok || !c->transfer->curl ? -1 : retry_delay(c->transfer, tries);
         el_transfer_finish(c->transfer);
-        if (pause < 0)
+        if (delay < 0)
             return ok;
-        if (pause > LONGEST_PAUSE)
+        if (delay > MAX_RETRY_DELAY)
             return el_fail_in(&c->err, "it asks to wait for %u seconds",
-                              (unsigned)fmin(pause, 1e9));
-        for (c->deadline = el_now() + pause; !is_unwanted(c);)
+                              (unsigned)fmin(delay, 1e9));
+        for (c->deadline = el_now() + delay; !should_stop(c);)
             el_sleep(0.01);
     }
 }
 
 /* ---- One request ---- */
 
-static bool send_in_turn(remote *r, call *c, el_str body)
+static bool send_when_free(remote *r, call *c, el_str body)
 {
-    size_t impl = 0;
-    if (!el_slots_enter(&r->slots, (el_stop){is_unwanted, c}, &c->err))
+    size_t slot = 0;
+    if (!el_slots_enter(&r->slots, (el_stop){should_stop, c}, &c->err))
         return false;
     el_lock_take(&r->lock);
-    while (r->busy[impl])
-        impl++;
-    r->busy[impl] = true;
+    while (r->busy[slot])
+        slot++;
+    r->busy[slot] = true;
     el_lock_drop(&r->lock);
-    c->transfer = &r->transfers[impl];
-    const bool ok = send_request(c, body);
+    c->transfer = &r->transfers[slot];
+    const bool ok = send_with_retries(c, body);
     el_lock_take(&r->lock);
-    r->busy[impl] = false;
+    r->busy[slot] = false;
     el_lock_drop(&r->lock);
     el_slots_leave(&r->slots);
     return ok;
@@ -179,26 +180,26 @@ static eligo_result *answer(const el_node *node, const eligo_request *request)
 {
     remote *r = node->impl;
     call c = {r, request, HUGE_VAL};
-    el_result_builder d = {0};
+    el_result_builder builder = {0};
     el_buffer body = {0};
     const double start = el_now();
-    if (el_result_builder_begin(&d, request)) {
-        bool ok = put_body(&body, &c) && send_in_turn(r, &c, el_buffer_str(&body));
+    if (el_result_builder_begin(&builder, request)) {
+        bool ok = put_body(&body, &c) && send_when_free(r, &c, el_buffer_str(&body));
         const el_json *wrapped = el_json_get(c.reply, "result"),
                       *reply = wrapped ? wrapped : c.reply;
         uint64_t tokens;
-        ok = ok && el_read_reply(d.probabilities, &d.questions, reply, &c.err);
+        ok = ok && el_read_reply(builder.probabilities, &builder.questions, reply, &c.err);
         el_json_unsigned(el_json_get(el_json_get(reply, "usage"), "input_tokens"), &tokens);
-        d.measures[ELIGO_INPUT_TOKENS] = (double)el_min(tokens, UINT32_MAX);
-        d.measures[ELIGO_FORWARD_SECONDS] = el_now() - start;
+        builder.measures[ELIGO_INPUT_TOKENS] = (double)el_min(tokens, UINT32_MAX);
+        builder.measures[ELIGO_FORWARD_SECONDS] = el_now() - start;
         if (!ok && c.err.status == ELIGO_ERR_CANCELLED)
             explain_stop(&c);
         if (!ok && !el_fail_in(&c.err, "%s", r->settings.url))
-            el_result_builder_fail(&d, &c.err);
+            el_result_builder_fail(&builder, &c.err);
     }
     el_buffer_free(&body);
     el_arena_free(&c.arena);
-    return el_result_builder_end(&d, node, request);
+    return el_result_builder_end(&builder, node, request);
 }
 
 /* ---- The node ---- */
@@ -211,7 +212,7 @@ typedef struct {
     atomic_size_t next;
 } work;
 
-static void answer_some(void *context)
+static void worker(void *context)
 {
     work *w = context;
     for (size_t i; (i = w->next++) < w->count;)
@@ -225,8 +226,8 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
         el_min(el_max(count, 1), ((remote *)node->impl)->settings.concurrency) - 1;
     el_thread *threads = el_new(helpers, sizeof *threads);
     for (size_t i = 0; threads && i < helpers; i++) /* one that cannot start only makes it slower */
-        el_thread_start(&threads[i], answer_some, &w, &(el_error){0});
-    answer_some(&w);
+        el_thread_start(&threads[i], worker, &w, &(el_error){0});
+    worker(&w);
     for (size_t i = 0; threads && i < helpers; i++)
         el_thread_join(&threads[i]);
     free(threads);
@@ -289,13 +290,14 @@ static const char *route_after(el_str url)
     return el_str_ends(url, "/v1") ? "/systemone" : "/v1/systemone";
 }
 
-static bool settle(remote *r, const eligo_options *options, el_arena *arena, el_error *err)
+static bool resolve_settings(remote *r, const eligo_options *options, el_arena *arena,
+                             el_error *err)
 {
     el_remote_settings *s = &r->settings;
     const char *host = el_url_part(s->url, CURLUPART_HOST, arena),
                *concurrency = eligo_options_get(options, "concurrency");
     el_str base = {s->url, strcspn(s->url, "#")};
-    uint64_t usual = USUAL_CONCURRENCY;
+    uint64_t default_concurrency = DEFAULT_CONCURRENCY;
     if (!host)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "a server's URL must be like http://HOST:PORT or https://HOST");
@@ -312,9 +314,9 @@ static bool settle(remote *r, const eligo_options *options, el_arena *arena, el_
                 ? "TYPESAFE_API_KEY"
                 : "ELIGO_REMOTE_KEY";
     if (concurrency)
-        el_parse_unsigned(el_str_of(concurrency), &usual);
-    s->concurrency = s->concurrency ? s->concurrency : usual;
-    s->seconds = s->seconds > 0 ? s->seconds : USUAL_SECONDS;
+        el_parse_unsigned(el_str_of(concurrency), &default_concurrency);
+    s->concurrency = s->concurrency ? s->concurrency : default_concurrency;
+    s->seconds = s->seconds > 0 ? s->seconds : DEFAULT_SECONDS;
     while (el_str_ends(base, "/"))
         base.size--;
     s->url = el_arena_copy(arena, base);
@@ -329,5 +331,5 @@ el_node *el_remote_node(eligo_decider *d, const char *name, el_remote_settings s
     if (!node)
         return NULL;
     ((remote *)node->impl)->settings = settings;
-    return settle(node->impl, d->options, &d->config.arena, d->config.err) ? node : NULL;
+    return resolve_settings(node->impl, d->options, &d->config.arena, d->config.err) ? node : NULL;
 }

@@ -28,18 +28,20 @@ static void put_any(el_buffer *out, const el_node *node, const char *key)
 
 void el_describe_over(el_buffer *out, const el_node *node, el_str settings)
 {
-    static const char marks[][12] = {"identity", "family", "readout"};
+    static const char identity_keys[][12] = {"identity", "family", "readout"};
     uint64_t identity = el_hash(EL_HASH_START, settings.data, settings.size);
     const el_json *inputs = NULL;
     el_put(out, ",\"over\":[");
     for (size_t i = 0; i < node->inner_count; i++) {
-        const el_json *info = node->inner[i].node->info, *impl = el_json_get(info, "inputs");
-        for (size_t m = 0; m < EL_COUNT(marks); m++) {
-            const el_str mark = el_json_str(el_json_get(info, marks[m]));
-            identity = el_hash(identity, mark.data, mark.size + 1);
+        const el_json *info = node->inner[i].node->info,
+                      *inner_inputs = el_json_get(info, "inputs");
+        for (size_t m = 0; m < EL_COUNT(identity_keys); m++) {
+            const el_str value = el_json_str(el_json_get(info, identity_keys[m]));
+            identity = el_hash(identity, value.data, value.size + 1);
         }
-        inputs =
-            el_json_size(impl, EL_JSON_ARRAY) > el_json_size(inputs, EL_JSON_ARRAY) ? impl : inputs;
+        inputs = el_json_size(inner_inputs, EL_JSON_ARRAY) > el_json_size(inputs, EL_JSON_ARRAY)
+                     ? inner_inputs
+                     : inputs;
         el_put_json_comma(out);
         el_put(out, node->inner[i].node->info_text);
     }
@@ -53,85 +55,90 @@ void el_describe_over(el_buffer *out, const el_node *node, el_str settings)
     put_sum(out, node, "file_bytes");
 }
 
-void el_result_builder_fail(el_result_builder *d, const el_error *err)
+void el_result_builder_fail(el_result_builder *builder, const el_error *err)
 {
-    if (!d->failure)
-        d->failure = eligo_result_new_failure(err->status, err->message);
+    if (!builder->failure)
+        builder->failure = eligo_result_new_failure(err->status, err->message);
 }
 
-static bool took(el_result_builder *d, eligo_status status, eligo_error *const *error)
+static bool check_status(el_result_builder *builder, eligo_status status, eligo_error *const *error)
 {
     if (status != ELIGO_OK)
-        el_result_builder_fail(d, *error);
+        el_result_builder_fail(builder, *error);
     eligo_error_free(*error);
     return status == ELIGO_OK;
 }
 
-static void *kept(el_result_builder *d, void *made)
+static void *check_allocation(el_result_builder *builder, void *allocated)
 {
-    if (!made)
-        el_result_builder_fail(d, &(el_error)EL_OUT_OF_MEMORY);
-    return made;
+    if (!allocated)
+        el_result_builder_fail(builder, &(el_error)EL_OUT_OF_MEMORY);
+    return allocated;
 }
 
-bool el_result_builder_begin(el_result_builder *d, const eligo_request *request)
+bool el_result_builder_begin(el_result_builder *builder, const eligo_request *request)
 {
     eligo_error *error = NULL;
     el_error err;
     char *questions;
-    if (!took(d, eligo_request_questions(request, &questions, &error), &error))
+    if (!check_status(builder, eligo_request_questions(request, &questions, &error), &error))
         return false;
-    if (!el_questions_parse(&d->questions, el_str_of(questions), &err))
-        el_result_builder_fail(d, &err);
+    if (!el_questions_parse(&builder->questions, el_str_of(questions), &err))
+        el_result_builder_fail(builder, &err);
     eligo_string_free(questions);
-    d->probabilities =
-        kept(d, el_arena_new(&d->questions.arena, d->questions.option_count, sizeof(double)));
-    d->stages =
-        kept(d, el_arena_new(&d->questions.arena, d->questions.question_count, sizeof(char *)));
-    return !d->failure;
+    builder->probabilities =
+        check_allocation(builder, el_arena_new(&builder->questions.arena,
+                                               builder->questions.option_count, sizeof(double)));
+    builder->stages =
+        check_allocation(builder, el_arena_new(&builder->questions.arena,
+                                               builder->questions.question_count, sizeof(char *)));
+    return !builder->failure;
 }
 
-void el_result_builder_charge(el_result_builder *d, const eligo_result *result)
+void el_result_builder_charge(el_result_builder *builder, const eligo_result *result)
 {
-    for (eligo_measure m = 0; m < EL_COUNT(d->measures); m++)
-        d->measures[m] += eligo_result_measure(result, m);
-    if (eligo_result_fallback(result) && !d->fallback)
-        d->fallback =
-            kept(d, el_arena_copy(&d->questions.arena, el_str_of(eligo_result_fallback(result))));
+    for (eligo_measure m = 0; m < EL_COUNT(builder->measures); m++)
+        builder->measures[m] += eligo_result_measure(result, m);
+    if (eligo_result_fallback(result) && !builder->fallback)
+        builder->fallback =
+            check_allocation(builder, el_arena_copy(&builder->questions.arena,
+                                                    el_str_of(eligo_result_fallback(result))));
 }
 
-void el_result_builder_note_stage(el_result_builder *d, size_t question, const char *stage)
+void el_result_builder_note_stage(el_result_builder *builder, size_t question, const char *stage)
 {
     if (stage)
-        d->stages[question] = kept(d, el_arena_copy(&d->questions.arena, el_str_of(stage)));
+        builder->stages[question] =
+            check_allocation(builder, el_arena_copy(&builder->questions.arena, el_str_of(stage)));
 }
 
-eligo_request *el_result_builder_derive(el_result_builder *d, const eligo_request *from,
+eligo_request *el_result_builder_derive(el_result_builder *builder, const eligo_request *from,
                                         el_buffer *questions)
 {
     eligo_request *derived = NULL;
     eligo_error *error = NULL;
-    if (kept(d, questions->failed ? NULL : questions->data))
-        took(d, eligo_request_derive(&derived, from, questions->data, questions->size, &error),
-             &error);
+    if (check_allocation(builder, questions->failed ? NULL : questions->data))
+        check_status(builder,
+                     eligo_request_derive(&derived, from, questions->data, questions->size, &error),
+                     &error);
     el_buffer_free(questions);
     return derived;
 }
 
-eligo_result *el_result_builder_end(el_result_builder *d, const el_node *node,
+eligo_result *el_result_builder_end(el_result_builder *builder, const el_node *node,
                                     const eligo_request *request)
 {
-    eligo_result *result = d->failure;
+    eligo_result *result = builder->failure;
     if (!result) {
-        result = eligo_result_new(request, d->probabilities,
-                                  (size_t)d->measures[ELIGO_INPUT_TOKENS], node->options);
-        for (eligo_measure m = 0; m < EL_COUNT(d->measures); m++)
-            eligo_result_set_measure(result, m, d->measures[m]);
-        for (size_t i = 0; i < d->questions.question_count; i++)
-            eligo_result_set_stage(result, i, d->stages[i]);
-        eligo_result_set_fallback(result, d->fallback);
+        result = eligo_result_new(request, builder->probabilities,
+                                  (size_t)builder->measures[ELIGO_INPUT_TOKENS], node->options);
+        for (eligo_measure m = 0; m < EL_COUNT(builder->measures); m++)
+            eligo_result_set_measure(result, m, builder->measures[m]);
+        for (size_t i = 0; i < builder->questions.question_count; i++)
+            eligo_result_set_stage(result, i, builder->stages[i]);
+        eligo_result_set_fallback(result, builder->fallback);
     }
-    el_request_free(&d->questions);
+    el_request_free(&builder->questions);
     return result;
 }
 

@@ -39,7 +39,7 @@ bool el_cache_files(el_repo_files *files, const char *folder, el_arena *arena, e
 }
 
 /* Other programs fetch a repository a file at a time, so a snapshot can hold any part of it. */
-static bool is_whole(const el_repo_files *files, const char *path)
+static bool is_complete(const el_repo_files *files, const char *path)
 {
     size_t tokenizer_files = 0;
     char *json;
@@ -66,17 +66,17 @@ static bool try_snapshot(void *context, const char *commit, el_error *err)
     const search *s = context;
     el_repo_files files = {0};
     el_error absent;
-    if (s->best->whole)
+    if (s->best->complete)
         return true;
     const char *folder = el_arena_format(s->arena, "%s/%s", s->snapshots, commit);
     bool ok = (folder || el_fail_memory(err)) && el_cache_files(&files, folder, s->arena, err);
     if (ok && el_files_choose(&files, s->name, &absent)) {
         el_cached found = {.path = el_files_entry(&files, folder, s->arena)};
         ok = found.path || el_fail_memory(err);
-        found.whole = ok && is_whole(&files, found.path);
+        found.complete = ok && is_complete(&files, found.path);
         for (size_t i = 0; i < files.count; i++)
             found.bytes += files.items[i].size;
-        if (found.whole || !s->best->path)
+        if (found.complete || !s->best->path)
             *s->best = found;
     }
     free(files.items);

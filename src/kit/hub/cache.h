@@ -20,7 +20,7 @@ bool el_cache_files(el_repo_files *files, const char *folder, el_arena *arena, e
 typedef struct {
     const char *path; /* NULL if the cache has nothing of the model */
     uint64_t bytes;
-    bool whole; /* it opens */
+    bool complete; /* it opens */
 } el_cached;
 
 /* The best that the cache has of a model. */

@@ -18,7 +18,7 @@ struct el_http {
     /* During a request */
     el_get *get;
     el_error *err;
-    bool refused; /* a callback has set *err */
+    bool aborted; /* a callback has set *err */
 };
 
 void el_put_url_part(el_buffer *out, const char *text, const char *keep)
@@ -46,9 +46,9 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
     el_http *http = context;
     el_get *get = http->get;
     curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &get->status);
-    http->refused =
-        is_success(get->status) && !get->take(get, (el_str){data, size * count}, http->err);
-    return http->refused ? 0 : size * count;
+    http->aborted =
+        is_success(get->status) && !get->on_data(get, (el_str){data, size * count}, http->err);
+    return http->aborted ? 0 : size * count;
 }
 
 /* Link: <URL>; rel="next" */
@@ -69,9 +69,9 @@ static int on_tick(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl
 {
     el_http *http = context;
     (void)a, (void)b, (void)c, (void)d;
-    if (!http->refused && http->get->tick)
-        http->refused = !http->get->tick(http->get, http->err);
-    return http->refused;
+    if (!http->aborted && http->get->on_progress)
+        http->aborted = !http->get->on_progress(http->get, http->err);
+    return http->aborted;
 }
 
 /* ---- Opening ---- */
@@ -157,21 +157,21 @@ static bool is_transient(CURLcode code)
 static bool get_once(el_http *http, const char *url, el_error *err)
 {
     el_get *get = http->get;
-    char home[512], origin[512], range[32];
-    if (!origin_of(home, http->hub->endpoint))
+    char hub_origin[512], origin[512], range[32];
+    if (!origin_of(hub_origin, http->hub->endpoint))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "HF_ENDPOINT is not an http or https URL");
     if (!origin_of(origin, url))
         return el_fail(err, ELIGO_ERR_NETWORK, "%s redirected to a URL that is not http or https",
-                       home);
+                       hub_origin);
     snprintf(range, sizeof range, "%" PRIu64 "-", get->from);
     curl_easy_setopt(http->curl, CURLOPT_URL, url);
     curl_easy_setopt(http->curl, CURLOPT_RANGE, get->from ? range : NULL);
     curl_easy_setopt(http->curl, CURLOPT_HTTPHEADER,
-                     strcmp(origin, home) == 0 ? http->authorization : NULL);
+                     strcmp(origin, hub_origin) == 0 ? http->authorization : NULL);
     const CURLcode code = curl_easy_perform(http->curl);
     curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &get->status);
-    if (code == CURLE_OK || http->refused)
-        return !http->refused;
+    if (code == CURLE_OK || http->aborted)
+        return !http->aborted;
     get->transient = is_transient(code) && get->status;
     return el_fail(err, ELIGO_ERR_NETWORK, "the connection to %s failed: %s", origin,
                    *http->detail ? http->detail : curl_easy_strerror(code));
@@ -199,7 +199,7 @@ bool el_http_get(el_http *http, el_get *get, el_error *err)
     const char *location = get->url;
     http->get = get;
     http->err = err;
-    http->refused = get->transient = false;
+    http->aborted = get->transient = false;
     get->status = 0;
     bool ok = true;
     for (int hops = 0; ok && location; hops++) {

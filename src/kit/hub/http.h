@@ -15,9 +15,9 @@ typedef struct el_get {
     uint64_t from; /* the first byte wanted */
 
     /* Takes the body of a successful reply, piece by piece. */
-    bool (*take)(struct el_get *get, el_str bytes, el_error *err);
+    bool (*on_data)(struct el_get *get, el_str bytes, el_error *err);
     /* If not NULL, called at least once a second. */
-    bool (*tick)(struct el_get *get, el_error *err);
+    bool (*on_progress)(struct el_get *get, el_error *err);
     void *context;
 
     /* Of the last reply */

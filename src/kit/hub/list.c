@@ -18,14 +18,14 @@ static bool put_model(lister *l, const el_name *name, el_error *err)
     el_cached cached;
     if (!el_find_cached(&cached, l->hub, name, &l->arena, err))
         return false;
-    if (!name->known && (!cached.whole || el_files_has(&l->listed, cached.path)))
+    if (!name->known && (!cached.complete || el_files_has(&l->listed, cached.path)))
         return true;
     el_put_json_comma(out);
     el_put(out, "{");
     el_put_member_text(out, "name", name->given);
     el_put_member_text(out, "repository", name->repository);
-    el_putf(out, ",\"downloaded\":%s", cached.whole ? "true" : "false");
-    if (cached.whole) {
+    el_putf(out, ",\"downloaded\":%s", cached.complete ? "true" : "false");
+    if (cached.complete) {
         el_put_member_text(out, "path", cached.path);
         el_put_member_count(out, "bytes", cached.bytes);
     }
@@ -44,7 +44,7 @@ static bool put_model(lister *l, const el_name *name, el_error *err)
         el_put_member_text(out, "note", name->known->note);
     }
     el_put(out, "}");
-    return !cached.whole || el_files_add(&l->listed, (el_repo_file){.path = cached.path}, err);
+    return !cached.complete || el_files_add(&l->listed, (el_repo_file){.path = cached.path}, err);
 }
 
 /* The repository as a folder, and each of its GGUF models by its file's name. */

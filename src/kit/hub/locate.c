@@ -25,7 +25,8 @@ static bool locate(const char **path, const eligo_hub *hub, const el_name *name,
         return false;
     *path = cached.path;
     /* Of a model that is not whole, opening it says best what is wrong. */
-    if (hub->offline || fetch == ELIGO_FETCH_NEVER || (fetch != ELIGO_FETCH_LATEST && cached.whole))
+    if (hub->offline || fetch == ELIGO_FETCH_NEVER ||
+        (fetch != ELIGO_FETCH_LATEST && cached.complete))
         return cached.path || refuse_absent(hub, name, err);
     if (el_pull(path, hub, name, fetch == ELIGO_FETCH_LATEST, arena, err))
         return true;
@@ -48,7 +49,7 @@ static const char *member_of(const char *folder, const char *file, const char *k
     return value && value->type == EL_JSON_STRING && value->count ? value->text : NULL;
 }
 
-static bool holds(const char *folder, const char *file, el_arena *arena)
+static bool has_file(const char *folder, const char *file, el_arena *arena)
 {
     const char *path = el_arena_format(arena, "%s/%s", folder, file);
     return path && el_path_stat(path, NULL) == EL_PATH_FILE;
@@ -58,18 +59,18 @@ static bool holds(const char *folder, const char *file, el_arena *arena)
 static bool locate_base(const char **path, const char *folder, const eligo_hub *hub,
                         eligo_fetch fetch, el_arena *arena, el_error *err)
 {
-    static const char pins[][2][24] = {{"adapter_config.json", "revision"},
-                                       {"training_config.json", "base_revision"},
-                                       {"schema_config.json", "revision"}};
+    static const char revision_sources[][2][24] = {{"adapter_config.json", "revision"},
+                                                   {"training_config.json", "base_revision"},
+                                                   {"schema_config.json", "revision"}};
     const char *base = member_of(folder, "adapter_config.json", "base_model_name_or_path", arena),
                *revision = NULL;
     el_name name;
-    if (!base || holds(folder, "model.safetensors", arena) ||
-        holds(folder, "model.safetensors.index.json", arena))
+    if (!base || has_file(folder, "model.safetensors", arena) ||
+        has_file(folder, "model.safetensors.index.json", arena))
         return true;
-    for (size_t i = 0; i < EL_COUNT(pins) && !revision; i++)
-        revision = member_of(folder, pins[i][0], pins[i][1], arena);
-    if (revision && !holds(base, "config.json", arena))
+    for (size_t i = 0; i < EL_COUNT(revision_sources) && !revision; i++)
+        revision = member_of(folder, revision_sources[i][0], revision_sources[i][1], arena);
+    if (revision && !has_file(base, "config.json", arena))
         base = el_arena_format(arena, "%s@%s", base, revision);
     return ((base || el_fail_memory(err)) && el_name_parse(&name, base, arena, err) &&
             locate(path, hub, &name, fetch, arena, err)) ||

@@ -31,7 +31,7 @@ typedef struct {
     el_output partial;
 } pull;
 
-static bool report(const pull *p, uint64_t done, el_error *err)
+static bool report_progress(const pull *p, uint64_t done, el_error *err)
 {
     const eligo_hub *hub = p->hub;
     return !hub->progress ||
@@ -41,13 +41,13 @@ static bool report(const pull *p, uint64_t done, el_error *err)
 
 /* ---- One file ---- */
 
-static bool tick(el_get *get, el_error *err)
+static bool on_progress(el_get *get, el_error *err)
 {
     const pull *p = get->context;
-    return !p->total || report(p, el_min(p->done + p->partial.size, p->total - 1), err);
+    return !p->total || report_progress(p, el_min(p->done + p->partial.size, p->total - 1), err);
 }
 
-static bool take(el_get *get, el_str bytes, el_error *err)
+static bool on_data(el_get *get, el_str bytes, el_error *err)
 {
     pull *p = get->context;
     if (get->status == 200 && get->from) { /* the server does not resume */
@@ -70,7 +70,7 @@ static bool receive(pull *p, el_error *err)
     bool ok = el_buffer_ok(&url, err);
     uint64_t furthest = p->partial.size;
     for (int failures = 0; ok && p->partial.size < listed->size;) {
-        el_get get = {url.data, p->partial.size, take, tick, .context = p};
+        el_get get = {url.data, p->partial.size, on_data, on_progress, .context = p};
         if (el_http_get(p->http, &get, err) && p->partial.size < listed->size) {
             el_error_set(err, ELIGO_ERR_NETWORK, "the hub sent %" PRIu64 " of %" PRIu64 " bytes",
                          p->partial.size, listed->size);
@@ -117,12 +117,12 @@ static bool wait_for_lock(const pull *p, el_output *lock, const item *it, el_err
     bool held = false;
     if (!el_make_parents(it->lock, err) || !el_output_open(lock, it->lock, err))
         return false;
-    for (int turn = 0; el_output_try_lock(lock, &held, err) && !held; turn++) {
-        uint64_t theirs;
-        if (turn == 10)
+    for (int attempt = 0; el_output_try_lock(lock, &held, err) && !held; attempt++) {
+        uint64_t their_bytes;
+        if (attempt == 10)
             el_hub_notice(p->hub, "waiting for another download of %s", it->listed->path);
-        el_path_stat(it->partial, &theirs);
-        if (p->total && !report(p, el_min(p->done + theirs, p->total - 1), err))
+        el_path_stat(it->partial, &their_bytes);
+        if (p->total && !report_progress(p, el_min(p->done + their_bytes, p->total - 1), err))
             return false;
         el_sleep(0.1);
     }
@@ -181,7 +181,7 @@ static bool link_file(const pull *p, const item *it, el_error *err)
 
 /* ---- All files ---- */
 
-static bool survey(pull *p, item *it, const el_repo_file *listed, el_error *err)
+static bool inspect_item(pull *p, item *it, const el_repo_file *listed, el_error *err)
 {
     if (!listed->hash)
         return el_fail(err, ELIGO_ERR_NOT_FOUND,
@@ -201,7 +201,7 @@ static bool survey(pull *p, item *it, const el_repo_file *listed, el_error *err)
            (it->linked || is_good(&it->stored, p, it->blob, it, err));
 }
 
-static bool check_room(pull *p, el_error *err)
+static bool check_disk_space(pull *p, el_error *err)
 {
     uint64_t needed = 0;
     for (const item *it = p->items; it < p->items + p->files.count; it++) {
@@ -214,14 +214,15 @@ static bool check_room(pull *p, el_error *err)
         p->total += it->listed->size;
         needed += it->listed->size - el_min(have, it->listed->size);
     }
-    const uint64_t room = el_free_space(p->folder);
-    return needed <= room || el_fail(err, ELIGO_ERR_IO,
-                                     "the download needs %" PRIu64 " MB, but %s has %" PRIu64
-                                     " MB free; make room, or set HF_HOME to another disk",
-                                     needed / 1000000 + 1, p->hub->cache, room / 1000000);
+    const uint64_t free_bytes = el_free_space(p->folder);
+    return needed <= free_bytes ||
+           el_fail(err, ELIGO_ERR_IO,
+                   "the download needs %" PRIu64 " MB, but %s has %" PRIu64
+                   " MB free; make room, or set HF_HOME to another disk",
+                   needed / 1000000 + 1, p->hub->cache, free_bytes / 1000000);
 }
 
-static bool makes_a_model(const char *path)
+static bool is_model_config(const char *path)
 {
     return strcmp(path, "config.json") == 0 || strcmp(path, "adapter_config.json") == 0;
 }
@@ -231,7 +232,7 @@ static bool publish(const pull *p, el_error *err)
 {
     for (int last = 0; last < 2; last++)
         for (const item *it = p->items; it < p->items + p->files.count; it++)
-            if (!it->linked && makes_a_model(it->listed->path) == last && !link_file(p, it, err))
+            if (!it->linked && is_model_config(it->listed->path) == last && !link_file(p, it, err))
                 return false;
     const char *ref = el_arena_format(p->arena, "%s/refs/%s", p->folder, p->name->revision);
     if (!ref)
@@ -249,11 +250,11 @@ static bool pull_files(pull *p, el_error *err)
     p->items = el_arena_new(p->arena, count, sizeof *p->items);
     bool ok = (p->snapshot && p->items) || el_fail_memory(err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = survey(p, &p->items[i], &p->files.items[i], err);
-    ok = ok && check_room(p, err);
+        ok = inspect_item(p, &p->items[i], &p->files.items[i], err);
+    ok = ok && check_disk_space(p, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = p->items[i].linked || p->items[i].stored || fetch(p, &p->items[i], err);
-    return ok && publish(p, err) && (!p->total || report(p, p->total, err));
+    return ok && publish(p, err) && (!p->total || report_progress(p, p->total, err));
 }
 
 bool el_pull(const char **path, const eligo_hub *hub, const el_name *name, bool verify,

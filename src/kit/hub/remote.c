@@ -2,14 +2,14 @@
 
 #include "base/json.h"
 
-enum { LARGEST_PAGE = 64 << 20, MAX_PAGES = 100 };
+enum { MAX_PAGE_BYTES = 64 << 20, MAX_PAGES = 100 };
 
 static bool take_page(el_get *get, el_str bytes, el_error *err)
 {
     el_buffer *page = get->context;
     el_put_str(page, bytes);
     return el_buffer_ok(page, err) &&
-           (page->size <= LARGEST_PAGE ||
+           (page->size <= MAX_PAGE_BYTES ||
             el_fail(err, ELIGO_ERR_NETWORK, "the hub's reply is larger than 64 MiB"));
 }
 
@@ -18,7 +18,7 @@ static bool get_page(const el_json **json, el_http *http, el_buffer *url, el_are
                      el_error *err)
 {
     el_buffer page = {0}, next = {0};
-    el_get get = {url->data, .take = take_page, .context = &page, .next = &next};
+    el_get get = {url->data, .on_data = take_page, .context = &page, .next = &next};
     bool ok = el_buffer_ok(url, err);
     for (int failures = 0; ok && !el_http_get(http, &get, err); el_buffer_cut(&page, 0))
         ok = el_http_back_off(&get, &failures);
@@ -33,17 +33,17 @@ static bool get_page(const el_json **json, el_http *http, el_buffer *url, el_are
 
 static bool add_entry(el_repo_files *files, const el_json *entry, el_error *err)
 {
-    const el_json *large = el_json_get(entry, "lfs");
-    const bool is_large = !el_json_is_nothing(large);
+    const el_json *lfs = el_json_get(entry, "lfs");
+    const bool is_lfs = !el_json_is_nothing(lfs);
     const el_str path = el_json_str(el_json_get(entry, "path"));
-    const el_str hash = el_json_str(el_json_get(is_large ? large : entry, "oid"));
+    const el_str hash = el_json_str(el_json_get(is_lfs ? lfs : entry, "oid"));
     uint64_t size;
     if (!el_str_is(el_json_str(el_json_get(entry, "type")), "file") || !el_is_safe_path(path))
         return true;
     if (!el_json_unsigned(el_json_get(entry, "size"), &size) || size > INT64_MAX >> 20)
         return el_fail(err, ELIGO_ERR_NETWORK, "the hub lists %.*s without a size", EL_SHOW(path));
     /* A gated repository masks its hashes from those who may not read it. */
-    const bool usable = el_is_hex(hash, is_large ? 64 : 40);
+    const bool usable = el_is_hex(hash, is_lfs ? 64 : 40);
     return el_files_add(files, (el_repo_file){path.data, usable ? hash.data : NULL, size}, err);
 }
 

@@ -26,9 +26,9 @@ static bool remove_file(removal *r, const char *folder, const char *name, el_err
         r->freed += size;
         return el_remove(path, err);
     }
-    const char *place = el_arena_format(&r->arena, "blobs/%s", blob);
-    return (place || el_fail_memory(err)) &&
-           el_files_add(&r->blobs, (el_repo_file){.path = place}, err) && el_remove(path, err);
+    const char *blob_path = el_arena_format(&r->arena, "blobs/%s", blob);
+    return (blob_path || el_fail_memory(err)) &&
+           el_files_add(&r->blobs, (el_repo_file){.path = blob_path}, err) && el_remove(path, err);
 }
 
 /* One projector may serve a model in several weight types. */
@@ -38,8 +38,9 @@ static bool remove_projector(removal *r, const char *folder, const char *name, e
     bool needed = false, ok = el_cache_files(&left, folder, &r->arena, err);
     for (size_t i = 0; ok && i < left.count; i++) {
         const char *path = left.items[i].path;
-        const el_repo_file *own = el_gguf_stem(path).size ? el_files_projector(&left, path) : NULL;
-        needed |= own && strcmp(own->path, name) == 0;
+        const el_repo_file *projector =
+            el_gguf_stem(path).size ? el_files_projector(&left, path) : NULL;
+        needed |= projector && strcmp(projector->path, name) == 0;
     }
     free(left.items);
     return ok && (needed || remove_file(r, folder, name, err));
@@ -62,7 +63,7 @@ static bool clear_snapshot(void *context, const char *commit, el_error *err)
     return ok;
 }
 
-static bool spare_blob(void *context, const char *relative, el_error *err)
+static bool keep_linked_blob(void *context, const char *relative, el_error *err)
 {
     removal *r = context;
     const char *path = el_arena_format(&r->arena, "%s/%s", r->snapshots, relative);
@@ -100,7 +101,7 @@ static bool remove_model(removal *r, const eligo_hub *hub, const char *model, el
     r->snapshots = r->folder ? el_arena_format(&r->arena, "%s/snapshots", r->folder) : NULL;
     bool ok = (r->snapshots || el_fail_memory(err)) &&
               el_walk(r->snapshots, false, clear_snapshot, r, err) &&
-              el_walk(r->snapshots, true, spare_blob, r, err);
+              el_walk(r->snapshots, true, keep_linked_blob, r, err);
     for (size_t i = 0; ok && i < r->blobs.count; i++)
         ok = remove_file(r, r->folder, r->blobs.items[i].path, err);
     if (!ok)

@@ -7,22 +7,22 @@
 #include "base/system.h"
 #include "kit/hub/hub.h"
 
-/* `folder` with a leading ~ expanded, and `below` after it. NULL when out of memory. */
-static const char *place(el_arena *arena, const char *folder, const char *below)
+/* `folder` with a leading ~ expanded, and `suffix` after it. NULL when out of memory. */
+static const char *expand_path(el_arena *arena, const char *folder, const char *suffix)
 {
     const char *home = el_environment(arena, "HOME");
     const bool tilde = folder && folder[0] == '~' && (!folder[1] || folder[1] == '/');
     return folder ? el_arena_format(arena, "%s%s%s", tilde ? (home ? home : ".") : "",
-                                    folder + tilde, below)
+                                    folder + tilde, suffix)
                   : NULL;
 }
 
 static const char *find_home(el_arena *arena)
 {
     if (el_environment(arena, "HF_HOME"))
-        return place(arena, el_environment(arena, "HF_HOME"), "");
+        return expand_path(arena, el_environment(arena, "HF_HOME"), "");
     const char *cache = el_environment(arena, "XDG_CACHE_HOME");
-    return place(arena, cache ? cache : "~/.cache", "/huggingface");
+    return expand_path(arena, cache ? cache : "~/.cache", "/huggingface");
 }
 
 static bool is_on(const char *value)
@@ -38,7 +38,7 @@ static bool read_token(eligo_hub *hub, const char *home, el_error *err)
 {
     static const char blank[] = " \t\r\n";
     const char *named = el_environment(&hub->arena, "HF_TOKEN_PATH");
-    const char *path = place(&hub->arena, named ? named : home, named ? "" : "/token");
+    const char *path = expand_path(&hub->arena, named ? named : home, named ? "" : "/token");
     el_buffer text = {0};
     el_error absent;
     if (el_environment(&hub->arena, "HF_TOKEN"))
@@ -62,7 +62,7 @@ static bool read_settings(eligo_hub *hub, el_error *err)
                                     : "https://huggingface.co");
     while (el_str_ends(endpoint, "/"))
         endpoint.size--;
-    hub->cache = place(&hub->arena, cache ? cache : home, cache ? "" : "/hub");
+    hub->cache = expand_path(&hub->arena, cache ? cache : home, cache ? "" : "/hub");
     hub->endpoint = el_arena_copy(&hub->arena, endpoint);
     hub->offline = is_on(el_environment(&hub->arena, "HF_HUB_OFFLINE"));
     return ((home && hub->cache && hub->endpoint) || el_fail_memory(err)) &&
