@@ -61,17 +61,17 @@ static bool read_flag(cli_args *args, const cli_command *command, char **argv, s
     if (attached && flag->arity == CLI_SWITCH)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "--%s takes no value", flag->name);
 
-    const size_t most = flag->arity == CLI_MANY_VALUES ? argc : flag->arity == CLI_ONE_VALUE;
+    const size_t max_values = flag->arity == CLI_MANY_VALUES ? argc : flag->arity == CLI_ONE_VALUE;
     cli_given *given = &args->flags[args->flag_count++];
     *given = (cli_given){flag, args->storage + *at, 0};
     if (attached)
         given->values[given->count++] = attached + 1;
     /* The first value is anything but a known flag, so that a state can be a diff. */
-    while (given->count < most && *at + 1 < argc &&
+    while (given->count < max_values && *at + 1 < argc &&
            !(given->count ? ends_values(command, argv[*at + 1])
                           : find_flag(command, argv[*at + 1]) != NULL))
         given->values[given->count++] = argv[++*at];
-    return given->count || !most ||
+    return given->count || !max_values ||
            el_fail(err, ELIGO_ERR_ARGUMENT, "--%s needs a value: --%s %s", flag->name, flag->name,
                    flag->values);
 }
@@ -122,16 +122,16 @@ const char *cli_nth_value(const cli_args *args, const char *name, size_t number)
     return NULL;
 }
 
-bool cli_count(size_t *count, const cli_args *args, const char *name, size_t most, el_error *err)
+bool cli_count(size_t *count, const cli_args *args, const char *name, size_t max, el_error *err)
 {
     const char *text = cli_value(args, name);
     uint64_t number;
     if (!text)
         return true;
-    if (!el_parse_unsigned(el_str_of(text), &number) || number < 1 || number > most)
+    if (!el_parse_unsigned(el_str_of(text), &number) || number < 1 || number > max)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "--%s cannot be \"%.100s\"; it takes a number from 1 to %zu", name, text,
-                       most);
+                       max);
     *count = number;
     return true;
 }

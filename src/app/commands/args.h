@@ -52,8 +52,8 @@ const char *cli_value(const cli_args *args, const char *name);
 /* The value of a repeated flag's use with that number, from 0, or NULL. */
 const char *cli_nth_value(const cli_args *args, const char *name, size_t number);
 
-/* Reads a flag's whole number, from 1 to `most`. *count stays as it is without the flag. */
-bool cli_count(size_t *count, const cli_args *args, const char *name, size_t most, el_error *err);
+/* Reads a flag's whole number, from 1 to `max`. *count stays as it is without the flag. */
+bool cli_count(size_t *count, const cli_args *args, const char *name, size_t max, el_error *err);
 
 /* The same for a number from 0 to 1, which may be given in per cent. */
 bool cli_share(double *share, const cli_args *args, const char *name, el_error *err);

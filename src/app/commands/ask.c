@@ -13,10 +13,10 @@ typedef struct {
     double seconds;
     const eligo_result *result;
     double threshold; /* of a calibration, or NaN */
-} asked;
+} view_context;
 
 /* Ends a row whose name has been written. */
-static void put_chance(el_buffer *rows, double p)
+static void put_probability(el_buffer *rows, double p)
 {
     el_put(rows, "\t");
     cli_put_bar(rows, p, BAR_CELLS);
@@ -25,32 +25,32 @@ static void put_chance(el_buffer *rows, double p)
 
 static void put_rows(el_buffer *rows, const el_json *answer)
 {
-    const el_json *chances = el_json_get(answer, "probabilities");
+    const el_json *probabilities = el_json_get(answer, "probabilities");
     const el_json *legend = el_json_get(answer, "legend");
     const double yes = cli_number(answer, "noul");
-    if (!chances) {
+    if (!probabilities) {
         el_put(rows, yes > 0.5 ? "> yes" : "  yes");
-        put_chance(rows, yes);
+        put_probability(rows, yes);
         el_put(rows, yes > 0.5 ? "  no" : "> no");
-        put_chance(rows, 1 - yes);
+        put_probability(rows, 1 - yes);
         return;
     }
     const el_str chosen = el_json_str(el_json_get(answer, "choice"));
-    for (size_t i = 0; i < chances->count; i++) {
+    for (size_t i = 0; i < probabilities->count; i++) {
         double p;
-        el_json_double(el_json_value(chances, i), &p);
-        el_put(rows, !legend && el_str_equal(el_json_key(chances, i), chosen) ? "> " : "  ");
-        cli_put_shown(rows, el_json_key(chances, i), NAME_CELLS);
+        el_json_double(el_json_value(probabilities, i), &p);
+        el_put(rows, !legend && el_str_equal(el_json_key(probabilities, i), chosen) ? "> " : "  ");
+        cli_put_shown(rows, el_json_key(probabilities, i), NAME_CELLS);
         el_put(rows, legend ? " " : "");
         if (legend)
             cli_put_value(rows, el_json_value(legend, i), NAME_CELLS);
-        put_chance(rows, p);
+        put_probability(rows, p);
     }
 }
 
 static void view(el_buffer *out, const el_json *reply, const void *context)
 {
-    const asked *a = context;
+    const view_context *a = context;
     const el_json *answers = el_json_get(reply, "answers");
     for (size_t i = 0; i < el_json_size(answers, EL_JSON_OBJECT); i++) {
         const el_json *answer = el_json_value(answers, i);
@@ -93,8 +93,8 @@ static bool answer(const cli_session *session, const cli_args *args, const cli_r
     const double start = el_now();
     const bool ok = cli_session_answer(session, request->parsed, &result, err) &&
                     cli_print(args, eligo_result_json(result), view,
-                              &(asked){request->questions, el_now() - start, result,
-                                       cli_number_or_nan(session->info, "threshold")},
+                              &(view_context){request->questions, el_now() - start, result,
+                                              cli_number_or_nan(session->info, "threshold")},
                               err);
     if (eligo_result_fallback(result))
         cli_say("a stage failed: %s", eligo_result_fallback(result));

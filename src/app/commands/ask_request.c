@@ -41,8 +41,8 @@ static bool is_question(const cli_flag *flag)
 
 static bool is_among(const cli_flag *flag, const cli_flag *list)
 {
-    for (const cli_flag *own = list; own->name; own++)
-        if (own == flag)
+    for (const cli_flag *listed = list; listed->name; listed++)
+        if (listed == flag)
             return true;
     return false;
 }
@@ -72,7 +72,7 @@ static bool put_document(el_buffer *out, const char *path, el_error *err)
 }
 
 /* The format ignores members that it does not know, but a person who wrote one meant something. */
-static void point_out_unread(const el_json *questions)
+static void warn_of_unknown_keys(const el_json *questions)
 {
     for (size_t q = 0; q < el_json_size(questions, EL_JSON_OBJECT); q++) {
         const el_json *question = el_json_value(questions, q);
@@ -100,7 +100,7 @@ static bool parse(cli_request *r, media m, el_error *err)
         !el_json_parse(&root, &r->arena, json, ELIGO_ERR_REQUEST, err))
         return false;
     r->questions = el_json_get(root, "questions");
-    point_out_unread(r->questions);
+    warn_of_unknown_keys(r->questions);
     return true;
 }
 
@@ -118,7 +118,7 @@ bool cli_read_request_file(cli_request *request, const char *path, el_error *err
 /* ---- From flags ---- */
 
 /* How a file's lines end, and the blank space after its last word, is the editor's doing. */
-static el_str with_plain_lines(el_buffer *text)
+static el_str normalize_lines(el_buffer *text)
 {
     size_t size = 0;
     for (size_t at = 0; at < text->size; at++) {
@@ -139,7 +139,7 @@ bool cli_put_state_file(el_buffer *out, const char *path, el_error *err)
         return put_document(out, path, err);
     el_buffer text = {0};
     const bool ok = el_read_text(&text, path, EL_MAX_REQUEST_BYTES, err) &&
-                    (with_plain_lines(&text).size ||
+                    (normalize_lines(&text).size ||
                      el_fail(err, ELIGO_ERR_ARGUMENT, "there is no state, since %s is empty",
                              el_input_name(path)));
     if (ok)

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/system.h"
 
-enum { MAX_RUNS = 1000, MAX_WORKLOADS = 16, LONGEST_WARM_UP = 2048 };
+enum { MAX_RUNS = 1000, MAX_WORKLOADS = 16, MAX_WARM_UP_TOKENS = 2048 };
 
 static const cli_flag flags[] = {{"runs", CLI_ONE_VALUE, "N", "of each workload; 5 by default"},
                                  {NULL}};
@@ -88,7 +88,7 @@ static bool warm_up(size_t *state_tokens, bench *b, const job *j, el_error *err)
                            w->name, t.tokens);
         *state_tokens = w->prompt_tokens - (size_t)t.tokens + 1;
     }
-    return time_job(&t, b, j, el_min(*state_tokens, LONGEST_WARM_UP), err);
+    return time_job(&t, b, j, el_min(*state_tokens, MAX_WARM_UP_TOKENS), err);
 }
 
 static int by_seconds(const void *left, const void *right)
@@ -207,8 +207,8 @@ static bool read_job(job *j, const char *word, el_error *err)
 
 static bool run(const cli_args *args, el_error *err)
 {
-    static const char *const usual[] = {"short", "long", "five"};
-    const size_t count = args->word_count ? args->word_count : EL_COUNT(usual);
+    static const char *const defaults[] = {"short", "long", "five"};
+    const size_t count = args->word_count ? args->word_count : EL_COUNT(defaults);
     job jobs[MAX_WORKLOADS] = {{{0}}};
     size_t runs = 5;
     cli_session session;
@@ -217,7 +217,7 @@ static bool run(const cli_args *args, el_error *err)
     bool ok = cli_session_begin(&session, args, NULL, err) &&
               cli_count(&runs, args, "runs", MAX_RUNS, err);
     for (size_t i = 0; ok && i < count; i++) {
-        ok = read_job(&jobs[i], args->word_count ? args->words[i] : usual[i], err);
+        ok = read_job(&jobs[i], args->word_count ? args->words[i] : defaults[i], err);
         cache |= cli_workload_is_cached(&jobs[i].workload);
     }
     if (ok && !cache && !cli_value(args, "cache-size"))

@@ -4,11 +4,11 @@
 #include "app/commands/commands.h"
 #include "app/terminal/output.h"
 
-/* Puts `mark` before each of the characters in `special`. */
-static void put_escaped(const char *text, const char *special, const char *mark)
+/* Puts `escape` before each of the characters in `special`. */
+static void put_escaped(const char *text, const char *special, const char *escape)
 {
     for (; *text; text++)
-        printf("%s%c", strchr(special, *text) ? mark : "", *text);
+        printf("%s%c", strchr(special, *text) ? escape : "", *text);
 }
 
 /* The words that a flag takes, with spaces between them, if they are a closed list. */

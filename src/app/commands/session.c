@@ -56,14 +56,14 @@ static bool read_options(cli_session *session, const cli_args *args, el_error *e
 /* The kit checks the deciders, and the router its own part. The first decider is the default. */
 static bool read_config(cli_session *session, const char *path, el_error *err)
 {
-    el_config_file *o = &session->config;
-    if (!path || !el_config_file_open(o, path, err))
+    el_config_file *config = &session->config;
+    if (!path || !el_config_file_open(config, path, err))
         return !path;
-    const el_json *deciders = el_json_get(o->root, "deciders");
+    const el_json *deciders = el_json_get(config->root, "deciders");
     if (!session->model && el_json_size(deciders, EL_JSON_OBJECT))
         session->model = el_json_key(deciders, 0).data;
-    return el_is_vllm_config(o->root) ||
-           el_expect_keys(o, o->root, "the file", "version, deciders, router");
+    return el_is_vllm_config(config->root) ||
+           el_expect_keys(config, config->root, "the file", "version, deciders, router");
 }
 
 bool cli_session_begin(cli_session *session, const cli_args *args, const char *model, el_error *err)
@@ -141,10 +141,10 @@ double cli_device_memory(const cli_session *session)
 
 double cli_top_probability(const eligo_result *result)
 {
-    double least = 1;
+    double min = 1;
     for (size_t i = 0, count; i < eligo_result_question_count(result); i++) {
         const double *p = eligo_result_probabilities(result, i, &count);
-        least = fmin(least, p[el_winner(p, count)]);
+        min = fmin(min, p[el_winner(p, count)]);
     }
-    return least;
+    return min;
 }

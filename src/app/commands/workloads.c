@@ -5,7 +5,7 @@
 #include "app/terminal/output.h"
 #include "base/number.h"
 
-enum { LONGEST_PROMPT = 1 << 24, MAX_FRAMES = 8 };
+enum { MAX_PROMPT_TOKENS = 1 << 24, MAX_FRAMES = 8 };
 
 static const char *const questions[] = {
     "{\"type\":\"choice\",\"instructions\":\"Which team should handle this?\",\"criteria\":{"
@@ -44,7 +44,7 @@ bool cli_find_workload(cli_workload *workload, const char *name)
         if (strcmp(name, named[i].name) == 0)
             return true;
     }
-    if (!el_parse_unsigned(el_str_of(name), &tokens) || !tokens || tokens > LONGEST_PROMPT)
+    if (!el_parse_unsigned(el_str_of(name), &tokens) || !tokens || tokens > MAX_PROMPT_TOKENS)
         return false;
     *workload = (cli_workload){name, tokens, 0, 1};
     return true;
@@ -56,8 +56,9 @@ void cli_put_workload(el_buffer *out, const cli_workload *workload, size_t state
     /* Every digit is one token in these vocabularies, and no token takes longer than another. */
     el_put(out, "{\"state\":\"");
     for (size_t i = 0; i < state_tokens; i++) {
-        const uint64_t place[] = {seed, i};
-        el_put_char(out, (char)('0' + (el_hash(EL_HASH_START, place, sizeof place) >> 20) % 10));
+        const uint64_t position[] = {seed, i};
+        el_put_char(out,
+                    (char)('0' + (el_hash(EL_HASH_START, position, sizeof position) >> 20) % 10));
     }
     el_put(out, "\",\"questions\":{");
     for (size_t i = 0; i < workload->questions; i++)

@@ -7,7 +7,12 @@
 #include "base/file.h"
 #include "base/lines.h"
 
-enum { NOT_JSON = -32700, NO_REQUEST = -32600, NO_METHOD = -32601, BAD_PARAMETERS = -32602 };
+enum {
+    PARSE_ERROR = -32700,
+    INVALID_REQUEST = -32600,
+    METHOD_NOT_FOUND = -32601,
+    INVALID_PARAMS = -32602
+};
 
 #define LATEST "2025-11-25"
 #define VERSIONS "2024-11-05, 2025-03-26, 2025-06-18, " LATEST
@@ -36,7 +41,7 @@ static void put_error(el_buffer *out, const el_json *id, int code, const char *m
     el_put(out, "}}");
 }
 
-static void put_greeting(el_buffer *out, el_str version)
+static void put_initialize_result(el_buffer *out, el_str version)
 {
     el_putf(out,
             "{\"protocolVersion\":\"%s\",\"capabilities\":{\"tools\":{}},"
@@ -55,24 +60,24 @@ static bool wants_reply(const el_json *message)
 static void answer(server *s, const el_json *message)
 {
     enum { INITIALIZE, PING, LIST, CALL };
-    const el_json *id = el_json_get(message, "id"), *given = el_json_get(message, "params");
+    const el_json *id = el_json_get(message, "id"), *params = el_json_get(message, "params");
     const el_str name = el_json_str(el_json_get(message, "method"));
     size_t method;
     if (!name.size) {
-        put_error(&s->out, id, NO_REQUEST, "a request needs a method");
+        put_error(&s->out, id, INVALID_REQUEST, "a request needs a method");
     } else if (!el_is_listed(&method, "initialize, ping, tools/list, tools/call", name)) {
-        put_error(&s->out, id, NO_METHOD, "there is no such method");
-    } else if (method == CALL && !el_str_is(el_json_str(el_json_get(given, "name")), MCP_TOOL)) {
-        put_error(&s->out, id, BAD_PARAMETERS, "the one tool is " MCP_TOOL);
+        put_error(&s->out, id, METHOD_NOT_FOUND, "there is no such method");
+    } else if (method == CALL && !el_str_is(el_json_str(el_json_get(params, "name")), MCP_TOOL)) {
+        put_error(&s->out, id, INVALID_PARAMS, "the one tool is " MCP_TOOL);
     } else {
         begin_reply(&s->out, id);
         el_put(&s->out, method == PING ? ",\"result\":{}" : ",\"result\":");
         if (method == INITIALIZE)
-            put_greeting(&s->out, el_json_str(el_json_get(given, "protocolVersion")));
+            put_initialize_result(&s->out, el_json_str(el_json_get(params, "protocolVersion")));
         else if (method == LIST)
             mcp_put_tools(&s->out, s->folder);
         else if (method == CALL)
-            mcp_put_decision(&s->out, &s->session, s->folder, el_json_get(given, "arguments"));
+            mcp_put_decision(&s->out, &s->session, s->folder, el_json_get(params, "arguments"));
         el_put(&s->out, "}");
     }
 }
@@ -83,10 +88,10 @@ static void answer_line(server *s, const el_lines *lines)
     const el_json *root;
     el_error err;
     if (lines->damaged) {
-        put_error(&s->out, NULL, NOT_JSON, "the line is not text");
+        put_error(&s->out, NULL, PARSE_ERROR, "the line is not text");
     } else if (!el_json_parse(&root, &arena, el_buffer_str(&lines->line), ELIGO_ERR_REQUEST,
                               &err)) {
-        put_error(&s->out, NULL, NOT_JSON, err.message);
+        put_error(&s->out, NULL, PARSE_ERROR, err.message);
     } else if (el_json_size(root, EL_JSON_ARRAY)) { /* a batch, which one version allows */
         for (const el_json *message = root->items; message < root->items + root->count; message++) {
             if (wants_reply(message)) {

@@ -53,7 +53,7 @@ static el_str cell_at(const char *at)
     return (el_str){at, strcspn(at, "\t\n")};
 }
 
-void cli_put_columns(el_buffer *out, el_buffer *rows, const char *sides)
+void cli_put_columns(el_buffer *out, el_buffer *rows, const char *alignments)
 {
     const el_str text = el_buffer_str(rows);
     size_t widths[MAX_COLUMNS] = {0}, column = 0;
@@ -62,19 +62,19 @@ void cli_put_columns(el_buffer *out, el_buffer *rows, const char *sides)
         at += cell_at(text.data + at).size;
         column = text.data[at] == '\t' ? column + 1 : 0;
     }
-    size_t owed = 0; /* spaces, which are written only if something follows */
+    size_t pending = 0; /* spaces, which are written only if something follows */
     for (size_t at = 0; at < text.size; at++) {
         const el_str cell = cell_at(text.data + at);
         const size_t slack = widths[column] - width_of(cell);
-        owed += sides[column] == 'r' ? slack : 0;
+        pending += alignments[column] == 'r' ? slack : 0;
         if (cell.size) {
-            el_putf(out, "%*s%.*s", (int)owed, "", (int)cell.size, cell.data);
-            owed = 0;
+            el_putf(out, "%*s%.*s", (int)pending, "", (int)cell.size, cell.data);
+            pending = 0;
         }
         at += cell.size;
         const bool last = text.data[at] != '\t';
         el_put(out, last ? "\n" : "");
-        owed = last ? 0 : owed + GAP + (sides[column] == 'r' ? 0 : slack);
+        pending = last ? 0 : pending + GAP + (alignments[column] == 'r' ? 0 : slack);
         column = last ? 0 : column + 1;
     }
     out->failed |= rows->failed;

@@ -14,8 +14,8 @@ void cli_put_padded(el_buffer *out, el_str text, size_t width);
 /* The same for a string, or the JSON of any other value. */
 void cli_put_value(el_buffer *out, const el_json *value, size_t width);
 
-/* Appends `rows`, which are lines of cells with tabs between, and frees them. `sides` has an 'l' or
- * an 'r' for each column. */
-void cli_put_columns(el_buffer *out, el_buffer *rows, const char *sides);
+/* Appends `rows`, which are lines of cells with tabs between, and frees them. `alignments` has an
+ * 'l' or an 'r' for each column. */
+void cli_put_columns(el_buffer *out, el_buffer *rows, const char *alignments);
 
 #endif

@@ -7,7 +7,7 @@
 static atomic_bool interrupted;
 static _Atomic(eligo_request *) running;
 
-static void note(int number)
+static void on_interrupt(int number)
 {
     (void)number;
     interrupted = true;
@@ -16,7 +16,7 @@ static void note(int number)
 
 void cli_catch_interrupts(void)
 {
-    el_catch_interrupts(note);
+    el_catch_interrupts(on_interrupt);
 }
 
 bool cli_interrupted(void)

@@ -7,7 +7,7 @@
 #include "app/terminal/output.h"
 #include "base/system.h"
 
-static void put_left(el_buffer *line, double seconds)
+static void put_time_left(el_buffer *line, double seconds)
 {
     const uint64_t left = (uint64_t)(seconds + 0.99);
     el_putf(line, ", %u:%02u left", (unsigned)(left / 60), (unsigned)(left % 60));
@@ -29,7 +29,7 @@ static void put_status(el_buffer *line, const char *model, uint64_t done, uint64
     cli_put_bytes(line, rate);
     el_put(line, "/s");
     if (done < total)
-        put_left(line, (double)(total - done) / rate);
+        put_time_left(line, (double)(total - done) / rate);
 }
 
 int cli_show_progress(void *context, const char *model, uint64_t done, uint64_t total)
@@ -70,7 +70,7 @@ void cli_show_count(cli_progress *p, const char *noun, uint64_t done, double sha
     if (done > p->first_done)
         el_putf(&line, ", %.1f a second", (double)(done - p->first_done) / (now - p->started));
     if (share > p->first_share && share < 1)
-        put_left(&line, (now - p->started) * (1 - share) / (share - p->first_share));
+        put_time_left(&line, (now - p->started) * (1 - share) / (share - p->first_share));
     fprintf(stderr, "\r%s\033[K", el_buffer_str(&line).data);
     p->shown = now;
     el_buffer_free(&line);

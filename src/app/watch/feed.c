@@ -26,7 +26,7 @@ static void drop_a_step(watch_feed *feed)
 }
 
 /* A file is played: each frame is held back until it is due. */
-static void offer(watch_feed *feed, watch_frame frame)
+static void enqueue(watch_feed *feed, watch_frame frame)
 {
     const watch_pace *pace = &feed->pace;
     el_lock_take(&feed->lock);
@@ -49,7 +49,7 @@ static void read_all(void *context)
     while (watch_source_read(feed->source, &frame, &failure) && frame.rgb) {
         start = frame.number ? start : el_now();
         frame.shown_at = played ? start + (double)frame.number / (double)feed->pace.rate : el_now();
-        offer(feed, frame);
+        enqueue(feed, frame);
     }
     el_lock_take(&feed->lock);
     feed->ended = true;

@@ -6,7 +6,7 @@
 #include "base/encoding.h"
 #include "base/media/size.h"
 
-enum { SECONDS_OF_SILENCE = 30 };
+enum { FRAME_TIMEOUT_SECONDS = 30 };
 
 /* ---- Names ---- */
 
@@ -56,12 +56,12 @@ bool watch_source_open(watch_source *source, const char *name, el_error *err)
                        name);
     }
     const el_str given = el_str_of(name);
-    const bool node = el_str_starts(given, "/dev/video") || el_str_starts(given, "/dev/v4l/");
-    if (!node && !el_str_is(given, "camera") && !el_str_starts(given, "camera:"))
+    const bool device = el_str_starts(given, "/dev/video") || el_str_starts(given, "/dev/v4l/");
+    if (!device && !el_str_is(given, "camera") && !el_str_starts(given, "camera:"))
         return open_file(source, err); /* which says what it is instead */
     source->kind = WATCH_CAMERA;
     return el_camera_words(source->camera,
-                           node ? name : name + el_min(given.size, strlen("camera:")),
+                           device ? name : name + el_min(given.size, strlen("camera:")),
                            &source->arena, err);
 }
 
@@ -150,11 +150,11 @@ static bool read_frame(watch_source *source, watch_frame *frame, el_error *err)
 bool watch_source_read(watch_source *source, watch_frame *frame, el_error *err)
 {
     *frame = (watch_frame){0};
-    el_process_allow(source->ffmpeg, SECONDS_OF_SILENCE);
+    el_process_allow(source->ffmpeg, FRAME_TIMEOUT_SECONDS);
     if (read_frame(source, frame, err))
         return true;
     if (err->status == ELIGO_ERR_DEADLINE)
-        el_error_set(err, ELIGO_ERR_IO, "no frame has come for %d s", SECONDS_OF_SILENCE);
+        el_error_set(err, ELIGO_ERR_IO, "no frame has come for %d s", FRAME_TIMEOUT_SECONDS);
     return el_fail_in(err, "%s", el_input_name(source->name));
 }
 

@@ -34,18 +34,18 @@ static void put_heading(el_buffer *out, const el_json *questions, int time_cells
  * followed down the page. A choice's is the chance of the one that is named. */
 static void put_answer(el_buffer *out, const el_json *answer)
 {
-    const el_json *chances = el_json_get(answer, "probabilities"),
+    const el_json *probabilities = el_json_get(answer, "probabilities"),
                   *legend = el_json_get(answer, "legend");
-    double bar = cli_number(answer, "noul"), best = chances ? 0 : bar > 0.5 ? bar : 1 - bar;
+    double bar = cli_number(answer, "noul"), best = probabilities ? 0 : bar > 0.5 ? bar : 1 - bar;
     el_buffer name = {0};
     el_put(&name, bar > 0.5 ? "yes" : "no");
-    for (size_t i = 0; i < el_json_size(chances, EL_JSON_OBJECT); i++) {
+    for (size_t i = 0; i < el_json_size(probabilities, EL_JSON_OBJECT); i++) {
         double p;
-        if (!el_json_double(el_json_value(chances, i), &p) || p <= best)
+        if (!el_json_double(el_json_value(probabilities, i), &p) || p <= best)
             continue;
         bar = best = p;
         el_buffer_cut(&name, 0);
-        cli_put_value(&name, legend ? el_json_value(legend, i) : &chances->items[2 * i],
+        cli_put_value(&name, legend ? el_json_value(legend, i) : &probabilities->items[2 * i],
                       NAME_CELLS);
     }
     if (legend && legend->count > 1)

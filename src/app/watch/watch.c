@@ -33,15 +33,15 @@ typedef struct {
 
 static bool read_pace(watch_pace *pace, const cli_args *args, el_error *err)
 {
-    const bool alone = cli_value(args, "frame"), all = cli_value(args, "all");
-    size_t seconds = 4, rate = alone && !all ? 10 : 2;
-    if (alone && cli_value(args, "window"))
+    const bool single_frame = cli_value(args, "frame"), all = cli_value(args, "all");
+    size_t seconds = 4, rate = single_frame && !all ? 10 : 2;
+    if (single_frame && cli_value(args, "window"))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "give either --frame or --window, not both");
     if (!cli_count(&seconds, args, "window", WATCH_MAX_FRAMES, err) ||
         !cli_count(&rate, args, "fps", 60, err))
         return false;
-    *pace = alone ? (watch_pace){rate, 1, 1, all}
-                  : (watch_pace){rate, el_round_up(seconds * rate, 2), 2, all};
+    *pace = single_frame ? (watch_pace){rate, 1, 1, all}
+                         : (watch_pace){rate, el_round_up(seconds * rate, 2), 2, all};
     return pace->window <= WATCH_MAX_FRAMES ||
            el_fail(
                err, ELIGO_ERR_ARGUMENT,
@@ -50,7 +50,7 @@ static bool read_pace(watch_pace *pace, const cli_args *args, el_error *err)
                seconds, rate, seconds * rate, WATCH_MAX_FRAMES);
 }
 
-static void forget(watcher *w, size_t count)
+static void drop_oldest(watcher *w, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         eligo_medium_free(w->frames[i]);
@@ -64,7 +64,7 @@ static bool advance(watcher *w, const watch_frame *frames, size_t count, el_erro
     eligo_error *error = NULL;
     bool ok = true;
     if (w->pace.all || frames->number != w->end)
-        forget(w, w->count);
+        drop_oldest(w, w->count);
     for (const watch_frame *f = frames; f < frames + count; f++) {
         ok = ok && el_check(eligo_medium_from_rgb(&w->frames[w->count++], f->rgb, f->width,
                                                   f->height, 0, &error),
@@ -74,7 +74,7 @@ static bool advance(watcher *w, const watch_frame *frames, size_t count, el_erro
         free(f->rgb);
     }
     if (w->count > w->pace.window)
-        forget(w, el_round_up(w->count - w->pace.window, w->pace.step));
+        drop_oldest(w, el_round_up(w->count - w->pace.window, w->pace.step));
     return ok;
 }
 
@@ -98,8 +98,9 @@ static void put_seconds(el_buffer *out, const char *key, double seconds)
     el_put_member_double(out, key, round(1000 * seconds) / 1000);
 }
 
-/* `seen` is the frame at which the look before ended. */
-static bool report(watcher *w, const eligo_result *result, size_t seen, double start, el_error *err)
+/* `previous_end` is the frame at which the look before ended. */
+static bool report(watcher *w, const eligo_result *result, size_t previous_end, double start,
+                   el_error *err)
 {
     const size_t first = w->end - w->count;
     const double rate = (double)w->pace.rate, now = el_now();
@@ -110,7 +111,7 @@ static bool report(watcher *w, const eligo_result *result, size_t seen, double s
     el_put_member_count(&line, "look", ++w->looks);
     put_seconds(&line, "from", (double)first / rate);
     put_seconds(&line, "to", (double)w->end / rate);
-    put_seconds(&line, "skipped", first > seen ? (double)(first - seen) / rate : 0);
+    put_seconds(&line, "skipped", first > previous_end ? (double)(first - previous_end) / rate : 0);
     put_seconds(&line, "lag", now - (w->pace.all ? start : w->shown_at));
     put_seconds(&line, "seconds", now - start);
     el_put_member_count(&line, "encoded",
@@ -124,14 +125,14 @@ static bool report(watcher *w, const eligo_result *result, size_t seen, double s
 
 static bool look(watcher *w, const watch_frame *frames, size_t count, el_error *err)
 {
-    const size_t seen = w->end;
+    const size_t previous_end = w->end;
     const double start = el_now();
     eligo_request *request = NULL;
     eligo_result *result = NULL;
     bool ok = advance(w, frames, count, err) && make_request(&request, w, err);
     cli_cancel_on_interrupt(request);
     ok = ok && cli_session_answer(&w->session, request, &result, err) &&
-         report(w, result, seen, start, err);
+         report(w, result, previous_end, start, err);
     cli_cancel_on_interrupt(NULL);
     eligo_result_free(result);
     eligo_request_free(request);
@@ -148,7 +149,7 @@ static bool keep_looking(watcher *w, watch_source *source, el_error *err)
     while (ok && count)
         ok = watch_feed_take(&feed, frames, &count, err) && (!count || look(w, frames, count, err));
     watch_feed_close(&feed);
-    forget(w, w->count);
+    drop_oldest(w, w->count);
     /* Whoever asked for all of it must be able to tell that they got less. */
     return ok && (!w->pace.all || !cli_interrupted() ||
                   el_fail(err, ELIGO_ERR_CANCELLED, "stopped before the end of the video"));
@@ -159,18 +160,18 @@ static bool warm_up(const watcher *w, el_error *err)
 {
     static const char json[] = "{\"questions\":{\"q\":{\"type\":\"score\",\"criteria\":[0]}}}";
     eligo_error *error = NULL;
-    eligo_medium *dot = NULL;
+    eligo_medium *pixel = NULL;
     eligo_request *request = NULL;
     eligo_result *result = NULL;
     bool ok =
-        el_check(eligo_medium_from_rgb(&dot, "rgb", 1, 1, 0, &error), &error, err) &&
-        el_check(eligo_request_parse_with(&request, json, strlen(json), &dot, NULL, 1, &error),
+        el_check(eligo_medium_from_rgb(&pixel, "rgb", 1, 1, 0, &error), &error, err) &&
+        el_check(eligo_request_parse_with(&request, json, strlen(json), &pixel, NULL, 1, &error),
                  &error, err);
     eligo_request_set_max_pixels(request, 1);
     ok = ok && cli_session_answer(&w->session, request, &result, err);
     eligo_result_free(result);
     eligo_request_free(request);
-    eligo_medium_free(dot);
+    eligo_medium_free(pixel);
     return ok;
 }
 
