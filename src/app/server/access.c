@@ -9,7 +9,7 @@
 
 /* ---- Keys ---- */
 
-/* A source that gives no key would leave the server open, where its owner meant to close it. */
+/* Fails if the list holds no key, which would leave open a server that its owner meant to close. */
 static bool add_keys(sv_access *access, el_str list, char separator, const char *source,
                      el_error *err)
 {
@@ -46,7 +46,7 @@ bool sv_access_read(sv_access *access, const cli_args *args, el_arena *arena, el
                *hosts = cli_value(args, "allowed-hosts");
     const char *file = cli_value(args, "api-key-file"), *keys;
     *access = (sv_access){.origins = origins ? origins : "", .hosts = hosts ? hosts : ""};
-    /* Here, a variable that is empty is a fault rather than unset. */
+    /* Unlike other variables, this one is an error when it is empty, rather than unset. */
     if (!file && getenv("LLAMA_ARG_API_KEY_FILE") &&
         !(file = el_environment(arena, "LLAMA_ARG_API_KEY_FILE")))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "LLAMA_ARG_API_KEY_FILE names no file");
@@ -132,7 +132,7 @@ bool sv_is_same_origin(const sv_access *access, const char *origin, const char *
     if (!origin)
         return true;
     const el_str authority = authority_of(el_str_of(origin));
-    /* A proxy may give us a Host of its own, while the page is at an allowed name. */
+    /* A reverse proxy may rewrite Host, so an origin at one of the allowed names counts too. */
     return (host && el_str_equal_nocase(authority, el_str_of(host))) ||
            is_allowed_name(access, authority);
 }

@@ -12,7 +12,7 @@ enum { MAX_BYTES_PER_TOKEN = 8 };
 
 typedef struct {
     sv_exchange *x;
-    const char *member; /* that holds the list */
+    const char *member; /* the key of the list: "requests" or "states" */
     const el_json *list;
     const el_json *questions; /* for every state, or NULL */
     sv_entry *entries;
@@ -43,9 +43,9 @@ static bool check_shape(const batch *b)
     return b->list->type == EL_JSON_ARRAY || sv_check_unique(x, b->list, b->member);
 }
 
-/* The library holds each entry to the limit of tokens. Their sum is only known as they run, so it
- * is bounded here from below, before the work begins. A prompt's own words are 32 tokens or more.
- */
+/* The library checks each entry against the token limit, but their sum is known only once they have
+ * run. So a lower bound on the sum is checked here, before any work: a token is taken to cover at
+ * most MAX_BYTES_PER_TOKEN, and each prompt's template adds at least 32 tokens. */
 static bool check_total_tokens(const batch *b)
 {
     const size_t max_tokens = b->x->server->settings.max_tokens;

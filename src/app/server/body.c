@@ -35,7 +35,7 @@ static bool inflate_all(z_stream *stream, sv_sink_fn *sink, void *context, el_er
             return false;
         if (status == Z_STREAM_END && !stream->avail_in)
             return true;
-        if (status == Z_STREAM_END) /* a file may hold several, one after another */
+        if (status == Z_STREAM_END) /* gzip streams may be concatenated */
             inflateReset(stream);
     }
 }

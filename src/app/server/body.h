@@ -1,4 +1,5 @@
-/* From a request's body to its JSON and its parts. Each step is bounded before the next begins. */
+/* Decoding a request's body: decompression, then multipart, then JSON. Each step's size is bounded
+ * before the next begins. */
 #ifndef SV_BODY_H
 #define SV_BODY_H
 
@@ -6,10 +7,10 @@
 
 typedef enum { SV_PLAIN, SV_GZIP, SV_ZSTD } sv_encoding;
 
-/* From the header Content-Encoding, which may be NULL. False if it is none of ours. */
+/* Reads the header Content-Encoding, which may be NULL. False if the encoding is not supported. */
 bool sv_encoding_of(sv_encoding *encoding, const char *header);
 
-/* Takes a piece of the output. It may refuse it, and set the error. */
+/* Receives a piece of the decompressed output. To stop, it sets the error and returns false. */
 typedef bool sv_sink_fn(void *context, el_str piece, el_error *err);
 
 /* Fails with ELIGO_ERR_FORMAT if the data is damaged. */
@@ -18,7 +19,7 @@ bool sv_decompress(sv_encoding encoding, el_str data, sv_sink_fn *sink, void *co
 
 typedef struct {
     const char *name;
-    el_str content; /* in the body */
+    el_str content; /* points into the body */
 } sv_part;
 
 typedef struct {
@@ -28,11 +29,12 @@ typedef struct {
 
 bool sv_is_multipart(const char *content_type);
 
-/* *json is the part named "request", and the others go in `arena`. Fails with ELIGO_ERR_REQUEST. */
+/* Sets *json to the part named "request", and lists the others in `arena`. Fails with
+ * ELIGO_ERR_REQUEST. */
 bool sv_read_multipart(el_str *json, sv_parts *parts, const char *content_type, el_str body,
                        el_arena *arena, el_error *err);
 
-/* About how many values JSON text has, without parsing it. */
+/* Estimates the number of values in JSON text, without parsing it. */
 size_t sv_count_values(el_str json);
 
 #endif

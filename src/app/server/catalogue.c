@@ -62,7 +62,8 @@ static bool set(eligo_options *options, const char *key, const char *value, el_e
 bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_options *common,
                     el_error *err)
 {
-    /* It is opened by its path, so what its short name implied must be said. */
+    /* The model is opened by its path, so the settings that its short name implied are passed
+     * explicitly. */
     const char *readout = cli_text(model->info, "readout");
     const bool chat = strcmp(cli_text(model->info, "family"), "chat") == 0;
     *options = eligo_options_new(common);
@@ -115,7 +116,7 @@ static bool add(const reader *r, sv_model model, const char *given, el_error *er
     return true;
 }
 
-/* A projector, a family, a base and a calibration are the first model's alone. */
+/* --mmproj, --family, --base and --calibration apply to the first model only. */
 static bool add_named(const reader *r, const char *given, const cli_args *args, size_t index,
                       el_error *err)
 {
@@ -131,6 +132,7 @@ static bool add_named(const reader *r, const char *given, const cli_args *args, 
     return add(r, model, given, err);
 }
 
+/* Whether the file is a shard of a split GGUF model, other than the first. */
 static bool is_later_shard(const char *name)
 {
     const el_str stem = el_path_model_name(name);
@@ -138,7 +140,8 @@ static bool is_later_shard(const char *name)
            !el_str_starts(el_str_of(name + stem.size), "-00001-");
 }
 
-/* A GGUF file, a model's folder, or a folder with a GGUF file, which gives the file its name. */
+/* Adds an entry of --models-dir: a GGUF file, a model's folder, or a folder with a GGUF file, in
+ * which case the model is named after the folder. */
 static bool add_entry(void *context, const char *entry, el_error *err)
 {
     const reader *r = context;
@@ -199,7 +202,7 @@ bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_
     const char *given = folder || routes->backend_count ? cli_value(args, "model") : session->model;
     reader r = {catalogue, session};
     size_t count = 0;
-    bool has_first_model_option = false; /* whether an option is given that is not common to all */
+    bool has_first_model_option = false; /* one that applies to the first model only */
     eligo_options *common = eligo_options_new(NULL);
     bool ok = common || el_fail_memory(err);
     for (const cli_flag *flag = cli_option_flags; ok && flag->name; flag++) {

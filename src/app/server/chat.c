@@ -1,10 +1,10 @@
-/* /v1/chat/completions: asks the deciders, and says in the headers what came of it. */
+/* /v1/chat/completions: asks the deciders, relays the chat, and reports the routing in headers. */
 #include <stdio.h>
 
 #include "app/router/routing.h"
 #include "app/server/decide.h"
 
-/* A decider that is not loaded is asked for, and not waited for. */
+/* If the decider is not loaded, this requests a load and fails without waiting. */
 static bool ask(void *context, const char *decider, eligo_request *request, eligo_result **result,
                 el_error *err)
 {
@@ -74,7 +74,7 @@ bool sv_chat(sv_exchange *x)
             x, SV_UNSUPPORTED,
             "this server runs decision models, which write no text; ask them questions at "
             "/v1/systemone or /v1/decisions, or give --config a router");
-    x->logged = true; /* the log is of System One requests */
+    x->logged = true; /* the decision log is only for System One requests */
     sv_pass_header(x, "x-vsr-schema-version", "2");
     if (named)
         return sv_relay_begin(x, &named, 1, "");

@@ -1,5 +1,6 @@
-/* The open connections. One thread watches them all, since each one's own is busy or blocked: it
- * ends those that are too slow, and cancels the work of a client that has left. */
+/* The open connections. Each one's own thread may be busy or blocked, so one watcher thread polls
+ * them all: it closes those that are too slow, and cancels the work of a client that has
+ * disconnected. */
 #ifndef SV_CONNECTIONS_H
 #define SV_CONNECTIONS_H
 
@@ -11,10 +12,10 @@ typedef struct sv_connection {
     struct sv_connection *next, **link;
     struct sv_connections *all;
     int descriptor;
-    atomic_bool client_left; /* the client has */
+    atomic_bool client_left; /* the client has disconnected */
 
-    /* Under the lock */
-    double deadline; /* or infinite while the client waits for us */
+    /* Guarded by all->lock */
+    double deadline; /* infinite while the client waits for us */
     eligo_request *const *requests;
     size_t request_count;
 } sv_connection;
@@ -27,7 +28,7 @@ typedef struct sv_connections {
     el_thread watcher;
 } sv_connections;
 
-/* Close them even after a failure, once none is open. */
+/* Call sv_connections_close() even after a failure, once no connection is open. */
 bool sv_connections_open(sv_connections *all, double timeout, el_error *err);
 void sv_connections_close(sv_connections *all);
 
@@ -35,11 +36,13 @@ void sv_connections_close(sv_connections *all);
 sv_connection *sv_connection_add(sv_connections *all, int descriptor);
 void sv_connection_remove(sv_connection *connection);
 
-/* It is the client's turn: to send, or to take `bytes`. It has the time-out, and more for those. */
+/* Starts the timeout while we wait for the client to send, or to receive `bytes`. Those bytes add
+ * to its time. */
 void sv_await_client(sv_connection *connection, size_t bytes);
-/* Gives it more time, for bytes that it has sent. */
+/* Extends the deadline for bytes that the client has sent, to at most one timeout from now. */
 void sv_credit_client(sv_connection *connection, size_t bytes);
-/* It is our turn. Until the next call, these requests are cancelled if the client leaves. */
+/* Suspends the timeout while we work. Until the next call, these requests are cancelled if the
+ * client disconnects. */
 void sv_serve_client(sv_connection *connection, eligo_request *const *requests, size_t count);
 
 #endif

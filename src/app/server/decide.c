@@ -13,9 +13,9 @@ typedef struct {
     sv_model *model;
     eligo_request **requests;
     eligo_result **results;
-    bool *claimed; /* by part */
+    bool *claimed; /* for each multipart part: whether an entry has used it */
     double deadline;
-    double parsed_at, loaded_at; /* when */
+    double parsed_at, loaded_at; /* for Server-Timing */
 } call;
 
 bool sv_entry_of(sv_entry *entry, sv_exchange *x, el_buffer *json)
@@ -68,7 +68,8 @@ static bool blame(const call *c, const sv_entry *entry)
 
 /* ---- Requests ---- */
 
-/* An entry gets the parts that its own assets name, and the library checks the rest. */
+/* Parses an entry, with the multipart parts that its "assets" name. The library checks the rest.
+ * The caller frees the *count media, even on failure. */
 static bool parse(const call *c, size_t index, eligo_medium **media, const char **names,
                   size_t *count)
 {
@@ -177,7 +178,8 @@ static bool collect(const call *c)
     return true;
 }
 
-/* The entries of a batch share passes, so their times overlap: each stage gives its longest. */
+/* Writes the Server-Timing header. The entries of a batch share forward passes, so their times
+ * overlap: each stage reports the longest. */
 static void put_timing(const call *c)
 {
     static const struct {
@@ -199,7 +201,8 @@ static void put_timing(const call *c)
     el_putf(out, ", total;dur=%.3f", 1000 * (el_now() - c->x->start));
 }
 
-/* What a cascade or a calibration has to say, for which the standard reply has no place. */
+/* Reports a cascade's stages and a calibration's action in headers, since the standard reply has no
+ * fields for them. */
 static void add_headers(const call *c)
 {
     const double threshold = cli_number_or_nan(c->model->info, "threshold");

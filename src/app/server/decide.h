@@ -5,20 +5,21 @@
 #include "app/server/exchange.h"
 
 typedef struct {
-    el_str name; /* within a batch; its data is NULL otherwise */
+    el_str name; /* its name in a batch; outside one, the data is NULL */
     el_str json;
-    const el_json *root; /* of `json` */
+    const el_json *root; /* `json`, parsed */
 
-    /* Once it is answered; in the exchange's arena */
+    /* Set by sv_decide(), in the exchange's arena */
     el_str reply_text;
     const el_json *reply;
     size_t cached_tokens;
 } sv_entry;
 
-/* Moves JSON text that has been written into the entry. */
+/* Copies `json` into the exchange's arena and parses it into the entry. Frees `json`, even on
+ * failure. */
 bool sv_entry_of(sv_entry *entry, sv_exchange *x, el_buffer *json);
 
-/* Answers all of them, or fails. *model is the one that answered. */
+/* Answers every entry, or fails as a whole. *model is the one that answered. */
 bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model **model);
 
 /* The model that the request names, or else the default. */
@@ -34,7 +35,7 @@ bool sv_cloudflare(sv_exchange *x);
 bool sv_batch(sv_exchange *x);
 bool sv_openai(sv_exchange *x);
 
-/* Ends a reply's object, with "meta" if the request asks for it. */
+/* Closes the reply's JSON object, after adding "meta" if the request asks for it. */
 void sv_end_reply(sv_exchange *x, const sv_model *model);
 
 #endif

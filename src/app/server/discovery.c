@@ -42,8 +42,8 @@ static void put_modalities(el_buffer *out, const char *key, const sv_model *mode
             accepts_input(model, "video") ? ",\"video\"" : "");
 }
 
-/* As TypeSafe and vllm-sr list it. A model's files have no date of release, so it is our start's.
- */
+/* A model's entry in TypeSafe's and vllm-sr's format. Model files carry no release date, so the
+ * server's start date stands in. */
 static void put_by_name(el_buffer *out, const sv_server *server, const sv_model *model,
                         const char *alias)
 {
@@ -65,7 +65,7 @@ static void put_by_name(el_buffer *out, const sv_server *server, const sv_model 
     el_put(out, "}");
 }
 
-/* As llama.cpp and OpenAI list it. */
+/* A model's entry in llama.cpp's and OpenAI's format. */
 static void put_by_id(el_buffer *out, sv_server *server, const sv_model *model)
 {
     static const char *const states[] = {"unloaded", "loading", "loaded"};

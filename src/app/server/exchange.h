@@ -29,15 +29,15 @@ typedef enum {
     SV_BAD_GATEWAY
 } sv_cause;
 
-/* Whose errors a client reads. The common body serves TypeSafe's, llama.cpp's and vllm-sr's. */
+/* The format of error bodies. SV_COMMON suits the clients of TypeSafe, llama.cpp and vllm-sr. */
 typedef enum { SV_COMMON, SV_OPENAI, SV_OLLAMA, SV_CLOUDFLARE } sv_dialect;
 
 typedef struct {
     const char *path;
     bool (*handle)(sv_exchange *x);
-    bool is_decision; /* it takes a POST with a body, and a place in the queue; the others a GET */
-    bool is_public;   /* to those without a key, and while the server starts and stops */
-    bool while_starting; /* it needs no model, so it works while the server starts */
+    bool is_decision;    /* a POST with a body, which takes a slot in the queue; others are GETs */
+    bool is_public;      /* needs no API key, and works while the server starts and stops */
+    bool while_starting; /* needs no model, so it works while the server starts */
 } sv_route;
 
 struct sv_exchange {
@@ -45,7 +45,7 @@ struct sv_exchange {
     sv_connection *connection;
     const sv_route *route; /* NULL if there is none */
     const char *path;      /* without the server's prefix */
-    const char *model;     /* that the path or the query names, or NULL */
+    const char *model;     /* named by the path or the query string, or NULL */
     char id[129];
     double start;
     sv_dialect dialect;
@@ -66,17 +66,17 @@ struct sv_exchange {
     const char *content_type;
     el_buffer reply, timing;
     el_buffer headers; /* names and values, each ending in NUL */
-    sv_relay *relay;   /* has the reply, if it is a back end's */
+    sv_relay *relay;   /* streams the reply, if that comes from a back end */
     bool logged;
 
     /* If it failed */
     sv_cause cause;
     el_error error;
-    el_str blamed_entry;           /* of a batch; its data is NULL otherwise */
-    const el_json *blamed_request; /* in which the error's field lies */
+    el_str blamed_entry;           /* the batch entry that failed; otherwise its data is NULL */
+    const el_json *blamed_request; /* the request that error.field refers to */
 };
 
-/* Expressions that say why the request fails, and are false. */
+/* Expressions that record why the request fails, and are false. */
 #define sv_fail(x, why, ...) \
     (el_error_set(&(x)->error, ELIGO_ERR_REQUEST, __VA_ARGS__), (x)->cause = (why), false)
 #define sv_fail_over(x, why, max, ...) \
@@ -84,7 +84,7 @@ struct sv_exchange {
 #define sv_fail_field(x, field, ...) \
     (sv_fail(x, SV_INVALID, __VA_ARGS__) || el_blame(&(x)->error, NULL, field))
 
-/* The same for x->error, which the library or src/base has set. */
+/* Derives the cause from x->error, which the library or src/base has set. Returns false. */
 bool sv_fail_with_error(sv_exchange *x);
 
 /* Fails while the server starts and stops. */
@@ -92,26 +92,25 @@ bool sv_check_ready(sv_exchange *x);
 /* Fails, and blames `field`, if the object has a key twice. */
 bool sv_check_unique(sv_exchange *x, const el_json *object, const char *field);
 
-/* Makes the status and the reply those of the failure. */
+/* Replaces the status and the reply with the error's, in the client's dialect. */
 void sv_put_fault(sv_exchange *x);
 unsigned sv_status_of(sv_cause cause);
 
-/* ---- In headers.c. Neither adds one whose value is NULL or empty. ---- */
+/* ---- In headers.c. Both skip a header whose value is NULL or empty. ---- */
 
-/* For a value that is fit for a header. */
+/* Adds a value unchanged, so it must already be valid in a header. */
 void sv_pass_header(sv_exchange *x, const char *name, const char *value);
-/* For any text, which is percent-encoded where it is not printable ASCII, and cut at 2,000 bytes.
- */
+/* Adds any text, percent-encoded where it is not printable ASCII, and cut at 2,000 bytes. */
 void sv_add_header(sv_exchange *x, const char *name, el_str text);
 
 /* ---- In intake.c ---- */
 
-/* Takes a place in the queue, for a body of the length that is declared. */
+/* Takes a slot in the queue, after checking the body's declared length and encoding. */
 bool sv_admit(sv_exchange *x, const char *content_length, const char *content_encoding);
 bool sv_append_body(sv_exchange *x, el_str piece);
 /* Sets `json`, `root` and `parts` from the whole body. */
 bool sv_parse_body(sv_exchange *x, const char *content_type);
-/* Gives back its place in the queue, and its body. */
+/* Releases the slot in the queue, and frees the body. It may be called more than once. */
 void sv_leave_queue(sv_exchange *x);
 
 /* ---- In routes.c ---- */

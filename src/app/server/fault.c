@@ -9,7 +9,7 @@
 
 static const struct {
     unsigned status;
-    const char *typesafe, *llama, *code; /* each one's word for it */
+    const char *typesafe, *llama, *code; /* each API's name for the error */
     unsigned cloudflare;
 } causes[] = {
     [SV_NO_ERROR] = {200},
@@ -68,7 +68,7 @@ bool sv_check_unique(sv_exchange *x, const el_json *object, const char *field)
            sv_fail_field(x, field, "\"%.*s\" is given twice", EL_SHOW(el_json_key(object, repeat)));
 }
 
-/* The path to the field as pydantic gives it, where a question's type follows its id. */
+/* Writes "loc", the path to the field, as pydantic does: a question's type follows its id. */
 static void put_location(el_buffer *out, const sv_exchange *x)
 {
     const el_error *e = &x->error;
@@ -120,7 +120,7 @@ static void put_detail(el_buffer *out, const sv_exchange *x)
     el_put(out, "}]");
 }
 
-/* vllm-sr's members. */
+/* The members that vllm-sr's error bodies have. */
 static void put_vllm_members(el_buffer *out, const sv_exchange *x)
 {
     const el_error *e = &x->error;

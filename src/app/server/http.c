@@ -8,7 +8,8 @@
 #include "base/number.h"
 #include "base/system.h"
 
-/* A refused body is read and dropped, or its client might see a reset instead of the reason. */
+/* A refused body is drained up to this size. Otherwise its client might see a connection reset
+ * instead of the error. */
 enum { MAX_DRAINED = 4 * SV_MAX_BODY };
 enum { RELAY_BYTES = 16384 };
 
@@ -17,7 +18,8 @@ static const char *header(struct MHD_Connection *http, const char *name)
     return MHD_lookup_connection_value(http, MHD_HEADER_KIND, name);
 }
 
-/* A client's own id is kept, so that its records and our log can be joined. */
+/* A client's X-Request-Id is kept, so that its records can be joined with our log. Otherwise an id
+ * is generated. */
 static void assign_request_id(sv_exchange *x, const char *given)
 {
     static const char plain[] =
@@ -35,9 +37,9 @@ static void assign_request_id(sv_exchange *x, const char *given)
     el_digest_hex(x->id + strlen(x->id), &digest, 12);
 }
 
-/* ---- Once the headers are there ---- */
+/* ---- Once the headers have arrived ---- */
 
-/* Without a key, all that keeps a web page from using the server is where the page is from. */
+/* Without an API key, only the checks of Host and Origin keep a web page from using the server. */
 static bool check_caller(sv_exchange *x, const sv_listener *listener, struct MHD_Connection *http)
 {
     const sv_access *access = &x->server->access;
@@ -205,7 +207,7 @@ static void handle(sv_exchange *x, struct MHD_Connection *http, const char *meth
         x->route->handle(x);
 }
 
-/* Whether the body is on its way, and small enough to wait for. */
+/* Whether the client is already sending a refused body, and it is small enough to drain. */
 static bool can_drain_body(struct MHD_Connection *http)
 {
     const char *length = header(http, "Content-Length");
@@ -214,9 +216,9 @@ static bool can_drain_body(struct MHD_Connection *http)
            (!length || (el_parse_unsigned(el_str_of(length), &size) && size <= MAX_DRAINED));
 }
 
-/* ---- libmicrohttpd's calls ---- */
+/* ---- libmicrohttpd's callbacks ---- */
 
-/* First for the headers, then for each piece of the body, and last with none. */
+/* Called once for the headers, once for each piece of the body, and a last time with no data. */
 static enum MHD_Result on_request(void *listener, struct MHD_Connection *http, const char *url,
                                   const char *method, const char *version, const char *piece,
                                   size_t *size, void **state)

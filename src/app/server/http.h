@@ -1,5 +1,5 @@
-/* HTTP, through libmicrohttpd. Each connection has a thread, so one that waits holds up no other.
- */
+/* HTTP, through libmicrohttpd. Each connection has its own thread, so one that waits blocks no
+ * other. */
 #ifndef SV_HTTP_H
 #define SV_HTTP_H
 
@@ -12,13 +12,13 @@ typedef struct {
     struct MHD_Daemon *daemon;
 } sv_listener;
 
-/* Starts to answer on a socket that listens. */
+/* Starts serving on listener->socket, which is already listening. */
 bool sv_http_start(sv_listener *listener, size_t max_connections, el_error *err);
 
-/* Takes no more connections. Those that are open go on. */
+/* Stops accepting connections. Those that are open go on. */
 void sv_http_quiesce(sv_listener *listener);
 
-/* Closes them all, and the socket. */
+/* Closes every connection, and the socket. */
 void sv_http_stop(sv_listener *listener);
 
 #endif

@@ -1,4 +1,4 @@
-/* Taking a decision's body in, within the bounds of the queue. */
+/* Receiving a decision's body, within the limits of the queue. */
 #include "app/server/exchange.h"
 #include "base/number.h"
 
@@ -33,7 +33,8 @@ bool sv_admit(sv_exchange *x, const char *content_length, const char *content_en
            refuse_for_now(x, "--queue-size");
 }
 
-/* Bytes count as they come, so that a client cannot hold room by promising them. */
+/* Bytes count against --queue-bytes as they arrive, so that a client cannot reserve space with a
+ * Content-Length alone. */
 bool sv_append_body(sv_exchange *x, el_str piece)
 {
     if (x->body.size + piece.size > max_body_size(x))
@@ -49,7 +50,7 @@ bool sv_append_body(sv_exchange *x, el_str piece)
 
 static bool append_decompressed(void *x, el_str piece, el_error *err)
 {
-    (void)err; /* which is the exchange's own */
+    (void)err; /* it is &x->error */
     return sv_append_body(x, piece);
 }
 

@@ -7,7 +7,7 @@
 #include "base/program/program.h"
 #include "base/system.h"
 
-/* In these lists, a space follows each name. */
+/* The flags that are ignored. In these lists, a space follows each name. */
 static const char with_value[] =
     "-b --batch-size -ub --ubatch-size -c --ctx-size -np --parallel -ngl --gpu-layers "
     "--n-gpu-layers -tb --threads-batch --threads-http -n --predict --n-predict --keep -ctk "
@@ -65,17 +65,18 @@ static bool keep(rewriter *r, const char *word, el_error *err)
     return word || el_fail_memory(err);
 }
 
-/* Their settings for downloads and for ffmpeg are ours too, through the environment. */
+/* llama-server's flags for downloads and for ffmpeg become environment variables. */
 static bool set_variable(const char *name, const char *value, el_error *err)
 {
     return (value && el_set_environment(name, value)) || el_fail_memory(err);
 }
 
-/* Whether the flag at hand is dropped, and with how many words after it. */
+/* Whether the flag is ignored. If so, *values is the number of values that it takes: 0 or 1. */
 static bool means_nothing(size_t *values, el_str name, const char *value)
 {
     const el_str given = el_str_of(value ? value : "");
-    const bool unset = el_str_is(given, "-1") || el_str_is(given, "0"); /* their "by default" */
+    const bool unset =
+        el_str_is(given, "-1") || el_str_is(given, "0"); /* their "use the default" */
     *values = !is_listed(without_value, name) &&
               (!is_listed(maybe_on_or_off, name) || is_listed("on off auto 0 1 ", given));
     if (is_listed("-dev --device ", name))
@@ -142,7 +143,7 @@ static bool rewrite_flag(rewriter *r, el_error *err)
                 err);
 }
 
-/* A file of a repository is "owner/name:file" to us. */
+/* Joins -hf and --hf-file into our form, "owner/name:file". */
 static bool apply_hf_file(const rewriter *r, el_error *err)
 {
     for (size_t i = 0; i + 1 < r->kept; i++) {
@@ -156,7 +157,8 @@ static bool apply_hf_file(const rewriter *r, el_error *err)
     return el_fail(err, ELIGO_ERR_ARGUMENT, "--hf-file needs -hf REPOSITORY");
 }
 
-/* It takes the place of the flag that was dropped, or of the device that was named. */
+/* Overwrites any --device, or else appends one. argv has space, since the flag that asked for the
+ * CPU was dropped. */
 static void choose_the_cpu(rewriter *r)
 {
     size_t at = 0;

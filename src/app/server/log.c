@@ -34,8 +34,8 @@ static bool content_of(el_str *content, writer *w, const el_media_ref *ref)
            el_fail_memory(w->err);
 }
 
-/* A file is named after its content, so it is stored once. Its path counts from the log's folder.
- */
+/* Stores a photo or clip under the hash of its content, so that it is stored once, and lists its
+ * path relative to the log's folder. */
 static bool put_file(el_buffer *images, el_buffer *videos, writer *w, const el_media_ref *ref)
 {
     static const char endings[][5] = {[EL_PNG] = "png",
@@ -88,7 +88,7 @@ static bool put_media(el_buffer *out, writer *w)
 
 /* ---- A line ---- */
 
-/* As the model read it, whatever form it came in. */
+/* Writes the request as the model read it, whichever API's format it came in. */
 static bool put_request(el_buffer *out, writer *w)
 {
     if (!el_request_parse(&w->request, w->record->request, true, w->err))
@@ -179,7 +179,7 @@ bool sv_log_open(sv_log *log, const char *path, el_error *err)
         return false;
     const el_str old = {file ? (const char *)file->data : "", file ? file->size : 0};
     const bool foreign = old.size && *old.data != '{';
-    /* A machine that lost its power may have left half a line, which must not spoil the next. */
+    /* A power failure may have left half a line, which must not spoil the next. */
     const bool torn = old.size && !el_str_ends(old, "\n");
     el_file_close(file);
     if (foreign)

@@ -10,13 +10,13 @@ enum { SV_LOG_VERSION = 1 };
 typedef struct {
     const char *path; /* NULL if nothing is logged */
     el_lock lock;
-    uint64_t lost; /* lines, since the last that was written */
+    uint64_t lost; /* lines lost since the last successful write */
 } sv_log;
 
 typedef struct {
     const char *id;
     el_str entry;   /* its name in a batch; the data is NULL otherwise */
-    el_str request; /* System One JSON that is valid, or empty */
+    el_str request; /* a valid System One request, or empty */
     sv_parts parts;
     el_str reply; /* empty if it failed */
     unsigned status;
@@ -28,8 +28,8 @@ typedef struct {
 bool sv_log_open(sv_log *log, const char *path, el_error *err);
 void sv_log_close(sv_log *log);
 
-/* A line is written whole or not at all. The first of a run of failures is reported, and its end.
- */
+/* A line is written whole or not at all. A notice is printed when writes begin to fail, and when
+ * they work again. */
 bool sv_log_write(sv_log *log, const sv_record *record);
 
 #endif

@@ -12,7 +12,7 @@ static void add_devices(sv_memory_budget *budget, const el_json *runtime, el_str
             !(any || el_str_is_nocase(wanted, cli_text(d, "name"))))
             continue;
         budget->limit.gpu += free_bytes;
-        /* Only under auto does a larger one go to the CPU. */
+        /* Only with --device auto does a model that is too large fall back to the CPU. */
         budget->max_gpu_model =
             el_str_is_nocase(wanted, "auto") ? el_max(budget->max_gpu_model, free_bytes) : SIZE_MAX;
         if (!strcmp(cli_text(d, "name"), cli_text(runtime, "device")))

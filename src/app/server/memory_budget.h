@@ -1,4 +1,5 @@
-/* Which memory a model's size counts against: the machine's, a GPU's, or both. */
+/* The memory that loaded models may use, and which of it a model counts against: the machine's, a
+ * GPU's, or both. */
 #ifndef SV_MEMORY_BUDGET_H
 #define SV_MEMORY_BUDGET_H
 
@@ -10,15 +11,16 @@ typedef struct {
 
 typedef struct {
     sv_bytes limit;
-    size_t max_gpu_model; /* model that goes to a GPU */
-    bool shared;          /* the GPUs' memory is the machine's */
+    size_t max_gpu_model; /* bytes; a larger model runs on the CPU */
+    bool shared;          /* unified memory: the GPUs use the machine's */
 } sv_memory_budget;
 
-/* The GPUs have what was free when the runtime was opened, with these options. */
+/* The GPUs' limit is the memory that was free on them when the runtime was opened. `options` are
+ * those that it was opened with. */
 bool sv_memory_budget_of(sv_memory_budget *budget, size_t memory_limit,
                          const eligo_runtime *runtime, const eligo_options *options, el_error *err);
 
-/* `info` is that of eligo_decider_describe(). */
+/* The memory that a model takes once loaded. `info` is from eligo_decider_describe(). */
 sv_bytes sv_memory_needed(const sv_memory_budget *budget, const el_json *info);
 
 #endif

@@ -33,7 +33,7 @@ typedef struct {
     } replies[SV_MAX_SERIES];
     sv_histogram seconds[SV_STAGES];
     double tokens, cached_tokens, pictures, encoded_pictures;
-    double busy_seconds, busy_since; /* while any request is with a model */
+    double busy_seconds, busy_since; /* time with any request in flight */
     size_t in_flight;
     uint64_t log_failures;
     struct sv_series {
@@ -47,7 +47,7 @@ typedef struct {
 void sv_metrics_init(sv_metrics *metrics);
 void sv_metrics_destroy(sv_metrics *metrics);
 
-/* `route` is a constant, never a client's text. */
+/* `route` must be a static string, never a client's text: it is kept, and compared by address. */
 void sv_count_reply(sv_metrics *metrics, const char *route, unsigned status);
 void sv_count_seconds(sv_metrics *metrics, sv_stage stage, double seconds);
 void sv_count_result(sv_metrics *metrics, const char *decider, const eligo_result *result);
@@ -55,11 +55,11 @@ void sv_count_result(sv_metrics *metrics, const char *decider, const eligo_resul
 void sv_count_labelled(sv_metrics *metrics, sv_counter counter, const char *first,
                        const char *second);
 void sv_count_log_failure(sv_metrics *metrics);
-/* A request goes to a model, or comes back. */
+/* Call it when a request goes to a model, and again when it comes back. */
 void sv_count_busy(sv_metrics *metrics, bool begins);
 
 void sv_put_label(el_buffer *out, const char *name, const char *value);
-/* The lines that introduce a metric. */
+/* Writes a metric's HELP and TYPE lines. */
 void sv_put_metric_head(el_buffer *out, const char *name, const char *type, const char *help);
 /* A whole metric without labels: a counter if its name ends in "_total", or else a gauge. */
 void sv_put_metric(el_buffer *out, const char *name, const char *help, double value);

@@ -41,7 +41,7 @@ bool sv_model_pool_check_fit(const sv_model_pool *pool, const sv_model *model, e
                         model->name, el_div_up(need, 1 << 20), limit >> 20);
 }
 
-/* ---- With the lock held, and `changing` set. The lock is let go during slow work. ---- */
+/* ---- Called with the lock held and `changing` set. Slow work drops the lock. ---- */
 
 static void unload(sv_model_pool *pool, sv_model *model, const char *why)
 {
@@ -54,6 +54,8 @@ static void unload(sv_model_pool *pool, sv_model *model, const char *why)
     el_lock_take(&pool->lock);
 }
 
+/* The order of eviction: idle before in use, then one that is already being evicted, and then the
+ * least recently used. */
 static bool evicts_before(const sv_model *a, const sv_model *b)
 {
     if (a->evicting != b->evicting && !a->users == !b->users)
@@ -61,7 +63,7 @@ static bool evicts_before(const sv_model *a, const sv_model *b)
     return !a->users != !b->users ? !a->users : a->last_used < b->last_used;
 }
 
-/* The loaded model that must go next for this one to fit, or NULL. */
+/* The loaded model to evict next so that `wanted` fits, or NULL if none needs to go. */
 static sv_model *next_to_evict(const sv_model_pool *pool, const sv_model *wanted)
 {
     const sv_memory_budget *budget = &pool->budget;
@@ -101,7 +103,8 @@ static bool evict_until_fit(sv_model_pool *pool, const sv_model *wanted, el_stop
     return !victim;
 }
 
-/* All that wait for it become its users at once, so that the next load cannot push it out first. */
+/* On success all the model's waiters become its users at once, so that another load cannot evict it
+ * before they wake. */
 static bool load(sv_model_pool *pool, sv_model *model, el_error *err)
 {
     const double start = el_now();
@@ -153,6 +156,7 @@ bool sv_model_pool_acquire(sv_model_pool *pool, sv_model *model, el_stop stop, e
         ok = (evict_until_fit(pool, model, stop) || el_fail_stopped(err)) && load(pool, model, err);
         end_change(pool);
     }
+    /* After a load, load() has already counted this thread as a user. */
     if (model->load_count == load_count) {
         model->waiters--;
         model->users += ok;

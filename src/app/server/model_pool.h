@@ -1,5 +1,6 @@
-/* Which of the catalogue's models are loaded. One is loaded when it is first needed. To make room,
- * the least recently used go: the idle ones first, and one in use only once its users are done. */
+/* Loads the catalogue's models on demand, and evicts them in LRU order to stay within the memory
+ * budget. Idle models go first. One that is in use is unloaded only once its users have released
+ * it. */
 #ifndef SV_MODEL_POOL_H
 #define SV_MODEL_POOL_H
 
@@ -16,7 +17,7 @@ typedef struct {
     sv_memory_budget budget;
 
     el_lock lock;
-    bool changing; /* one thread at a time loads and unloads */
+    bool changing; /* a thread is loading or unloading; only one may at a time */
 } sv_model_pool;
 
 /* Its catalogue is empty at first. Close it even after a failure. */
@@ -24,12 +25,14 @@ bool sv_model_pool_open(sv_model_pool *pool, const sv_settings *settings,
                         const cli_session *session, el_error *err);
 void sv_model_pool_close(sv_model_pool *pool);
 
-/* Fails with the two sizes if the model could not be loaded even alone. */
+/* Fails if the model would exceed --memory-limit even with no other loaded. The message gives both
+ * sizes. */
 bool sv_model_pool_check_fit(const sv_model_pool *pool, const sv_model *model, el_error *err);
 
-/* Waits until model->decider is there. It stays until the model is given back. */
+/* Blocks until model->decider is loaded. It stays loaded until sv_model_pool_release(). */
 bool sv_model_pool_acquire(sv_model_pool *pool, sv_model *model, el_stop stop, el_error *err);
-/* Never waits. A model that is not there is noted for sv_model_pool_load_requested(). */
+/* Never blocks. If the model is not available, it returns false and requests a load from
+ * sv_model_pool_load_requested(). */
 bool sv_model_pool_acquire_if_loaded(sv_model_pool *pool, sv_model *model);
 void sv_model_pool_release(sv_model_pool *pool, sv_model *model);
 

@@ -1,5 +1,5 @@
-/* multipart/form-data. libmicrohttpd's reader is of no use here, since clients compress the whole
- * body. */
+/* A parser for multipart/form-data. libmicrohttpd's own is of no use here, since clients compress
+ * the whole body. */
 #include <string.h>
 
 #include "app/server/body.h"
@@ -83,7 +83,7 @@ bool sv_read_multipart(el_str *json, sv_parts *parts, const char *content_type, 
     if (!delimiter || !parts->items)
         return el_fail_memory(err);
 
-    /* The first mark needs no line end before it. */
+    /* The first delimiter needs no CRLF before it. */
     const size_t size = strlen(delimiter);
     const char *at = el_find(body.data, body.size, delimiter + 2, size - 2);
     if (!at)

@@ -1,5 +1,5 @@
-/* A predicate is a noul, a choice's values are its options' names, and a level is its label. The
- * questions get their places as ids. */
+/* OpenAI's questions as System One's: a predicate becomes a noul, a choice's values become its
+ * options' names, and a level is described by its label. Each question's id is its index. */
 #include "app/server/openai.h"
 
 #include <stdio.h>
@@ -13,7 +13,9 @@ static bool is_boolean(const el_json *value)
     return el_json_is(value, EL_JSON_TRUE) || el_json_is(value, EL_JSON_FALSE);
 }
 
-/* true is shown as true. So is "true", unless both are there: then that keeps its quotes. */
+/* Writes a choice's value as an option's name. The boolean true and the string "true" both become
+ * true, unless the choices have both: then the string's name keeps its quotes. Likewise for
+ * false. */
 static void put_key(el_buffer *out, const el_json *value, const el_json *choices)
 {
     const el_str text = el_json_str(value);

@@ -1,4 +1,5 @@
-/* A lone text or JSON part is the state. Anything longer is an array of {"role", "content"}. */
+/* OpenAI's "input" as a state. A single text or JSON part is the state itself. Anything longer
+ * becomes an array of {"role", "content"}. */
 #include <stdio.h>
 
 #include "app/server/openai.h"

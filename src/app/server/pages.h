@@ -1,4 +1,4 @@
-/* The files of app/server/web, which the build puts into the program. */
+/* The files of src/app/web, which the build embeds in the program. */
 #ifndef SV_PAGES_H
 #define SV_PAGES_H
 

@@ -14,7 +14,7 @@ struct sv_relay {
     sv_relay *next;
     el_transfer transfer;
     el_buffer request;
-    size_t relayed; /* of the transfer's body */
+    size_t relayed; /* bytes of transfer.body that the client has been given */
     const rt_backend *backend;
     const sv_connection *client;
     double deadline;
@@ -84,8 +84,9 @@ static bool wait_for_more(sv_relay *r, el_error *err)
             el_fail(err, ELIGO_ERR_DEADLINE, "it sent nothing for %g s", r->backend->timeout));
 }
 
-/* A refusal of the chat itself is the client's to see. So is the last one's own failure, unless it
- * is about the key, which is not the client's. */
+/* Succeeds if the endpoint's reply should go to the client. That includes a refusal of the chat
+ * itself and, from the last endpoint only, a failure that another might not have had. It never
+ * includes an error about the API key, which is ours and not the client's. */
 static bool try_endpoint(sv_exchange *x, const rt_endpoint *e, bool last, el_error *err)
 {
     el_transfer *t = &x->relay->transfer;

@@ -1,4 +1,5 @@
-/* Chats: the router's pick of a back end, and that one's reply on its way to the client. */
+/* Proxying chats: sending one to the back end that the router picked, and streaming its reply to
+ * the client. */
 #ifndef SV_RELAY_H
 #define SV_RELAY_H
 
@@ -10,7 +11,7 @@
 typedef struct sv_exchange sv_exchange;
 typedef struct sv_relay sv_relay;
 
-/* Those that are not in use, with their open connections. */
+/* A pool of idle relays, which keep their connections open for reuse. */
 typedef struct {
     el_lock lock;
     sv_relay *idle;
@@ -20,11 +21,12 @@ typedef struct {
 void sv_relays_init(sv_relays *relays);
 void sv_relays_destroy(sv_relays *relays);
 
-/* Answers the route. On success x->relay is set, and has the first bytes of the reply. */
+/* Handles /v1/chat/completions. On success x->relay is set, and holds the first bytes of the
+ * reply. */
 bool sv_chat(sv_exchange *x);
 
-/* Waits for more of the reply. Returns how many bytes it gave, 0 at the end, or -1 if the reply was
- * cut short or its client has left. */
+/* Blocks until there is more of the reply. Returns the number of bytes written to `out`, 0 at the
+ * end, or -1 if the reply was cut short or the client has disconnected. */
 ssize_t sv_relay_read(sv_exchange *x, char *out, size_t size);
 
 /* Ends the call to the back end, if there is one. */

@@ -57,7 +57,7 @@ void sv_find_route(sv_exchange *x)
     for (size_t i = 0; i < EL_COUNT(routes); i++)
         if (el_str_is(path, routes[i].path))
             x->route = &routes[i];
-    const char *run = strstr(x->path, cloudflare.path); /* after any account */
+    const char *run = strstr(x->path, cloudflare.path); /* an account's path may precede it */
     if (run) {
         x->route = &cloudflare;
         x->model = run + strlen(cloudflare.path);

@@ -46,7 +46,8 @@ static bool listen_everywhere(serving *s, el_error *err)
     return true;
 }
 
-/* A default that the user has named is loaded now, so that a fault in it shows at once. */
+/* A default model that the user has named is loaded now, so that any error in it shows at
+ * startup. */
 static bool find_models(serving *s, const cli_args *args, el_error *err)
 {
     sv_model_pool *pool = &s->server.pool;
@@ -96,7 +97,7 @@ static void serve_until_interrupted(sv_server *server)
     }
 }
 
-/* What has been accepted is finished first. */
+/* A graceful shutdown: requests that have been accepted are finished first. */
 static void stop_listening(serving *s)
 {
     sv_server *server = &s->server;

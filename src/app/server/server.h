@@ -14,7 +14,7 @@ typedef enum { SV_STARTING, SV_READY, SV_STOPPING } sv_phase;
 typedef struct {
     sv_settings settings;
     sv_access access;
-    sv_model_pool pool; /* whose catalogue is settled once the server is ready */
+    sv_model_pool pool; /* its catalogue is fixed once the server is ready */
     sv_connections connections;
     sv_metrics metrics;
     sv_log log;
@@ -26,8 +26,8 @@ typedef struct {
     uint8_t id_seed[16];
     atomic_uint_least64_t id_count;
 
-    atomic_size_t open_exchanges;       /* from their headers to the end of their replies */
-    atomic_size_t queued, queued_bytes; /* of those, the decisions */
+    atomic_size_t open_exchanges;       /* requests between their headers and their replies' ends */
+    atomic_size_t queued, queued_bytes; /* the decisions among those, and their bodies */
 } sv_server;
 
 #endif

@@ -15,7 +15,7 @@ enum {
 extern const cli_flag sv_flags[];
 
 typedef struct {
-    const char *hosts; /* with commas between */
+    const char *hosts; /* comma-separated */
     unsigned port;
     const char *prefix; /* of every route, such as "/api", or "" */
     bool playground;
@@ -27,7 +27,7 @@ typedef struct {
     const char *log_path;
 } sv_settings;
 
-/* Its strings are the arguments', or in `arena`. */
+/* The settings' strings point into the arguments or into `arena`. */
 bool sv_read_settings(sv_settings *settings, const cli_args *args, el_arena *arena, el_error *err);
 
 #endif

@@ -3,7 +3,7 @@
 
 enum { MAX_MESSAGE_BYTES = 300 };
 
-/* Leaves the reply's object open. */
+/* Writes the reply without its closing brace, so that members can be added. */
 static bool answer(sv_exchange *x, const sv_model **model)
 {
     sv_entry entry = {.json = x->json, .root = x->root};
@@ -34,9 +34,9 @@ bool sv_cloudflare(sv_exchange *x)
     return true;
 }
 
-/* ---- vllm-sr's /v1/decisions, where a bad question is answered in its place ---- */
+/* ---- vllm-sr's /v1/decisions, where an invalid question gets an error as its answer ---- */
 
-/* *fault stays NULL if the question is sound. */
+/* Sets *fault to the reason if question `i` is invalid, and otherwise leaves it NULL. */
 static bool check_question(const char **fault, sv_exchange *x, const el_json *questions, size_t i)
 {
     el_buffer alone = {0};
@@ -119,7 +119,7 @@ static bool answer_valid_questions(sv_exchange *x, const el_json *questions)
     return true;
 }
 
-/* Two unrelated formats have this route. */
+/* vllm-sr and OpenAI use this route for unrelated formats, so the body's shape decides. */
 bool sv_decisions(sv_exchange *x)
 {
     const el_json *questions = el_json_get(x->root, "questions");
