@@ -12,8 +12,8 @@
 #include "app/terminal/output.h"
 #include "base/system.h"
 
-/* Rows go to the decider in chunks that take about a second, so that its passes are full and little
- * is lost to a kill. */
+/* Rows go to the decider in chunks that take about a second: enough to fill its forward passes,
+ * while little is lost if the process is killed. */
 enum { MIN_ROWS = 8, MAX_ROWS = 256, MAX_CHUNK_BYTES = 32 << 20 };
 
 static const cli_flag flags[] = {
@@ -140,7 +140,7 @@ static bool hash_and_check(batch *b, el_error *err)
 
 /* ---- Rows ---- */
 
-/* *got is false after the last. */
+/* Appends the next row to the chunk. *got is false after the last. */
 static bool read_item(batch *b, bool *got, el_error *err)
 {
     item *it = &b->items[b->count++];
@@ -189,7 +189,8 @@ static bool skip_done_rows(batch *b, el_error *err)
     return bt_check_hash(&b->journal, BT_ROWS, err);
 }
 
-/* A server that cannot be reached is no fault of the row's, so the run stops there. */
+/* Writes the row with its answers. A network error is not the row's fault, so it stops the run
+ * instead. */
 static bool add_row(batch *b, const item *it, const eligo_result *result, el_error *err)
 {
     const eligo_error *error = eligo_result_error(result);
@@ -261,7 +262,7 @@ static bool answer_all(batch *b, el_error *err)
     return ok;
 }
 
-/* ---- The whole ---- */
+/* ---- The command ---- */
 
 static void view(el_buffer *out, const el_json *summary, const void *context)
 {
@@ -272,7 +273,7 @@ static void view(el_buffer *out, const el_json *summary, const void *context)
             cli_number(summary, "seconds"), cli_number(summary, "rows_per_second"));
 }
 
-/* It goes to standard error if the rows have gone to standard output. */
+/* The summary goes to standard error if the rows have gone to standard output. */
 static bool print_summary(const batch *b, double seconds, el_error *err)
 {
     const bt_journal *j = &b->journal;

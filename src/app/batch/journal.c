@@ -81,7 +81,7 @@ bool bt_check_hash(const bt_journal *j, bt_hash hash, el_error *err)
                hashes[hash].change, j->path);
 }
 
-/* The output is on the disk before the note that counts it. */
+/* The output is synced first, so that a checkpoint never counts rows that are not on the disk. */
 static bool write_checkpoint(bt_journal *j, el_error *err)
 {
     el_buffer out = {0};

@@ -9,7 +9,7 @@ typedef struct {
     struct bt_count {
         el_str column, value;
         uint64_t count;
-    } * counts; /* those of a column lie together */
+    } * counts; /* a column's counts are adjacent */
     size_t size, capacity;
     el_arena arena;
 } bt_tally;
@@ -17,10 +17,10 @@ typedef struct {
 /* Beyond 4,096 different answers, or when memory is short, a new one goes uncounted. */
 void bt_count(bt_tally *tally, el_str column, el_str value, uint64_t more);
 
-/* As {"column": {"value": count}}. */
+/* Writes the tally as {"column": {"value": count}}. */
 void bt_put_tally(el_buffer *out, const bt_tally *tally);
 void bt_read_tally(bt_tally *tally, const el_json *written);
-/* The same for people. */
+/* Shows that JSON as a table with bars. */
 void bt_show_tally(el_buffer *out, const el_json *written);
 
 void bt_tally_free(bt_tally *tally);

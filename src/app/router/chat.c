@@ -123,7 +123,8 @@ void rt_put_media(el_buffer *out, const el_json *messages)
 
 /* ---- The model's name ---- */
 
-/* The next of the marks that is outside strings, arrays and objects. The text is valid JSON. */
+/* Finds the next of the delimiters that is outside any string, array or object. The text must be
+ * valid JSON. */
 static const char *next_top_level(const char *at, const char *delimiters)
 {
     for (int depth = 0; depth || !strchr(delimiters, *at); at++) {

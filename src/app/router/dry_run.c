@@ -14,7 +14,7 @@ typedef struct {
     cli_session session;
     rt_routes routes;
     eligo_runtime *runtime;
-    eligo_decider **deciders; /* by question; only the first for each name is open */
+    eligo_decider **deciders; /* by question; questions that share a decider use the first slot */
 } dry_run;
 
 static eligo_decider **decider_slot(const dry_run *t, const char *name)

@@ -1,4 +1,4 @@
-/* The router's settings in Eligo's own form. */
+/* Reads the router's settings in Eligo's own file format. */
 #include "app/router/routes.h"
 
 enum { MAX_STATE_BYTES = 1 << 20 };
@@ -60,7 +60,7 @@ static bool read_route(rt_reader *r, const el_json *given)
         !read_candidates(r, route, el_json_get(given, "to")))
         return false;
     route->on_unknown = (rt_policy)policy;
-    route->rule->kind = RL_AND; /* of nothing, which always holds */
+    route->rule->kind = RL_AND; /* an empty AND is always true */
     return (!when || (rl_parse(&route->rule, config, when) &&
                       (rl_check(route->rule, &r->routes->question_set, config->err) ||
                        el_config_file_blame(config, when)))) &&

@@ -1,4 +1,4 @@
-/* What the two forms of the file have in common. */
+/* What the readers of the two file formats share. */
 #include "app/router/routes.h"
 
 #include "kit/common/config.h"
@@ -49,7 +49,7 @@ bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
         return el_fail_memory(config->err);
     if (key_variable && !el_key_from(&e->key, key_variable, &config->arena, config->err))
         return el_config_file_blame(config, source);
-    /* What is no variable's name may be the key itself, so it is not shown. */
+    /* The name is not shown, since the user may have put the key itself there. */
     return !key_variable || e->key ||
            el_config_file_fail(
                config, source,
@@ -146,7 +146,8 @@ bool rt_add_choice(rt_reader *r, rt_route *route, const el_json *given, rt_signa
     return ok;
 }
 
-/* Routes of one priority keep the file's order. */
+/* Sorts the routes by priority, keeping the file's order among equals. Also refuses duplicate
+ * names, marks the questions that rules use, and picks the default back end. */
 static bool sort_routes(rt_routes *t, const el_config_file *config)
 {
     for (size_t i = 0; i < t->route_count; i++) {

@@ -1,4 +1,6 @@
-/* The router's part of a configuration file: back ends, signals, and routes between them. */
+/* The router's part of a configuration file. A signal is a question that a decider answers about
+ * each chat. A route has a rule over those answers, and the back ends that a matching chat goes
+ * to. */
 #ifndef RT_ROUTES_H
 #define RT_ROUTES_H
 
@@ -14,12 +16,12 @@ typedef struct rt_endpoint {
 } rt_endpoint;
 
 typedef struct {
-    const char *name, *model; /* ours for it, and the servers' own */
+    const char *name, *model; /* our name for it, and the "model" that its servers expect */
     rt_endpoint *endpoints;   /* in the order in which they are tried */
-    double timeout;           /* until its first byte */
+    double timeout;           /* seconds to wait for the first byte, and for each later one */
 } rt_backend;
 
-/* How a question is put: a signal, or a route's choice among its candidates. */
+/* How one question is asked: a signal, or a route's choice among its candidates. */
 typedef struct {
     const char *decider;
     double timeout;
@@ -38,11 +40,12 @@ typedef struct {
     rt_policy on_unknown;
     const rt_backend **candidates;
     size_t candidate_count;
-    size_t choice; /* its question, or SIZE_MAX to take the first candidate */
+    size_t choice; /* the index of its question, or SIZE_MAX to take the first candidate */
     const el_json *source;
 } rt_route;
 
-/* Zeroed, it has no back end, and so routes nothing. All of it lives in the outline. */
+/* Zeroed, it has no back end, and so routes nothing. Its arrays and strings live in the
+ * configuration file's arena. */
 typedef struct {
     rt_backend *backends;
     size_t backend_count;
@@ -51,7 +54,7 @@ typedef struct {
     el_request question_set; /* the signals, and then the choices */
     rt_signal *signals;
     size_t signal_count; /* without the choices */
-    bool *used;          /* by a rule or as a choice */
+    bool *used;          /* by question: whether a rule or a choice needs it */
 
     rt_route *routes; /* the highest priority first */
     size_t route_count;
@@ -62,37 +65,38 @@ typedef struct {
     size_t port;
 } rt_routes;
 
-/* `decider` is that of a signal that names none. What vllm-sr's file has that goes unused gets a
- * notice. Free the routes even after a failure. */
+/* `decider` is the default for a signal that names none. Each unsupported setting in a vllm-sr file
+ * gets a notice. Free the routes even after a failure. */
 bool rt_routes_read(rt_routes *routes, el_config_file *config, const char *decider, el_error *err);
 void rt_routes_free(rt_routes *routes);
 
 const rt_backend *rt_backend_named(const rt_routes *routes, el_str name);
 
-/* ---- For the readers of the two forms ---- */
+/* ---- For the readers of the two file formats, Eligo's and vllm-sr's ---- */
 
 typedef struct {
     rt_routes *routes;
     el_config_file *config;
-    rt_signal defaults;  /* the defaults */
-    el_buffer questions; /* an object that is left open */
+    rt_signal defaults;  /* for what a signal does not set */
+    el_buffer questions; /* a JSON object without its closing brace */
     size_t question_count;
 } rt_reader;
 
 bool rt_read_native(rt_reader *r);
 bool rt_read_vllm(rt_reader *r);
 
-/* Makes room for so many of each. */
+/* Allocates the arrays for that many of each. */
 bool rt_allocate(rt_reader *r, size_t backends, size_t signals, size_t routes);
 
 /* `base` is a URL, with or without "/v1". */
 bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
                      const char *key_variable, const el_json *source);
 
-/* Writes the question's members that System One knows. */
+/* Adds a signal. Of the members of `question`, only those that System One knows are kept. */
 bool rt_add_signal(rt_reader *r, const char *name, const el_json *question, rt_signal signal);
 
-/* Ends the signals, so that rules can be checked against them. */
+/* Call it after the last signal. It parses their questions, so that rules can be checked against
+ * them. */
 bool rt_end_signals(rt_reader *r);
 
 bool rt_find_backend(const rt_reader *r, const rt_backend **backend, const el_json *name);

@@ -70,7 +70,8 @@ static bool take_answers(rt_routing *r, const call *c)
     return true;
 }
 
-/* Asks the questions from `first` up to `end` that are used. Different deciders work at once. */
+/* Asks those of the questions in [first, end) that are used. Each decider's call has its own
+ * thread, so they run in parallel. */
 static bool ask(rt_routing *r, size_t first, size_t end, el_str state, el_str media)
 {
     call *calls = el_arena_new(&r->arena, end - first, sizeof *calls);
@@ -114,7 +115,8 @@ static void match_route(rt_routing *r)
     }
 }
 
-/* The chosen one goes first, and the others keep their order. A route's chat goes nowhere else. */
+/* Orders the back ends to try: the chosen candidate, and then the route's others in their order. A
+ * chat that matched a route never falls back to a back end outside it. */
 static bool set_order(rt_routing *r)
 {
     const rt_route *route = r->route;

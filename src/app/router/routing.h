@@ -8,22 +8,22 @@
 typedef bool rt_ask_fn(void *context, const char *decider, eligo_request *request,
                        eligo_result **result, el_error *err);
 
-/* Zero it, and set the first four. */
+/* Zero it, and set the first four fields. rt_route_chat() fills in the rest. */
 typedef struct {
     const rt_routes *routes;
     rt_ask_fn *ask;
     void *context;
-    bool ignore_timeouts; /* it waits for answers beyond their time limits */
+    bool ignore_timeouts; /* wait for answers however late they are */
 
     /* By question */
-    const double **answers; /* NULL for one that is unknown or was not asked */
+    const double **answers; /* probabilities; NULL for one that is unknown or was not asked */
     const char **faults;    /* why it is unknown */
     double *seconds;
 
     rl_truth *truths;         /* by route */
     const rt_route *route;    /* NULL if none matches */
-    bool refused;             /* the route is unknown, and its policy is to fail */
-    const rt_backend **order; /* in which to try them */
+    bool refused;             /* the route's rule is unknown, and its policy is fail_request */
+    const rt_backend **order; /* the back ends, in the order to try them */
     size_t order_count;
     double top_probability; /* of the choice, or -1 */
     bool cut;               /* the decider saw only a part of the conversation */
@@ -31,11 +31,12 @@ typedef struct {
     el_arena arena;
 } rt_routing;
 
-/* It fails only for a request that is no chat, or when memory is short. Free the arena in any case.
- */
+/* Fails only if the request is not a chat, or memory runs out. The caller frees routing->arena in
+ * any case. */
 bool rt_route_chat(rt_routing *routing, const el_json *chat, el_error *err);
 
-/* Whether the signal holds by itself, and *label with which answer, if it is a choice. */
+/* Whether the signal matches by itself, apart from any rule. *label is the winning option of a
+ * choice, and otherwise empty. */
 bool rt_signal_matches(const rt_routing *routing, size_t signal, el_str *label);
 
 #endif

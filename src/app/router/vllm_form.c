@@ -1,4 +1,4 @@
-/* The router's settings in vllm-sr's two forms: under "routing" with signals of the type
+/* Reads the router's settings in vllm-sr's two layouts: under "routing" with signals of the type
  * "decision", and under "recipes" with the type "systemone". */
 #include "app/router/routes.h"
 #include "app/table/names.h"
@@ -15,7 +15,7 @@ static void notice(const rt_reader *r, const el_json *source, const char *what, 
     cli_say("warning: %s", r->config->err->message);
 }
 
-/* Names the mapping's other members. */
+/* Warns of each member that is set and is not among `keys`. Fails if `object` is not a mapping. */
 static bool check_mapping(const rt_reader *r, const el_json *object, const char *what,
                           const char *keys)
 {
@@ -27,7 +27,7 @@ static bool check_mapping(const rt_reader *r, const el_json *object, const char 
     return el_expect(r->config, object, EL_JSON_OBJECT, what);
 }
 
-/* The member under either of its two names. */
+/* The member "systemone" or "decision", which are two names for one thing. */
 static const el_json *decision_member(const el_json *object)
 {
     return el_json_get(object, el_json_get(object, "systemone") ? "systemone" : "decision");
@@ -138,7 +138,7 @@ static bool read_signal_options(const rt_reader *r, rt_signal *signal, const el_
     const el_json *deployment = el_json_get(deployments, signal->decider);
     signal->media = el_json_truthy(el_json_get(el_json_get(deployment, "input"), "media"));
     if (named && !deployment &&
-        strcmp(signal->decider, "primary") == 0) /* which needs no declaring there */
+        strcmp(signal->decider, "primary") == 0) /* vllm-sr needs no declaration for it */
         signal->decider = r->defaults.decider;
     else if (named && !deployment)
         return el_refuse_name(r->config, named, "deployment", el_list_keys(r->config, deployments));

@@ -29,7 +29,7 @@ static el_str peek(parser *p)
                     word || !*p->at ? word : 1u + (strchr("<>=", *p->at) && p->at[1] == '=')};
 }
 
-/* Takes the words, which have spaces between them, if they come next. */
+/* Consumes the space-separated `words` if they all come next. */
 static bool accept(parser *p, const char *words)
 {
     const char *start = p->at;
@@ -97,6 +97,8 @@ static bool read_bound(parser *p, rl_range *range)
     return true;
 }
 
+/* Allocates a copy of the rule. NULL if that fails, or if an operator's child is NULL because
+ * parsing it failed. */
 static rl_rule *node(parser *p, rl_rule rule)
 {
     rl_rule *made =

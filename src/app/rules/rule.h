@@ -5,7 +5,7 @@
 #include "kit/common/config_file.h"
 #include "protocol/request.h"
 
-/* In this order, AND takes the least and OR the greatest. */
+/* In this order, AND is the minimum and OR is the maximum. */
 typedef enum { RL_FALSE, RL_UNKNOWN, RL_TRUE } rl_truth;
 
 /* Zeroed, it has no bounds. */
@@ -16,11 +16,11 @@ typedef struct {
 
 typedef struct rl_rule {
     enum { RL_TEST, RL_AND, RL_OR, RL_NOT } kind;
-    struct rl_rule *first, *next; /* its first part, and the part after it */
+    struct rl_rule *first, *next; /* its first child, and its next sibling */
 
-    /* Of a test. With a label, that option must be the most probable, with a probability in the
-     * range. Without, the range is for a noul's yes, a score's expected level, or a choice's
-     * winner. */
+    /* For RL_TEST. With a label, that option must be the most probable, with a probability in the
+     * range. Without one, the range applies to a noul's probability of yes, a score's expected
+     * level, or the probability of a choice's winner. */
     el_str question, label;
     rl_range range;
     enum { RL_STAYS_UNKNOWN, RL_MATCHES, RL_FAILS } on_error;
@@ -36,7 +36,7 @@ bool rl_check(const rl_rule *rule, const el_request *question_set, el_error *err
 rl_truth rl_evaluate(const rl_rule *rule, const el_request *question_set,
                      const double *const *answers);
 
-/* Sets the flags of the questions that it names. */
+/* Sets used[i] for each question that the rule names. */
 void rl_mark_questions(bool *used, const rl_rule *rule, const el_request *question_set);
 
 /* ---- A list of queues ---- */
@@ -57,7 +57,7 @@ void rl_queues_close(rl_queues *queues);
 
 bool rl_queues_check(const rl_queues *queues, const el_request *question_set, el_error *err);
 
-/* The first whose condition holds, or NULL. */
+/* The name of the first queue whose condition is true, or NULL. */
 const char *rl_queue_for(const rl_queues *queues, const el_request *question_set,
                          const double *const *answers);
 

@@ -1,4 +1,4 @@
-/* Lines that can be looked at before they are taken, and the CSV records that they make. */
+/* A line reader with lookahead, and the CSV records that its lines make. */
 #ifndef TB_CELLS_H
 #define TB_CELLS_H
 
@@ -8,18 +8,19 @@ typedef struct {
     char *text;
     size_t size, number;
     bool damaged;
-    uint64_t end; /* the file's bytes up to here */
+    uint64_t end; /* the offset in the file just past this line */
 } tb_line;
 
-/* Open `lines`, and zero the rest. */
+/* To set one up, open `lines` and zero the rest. */
 typedef struct {
     el_lines lines;
     tb_line *buffered;
-    size_t first, count, capacity; /* of `buffered`; those before the first are taken */
-    uint64_t bytes;                /* that are taken */
+    size_t first, count, capacity; /* of `buffered`; the lines before `first` are consumed */
+    uint64_t bytes;                /* consumed so far */
 } tb_text;
 
-/* The line so many after the next. *line is NULL beyond the end. It lasts until the next call. */
+/* Looks `ahead` lines past the next one, and consumes none. *line is NULL beyond the end, and is
+ * valid until the next call. */
 bool tb_peek(const tb_line **line, tb_text *text, size_t ahead, el_error *err);
 void tb_consume_lines(tb_text *text, size_t count);
 void tb_text_close(tb_text *text);
@@ -27,19 +28,19 @@ void tb_text_close(tb_text *text);
 typedef struct {
     el_str *cells;
     size_t count;
-    size_t filled, extent;   /* how many are not blank, and one past the last of those */
-    size_t line, line_count; /* the second is 0 beyond the end */
+    size_t filled, extent;   /* cells that are not blank, and the index past the last of them */
+    size_t line, line_count; /* the first line's number; line_count is 0 beyond the end */
     bool damaged;
     bool unquoted; /* a quote never closed, so the line's quotes were taken as text */
 } tb_cells;
 
-/* Reads the record that starts so many lines after the next into `arena`, and takes no line. With a
- * delimiter of 0, a record is one cell. */
+/* Parses the record that starts `ahead` lines past the next one into `arena`, and consumes no line.
+ * With a delimiter of 0, a record is one cell. */
 bool tb_read_cells(tb_cells *record, tb_text *text, size_t ahead, char delimiter, el_arena *arena,
                    el_error *err);
 
-/* Finds the delimiter, unless it is given, and reads the header. Its line and those above it are
- * taken. `wanted` are the names of some columns that it must have, or NULL. */
+/* Detects the delimiter if *delimiter is 0, and reads the header. It consumes the header and the
+ * lines above it. `wanted` names columns that the header should have, or is NULL. */
 bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const el_str *wanted,
                     size_t wanted_count, el_arena *arena, el_error *err);
 

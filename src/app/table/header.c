@@ -7,28 +7,32 @@
 
 enum { SAMPLE_RECORDS = 40 };
 
-/* The first records that are not blank, as one delimiter cuts them. */
+/* The first records that are not blank, as parsed with one candidate delimiter. */
 typedef struct {
     tb_cells records[SAMPLE_RECORDS];
-    size_t starts[SAMPLE_RECORDS]; /* lines ahead */
+    size_t starts[SAMPLE_RECORDS]; /* each record's first line, as tb_peek() counts */
     size_t count;
     size_t header;
     bool named; /* the header has the wanted columns */
     double score;
 } sample;
 
+/* Whether record `i` looks like a title or a comment above the header, in a table of `width`
+ * columns. */
 static bool is_title(const sample *s, size_t i, size_t width)
 {
     const tb_cells *record = &s->records[i];
     const el_str first = el_str_trim(record->cells[0]);
-    if (width == 1) /* only a blank line below it tells, where the others have none */
+    if (width == 1) /* a title is first, and is set off by a blank line where the rows are not */
         return i + 2 < s->count && s->starts[i + 1] > s->starts[i] + record->line_count &&
                s->starts[i + 2] == s->starts[i + 1] + s->records[i + 1].line_count && !i;
     return 2 * record->filled <= width ||
            (record->extent < width && (el_str_ends(first, ":") || el_str_starts(first, "#")));
 }
 
-/* The most cells that a record fills, of those that a third of the records reach. */
+/* Estimates the table's number of columns, so that titles above the header can be told by their few
+ * cells. Among the records whose cell count is shared by at least a third of the sample, it takes
+ * the largest extent. For records of 1, 4, 4, 4 and 6 cells, that is 4. */
 static size_t typical_width(const sample *s)
 {
     size_t width = 1;
@@ -53,6 +57,8 @@ static bool has_all(const tb_cells *record, const el_str *wanted, size_t count)
     return count && found == count;
 }
 
+/* Finds the header, and scores the delimiter. Finding the wanted columns counts most; next comes
+ * how many of the rows have the header's number of cells. */
 static void score_sample(sample *s, char delimiter, const el_str *wanted, size_t wanted_count)
 {
     const size_t width = typical_width(s);
@@ -92,7 +98,7 @@ static bool read_sample(sample *s, tb_text *text, char delimiter, el_arena *aren
     return true;
 }
 
-/* Excel's way to name the delimiter. */
+/* Excel names the delimiter in a first line such as "sep=;". */
 static bool take_sep_line(char *delimiter, tb_text *text, el_error *err)
 {
     const tb_line *line;

@@ -7,25 +7,27 @@
 /* Whether they differ only in letter case, blanks around them, and space, '-' or '_'. */
 bool tb_same_name(el_str a, el_str b);
 
-/* Appends it in lower case. */
+/* Appends the text in lower case. */
 void tb_put_lower(el_buffer *out, el_str text);
 
-/* The place of the record's member with that name, or else with nearly that name, or SIZE_MAX. */
+/* The index of the record's member with that name, or SIZE_MAX. An exact match is preferred to one
+ * by tb_same_name(). */
 size_t tb_index_of(const el_json *record, el_str name);
-/* Its value, or NULL. */
+/* That member's value, or NULL. */
 const el_json *tb_member(const el_json *record, const char *name);
 
-/* The place of a question in the same way. */
+/* The index of a question, matched in the same way. */
 size_t tb_question_named(const el_request *question_set, el_str name);
 
-/* "yes" or "no", an option's name, or a level's text; a level that is no text goes by its number.
- */
+/* An option's name for people: "yes" or "no", a choice's key, or a level's description. A level
+ * that is not described by a string or a number goes by its own number. */
 el_str tb_option_name(const el_question *q, size_t option);
 
-/* The option with such a name, or with such a key, or SIZE_MAX. A noul also has 1, 0, y and n. */
+/* The index of the option with that name, or else that key, or SIZE_MAX. A noul also accepts 1, 0,
+ * y and n. */
 size_t tb_option_named(const el_question *q, el_str name);
 
-/* Fails with the names that there are. */
+/* Fails with a message that lists the question's options. */
 bool tb_refuse_option(const el_question *q, el_str name, el_error *err);
 
 #endif

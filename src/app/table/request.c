@@ -11,7 +11,7 @@
 
 typedef struct {
     tb_request *out;
-    const char *base_file; /* the file that paths count from */
+    const char *base_file; /* paths are relative to this file's folder */
     eligo_medium **media;
     size_t count, capacity;
     el_arena arena;
@@ -55,13 +55,14 @@ static bool add_path(builder *b, el_str given)
     if (typed && el_str_contains(given, "://"))
         return el_fail(b->err, ELIGO_ERR_MEDIA,
                        "%.200s is a URL, and none is fetched; give a file's path", typed);
-    if (path && el_path_stat(path, NULL) == EL_PATH_MISSING) /* as Windows writes it */
+    if (path && el_path_stat(path, NULL) == EL_PATH_MISSING) /* it may be a Windows path */
         for (char *slash = path; (slash = strchr(slash, '\\'));)
             *slash = '/';
     return hash_file(b, path) && add_file(b, path);
 }
 
-/* Base64 has no dot. */
+/* Whether the item is a path, or a list with one. Base64 never has a dot, which tells the two
+ * apart. */
 static bool is_path(const el_json *item)
 {
     const el_str text = el_json_str(item);
@@ -100,7 +101,8 @@ static bool add_item(builder *b, const el_json *item)
            keep_medium(b, eligo_medium_from_bytes(&medium, bytes, size, &error), &medium, &error);
 }
 
-/* Frees the builder and the JSON. */
+/* If `ok`, parses the JSON and the media into the request. Frees the builder and the JSON in any
+ * case. */
 static bool finish(builder *b, el_buffer *json, bool ok)
 {
     eligo_error *error = NULL;
@@ -164,7 +166,9 @@ static bool is_in_state(const tb_row_mapping *mapping, const el_json *record, si
              mapping->is_excluded(&mapping->question_set, el_json_key(record, index)));
 }
 
-/* How a header is spelled, and the blanks around a cell, are the spreadsheet's doing. */
+/* Writes a column's name as a key, trimmed and in lower case: a header's spelling and the blanks
+ * around a cell come from the spreadsheet, and should not change the answer. A repeated name gets a
+ * number. */
 static void put_column_name(el_buffer *out, const el_json *record, size_t index)
 {
     const el_str given = el_str_trim(el_json_key(record, index));
@@ -225,7 +229,7 @@ static bool read_record(builder *b, const tb_row_mapping *mapping, const el_json
                    "there is nothing to ask about: its columns are empty");
 }
 
-/* Its content says whether a folder's file is a medium. */
+/* A folder's file is a photo or clip if its content is binary, and otherwise it is the state. */
 static bool read_file(builder *b, const char *path)
 {
     el_file *file;

@@ -13,7 +13,8 @@ static el_json string_of(el_str text)
     return (el_json){EL_JSON_STRING, (uint32_t)text.size, {text.data}};
 }
 
-/* Its keys and values follow it, and are for the caller to set. NULL when out of memory. */
+/* Allocates an object whose keys and values follow it in memory, for the caller to set. NULL when
+ * out of memory. */
 static el_json *new_record(el_arena *arena, size_t count)
 {
     el_json *record = el_arena_new(arena, 1 + 2 * count, sizeof *record);

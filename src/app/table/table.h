@@ -24,7 +24,7 @@ typedef struct {
     const el_str *columns; /* that its header must have */
     size_t column_count;
     char delimiter;     /* 0 to find it */
-    const char *output; /* in a folder: the output, which is no input */
+    const char *output; /* the output's path, which a folder's listing leaves out */
 } tb_hints;
 
 /* "-" is standard input. Close it even after a failure. */
@@ -34,18 +34,19 @@ void tb_close(tb_table *table);
 /* Zeroed, it can be freed. */
 typedef struct {
     const el_json *record; /* an object; NULL after the last row */
-    size_t line;           /* or its place in a list or a folder, from 1 */
+    size_t line;           /* or its position in a list or a folder, from 1 */
     const char *fault;     /* why it cannot be asked about, or NULL */
     el_arena arena;
 } tb_row;
 
-/* Blank rows are passed over. A row that is malformed has a fault, and its text in the record. */
+/* Reads the next row, skipping blank ones. A malformed row is not a failure: it has a fault, and
+ * its text in the record. */
 bool tb_next(tb_row *row, tb_table *table, el_error *err);
 
-/* False if the next row would have to wait for whoever writes to the pipe. */
+/* False if reading the next row would block on a pipe. */
 bool tb_is_ready(const tb_table *table);
 
-/* How much has been read, or -1 if that is not known. */
+/* The fraction of the input that has been read, or -1 if that is not known. */
 double tb_fraction_done(const tb_table *table);
 
 /* Puts the table's name and the row's line in front of the error, and is false. */

@@ -37,7 +37,7 @@ void tb_writer_close(tb_writer *w)
     el_buffer_free(&w->names);
 }
 
-/* A signed number is none, and nor is a lone dash. */
+/* Whether a spreadsheet would run the cell as a formula. A signed number or a lone dash is safe. */
 static bool is_formula(el_str cell)
 {
     const el_str text = el_str_trim(cell);
@@ -52,7 +52,8 @@ static bool is_formula(el_str cell)
 static void put_cell(tb_writer *w, el_str text)
 {
     el_buffer *out = &w->text;
-    /* Any delimiter counts, since a spreadsheet may cut at another one and find a formula. */
+    /* Any common delimiter forces quotes, since a spreadsheet may split at a different one and
+     * expose a formula. */
     bool quoted = el_str_trim(text).size < text.size;
     for (size_t i = 0; i < text.size; i++)
         quoted |= text.data[i] == w->delimiter || strchr("\"\r\n,;\t", text.data[i]);
@@ -103,7 +104,8 @@ static bool is_taken(const tb_writer *w, el_str name)
     return tb_index_of(w->record, name) != SIZE_MAX;
 }
 
-/* Whether the value is to follow. */
+/* Writes the delimiter, and the column's name where one is due. Returns whether a value should
+ * follow, which it does except in the header. */
 static bool begin_cell(tb_writer *w, el_str name, const char *ending)
 {
     el_buffer whole = {0};

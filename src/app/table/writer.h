@@ -1,4 +1,4 @@
-/* Writes rows again, each with more columns after its own. */
+/* Writes the input's rows back out, each with more columns after its own. */
 #ifndef TB_WRITER_H
 #define TB_WRITER_H
 
@@ -10,24 +10,24 @@ typedef struct {
     char delimiter;
     const char *line_end;
 
-    /* Of the row at hand */
+    /* Of the current row */
     const el_json *record;
-    bool is_header;  /* it is the header */
-    el_buffer names; /* of the added columns, each between NULs */
+    bool is_header;  /* names are written instead of values */
+    el_buffer names; /* of the added columns, each ending in NUL */
 } tb_writer;
 
-/* The format is the one that the output's name ends in, or else the table's own. */
+/* The format follows the output's extension, or else the table's own format. */
 bool tb_writer_open(tb_writer *w, const tb_table *table, const char *output, bool json,
                     el_error *err);
 void tb_writer_close(tb_writer *w);
 
-/* Begins a row with the record's own cells. The header is begun in its place, and goes through the
- * same calls, which then write the names. */
+/* Begins a row with the record's own cells. For the header, call tb_begin_header() instead and then
+ * the same tb_add_*() calls, which write the columns' names. */
 void tb_begin_row(tb_writer *w, const el_json *record);
 void tb_begin_header(tb_writer *w, const tb_table *table);
 
-/* A column's name is `name` and `ending`, with "eligo_" in front if the row has it already. Text
- * whose data is NULL, and a number that is NaN, leave the cell empty. */
+/* A column's name is `name` followed by `ending`, with "eligo_" in front if the row already has
+ * that name. Text whose data is NULL, and a number that is NaN, leave the cell empty. */
 void tb_add_text(tb_writer *w, el_str name, const char *ending, el_str text);
 void tb_add_number(tb_writer *w, el_str name, const char *ending, double number);
 /* For JSON Lines alone. */
