@@ -24,7 +24,7 @@ typedef struct {
     size_t orders;
     el_output output;
     el_buffer line;
-    size_t outages; /* in a row */
+    size_t outages; /* consecutive network errors */
     el_error outage;
 } asking;
 
@@ -69,7 +69,8 @@ static void count_changes(const asking *a, ev_task *t, size_t order, const eligo
     }
 }
 
-/* The first order is the one that is scored and timed. One that fails is left uncounted. */
+/* Asks the case again with its options rotated, and counts the answers that change. Only order 0 is
+ * scored and timed. An order that fails is left uncounted. */
 static bool ask_in_order(const asking *a, ev_task *t, size_t order, el_error *err)
 {
     const el_request *question_set = t->request.question_set;
@@ -194,7 +195,8 @@ bool ev_ask_suite(ev_run *run, const ev_suite *suite, const cli_session *session
     const bool local = session && !el_json_truthy(el_json_get(session->info, "remote"));
     cli_progress progress = {0};
     size_t done = 0;
-    /* The first request pays for touching the weights, so it is asked twice. */
+    /* The first request pays for paging in the weights, so the first case is also asked as a
+     * warm-up. */
     bool ok = (!output || (el_make_parents(output, err) && el_output_open(&a.output, output, err) &&
                            (!a.output.size || el_output_cut(&a.output, 0, err)))) &&
               put_header(&a, err) && (!local || do_case(&a, 0, false, err));

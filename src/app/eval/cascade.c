@@ -1,5 +1,4 @@
-/* What a cascade would have answered, from its stages' own results. All stages share one threshold.
- */
+/* Simulates a cascade from its stages' separate results. All stages share one threshold. */
 #include <math.h>
 
 #include "app/eval/fitting.h"
@@ -11,7 +10,8 @@ typedef struct {
     double threshold, accuracy, seconds, passed_on;
 } point;
 
-/* A stage that is asked anything is charged its time for the whole case. */
+/* Adds one case to the sums. A stage that is asked any of its questions is charged its time for the
+ * whole case. */
 static void simulate_case(point *sum, const ev_case **const *stages, size_t count, size_t index)
 {
     const ev_case *first = stages[0][index];
@@ -67,7 +67,8 @@ static void put_curve(el_buffer *out, const ev_run *runs, const ev_case **const 
         el_put(out, "}");
     }
     el_put(out, "],\"curve\":[");
-    for (size_t step = 0; step <= STEPS + 1; step++) { /* the last passes everything on */
+    for (size_t step = 0; step <= STEPS + 1;
+         step++) { /* the last is above 1, so nothing stops early */
         const point p = simulate(stages, count, runs->count, (double)step / STEPS);
         if (isnan(best.threshold) && p.accuracy >= last.accuracy - loss - 1e-12)
             best = p;

@@ -7,10 +7,10 @@
 
 typedef enum { EV_CASES, EV_TABLE, EV_LOG, EV_RESULTS } ev_source;
 
-/* A record as JSON text, so that a large suite takes little memory until its turn. */
+/* A record is kept as JSON text until it is asked, so that a large suite takes little memory. */
 typedef struct {
     char *id, *json;
-    char *labels; /* of a log's line */
+    char *labels; /* for a line of a decision log: its row of labels */
     size_t line;
 } ev_record;
 
@@ -23,8 +23,8 @@ typedef struct {
     size_t count, capacity;
 } ev_suite;
 
-/* Reads and checks every case. Of a results file it reads only that it is one. `labels` is NULL, or
- * the table of a log's. Close it even after a failure. */
+/* Reads and checks every case. For a results file it only sets `source`. `labels` is the path of a
+ * decision log's labels, or NULL. Close the suite even after a failure. */
 bool ev_suite_open(ev_suite *suite, const char *path, const char *labels, tb_row_mapping *mapping,
                    el_error *err);
 void ev_suite_close(ev_suite *suite);
@@ -32,7 +32,7 @@ void ev_suite_close(ev_suite *suite);
 /* A case that is ready to be asked. */
 typedef struct {
     ev_case result;     /* without its probabilities */
-    tb_request request; /* whose own is NULL if a log has none */
+    tb_request request; /* its `request` is NULL if the log's line has none */
     const el_json *record;
     el_arena arena;
 } ev_task;
@@ -41,7 +41,7 @@ typedef struct {
 bool ev_task_of(ev_task *task, const ev_suite *suite, size_t index, el_error *err);
 void ev_task_free(ev_task *task);
 
-/* ---- For the reader ---- */
+/* ---- Shared by suite.c and log.c ---- */
 
 bool ev_add_record(ev_suite *suite, const tb_row *row, el_str id, const el_json *labels,
                    el_error *err);

@@ -4,16 +4,16 @@
 
 #include "app/terminal/output.h"
 
-/* The plot's place in a picture of 340 by 290. */
+/* The plot's area, in an image of 340 by 290. */
 enum { LEFT = 52, TOP = 10, WIDTH = 270, HEIGHT = 234, TICKS = 5 };
 
-/* Okabe and Ito's, which stay apart for the colour-blind. */
+/* The Okabe-Ito palette, which colour-blind readers can tell apart. */
 static const char *const colours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                       "#e69f00", "#56b4e9", "#777777"};
 
 typedef struct {
     el_buffer *out;
-    double right, top; /* both axes start at 0 */
+    double right, top; /* where the axes end; both start at 0 */
 } plot;
 
 void ev_put_escaped(el_buffer *out, el_str text)
@@ -42,7 +42,7 @@ static double pixel_y(const plot *p, double y)
     return TOP + HEIGHT * (1 - y / p->top);
 }
 
-/* The least of 1, 2.5 and 5 times a power of ten that is no less. */
+/* Rounds up to 1, 2.5 or 5 times a power of ten. */
 static double axis_end(double max_value)
 {
     const double power = pow(10, floor(log10(max_value)));

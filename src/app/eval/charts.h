@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-/* Appends someone else's text so that a browser shows it and acts on none of it. */
+/* Appends untrusted text, escaped for HTML. */
 void ev_put_escaped(el_buffer *out, el_str text);
 
 /* A legend, and then reliability, risk against coverage, and accuracy against latency. */

@@ -127,8 +127,7 @@ static bool run_decider(comparison *c, const char *model, el_error *err)
     return ok;
 }
 
-/* Every fault in the cases or a name shows, and every download is done, before the first long run.
- */
+/* Checks the cases and the models' names, and does every download, before the first long run. */
 static bool prepare(const comparison *c, el_error *err)
 {
     const cli_args *args = c->args;
@@ -150,9 +149,10 @@ static bool prepare(const comparison *c, el_error *err)
     return ok;
 }
 
-/* ---- The whole ---- */
+/* ---- The command ---- */
 
-/* Runs of one name go by their files or paths, and failing that by their places. */
+/* Runs that share a name are renamed to their files or models' paths. If those clash too, their
+ * positions are added. */
 static bool make_names_unique(comparison *c, el_error *err)
 {
     for (int round = 0; round < 2; round++) {

@@ -6,21 +6,22 @@ enum { MAX_MISTAKES = 200, MAX_RISKS = 200 };
 typedef struct {
     const ev_case *owner;
     const ev_answer *answer;
-    uint64_t question_hash; /* the same for answers to one question with one set of options */
+    uint64_t question_hash; /* equal for answers to one question with one set of options */
     size_t index;
 } item;
 
 static uint64_t hash_question(const ev_answer *a)
 {
     uint64_t question_hash = el_hash(EL_HASH_START, a->id.data, a->id.size);
-    for (size_t i = 0; i < a->count; i++) /* in any order */
+    for (size_t i = 0; i < a->count; i++) /* a sum, so the options' order does not matter */
         question_hash += el_hash(EL_HASH_START + 1, a->options[i].data, a->options[i].size + 1) *
                              UINT64_C(0x9E3779B97F4A7C15) >>
                          8;
     return question_hash;
 }
 
-/* The labelled answers that were given, or those of them that are wrong. */
+/* Sorts the labelled answers that were given, or with `wrong` only the mistakes. The caller frees
+ * the array. */
 static item *sorted_items(size_t *count, const ev_run *run, bool wrong,
                           int (*order)(const void *, const void *))
 {
@@ -45,7 +46,7 @@ static int by_index(const item *a, const item *b)
     return (a->index > b->index) - (a->index < b->index);
 }
 
-/* Of several that are expected, the one that was picked. */
+/* The expected option. If there are several, it is the one that was picked, or else the first. */
 static size_t expected_of(const ev_answer *a)
 {
     size_t option = 0;
@@ -66,6 +67,7 @@ static int by_question(const void *a, const void *b)
                : by_index(x, y);
 }
 
+/* The index in `first` of a's option. The two may list their options in different orders. */
 static size_t option_index(const ev_answer *first, const ev_answer *a, size_t option)
 {
     size_t index = option % first->count;
@@ -99,7 +101,7 @@ static void put_matrix(el_buffer *out, const item *items, size_t count)
     free(cells);
 }
 
-/* A question whose options no other case has makes none. */
+/* A question gets a matrix only if at least two answers have the same options. */
 bool ev_put_confusion(el_buffer *out, const ev_run *run, el_error *err)
 {
     size_t count;

@@ -48,7 +48,7 @@ double ev_fit_temperature(const ev_case *const *cases, size_t count, el_question
     }
     if (*answers < MIN_ANSWERS || !wrong)
         return 1;
-    while (high - low > 1e-5) { /* the loss has one minimum, so its slope shows the way */
+    while (high - low > 1e-5) { /* bisection on the slope: the loss has one minimum */
         const double middle = (low + high) / 2;
         left[type] = exp(middle - 1e-6);
         right[type] = exp(middle + 1e-6);
@@ -65,7 +65,7 @@ static uint64_t split_hash(const ev_case *c)
 {
     const el_str name = c->cluster.size ? c->cluster : c->id;
     uint64_t hash = el_hash(EL_HASH_START, name.data, name.size);
-    for (int round = 0; round < 3; round++) /* or numbered ids would fall into patterns */
+    for (int round = 0; round < 3; round++) /* mix, or numbered ids would fall into patterns */
         hash = (hash ^ hash >> 29) * UINT64_C(0x9E3779B97F4A7C15);
     return hash;
 }
@@ -99,9 +99,10 @@ bool ev_split_run(ev_split *s, const ev_run *run, el_error *err)
 
 /* ---- The threshold ----
  *
- * The fitted cases alone give the candidates and where to start. From there down, each is put to an
- * exact binomial test on the held-out cases, until one fails. Tests in a fixed sequence need no
- * correction for their number: a false promise needs the first false one to pass. */
+ * Fixed-sequence testing. The fitted cases alone give the candidate thresholds, and the one to
+ * start at. From there down, each gets an exact binomial test on the held-out cases, until one
+ * fails. This needs no correction for multiple tests: a false guarantee requires that the first
+ * invalid threshold in the sequence passes. */
 
 typedef struct {
     double top_probability;
@@ -128,6 +129,8 @@ static void set_points(point *points, const ev_case *const *cases, size_t count,
     qsort(points, count, sizeof *points, most_confident_first);
 }
 
+/* Lowers the bound's threshold, and counts the points that it now covers too. They are sorted with
+ * the most confident first. */
 static void lower_to(ev_bound *b, double threshold, const point *points, size_t count)
 {
     for (b->threshold = threshold;
@@ -135,12 +138,15 @@ static void lower_to(ev_bound *b, double threshold, const point *points, size_t 
         b->errors += points[b->covered].wrong;
 }
 
-/* The candidates are the fitted cases' own probabilities to four places, and last 0. */
+/* The candidates are the fitted cases' top probabilities, rounded down to four decimals. The last
+ * is 0. */
 static double candidate_at(const point *fitted, size_t count, size_t i)
 {
     return i + 1 < count ? floor(fitted[i].top_probability * 1e4) / 1e4 : 0;
 }
 
+/* The candidate to start at: of STARTS evenly spaced ones, that with the lowest p-value on the
+ * fitted cases. */
 static size_t most_promising(const point *fitted, size_t count, double rate)
 {
     ev_bound b = {0};

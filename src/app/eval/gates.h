@@ -1,4 +1,4 @@
-/* Limits that a candidate must keep, from a file. */
+/* Gates: limits on scores that a candidate must meet, read from a file. */
 #ifndef EV_GATES_H
 #define EV_GATES_H
 
@@ -24,7 +24,7 @@ typedef struct {
 /* Close `file` even after a failure. */
 bool ev_gates_read(ev_gates *gates, const char *path, el_error *err);
 
-/* Whether more of the score is better. */
+/* If so, a gate on the score is a minimum, and otherwise a maximum. */
 static inline bool ev_higher_is_better(ev_score score)
 {
     return score <= EV_COVERAGE;

@@ -1,4 +1,4 @@
-/* What is right, and which cases belong together. */
+/* Judging answers against their labels, and grouping and pairing cases. */
 #include <math.h>
 #include <string.h>
 

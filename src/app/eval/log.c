@@ -25,7 +25,8 @@ static int by_key(const void *a, const void *b)
     return strcmp(((const label *)a)->key, ((const label *)b)->key);
 }
 
-/* The request's id, and the entry's name if it was one of a batch. */
+/* The key to join on: the request's id, followed by "/" and the entry's name if it was part of a
+ * batch. */
 static const char *key_of(const el_json *record, el_arena *arena)
 {
     const el_json *named = tb_member(record, "request id");
@@ -72,7 +73,8 @@ static bool read_label_table(label_table *s, const char *path, el_error *err)
     return true;
 }
 
-/* A client that tries again may send its id again. */
+/* Adds the log's line to the suite if it has labels. A client that retries may reuse its id, so a
+ * repeat gets a number. */
 static bool join(ev_suite *suite, label_table *s, tb_row *row, el_error *err)
 {
     if (row->fault) {

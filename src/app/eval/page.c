@@ -34,7 +34,8 @@ static void put_element(el_buffer *out, const char *tag, const char *before, el_
     el_putf(out, "</%s>\n", tag);
 }
 
-/* Frees the rows. The last of `alignments` stands for the further columns too. */
+/* Frees the rows. `alignments` has 'l' or 'r' for each column, and its last applies to any further
+ * columns. */
 static void put_table(el_buffer *out, el_buffer *rows, const char *alignments)
 {
     el_str rest = el_buffer_str(rows);

@@ -42,7 +42,7 @@ static void put_numbers(el_buffer *out, const char *key, const double *numbers, 
     el_put(out, "]");
 }
 
-/* Options go by their places, since two levels may have one name. */
+/* Options are written by index, since two levels may have the same name. */
 static void put_labelled_options(el_buffer *out, const ev_answer *a, ev_label_kind kind)
 {
     size_t count = 0;

@@ -4,10 +4,10 @@
 
 #include "protocol/request.h"
 
-/* Whose rules of scoring hold. */
+/* Which benchmark's scoring rules apply. */
 typedef enum { EV_NATIVE, EV_JEVBENCH, EV_TYPED_DECISIONS } ev_rules;
 
-/* What a case says about an option, as the bit 1 << mark. */
+/* What a case says about an option. */
 typedef enum {
     EV_EXPECTED,
     EV_FORBIDDEN,
@@ -22,23 +22,23 @@ typedef struct {
     el_str id;
     el_question_type type;
     size_t count;
-    el_str *options; /* their names */
-    unsigned *labels;
-    double *gold; /* a distribution to compare with, or NULL */
+    el_str *options;  /* their names */
+    unsigned *labels; /* by option: the bit 1 << kind for each ev_label_kind */
+    double *gold;     /* a distribution to compare with, or NULL */
 
-    double *p; /* NULL if the request failed */
+    double *p; /* the options' probabilities; NULL if the request failed */
     size_t pick;
-    size_t orders, changes; /* other orders that were asked, and how many gave another answer */
+    size_t orders, changes; /* other option orders tried, and how many changed the answer */
     el_str stage;
 } ev_answer;
 
 typedef struct {
     el_str id, group;
     el_str cluster; /* shared by cases that are not independent; empty if it is alone */
-    el_str state;   /* its start */
-    el_str digest;  /* of the state and the questions */
+    el_str state;   /* only its start, for display */
+    el_str digest;  /* a hash of the state and the questions */
     el_str error;
-    double seconds, tokens; /* the first is NaN if it is not known */
+    double seconds, tokens; /* `seconds` is NaN if it is not known */
     ev_answer *answers;
     size_t count;
 } ev_case;
@@ -57,7 +57,7 @@ typedef struct {
     el_arena arena;
 } ev_run;
 
-/* ---- The file: a head, a line for each case, and an end ---- */
+/* ---- The results file: a header line, a line for each case, and an end line ---- */
 
 void ev_put_header(el_buffer *out, const char *decider_json, const char *suite, ev_rules rules);
 void ev_put_case(el_buffer *out, const ev_case *c);
@@ -86,21 +86,21 @@ static inline bool ev_answer_is_right(const ev_answer *a)
     return a->p && ev_has_label(a, a->pick, EV_EXPECTED);
 }
 
-/* The probability of all that is expected. */
+/* The total probability of the expected options. */
 double ev_expected_probability(const ev_answer *a, const double *p);
 
 bool ev_is_scored(const ev_case *c);
-/* Whether all its labelled answers are. */
+/* Whether the request succeeded, and all its labelled answers are right. */
 bool ev_is_right(const ev_case *c);
-/* The probability of its least sure answer, or -1 if it failed. */
+/* The case's confidence: the lowest of its answers' top probabilities, or -1 if it failed. */
 double ev_top_probability(const ev_case *c);
 
-/* The other run's case for each of the first one's. It fails unless they have the same cases, with
- * the same questions and labels. The caller frees the array. */
+/* Sets (*pairs)[i] to the other run's case for first->cases[i]. It fails unless the runs have the
+ * same cases, with the same questions and labels. The caller frees the array. */
 bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, el_error *err);
 
-/* The scored cases, in the order of their clusters and ids. The caller frees the array. `group` is
- * NULL for all. NULL when out of memory. */
+/* The scored cases, sorted by cluster and then id. `group` is NULL for all. The caller frees the
+ * array, which is NULL when out of memory. */
 const ev_case **ev_by_cluster(size_t *count, const ev_run *run, const el_str *group);
 
 static inline bool ev_same_cluster(const ev_case *a, const ev_case *b)

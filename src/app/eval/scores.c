@@ -26,7 +26,7 @@ const char *const ev_score_names[EV_SCORES] = {"accuracy",
                                                "peak_memory_bytes",
                                                "device_memory_bytes"};
 
-/* The scores that are means are summed here first. */
+/* Accumulates the scores. A mean is summed in s->of, and divided by its count at the end. */
 typedef struct {
     ev_scores *s;
     double counts[EV_SCORES];
@@ -47,7 +47,8 @@ static void tally(ev_tally *t, bool right, bool covered)
     t->covered_wrong += covered && !right;
 }
 
-/* Several expected options count as one. */
+/* The Brier score, against the gold distribution if there is one. Otherwise several expected
+ * options count as one. */
 static double brier(const ev_answer *a)
 {
     double sum = a->gold ? 0 : pow(1 - ev_expected_probability(a, a->p), 2);
@@ -128,7 +129,9 @@ static void add_pair(ev_scores *s, const ev_case *a, const ev_case *b)
     s->right_pairs += ev_is_right(a) && ev_is_right(b);
 }
 
-/* A bootstrap knows nothing of outcomes that it never saw, as when all are right. */
+/* The 95% interval for accuracy: Wilson's if all are independent, and otherwise a cluster
+ * bootstrap. That collapses to a point when the outcomes do not vary, as when all are right; then
+ * Wilson's is used, with a sample for each cluster. */
 static ev_interval interval_of(const ev_tally *t, const ev_cluster *clusters, size_t count)
 {
     if ((double)count == t->count)

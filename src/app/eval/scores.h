@@ -10,12 +10,12 @@ enum { EV_BINS = 10 };
 typedef struct {
     double count, right;
     ev_interval interval;
-    double covered, covered_wrong; /* at the threshold */
+    double covered, covered_wrong; /* at or above the threshold, and the wrong ones among them */
 } ev_tally;
 
-/* One that has no data is NaN. */
+/* A score that has no data is NaN. */
 typedef enum {
-    EV_ACCURACY, /* of cases, but in typed-decisions of answers */
+    EV_ACCURACY, /* by case, but under typed-decisions' rules by answer */
     EV_COVERAGE,
     EV_ERRORS_AT_THRESHOLD,
     EV_FAILED,
@@ -43,7 +43,7 @@ typedef struct {
     double of[EV_SCORES];
     ev_tally cases, answers;
     struct {
-        double count, top_probability, right; /* sums */
+        double count, top_probability, right; /* sums over the bin's answers */
     } bins[EV_BINS];
     double pairs, valid_pairs, same_pairs, right_pairs; /* clusters of two, which are paraphrases */
 } ev_scores;

@@ -16,7 +16,8 @@ ev_interval ev_wilson(double right, double count)
                      : (ev_interval){NAN, NAN};
 }
 
-/* The high half of Knuth's 64-bit congruential generator. */
+/* A random index below `end`, from the high half of Knuth's 64-bit linear congruential
+ * generator. */
 static size_t next_below(uint64_t *state, size_t end)
 {
     *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);

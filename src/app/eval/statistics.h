@@ -17,16 +17,18 @@ typedef struct {
     double right, count;
 } ev_cluster;
 
-/* The 95% percentile interval of a seeded bootstrap over them. */
+/* The 95% percentile interval for accuracy, from a bootstrap that resamples whole clusters. Its
+ * seed is fixed. */
 ev_interval ev_bootstrap(const ev_cluster *clusters, size_t count);
 
 /* P[X <= k] for X ~ Binomial(n, p). */
 double ev_binomial_cdf(size_t k, size_t n, double p);
 
-/* The exact two-sided test, where `a` cases favour one side and `b` the other. */
+/* The p-value of McNemar's exact two-sided test, where `a` cases favour one side and `b` the
+ * other. */
 double ev_mcnemar(size_t a, size_t b);
 
-/* Clopper and Pearson's one-sided upper bound on a rate. */
+/* The Clopper-Pearson one-sided upper confidence bound on an error rate. */
 double ev_upper_bound(size_t errors, size_t count, double confidence);
 
 /* Sorts the values, and interpolates at rank (count - 1) * q. */

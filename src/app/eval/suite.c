@@ -1,4 +1,4 @@
-/* Reading a file of cases, and telling its format. */
+/* Reading a file of cases, and detecting its format. */
 #include <stdio.h>
 #include <string.h>
 

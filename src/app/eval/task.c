@@ -28,7 +28,9 @@ static bool allocated(const maker *m, const void *made)
 
 /* ---- Labels ---- */
 
-/* In JSON, a level goes by its number. Text is a level's own before it is a number. */
+/* Finds the option that a label names. For a score, a JSON integer is a level's number, as is any
+ * label in the benchmarks' formats. Other text is matched with the levels' descriptions first, and
+ * then with their numbers. */
 static bool find_option(const maker *m, size_t *option, const el_question *q, const el_json *label)
 {
     const bool numbered =
@@ -172,7 +174,7 @@ static bool of_native(const maker *m, const el_json *record)
         return el_fail(m->err, ELIGO_ERR_REQUEST, "this Eligo reads version %d of cases",
                        CASE_VERSION);
     for (size_t i = 0; i < record->count;
-         i++) /* other members are the user's own, but a slip would go unscored */
+         i++) /* unknown members are allowed, but a misspelt label would go unscored */
         for (ev_label_kind kind = 0; kind < EV_LABEL_KINDS; kind++)
             if (!el_json_get(record, ev_label_kind_names[kind]) &&
                 (el_is_near(el_json_key(record, i).data, ev_label_kind_names[kind]) &&
@@ -208,7 +210,7 @@ static bool of_jevbench(const maker *m, const el_json *record)
             set_labels(m, 0, EV_EXPECTED, el_json_get(record, "expected")));
 }
 
-/* The original has its structured columns as JSON strings. */
+/* The original data set encodes its structured columns as JSON strings. */
 static bool of_typed_decisions(const maker *m, const el_json *given)
 {
     el_json record = *given,

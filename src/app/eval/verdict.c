@@ -5,14 +5,14 @@
 
 #include "app/eval/report.h"
 
-/* Medians this close are noise, and then memory decides. */
+/* Median latencies within this ratio count as equal, and then memory decides. */
 static const double SAME_SPEED = 1.05;
 
 typedef struct {
     const ev_run *run;
-    const ev_case **cases; /* by the first run's */
+    const ev_case **cases; /* in the order of the first run's cases */
     ev_scores scores;
-    el_buffer gates, faults; /* as JSON, and for people */
+    el_buffer gates, faults; /* each gate's result as JSON; the failed ones as prose */
     size_t only_this_right, only_leader_right;
     bool top_tier;
 } candidate;

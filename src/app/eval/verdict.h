@@ -1,4 +1,6 @@
-/* Choosing among runs on the same cases: gates first, then the tier, and then the cost. */
+/* Choosing among runs on the same cases. A run must pass the gates, and be in the top tier: not
+ * significantly less accurate than the leader, by McNemar's test. Of those, the fastest wins, and
+ * then the smallest. */
 #ifndef EV_VERDICT_H
 #define EV_VERDICT_H
 
