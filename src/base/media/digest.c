@@ -1,5 +1,6 @@
 #include "base/media/digest.h"
 
+#include <assert.h>
 #include <openssl/evp.h>
 
 bool el_digest_of(el_digest *digest, el_str head, el_str body, el_error *err)
@@ -17,6 +18,7 @@ bool el_digest_of(el_digest *digest, el_str head, el_str body, el_error *err)
 
 void el_digest_hex(char *out, const el_digest *digest, size_t count)
 {
+    assert(count <= sizeof digest->bytes);
     for (size_t i = 0; i < 2 * count; i++)
         out[i] = "0123456789abcdef"[digest->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
     out[2 * count] = '\0';

@@ -1,4 +1,4 @@
-/* SHA-256, by which pictures are told apart. Nobody can make two with one digest. */
+/* SHA-256, which identifies pictures. Unlike el_hash(), it is collision-resistant. */
 #ifndef EL_DIGEST_H
 #define EL_DIGEST_H
 
@@ -11,7 +11,7 @@ typedef struct {
     uint8_t bytes[32];
 } el_digest;
 
-/* Of `head` followed by `body`. */
+/* Hashes `head` followed by `body`. */
 bool el_digest_of(el_digest *digest, el_str head, el_str body, el_error *err);
 
 /* Writes its first `count` bytes in hexadecimal, and a NUL. */

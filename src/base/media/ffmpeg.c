@@ -6,12 +6,13 @@ bool el_ffmpeg_start(el_process **process, const el_command *command, el_error *
 {
     if (el_process_start(process, command, err))
         return true;
-    return err->status == ELIGO_ERR_NOT_FOUND &&
-           el_fail(
-               err, ELIGO_ERR_UNSUPPORTED,
-               "reading video needs the program %s, which is not on the PATH; install FFmpeg "
-               "with `sudo apt install ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`",
-               command->words[0]);
+    if (err->status != ELIGO_ERR_NOT_FOUND)
+        return false;
+    return el_fail(
+        err, ELIGO_ERR_UNSUPPORTED,
+        "reading video needs the program %s, which is not on the PATH; install FFmpeg "
+        "with `sudo apt install ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`",
+        command->words[0]);
 }
 
 /* A line may start with "[h264 @ 0x55d0c0] ", or with the name that we gave the input. */
@@ -19,9 +20,11 @@ static el_str without_source(el_str line)
 {
     static const char input[] = EL_INPUT_URL ": ";
     const char *bracket = el_str_starts(line, "[") ? memchr(line.data, ']', line.size) : NULL;
-    const size_t skip = el_str_starts(line, input) ? strlen(input)
-                        : bracket ? el_min((size_t)(bracket - line.data) + 2, line.size)
-                                  : 0;
+    size_t skip = 0;
+    if (el_str_starts(line, input))
+        skip = strlen(input);
+    else if (bracket)
+        skip = el_min((size_t)(bracket - line.data) + 2, line.size);
     return skip ? without_source((el_str){line.data + skip, line.size - skip}) : line;
 }
 

@@ -5,13 +5,13 @@
 #include "base/media/format.h"
 #include "base/process.h"
 
-/* The words that make a video file on standard input the one input. With its demuxer named, what a
- * file holds cannot make the program open another. */
+/* Arguments that make the video file on standard input the only input. The demuxer is forced, so a
+ * file's content cannot make FFmpeg open another file. */
 #define EL_FFMPEG_FILE(format)                                                                     \
     "-protocol_whitelist", EL_INPUT_PROTOCOL, "-f", (format) == EL_MP4 ? "mov" : "matroska", "-i", \
         EL_INPUT_URL
 
-/* The words that keep a decoder within EL_MAX_FRAME_PIXELS, whatever a header has said. */
+/* Arguments that limit the decoder to EL_MAX_FRAME_PIXELS, whatever the header claims. */
 #define EL_FFMPEG_BOUNDS "-max_pixels", "67108864"
 
 /* As el_process_start(). If the program is missing, the error says how to install it. */

@@ -38,13 +38,16 @@ static bool refuse_as(const char *name, unsupported_kind kind, el_error *err)
 {
     if (kind == SOUND)
         return el_fail_media(err, "this is %s, which has no picture", name);
-    return el_fail_media(err, "this is %s, which is not supported; %s", name,
-                         kind == PICTURE ? "convert it to PNG, JPEG or WebP"
-                         : kind == MOVIE ? "convert it to MP4, WebM, MOV or MKV"
-                                         : "give the photo or the video itself");
+    const char *advice = "give the photo or the video itself";
+    if (kind == PICTURE)
+        advice = "convert it to PNG, JPEG or WebP";
+    else if (kind == MOVIE)
+        advice = "convert it to MP4, WebM, MOV or MKV";
+    return el_fail_media(err, "this is %s, which is not supported; %s", name, advice);
 }
 
-/* Photos share their container with MP4. Its first box lists the standards that a file follows. */
+/* AVIF, HEIC and some raw photos use MP4's container (ISO BMFF). The brands in its first box, ftyp,
+ * tell them apart. NULL if the file is no such photo. */
 static const char *photo_brand(el_str file)
 {
     const size_t end = el_min(el_min(el_big_endian(file, 0, 4), file.size), 256);
@@ -98,7 +101,7 @@ static bool refuse(el_str file, el_error *err)
                               "MKV video");
 }
 
-/* ---- Whether a video is whole. Decoders pass over a missing end without a word. ---- */
+/* ---- Truncated videos, which decoders would accept silently ---- */
 
 static bool is_inside(el_str file, uint64_t start, uint64_t size, el_error *err)
 {
@@ -126,7 +129,8 @@ static bool check_mp4_boxes(el_str file, el_error *err)
                                          "has no index (moov box)");
 }
 
-/* The file is a header and a segment, each of which has a 4-byte id and then its size. */
+/* A Matroska file is two EBML elements, a header and a segment. Each has a 4-byte id and then its
+ * size, as a variable-length integer. */
 static bool check_matroska_elements(el_str file, el_error *err)
 {
     uint64_t at = 0;
@@ -161,9 +165,13 @@ bool el_format_of(el_format *format, el_str file, el_error *err)
         return refuse_as(photo_brand(file), PICTURE, err);
     for (size_t i = 0; i < EL_COUNT(formats); i++) {
         *format = formats[i].format;
-        if (matches(file, formats[i].pattern))
-            return !el_format_is_video(*format) ||
-                   (*format == EL_MP4 ? check_mp4_boxes : check_matroska_elements)(file, err);
+        if (!matches(file, formats[i].pattern))
+            continue;
+        if (*format == EL_MP4)
+            return check_mp4_boxes(file, err);
+        if (*format == EL_MATROSKA)
+            return check_matroska_elements(file, err);
+        return true;
     }
     return refuse(file, err);
 }

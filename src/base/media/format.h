@@ -1,4 +1,4 @@
-/* Telling photos and videos apart by their content. */
+/* Detects the format of a photo or video from its magic bytes. */
 #ifndef EL_FORMAT_H
 #define EL_FORMAT_H
 
@@ -18,8 +18,8 @@ static inline bool el_format_is_video(el_format format)
     return format >= EL_MP4;
 }
 
-/* Fails with ELIGO_ERR_MEDIA for any other format, which it names if it knows it, and for a video
- * that is shorter than its container says. */
+/* Fails with ELIGO_ERR_MEDIA for any other format, naming it if it is a known one, and for a
+ * truncated video. */
 bool el_format_of(el_format *format, el_str file, el_error *err);
 
 /* Reads `count` bytes at `at` as one number. Bytes past the end count as zero. */

@@ -18,12 +18,12 @@ enum { CLOSE_OTHERS = 0 };
 
 enum { PIPES = EL_CHILD_PIPES };
 
-/* Each returns an errno, or 0. */
+/* The static functions return an errno value, or 0. */
 
 static int redirect_input(posix_spawn_file_actions_t *actions, const el_file *input)
 {
-#if !defined(__linux__) /* where opening /dev/stdin shares the position, and does not start over \
-                         */
+#if !defined(__linux__)
+    /* Here, opening /dev/stdin shares our file offset instead of starting at 0. */
     if (input->path)
         return posix_spawn_file_actions_addopen(actions, STDIN_FILENO, input->path, O_RDONLY, 0);
     lseek(input->descriptor, 0, SEEK_SET);
@@ -42,7 +42,7 @@ static int redirect_streams(posix_spawn_file_actions_t *actions, const el_comman
     if (!error && !command->input && !command->shares_input)
         error = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 #if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
-    if (!error) /* the host's own files, such as its sockets */
+    if (!error) /* close the host program's descriptors, such as its sockets */
         error = posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
 #elif defined(__APPLE__)
     if (!error && command->shares_input)
@@ -91,12 +91,14 @@ bool el_child_start(el_child *child, const el_command *command)
     int write_ends[PIPES], error = 0;
     for (int i = 0; i < PIPES; i++) {
         int pair[2] = {-1, -1};
-        error = error ? error : make_pipe(pair);
+        if (!error)
+            error = make_pipe(pair);
         child->pipes[i] = pair[0];
         write_ends[i] = pair[1];
     }
     pid_t id = 0;
-    error = error ? error : spawn(&id, command, write_ends);
+    if (!error)
+        error = spawn(&id, command, write_ends);
     child->id = error ? 0 : id;
     for (int i = 0; i < PIPES; i++)
         if (write_ends[i] >= 0)
@@ -107,13 +109,14 @@ bool el_child_start(el_child *child, const el_command *command)
 
 void el_child_await(const el_child *child, int milliseconds)
 {
-    struct pollfd pipes[] = {{child->pipes[0], POLLIN}, {child->pipes[1], POLLIN}};
+    struct pollfd pipes[] = {{.fd = child->pipes[0], .events = POLLIN},
+                             {.fd = child->pipes[1], .events = POLLIN}};
     poll(pipes, PIPES, milliseconds);
 }
 
 bool el_child_has_ended(el_child *child, bool *succeeded)
 {
-    int status = 0; /* where a host that reaps every child itself leaves it */
+    int status = 0; /* stays 0 if the host program has already reaped the child */
     if (waitpid((pid_t)child->id, &status, WNOHANG) == 0)
         return false;
     child->id = 0;

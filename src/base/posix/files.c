@@ -13,20 +13,23 @@
 
 enum { MAX_PATH_BYTES = 4096, HUGE_PAGE = 2 << 20, MAX_TRANSFER = 1 << 30 };
 
-/* Two numbers on some systems, and one on others. */
+/* ENOTSUP and EOPNOTSUPP differ on some systems, and are equal on others. */
 static bool is_unsupported(void)
 {
     const bool first = errno == ENOTSUP;
     return first || errno == EOPNOTSUPP;
 }
 
-/* ---- Names ---- */
+/* ---- Paths ---- */
 
 static bool convert_status(el_os_status *status, int failed, const struct stat *s)
 {
     if (!failed)
-        *status = (el_os_status){S_ISDIR(s->st_mode), S_ISREG(s->st_mode), (uint64_t)s->st_size,
-                                 (uint64_t)s->st_dev, s->st_ino};
+        *status = (el_os_status){.folder = S_ISDIR(s->st_mode),
+                                 .regular = S_ISREG(s->st_mode),
+                                 .size = (uint64_t)s->st_size,
+                                 .device = (uint64_t)s->st_dev,
+                                 .number = s->st_ino};
     return !failed;
 }
 
@@ -60,8 +63,13 @@ bool el_os_list(el_buffer *names, const char *folder)
     DIR *entries = opendir(folder);
     if (!entries)
         return false;
-    for (const struct dirent *entry; (errno = 0, entry = readdir(entries));)
+    for (;;) {
+        errno = 0; /* to tell an error from the end of the folder */
+        const struct dirent *entry = readdir(entries);
+        if (!entry)
+            break;
         el_put_str(names, (el_str){entry->d_name, strlen(entry->d_name) + 1});
+    }
     const int error = errno;
     closedir(entries);
     errno = error;
@@ -98,7 +106,8 @@ bool el_os_link(const char *path, const char *target)
 {
     if (symlink(target, path) == 0)
         return true;
-    errno = errno == EPERM || is_unsupported() ? ENOSYS : errno;
+    if (errno == EPERM || is_unsupported())
+        errno = ENOSYS;
     return false;
 }
 
@@ -154,21 +163,25 @@ bool el_os_stat_open(el_os_status *status, int descriptor)
 }
 
 #define RETURN_UNINTERRUPTED(call)        \
-    for (;;) {                            \
+    do {                                  \
         const ssize_t moved = (call);     \
         if (moved >= 0 || errno != EINTR) \
             return moved;                 \
-    }
+    } while (true)
 
-ptrdiff_t el_os_read(int descriptor, void *out, size_t size){
-    RETURN_UNINTERRUPTED(read(descriptor, out, el_min(size, MAX_TRANSFER)))}
+ptrdiff_t el_os_read(int descriptor, void *out, size_t size)
+{
+    RETURN_UNINTERRUPTED(read(descriptor, out, el_min(size, MAX_TRANSFER)));
+}
 
-ptrdiff_t el_os_read_at(int descriptor, void *out, size_t size, uint64_t offset){
-    RETURN_UNINTERRUPTED(pread(descriptor, out, el_min(size, MAX_TRANSFER), (off_t)offset))}
+ptrdiff_t el_os_read_at(int descriptor, void *out, size_t size, uint64_t offset)
+{
+    RETURN_UNINTERRUPTED(pread(descriptor, out, el_min(size, MAX_TRANSFER), (off_t)offset));
+}
 
 ptrdiff_t el_os_write(int descriptor, const void *data, size_t size)
 {
-    RETURN_UNINTERRUPTED(write(descriptor, data, el_min(size, MAX_TRANSFER)))
+    RETURN_UNINTERRUPTED(write(descriptor, data, el_min(size, MAX_TRANSFER)));
 }
 
 bool el_os_would_wait(int descriptor)
@@ -190,7 +203,10 @@ bool el_os_try_lock(int descriptor)
 {
     if (flock(descriptor, LOCK_EX | LOCK_NB) == 0)
         return true;
-    errno = errno == EINTR ? EAGAIN : errno == ENOLCK || is_unsupported() ? ENOSYS : errno;
+    if (errno == EINTR)
+        errno = EAGAIN;
+    else if (errno == ENOLCK || is_unsupported())
+        errno = ENOSYS;
     return false;
 }
 

@@ -66,7 +66,8 @@ static size_t quota_of(const char *folder)
                                          : SIZE_MAX;
 }
 
-/* A quota may sit on any ancestor. In a container, the mount itself is the process's group. */
+/* The tightest quota of a cgroup and its ancestors. In a container, the mount point itself is the
+ * process's cgroup. */
 static size_t quota_along(const char *root, const char *mount, const char *group)
 {
     el_buffer folder = {0};
@@ -108,7 +109,8 @@ size_t el_cgroup_cores(const char *root)
     return cores;
 }
 
-/* Two hardware threads of one core share its multipliers, so they count once. */
+/* Counts physical cores: SMT siblings (hyperthreads) share their multipliers, so they count
+ * once. */
 static size_t allowed_cores(void)
 {
 #if defined(__linux__)
@@ -127,7 +129,7 @@ static size_t allowed_cores(void)
         return (size_t)CPU_COUNT(&cores);
     }
 #elif defined(__APPLE__)
-    int count; /* of the fast cores, since a slow one would hold them up */
+    int count; /* performance cores only, since an efficiency core would hold them up */
     size_t size = sizeof count;
     if (sysctlbyname("hw.perflevel0.physicalcpu", &count, &size, NULL, 0) == 0 ||
         sysctlbyname("hw.physicalcpu", &count, &size, NULL, 0) == 0)
@@ -149,7 +151,8 @@ uint64_t el_total_memory(void)
     for (size_t i = 0; i < EL_COUNT(limits); i++) {
         long long limit[2];
         read_integers(limit, "/sys/fs/cgroup", limits[i]);
-        total = limit[0] > 0 ? el_min(total, (uint64_t)limit[0]) : total;
+        if (limit[0] > 0)
+            total = el_min(total, (uint64_t)limit[0]);
     }
     return total;
 }

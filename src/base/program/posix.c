@@ -61,13 +61,14 @@ bool el_camera_words(const char *words[EL_CAMERA_WORDS], const char *name, el_ar
                      el_error *err)
 {
 #if defined(__APPLE__)
-    /* Its default of 29.97 frames a second is one that Macs' cameras refuse. */
+    /* FFmpeg's default is 29.97 frames a second, which Mac cameras refuse. */
     const char *device = el_arena_format(arena, "%s:none", *name ? name : "default");
     const char *arguments[EL_CAMERA_WORDS] = {"-f", "avfoundation", "-framerate",
                                               "30", "-i",           device};
 #else
-    const char *device =
-        *name == '/' ? name : el_arena_format(arena, "/dev/video%s", *name ? name : "0");
+    const char *device = name;
+    if (*name != '/')
+        device = el_arena_format(arena, "/dev/video%s", *name ? name : "0");
     const char *arguments[EL_CAMERA_WORDS] = {"-f", "v4l2", "-i", device};
     if (device && el_path_stat(device, NULL) != EL_PATH_FILE)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "there is no camera at %s", device);

@@ -1,4 +1,5 @@
-/* What a program may ask of the system, and a library may not. */
+/* System calls for the program only. They affect the whole process, so the libraries must not use
+ * them. */
 #ifndef EL_PROGRAM_H
 #define EL_PROGRAM_H
 
@@ -9,21 +10,22 @@ bool el_begin_program(int *argc, char ***argv, el_arena *arena, el_error *err);
 
 bool el_terminal_reads_utf8(void);
 
-/* The path by which it starts itself again. NULL on failure. */
+/* The path of this executable, for starting it again. NULL on failure. */
 const char *el_own_program(el_arena *arena);
 
 bool el_set_environment(const char *name, const char *value);
 
-/* Between the folders of the PATH. */
+/* The character that separates the folders in PATH. */
 char el_path_list_mark(void);
 
-/* The first Ctrl-C or request to end calls `handler`, in a signal handler or another thread. The
- * second ends the process. */
+/* The first Ctrl-C or SIGTERM calls `handler`, in a signal handler or on another thread. The second
+ * ends the process. */
 void el_catch_interrupts(void (*handler)(int signal));
 
 enum { EL_CAMERA_WORDS = 7 };
 
-/* FFmpeg's words for a camera, up to a NULL. `name` is the system's, or "" for the first. */
+/* FFmpeg's input arguments for a camera, ending with NULL. `name` is the system's name for it, or
+ * "" for the first camera. */
 bool el_camera_words(const char *words[EL_CAMERA_WORDS], const char *name, el_arena *arena,
                      el_error *err);
 

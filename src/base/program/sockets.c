@@ -9,9 +9,8 @@
 #include <ws2tcpip.h>
 #define poll WSAPoll
 #define SHUT_RDWR SD_BOTH
-#define ADDRESS_OPTION                                                            \
-    SO_EXCLUSIVEADDRUSE /* there, SO_REUSEADDR would share it with another server \
-                         */
+/* On Windows, SO_REUSEADDR would let another server bind the same port. */
+#define ADDRESS_OPTION SO_EXCLUSIVEADDRUSE
 #else
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -31,7 +30,7 @@
 #include <malloc.h>
 #endif
 
-/* One that never blocks, and that no child inherits. */
+/* A non-blocking socket that no child process inherits. */
 static int new_socket(int family)
 {
 #if defined(_WIN32)
@@ -59,10 +58,14 @@ static bool bind_to(el_socket *s, const struct sockaddr *address, socklen_t size
         return true;
 #if defined(_WIN32)
     const int fault = WSAGetLastError();
-    errno = fault == WSAEADDRINUSE      ? EADDRINUSE
-            : fault == WSAEADDRNOTAVAIL ? EADDRNOTAVAIL
-            : fault == WSAEACCES        ? EACCES
-                                        : EIO;
+    if (fault == WSAEADDRINUSE)
+        errno = EADDRINUSE;
+    else if (fault == WSAEADDRNOTAVAIL)
+        errno = EADDRNOTAVAIL;
+    else if (fault == WSAEACCES)
+        errno = EACCES;
+    else
+        errno = EIO;
 #endif
     if (errno == EADDRINUSE)
         el_error_set(err, ELIGO_ERR_IO,
@@ -144,7 +147,8 @@ bool el_listen(el_socket *s, el_str host, unsigned *port, el_error *err)
     if (getaddrinfo(s->name, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "--host \"%s\" is no address or known name",
                        s->name);
-    /* Of a name with both kinds, such as localhost, clients try IPv4 sooner or later. */
+    /* Prefer IPv4 for a name that has both kinds of address, such as localhost: clients try it
+     * sooner or later. */
     for (chosen = found; chosen->ai_family != AF_INET && chosen->ai_next;)
         chosen = chosen->ai_next;
     record_address(s, chosen->ai_addr, (socklen_t)chosen->ai_addrlen, port);
@@ -202,7 +206,8 @@ size_t el_prepare_process(size_t connections)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 #if defined(__GLIBC__)
-    /* Left alone, the threshold rises, and each thread's heap then keeps its largest request. */
+    /* By default glibc raises the mmap threshold as it goes, and each thread's heap then retains
+     * the memory of its largest request. */
     mallopt(M_MMAP_THRESHOLD, 256 << 10);
 #endif
     if (getrlimit(RLIMIT_NOFILE, &files) != 0)

@@ -21,11 +21,11 @@ bool el_is_loopback_number(el_str text);
 
 /* Whether the other side has closed the connection. */
 bool el_has_hung_up(int descriptor);
-/* Makes whoever reads or writes it fail. */
+/* Shuts the connection down, so that reads and writes on it fail. */
 void el_hang_up(int descriptor);
 
-/* Readies the process for so many connections, and for writes that fail. Returns how many it may
- * really have. */
+/* Raises the limit on open files for `connections`, and makes a failed write return an error
+ * instead of raising a signal. Returns how many connections the limit allows. */
 size_t el_prepare_process(size_t connections);
 
 #endif

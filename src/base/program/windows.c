@@ -59,14 +59,14 @@ char el_path_list_mark(void)
     return ';';
 }
 
-/* The runtime puts the default back before it calls a handler. */
+/* The C runtime restores the default action before it calls a handler. */
 void el_catch_interrupts(void (*note)(int signal))
 {
     signal(SIGINT, note);
     signal(SIGBREAK, note);
 }
 
-/* DirectShow has no first camera, but the older interface has. */
+/* DirectShow needs a camera's name. The older Video for Windows can open the first camera. */
 bool el_camera_words(const char *words[EL_CAMERA_WORDS], const char *name, el_arena *arena,
                      el_error *err)
 {

@@ -5,7 +5,8 @@
 #include "base/system.h"
 #include "base/windows/win32.h"
 
-/* As the C runtime reads it back: backslashes are doubled before a quotation mark alone. */
+/* Quotes an argument as the C runtime parses it: backslashes are doubled only before a quotation
+ * mark. */
 static void put_quoted(el_buffer *line, const char *word)
 {
     el_put(line, line->size ? " \"" : "\"");
@@ -18,7 +19,7 @@ static void put_quoted(el_buffer *line, const char *word)
     }
 }
 
-/* Left to itself, Windows would look in the working folder first. */
+/* Searches PATH only. By default, Windows would look in the working folder first. */
 static bool find_program(wchar_t found[MAX_PATH], const char *name)
 {
     el_arena arena = {0};
@@ -36,7 +37,7 @@ static HANDLE input_of(const el_command *command)
 {
     const DWORD share = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
     HANDLE own = GetCurrentProcess(), input = INVALID_HANDLE_VALUE;
-    if (command->input) /* anew, so that it has a position of its own */
+    if (command->input) /* reopened, so that it has its own file offset */
         return ReOpenFile(el_handle_of(command->input->descriptor), GENERIC_READ, share, 0);
     if (!command->shares_input)
         return CreateFileW(L"NUL", GENERIC_READ, share, NULL, OPEN_EXISTING, 0, NULL);
@@ -45,7 +46,7 @@ static HANDLE input_of(const el_command *command)
     return input;
 }
 
-/* It inherits the three handles, and none of the host's. */
+/* The child inherits the three handles, and none of the host program's. */
 static bool spawn(el_child *child, const wchar_t *program, wchar_t *line, HANDLE handles[3])
 {
     SIZE_T size = 0;
@@ -77,9 +78,7 @@ static bool spawn(el_child *child, const wchar_t *program, wchar_t *line, HANDLE
 
 bool el_child_start(el_child *child, const el_command *command)
 {
-    enum {
-        PIPE_BYTES = 4 << 20
-    }; /* a whole frame, since the pipes are only looked at now and then */
+    enum { PIPE_BYTES = 4 << 20 }; /* room for a whole frame, since the pipes are only polled */
     HANDLE handles[] = {input_of(command), INVALID_HANDLE_VALUE, INVALID_HANDLE_VALUE};
     wchar_t program[MAX_PATH], *line = NULL;
     el_buffer words = {0};

@@ -24,7 +24,7 @@ static bool with_path(BOOL(WINAPI *call)(const wchar_t *), const char *path)
     return ok;
 }
 
-/* ---- Names ---- */
+/* ---- Paths ---- */
 
 static bool status_of(el_os_status *status, HANDLE file)
 {
@@ -147,7 +147,7 @@ bool el_os_rename(const char *from, const char *to)
     return ok;
 }
 
-/* Most users may make none. Hugging Face's clients do without them in the same way. */
+/* Most users may not create symbolic links. Hugging Face's clients do without them too. */
 bool el_os_link(const char *path, const char *target)
 {
     (void)path, (void)target;
@@ -262,7 +262,7 @@ bool el_os_sync(int descriptor)
     return GetFileType(file) != FILE_TYPE_DISK || el_win32(FlushFileBuffers(file));
 }
 
-/* A lock keeps readers out too, so it lies beyond any data. */
+/* Windows locks also block readers, so the locked byte lies far beyond any data. */
 bool el_os_try_lock(int descriptor)
 {
     return el_win32(LockFileEx(el_handle_of(descriptor),

@@ -22,7 +22,7 @@ void el_utc(struct tm *parts, time_t time)
     gmtime_s(parts, &time);
 }
 
-/* Those of the process's own group of up to 64 hardware threads. */
+/* Counts only the process's own processor group, which has up to 64 hardware threads. */
 size_t el_available_cores(void)
 {
     SYSTEM_LOGICAL_PROCESSOR_INFORMATION parts[512];

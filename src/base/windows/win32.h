@@ -1,4 +1,4 @@
-/* Between Windows and us: its text is UTF-16, and its errors are not errno. */
+/* Win32 helpers: conversion between UTF-8 and UTF-16, and from Windows errors to errno. */
 #ifndef EL_WIN32_H
 #define EL_WIN32_H
 
@@ -8,13 +8,13 @@
 
 #include "base/os.h"
 
-/* The caller frees it. NULL, with errno, on failure. */
+/* Converts UTF-8 to UTF-16, which the caller frees. NULL, with errno set, on failure. */
 wchar_t *el_widen(const char *text);
-/* The same for a path, in the form that may be longer than 260 characters. */
+/* The same for a path. A long one gets the \\?\ prefix, which lifts the limit of 260 characters. */
 wchar_t *el_widen_path(const char *path);
 void el_put_wide(el_buffer *out, const wchar_t *text);
 
-/* Passes on a call's outcome. If that is a failure, it sets errno from GetLastError(). */
+/* Returns `ok`. If it is false, sets errno from GetLastError(). */
 bool el_win32(BOOL ok);
 
 static inline HANDLE el_handle_of(int descriptor)
