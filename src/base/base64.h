@@ -1,12 +1,12 @@
-/* Base64, as clients write it. */
+/* Base64 encoding, and lenient decoding. */
 #ifndef EL_BASE64_H
 #define EL_BASE64_H
 
 #include "base/buffer.h"
 
-/* Takes either alphabet, with or without padding and blank space. `out` needs three bytes for every
- * four of the text, and three more. On failure, *size is the place in the text of the byte at
- * fault. */
+/* Accepts the standard and the URL-safe alphabet, with or without padding and whitespace. `out`
+ * needs three bytes for every four of the text, and three more. On failure, *size is the offset of
+ * the offending byte. */
 bool el_base64_decode(char *out, size_t *size, el_str text);
 
 void el_put_base64(el_buffer *out, el_str bytes);

@@ -12,14 +12,14 @@ static bool starts(el_str bytes, const char *prefix, size_t size)
 el_encoding el_encoding_of(el_str bytes)
 {
     if (starts(bytes, "\xFF\xFE\0\0", 4) || starts(bytes, "\0\0\xFE\xFF", 4))
-        return (el_encoding){4, !bytes.data[0], 4};
+        return (el_encoding){.unit = 4, .big_endian = !bytes.data[0], .mark = 4};
     if (starts(bytes, "\xFF\xFE", 2) || starts(bytes, "\xFE\xFF", 2))
-        return (el_encoding){2, bytes.data[0] == '\xFE', 2};
-    /* Without a mark, UTF-16 shows in two leading ASCII characters. */
+        return (el_encoding){.unit = 2, .big_endian = bytes.data[0] == '\xFE', .mark = 2};
+    /* Without a BOM, UTF-16 is recognised by the zero bytes of two leading ASCII characters. */
     const char *b = bytes.data;
     if (bytes.size >= 4 && !b[0] != !b[1] && !b[0] == !b[2] && !b[1] == !b[3])
-        return (el_encoding){2, !b[0], 0};
-    return (el_encoding){1, false, starts(bytes, "\xEF\xBB\xBF", 3) ? 3 : 0};
+        return (el_encoding){.unit = 2, .big_endian = !b[0]};
+    return (el_encoding){.unit = 1, .mark = starts(bytes, "\xEF\xBB\xBF", 3) ? 3 : 0};
 }
 
 uint32_t el_unit_at(el_str bytes, size_t at, el_encoding e)
@@ -37,11 +37,11 @@ static bool put_wide(el_buffer *out, el_str bytes, el_encoding e, el_error *err)
     for (size_t at = e.mark; at < bytes.size; at += e.unit) {
         uint32_t code = el_unit_at(bytes, at, e);
         const uint32_t next = el_unit_at(bytes, at + e.unit, e);
-        if (e.unit == 2 && code >> 10 == 0x36 && next >> 10 == 0x37) {
+        if (e.unit == 2 && code >> 10 == 0x36 && next >> 10 == 0x37) { /* a surrogate pair */
             code = 0x10000 + ((code & 0x3FF) << 10 | (next & 0x3FF));
             at += e.unit;
         }
-        if (code > 0x10FFFF || code >> 11 == 0x1B)
+        if (code > 0x10FFFF || code >> 11 == 0x1B) /* out of range, or a lone surrogate */
             return el_fail(err, ELIGO_ERR_REQUEST, "byte %zu: not valid UTF-%zu", at, 8 * e.unit);
         el_put_code_point(out, code);
     }
@@ -61,7 +61,8 @@ static void put_windows_1252(el_buffer *out, el_str bytes)
     }
 }
 
-/* Windows-1252 seldom spells a UTF-8 character by chance; damaged UTF-8 has mostly good ones. */
+/* Tells damaged UTF-8 from Windows-1252: the former has mostly valid multi-byte sequences, and the
+ * latter seldom forms one by chance. */
 static bool is_mostly_utf8(el_str bytes)
 {
     size_t good = 0, bad = 0;

@@ -1,31 +1,32 @@
-/* Text files as people save them. */
+/* Detects a text file's encoding, and converts it to UTF-8. */
 #ifndef EL_ENCODING_H
 #define EL_ENCODING_H
 
 #include "base/buffer.h"
 
-/* Appends a file's text as UTF-8 without a byte-order mark. The file is UTF-8, UTF-16, UTF-32 with
- * a mark, or else Windows-1252. One that is damaged fails with ELIGO_ERR_REQUEST and its byte. */
+/* Appends a file's text as UTF-8 without a byte-order mark (BOM). The file is UTF-8, UTF-16, UTF-32
+ * with a BOM, or else Windows-1252. Invalid text fails with ELIGO_ERR_REQUEST and its byte
+ * offset. */
 bool el_decode_text(el_buffer *out, el_str bytes, el_error *err);
 
 typedef struct {
-    size_t unit; /* bytes */
+    size_t unit; /* bytes per code unit */
     bool big_endian;
-    size_t mark; /* bytes to skip */
+    size_t mark; /* bytes of the BOM, which are skipped */
 } el_encoding;
 
-/* The two steps of that. A file's first four bytes are enough for the first. */
+/* The two steps of el_decode_text(). Detection needs only the file's first four bytes. */
 el_encoding el_encoding_of(el_str bytes);
 bool el_decode_as(el_buffer *out, el_str bytes, el_encoding encoding, el_error *err);
 
-/* The code unit that starts at a byte. Beyond Unicode if the bytes run out. */
+/* The code unit at byte offset `at`, or UINT32_MAX if the bytes run out. */
 uint32_t el_unit_at(el_str bytes, size_t at, el_encoding encoding);
 
 /* el_decode_text() for the file at `path`, or standard input for "-". Messages start with its name.
  */
 bool el_read_text(el_buffer *out, const char *path, size_t limit, el_error *err);
 
-/* What messages call the file. */
+/* The name to use in messages: the path, or "standard input" for "-". */
 const char *el_input_name(const char *path);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct eligo_error {
     char message[1024];
     char field[256];
     char question[256];
-    bool constant; /* not on the heap: the error that says there was no memory for an error */
+    bool constant; /* the static out-of-memory error, which must not be freed */
 } el_error;
 
 /* Replaces all of *err. The message is made safe to print: valid UTF-8, no control characters. */
@@ -27,14 +27,16 @@ void el_error_prefix(el_error *err, const char *format, ...) EL_PRINTF(2, 3);
 /* Reports errno as "<subject>: <reason>". */
 void el_error_from_errno(el_error *err, const char *subject);
 
-/* Hands *err to a caller of the public interface, who may not want it, and returns its status. */
+/* Returns the error's status for a public function, and gives its caller a copy in *out unless
+ * `out` is NULL. */
 eligo_status el_error_export(const el_error *err, eligo_error **out);
 
-/* Whether a call of the public interface succeeded. If not, *err takes over its error, which
- * is freed. */
+/* Converts a public function's status to the internal convention: true for ELIGO_OK. Otherwise it
+ * copies *error to *err, frees *error and returns false. */
 bool el_check(eligo_status status, eligo_error *const *error, el_error *err);
 
-/* How long work learns that it is no longer wanted. Zeroed, it never is. Once true, it stays so. */
+/* A cancellation check, which long-running work polls. A zeroed el_stop never cancels. Once `asked`
+ * has returned true, it must keep doing so. */
 typedef struct {
     bool (*asked)(void *context);
     void *context;
@@ -50,14 +52,14 @@ static inline bool el_stopped(el_stop stop)
         .status = ELIGO_ERR_MEMORY, .message = "out of memory", .constant = true \
     }
 
-/* Expressions that set the error and are false. */
+/* These set the error and evaluate to false, as in `return ok || el_fail(...)`. */
 #define el_fail(err, ...) (el_error_set(err, __VA_ARGS__), false)
 #define el_fail_in(err, ...) (el_error_prefix(err, __VA_ARGS__), false)
 #define el_fail_errno(err, subject) (el_error_from_errno(err, subject), false)
 #define el_fail_null(err) el_fail(err, ELIGO_ERR_ARGUMENT, "an argument is NULL")
 #define el_fail_memory(err) el_fail(err, ELIGO_ERR_MEMORY, "out of memory")
 #define el_fail_stopped(err) el_fail(err, ELIGO_ERR_CANCELLED, "the work was stopped")
-/* The same for input that is over a limit, which the error then holds. */
+/* The same for input that exceeds a limit. Records the limit in the error. */
 #define el_fail_over(err, status, max, ...) \
     (el_error_set(err, status, __VA_ARGS__), (err)->limit = (max), false)
 

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/os.h"
@@ -30,9 +31,10 @@ const char *el_path_absolute(const char *path, el_arena *arena)
 {
     el_buffer cwd = {0};
     const bool ok = el_os_root_size(path) || (el_os_working_folder(&cwd) && !cwd.failed);
-    const char *absolute =
-        ok ? el_arena_format(arena, "%s%s%s", el_buffer_str(&cwd).data, cwd.size ? "/" : "", path)
-           : NULL;
+    const char *absolute = NULL;
+    if (ok)
+        absolute =
+            el_arena_format(arena, "%s%s%s", el_buffer_str(&cwd).data, cwd.size ? "/" : "", path);
     el_buffer_free(&cwd);
     return absolute;
 }
@@ -101,12 +103,16 @@ bool el_hash_file(uint64_t *hash, const char *path, uint64_t max_bytes, el_error
     return ok;
 }
 
+/* "-" stands for the `standard` descriptor. */
+static bool stat_path(el_os_status *status, const char *path, int standard)
+{
+    return strcmp(path, "-") == 0 ? el_os_stat_open(status, standard) : el_os_stat(status, path);
+}
+
 bool el_is_same_file(const char *output, const char *input)
 {
     el_os_status a, b;
-    return (strcmp(output, "-") ? el_os_stat(&a, output)
-                                : el_os_stat_open(&a, EL_STANDARD_OUTPUT)) &&
-           (strcmp(input, "-") ? el_os_stat(&b, input) : el_os_stat_open(&b, EL_STANDARD_INPUT)) &&
+    return stat_path(&a, output, EL_STANDARD_OUTPUT) && stat_path(&b, input, EL_STANDARD_INPUT) &&
            a.regular && a.device == b.device && a.number == b.number;
 }
 
@@ -119,8 +125,11 @@ static bool open_and_map(el_file *file, const char *path, el_error *err)
     if (!status.regular)
         return el_fail(err, ELIGO_ERR_IO, "%s: not a regular file", path);
     file->size = status.size;
-    if (file->size && !(file->data = el_os_map(file->descriptor, file->size)))
-        return el_fail_errno(err, path);
+    if (file->size) {
+        file->data = el_os_map(file->descriptor, file->size);
+        if (!file->data)
+            return el_fail_errno(err, path);
+    }
     file->path = el_copy(el_str_of(path));
     return file->path || el_fail_memory(err);
 }
@@ -142,7 +151,8 @@ bool el_file_of_bytes(el_file **file, el_str bytes, el_error *err)
     *file = el_new(1, sizeof **file);
     if (!*file)
         return el_fail_memory(err);
-    const int descriptor = (*file)->descriptor = el_os_open_temporary();
+    const int descriptor = el_os_open_temporary();
+    (*file)->descriptor = descriptor;
     while (descriptor >= 0 && (*file)->size < bytes.size) {
         const ptrdiff_t written =
             el_os_write(descriptor, bytes.data + (*file)->size, bytes.size - (*file)->size);
@@ -186,6 +196,7 @@ bool el_file_read(const el_file *file, void *out, uint64_t offset, size_t size, 
 
 void el_file_release(const el_file *file, uint64_t offset, uint64_t size)
 {
+    assert(offset <= file->size && size <= file->size - offset);
     if (size)
         el_os_release(file->data + offset, size);
 }

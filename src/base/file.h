@@ -12,11 +12,11 @@ el_path_kind el_path_stat(const char *path, uint64_t *size);
 /* The last component of a path, without trailing slashes. */
 el_str el_path_name(const char *path);
 
-/* The same place, from the root. Links are left as they are. NULL on failure. */
+/* Makes a path absolute, without resolving symbolic links. NULL on failure. */
 const char *el_path_absolute(const char *path, el_arena *arena);
 
-/* A path that a file holds, which counts from that file's folder unless it is absolute. NULL when
- * out of memory. */
+/* Resolves `path`, which was read from `file`, relative to that file's folder unless it is
+ * absolute. NULL when out of memory. */
 const char *el_path_beside(const char *file, const char *path, el_arena *arena);
 
 /* Whether it names a file on a disk, rather than a folder, a pipe or a device. */
@@ -44,7 +44,8 @@ typedef struct {
 } el_file;
 
 bool el_file_open(el_file **file, const char *path, el_error *err);
-/* A file with no name that holds `bytes`, for another program to read. It is not mapped. */
+/* Creates an anonymous temporary file that holds `bytes`, for a child process to read. It is not
+ * mapped. */
 bool el_file_of_bytes(el_file **file, el_str bytes, el_error *err);
 void el_file_close(el_file *file);
 
@@ -52,7 +53,7 @@ void el_file_close(el_file *file);
  * rather than a signal if the file has shrunk since it was opened. */
 bool el_file_read(const el_file *file, void *out, uint64_t offset, size_t size, el_error *err);
 
-/* Gives back the resident pages of a range of the mapping, which stays readable. */
+/* Drops the resident pages of a range of the mapping. The range stays readable. */
 void el_file_release(const el_file *file, uint64_t offset, uint64_t size);
 
 #endif

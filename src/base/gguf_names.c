@@ -4,7 +4,8 @@
 
 #include "base/file.h"
 
-/* A name's words in lower case, each followed by a dash. */
+/* A file name split into the model's name and the quantisation type. Each word is in lower case and
+ * followed by a dash. */
 typedef struct {
     char model[256], type[256];
 } name_parts;
@@ -26,7 +27,7 @@ bool el_path_is_projector(const char *path)
     return el_str_ends(name, ".gguf") && el_str_contains(name, "mmproj");
 }
 
-/* Q8_0, IQ4_XS, BF16 and their like, or a mark of how they were made. */
+/* A quantisation type such as Q8_0, IQ4_XS or BF16, or a tag for the method: UD or i1. */
 static bool is_type(el_str word)
 {
     static const char starts[][4] = {"q", "iq", "tq", "f", "fp", "bf"};

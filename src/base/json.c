@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include <assert.h>
+
 #include "base/number.h"
 
 const el_json *el_json_get(const el_json *object, const char *key)
@@ -71,6 +73,7 @@ static int by_key_then_index(const void *left, const void *right)
 
 size_t *el_json_resolve_repeats(const el_json *object)
 {
+    assert(object->type == EL_JSON_OBJECT);
     const size_t count = object->count;
     indexed_key *keys = el_new(count, sizeof *keys);
     size_t *source = keys ? el_new(count, sizeof *source) : NULL;

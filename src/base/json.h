@@ -24,12 +24,12 @@ typedef struct el_json {
     uint32_t count; /* bytes of a string or number, items of an array, members of an object */
     union {
         const char *text;            /* ends with NUL */
-        const struct el_json *items; /* an object's alternate between key and value */
+        const struct el_json *items; /* in an object, keys and values alternate */
     };
 } el_json;
 
-/* Reads one value into `arena`; nothing points into `text` afterwards. A byte-order mark is
- * skipped. A fault is reported with `status`, and with its byte, line and column. */
+/* Parses one value into `arena`; nothing points into `text` afterwards. A byte-order mark is
+ * skipped. A syntax error is reported with `status`, and with its byte, line and column. */
 bool el_json_parse(const el_json **root, el_arena *arena, el_str text, eligo_status status,
                    el_error *err);
 
@@ -50,7 +50,7 @@ static inline size_t el_json_size(const el_json *value, el_json_type type)
     return value && value->type == type ? value->count : 0;
 }
 
-/* The bytes of all the text in a value, and one for each item. */
+/* Estimates a value's size: the bytes of all its strings and numbers, plus one for each item. */
 size_t el_json_text_size(const el_json *value, bool with_data_urls);
 
 /* A string's bytes, or "" for anything else. They end with NUL. */
@@ -81,9 +81,9 @@ bool el_json_truthy(const el_json *value);
 /* "a string", "an array" and so on, for messages. */
 const char *el_json_kind(const el_json *value);
 
-/* For each member of an object, the member whose value stands in its place when keys repeat: the
- * last of that key for the first, and SIZE_MAX for the later ones. The caller frees the array. NULL
- * when out of memory. */
+/* Resolves duplicate keys as a Python dict does: the first one's position, with the last one's
+ * value. Entry i is the member that supplies member i's value, or SIZE_MAX if member i repeats an
+ * earlier key. The caller frees the array. NULL when out of memory. */
 size_t *el_json_resolve_repeats(const el_json *object);
 
 /* Finds the first member that repeats an earlier key, or `object->count` if none does. False when
@@ -99,19 +99,19 @@ typedef enum {
     EL_JSON_AS_READ /* compact, with every repeated key, and each number as it was spelled */
 } el_json_style;
 
-/* An object's keys as that style writes them, ending with NULL. Each key's value follows it. The
- * caller frees the array. NULL when out of memory. */
+/* The keys that `style` writes, in its order, ending with NULL. Each key's value is at `key + 1`.
+ * The caller frees the array. NULL when out of memory. */
 const el_json **el_json_members(const el_json *object, el_json_style style);
 
 /* Writes the parsed value as Python would, with non-ASCII characters unescaped. */
 void el_put_json(el_buffer *out, const el_json *value, el_json_style style);
 /* Writes a quoted string. A byte that is not UTF-8 becomes U+FFFD. */
 void el_put_json_string(el_buffer *out, el_str text);
-/* Writes a comma inside an array, unless no item is before it. */
+/* Writes a comma inside an array, unless this is its first item. */
 void el_put_json_comma(el_buffer *out);
 /* Writes `"key":` inside an object, after a comma unless it is the first. */
 void el_put_json_key(el_buffer *out, el_str key);
-/* Write a whole member in the same way. */
+/* These write a key in the same way, and then its value. */
 void el_put_member_text(el_buffer *out, const char *key, const char *text);
 void el_put_member_json(el_buffer *out, el_str key, const el_json *value); /* as it was read */
 void el_put_member_count(el_buffer *out, const char *key, uint64_t count);

@@ -1,3 +1,4 @@
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,15 +18,19 @@ static bool syntax_error(reader *r, const char *what)
 {
     size_t line = 1, column = 1;
     for (const char *c = r->start; c < r->at; c++) {
-        line += *c == '\n';
-        column = *c == '\n' ? 1 : column + ((*c & 0xC0) != 0x80);
+        if (*c == '\n') {
+            line++;
+            column = 1;
+        } else if ((*c & 0xC0) != 0x80) { /* not a UTF-8 continuation byte */
+            column++;
+        }
     }
     return el_fail(r->err, r->status, "invalid JSON at byte %zu (line %zu, column %zu): %s%s",
                    (size_t)(r->at - r->start), line, column, what,
                    r->at == r->end ? ", but the text ends there" : "");
 }
 
-/* As fault(), unless what stands there is a usual slip. */
+/* As syntax_error(), but with a more helpful message for common mistakes. */
 static bool unexpected(reader *r, const char *what)
 {
     static const struct {
@@ -63,7 +68,8 @@ static bool accept(reader *r, char c)
 static bool accept_word(reader *r, const char *word)
 {
     const bool found = el_str_starts((el_str){r->at, (size_t)(r->end - r->at)}, word);
-    r->at += found ? strlen(word) : 0;
+    if (found)
+        r->at += strlen(word);
     return found;
 }
 
@@ -117,7 +123,7 @@ static bool read_number(reader *r)
     const char *copy = el_arena_copy(r->arena, text);
     if (!copy)
         return el_fail_memory(r->err);
-    return push(r, (el_json){type, (uint32_t)text.size, {.text = copy}});
+    return push(r, (el_json){.type = type, .count = (uint32_t)text.size, .text = copy});
 }
 
 static bool read_hex(reader *r, uint32_t *unit)
@@ -167,7 +173,7 @@ static bool read_string(reader *r)
     const char *close = ++r->at;
     while (close < r->end && *close != '"')
         close += *close == '\\' && close + 1 < r->end ? 2 : 1;
-    /* No escape is shorter than what it stands for. */
+    /* Unescaping never makes a string longer. */
     char *text = el_arena_new(r->arena, (size_t)(close - r->at) + 1, 1);
     if (!text)
         return el_fail_memory(r->err);
@@ -191,7 +197,7 @@ static bool read_string(reader *r)
     }
     if (!accept(r, '"'))
         return syntax_error(r, "expected the string's closing quote");
-    return push(r, (el_json){EL_JSON_STRING, (uint32_t)size, {.text = text}});
+    return push(r, (el_json){.type = EL_JSON_STRING, .count = (uint32_t)size, .text = text});
 }
 
 static bool read_key(reader *r)
@@ -232,7 +238,8 @@ static bool read_container(reader *r, el_json_type type, int depth)
     if (count)
         memcpy(items, r->stack + floor, count * sizeof *items);
     r->height = floor;
-    return push(r, (el_json){type, (uint32_t)(object ? count / 2 : count), {.items = items}});
+    const size_t size = object ? count / 2 : count;
+    return push(r, (el_json){.type = type, .count = (uint32_t)size, .items = items});
 }
 
 /* Leaves the value on the stack. */
@@ -266,6 +273,7 @@ static bool read_document(reader *r, const el_json **root)
     el_json *value = el_arena_new(r->arena, 1, sizeof *value);
     if (!value)
         return el_fail_memory(r->err);
+    assert(r->height == 1);
     *value = r->stack[0];
     *root = value;
     return true;
@@ -278,7 +286,12 @@ bool el_json_parse(const el_json **root, el_arena *arena, el_str text, eligo_sta
     if (text.size > INT32_MAX)
         return el_fail(err, status, "JSON of %zu bytes is over the limit of 2 GiB", text.size);
     const char *start = text.size ? text.data : "";
-    reader r = {start, start, start + text.size, arena, .status = status, .err = err};
+    reader r = {.start = start,
+                .at = start,
+                .end = start + text.size,
+                .arena = arena,
+                .status = status,
+                .err = err};
     const bool ok = read_document(&r, root);
     free(r.stack);
     return ok;

@@ -24,8 +24,9 @@ static bool read_more(el_lines *l, el_error *err)
 
 bool el_lines_open(el_lines *l, const char *path, el_error *err)
 {
-    *l = (el_lines){el_input_name(path),
-                    strcmp(path, "-") == 0 ? EL_STANDARD_INPUT : el_os_open(path, EL_OS_READ)};
+    *l = (el_lines){.name = el_input_name(path),
+                    .descriptor =
+                        strcmp(path, "-") == 0 ? EL_STANDARD_INPUT : el_os_open(path, EL_OS_READ)};
     if (l->descriptor < 0)
         return el_fail_errno(err, path);
     while (l->raw.size < MAX_BOM_BYTES && !l->ended)

@@ -1,4 +1,4 @@
-/* A text file of any length, a line at a time, in any encoding that el_decode_text() takes. */
+/* Reads a text file of any length line by line, in any encoding that el_decode_text() accepts. */
 #ifndef EL_LINES_H
 #define EL_LINES_H
 
@@ -12,14 +12,14 @@ typedef struct {
     size_t at; /* in `raw` */
     bool ended, after_cr;
 
-    uint64_t bytes; /* that have been taken */
+    uint64_t bytes; /* of the file, consumed so far */
     bool crlf;
     bool foreign; /* it has a byte-order mark, or has proved not to be UTF-8 */
 
-    /* The line at hand */
+    /* The current line */
     size_t number;  /* from 1 */
-    el_buffer line; /* UTF-8, without its end */
-    bool damaged;   /* some of its bytes were no text, and stand as U+FFFD */
+    el_buffer line; /* UTF-8, without the line ending */
+    bool damaged;   /* it had invalid bytes or NUL, which became U+FFFD */
 } el_lines;
 
 /* "-" is standard input. Close it even after a failure. */
@@ -29,7 +29,7 @@ void el_lines_close(el_lines *lines);
 /* *got is false at the end. A line of over 64 MiB is an error. */
 bool el_lines_next(el_lines *lines, bool *got, el_error *err);
 
-/* False if the next line would have to wait for whoever writes to the pipe. */
+/* False if reading the next line would block, as on a pipe. */
 bool el_lines_ready(const el_lines *lines);
 
 #endif

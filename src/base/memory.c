@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <assert.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -32,6 +33,7 @@ char *el_copy(el_str text)
 
 bool el_reserve(void *array_pointer, size_t *capacity, size_t count, size_t size)
 {
+    assert(size > 0);
     if (count <= *capacity)
         return true;
     const size_t wanted = el_max(el_max(count, 16), *capacity + *capacity / 2);

@@ -34,8 +34,8 @@ void *el_new(size_t count, size_t size);
 /* A copy that ends with NUL. Release it with free(). */
 char *el_copy(el_str text);
 
-/* Makes room for `count` elements in the array whose pointer is at `array_pointer`. On failure the
- * array is as it was. */
+/* Grows the array whose pointer is at `array_pointer` to hold at least `count` elements. On failure
+ * the array is unchanged. */
 bool el_reserve(void *array_pointer, size_t *capacity, size_t count, size_t size);
 
 /* Zeroed, page-aligned memory straight from the system, on huge pages where it allows them. */
@@ -47,7 +47,7 @@ typedef struct {
 bool el_pages_alloc(el_pages *pages, size_t size);
 void el_pages_free(el_pages *pages);
 
-/* Many small allocations with one lifetime. A zeroed el_arena is empty. */
+/* An arena (bump) allocator: everything in it is freed at once. A zeroed el_arena is empty. */
 typedef struct {
     struct el_arena_block *block;
     size_t used;

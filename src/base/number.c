@@ -1,5 +1,5 @@
-/* The C library converts exactly, but uses the locale's decimal point. So it is given digits and an
- * exponent with no point, and its own point is skipped on the way back. */
+/* strtod() and printf() convert exactly, but use the locale's decimal point. So strtod() is given
+ * digits and an exponent with no point, and the point in printf()'s output is skipped. */
 #include "base/number.h"
 
 #include <float.h>
@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* No double, and no midpoint of two, has more than 768 significant digits. */
+/* No double, and no midpoint of two, has more than 768 significant digits. So of the digits beyond
+ * MAX_DIGITS, rounding needs only a sticky digit that says whether any is nonzero. */
 enum { MAX_DIGITS = 800, MAX_EXPONENT = 1000000000 };
 
 static bool is_digit(char c)
@@ -97,7 +98,8 @@ static decimal shortest(double value)
         decimal d = round_to(value, count);
         if (round_trips(d, value))
             return d;
-        /* A power of two has more room above than below, where the nearest form may have fallen. */
+        /* The rounding interval of a power of two is wider above than below. So the nearest decimal
+         * may lie outside it, below, while the next one up round-trips. */
         d.digits++;
         if (round_trips(d, value))
             return d;

@@ -13,8 +13,8 @@ bool el_parse_unsigned(el_str digits, uint64_t *value);
 /* The same with an optional K, M or G, for powers of 1024. */
 bool el_parse_bytes(el_str text, size_t *bytes);
 
-/* Writes a finite double as Python does: the fewest digits that read back to it, in plain notation
- * from 1e-4 up to 1e16, and always with a point or an exponent. */
+/* Writes a finite double as Python's repr() does: the fewest digits that round-trip, in plain
+ * notation from 1e-4 up to 1e16, and always with a point or an exponent. */
 void el_put_double(el_buffer *out, double value);
 
 /* Writes a finite double as "%.1f" does. */

@@ -1,5 +1,5 @@
-/* The calls that differ between systems, for this folder's own use: posix/ and windows/ each define
- * them. Paths are UTF-8. A failure sets errno, and a call that a signal interrupts is repeated. */
+/* The system abstraction layer, private to base/: posix/ and windows/ each define it. Paths are
+ * UTF-8. A failure sets errno, and a call that a signal interrupts (EINTR) is retried. */
 #ifndef EL_OS_H
 #define EL_OS_H
 
@@ -13,7 +13,7 @@
 
 enum { EL_STANDARD_INPUT, EL_STANDARD_OUTPUT };
 
-/* ---- Names ---- */
+/* ---- Paths ---- */
 
 typedef struct {
     bool folder, regular;
@@ -21,7 +21,7 @@ typedef struct {
 } el_os_status;
 
 bool el_os_stat(el_os_status *status, const char *path); /* follows links */
-bool el_os_is_real_folder(const char *path);             /* and no link to one */
+bool el_os_is_real_folder(const char *path);             /* false for a link to one */
 /* The length of a path's root, such as "/" or "C:\", or 0 if it has none. */
 size_t el_os_root_size(const char *path);
 bool el_os_working_folder(el_buffer *out);
@@ -33,38 +33,39 @@ bool el_os_make_folder(const char *path);
 bool el_os_remove_folder(const char *path);
 bool el_os_remove(const char *path);
 bool el_os_rename(const char *from, const char *to); /* replaces `to` */
-/* Fails with ENOSYS where there are no links. */
+/* Creates a symbolic link. Fails with ENOSYS if the file system has none. */
 bool el_os_link(const char *path, const char *target);
 bool el_os_read_link(el_buffer *target, const char *path);
 long el_os_process_id(void);
 
-/* ---- Descriptors, which are -1 after a failure, and which no child inherits ---- */
+/* ---- File descriptors: -1 after a failure, and never inherited by a child ---- */
 
-/* EL_OS_INSPECT reads, and does not wait for a named pipe's writer. */
+/* EL_OS_INSPECT opens for reading, without blocking on a named pipe that has no writer. */
 typedef enum { EL_OS_READ, EL_OS_INSPECT, EL_OS_APPEND } el_os_mode;
 
 int el_os_open(const char *path, el_os_mode mode);
-int el_os_open_temporary(void); /* which is gone once it is closed */
+int el_os_open_temporary(void); /* the file is deleted on close */
 int el_os_duplicate(int descriptor);
 void el_os_close(int descriptor);
 bool el_os_stat_open(el_os_status *status, int descriptor);
 
-/* These give the bytes that were moved, or -1. */
+/* These return the number of bytes transferred, or -1. */
 ptrdiff_t el_os_read(int descriptor, void *out, size_t size);
 ptrdiff_t el_os_read_at(int descriptor, void *out, size_t size, uint64_t offset);
 ptrdiff_t el_os_write(int descriptor, const void *data, size_t size);
 
-bool el_os_would_wait(int descriptor); /* if it were read */
+bool el_os_would_wait(int descriptor); /* whether a read would block */
 bool el_os_cut(int descriptor, uint64_t size);
 bool el_os_sync(int descriptor);
-/* Fails with EAGAIN if another has the lock, and with ENOSYS where there are none. */
+/* Fails with EAGAIN if someone else holds the lock, and with ENOSYS if the file system has no
+ * locks. */
 bool el_os_try_lock(int descriptor);
 
 /* ---- Memory; NULL after a failure ---- */
 
 const void *el_os_map(int descriptor, uint64_t size);
 void el_os_unmap(const void *data, uint64_t size);
-void el_os_release(const void *data, uint64_t size); /* the resident pages of a mapping */
+void el_os_release(const void *data, uint64_t size); /* drops a mapping's resident pages */
 void *el_os_new_pages(size_t size);
 void el_os_free_pages(void *data, size_t size);
 

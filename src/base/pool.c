@@ -1,12 +1,14 @@
 #include "base/pool.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 
 #include "base/memory.h"
 #include "base/system.h"
 #include "base/thread.h"
 
-/* The steps of a pass follow within microseconds, and waking a thread takes tens. */
+/* How long a thread spins before it sleeps. The steps of a forward pass are microseconds apart, and
+ * waking a thread takes tens of microseconds. */
 static const double SPIN_SECONDS = 0.002;
 
 typedef struct {
@@ -52,7 +54,7 @@ static void wait_until(el_pool *pool, bool (*ready)(el_pool *))
                 return;
             el_spin_pause();
         }
-        el_thread_yield(); /* with more threads than cores, the one awaited may need this core */
+        el_thread_yield(); /* with more threads than cores, the one we wait for may need ours */
     } while (el_now() < spin_until);
 
     el_lock_take(&pool->sleep);
@@ -79,7 +81,7 @@ static void drain(el_pool *pool, size_t index)
         if (!atomic_compare_exchange_weak(&pool->unclaimed, &left, left - 1))
             continue;
         pool->run(pool->context, pool->count - left, index);
-        if (--pool->unfinished == 0)
+        if (atomic_fetch_sub(&pool->unfinished, 1) == 1) /* that was the last task */
             wake(pool);
         left = pool->unclaimed;
     }
@@ -99,6 +101,7 @@ static void work(void *argument)
 
 bool el_pool_open(el_pool **out, size_t size, el_error *err)
 {
+    assert(size > 0);
     *out = NULL;
     el_pool *pool = el_new(1, sizeof *pool + size * sizeof(worker));
     if (!pool)
@@ -151,6 +154,7 @@ void el_pool_release(el_pool *pool)
 
 void el_pool_run(el_pool *pool, size_t count, el_task_fn *run, void *context)
 {
+    assert(pool->unfinished == 0); /* jobs neither nest nor overlap */
     pool->run = run;
     pool->context = context;
     pool->count = count;

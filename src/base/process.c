@@ -22,7 +22,8 @@ bool el_process_start(el_process **out, const el_command *command, el_error *err
     *out = NULL;
     if (!process)
         return el_fail_memory(err);
-    *process = (el_process){{0, {-1, -1}}, command->stop, HUGE_VAL};
+    *process =
+        (el_process){.child = {.pipes = {-1, -1}}, .stop = command->stop, .deadline = HUGE_VAL};
     if (!el_child_start(&process->child, command)) {
         el_error_from_errno(err, command->words[0]);
         el_process_close(process);
@@ -37,7 +38,7 @@ void el_process_allow(el_process *process, double seconds)
     process->deadline = el_now() + seconds;
 }
 
-/* Reads what a pipe has ready, and closes it at its end. */
+/* Reads without blocking, and closes the pipe at end of file. */
 static size_t read_available(int *pipe, char *out, size_t size)
 {
     if (*pipe < 0 || el_os_would_wait(*pipe))
@@ -50,7 +51,8 @@ static size_t read_available(int *pipe, char *out, size_t size)
     return got > 0 ? (size_t)got : 0;
 }
 
-/* Waits a little for output, and takes in any messages. */
+/* Checks for cancellation and the deadline, waits briefly for output, and collects standard
+ * error. */
 static bool poll_child(el_process *p, int milliseconds, el_error *err)
 {
     const size_t half = sizeof p->messages / 2;

@@ -1,4 +1,4 @@
-/* Another program, whose output is read within a time limit. No shell is involved. */
+/* A child process, whose output is read with a timeout. No shell is involved. */
 #ifndef EL_PROCESS_H
 #define EL_PROCESS_H
 
@@ -7,7 +7,7 @@
 typedef struct el_process el_process;
 
 typedef struct {
-    const char *const *words; /* the program, found on PATH, and its arguments, up to a NULL */
+    const char *const *words; /* argv, ending with NULL; the program is looked up on PATH */
     const el_file *input;     /* its standard input, which is empty if this is NULL */
     bool shares_input;        /* it reads our standard input instead */
     el_stop stop;
@@ -25,7 +25,8 @@ typedef struct {
 /* Fails with ELIGO_ERR_NOT_FOUND if there is no such program. */
 bool el_process_start(el_process **process, const el_command *command, el_error *err);
 
-/* From now on, waiting for it fails with ELIGO_ERR_DEADLINE after `seconds`. */
+/* Sets the deadline to `seconds` from now. After it, reads and waits fail with
+ * ELIGO_ERR_DEADLINE. */
 void el_process_allow(el_process *process, double seconds);
 
 /* *got is below `size` only at the end of the output. Fails with ELIGO_ERR_DEADLINE, _CANCELLED or
@@ -35,7 +36,7 @@ bool el_process_read(el_process *process, void *out, size_t size, size_t *got, e
 /* Waits for its exit, once the output has ended. */
 bool el_process_wait(el_process *process, bool *succeeded, el_error *err);
 
-/* The last of what it wrote to standard error. */
+/* The tail of the child's standard error. */
 el_str el_process_messages(const el_process *process);
 
 /* Kills it if it still runs. */

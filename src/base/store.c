@@ -66,10 +66,12 @@ static bool walk_below(walk *w, el_error *err)
     bool ok = list_sorted(&entries, &count, &names, w->path.data, err);
     for (size_t i = 0; ok && i < count; i++) {
         el_putf(&w->path, "/%s", entries[i]);
-        ok = el_buffer_ok(&w->path, err) &&
-             (w->deep && el_os_is_real_folder(w->path.data)
-                  ? walk_below(w, err)
-                  : w->visit(w->context, w->path.data + w->root_size + 1, err));
+        if (!el_buffer_ok(&w->path, err))
+            ok = false;
+        else if (w->deep && el_os_is_real_folder(w->path.data))
+            ok = walk_below(w, err);
+        else
+            ok = w->visit(w->context, w->path.data + w->root_size + 1, err);
         el_buffer_cut(&w->path, size);
     }
     free(entries);
@@ -153,10 +155,12 @@ bool el_replace_link(const char *path, const char *target, el_error *err)
 {
     el_buffer temporary = {0};
     bool ok = name_temporary(&temporary, path, err);
-    if (ok && !el_os_link(temporary.data, target))
-        ok = errno == ENOSYS
-                 ? el_fail(err, ELIGO_ERR_UNSUPPORTED, "%s: the file system has no links", path)
-                 : el_fail_errno(err, path);
+    if (ok && !el_os_link(temporary.data, target)) {
+        if (errno == ENOSYS)
+            ok = el_fail(err, ELIGO_ERR_UNSUPPORTED, "%s: the file system has no links", path);
+        else
+            ok = el_fail_errno(err, path);
+    }
     return commit_temporary(&temporary, path, ok, err);
 }
 
@@ -176,10 +180,11 @@ bool el_output_open(el_output *output, const char *path, el_error *err)
 {
     el_os_status status;
     if (strcmp(path, "-") == 0) {
-        *output = (el_output){"standard output", el_os_duplicate(EL_STANDARD_OUTPUT), 0};
+        *output = (el_output){.path = "standard output",
+                              .descriptor = el_os_duplicate(EL_STANDARD_OUTPUT)};
         return output->descriptor >= 0 || el_fail_errno(err, output->path);
     }
-    *output = (el_output){path, el_os_open(path, EL_OS_APPEND), 0};
+    *output = (el_output){.path = path, .descriptor = el_os_open(path, EL_OS_APPEND)};
     if (output->descriptor < 0 || !el_os_stat_open(&status, output->descriptor))
         return el_fail_errno(err, path);
     output->size = status.size;

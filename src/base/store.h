@@ -4,14 +4,14 @@
 
 #include "base/file.h"
 
-/* Makes the folder that `path` lies in, and any above it. */
+/* Creates the parent folders of `path`, as `mkdir -p` does. */
 bool el_make_parents(const char *path, el_error *err);
 
 /* Called with a path below the folder that is walked, such as "a/b.txt". */
 typedef bool el_visit_fn(void *context, const char *relative, el_error *err);
 
-/* Visits a folder's entries in the order of their names. With `deep`, a folder gives way to the
- * files below it. A link counts as a file, and a missing folder as an empty one. */
+/* Visits a folder's entries, sorted by name. With `deep`, it recurses into subfolders and visits
+ * only files. A link counts as a file, and a missing folder as an empty one. */
 bool el_walk(const char *folder, bool deep, el_visit_fn *visit, void *context, el_error *err);
 
 /* Removes a file or a link. One that is missing is no error. */
@@ -20,8 +20,8 @@ bool el_remove(const char *path, el_error *err);
 void el_prune(const char *folder);
 
 bool el_rename(const char *from, const char *to, el_error *err);
-/* These two put `path` in place in one step, so that no reader sees it half made. The link fails
- * with ELIGO_ERR_UNSUPPORTED on a file system that has none. */
+/* These two replace `path` atomically, so that no reader sees a partial file. el_replace_link()
+ * fails with ELIGO_ERR_UNSUPPORTED on a file system without symbolic links. */
 bool el_replace_text(const char *path, el_str text, el_error *err);
 bool el_replace_link(const char *path, const char *target, el_error *err);
 
@@ -31,17 +31,17 @@ bool el_link_name(const char *path, char name[256]);
 /* The bytes that are free on a folder's disk, or UINT64_MAX if that is unknown. */
 uint64_t el_free_space(const char *folder);
 
-/* A file that grows at its end. */
+/* A file that is open for appending. */
 typedef struct {
-    const char *path; /* the caller's */
+    const char *path; /* borrowed */
     int descriptor;
     uint64_t size;
 } el_output;
 
-/* Keeps what the file holds; "-" is standard output. Close it even after a failure. */
+/* Opens without truncating; "-" is standard output. Close it even after a failure. */
 bool el_output_open(el_output *output, const char *path, el_error *err);
 bool el_output_write(el_output *output, const void *data, size_t size, el_error *err);
-/* Keeps the first `size` bytes. */
+/* Truncates the file to `size` bytes. */
 bool el_output_cut(el_output *output, uint64_t size, el_error *err);
 /* Returns once the bytes are on the disk. */
 bool el_output_sync(el_output *output, el_error *err);

@@ -1,4 +1,4 @@
-/* What this machine offers: time, cores, and the floating-point environment. */
+/* The clock, the environment, cores and memory, and the floating-point environment. */
 #ifndef EL_SYSTEM_H
 #define EL_SYSTEM_H
 
@@ -10,14 +10,15 @@
 
 #include "base/memory.h"
 
-/* Seconds on a clock that never steps. */
+/* Seconds on a monotonic clock. */
 double el_now(void);
 
 void el_sleep(double seconds);
 
 void el_utc(struct tm *parts, time_t time);
 
-/* A variable as UTF-8, or NULL if it is not set or empty. "HOME" is the user's folder anywhere. */
+/* An environment variable as UTF-8, or NULL if it is unset or empty. "HOME" gives the user's folder
+ * on every system. */
 #if defined(_WIN32)
 const char *el_environment(el_arena *arena, const char *name);
 #else
@@ -32,8 +33,8 @@ static inline const char *el_environment(el_arena *arena, const char *name)
 /* The physical cores that this process may use, given its affinity and its cgroups' quotas. */
 size_t el_available_cores(void);
 
-/* The tightest CPU quota of this process's cgroups, in cores rounded up, or SIZE_MAX. The system's
- * files are read below `root`, which is "" but in tests. Windows lacks this. */
+/* The tightest CPU quota of this process's cgroups, in cores rounded up, or SIZE_MAX. /proc and
+ * /sys are read below `root`, which is "" except in tests. Not defined on Windows. */
 size_t el_cgroup_cores(const char *root);
 
 /* The bytes of memory that the machine has, or that its container may use if that is less. */
@@ -41,19 +42,19 @@ uint64_t el_total_memory(void);
 
 bool el_is_terminal(FILE *stream);
 
-/* The most memory that this process has had resident, in bytes. */
+/* This process's peak resident memory (RSS), in bytes. */
 uint64_t el_peak_memory(void);
 
-/* A host may have changed the rounding mode or turned traps on. These set the standard environment
- * on the calling thread and put the host's back. */
+/* The host program may have changed the rounding mode or enabled traps. These set the default
+ * floating-point environment on the calling thread, and restore the host's. */
 void el_float_enter(fenv_t *saved);
 void el_float_leave(const fenv_t *saved);
 
-/* Makes the calling thread take denormals as zero, until el_float_leave(). A decaying recurrent
+/* Makes the calling thread flush denormals to zero, until el_float_leave(). A decaying recurrent
  * state is full of them, and some CPUs take a hundred cycles over each. */
 void el_float_flush_denormals(void);
 
-/* Tells the core that this thread is waiting in a loop. */
+/* The CPU's hint for a spin-wait loop. */
 void el_spin_pause(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Threads, and locks that can be waited on. */
+/* Threads, locks and semaphores. */
 #ifndef EL_THREAD_H
 #define EL_THREAD_H
 
@@ -13,9 +13,9 @@ typedef pthread_cond_t el_condition;
 typedef pthread_t el_thread_id;
 #endif
 
-enum { EL_STACK_SIZE = 8 << 20 }; /* as on Linux, where others give a sixteenth of that */
+enum { EL_STACK_SIZE = 8 << 20 }; /* Linux's default; some systems give a sixteenth of that */
 
-/* A mutex with a condition. It must not move once it is initialised. */
+/* A mutex with a condition variable. It must not move once it is initialised. */
 typedef struct {
     el_mutex mutex;
     el_condition changed;
@@ -26,14 +26,14 @@ void el_lock_destroy(el_lock *lock);
 void el_lock_take(el_lock *lock);
 void el_lock_drop(el_lock *lock);
 
-/* Lets go of the lock until another thread calls el_lock_notify(). It may return sooner. */
+/* Releases the lock until another thread calls el_lock_notify(). Spurious wake-ups can occur. */
 void el_lock_wait(el_lock *lock);
 /* The same, for `seconds` at most. */
 void el_lock_wait_for(el_lock *lock, double seconds);
-/* Wakes all that wait. */
+/* Wakes all waiting threads. */
 void el_lock_notify(el_lock *lock);
 
-/* Room for so many threads at once. */
+/* A counting semaphore, which limits how many threads do something at once. */
 typedef struct {
     el_lock lock;
     size_t free;
@@ -41,11 +41,11 @@ typedef struct {
 
 void el_slots_init(el_slots *slots, size_t count);
 void el_slots_destroy(el_slots *slots);
-/* Waits for one. Fails only if it is asked to stop. */
+/* Waits for a free slot. Fails only if `stop` cancels the wait. */
 bool el_slots_enter(el_slots *slots, el_stop stop, el_error *err);
 void el_slots_leave(el_slots *slots);
 
-/* Zeroed, it has not been started. It must not move while it runs. */
+/* A zeroed el_thread has not been started. It must not move while it runs. */
 typedef struct {
     el_thread_id id;
     void (*run)(void *context);
@@ -54,7 +54,7 @@ typedef struct {
 
 /* The thread blocks every signal, so that a host's handlers run on the host's own threads. */
 bool el_thread_start(el_thread *thread, void (*run)(void *context), void *context, el_error *err);
-/* Waits for its end, if it was started. */
+/* Does nothing if the thread was never started. */
 void el_thread_join(el_thread *thread);
 
 /* Lets another thread have this core. */

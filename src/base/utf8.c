@@ -108,7 +108,11 @@ size_t el_utf8_decode(const char *text, size_t size, uint32_t *code)
         return 1;
     if (!size || s[0] < 0xC2 || s[0] > 0xF4)
         return 0;
-    const size_t length = s[0] < 0xE0 ? 2 : s[0] < 0xF0 ? 3 : 4;
+    size_t length = 4;
+    if (s[0] < 0xE0)
+        length = 2;
+    else if (s[0] < 0xF0)
+        length = 3;
     if (length > size)
         return 0;
     uint32_t c = s[0] & (0x7Fu >> length);
@@ -126,7 +130,13 @@ size_t el_utf8_decode(const char *text, size_t size, uint32_t *code)
 size_t el_utf8_encode(char out[4], uint32_t code)
 {
     static const uint32_t lead[] = {0, 0, 0xC0, 0xE0, 0xF0};
-    const size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    size_t length = 4;
+    if (code < 0x80)
+        length = 1;
+    else if (code < 0x800)
+        length = 2;
+    else if (code < 0x10000)
+        length = 3;
     for (size_t i = length - 1; i > 0; i--, code >>= 6)
         out[i] = (char)(0x80 | (code & 0x3F));
     out[0] = (char)(lead[length] | code);
@@ -192,10 +202,16 @@ el_str el_str_trim(el_str a)
 {
     static const char blanks[][3] = {" ", "\t", "\r", "\n", "\xC2\xA0"};
     for (size_t i = 0; i < sizeof blanks / sizeof *blanks;) {
-        const bool front = el_str_starts(a, blanks[i]), found = front || el_str_ends(a, blanks[i]);
-        a.data += front ? strlen(blanks[i]) : 0;
-        a.size -= found ? strlen(blanks[i]) : 0;
-        i = found ? 0 : i + 1;
+        const size_t size = strlen(blanks[i]);
+        if (el_str_starts(a, blanks[i])) {
+            a = (el_str){a.data + size, a.size - size};
+            i = 0;
+        } else if (el_str_ends(a, blanks[i])) {
+            a.size -= size;
+            i = 0;
+        } else {
+            i++;
+        }
     }
     return a;
 }

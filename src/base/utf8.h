@@ -1,4 +1,4 @@
-/* Strings with a length, and their encoding. */
+/* String views, and UTF-8. */
 #ifndef EL_UTF8_H
 #define EL_UTF8_H
 
@@ -21,19 +21,20 @@ bool el_str_is(el_str a, const char *text);
 /* These two ignore the case of ASCII letters. */
 bool el_str_equal_nocase(el_str a, el_str b);
 bool el_str_is_nocase(el_str a, const char *text);
-/* Whether the word is in a list with ", " between its items. `index` may be NULL. */
+/* Whether `word` is an item of a list such as "a, b, c". `index` gets its position, and may be
+ * NULL. */
 bool el_is_listed(size_t *index, const char *list, el_str word);
 bool el_str_starts(el_str a, const char *prefix);
 bool el_str_ends(el_str a, const char *suffix);
 /* Without spaces, tabs, line ends and no-break spaces around it. */
 el_str el_str_trim(el_str a);
-/* Cuts off and returns what is before the first `separator`, or all of it, without blanks around
- * it. */
+/* Splits at the first `separator`: returns what is before it, trimmed, and leaves what follows in
+ * *rest. Without a separator, it consumes everything. */
 el_str el_str_next(el_str *rest, char separator);
 bool el_str_contains(el_str a, const char *part);
 /* As memmem(), which not every system has. */
 const char *el_find(const char *text, size_t size, const char *part, size_t part_size);
-/* Whether `typed`, up to any '=', could be a slip for `known`. */
+/* Whether `typed`, up to any '=', could be a typo for `known`. For "did you mean" messages. */
 bool el_is_near(const char *typed, const char *known);
 /* Orders by bytes, which for UTF-8 is by code points. */
 int el_str_compare(el_str a, el_str b);
