@@ -1,5 +1,5 @@
-/* "assets" maps placeholders to media. A model sees media only in front of the text, so each asset
- * goes there, and where the state had its placeholder, it reads "[image 1]" or "[video 1]". */
+/* A request's "assets" maps placeholders to media. A model sees media only before the text, so each
+ * asset goes there, and its placeholder in the state becomes "[image 1]", "[video 1]" and so on. */
 #include <string.h>
 
 #include "protocol/media_refs.h"
@@ -16,7 +16,7 @@ typedef struct {
     const el_json *given;
     bool is_video;
     size_t number; /* among the images or the videos, from 1; 0 until it is used */
-    size_t next;   /* where it next occurs in the string at hand */
+    size_t next;   /* offset of its next occurrence in the current string */
 } asset;
 
 typedef struct {
@@ -38,7 +38,7 @@ static bool use_asset(replacer *p, asset *a)
         el_arena_format(&p->request->arena, "assets.%.*s", EL_SHOW(a->placeholder)), p->err);
 }
 
-/* Finds the first placeholder from `at` on, and of several there the longest. */
+/* Finds the first placeholder at or after `at`. If several start there, the longest wins. */
 static bool find_next(asset **found, replacer *p, el_str text, size_t at)
 {
     *found = NULL;
@@ -49,7 +49,8 @@ static bool find_next(asset **found, replacer *p, el_str text, size_t at)
             a->next = hit ? (size_t)(hit - text.data) : text.size;
             p->search_cost += a->next - at + a->placeholder.size + COST_PER_SEARCH;
         }
-        if (++p->search_cost > MAX_SEARCH_COST)
+        p->search_cost++;
+        if (p->search_cost > MAX_SEARCH_COST)
             return el_refuse(p->err, NULL, "assets",
                              "there is too much text to search for %zu placeholders; give the "
                              "media as \"images\" and \"videos\"",
@@ -69,7 +70,10 @@ static bool replace_in_string(replacer *p, el_json *string)
     size_t at = 0;
     asset *a;
     bool ok;
-    while ((ok = find_next(&a, p, text, at)) && a && (ok = use_asset(p, a))) {
+    for (;;) {
+        ok = find_next(&a, p, text, at) && (!a || use_asset(p, a));
+        if (!ok || !a)
+            break;
         el_put_str(&out, (el_str){text.data + at, a->next - at});
         el_putf(&out, "[%s %zu]", a->is_video ? "video" : "image", a->number);
         at = a->next + a->placeholder.size;
@@ -84,7 +88,7 @@ static bool replace_in_string(replacer *p, el_json *string)
     return ok;
 }
 
-/* In values, and never in keys. */
+/* Replaces placeholders in values, recursively. Keys are left alone. */
 static bool replace(replacer *p, el_json *value)
 {
     const size_t step = value->type == EL_JSON_OBJECT ? 2 : 1;
@@ -134,7 +138,7 @@ static asset *asset_named(replacer *p, const el_json *value)
     return NULL;
 }
 
-/* An array of placeholders and then one other item stands for that item, with media in front. */
+/* A state of the form [placeholder, ..., item] becomes just that item, with the media before it. */
 static bool unwrap(replacer *p, el_json *state)
 {
     const size_t count = el_json_size(state, EL_JSON_ARRAY);
@@ -164,7 +168,9 @@ static bool list_assets(replacer *p, const el_json *given)
         if (asset_named(p, &given->items[2 * i]))
             return el_refuse(p->err, NULL, "assets", "\"%.*s\" is given twice", EL_SHOW(key));
         p->assets[p->count++] =
-            (asset){key, value, el_str_is(el_json_str(el_json_get(value, "type")), "video")};
+            (asset){.placeholder = key,
+                    .given = value,
+                    .is_video = el_str_is(el_json_str(el_json_get(value, "type")), "video")};
     }
     for (size_t i = 0; i < p->request->media_ref_count; i++)
         p->used[el_str_starts(el_str_of(p->request->media_refs[i].field), "videos")]++;

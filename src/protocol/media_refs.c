@@ -1,5 +1,6 @@
 #include "protocol/media_refs.h"
 
+#include <assert.h>
 #include <string.h>
 
 static bool read_text(el_media_ref *ref, el_str text, el_error *err)
@@ -25,7 +26,7 @@ static bool read_text(el_media_ref *ref, el_str text, el_error *err)
 static bool read_file(el_media_ref *ref, const el_json *given, const char *field, el_error *err)
 {
     static const char content_keys[][12] = {"url", "base64", "data_base64"};
-    *ref = (el_media_ref){field};
+    *ref = (el_media_ref){.field = field};
     if (!field)
         return el_fail_memory(err);
     if (el_json_is(el_json_get(given, "part"), EL_JSON_STRING)) {
@@ -48,11 +49,13 @@ static bool read_frames(el_request *request, el_media_ref *ref, const el_json *l
     size_t total = list->count;
     for (size_t i = 0; i < request->media_ref_count; i++)
         total += request->media_refs[i].frame_count;
-    if (total > EL_MAX_LISTED_FRAMES)
-        return el_fail_over(err, ELIGO_ERR_MEDIA, EL_MAX_LISTED_FRAMES,
-                            "a request's lists can hold %d frames", EL_MAX_LISTED_FRAMES) ||
-               el_blame(err, NULL, field);
-    *ref = (el_media_ref){field, .frames = el_arena_new(&request->arena, list->count, sizeof *ref),
+    if (total > EL_MAX_LISTED_FRAMES) {
+        (void)el_fail_over(err, ELIGO_ERR_MEDIA, EL_MAX_LISTED_FRAMES,
+                           "a request's lists can hold %d frames", EL_MAX_LISTED_FRAMES);
+        return el_blame(err, NULL, field);
+    }
+    *ref = (el_media_ref){.field = field,
+                          .frames = el_arena_new(&request->arena, list->count, sizeof *ref),
                           .frame_count = list->count};
     bool ok = ref->frames || el_fail_memory(err);
     for (size_t i = 0; ok && i < list->count; i++)
@@ -67,12 +70,14 @@ bool el_add_media_ref(el_request *request, const el_json *given, const char *fie
     if (!field || !el_reserve(&request->media_refs, &request->media_ref_capacity,
                               request->media_ref_count + 1, sizeof ref))
         return el_fail_memory(err);
-    if (request->media_ref_count == EL_MAX_MEDIA)
-        return el_fail_over(err, ELIGO_ERR_MEDIA, EL_MAX_MEDIA,
-                            "a request can hold %d photos and videos", EL_MAX_MEDIA) ||
-               el_blame(err, NULL, field);
-    if (!(el_json_is(given, EL_JSON_ARRAY) ? read_frames(request, &ref, given, field, err)
-                                           : read_file(&ref, given, field, err)))
+    if (request->media_ref_count == EL_MAX_MEDIA) {
+        (void)el_fail_over(err, ELIGO_ERR_MEDIA, EL_MAX_MEDIA,
+                           "a request can hold %d photos and videos", EL_MAX_MEDIA);
+        return el_blame(err, NULL, field);
+    }
+    const bool ok = el_json_is(given, EL_JSON_ARRAY) ? read_frames(request, &ref, given, field, err)
+                                                     : read_file(&ref, given, field, err);
+    if (!ok)
         return false;
     request->media_refs[request->media_ref_count++] = ref;
     return true;
@@ -94,6 +99,7 @@ static bool read_list(el_request *request, const el_json *root, const char *name
 
 el_json *el_json_detach(el_json *value, el_arena *arena)
 {
+    assert(value->type == EL_JSON_ARRAY || value->type == EL_JSON_OBJECT);
     const size_t count = (value->type == EL_JSON_OBJECT ? 2 : 1) * (size_t)value->count;
     el_json *items = el_arena_new(arena, count, sizeof *items);
     if (items && count)
@@ -101,7 +107,7 @@ el_json *el_json_detach(el_json *value, el_arena *arena)
     return items;
 }
 
-/* The member that el_json_get() found, in a copy of its object's items. */
+/* Detaches `object`, and returns the editable copy of `member`, which el_json_get() found in it. */
 static el_json *detach_member(el_json *object, const el_json *member, el_arena *arena)
 {
     const ptrdiff_t index = member - object->items;
@@ -128,9 +134,10 @@ static bool extract_media_parts(el_request *request, el_json *message, const cha
         }
         const char *field =
             el_arena_format(&request->arena, "%s[%zu].content[%zu]", list, number, i);
-        if (field && audio)
-            return el_fail(err, ELIGO_ERR_MEDIA, "audio is not supported") ||
-                   el_blame(err, NULL, field);
+        if (field && audio) {
+            el_error_set(err, ELIGO_ERR_MEDIA, "audio is not supported");
+            return el_blame(err, NULL, field);
+        }
         if (!el_add_media_ref(request, el_json_get(&given->items[i], type.data), field, err))
             return false;
     }

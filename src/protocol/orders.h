@@ -1,5 +1,5 @@
-/* A choice's options in other orders, which are rotations spread evenly over its length. A score's
- * levels and a noul's outcomes have one order. */
+/* Reorderings of a choice's options, for averaging out position bias. Each order is a rotation, and
+ * the rotations are evenly spaced. A score's levels and a noul's outcomes have only one order. */
 #ifndef EL_ORDERS_H
 #define EL_ORDERS_H
 
@@ -13,14 +13,15 @@ static inline size_t el_order_count(const el_question *q, size_t wanted)
     return q->type == EL_CHOICE ? el_min(wanted, q->option_count) : 1;
 }
 
-/* The option that stands first in an order; 0 if the question has no such order. */
+/* The index of the option that comes first in an order; 0 if the question has no such order. */
 static inline size_t el_order_start(const el_question *q, size_t order, size_t wanted)
 {
     const size_t count = el_order_count(q, wanted);
     return order < count ? order * q->option_count / count : 0;
 }
 
-/* Writes a request's question as a member of "questions", with its options from `start` on. */
+/* Writes a request's question as a member of "questions", with its options rotated to begin at
+ * `start`. */
 void el_put_question(el_buffer *out, const el_request *request, size_t index, size_t start);
 
 #endif

@@ -1,5 +1,6 @@
 #include "protocol/reply.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/number.h"
@@ -15,11 +16,16 @@ size_t el_winner(const double *p, size_t count)
 
 void el_temper(double *p, size_t count, double temperature)
 {
+    assert(temperature > 0);
+    if (temperature == 1)
+        return;
     const double top = p[el_winner(p, count)];
     double sum = 0;
-    for (size_t i = 0; temperature != 1 && i < count; i++)
-        sum += p[i] = pow(p[i] / top, 1 / temperature);
-    for (size_t i = 0; temperature != 1 && i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        p[i] = pow(p[i] / top, 1 / temperature);
+        sum += p[i];
+    }
+    for (size_t i = 0; i < count; i++)
         p[i] /= sum;
 }
 
@@ -31,7 +37,8 @@ double el_expected_level(const double *p, size_t count)
     return level;
 }
 
-/* Each kind measures how spread out the answer is, against a uniform one. */
+/* 1 - spread / uniform, where `uniform` is the spread of a uniform distribution. The spread is the
+ * entropy, or for a score the expected distance from the winning level, or else 1 - max(p). */
 double el_confidence_of(const double *p, size_t count, el_question_type type, el_confidence kind)
 {
     const double n = (double)count;
@@ -55,7 +62,8 @@ double el_confidence_of(const double *p, size_t count, el_question_type type, el
     return fmin(fmax(1 - spread / uniform, 0), 1);
 }
 
-/* Levels are echoed, except that clients refuse a null, a number or a boolean there. */
+/* Echoes a score's levels. Clients refuse a null, number or boolean there, so those become
+ * strings. */
 static void put_legend(el_buffer *out, const el_question *q)
 {
     el_put(out, ",\"legend\":{");

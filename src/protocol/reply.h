@@ -6,10 +6,10 @@
 
 typedef enum { EL_CONFIDENCE_STANDARD, EL_CONFIDENCE_ENTROPY } el_confidence;
 
-/* The first of the most probable. */
+/* Argmax. The first wins a tie. */
 size_t el_winner(const double *p, size_t count);
 
-/* Raises each to the power 1 / temperature, and makes them sum to 1 again. */
+/* Temperature scaling: raises each probability to the power 1 / temperature, and renormalises. */
 void el_temper(double *p, size_t count, double temperature);
 
 double el_expected_level(const double *p, size_t count);
@@ -19,7 +19,7 @@ double el_confidence_of(const double *p, size_t count, el_question_type type, el
 
 typedef struct {
     const char *model;
-    const double *probabilities; /* finite; of every question in turn */
+    const double *probabilities; /* finite; all the questions', concatenated */
     size_t input_tokens;
     el_confidence confidence;
 } el_reply;
@@ -27,7 +27,7 @@ typedef struct {
 void el_put_reply(el_buffer *out, const el_request *request, const el_reply *reply);
 
 /* Reads another server's probabilities for the request's questions. Each answer must have exactly
- * its question's options. A sum that rounding has moved is made 1 again. */
+ * its question's options. An answer whose sum is off through rounding is renormalised. */
 bool el_read_reply(double *probabilities, const el_request *request, const el_json *reply,
                    el_error *err);
 

@@ -28,16 +28,19 @@ static const char *read_answer(double *p, const el_question *q, const el_json *a
         p[0] = 1 - p[1];
         return ok ? NULL : "has no \"noul\" from 0 to 1";
     }
-    for (size_t i = 0; i < q->option_count; sum += p[i++])
+    for (size_t i = 0; i < q->option_count; i++) {
         if (!read_probability(&p[i], member(given, q->options[i].key)))
             return "lacks a probability from 0 to 1 for each option";
+        sum += p[i];
+    }
     if (given->count != q->option_count)
         return "has options that were not asked about";
-    /* TypeSafe's service prints two decimals. */
+    /* The tolerance allows for rounding: TypeSafe's service prints only two decimals. */
     if (sum <= 0 || fabs(sum - 1) > fmax(0.02, 0.005 * ((double)q->option_count - 2)) + 1e-9)
         return "has probabilities that do not sum to 1";
-    for (size_t i = 0; fabs(sum - 1) > 0.001 && i < q->option_count; i++)
-        p[i] /= sum;
+    if (fabs(sum - 1) > 0.001)
+        for (size_t i = 0; i < q->option_count; i++)
+            p[i] /= sum;
     return NULL;
 }
 

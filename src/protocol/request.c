@@ -1,5 +1,6 @@
 #include "protocol/request.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,12 +27,6 @@ bool el_blame(el_error *err, const el_question *question, const char *field)
     return el_fail_in(err, "%s", err->field);
 }
 
-static bool over_limit(el_error *err, uint64_t limit)
-{
-    err->limit = limit;
-    return false;
-}
-
 static size_t depth_of(const el_json *value)
 {
     const size_t count =
@@ -45,13 +40,14 @@ static size_t depth_of(const el_json *value)
 static bool check_depth(const el_json *content, const el_question *question, const char *field,
                         el_error *err)
 {
-    return depth_of(content) <= EL_MAX_CONTENT_DEPTH ||
-           el_refuse(err, question, field, "nested more than %d levels deep",
-                     EL_MAX_CONTENT_DEPTH) ||
-           over_limit(err, EL_MAX_CONTENT_DEPTH);
+    if (depth_of(content) <= EL_MAX_CONTENT_DEPTH)
+        return true;
+    (void)el_refuse(err, question, field, "nested more than %d levels deep", EL_MAX_CONTENT_DEPTH);
+    err->limit = EL_MAX_CONTENT_DEPTH;
+    return false;
 }
 
-/* Of a repeated member, all but one would go unread. */
+/* Refuses duplicate keys, since all but one would be silently ignored. */
 static bool check_unique(const el_json *object, const el_question *question, const char *field,
                          el_error *err)
 {
@@ -89,12 +85,13 @@ static void read_levels(el_question *q, const el_json *given)
 {
     static const char numbers[EL_MAX_LEVELS][2] = {"0", "1", "2", "3", "4",
                                                    "5", "6", "7", "8", "9"};
+    assert(q->option_count <= EL_MAX_LEVELS);
     for (size_t i = 0; i < q->option_count; i++)
         q->options[i] = (el_option){el_str_of(numbers[i]), el_json_at(given, i)};
 }
 
-/* Turns the named options of a noul into false and true. An unknown key is passed over like any
- * unknown member, unless it is plainly meant as one of the two. */
+/* Reduces a noul's options to false and true, in that order. Other keys are ignored like any
+ * unknown member, but a near miss such as "yes" or "True" is refused. */
 static bool normalize_outcomes(el_question *q, const char *field, el_error *err)
 {
     el_option outcomes[2] = {{el_str_of("false"), NULL}, {el_str_of("true"), NULL}};
@@ -126,11 +123,15 @@ static bool find_options(const el_question *q, const el_json *object, const el_j
     if (el_json_is(*given, listed || q->type == EL_SCORE ? EL_JSON_ARRAY : EL_JSON_OBJECT) ||
         (q->type == EL_NOUL && el_json_is_nothing(*given)))
         return true;
-    const char *wanted = q->type == EL_SCORE ? "an array of levels, lowest first"
-                         : listed            ? "an array of {\"key\", \"description\"}"
-                         : q->type == EL_CHOICE
-                             ? "an object like {\"name\": \"description\", \"other\": null}"
-                             : "an object with \"true\" and \"false\", or none";
+    const char *wanted;
+    if (q->type == EL_SCORE)
+        wanted = "an array of levels, lowest first";
+    else if (listed)
+        wanted = "an array of {\"key\", \"description\"}";
+    else if (q->type == EL_CHOICE)
+        wanted = "an object like {\"name\": \"description\", \"other\": null}";
+    else
+        wanted = "an object with \"true\" and \"false\", or none";
     return el_refuse(err, q, *field, "a %s needs %s, but got %s", el_question_type_name(q->type),
                      wanted, el_json_kind(*given));
 }
@@ -143,11 +144,13 @@ static bool read_options(el_request *request, el_question *q, const el_json *obj
     if (!find_options(q, object, &given, &field, err))
         return false;
     q->option_count = given ? given->count : 0;
-    if (q->option_count > max_count || (!q->option_count && q->type != EL_NOUL))
-        return el_refuse(err, q, field, "a %s needs 1 to %zu %s, but got %zu",
-                         el_question_type_name(q->type), max_count,
-                         q->type == EL_SCORE ? "levels" : "options", q->option_count) ||
-               over_limit(err, max_count);
+    if (q->option_count > max_count || (!q->option_count && q->type != EL_NOUL)) {
+        (void)el_refuse(err, q, field, "a %s needs 1 to %zu %s, but got %zu",
+                        el_question_type_name(q->type), max_count,
+                        q->type == EL_SCORE ? "levels" : "options", q->option_count);
+        err->limit = max_count;
+        return false;
+    }
     q->options = el_arena_new(&request->arena, el_max(q->option_count, 2), sizeof *q->options);
     if (!q->options)
         return el_fail_memory(err);
@@ -209,10 +212,12 @@ static bool read_questions(el_request *request, const el_json *questions, el_err
     if (!el_json_is(questions, EL_JSON_OBJECT))
         return el_refuse(err, NULL, "questions", "must be an object of id: question, but got %s",
                          el_json_kind(questions));
-    if (!questions->count || questions->count > EL_MAX_QUESTIONS)
-        return el_refuse(err, NULL, "questions", "a request needs 1 to %d questions, but got %u",
-                         EL_MAX_QUESTIONS, (unsigned)questions->count) ||
-               over_limit(err, EL_MAX_QUESTIONS);
+    if (!questions->count || questions->count > EL_MAX_QUESTIONS) {
+        (void)el_refuse(err, NULL, "questions", "a request needs 1 to %d questions, but got %u",
+                        EL_MAX_QUESTIONS, (unsigned)questions->count);
+        err->limit = EL_MAX_QUESTIONS;
+        return false;
+    }
     if (!check_unique(questions, NULL, "questions", err))
         return false;
     request->questions = el_arena_new(&request->arena, questions->count, sizeof(el_question));

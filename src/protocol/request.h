@@ -1,4 +1,4 @@
-/* A System One request, checked. */
+/* Parses and validates a System One request: a state, and typed questions about it. */
 #ifndef EL_REQUEST_H
 #define EL_REQUEST_H
 
@@ -14,6 +14,7 @@ enum {
     EL_MAX_LISTED_FRAMES = 10000 /* in all of a request's lists */
 };
 
+/* A noul is a yes-or-no question, a choice picks a named option, and a score rates on a scale. */
 typedef enum { EL_NOUL, EL_CHOICE, EL_SCORE } el_question_type;
 
 typedef struct {
@@ -27,21 +28,21 @@ typedef struct {
     const el_json *instructions; /* NULL if absent */
     el_option *options;
     size_t option_count;
-    size_t first_option; /* where its probabilities start among the request's */
+    size_t first_option; /* its offset in the request's array of probabilities */
 } el_question;
 
-/* A photo or a video as the JSON gives it. Its content decides which. */
+/* A photo or a video as the JSON gives it, not yet decoded. Its content decides which it is. */
 typedef struct el_media_ref {
     const char *field;
     el_str base64;
-    const char *part;            /* if not NULL, it comes beside the JSON under this name */
+    const char *part;            /* if not NULL, the name of the attachment that holds it */
     struct el_media_ref *frames; /* if not NULL, it is a video made of these */
     size_t frame_count;
 } el_media_ref;
 
 typedef struct {
     el_arena arena;
-    const el_json *state; /* without the media that it held; NULL only if there are some */
+    const el_json *state; /* with its media removed; NULL only if the request has media */
     const el_json *given_questions;
     el_question *questions;
     size_t question_count, option_count;
@@ -51,17 +52,18 @@ typedef struct {
 
 const char *el_question_type_name(el_question_type type);
 
-/* `has_media` says that some come beside the JSON. Free the request even after a failure. */
+/* `has_media` says that media are attached outside the JSON. Free the request even after a
+ * failure. */
 bool el_request_parse(el_request *request, el_str json, bool has_media, el_error *err);
 /* The same for a "questions" object alone. */
 bool el_questions_parse(el_request *request, el_str questions, el_error *err);
 void el_request_free(el_request *request);
 
-/* Says that the error lies in `field` of the request, or if `question` is not NULL, in that member
- * of the question ("" for all of it). Returns false. */
+/* Records where the error is, and prefixes the message with that: `field` of the request, or if
+ * `question` is not NULL, of that question ("" for the whole question). Returns false. */
 bool el_blame(el_error *err, const el_question *question, const char *field);
 
-/* An expression that sets the error, blames the field and is false. */
+/* Sets an ELIGO_ERR_REQUEST error, calls el_blame(), and evaluates to false. */
 #define el_refuse(err, question, field, ...) \
     (el_error_set(err, ELIGO_ERR_REQUEST, __VA_ARGS__), el_blame(err, question, field), false)
 
