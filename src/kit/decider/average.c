@@ -1,4 +1,5 @@
 /* The mean of a decider's answers over several orders of each choice's options. */
+#include <assert.h>
 #include <math.h>
 
 #include "kit/decider/decider.h"
@@ -13,6 +14,7 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
     return true;
 }
 
+/* A joint model reads its questions together, so it gets all of them in every order. */
 static bool is_asked(const el_node *node, const el_question *q, size_t order)
 {
     return order < el_order_count(q, *(size_t *)node->impl) ||
@@ -83,7 +85,8 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
 
 el_node *el_average_node(eligo_decider *d, const char *name, el_node *inner, size_t orders)
 {
-    static const el_node_kind kind = {"average", describe, NULL, run};
+    static const el_node_kind kind = {.name = "average", .describe = describe, .run = run};
+    assert(orders >= 1 && orders <= EL_MAX_ORDERS); /* describe() hashes it as one byte */
     el_node *node = el_new_node(d, &kind, name, sizeof orders, 1);
     if (node) {
         node->inner->node = inner;

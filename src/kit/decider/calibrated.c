@@ -5,12 +5,12 @@ enum { VERSION = 1 };
 
 typedef struct {
     const char *path;
-    const char *made_for[3]; /* by `identity_keys` */
+    const char *made_for[3]; /* the values of `identity_keys` that it was fitted for */
     const char *made_for_name;
     double temperatures[EL_SCORE + 1], threshold;
 } calibration;
 
-/* What must be the same for a calibration to hold. */
+/* The members of a decider's info that must match for a calibration to apply. */
 static const char identity_keys[][12] = {"identity", "family", "readout"};
 
 static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
@@ -68,8 +68,10 @@ static bool copy_text(const char **text, const el_config_file *file, const el_js
     const char *given = NULL;
     if (!el_take_text(file, object, key, &given))
         return false;
-    *text = given ? el_arena_copy(arena, el_str_of(given)) : *text;
-    return *text || !given || el_fail_memory(file->err);
+    if (!given)
+        return true;
+    *text = el_arena_copy(arena, el_str_of(given));
+    return *text || el_fail_memory(file->err);
 }
 
 static bool read_file(calibration *c, const el_config_file *file, el_arena *arena)
@@ -93,13 +95,14 @@ static bool read_file(calibration *c, const el_config_file *file, el_arena *aren
 
 el_node *el_calibrated_node(eligo_decider *d, const char *name, el_node *inner, const char *path)
 {
-    static const el_node_kind kind = {"calibrated", describe, NULL, run};
+    static const el_node_kind kind = {.name = "calibrated", .describe = describe, .run = run};
     el_node *node = el_new_node(d, &kind, name, sizeof(calibration), 1);
     el_config_file file;
     if (!node)
         return NULL;
     node->inner->node = inner;
-    *(calibration *)node->impl = (calibration){path, .made_for_name = "a decider", {1, 1, 1}, -1};
+    *(calibration *)node->impl = (calibration){
+        .path = path, .made_for_name = "a decider", .temperatures = {1, 1, 1}, .threshold = -1};
     const bool ok = el_config_file_open(&file, path, d->config.err) &&
                     read_file(node->impl, &file, &d->config.arena);
     el_config_file_close(&file);

@@ -1,4 +1,5 @@
-/* A cascade: each stage is asked what the ones before it were unsure of. */
+/* A cascade: each stage gets the questions whose answers so far are below their stage's
+ * threshold. */
 #include "base/number.h"
 #include "kit/decider/decider.h"
 #include "protocol/orders.h"
@@ -18,7 +19,7 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
     return true;
 }
 
-/* Whether no stage so far has given an answer that stands. */
+/* Whether the question has no answer yet, or only one below its stage's threshold. */
 static bool is_undecided(const el_node *node, const el_result_builder *builder, size_t question,
                          const size_t *answered_by)
 {
@@ -123,7 +124,7 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
                 el_round_add(&round, i,
                              request_for_stage(node, stage, &round.builders[i], answered_by[i],
                                                requests[i]));
-            /* A time limit is each request's own, so they cannot wait for one another. */
+            /* A timeout applies to each request separately, so such a stage is not batched. */
             if (round.count && (i + 1 == count || node->inner[stage].seconds > 0))
                 run_stage(node, stage, &round, answered_by);
         }
@@ -134,6 +135,6 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
 
 el_node *el_cascade_node(eligo_decider *d, const char *name, size_t stages)
 {
-    static const el_node_kind kind = {"cascade", describe, NULL, run};
+    static const el_node_kind kind = {.name = "cascade", .describe = describe, .run = run};
     return el_new_node(d, &kind, name, 0, stages);
 }

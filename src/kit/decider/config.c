@@ -14,8 +14,8 @@ typedef struct {
     el_config_file *file;
     const el_json *entries;
     bool is_vllm;
-    el_node **nodes; /* by entry */
-    bool *visited;
+    el_node **nodes; /* one for each entry; NULL until it is read */
+    bool *visited;   /* one for each entry, to detect cycles */
 } reader;
 
 static el_node *read_entry(const reader *r, size_t index);
@@ -38,19 +38,20 @@ static const char *path_of(const reader *r, const char *given)
 static el_node *leaf_node(const reader *r, const char *name, const char *given)
 {
     if (el_is_url(given))
-        return el_remote_node(r->d, name, (el_remote_settings){given});
+        return el_remote_node(r->d, name, (el_remote_settings){.url = given});
     const char *path = path_of(r, given);
     el_name parsed;
-    if (path && el_path_stat(path, NULL) == EL_PATH_MISSING &&
-        !el_name_parse(&parsed, given, &r->file->arena, r->file->err))
+    if (!path)
         return NULL;
-    return path ? el_model_node(r->d, name,
-                                el_path_stat(path, NULL) == EL_PATH_MISSING && *given != '.' ? given
-                                                                                             : path)
-                : NULL;
+    if (el_path_stat(path, NULL) != EL_PATH_MISSING)
+        return el_model_node(r->d, name, path);
+    if (!el_name_parse(&parsed, given, &r->file->arena, r->file->err))
+        return NULL;
+    return el_model_node(r->d, name, *given == '.' ? path : given);
 }
 
-/* A name that is none of the file's and no model's is a slip. */
+/* Resolves a member that names another entry, a URL or a model. Any other name is taken for a
+ * typo. */
 static el_node *read_reference(const reader *r, const el_json *object, const char *key)
 {
     const el_json *given = el_json_get(object, key);
@@ -86,15 +87,19 @@ static el_node *read_cascade(const reader *r, const char *name, const el_json *s
         el_stage *stage = &node->inner[i];
         const bool last = i + 1 == count;
         if (!el_expect_keys(r->file, given, "a stage", "decider, threshold, timeout") ||
-            (!last && !el_require(r->file, given, "threshold")) ||
-            (last && el_json_get(given, "threshold") &&
-             !el_config_file_fail(r->file, given,
-                                  "the last stage's answers always stand; remove its threshold")) ||
-            !el_take_number(r->file, given, "threshold", 0, 2, &stage->threshold) ||
+            (!last && !el_require(r->file, given, "threshold")))
+            return NULL;
+        if (last && el_json_get(given, "threshold")) {
+            (void)el_config_file_fail(
+                r->file, given, "the last stage's answers always stand; remove its threshold");
+            return NULL;
+        }
+        if (!el_take_number(r->file, given, "threshold", 0, 2, &stage->threshold) ||
             !el_take_number(r->file, given, "timeout", 0.001, MAX_SECONDS, &stage->seconds))
             return NULL;
         stage->node = read_reference(r, given, "decider");
-        node = stage->node ? node : NULL;
+        if (!stage->node)
+            return NULL;
     }
     return node;
 }
@@ -115,10 +120,9 @@ static el_node *read_remote(const reader *r, const char *name, const el_json *en
 static el_node *read_model(const reader *r, const char *name, const el_json *entry)
 {
     const char *model = NULL;
-    el_node *node =
-        el_require(r->file, entry, "model") && el_take_text(r->file, entry, "model", &model)
-            ? or_blame(r, leaf_node(r, name, model), entry)
-            : NULL;
+    if (!el_require(r->file, entry, "model") || !el_take_text(r->file, entry, "model", &model))
+        return NULL;
+    el_node *node = or_blame(r, leaf_node(r, name, model), entry);
     for (size_t i = 0; node && i < entry->count; i++) {
         const el_str key = el_json_key(entry, i);
         const char *value = NULL;
@@ -192,7 +196,8 @@ static el_node *read_remote_deployment(const reader *r, const char *name, const 
     return or_blame(r, el_remote_node(r->d, name, s), el_json_get(entry, "endpoint"));
 }
 
-/* The router names the settings that go unused. */
+/* Reads a vllm-sr deployment. Unknown settings are not refused here: the router reports those that
+ * go unused. */
 static el_node *read_deployment(const reader *r, const char *name, const el_json *entry)
 {
     size_t provider = 0;
@@ -206,10 +211,13 @@ static el_node *read_deployment(const reader *r, const char *name, const el_json
         !el_take_text(r->file, entry, "artifact", &artifact) ||
         !el_take_text(r->file, entry, "revision", &revision))
         return NULL;
-    artifact = revision ? el_arena_format(&r->file->arena, "%s@%s", artifact, revision) : artifact;
-    return artifact || el_fail_memory(r->file->err)
-               ? or_blame(r, leaf_node(r, name, artifact), entry)
-               : NULL;
+    if (revision)
+        artifact = el_arena_format(&r->file->arena, "%s@%s", artifact, revision);
+    if (!artifact) {
+        (void)el_fail_memory(r->file->err);
+        return NULL;
+    }
+    return or_blame(r, leaf_node(r, name, artifact), entry);
 }
 
 static el_node *read_entry(const reader *r, size_t index)
@@ -223,15 +231,18 @@ static el_node *read_entry(const reader *r, size_t index)
         return NULL;
     }
     r->visited[index] = true;
-    r->nodes[index] =
-        (r->is_vllm ? read_deployment : read_decider)(r, name, el_json_value(r->entries, index));
+    const el_json *entry = el_json_value(r->entries, index);
+    r->nodes[index] = r->is_vllm ? read_deployment(r, name, entry) : read_decider(r, name, entry);
     return r->nodes[index];
 }
 
 el_node *el_read_deciders(eligo_decider *d, const char *name)
 {
     el_config_file *file = &d->config;
-    reader r = {d, file, el_config_deciders(file->root), el_is_vllm_config(file->root)};
+    reader r = {.d = d,
+                .file = file,
+                .entries = el_config_deciders(file->root),
+                .is_vllm = el_is_vllm_config(file->root)};
     const size_t count = el_json_size(r.entries, EL_JSON_OBJECT);
     el_node *found = NULL;
     r.nodes = el_config_file_new(file, count, sizeof(el_node *));
@@ -242,15 +253,16 @@ el_node *el_read_deciders(eligo_decider *d, const char *name)
         return NULL;
     for (size_t i = 0; i < count; i++) {
         const bool wanted = el_str_is(el_json_key(r.entries, i), name);
-        if (r.is_vllm &&
-            !wanted) /* it may be a model of another kind, which no signal of ours uses */
+        /* vllm-sr's other deployments may be models of other kinds, which we never use. */
+        if (r.is_vllm && !wanted)
             continue;
         if (!read_entry(&r, i))
             return NULL;
-        found = wanted ? r.nodes[i] : found;
+        if (wanted)
+            found = r.nodes[i];
     }
     if (found)
         return found;
-    return el_is_url(name) ? el_remote_node(d, NULL, (el_remote_settings){name})
+    return el_is_url(name) ? el_remote_node(d, NULL, (el_remote_settings){.url = name})
                            : el_model_node(d, NULL, name);
 }

@@ -1,4 +1,4 @@
-/* Deciders by name. */
+/* Opens and runs deciders: the public eligo_decider functions. */
 #include "kit/decider/decider.h"
 
 #include "base/system.h"
@@ -17,10 +17,19 @@ el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *nam
     el_stage *inner = impl ? el_config_file_new(&d->config, inner_count, sizeof *inner) : NULL;
     if (!inner)
         return NULL;
-    *node = (el_node){kind,        name, eligo_options_new(d->options), inner,
-                      inner_count, impl, .previous = d->newest};
+    *node = (el_node){.kind = kind,
+                      .name = name,
+                      .options = eligo_options_new(d->options),
+                      .inner = inner,
+                      .inner_count = inner_count,
+                      .impl = impl,
+                      .previous = d->newest};
     d->newest = node;
-    return node->options || el_fail_memory(d->config.err) ? node : NULL;
+    if (!node->options) {
+        (void)el_fail_memory(d->config.err);
+        return NULL;
+    }
+    return node;
 }
 
 static bool describe(eligo_decider *d, el_node *node, el_error *err)
@@ -33,7 +42,8 @@ static bool describe(eligo_decider *d, el_node *node, el_error *err)
     el_buffer out = {0};
     el_put(&out, "{");
     if (node->kind->name) {
-        node->name = node->name ? node->name : node->inner->node->name;
+        if (!node->name)
+            node->name = node->inner->node->name;
         el_put_member_text(&out, "name", node->name);
         el_put_member_text(&out, "kind", node->kind->name);
     }
@@ -68,7 +78,9 @@ static bool read_tree(eligo_decider *d, const char *given, el_error *err)
     if (config && !el_config_file_open(&d->config, config, err))
         return false;
     const char *name = el_arena_copy(&d->config.arena, el_str_of(given));
-    d->root = name || el_fail_memory(err) ? el_read_deciders(d, name) : NULL;
+    if (!name)
+        return el_fail_memory(err);
+    d->root = el_read_deciders(d, name);
     if (d->root && calibration)
         d->root = el_calibrated_node(d, NULL, d->root, calibration);
     if (d->root && alias)
@@ -76,7 +88,7 @@ static bool read_tree(eligo_decider *d, const char *given, el_error *err)
     return d->root;
 }
 
-/* It loads nothing without a runtime. */
+/* Builds and describes the tree, and loads it if `settings` has a runtime. */
 static eligo_status create(eligo_decider **decider, eligo_decider settings, const char *name,
                            eligo_error **error)
 {
@@ -122,8 +134,9 @@ eligo_status eligo_decider_describe(char **json, const eligo_hub *hub, const cha
         create(&d, (eligo_decider){.hub = hub, .options = options, .fetch = fetch}, name, error);
     *json = d ? el_copy(el_str_of(d->root->info_text)) : NULL;
     eligo_decider_close(d);
-    return status != ELIGO_OK || *json ? status
-                                       : el_error_export(&(el_error)EL_OUT_OF_MEMORY, error);
+    if (status == ELIGO_OK && !*json)
+        return el_error_export(&(el_error)EL_OUT_OF_MEMORY, error);
+    return status;
 }
 
 eligo_status eligo_decider_open_on(eligo_decider **decider, eligo_runtime *runtime,
@@ -184,8 +197,8 @@ eligo_status eligo_decider_ask(eligo_decider *decider, const char *json, size_t 
     if (eligo_decider_run(decider, &request, 1, &result) == ELIGO_OK)
         *reply = el_copy(el_str_of(eligo_result_json(result)));
     const eligo_error *fault = eligo_result_error(result);
-    status =
-        *reply ? ELIGO_OK : el_error_export(fault ? fault : &(el_error)EL_OUT_OF_MEMORY, error);
+    if (!*reply)
+        status = el_error_export(fault ? fault : &(el_error)EL_OUT_OF_MEMORY, error);
     eligo_result_free(result);
     eligo_request_free(request);
     return status;

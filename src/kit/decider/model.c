@@ -1,4 +1,4 @@
-/* A model on this machine as a decider. */
+/* A local model as a decider. */
 #include "kit/decider/decider.h"
 
 typedef struct {
@@ -60,7 +60,8 @@ static void close_model(el_node *node)
     eligo_model_close(el_model_of(node));
 }
 
-static const el_node_kind kind = {NULL, describe, load, run, close_model};
+static const el_node_kind kind = {
+    .describe = describe, .load = load, .run = run, .close = close_model};
 
 eligo_model *el_model_of(const el_node *node)
 {

@@ -1,4 +1,5 @@
 /* A System One server as a decider. */
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdatomic.h>
@@ -27,11 +28,11 @@ typedef struct {
     bool *busy;
 } remote;
 
-/* One request on its way. */
+/* The state of one request in flight. */
 typedef struct {
     const remote *server;
     const eligo_request *request;
-    double deadline; /* of the try at hand */
+    double deadline; /* of the current attempt, or of the wait before the next */
     el_transfer *transfer;
     el_arena arena;
     const el_json *reply;
@@ -44,9 +45,9 @@ static bool should_stop(void *context)
     return eligo_request_status(c->request) != ELIGO_OK || el_now() > c->deadline;
 }
 
-/* ---- One try ---- */
+/* ---- One attempt ---- */
 
-/* Each kind of server has its own place for it. */
+/* Finds the error message in a reply. Each kind of server puts it somewhere else. */
 static el_str message_of(const el_json *reply)
 {
     const el_json *error = el_json_get(reply, "error"), *detail = el_json_get(reply, "detail");
@@ -62,18 +63,25 @@ static el_str message_of(const el_json *reply)
     return el_str_of("it gave no reason");
 }
 
+static eligo_status status_for(long http_status)
+{
+    if (http_status == 413)
+        return ELIGO_ERR_TOO_LONG;
+    if (http_status == 400 || http_status == 422 || http_status == 501)
+        return ELIGO_ERR_REQUEST;
+    if (http_status == 500)
+        return ELIGO_ERR_INTERNAL;
+    return ELIGO_ERR_NETWORK;
+}
+
 static bool refuse(call *c, long status)
 {
     const remote *r = c->server;
-    if (status == 401 || status == 403) /* its message might repeat the key */
+    if (status == 401 || status == 403) /* the server's message might echo the API key */
         return el_fail(&c->err, ELIGO_ERR_NETWORK, "it refused access (HTTP %ld); set %s to %s key",
                        status, r->settings.key_variable, r->key ? "a valid" : "its");
-    return el_fail(&c->err,
-                   status == 413                                     ? ELIGO_ERR_TOO_LONG
-                   : status == 400 || status == 422 || status == 501 ? ELIGO_ERR_REQUEST
-                   : status == 500                                   ? ELIGO_ERR_INTERNAL
-                                                                     : ELIGO_ERR_NETWORK,
-                   "HTTP %ld: %.400s%s", status, message_of(c->reply).data,
+    return el_fail(&c->err, status_for(status), "HTTP %ld: %.400s%s", status,
+                   message_of(c->reply).data,
                    status == 404 ? "; check the URL, and name the model after it as #MODEL" : "");
 }
 
@@ -94,20 +102,22 @@ static bool try_once(call *c, el_str body)
         return false;
     if (!el_json_parse(&c->reply, &c->arena, el_buffer_str(&t->body), ELIGO_ERR_FORMAT, &c->err))
         c->reply = NULL;
-    return t->status == 200 ? c->reply || el_fail_in(&c->err, "its reply is not JSON")
-                            : refuse(c, t->status);
+    if (t->status != 200)
+        return refuse(c, t->status);
+    return c->reply || el_fail_in(&c->err, "its reply is not JSON");
 }
 
-/* The seconds to wait before another try, or less than 0 if none would help. */
+/* The seconds to wait before a retry: what the server's Retry-After asks for, or else exponential
+ * backoff. Negative if there should be no retry. */
 static double retry_delay(const el_transfer *t, int tries)
 {
     const long status = t->status;
     const char *milliseconds = el_transfer_reply_header(t, "retry-after-ms");
     curl_off_t retry_after = 0;
     uint64_t number;
-    if (tries == MAX_TRIES ||
-        !(t->broken || (t->ended && (status == 408 || status == 429 || status == 502 ||
-                                     status == 503 || status == 504 || status == 529))))
+    const bool retryable_status = status == 408 || status == 429 || status == 502 ||
+                                  status == 503 || status == 504 || status == 529;
+    if (tries == MAX_TRIES || !(t->broken || (t->ended && retryable_status)))
         return -1;
     if (milliseconds && el_parse_unsigned(el_str_of(milliseconds), &number))
         return (double)number / 1000;
@@ -126,7 +136,8 @@ static bool send_with_retries(call *c, el_str body)
         if (delay > MAX_RETRY_DELAY)
             return el_fail_in(&c->err, "it asks to wait for %u seconds",
                               (unsigned)fmin(delay, 1e9));
-        for (c->deadline = el_now() + delay; !should_stop(c);)
+        c->deadline = el_now() + delay;
+        while (!should_stop(c))
             el_sleep(0.01);
     }
 }
@@ -141,6 +152,7 @@ static bool send_when_free(remote *r, call *c, el_str body)
     el_lock_take(&r->lock);
     while (r->busy[slot])
         slot++;
+    assert(slot < r->settings.concurrency); /* holding a slot guarantees a free transfer */
     r->busy[slot] = true;
     el_lock_drop(&r->lock);
     c->transfer = &r->transfers[slot];
@@ -179,7 +191,7 @@ static void explain_stop(call *c)
 static eligo_result *answer(const el_node *node, const eligo_request *request)
 {
     remote *r = node->impl;
-    call c = {r, request, HUGE_VAL};
+    call c = {.server = r, .request = request, .deadline = HUGE_VAL};
     el_result_builder builder = {0};
     el_buffer body = {0};
     const double start = el_now();
@@ -192,10 +204,12 @@ static eligo_result *answer(const el_node *node, const eligo_request *request)
         el_json_unsigned(el_json_get(el_json_get(reply, "usage"), "input_tokens"), &tokens);
         builder.measures[ELIGO_INPUT_TOKENS] = (double)el_min(tokens, UINT32_MAX);
         builder.measures[ELIGO_FORWARD_SECONDS] = el_now() - start;
-        if (!ok && c.err.status == ELIGO_ERR_CANCELLED)
-            explain_stop(&c);
-        if (!ok && !el_fail_in(&c.err, "%s", r->settings.url))
+        if (!ok) {
+            if (c.err.status == ELIGO_ERR_CANCELLED)
+                explain_stop(&c);
+            el_error_prefix(&c.err, "%s", r->settings.url);
             el_result_builder_fail(&builder, &c.err);
+        }
     }
     el_buffer_free(&body);
     el_arena_free(&c.arena);
@@ -215,17 +229,18 @@ typedef struct {
 static void worker(void *context)
 {
     work *w = context;
-    for (size_t i; (i = w->next++) < w->count;)
+    for (size_t i = w->next++; i < w->count; i = w->next++)
         w->results[i] = answer(w->node, w->requests[i]);
 }
 
 static void run(el_node *node, eligo_request *const *requests, size_t count, eligo_result **results)
 {
-    work w = {node, requests, results, count};
+    work w = {.node = node, .requests = requests, .results = results, .count = count};
     const size_t helpers =
         el_min(el_max(count, 1), ((remote *)node->impl)->settings.concurrency) - 1;
     el_thread *threads = el_new(helpers, sizeof *threads);
-    for (size_t i = 0; threads && i < helpers; i++) /* one that cannot start only makes it slower */
+    /* If a thread cannot start, the others do its share. */
+    for (size_t i = 0; threads && i < helpers; i++)
         el_thread_start(&threads[i], worker, &w, &(el_error){0});
     worker(&w);
     for (size_t i = 0; threads && i < helpers; i++)
@@ -315,8 +330,10 @@ static bool resolve_settings(remote *r, const eligo_options *options, el_arena *
                 : "ELIGO_REMOTE_KEY";
     if (concurrency)
         el_parse_unsigned(el_str_of(concurrency), &default_concurrency);
-    s->concurrency = s->concurrency ? s->concurrency : default_concurrency;
-    s->seconds = s->seconds > 0 ? s->seconds : DEFAULT_SECONDS;
+    if (!s->concurrency)
+        s->concurrency = default_concurrency;
+    if (s->seconds <= 0)
+        s->seconds = DEFAULT_SECONDS;
     while (el_str_ends(base, "/"))
         base.size--;
     s->url = el_arena_copy(arena, base);
@@ -326,7 +343,8 @@ static bool resolve_settings(remote *r, const eligo_options *options, el_arena *
 
 el_node *el_remote_node(eligo_decider *d, const char *name, el_remote_settings settings)
 {
-    static const el_node_kind kind = {"remote", describe, load, run, close_remote};
+    static const el_node_kind kind = {
+        .name = "remote", .describe = describe, .load = load, .run = run, .close = close_remote};
     el_node *node = el_new_node(d, &kind, name ? name : settings.url, sizeof(remote), 0);
     if (!node)
         return NULL;

@@ -1,4 +1,6 @@
-/* What deciders that ask others have in common. */
+/* Shared by the nodes that build their results from other results: their info, the result builder,
+ * and rounds of derived requests. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "kit/decider/decider.h"
@@ -39,9 +41,8 @@ void el_describe_over(el_buffer *out, const el_node *node, el_str settings)
             const el_str value = el_json_str(el_json_get(info, identity_keys[m]));
             identity = el_hash(identity, value.data, value.size + 1);
         }
-        inputs = el_json_size(inner_inputs, EL_JSON_ARRAY) > el_json_size(inputs, EL_JSON_ARRAY)
-                     ? inner_inputs
-                     : inputs;
+        if (el_json_size(inner_inputs, EL_JSON_ARRAY) > el_json_size(inputs, EL_JSON_ARRAY))
+            inputs = inner_inputs;
         el_put_json_comma(out);
         el_put(out, node->inner[i].node->info_text);
     }
@@ -107,6 +108,7 @@ void el_result_builder_charge(el_result_builder *builder, const eligo_result *re
 
 void el_result_builder_note_stage(el_result_builder *builder, size_t question, const char *stage)
 {
+    assert(question < builder->questions.question_count);
     if (stage)
         builder->stages[question] =
             check_allocation(builder, el_arena_copy(&builder->questions.arena, el_str_of(stage)));
@@ -144,8 +146,9 @@ eligo_result *el_result_builder_end(el_result_builder *builder, const el_node *n
 
 bool el_round_begin(el_round *round, eligo_request *const *requests, size_t count)
 {
-    *round = (el_round){NULL, el_new(count, sizeof(size_t)), el_new(count, sizeof(eligo_request *)),
-                        el_new(count, sizeof(eligo_result *))};
+    *round = (el_round){.owners = el_new(count, sizeof(size_t)),
+                        .requests = el_new(count, sizeof(eligo_request *)),
+                        .results = el_new(count, sizeof(eligo_result *))};
     if (round->owners && round->requests && round->results)
         round->builders = el_new(count, sizeof(el_result_builder));
     for (size_t i = 0; round->builders && i < count; i++)
@@ -172,6 +175,7 @@ void el_round_clear(el_round *round)
 void el_round_end(el_round *round, const el_node *node, eligo_request *const *requests,
                   size_t count, eligo_result **results)
 {
+    assert(round->count == 0); /* el_round_clear() has freed the derived requests */
     for (size_t i = 0; i < count; i++)
         results[i] = round->builders ? el_result_builder_end(&round->builders[i], node, requests[i])
                                      : eligo_result_new_failure(ELIGO_ERR_MEMORY, "out of memory");
