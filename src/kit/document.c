@@ -1,4 +1,4 @@
-/* Files that people write: JSON or YAML, in any usual encoding. */
+/* Reads a JSON or YAML file, in any common encoding, as JSON text. */
 #include <string.h>
 
 #include "base/encoding.h"
@@ -7,7 +7,8 @@
 #include "kit/common/yaml.h"
 #include "protocol/request.h"
 
-/* Damaged JSON is often valid YAML with another meaning, so one is never tried after the other. */
+/* Picks one parser up front. Invalid JSON is often valid YAML with another meaning, so there is no
+ * fallback from one to the other. */
 static bool is_json(const char *path, el_str text)
 {
     const char first = text.data[strspn(text.data, " \t\r\n")];

@@ -49,11 +49,14 @@ void *el_config_file_new(el_config_file *file, size_t count, size_t size)
 bool el_expect(const el_config_file *file, const el_json *value, el_json_type type,
                const char *what)
 {
-    return el_json_is_nothing(value) || value->type == type ||
-           el_config_file_fail(file, value, "%s must be %s, but is %s", what,
-                               type == EL_JSON_OBJECT  ? "a mapping, with lines like \"key: value\""
-                               : type == EL_JSON_ARRAY ? "a list, with a dash before each item"
-                                                       : "text",
+    if (el_json_is_nothing(value) || value->type == type)
+        return true;
+    const char *expected = "text";
+    if (type == EL_JSON_OBJECT)
+        expected = "a mapping, with lines like \"key: value\"";
+    else if (type == EL_JSON_ARRAY)
+        expected = "a list, with a dash before each item";
+    return el_config_file_fail(file, value, "%s must be %s, but is %s", what, expected,
                                el_json_kind(value));
 }
 

@@ -58,13 +58,15 @@ bool el_transfer_header(el_transfer *t, const char *name, const char *prefix, co
     el_putf(&line, "%s: %s%s", name, prefix, value);
     struct curl_slist *appended = line.failed ? NULL : curl_slist_append(t->headers, line.data);
     el_buffer_free(&line);
-    t->headers = appended ? appended : t->headers;
+    if (appended)
+        t->headers = appended;
     return appended;
 }
 
 static bool open_handles(el_transfer *t)
 {
-    t->multi = t->multi ? t->multi : curl_multi_init();
+    if (!t->multi)
+        t->multi = curl_multi_init();
     t->curl = t->multi ? curl_easy_init() : NULL;
     if (!t->curl)
         return false;
@@ -78,7 +80,7 @@ static bool open_handles(el_transfer *t)
     return true;
 }
 
-/* A proxy could not reach this machine's own servers. */
+/* Loopback URLs bypass any proxy, which could not reach them. */
 static bool is_loopback(const char *url)
 {
     el_arena arena = {0};
@@ -110,8 +112,8 @@ bool el_transfer_begin(el_transfer *t, const char *url, el_str body, el_error *e
 
 bool el_transfer_wait(el_transfer *t, el_stop stop, el_error *err)
 {
-    for (const size_t before = t->body.size; !t->ended;
-         curl_multi_poll(t->multi, NULL, 0, MILLISECONDS_BETWEEN_CHECKS, NULL)) {
+    const size_t before = t->body.size;
+    while (!t->ended) {
         int running, left;
         if (el_stopped(stop))
             return el_fail_stopped(err);
@@ -129,6 +131,7 @@ bool el_transfer_wait(el_transfer *t, el_stop stop, el_error *err)
         if (t->ended)
             return !code || el_fail(err, ELIGO_ERR_NETWORK, "the connection failed: %s",
                                     *t->detail ? t->detail : curl_easy_strerror(code));
+        curl_multi_poll(t->multi, NULL, 0, MILLISECONDS_BETWEEN_CHECKS, NULL);
     }
     return true;
 }

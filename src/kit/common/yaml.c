@@ -5,7 +5,8 @@
 
 #include "kit/common/yaml_scalar.h"
 
-/* A value, with what it would take to write it out in full. */
+/* A value, with its size and depth after aliases are expanded. Both are bounded, against "billion
+ * laughs" documents. */
 typedef struct {
     el_json json;
     size_t bytes, depth;
@@ -51,14 +52,16 @@ static const char *hint_for(const reader *r)
         return "; a key's colon needs a plain space after it, and text with \": \" goes in quotes";
     if (!strstr(problem, "cannot start"))
         return "";
-    size_t at = 0; /* the mark counts characters */
+    size_t at = 0; /* libyaml's index counts characters, not bytes */
     for (size_t left = r->parser.problem_mark.index; left && at < r->text.size; left--)
         for (at++; at < r->text.size && (r->text.data[at] & 0xC0) == 0x80;)
             at++;
     const el_str rest = {r->text.data + at, r->text.size - at};
-    return el_str_starts(rest, "\t")    ? "; indent with spaces, not tabs"
-           : el_str_starts(rest, "```") ? "; remove the Markdown fence (```)"
-                                        : "; put the text in quotes";
+    if (el_str_starts(rest, "\t"))
+        return "; indent with spaces, not tabs";
+    if (el_str_starts(rest, "```"))
+        return "; remove the Markdown fence (```)";
+    return "; put the text in quotes";
 }
 
 static bool advance(reader *r)
@@ -86,8 +89,10 @@ static bool read_scalar(reader *r, node *out, bool key)
 {
     const el_str text = {(const char *)r->event.data.scalar.value, r->event.data.scalar.length};
     const char *tag = (const char *)r->event.data.scalar.tag;
-    *out = (node){
-        {EL_JSON_STRING, (uint32_t)text.size, {el_arena_copy(r->arena, text)}}, text.size + 1, 0};
+    *out = (node){.json = {.type = EL_JSON_STRING,
+                           .count = (uint32_t)text.size,
+                           .text = el_arena_copy(r->arena, text)},
+                  .bytes = text.size + 1};
     if (!out->json.text)
         return el_fail_memory(r->err);
     if (tag && !el_str_starts(el_str_of(tag), "tag:yaml.org,2002:"))
@@ -100,7 +105,8 @@ static bool read_scalar(reader *r, node *out, bool key)
 
 static bool read_node(reader *r, node *out, size_t depth, bool key);
 
-/* Adds the members of a mapping, or of a sequence of them, whose keys are not there yet. */
+/* Applies a merge key (<<): adds the members of a mapping, or of a sequence of mappings, whose keys
+ * are not there yet. */
 static bool merge(const reader *r, list *members, const el_json *from)
 {
     for (size_t i = 0; i < el_json_size(from, EL_JSON_ARRAY); i++)
@@ -160,7 +166,8 @@ static bool read_collection(reader *r, node *out, size_t depth)
     const bool mapping = r->event.type == YAML_MAPPING_START_EVENT;
     const yaml_mark_t start = r->event.start_mark;
     list items = {0};
-    *out = (node){{.type = mapping ? EL_JSON_OBJECT : EL_JSON_ARRAY}, 2, 1};
+    *out =
+        (node){.json = {.type = mapping ? EL_JSON_OBJECT : EL_JSON_ARRAY}, .bytes = 2, .depth = 1};
     bool ok = read_items(r, out, &items, depth);
     el_json *copy = ok ? el_arena_new(r->arena, items.count + 1, sizeof *copy) : NULL;
     ok = ok && (copy || el_fail_memory(r->err));
@@ -187,7 +194,7 @@ static bool record_line(const reader *r, const el_json *value, size_t line)
 {
     el_yaml_mark *added = r->marks ? el_arena_new(r->arena, 1, sizeof *added) : NULL;
     if (added) {
-        *added = (el_yaml_mark){value->text, line, *r->marks};
+        *added = (el_yaml_mark){.content = value->text, .line = line, .previous = *r->marks};
         *r->marks = added;
     }
     return added || !r->marks || el_fail_memory(r->err);
@@ -202,26 +209,29 @@ static bool read_node(reader *r, node *out, size_t depth, bool key)
     if (depth > EL_JSON_MAX_DEPTH)
         return refuse(r, "nested more than 128 levels deep");
     const bool scalar = e->type == YAML_SCALAR_EVENT;
-    const yaml_char_t *label = scalar ? e->data.scalar.anchor
-                               : e->type == YAML_MAPPING_START_EVENT
-                                   ? e->data.mapping_start.anchor
-                                   : e->data.sequence_start.anchor;
+    const yaml_char_t *label;
+    if (scalar)
+        label = e->data.scalar.anchor;
+    else if (e->type == YAML_MAPPING_START_EVENT)
+        label = e->data.mapping_start.anchor;
+    else
+        label = e->data.sequence_start.anchor;
     const char *name = label ? el_arena_copy(r->arena, el_str_of((const char *)label)) : NULL;
     anchor *added = name ? el_arena_new(r->arena, 1, sizeof *added) : NULL;
     if (label && !added)
         return el_fail_memory(r->err);
     const size_t line = e->start_mark.line + 1;
-    if (!(scalar ? read_scalar(r, out, key) : read_collection(r, out, depth)) ||
-        !record_line(r, &out->json, line))
+    const bool ok = scalar ? read_scalar(r, out, key) : read_collection(r, out, depth);
+    if (!ok || !record_line(r, &out->json, line))
         return false;
     if (added) {
-        *added = (anchor){name, *out, r->anchors};
+        *added = (anchor){.name = name, .value = *out, .previous = r->anchors};
         r->anchors = added;
     }
     return true;
 }
 
-/* Empty documents, as a stray "---" makes, are passed over. */
+/* Skips empty documents, such as a stray "---" makes. */
 static bool read_stream(reader *r, el_json *root)
 {
     while (advance(r)) {

@@ -4,15 +4,16 @@
 
 #include "base/json.h"
 
-/* Where the values stand. One is known by its text or its items, which copies of it share. */
+/* A linked list of the values' line numbers, for error messages. A value is identified by its
+ * `text` or `items` pointer, which copies of it share. */
 typedef struct el_yaml_mark {
     const void *content;
     size_t line;
     const struct el_yaml_mark *previous;
 } el_yaml_mark;
 
-/* Reads one document of UTF-8 text into `arena`. Keys are always text, aliases and merge keys are
- * resolved, and `limit` bounds the bytes that they may expand to. A fault names its line. `marks`
+/* Parses one document of UTF-8 text into `arena`. Keys are always text, aliases and merge keys are
+ * resolved, and `limit` bounds the bytes that they may expand to. An error names its line. `marks`
  * may be NULL. */
 bool el_yaml_parse(const el_json **root, el_arena *arena, el_str text, size_t limit,
                    const el_yaml_mark **marks, el_error *err);

@@ -13,11 +13,11 @@ bool el_yaml_resolve(el_json *value, el_arena *arena, el_error *err)
     const el_json *number;
     if (!text.size || el_str_is(text, "~") ||
         is_one_of(text, (const char *[]){"null", "Null", "NULL"}))
-        *value = (el_json){EL_JSON_NULL, 0, {text.data}};
+        *value = (el_json){.type = EL_JSON_NULL, .text = text.data};
     else if (is_one_of(text, (const char *[]){"true", "True", "TRUE"}))
-        *value = (el_json){EL_JSON_TRUE, 0, {text.data}};
+        *value = (el_json){.type = EL_JSON_TRUE, .text = text.data};
     else if (is_one_of(text, (const char *[]){"false", "False", "FALSE"}))
-        *value = (el_json){EL_JSON_FALSE, 0, {text.data}};
+        *value = (el_json){.type = EL_JSON_FALSE, .text = text.data};
     else if (strspn(text.data, "0123456789+-.eE") != text.size)
         return true;
     else if (el_json_parse(&number, arena, text, ELIGO_ERR_REQUEST, err))

@@ -1,11 +1,13 @@
 #include "kit/hub/cache.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/store.h"
 
 static const char *folder_name(const char *repository, el_arena *arena)
 {
+    assert(strchr(repository, '/'));
     const int owner = (int)strcspn(repository, "/");
     return el_arena_format(arena, "models--%.*s--%s", owner, repository, repository + owner + 1);
 }
@@ -30,12 +32,14 @@ static bool list_file(void *context, const char *relative, el_error *err)
     if (!path)
         return el_fail_memory(err);
     return el_path_stat(path, &size) != EL_PATH_FILE ||
-           el_files_add(l->files, (el_repo_file){path + strlen(l->folder) + 1, NULL, size}, err);
+           el_files_add(l->files,
+                        (el_repo_file){.path = path + strlen(l->folder) + 1, .size = size}, err);
 }
 
 bool el_cache_files(el_repo_files *files, const char *folder, el_arena *arena, el_error *err)
 {
-    return el_walk(folder, true, list_file, &(listing){files, folder, arena}, err);
+    return el_walk(folder, true, list_file,
+                   &(listing){.files = files, .folder = folder, .arena = arena}, err);
 }
 
 /* Other programs fetch a repository a file at a time, so a snapshot can hold any part of it. */
@@ -88,7 +92,10 @@ bool el_find_cached(el_cached *found, const eligo_hub *hub, const el_name *name,
 {
     const char *folder = el_cache_folder(hub, name->repository, arena);
     const char *ref = folder ? el_arena_format(arena, "%s/refs/%s", folder, name->revision) : NULL;
-    search s = {found, name, ref ? el_arena_format(arena, "%s/snapshots", folder) : NULL, arena};
+    search s = {.best = found,
+                .name = name,
+                .snapshots = ref ? el_arena_format(arena, "%s/snapshots", folder) : NULL,
+                .arena = arena};
     *found = (el_cached){0};
     if (!s.snapshots)
         return el_fail_memory(err);
@@ -102,7 +109,8 @@ bool el_find_cached(el_cached *found, const eligo_hub *hub, const el_name *name,
                     (!el_is_hex(el_buffer_str(&commit), 40) || try_snapshot(&s, commit.data, err));
     el_buffer_free(&commit);
 
-    /* Pulling one file of a repository moves "main" away from the snapshot that has the others. */
+    /* Pulling one file of a repository can move "main" to a new snapshot that lacks the other
+     * files, so try the older snapshots too. */
     return ok && (strcmp(name->revision, "main") != 0 ||
                   el_walk(s.snapshots, false, try_snapshot, &s, err));
 }

@@ -14,16 +14,16 @@
 /* "models--OWNER--NAME" with the cache's path before it. NULL when out of memory. */
 const char *el_cache_folder(const eligo_hub *hub, const char *repository, el_arena *arena);
 
-/* Adds the files below a folder, with links that lead nowhere left out. */
+/* Adds the files below a folder, skipping dangling links. */
 bool el_cache_files(el_repo_files *files, const char *folder, el_arena *arena, el_error *err);
 
 typedef struct {
     const char *path; /* NULL if the cache has nothing of the model */
     uint64_t bytes;
-    bool complete; /* it opens */
+    bool complete; /* all its files are there, and its headers can be read */
 } el_cached;
 
-/* The best that the cache has of a model. */
+/* Finds a model in the cache, preferring a complete snapshot to a partial one. */
 bool el_find_cached(el_cached *found, const eligo_hub *hub, const el_name *name, el_arena *arena,
                     el_error *err);
 

@@ -1,4 +1,4 @@
-/* Checking a file against the repository's list. */
+/* Verifies a file against the checksum that the hub lists for it. */
 #ifndef EL_CHECKSUM_H
 #define EL_CHECKSUM_H
 

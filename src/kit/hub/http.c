@@ -18,7 +18,7 @@ struct el_http {
     /* During a request */
     el_get *get;
     el_error *err;
-    bool aborted; /* a callback has set *err */
+    bool aborted; /* a callback has failed, and set *err */
 };
 
 void el_put_url_part(el_buffer *out, const char *text, const char *keep)
@@ -98,7 +98,8 @@ static void configure(el_http *http)
 
 bool el_http_open(el_http **out, const eligo_hub *hub, el_error *err)
 {
-    el_http *http = *out = el_new(1, sizeof *http);
+    el_http *http = el_new(1, sizeof *http);
+    *out = http;
     if (!http)
         return el_fail_memory(err);
     el_buffer header = {0};
@@ -217,7 +218,10 @@ bool el_http_get(el_http *http, el_get *get, el_error *err)
 
 bool el_http_back_off(const el_get *get, int *failures)
 {
-    if (!get->transient || ++*failures == MAX_FAILURES)
+    if (!get->transient)
+        return false;
+    *failures += 1;
+    if (*failures == MAX_FAILURES)
         return false;
     el_sleep(0.05 * (1 << 2 * *failures));
     return true;

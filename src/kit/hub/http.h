@@ -6,7 +6,7 @@
 
 typedef struct el_http el_http;
 
-/* It keeps its connections from request to request. */
+/* The client reuses its connections from one request to the next. */
 bool el_http_open(el_http **http, const eligo_hub *hub, el_error *err);
 void el_http_close(el_http *http);
 
@@ -14,13 +14,13 @@ typedef struct el_get {
     const char *url;
     uint64_t from; /* the first byte wanted */
 
-    /* Takes the body of a successful reply, piece by piece. */
+    /* Receives the body of a successful reply, in chunks. */
     bool (*on_data)(struct el_get *get, el_str bytes, el_error *err);
     /* If not NULL, called at least once a second. */
     bool (*on_progress)(struct el_get *get, el_error *err);
     void *context;
 
-    /* Of the last reply */
+    /* The last reply */
     long status;     /* 200 means that the body starts at byte 0, whatever `from` is */
     bool transient;  /* after a failure: trying again may help */
     el_buffer *next; /* if not NULL, receives the URL of the next page */
@@ -29,7 +29,8 @@ typedef struct el_get {
 /* Follows redirects. The token goes only to the endpoint's own scheme, host and port. */
 bool el_http_get(el_http *http, el_get *get, el_error *err);
 
-/* Waits before another try. False if there have been enough. */
+/* Sleeps before a retry, with exponential backoff. False if the failure was not transient, or there
+ * have been too many. */
 bool el_http_back_off(const el_get *get, int *failures);
 
 /* Appends text with all but letters, digits, "-._~" and the bytes of `keep` percent-encoded. */

@@ -1,4 +1,4 @@
-/* The hub's settings, and what its parts offer one another. */
+/* The Hugging Face hub client: its settings, and the functions that the rest of the kit calls. */
 #ifndef EL_HUB_H
 #define EL_HUB_H
 
@@ -18,8 +18,9 @@ struct eligo_hub {
 
 void el_hub_notice(const eligo_hub *hub, const char *format, ...) EL_PRINTF(2, 3);
 
-/* The path of a named model, in `arena`, and a copy of `given` with what the name and the files
- * imply, such as an adapter's base. The caller frees the options, even after a failure. */
+/* Resolves a model's name to its path, in `arena`. *options is a copy of `given`, plus the defaults
+ * that the name and the files imply, such as an adapter's base model. The caller frees the options,
+ * even after a failure. */
 bool el_hub_resolve(const char **path, eligo_options **options, const eligo_hub *hub,
                     const char *model, const eligo_options *given, eligo_fetch fetch,
                     el_arena *arena, el_error *err);

@@ -47,7 +47,7 @@ static bool put_model(lister *l, const el_name *name, el_error *err)
     return !cached.complete || el_files_add(&l->listed, (el_repo_file){.path = cached.path}, err);
 }
 
-/* The repository as a folder, and each of its GGUF models by its file's name. */
+/* Lists a cached repository as a model folder, and each GGUF model in it by its file name. */
 static bool put_repository(void *context, const char *folder, el_error *err)
 {
     lister *l = context;
@@ -59,19 +59,16 @@ static bool put_repository(void *context, const char *folder, el_error *err)
         el_arena_format(&l->arena, "%.*s/%s", (int)(gap - owner), owner, gap + 2);
     const char *snapshots = el_arena_format(&l->arena, "%s/%s/snapshots", l->hub->cache, folder);
     el_repo_files files = {0};
-    bool ok = ((repository && snapshots) || el_fail_memory(err)) &&
-              put_model(l, &(el_name){repository, repository, NULL, "main", NULL}, err) &&
+    el_name name = {.given = repository, .repository = repository, .revision = "main"};
+    bool ok = ((repository && snapshots) || el_fail_memory(err)) && put_model(l, &name, err) &&
               el_cache_files(&files, snapshots, &l->arena, err);
     for (size_t i = 0; ok && i < files.count; i++) {
         const el_str stem = el_gguf_stem(files.items[i].path);
         if (!stem.size)
             continue;
-        const char *given =
-            el_arena_format(&l->arena, "%s:%.*s", repository, (int)stem.size, stem.data);
-        ok = given
-                 ? put_model(l, &(el_name){given, repository, strchr(given, ':') + 1, "main", NULL},
-                             err)
-                 : el_fail_memory(err);
+        name.given = el_arena_format(&l->arena, "%s:%.*s", repository, (int)stem.size, stem.data);
+        name.tag = name.given ? strchr(name.given, ':') + 1 : NULL;
+        ok = (name.given || el_fail_memory(err)) && put_model(l, &name, err);
     }
     free(files.items);
     return ok;
@@ -82,9 +79,15 @@ static bool list(lister *l, char **json, el_error *err)
     el_put(&l->out, "{");
     el_put_member_text(&l->out, "cache", l->hub->cache);
     el_put(&l->out, ",\"models\":[");
-    for (const el_short_name *s = el_short_names(); s->name; s++)
-        if (!put_model(l, &(el_name){s->name, s->repository, s->tag, "main", s}, err))
+    for (const el_short_name *s = el_short_names(); s->name; s++) {
+        const el_name name = {.given = s->name,
+                              .repository = s->repository,
+                              .tag = s->tag,
+                              .revision = "main",
+                              .known = s};
+        if (!put_model(l, &name, err))
             return false;
+    }
     if (!el_walk(l->hub->cache, false, put_repository, l, err))
         return false;
     el_put(&l->out, "]}");

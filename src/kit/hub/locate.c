@@ -24,7 +24,7 @@ static bool locate(const char **path, const eligo_hub *hub, const el_name *name,
     if (!el_find_cached(&cached, hub, name, arena, err))
         return false;
     *path = cached.path;
-    /* Of a model that is not whole, opening it says best what is wrong. */
+    /* An incomplete model is returned too: opening it gives the best error message. */
     if (hub->offline || fetch == ELIGO_FETCH_NEVER ||
         (fetch != ELIGO_FETCH_LATEST && cached.complete))
         return cached.path || refuse_absent(hub, name, err);
@@ -34,7 +34,8 @@ static bool locate(const char **path, const eligo_hub *hub, const el_name *name,
     return cached.path && fetch != ELIGO_FETCH_LATEST && err->status == ELIGO_ERR_NETWORK;
 }
 
-/* NULL if the file or the member is not there. Opening the model says what is wrong with a file. */
+/* A string member of a JSON file, or NULL if either is missing. Errors are ignored here, since
+ * opening the model reports them. */
 static const char *member_of(const char *folder, const char *file, const char *key, el_arena *arena)
 {
     const char *path = el_arena_format(arena, "%s/%s", folder, file);
@@ -55,7 +56,8 @@ static bool has_file(const char *folder, const char *file, el_arena *arena)
     return path && el_path_stat(path, NULL) == EL_PATH_FILE;
 }
 
-/* The model that an adapter names, at the revision that it was trained on. */
+/* Locates a LoRA adapter's base model, at the revision that it was trained on. Leaves *path alone
+ * if the folder is not an adapter. */
 static bool locate_base(const char **path, const char *folder, const eligo_hub *hub,
                         eligo_fetch fetch, el_arena *arena, el_error *err)
 {

@@ -12,7 +12,8 @@ bool el_is_safe_path(el_str path)
         if (c == '\\' || c == ':' || (unsigned char)c < ' ' ||
             (c == '/' && (!part.size || el_str_is(part, ".") || el_str_is(part, ".."))))
             return false;
-        start = c == '/' ? end + 1 : start;
+        if (c == '/')
+            start = end + 1;
     }
     return true;
 }
@@ -22,7 +23,7 @@ bool el_is_hex(el_str text, size_t digits)
     return text.size == digits && strspn(text.data, "0123456789abcdef") == digits;
 }
 
-/* The hub keeps "--" out of names, since its cache writes the slash so. */
+/* The hub forbids "--" in names, because its cache writes the slash that way. */
 static bool is_repository(const char *text)
 {
     static const char allowed[] =
@@ -94,7 +95,10 @@ bool el_name_parse(el_name *name, const char *given, el_arena *arena, el_error *
     if ((tag && !*tag) || (revision && !el_is_safe_path(el_str_of(revision))))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "%s: write a model as NAME[:TYPE][@REVISION]",
                        given);
-    *name = (el_name){given, known->name ? known->repository : text, tag ? tag : known->tag,
-                      revision ? revision : "main", known->name ? known : NULL};
+    *name = (el_name){.given = given,
+                      .repository = known->name ? known->repository : text,
+                      .tag = tag ? tag : known->tag,
+                      .revision = revision ? revision : "main",
+                      .known = known->name ? known : NULL};
     return true;
 }

@@ -1,4 +1,4 @@
-/* What a model's name means. */
+/* Parses model names: a path, a short name or a repository, with [:TYPE][@REVISION]. */
 #ifndef EL_NAMES_H
 #define EL_NAMES_H
 
@@ -11,7 +11,7 @@ typedef struct {
     const char *licence;
     const char *readout; /* NULL for the model's own */
     const char *note;
-    const char *family; /* which a snapshot that lacks a marking file still has */
+    const char *family; /* given here, since a snapshot may lack the file that tells it */
     const char *inputs; /* beside text and JSON: "", "image" or "image video" */
 } el_short_name;
 
@@ -26,10 +26,10 @@ typedef struct {
     const el_short_name *known;
 } el_name;
 
-/* Its strings are `given`, constants, or in `arena`. */
+/* The strings in *name point to `given`, to constants, or into `arena`. */
 bool el_name_parse(el_name *name, const char *given, el_arena *arena, el_error *err);
 
-/* Whether a path from elsewhere stays below the folder that it is joined to. */
+/* Whether an untrusted relative path stays inside the folder that it is joined to. */
 bool el_is_safe_path(el_str path);
 bool el_is_hex(el_str text, size_t digits);
 

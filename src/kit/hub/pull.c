@@ -9,7 +9,7 @@
 #include "kit/hub/checksum.h"
 #include "kit/hub/remote.h"
 
-/* A file's places on the disk. */
+/* One file's paths in the cache. */
 typedef struct {
     const el_repo_file *listed;
     const char *link, *blob, *partial, *lock;
@@ -26,7 +26,7 @@ typedef struct {
     el_repo_files files;
     item *items;
 
-    uint64_t done, total; /* bytes of the files that were missing; `done` has the finished ones */
+    uint64_t done, total; /* bytes of the missing files: the finished ones, and all of them */
     const item *current;
     el_output partial;
 } pull;
@@ -55,9 +55,10 @@ static bool on_data(el_get *get, el_str bytes, el_error *err)
         if (!el_output_cut(&p->partial, 0, err))
             return false;
     }
-    if (p->partial.size + bytes.size > p->current->listed->size)
-        return el_fail(err, ELIGO_ERR_NETWORK, "the hub sent more bytes than it lists") ||
-               (el_output_cut(&p->partial, 0, &(el_error){0}), false);
+    if (p->partial.size + bytes.size > p->current->listed->size) {
+        el_output_cut(&p->partial, 0, &(el_error){0});
+        return el_fail(err, ELIGO_ERR_NETWORK, "the hub sent more bytes than it lists");
+    }
     return el_output_write(&p->partial, bytes.data, bytes.size, err);
 }
 
@@ -70,13 +71,18 @@ static bool receive(pull *p, el_error *err)
     bool ok = el_buffer_ok(&url, err);
     uint64_t furthest = p->partial.size;
     for (int failures = 0; ok && p->partial.size < listed->size;) {
-        el_get get = {url.data, p->partial.size, on_data, on_progress, .context = p};
+        el_get get = {.url = url.data,
+                      .from = p->partial.size,
+                      .on_data = on_data,
+                      .on_progress = on_progress,
+                      .context = p};
         if (el_http_get(p->http, &get, err) && p->partial.size < listed->size) {
             el_error_set(err, ELIGO_ERR_NETWORK, "the hub sent %" PRIu64 " of %" PRIu64 " bytes",
                          p->partial.size, listed->size);
             get.transient = true;
         }
-        failures = p->partial.size > furthest ? 0 : failures;
+        if (p->partial.size > furthest) /* progress resets the backoff */
+            failures = 0;
         furthest = el_max(furthest, p->partial.size);
         ok = (p->partial.size == listed->size && err->status != ELIGO_ERR_CANCELLED) ||
              el_http_back_off(&get, &failures);
@@ -89,7 +95,8 @@ static bool download(pull *p, const item *it, el_error *err)
 {
     bool matches = false, ok = el_output_open(&p->partial, it->partial, err);
     p->current = it;
-    /* What an earlier attempt left may be the part that is wrong. */
+    /* If a resumed download fails its checksum, the old part may be at fault, so try once more from
+     * the start. */
     for (int tries = p->partial.size ? 2 : 1; ok && !matches && tries; tries--)
         ok = receive(p, err) && el_output_sync(&p->partial, err) &&
              el_check_file(&matches, it->partial, it->listed, err) &&
@@ -141,8 +148,9 @@ static bool fetch(pull *p, item *it, el_error *err)
     return ok || el_fail_in(err, "%s", it->listed->path);
 }
 
-/* Where there are no links, the blob moves. So it may have gone to another pull's place for it, or
- * to that of a file with the same content. */
+/* Without symbolic links, the blob is moved into the snapshot. If it is gone, either a concurrent
+ * pull has moved it there, or it went to another file with the same content, which is then
+ * copied. */
 static bool move_file(const pull *p, const item *it, el_error *err)
 {
     if (el_rename(it->blob, it->link, err))
@@ -227,7 +235,8 @@ static bool is_model_config(const char *path)
     return strcmp(path, "config.json") == 0 || strcmp(path, "adapter_config.json") == 0;
 }
 
-/* config.json comes last: a folder without it is never taken for a model. */
+/* Links the blobs into the snapshot, and writes the ref. config.json comes last, because a folder
+ * without it is never taken for a model. */
 static bool publish(const pull *p, el_error *err)
 {
     for (int last = 0; last < 2; last++)
@@ -260,7 +269,7 @@ static bool pull_files(pull *p, el_error *err)
 bool el_pull(const char **path, const eligo_hub *hub, const el_name *name, bool verify,
              el_arena *arena, el_error *err)
 {
-    pull p = {hub, name, verify, .arena = arena};
+    pull p = {.hub = hub, .name = name, .verify = verify, .arena = arena};
     *err = (el_error){0};
     bool ok = el_http_open(&p.http, hub, err) &&
               (el_remote_files(&p.files, &p.commit, p.http, hub, name, arena, err) ||

@@ -4,8 +4,9 @@
 
 #include "kit/hub/hub.h"
 
-/* Fetches the files that are missing, and with `verify` also those that fail their checksum. A file
- * gets its name only when it is whole and checked, and the model's links only when all are. */
+/* Fetches the files that are missing, and with `verify` also those that fail their checksum. A blob
+ * gets its final name only once it is complete and verified, and the snapshot's links are made only
+ * once all blobs are. */
 bool el_pull(const char **path, const eligo_hub *hub, const el_name *name, bool verify,
              el_arena *arena, el_error *err);
 

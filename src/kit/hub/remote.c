@@ -18,10 +18,13 @@ static bool get_page(const el_json **json, el_http *http, el_buffer *url, el_are
                      el_error *err)
 {
     el_buffer page = {0}, next = {0};
-    el_get get = {url->data, .on_data = take_page, .context = &page, .next = &next};
+    el_get get = {.url = url->data, .on_data = take_page, .context = &page, .next = &next};
     bool ok = el_buffer_ok(url, err);
-    for (int failures = 0; ok && !el_http_get(http, &get, err); el_buffer_cut(&page, 0))
+    int failures = 0;
+    while (ok && !el_http_get(http, &get, err)) {
         ok = el_http_back_off(&get, &failures);
+        el_buffer_cut(&page, 0);
+    }
     ok = ok && el_buffer_ok(&next, err) &&
          (el_json_parse(json, arena, el_buffer_str(&page), ELIGO_ERR_NETWORK, err) ||
           el_fail_in(err, "the hub's reply is not JSON, so check HF_ENDPOINT and any proxy"));
@@ -44,7 +47,9 @@ static bool add_entry(el_repo_files *files, const el_json *entry, el_error *err)
         return el_fail(err, ELIGO_ERR_NETWORK, "the hub lists %.*s without a size", EL_SHOW(path));
     /* A gated repository masks its hashes from those who may not read it. */
     const bool usable = el_is_hex(hash, is_lfs ? 64 : 40);
-    return el_files_add(files, (el_repo_file){path.data, usable ? hash.data : NULL, size}, err);
+    return el_files_add(
+        files, (el_repo_file){.path = path.data, .hash = usable ? hash.data : NULL, .size = size},
+        err);
 }
 
 bool el_remote_files(el_repo_files *files, const char **commit, el_http *http, const eligo_hub *hub,

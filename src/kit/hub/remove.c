@@ -9,7 +9,7 @@ typedef struct {
     el_name name;
     el_arena arena;
     const char *folder, *snapshots;
-    el_repo_files blobs; /* those that the deleted links led to */
+    el_repo_files blobs; /* the targets of the deleted links */
     bool found;
     uint64_t freed;
 } removal;
@@ -31,7 +31,8 @@ static bool remove_file(removal *r, const char *folder, const char *name, el_err
            el_files_add(&r->blobs, (el_repo_file){.path = blob_path}, err) && el_remove(path, err);
 }
 
-/* One projector may serve a model in several weight types. */
+/* Several quantisations of a model may share a projector, so it goes only if none of them is
+ * left. */
 static bool remove_projector(removal *r, const char *folder, const char *name, el_error *err)
 {
     el_repo_files left = {0};
@@ -55,9 +56,12 @@ static bool clear_snapshot(void *context, const char *commit, el_error *err)
     bool ok = (folder || el_fail_memory(err)) && el_cache_files(&files, folder, &r->arena, err);
     if (ok && el_files_choose(&files, &r->name, &absent)) {
         r->found = true;
-        for (const el_repo_file *f = files.items; ok && f < files.items + files.count; f++)
-            ok = (el_path_is_projector(f->path) ? remove_projector : remove_file)(r, folder,
-                                                                                  f->path, err);
+        for (const el_repo_file *f = files.items; ok && f < files.items + files.count; f++) {
+            if (el_path_is_projector(f->path))
+                ok = remove_projector(r, folder, f->path, err);
+            else
+                ok = remove_file(r, folder, f->path, err);
+        }
     }
     free(files.items);
     return ok;
@@ -76,7 +80,7 @@ static bool keep_linked_blob(void *context, const char *relative, el_error *err)
     return true;
 }
 
-/* With no snapshot left, the refs and half-done downloads belong to nothing. */
+/* Once no snapshot is left, the refs and partial downloads are orphans. */
 static bool remove_leftover(void *context, const char *relative, el_error *err)
 {
     removal *r = context;

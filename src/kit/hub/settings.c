@@ -1,4 +1,4 @@
-/* A hub's settings, which are those of Hugging Face's own clients. */
+/* Reads the hub's settings from the same variables and files as Hugging Face's own clients. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,10 +11,11 @@
 static const char *expand_path(el_arena *arena, const char *folder, const char *suffix)
 {
     const char *home = el_environment(arena, "HOME");
-    const bool tilde = folder && folder[0] == '~' && (!folder[1] || folder[1] == '/');
-    return folder ? el_arena_format(arena, "%s%s%s", tilde ? (home ? home : ".") : "",
-                                    folder + tilde, suffix)
-                  : NULL;
+    if (!folder)
+        return NULL;
+    if (folder[0] == '~' && (!folder[1] || folder[1] == '/'))
+        return el_arena_format(arena, "%s%s%s", home ? home : ".", folder + 1, suffix);
+    return el_arena_format(arena, "%s%s", folder, suffix);
 }
 
 static const char *find_home(el_arena *arena)
@@ -46,7 +47,7 @@ static bool read_token(eligo_hub *hub, const char *home, el_error *err)
     else if (path && !el_read_file(&text, path, 1 << 16, &absent))
         el_buffer_cut(&text, 0);
     const char *start = el_buffer_str(&text).data + strspn(el_buffer_str(&text).data, blank);
-    const el_str token = {start, strcspn(start, blank)}; /* so that it cannot end its header */
+    const el_str token = {start, strcspn(start, blank)}; /* no line break can get into a header */
     hub->token = token.size ? el_arena_copy(&hub->arena, token) : NULL;
     const bool ok = path && !text.failed && (hub->token || !token.size);
     el_buffer_free(&text);
@@ -56,7 +57,8 @@ static bool read_token(eligo_hub *hub, const char *home, el_error *err)
 static bool read_settings(eligo_hub *hub, el_error *err)
 {
     const char *home = find_home(&hub->arena), *cache = el_environment(&hub->arena, "HF_HUB_CACHE");
-    cache = cache ? cache : el_environment(&hub->arena, "HUGGINGFACE_HUB_CACHE");
+    if (!cache)
+        cache = el_environment(&hub->arena, "HUGGINGFACE_HUB_CACHE");
     el_str endpoint = el_str_of(el_environment(&hub->arena, "HF_ENDPOINT")
                                     ? el_environment(&hub->arena, "HF_ENDPOINT")
                                     : "https://huggingface.co");
@@ -72,10 +74,13 @@ static bool read_settings(eligo_hub *hub, el_error *err)
 eligo_status eligo_hub_open(eligo_hub **hub, eligo_error **error)
 {
     el_error err;
-    if (!hub)
-        return (void)el_fail_null(&err), el_error_export(&err, error);
+    if (!hub) {
+        (void)el_fail_null(&err);
+        return el_error_export(&err, error);
+    }
     *hub = el_new(1, sizeof **hub);
-    if (*hub ? read_settings(*hub, &err) : el_fail_memory(&err))
+    const bool ok = (*hub || el_fail_memory(&err)) && read_settings(*hub, &err);
+    if (ok)
         return ELIGO_OK;
     eligo_hub_close(*hub);
     *hub = NULL;
