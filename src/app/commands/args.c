@@ -7,7 +7,7 @@
 
 static const cli_flag common_flags[] = {
     {"json", CLI_SWITCH, "", "write JSON, as in a pipe, even to a terminal"},
-    {"help", CLI_SWITCH, "", "show this help", 'h'},
+    {"help", CLI_SWITCH, "", "show this help", .letter = 'h'},
     {NULL}};
 
 /* The command's flags, then the common ones. NULL after the last. */
@@ -22,8 +22,8 @@ const cli_flag *cli_flag_at(const cli_command *command, size_t index)
 
 static const cli_flag *find_flag(const cli_command *command, const char *word)
 {
-    const cli_flag *flag;
-    for (size_t i = 0; word[0] == '-' && (flag = cli_flag_at(command, i)); i++) {
+    for (size_t i = 0; word[0] == '-' && cli_flag_at(command, i); i++) {
+        const cli_flag *flag = cli_flag_at(command, i);
         if (word[1] == '-' ? el_str_is((el_str){word + 2, strcspn(word + 2, "=")}, flag->name)
                            : word[1] && word[1] == flag->letter && !word[2])
             return flag;
@@ -39,11 +39,12 @@ static bool ends_values(const cli_command *command, const char *word)
 
 static bool refuse_unknown(const cli_command *command, const char *word, el_error *err)
 {
-    const cli_flag *flag;
-    for (size_t i = 0; (flag = cli_flag_at(command, i)); i++)
+    for (size_t i = 0; cli_flag_at(command, i); i++) {
+        const cli_flag *flag = cli_flag_at(command, i);
         if (el_is_near(word + strspn(word, "-"), flag->name))
             return el_fail(err, ELIGO_ERR_ARGUMENT, "there is no flag %.100s; did you mean --%s?",
                            word, flag->name);
+    }
     return el_fail(err, ELIGO_ERR_ARGUMENT, "there is no flag %.100s; see `eligo %s --help`", word,
                    command->name);
 }
@@ -63,14 +64,18 @@ static bool read_flag(cli_args *args, const cli_command *command, char **argv, s
 
     const size_t max_values = flag->arity == CLI_MANY_VALUES ? argc : flag->arity == CLI_ONE_VALUE;
     cli_given *given = &args->flags[args->flag_count++];
-    *given = (cli_given){flag, args->storage + *at, 0};
+    *given = (cli_given){.flag = flag, .values = args->storage + *at};
     if (attached)
         given->values[given->count++] = attached + 1;
-    /* The first value is anything but a known flag, so that a state can be a diff. */
-    while (given->count < max_values && *at + 1 < argc &&
-           !(given->count ? ends_values(command, argv[*at + 1])
-                          : find_flag(command, argv[*at + 1]) != NULL))
-        given->values[given->count++] = argv[++*at];
+    /* The first value may be anything but a known flag, so that a state can start with dashes, as a
+     * diff does. */
+    while (given->count < max_values && *at + 1 < argc) {
+        const char *next = argv[*at + 1];
+        if (given->count ? ends_values(command, next) : find_flag(command, next) != NULL)
+            break;
+        given->values[given->count++] = next;
+        *at += 1;
+    }
     return given->count || !max_values ||
            el_fail(err, ELIGO_ERR_ARGUMENT, "--%s needs a value: --%s %s", flag->name, flag->name,
                    flag->values);
@@ -159,9 +164,9 @@ bool cli_share(double *share, const cli_args *args, const char *name, el_error *
 
 void cli_print_help(const cli_command *command)
 {
-    const cli_flag *flag;
     printf("Usage: eligo %s %s\n\n%s.\n\n", command->name, command->usage, command->summary);
-    for (size_t i = 0; (flag = cli_flag_at(command, i)); i++) {
+    for (size_t i = 0; cli_flag_at(command, i); i++) {
+        const cli_flag *flag = cli_flag_at(command, i);
         char form[64];
         snprintf(form, sizeof form, "--%s %s", flag->name, flag->values);
         if (flag->letter)

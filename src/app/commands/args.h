@@ -10,7 +10,7 @@ typedef enum { CLI_SWITCH, CLI_ONE_VALUE, CLI_MANY_VALUES } cli_arity;
 typedef struct {
     const char *name; /* without the dashes; NULL ends a list */
     cli_arity arity;
-    const char *values; /* what the help calls them */
+    const char *values; /* the placeholder in the help, such as "FILE" */
     const char *help;
     char letter;
     bool repeats;
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     cli_given *flags; /* in the order given */
     size_t flag_count;
-    const char **words; /* what belongs to no flag */
+    const char **words; /* the positional arguments */
     size_t word_count;
     const char **storage;
     el_arena arena;
@@ -38,7 +38,8 @@ typedef struct {
     const cli_flag *flags[8]; /* lists of them, up to a NULL */
     size_t max_words;
     bool (*run)(const cli_args *args, el_error *err);
-    /* If not NULL, it may change and drop words before they are parsed. New ones go in `arena`. */
+    /* An optional hook that may change and drop arguments before they are parsed. New strings go in
+     * `arena`. */
     bool (*rewrite)(char **argv, size_t *argc, el_arena *arena, el_error *err);
 } cli_command;
 
@@ -49,7 +50,7 @@ void cli_args_free(cli_args *args);
 /* A flag's first value, "" for a switch, or NULL if it was not given. */
 const char *cli_value(const cli_args *args, const char *name);
 
-/* The value of a repeated flag's use with that number, from 0, or NULL. */
+/* The value of a repeated flag's nth occurrence, from 0, or NULL. */
 const char *cli_nth_value(const cli_args *args, const char *name, size_t number);
 
 /* Reads a flag's whole number, from 1 to `max`. *count stays as it is without the flag. */
@@ -61,7 +62,7 @@ bool cli_share(double *share, const cli_args *args, const char *name, el_error *
 /* Reads a number such as 0.6, .6 or 60%. */
 bool cli_parse_real(double *number, el_str text);
 
-/* Its flags in turn, --json and --help among them, up to a NULL. */
+/* Iterates over a command's flags, including --json and --help. NULL after the last. */
 const cli_flag *cli_flag_at(const cli_command *command, size_t index);
 
 void cli_print_help(const cli_command *command);

@@ -91,11 +91,14 @@ static bool answer(const cli_session *session, const cli_args *args, const cli_r
 {
     eligo_result *result;
     const double start = el_now();
-    const bool ok = cli_session_answer(session, request->parsed, &result, err) &&
-                    cli_print(args, eligo_result_json(result), view,
-                              &(view_context){request->questions, el_now() - start, result,
-                                              cli_number_or_nan(session->info, "threshold")},
-                              err);
+    const bool ok =
+        cli_session_answer(session, request->parsed, &result, err) &&
+        cli_print(args, eligo_result_json(result), view,
+                  &(view_context){.questions = request->questions,
+                                  .seconds = el_now() - start,
+                                  .result = result,
+                                  .threshold = cli_number_or_nan(session->info, "threshold")},
+                  err);
     if (eligo_result_fallback(result))
         cli_say("a stage failed: %s", eligo_result_fallback(result));
     eligo_result_free(result);
@@ -116,15 +119,18 @@ static bool run(const cli_args *args, el_error *err)
 }
 
 const cli_command cli_ask = {
-    "ask",
-    "Answer one request",
-    "[-m MODEL] [REQUEST.json | - | --state TEXT QUESTION...] [--image FILE]...",
-    "A request is a JSON or YAML file with \"state\" and \"questions\". With question flags and\n"
-    "neither state nor media, the state is standard input. Their questions get the ids q1, "
-    "q2...\n\n"
-    "  eligo ask --state \"I was charged twice\" --noul \"Is this urgent?\" \\\n"
-    "      --choice \"Which team?\" billing shipping \"support=anything else\"\n"
-    "  eligo ask --image parcel.jpg --noul \"Is the box damaged?\"\n",
-    {cli_state_flags, cli_question_flags, cli_media_flags, cli_model_flags, cli_option_flags},
-    1,
-    run};
+    .name = "ask",
+    .summary = "Answer one request",
+    .usage = "[-m MODEL] [REQUEST.json | - | --state TEXT QUESTION...] [--image FILE]...",
+    .details = "A request is a JSON or YAML file with \"state\" and \"questions\". "
+               "With question flags and\n"
+               "neither state nor media, the state is standard input. "
+               "Their questions get the ids q1, q2...\n\n"
+               "  eligo ask --state \"I was charged twice\" --noul \"Is this urgent?\" \\\n"
+               "      --choice \"Which team?\" billing shipping \"support=anything else\"\n"
+               "  eligo ask --image parcel.jpg --noul \"Is the box damaged?\"\n",
+    .flags = {cli_state_flags, cli_question_flags, cli_media_flags, cli_model_flags,
+              cli_option_flags},
+    .max_words = 1,
+    .run = run,
+};

@@ -11,7 +11,7 @@
 #include "protocol/request.h"
 
 const cli_flag cli_state_flags[] = {
-    {"state", CLI_ONE_VALUE, "TEXT", "what the questions are about", 's'},
+    {"state", CLI_ONE_VALUE, "TEXT", "what the questions are about", .letter = 's'},
     {"state-file", CLI_ONE_VALUE, "FILE", "the same from a text file, or from a .json file"},
     {NULL}};
 
@@ -20,7 +20,8 @@ const cli_flag cli_question_flags[] = {
     {"choice", CLI_MANY_VALUES, "QUESTION OPTION...", "an OPTION is NAME or NAME=DESCRIPTION",
      .repeats = true},
     {"score", CLI_MANY_VALUES, "QUESTION LEVEL...", "a scale, lowest level first", .repeats = true},
-    {"questions", CLI_ONE_VALUE, "FILE", "a request's \"questions\", as JSON or YAML", 'q'},
+    {"questions", CLI_ONE_VALUE, "FILE", "a request's \"questions\", as JSON or YAML",
+     .letter = 'q'},
     {NULL}};
 
 const cli_flag cli_media_flags[] = {
@@ -71,7 +72,8 @@ static bool put_document(el_buffer *out, const char *path, el_error *err)
     return true;
 }
 
-/* The format ignores members that it does not know, but a person who wrote one meant something. */
+/* The protocol ignores unknown members, but in a file that a person wrote they are probably
+ * mistakes. */
 static void warn_of_unknown_keys(const el_json *questions)
 {
     for (size_t q = 0; q < el_json_size(questions, EL_JSON_OBJECT); q++) {
@@ -117,7 +119,8 @@ bool cli_read_request_file(cli_request *request, const char *path, el_error *err
 
 /* ---- From flags ---- */
 
-/* How a file's lines end, and the blank space after its last word, is the editor's doing. */
+/* Converts line endings to \n and strips trailing whitespace, which depend on the editor and should
+ * not change the answer. */
 static el_str normalize_lines(el_buffer *text)
 {
     size_t size = 0;
@@ -281,7 +284,8 @@ bool cli_read_request(cli_request *request, const cli_args *args, el_error *err)
 {
     const char *flag = NULL;
     for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
-        flag = is_part_of_request(given->flag) ? given->flag->name : flag;
+        if (is_part_of_request(given->flag))
+            flag = given->flag->name;
     if (args->word_count && flag)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "give either a request file (\"%.100s\") or --%s, not both; put text with "
@@ -291,10 +295,11 @@ bool cli_read_request(cli_request *request, const cli_args *args, el_error *err)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "give a request file, or a state and a question; see `eligo ask --help`");
     media m = {0};
-    const bool ok =
-        read_media(&m, args, err) &&
-        (flag ? put_request(&request->json, args, m.count, err) && parse(request, m, err)
-              : read_file(request, args->word_count ? args->words[0] : "-", m, err));
+    bool ok = read_media(&m, args, err);
+    if (ok && flag)
+        ok = put_request(&request->json, args, m.count, err) && parse(request, m, err);
+    else if (ok)
+        ok = read_file(request, args->word_count ? args->words[0] : "-", m, err);
     for (size_t i = 0; i < m.count; i++)
         eligo_medium_free(m.items[i]);
     free(m.items);

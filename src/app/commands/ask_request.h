@@ -1,11 +1,11 @@
-/* The request that a command line stands for. */
+/* Builds a request from the command line. */
 #ifndef CLI_ASK_REQUEST_H
 #define CLI_ASK_REQUEST_H
 
 #include "app/commands/args.h"
 #include "base/json.h"
 
-/* The state; the questions; --image and --video. */
+/* The flags for the state, for the questions, and for --image and --video. */
 extern const cli_flag cli_state_flags[], cli_question_flags[], cli_media_flags[];
 
 /* Zero it at first, and free it even after a failure. */
@@ -16,14 +16,15 @@ typedef struct {
     el_arena arena;
 } cli_request;
 
-/* From the file that the arguments name, or from their flags. A fault in it shows before a model is
- * downloaded or loaded. */
+/* Reads the request from the file that the arguments name, or from their flags. It needs no model,
+ * so errors show before one is downloaded or loaded. */
 bool cli_read_request(cli_request *request, const cli_args *args, el_error *err);
 
 /* The same for a file alone; "-" is standard input. */
 bool cli_read_request_file(cli_request *request, const char *path, el_error *err);
 
-/* The same for flags alone, where media are to follow: the state is null unless a flag gives it. */
+/* The same from flags alone, for a caller that adds media later: the state is null unless a flag
+ * gives it. */
 bool cli_read_request_flags(cli_request *request, const cli_args *args, el_error *err);
 
 /* Whether any of cli_question_flags is given. */

@@ -32,7 +32,7 @@ typedef struct {
     double peak;
 } bench;
 
-/* From the request's text and pixels to the reply's text. */
+/* Times one request end to end, from its JSON and pixels to the reply's JSON. */
 static bool time_request(timing *t, const bench *b, el_str json, const cli_workload *w,
                          const uint8_t *pixels, el_error *err)
 {
@@ -47,9 +47,10 @@ static bool time_request(timing *t, const bench *b, el_str json, const cli_workl
                        &error, err);
     const double parsed = el_now();
     ok = ok && cli_session_answer(b->session, request, &result, err);
-    *t = (timing){el_now() - start, eligo_result_measure(result, ELIGO_INPUT_TOKENS),
-                  eligo_result_measure(result, ELIGO_CACHED_TOKENS),
-                  eligo_result_measure(result, ELIGO_MULTIPLY_ADDS)};
+    *t = (timing){.seconds = el_now() - start,
+                  .tokens = eligo_result_measure(result, ELIGO_INPUT_TOKENS),
+                  .cached_tokens = eligo_result_measure(result, ELIGO_CACHED_TOKENS),
+                  .multiply_adds = eligo_result_measure(result, ELIGO_MULTIPLY_ADDS)};
     if (eligo_result_measure(result, ELIGO_PICTURES) > 0) /* parsing copies and hashes them */
         t->media_seconds = parsed - start + eligo_result_measure(result, ELIGO_MEDIA_SECONDS);
     eligo_result_free(result);
@@ -64,7 +65,9 @@ static bool time_job(timing *t, bench *b, const job *j, size_t state_tokens, el_
     el_buffer request = {0};
     if (j->file.parsed)
         return time_request(t, b, el_buffer_str(&j->file.json), w, NULL, err);
-    cli_put_workload(&request, w, state_tokens, w->same_state ? 0 : ++b->seed);
+    if (!w->same_state)
+        b->seed++;
+    cli_put_workload(&request, w, state_tokens, w->same_state ? 0 : b->seed);
     uint8_t *pixels = cli_draw_workload(w, b->seed);
     const bool ok = (pixels || el_fail_memory(err)) && el_buffer_ok(&request, err) &&
                     time_request(t, b, el_buffer_str(&request), w, pixels, err);
@@ -130,14 +133,15 @@ static bool put_job(el_buffer *out, bench *b, const job *j, el_error *err)
 static void view(el_buffer *out, const el_json *result, const void *context)
 {
     const el_json *model = el_json_get(result, "model"), *runtime = el_json_get(model, "runtime");
-    const el_json *w;
     el_buffer rows = {0};
     (void)context;
     cli_put_shown(out, el_str_of(cli_text(model, "name")), SIZE_MAX);
     el_putf(out, ": %s weights, %s, %s, threads: %.0f\n\n", cli_text(model, "weight_type"),
             cli_text(model, "precision"), cli_text(runtime, "isa"), cli_number(runtime, "threads"));
     el_put(&rows, "WORKLOAD\tTOKENS\tCACHED\tMEDIAN\tRANGE\tTOKENS/S\tOF PEAK\tON MEDIA\n");
-    for (size_t i = 0; (w = el_json_at(el_json_get(result, "workloads"), i)); i++) {
+    const el_json *workloads = el_json_get(result, "workloads");
+    for (size_t i = 0; i < el_json_size(workloads, EL_JSON_ARRAY); i++) {
+        const el_json *w = el_json_at(workloads, i);
         cli_put_shown(&rows, el_str_of(cli_text(w, "name")), 24);
         el_putf(&rows, "\t%.0f\t%.0f\t%.0f ms\t%.0f-%.0f\t%.0f\t", cli_number(w, "input_tokens"),
                 cli_number(w, "cached_tokens"), 1000 * cli_number(w, "median_seconds"),
@@ -174,10 +178,9 @@ static bool measure(el_buffer *out, cli_session *session, const job *jobs, size_
     el_put_member_double(out, "load_seconds", el_now() - start);
 
     const eligo_model *model = eligo_decider_model(session->decider);
-    bench b = {session, runs};
-    b.peak = model && cli_device_memory(session) == 0
-                 ? eligo_runtime_measure_peak(eligo_model_runtime(model))
-                 : 0;
+    bench b = {.session = session, .runs = runs};
+    if (model && cli_device_memory(session) == 0)
+        b.peak = eligo_runtime_measure_peak(eligo_model_runtime(model));
     el_put_member_double(out, "int8_peak", b.peak);
     el_putf(out, ",\"model\":%s,\"workloads\":[",
             model ? eligo_model_info(model) : eligo_decider_info(session->decider));
@@ -232,21 +235,23 @@ static bool run(const cli_args *args, el_error *err)
 }
 
 const cli_command cli_bench = {
-    "bench",
-    "Time a model on this machine",
-    "[-m MODEL] [WORKLOAD...]",
-    "Workloads; by default, the first three:\n"
-    "  short, long    one prompt of 256 or 2,048 tokens; any number of tokens works too\n"
-    "  five           five questions on a state of 300 tokens\n"
-    "  one, eight     one or eight questions on a state of 1,000 tokens\n"
-    "  cached         the same as one, on a state that the cache holds\n"
-    "  photo          a 640 x 480 photo with one question; photo-three has three\n"
-    "  same-photo     the same, on a photo that the cache holds\n"
-    "  large-photo    a photo of 1.6 megapixels\n"
-    "  look           four seconds of video, as `eligo watch` takes them\n"
-    "  next-look      the same, a second after the last look\n"
-    "  REQUEST.json   a request of your own\n\n"
-    "The cache is off unless --cache-size is given, or a workload needs it.\n",
-    {flags, cli_model_flags, cli_option_flags},
-    MAX_WORKLOADS,
-    run};
+    .name = "bench",
+    .summary = "Time a model on this machine",
+    .usage = "[-m MODEL] [WORKLOAD...]",
+    .details =
+        "Workloads; by default, the first three:\n"
+        "  short, long    one prompt of 256 or 2,048 tokens; any number of tokens works too\n"
+        "  five           five questions on a state of 300 tokens\n"
+        "  one, eight     one or eight questions on a state of 1,000 tokens\n"
+        "  cached         the same as one, on a state that the cache holds\n"
+        "  photo          a 640 x 480 photo with one question; photo-three has three\n"
+        "  same-photo     the same, on a photo that the cache holds\n"
+        "  large-photo    a photo of 1.6 megapixels\n"
+        "  look           four seconds of video, as `eligo watch` takes them\n"
+        "  next-look      the same, a second after the last look\n"
+        "  REQUEST.json   a request of your own\n\n"
+        "The cache is off unless --cache-size is given, or a workload needs it.\n",
+    .flags = {flags, cli_model_flags, cli_option_flags},
+    .max_words = MAX_WORKLOADS,
+    .run = run,
+};

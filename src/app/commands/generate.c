@@ -11,7 +11,8 @@ static void put_escaped(const char *text, const char *special, const char *escap
         printf("%s%c", strchr(special, *text) ? escape : "", *text);
 }
 
-/* The words that a flag takes, with spaces between them, if they are a closed list. */
+/* If a flag's values are a fixed list such as "int8|bf16|f32", prints them with spaces between and
+ * returns true. An upper-case placeholder ends the list. */
 static bool put_choices(const cli_flag *flag, const char *before, const char *after)
 {
     if (!strchr(flag->values, '|') || *flag->values < 'a')
@@ -25,16 +26,23 @@ static bool put_choices(const cli_flag *flag, const char *before, const char *af
 
 static void put_roff(const char *text)
 {
-    for (bool start = true; *text; start = *text++ == '\n') {
-        fputs(start ? "\\&" : "", stdout);
-        printf(*text == '\\' ? "\\e" : *text == '-' ? "\\-" : "%c", *text);
+    bool line_start = true;
+    for (; *text; text++) {
+        if (line_start)
+            fputs("\\&", stdout);
+        if (*text == '\\')
+            fputs("\\e", stdout);
+        else if (*text == '-')
+            fputs("\\-", stdout);
+        else
+            putchar(*text);
+        line_start = *text == '\n';
     }
     putchar('\n');
 }
 
 static void man(void)
 {
-    const cli_flag *flag;
     printf(".TH ELIGO 1 \"\" \"Eligo %s\"\n.SH NAME\neligo \\- run decision models\n"
            ".SH SYNOPSIS\n.B eligo\nCOMMAND [FLAGS]\n.SH DESCRIPTION\n"
            "Given a state and typed questions, a decision model gives a probability for every\n"
@@ -46,7 +54,8 @@ static void man(void)
         printf(".SS eligo %s\n", (*c)->name);
         put_roff((*c)->usage);
         printf(".PP\n%s.\n", (*c)->summary);
-        for (size_t i = 0; (flag = cli_flag_at(*c, i)); i++) {
+        for (size_t i = 0; cli_flag_at(*c, i); i++) {
+            const cli_flag *flag = cli_flag_at(*c, i);
             printf(flag->letter ? ".TP\n\\fB\\-%c, \\-\\-" : ".TP\n\\fB\\-\\-", flag->letter);
             put_escaped(flag->name, "-", "\\");
             printf("\\fR %s\n", flag->values);
@@ -60,7 +69,6 @@ static void man(void)
 
 static void bash(void)
 {
-    const cli_flag *flag;
     printf(
         "_eligo() {\n  local now=${COMP_WORDS[COMP_CWORD]} words=\n"
         "  case $COMP_CWORD:${COMP_WORDS[1]}:${COMP_WORDS[COMP_CWORD-1]}:$now in\n  1:*) words='");
@@ -68,14 +76,15 @@ static void bash(void)
         printf("%s ", (*c)->name);
     puts("' ;;");
     for (const cli_command *const *c = cli_commands; *c; c++) {
-        for (size_t i = 0; (flag = cli_flag_at(*c, i)); i++) {
+        for (size_t i = 0; cli_flag_at(*c, i); i++) {
+            const cli_flag *flag = cli_flag_at(*c, i);
             char start[96];
             snprintf(start, sizeof start, "  *:%s:--%s:*) words='", (*c)->name, flag->name);
             put_choices(flag, start, "' ;;\n");
         }
         printf("  *:%s:*:-*) words='", (*c)->name);
-        for (size_t i = 0; (flag = cli_flag_at(*c, i)); i++)
-            printf("--%s ", flag->name);
+        for (size_t i = 0; cli_flag_at(*c, i); i++)
+            printf("--%s ", cli_flag_at(*c, i)->name);
         puts("' ;;");
     }
     puts("  esac\n  COMPREPLY=($(compgen -W \"$words\" -- \"$now\"))\n}\n"
@@ -84,14 +93,14 @@ static void bash(void)
 
 static void zsh(void)
 {
-    const cli_flag *flag;
     printf("#compdef eligo\nif ((CURRENT == 2)); then\n  compadd");
     for (const cli_command *const *c = cli_commands; *c; c++)
         printf(" %s", (*c)->name);
     puts("\n  return\nfi\nshift words\n((CURRENT--))\ncase $words[1] in");
     for (const cli_command *const *c = cli_commands; *c; c++) {
         printf("%s) _arguments '*:file:_files'", (*c)->name);
-        for (size_t i = 0; (flag = cli_flag_at(*c, i)); i++) {
+        for (size_t i = 0; cli_flag_at(*c, i); i++) {
+            const cli_flag *flag = cli_flag_at(*c, i);
             printf(" \\\n  \"%s--%s[", flag->repeats ? "*" : "", flag->name);
             put_escaped(flag->help, "\"$`[]", "\\");
             if (!put_choices(flag, "]:value:(", ")\""))
@@ -104,11 +113,11 @@ static void zsh(void)
 
 static void fish(void)
 {
-    const cli_flag *flag;
     for (const cli_command *const *c = cli_commands; *c; c++) {
         printf("complete -c eligo -f -n __fish_use_subcommand -a %s -d '", (*c)->name);
         put_escaped((*c)->summary, "'\\", "\\");
-        for (size_t i = 0; (flag = cli_flag_at(*c, i)); i++) {
+        for (size_t i = 0; cli_flag_at(*c, i); i++) {
+            const cli_flag *flag = cli_flag_at(*c, i);
             printf("'\ncomplete -c eligo -n '__fish_seen_subcommand_from %s' -l %s%s", (*c)->name,
                    flag->name, flag->arity == CLI_SWITCH ? "" : " -r");
             put_choices(flag, " -f -a '", "'");
@@ -134,10 +143,11 @@ static bool run(const cli_args *args, el_error *err)
     return el_fail(err, ELIGO_ERR_ARGUMENT, "say what to generate: man, bash, zsh or fish");
 }
 
-const cli_command cli_generate = {"generate",
-                                  "Write the man page, or a shell's completions",
-                                  "man|bash|zsh|fish",
-                                  "  source <(eligo generate bash)\n",
-                                  {NULL},
-                                  1,
-                                  run};
+const cli_command cli_generate = {
+    .name = "generate",
+    .summary = "Write the man page, or a shell's completions",
+    .usage = "man|bash|zsh|fish",
+    .details = "  source <(eligo generate bash)\n",
+    .max_words = 1,
+    .run = run,
+};

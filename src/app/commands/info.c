@@ -10,7 +10,8 @@ static void put_member(el_buffer *rows, el_str key, const el_json *value)
 {
     const bool bytes = el_str_ends(key, "_bytes") || el_str_ends(key, "_size");
     double number;
-    key.size -= el_str_ends(key, "_bytes") ? strlen("_bytes") : 0;
+    if (el_str_ends(key, "_bytes"))
+        key.size -= strlen("_bytes");
     for (size_t i = 0; i < key.size; i++)
         el_put_char(rows, (char)(key.data[i] == '_' ? ' ' : key.data[i]));
     el_put(rows, "\t");
@@ -41,8 +42,9 @@ static void view(el_buffer *out, const el_json *result, const void *context)
     el_buffer rows = {0};
     (void)context;
     put_members(&rows, result);
-    const el_json *devices = el_json_get(el_json_get(result, "runtime"), "devices"), *d;
-    for (size_t i = 1; (d = el_json_at(devices, i)); i++) {
+    const el_json *devices = el_json_get(el_json_get(result, "runtime"), "devices");
+    for (size_t i = 1; i < el_json_size(devices, EL_JSON_ARRAY); i++) {
+        const el_json *d = el_json_at(devices, i);
         el_putf(&rows, "  %s\t%s, %s; ", cli_text(d, "name"), cli_text(d, "description"),
                 cli_text(d, "kind"));
         cli_put_bytes(&rows, cli_number(d, "free_bytes"));
@@ -51,7 +53,7 @@ static void view(el_buffer *out, const el_json *result, const void *context)
     cli_put_columns(out, &rows, "ll");
 }
 
-/* Leaves the object open. */
+/* Writes the model's JSON without the closing brace, so that the caller can add members. */
 static bool describe_model(el_buffer *out, const cli_session *s, el_error *err)
 {
     eligo_error *error = NULL;
@@ -87,12 +89,14 @@ static bool run(const cli_args *args, el_error *err)
     return ok;
 }
 
-const cli_command cli_info = {"info",
-                              "Describe a model without loading it, and this machine",
-                              "[MODEL]",
-                              "It reads the model's headers, and downloads nothing. \"memory\" is "
-                              "an estimate for prompts of\n"
-                              "up to 2,048 tokens at the chosen precision.\n",
-                              {cli_model_flags, cli_option_flags},
-                              1,
-                              run};
+const cli_command cli_info = {
+    .name = "info",
+    .summary = "Describe a model without loading it, and this machine",
+    .usage = "[MODEL]",
+    .details = "It reads the model's headers, and downloads nothing. \"memory\" is "
+               "an estimate for prompts of\n"
+               "up to 2,048 tokens at the chosen precision.\n",
+    .flags = {cli_model_flags, cli_option_flags},
+    .max_words = 1,
+    .run = run,
+};

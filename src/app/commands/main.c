@@ -76,8 +76,8 @@ int main(int argc, char **argv)
     if (ok)
         return DONE;
     cli_say("%s", err.message);
-    return err.status == ELIGO_ERR_ARGUMENT || err.status == ELIGO_ERR_REQUEST ||
-                   err.status == ELIGO_ERR_TOO_LONG || err.status == ELIGO_ERR_MEDIA || *err.field
-               ? BAD_INPUT
-               : FAILED;
+    const bool bad_input = err.status == ELIGO_ERR_ARGUMENT || err.status == ELIGO_ERR_REQUEST ||
+                           err.status == ELIGO_ERR_TOO_LONG || err.status == ELIGO_ERR_MEDIA ||
+                           *err.field;
+    return bad_input ? BAD_INPUT : FAILED;
 }

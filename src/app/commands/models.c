@@ -7,7 +7,7 @@
 static const cli_flag flags[] = {
     {"remove", CLI_ONE_VALUE, "MODEL", "delete a downloaded model's files"}, {NULL}};
 
-/* JSON goes without saying. */
+/* Leaves out "json", which every model accepts. */
 static void put_inputs(el_buffer *out, const el_json *inputs)
 {
     for (size_t i = 0; el_json_at(inputs, i); i++)
@@ -17,11 +17,12 @@ static void put_inputs(el_buffer *out, const el_json *inputs)
 
 static void view_list(el_buffer *out, const el_json *result, const void *context)
 {
-    const el_json *models = el_json_get(result, "models"), *model;
+    const el_json *models = el_json_get(result, "models");
     el_buffer rows = {0};
     (void)context;
     el_put(&rows, "NAME\tPARAMETERS\tON DISK\tINPUTS\tLICENCE\tNOTE\n");
-    for (size_t i = 0; (model = el_json_at(models, i)); i++) {
+    for (size_t i = 0; i < el_json_size(models, EL_JSON_ARRAY); i++) {
+        const el_json *model = el_json_at(models, i);
         cli_put_shown(&rows, el_str_of(cli_text(model, "name")), SIZE_MAX);
         el_put(&rows, "\t");
         if (el_json_get(model, "parameters"))
@@ -82,16 +83,17 @@ static bool run(const cli_args *args, el_error *err)
     const char *unwanted = cli_value(args, "remove");
     cli_session session;
     const bool ok = cli_session_begin(&session, args, unwanted, err) &&
-                    (unwanted ? remove_model : list)(&session, args, err);
+                    (unwanted ? remove_model(&session, args, err) : list(&session, args, err));
     cli_session_end(&session);
     return ok;
 }
 
 const cli_command cli_models = {
-    "models",
-    "List the short names and the downloaded models, or remove one",
-    "[--remove MODEL]",
-    "Other programs share the cache. Removing a model deletes only the files that it uses.\n",
-    {flags},
-    0,
-    run};
+    .name = "models",
+    .summary = "List the short names and the downloaded models, or remove one",
+    .usage = "[--remove MODEL]",
+    .details =
+        "Other programs share the cache. Removing a model deletes only the files that it uses.\n",
+    .flags = {flags},
+    .run = run,
+};

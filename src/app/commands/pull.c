@@ -36,12 +36,14 @@ static bool run(const cli_args *args, el_error *err)
 }
 
 const cli_command cli_pull = {
-    "pull",
-    "Download a model, or update and check one",
-    "MODEL",
-    "MODEL is a short name (d3-lite, d3-mini:Q4_K_M) or a Hugging Face repository, and may end in\n"
-    "@REVISION. Files go to Hugging Face's own cache, and an interrupted download resumes.\n"
-    "HF_HOME, HF_HUB_CACHE, HF_ENDPOINT, HF_TOKEN and HF_HUB_OFFLINE apply.\n",
-    {NULL},
-    1,
-    run};
+    .name = "pull",
+    .summary = "Download a model, or update and check one",
+    .usage = "MODEL",
+    .details =
+        "MODEL is a short name (d3-lite, d3-mini:Q4_K_M) or a Hugging Face repository, "
+        "and may end in\n"
+        "@REVISION. Files go to Hugging Face's own cache, and an interrupted download resumes.\n"
+        "HF_HOME, HF_HUB_CACHE, HF_ENDPOINT, HF_TOKEN and HF_HUB_OFFLINE apply.\n",
+    .max_words = 1,
+    .run = run,
+};

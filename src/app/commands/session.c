@@ -9,11 +9,12 @@
 
 const cli_flag cli_model_flags[] = {
     {"model", CLI_ONE_VALUE, "MODEL",
-     "a model or a server's URL; by default $ELIGO_MODEL, else d3-lite", 'm'},
+     "a model or a server's URL; by default $ELIGO_MODEL, else d3-lite", .letter = 'm'},
     {NULL}};
 
 const cli_flag cli_option_flags[] = {
-    {"threads", CLI_ONE_VALUE, "N", "by default, the cores that the process may use", 't'},
+    {"threads", CLI_ONE_VALUE, "N", "by default, the cores that the process may use",
+     .letter = 't'},
     {"precision", CLI_ONE_VALUE, "int8|bf16|f32", "the arithmetic; int8 by default"},
     {"isa", CLI_ONE_VALUE, "NAME", "scalar, avx2, avxvnni, avx512 or neon; by default the best"},
     {"device", CLI_ONE_VALUE, "auto|cpu|gpu|NAME",
@@ -53,12 +54,15 @@ static bool read_options(cli_session *session, const cli_args *args, el_error *e
     return true;
 }
 
-/* The kit checks the deciders, and the router its own part. The first decider is the default. */
+/* Checks only the top-level keys: the kit validates the deciders, and the router its own section.
+ * The first decider is the default model. */
 static bool read_config(cli_session *session, const char *path, el_error *err)
 {
     el_config_file *config = &session->config;
-    if (!path || !el_config_file_open(config, path, err))
-        return !path;
+    if (!path)
+        return true;
+    if (!el_config_file_open(config, path, err))
+        return false;
     const el_json *deciders = el_json_get(config->root, "deciders");
     if (!session->model && el_json_size(deciders, EL_JSON_OBJECT))
         session->model = el_json_key(deciders, 0).data;

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "kit/common/config_file.h"
 
-/* -m; and the flags that are the library's options. */
+/* The -m flag, and the flags that are passed to the library as options. */
 extern const cli_flag cli_model_flags[], cli_option_flags[];
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     eligo_hub *hub;
     cli_progress progress;
     eligo_decider *decider; /* NULL until it is opened */
-    const el_json *info;    /* and its description */
+    const el_json *info;    /* the decider's description */
     el_arena arena;
 } cli_session;
 
@@ -33,12 +33,13 @@ bool cli_session_open(cli_session *session, el_error *err);
 /* Free the result even after a failure. */
 bool cli_session_answer(const cli_session *session, eligo_request *request, eligo_result **result,
                         el_error *err);
-/* The most bytes that its models have held on GPUs. */
+/* The peak bytes that the session's models have held on GPUs. */
 double cli_device_memory(const cli_session *session);
 
 void cli_session_end(cli_session *session);
 
-/* The probability of a result's least sure answer. */
+/* The lowest top probability among a result's answers, which is what a threshold is compared
+ * with. */
 double cli_top_probability(const eligo_result *result);
 
 #endif

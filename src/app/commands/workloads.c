@@ -1,5 +1,6 @@
 #include "app/commands/workloads.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "app/terminal/output.h"
@@ -25,12 +26,13 @@ static const char *const questions[] = {
 bool cli_find_workload(cli_workload *workload, const char *name)
 {
     static const cli_workload named[] = {
-        {"short", 256, 0, 1},
-        {"long", 2048, 0, 1},
-        {"five", 0, 300, 5},
-        {"one", 0, 1000, 1},
-        {"eight", 0, 1000, 8},
-        {"cached", 0, 1000, 1, true},
+        {.name = "short", .prompt_tokens = 256, .questions = 1},
+        {.name = "long", .prompt_tokens = 2048, .questions = 1},
+        {.name = "five", .state_tokens = 300, .questions = 5},
+        {.name = "one", .state_tokens = 1000, .questions = 1},
+        {.name = "eight", .state_tokens = 1000, .questions = 8},
+        {.name = "cached", .state_tokens = 1000, .questions = 1, .same_state = true},
+        /* name, prompt_tokens, state_tokens, questions, same_state, frames, new_frames, size */
         {"photo", 0, 8, 1, false, 1, 1, 640, 480},
         {"photo-three", 0, 8, 3, false, 1, 1, 640, 480},
         {"same-photo", 0, 8, 1, false, 1, 0, 640, 480},
@@ -46,7 +48,7 @@ bool cli_find_workload(cli_workload *workload, const char *name)
     }
     if (!el_parse_unsigned(el_str_of(name), &tokens) || !tokens || tokens > MAX_PROMPT_TOKENS)
         return false;
-    *workload = (cli_workload){name, tokens, 0, 1};
+    *workload = (cli_workload){.name = name, .prompt_tokens = tokens, .questions = 1};
     return true;
 }
 
@@ -61,6 +63,7 @@ void cli_put_workload(el_buffer *out, const cli_workload *workload, size_t state
                     (char)('0' + (el_hash(EL_HASH_START, position, sizeof position) >> 20) % 10));
     }
     el_put(out, "\",\"questions\":{");
+    assert(workload->questions <= EL_COUNT(questions));
     for (size_t i = 0; i < workload->questions; i++)
         el_putf(out, "%s\"q%zu\":%s", i ? "," : "", i + 1, questions[i]);
     el_put(out, "}}");
@@ -89,6 +92,7 @@ uint8_t *cli_draw_workload(const cli_workload *w, uint64_t run)
 bool cli_workload_medium(eligo_medium **medium, const cli_workload *w, const uint8_t *pixels,
                          el_error *err)
 {
+    assert(w->frames <= MAX_FRAMES);
     eligo_medium *frames[MAX_FRAMES] = {NULL};
     eligo_error *error = NULL;
     eligo_status status = ELIGO_OK;

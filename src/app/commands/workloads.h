@@ -6,13 +6,13 @@
 
 typedef struct {
     const char *name;
-    size_t prompt_tokens; /* of its one prompt, or 0 if the state's are given instead */
+    size_t prompt_tokens; /* the whole prompt's length, or 0 if `state_tokens` is given */
     size_t state_tokens;
     size_t questions;
     bool same_state; /* in every run, so that the cache can supply it */
 
     size_t frames;     /* 1 for a photo, more for a video, or 0 */
-    size_t new_frames; /* that each run has, and the run before had not */
+    size_t new_frames; /* frames in each run that the run before did not have */
     size_t width, height;
 } cli_workload;
 
@@ -23,14 +23,14 @@ bool cli_find_workload(cli_workload *workload, const char *name);
 void cli_put_workload(el_buffer *out, const cli_workload *workload, size_t state_tokens,
                       uint64_t seed);
 
-/* Whether it takes anything from the cache. */
+/* Whether the workload is meant to hit the cache. */
 bool cli_workload_is_cached(const cli_workload *workload);
 
 /* The RGB pixels of all its frames, for the run with this number. The caller frees them. NULL when
  * out of memory. */
 uint8_t *cli_draw_workload(const cli_workload *workload, uint64_t run);
 
-/* Makes its photo or video of those pixels. */
+/* Makes the workload's photo or video from those pixels. */
 bool cli_workload_medium(eligo_medium **medium, const cli_workload *workload, const uint8_t *pixels,
                          el_error *err);
 
