@@ -47,16 +47,19 @@ bool sv_access_read(sv_access *access, const cli_args *args, el_arena *arena, el
     const char *file = cli_value(args, "api-key-file"), *keys;
     *access = (sv_access){.origins = origins ? origins : "", .hosts = hosts ? hosts : ""};
     /* Unlike other variables, this one is an error when it is empty, rather than unset. */
-    if (!file && getenv("LLAMA_ARG_API_KEY_FILE") &&
-        !(file = el_environment(arena, "LLAMA_ARG_API_KEY_FILE")))
-        return el_fail(err, ELIGO_ERR_ARGUMENT, "LLAMA_ARG_API_KEY_FILE names no file");
+    if (!file && getenv("LLAMA_ARG_API_KEY_FILE")) {
+        file = el_environment(arena, "LLAMA_ARG_API_KEY_FILE");
+        if (!file)
+            return el_fail(err, ELIGO_ERR_ARGUMENT, "LLAMA_ARG_API_KEY_FILE names no file");
+    }
     for (size_t i = 0; (keys = cli_nth_value(args, "api-key", i)); i++)
         if (!add_keys(access, el_str_of(keys), ',', "--api-key", err))
             return false;
-    for (size_t i = 0; i < EL_COUNT(variables); i++)
-        if ((keys = getenv(variables[i])) &&
-            !add_keys(access, el_str_of(keys), ',', variables[i], err))
+    for (size_t i = 0; i < EL_COUNT(variables); i++) {
+        keys = getenv(variables[i]);
+        if (keys && !add_keys(access, el_str_of(keys), ',', variables[i], err))
             return false;
+    }
     return !file || add_file(access, file, err);
 }
 

@@ -85,28 +85,27 @@ static bool make_entries(batch *b)
         if (!sv_entry_of(entry, x, &json))
             return false;
         entry->name = b->list->type == EL_JSON_OBJECT ? el_json_key(b->list, i) : el_str_of(number);
-        total +=
-            b->questions ? entry->json.size + sizeof(el_json) * sv_count_values(entry->json) : 0;
+        if (b->questions)
+            total += entry->json.size + sizeof(el_json) * sv_count_values(entry->json);
         if (total > SV_MAX_BODY)
             return sv_fail_over(
                 x, SV_TOO_LARGE, SV_MAX_BODY,
                 "with the questions repeated for each state, the batch is over 48 MiB; split it");
     }
-    return b->entries || el_fail_memory(&x->error) || sv_fail_with_error(x);
+    return b->entries || sv_fail_memory(x);
 }
 
 static void put_replies(const batch *b, const sv_model *model)
 {
     const bool named = b->list->type == EL_JSON_OBJECT, states = *b->member == 's';
     el_buffer *out = &b->x->reply;
+    const char *key = "responses";
     double tokens = 0;
+    if (states)
+        key = named ? "states" : "results";
     el_put(out, "{");
     el_put_member_text(out, "model", model->name);
-    el_putf(out, ",\"%s\":%s",
-            !states ? "responses"
-            : named ? "states"
-                    : "results",
-            named ? "{" : "[");
+    el_putf(out, ",\"%s\":%s", key, named ? "{" : "[");
     for (const sv_entry *entry = b->entries; entry < b->entries + b->list->count; entry++) {
         if (named)
             el_put_json_key(out, entry->name);
@@ -123,7 +122,7 @@ static void put_replies(const batch *b, const sv_model *model)
 bool sv_batch(sv_exchange *x)
 {
     const bool states = el_json_get(x->root, "states") && !el_json_get(x->root, "requests");
-    batch b = {x, states ? "states" : "requests"};
+    batch b = {.x = x, .member = states ? "states" : "requests"};
     const sv_model *model;
     b.list = el_json_get(x->root, b.member);
     if (states && b.list->type == EL_JSON_ARRAY) {

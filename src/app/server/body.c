@@ -9,10 +9,14 @@ enum { PIECE = 64 << 10 };
 
 bool sv_encoding_of(sv_encoding *encoding, const char *header)
 {
-    const el_str name =
-        el_str_next(&(el_str){header ? header : "", header ? el_str_of(header).size : 0}, '\n');
-    const bool gzip = el_str_is_nocase(name, "gzip") || el_str_is_nocase(name, "x-gzip");
-    *encoding = gzip ? SV_GZIP : el_str_is_nocase(name, "zstd") ? SV_ZSTD : SV_PLAIN;
+    el_str rest = el_str_of(header ? header : "");
+    const el_str name = el_str_next(&rest, '\n');
+    if (el_str_is_nocase(name, "gzip") || el_str_is_nocase(name, "x-gzip"))
+        *encoding = SV_GZIP;
+    else if (el_str_is_nocase(name, "zstd"))
+        *encoding = SV_ZSTD;
+    else
+        *encoding = SV_PLAIN;
     return *encoding != SV_PLAIN || !name.size || el_str_is_nocase(name, "identity");
 }
 

@@ -123,8 +123,8 @@ static bool add_named(const reader *r, const char *given, const cli_args *args, 
     const char *aliases = cli_nth_value(args, "alias", index);
     el_str rest = el_str_of(aliases ? aliases : "");
     const el_str first = el_str_next(&rest, ',');
-    const sv_model model = {first.size ? el_arena_copy(&r->catalogue->arena, first) : NULL,
-                            rest.data,
+    const sv_model model = {.name = first.size ? el_arena_copy(&r->catalogue->arena, first) : NULL,
+                            .aliases = rest.data,
                             .projector = index ? NULL : cli_value(args, "mmproj"),
                             .family = index ? NULL : cli_value(args, "family"),
                             .base = index ? NULL : cli_value(args, "base"),
@@ -156,12 +156,15 @@ static bool add_entry(void *context, const char *entry, el_error *err)
     if (*entry == '.')
         return true;
     if (!file && el_path_stat(config, NULL) == EL_PATH_MISSING &&
-        el_path_stat(adapter, NULL) == EL_PATH_MISSING)
+        el_path_stat(adapter, NULL) == EL_PATH_MISSING) {
+        reader inner = {
+            .catalogue = r->catalogue, .session = r->session, .folder = path, .name = entry};
         return r->name || el_path_stat(path, NULL) != EL_PATH_FOLDER ||
-               el_walk(path, false, add_entry, &(reader){r->catalogue, r->session, path, entry},
-                       err);
+               el_walk(path, false, add_entry, &inner, err);
+    }
     const bool first = r->name && !find_by_name(r->catalogue, el_str_of(r->name));
-    if (!add(r, (sv_model){first ? el_arena_copy(arena, el_str_of(r->name)) : NULL, ""}, path, err))
+    const char *name = first ? el_arena_copy(arena, el_str_of(r->name)) : NULL;
+    if (!add(r, (sv_model){.name = name, .aliases = ""}, path, err))
         cli_say("%s is left out: %s", entry, err->message);
     return true;
 }
@@ -186,10 +189,12 @@ static bool add_configured(const reader *r, const rt_routes *routes, el_error *e
         if (signal && !routes->used[i - count])
             continue;
         if (!sv_catalogue_given(r->catalogue, name) &&
-            !add(r, (sv_model){.aliases = ""}, name, err))
-            return !el_str_starts(el_str_of(err->message), r->session->config.path) &&
-                   el_config_file_blame(&r->session->config,
-                                        signal ? signal->source : &deciders->items[2 * i]);
+            !add(r, (sv_model){.aliases = ""}, name, err)) {
+            if (!el_str_starts(el_str_of(err->message), r->session->config.path))
+                el_config_file_blame(&r->session->config,
+                                     signal ? signal->source : &deciders->items[2 * i]);
+            return false;
+        }
         sv_catalogue_given(r->catalogue, name)->load_requested |= signal != NULL;
     }
     return true;
@@ -200,7 +205,7 @@ bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_
 {
     const char *folder = cli_value(args, "models-dir");
     const char *given = folder || routes->backend_count ? cli_value(args, "model") : session->model;
-    reader r = {catalogue, session};
+    reader r = {.catalogue = catalogue, .session = session};
     size_t count = 0;
     bool has_first_model_option = false; /* one that applies to the first model only */
     eligo_options *common = eligo_options_new(NULL);

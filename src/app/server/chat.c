@@ -78,7 +78,7 @@ bool sv_chat(sv_exchange *x)
     sv_pass_header(x, "x-vsr-schema-version", "2");
     if (named)
         return sv_relay_begin(x, &named, 1, "");
-    rt_routing r = {routes, ask, x->server};
+    rt_routing r = {.routes = routes, .ask = ask, .context = x->server};
     bool ok = rt_route_chat(&r, x->root, &x->error) || sv_fail_with_error(x);
     if (ok)
         add_headers(x, &r);

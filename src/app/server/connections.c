@@ -1,5 +1,6 @@
 #include "app/server/connections.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/program/sockets.h"
@@ -48,6 +49,7 @@ void sv_connections_close(sv_connections *all)
     el_lock_notify(&all->lock);
     el_lock_drop(&all->lock);
     el_thread_join(&all->watcher);
+    assert(!all->first);
     el_lock_destroy(&all->lock);
 }
 
@@ -57,7 +59,10 @@ sv_connection *sv_connection_add(sv_connections *all, int descriptor)
     if (!c)
         return NULL;
     el_lock_take(&all->lock);
-    *c = (sv_connection){all->first, &all->first, all, descriptor,
+    *c = (sv_connection){.next = all->first,
+                         .link = &all->first,
+                         .all = all,
+                         .descriptor = descriptor,
                          .deadline = el_now() + all->timeout};
     if (c->next)
         c->next->link = &c->next;

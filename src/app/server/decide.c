@@ -23,8 +23,9 @@ bool sv_entry_of(sv_entry *entry, sv_exchange *x, el_buffer *json)
     entry->json =
         (el_str){json->failed ? NULL : el_arena_copy(&x->arena, el_buffer_str(json)), json->size};
     el_buffer_free(json);
-    return ((entry->json.data || el_fail_memory(&x->error)) &&
-            el_json_parse(&entry->root, &x->arena, entry->json, ELIGO_ERR_REQUEST, &x->error)) ||
+    if (!entry->json.data)
+        return sv_fail_memory(x);
+    return el_json_parse(&entry->root, &x->arena, entry->json, ELIGO_ERR_REQUEST, &x->error) ||
            sv_fail_with_error(x);
 }
 
@@ -85,11 +86,13 @@ static bool parse(const call *c, size_t index, eligo_medium **media, const char 
                 continue;
             c->claimed[i] = true;
             names[*count] = part->name;
-            if (!el_check(eligo_medium_from_bytes(&media[(*count)++], part->content.data,
-                                                  part->content.size, &error),
-                          &error, &x->error))
-                return el_blame(&x->error, NULL, "assets") ||
-                       el_fail_in(&x->error, "the part \"%.100s\"", part->name);
+            eligo_medium **medium = &media[(*count)++];
+            if (!el_check(
+                    eligo_medium_from_bytes(medium, part->content.data, part->content.size, &error),
+                    &error, &x->error)) {
+                el_blame(&x->error, NULL, "assets");
+                return el_fail_in(&x->error, "the part \"%.100s\"", part->name);
+            }
         }
     }
     return el_check(eligo_request_parse_with(&c->requests[index], entry->json.data,
@@ -135,8 +138,8 @@ static bool acquire_model(call *c)
     if (el_now() > c->deadline)
         return sv_fail(x, SV_LATE, "the request's deadline passed while it waited for its model");
     sv_fail_with_error(x);
-    x->cause =
-        sv_status_of(x->cause) <= 422 ? SV_INTERNAL : x->cause; /* it is not the client's fault */
+    if (sv_status_of(x->cause) <= 422) /* a model that fails to load is not the client's fault */
+        x->cause = SV_INTERNAL;
     return false;
 }
 
@@ -169,8 +172,9 @@ static bool collect(const call *c)
         const char *text = el_arena_copy(&x->arena, el_str_of(eligo_result_json(result)));
         entry->reply_text = el_str_of(text ? text : "");
         entry->cached_tokens = (size_t)eligo_result_measure(result, ELIGO_CACHED_TOKENS);
-        if (!(text || el_fail_memory(&x->error)) ||
-            !el_json_parse(&entry->reply, &x->arena, entry->reply_text, ELIGO_ERR_INTERNAL,
+        if (!text)
+            return sv_fail_memory(x);
+        if (!el_json_parse(&entry->reply, &x->arena, entry->reply_text, ELIGO_ERR_INTERNAL,
                            &x->error))
             return sv_fail_with_error(x);
         sv_count_result(&x->server->metrics, c->model->name, result);
@@ -215,7 +219,8 @@ static void add_headers(const call *c)
             el_putf(&stages, "%s%.*s%s%s=%s", stages.size ? ", " : "", (int)entry.size,
                     entry.size ? entry.data : "", entry.size ? "/" : "",
                     el_json_key(answers, q).data, eligo_result_stage(c->results[i], q));
-        fallback = fallback ? fallback : eligo_result_fallback(c->results[i]);
+        if (!fallback)
+            fallback = eligo_result_fallback(c->results[i]);
         if (!isnan(threshold))
             el_putf(&actions, "%s%s", i ? ", " : "",
                     cli_top_probability(c->results[i]) >= threshold ? "act" : "review");
@@ -231,14 +236,14 @@ static void add_headers(const call *c)
 
 static void write_log(sv_exchange *x, const sv_entry *entry, bool valid)
 {
-    const sv_record record = {x->id,
-                              entry->name,
-                              valid ? entry->json : (el_str){0},
-                              x->parts,
-                              x->cause ? (el_str){0} : entry->reply_text,
-                              sv_status_of(x->cause),
-                              x->error.message,
-                              el_now() - x->start};
+    const sv_record record = {.id = x->id,
+                              .entry = entry->name,
+                              .request = valid ? entry->json : (el_str){0},
+                              .parts = x->parts,
+                              .reply = x->cause ? (el_str){0} : entry->reply_text,
+                              .status = sv_status_of(x->cause),
+                              .message = x->error.message,
+                              .seconds = el_now() - x->start};
     if (x->server->log.path && !sv_log_write(&x->server->log, &record))
         sv_count_log_failure(&x->server->metrics);
     x->logged = true;
@@ -251,15 +256,14 @@ void sv_log_refusal(sv_exchange *x)
 
 bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model **model)
 {
-    call c = {x,
-              entries,
-              count,
-              NULL,
-              el_arena_new(&x->arena, count, sizeof(eligo_request *)),
-              el_arena_new(&x->arena, count, sizeof(eligo_result *)),
-              el_arena_new(&x->arena, x->parts.count, sizeof(bool))};
+    call c = {.x = x,
+              .entries = entries,
+              .count = count,
+              .requests = el_arena_new(&x->arena, count, sizeof(eligo_request *)),
+              .results = el_arena_new(&x->arena, count, sizeof(eligo_result *)),
+              .claimed = el_arena_new(&x->arena, x->parts.count, sizeof(bool))};
     if (!c.requests || !c.results || !c.claimed)
-        return el_fail_memory(&x->error) || sv_fail_with_error(x);
+        return sv_fail_memory(x);
     if (!sv_model_of(&c.model, x) || !read_deadline(&c))
         return false;
     if (!sv_model_pool_check_fit(&x->server->pool, c.model, &x->error)) {
@@ -267,7 +271,8 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model *
         return false;
     }
     *model = c.model;
-    const bool valid = parse_all(&c), ok = valid && run(&c) && collect(&c);
+    const bool valid = parse_all(&c);
+    const bool ok = valid && run(&c) && collect(&c);
     if (ok) {
         put_timing(&c);
         add_headers(&c);

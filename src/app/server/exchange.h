@@ -80,12 +80,14 @@ struct sv_exchange {
 #define sv_fail(x, why, ...) \
     (el_error_set(&(x)->error, ELIGO_ERR_REQUEST, __VA_ARGS__), (x)->cause = (why), false)
 #define sv_fail_over(x, why, max, ...) \
-    (sv_fail(x, why, __VA_ARGS__) || ((x)->error.limit = (max), false))
+    ((void)sv_fail(x, why, __VA_ARGS__), (x)->error.limit = (max), false)
 #define sv_fail_field(x, field, ...) \
-    (sv_fail(x, SV_INVALID, __VA_ARGS__) || el_blame(&(x)->error, NULL, field))
+    ((void)sv_fail(x, SV_INVALID, __VA_ARGS__), el_blame(&(x)->error, NULL, field), false)
 
 /* Derives the cause from x->error, which the library or src/base has set. Returns false. */
 bool sv_fail_with_error(sv_exchange *x);
+/* Records that memory ran out. Returns false. */
+bool sv_fail_memory(sv_exchange *x);
 
 /* Fails while the server starts and stops. */
 bool sv_check_ready(sv_exchange *x);

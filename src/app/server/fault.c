@@ -51,6 +51,12 @@ bool sv_fail_with_error(sv_exchange *x)
     return false;
 }
 
+bool sv_fail_memory(sv_exchange *x)
+{
+    (void)el_fail_memory(&x->error);
+    return sv_fail_with_error(x);
+}
+
 bool sv_check_ready(sv_exchange *x)
 {
     const sv_phase phase = x->server->phase;
@@ -63,7 +69,7 @@ bool sv_check_unique(sv_exchange *x, const el_json *object, const char *field)
 {
     size_t repeat;
     if (!el_json_find_repeat(object, &repeat))
-        return el_fail_memory(&x->error) || sv_fail_with_error(x);
+        return sv_fail_memory(x);
     return repeat == object->count ||
            sv_fail_field(x, field, "\"%.*s\" is given twice", EL_SHOW(el_json_key(object, repeat)));
 }
@@ -110,13 +116,15 @@ static void put_detail(el_buffer *out, const sv_exchange *x)
     }
     const bool missing =
         el_str_ends(message, "got nothing") || el_str_contains(message, ": is missing");
+    const char *type = "value_error";
+    if (!x->root)
+        type = "json_invalid";
+    else if (missing)
+        type = "missing";
     el_put(out, ",\"detail\":[{\"loc\":");
     put_location(out, x);
     el_put_member_text(out, "msg", message.data);
-    el_put_member_text(out, "type",
-                       !x->root  ? "json_invalid"
-                       : missing ? "missing"
-                                 : "value_error");
+    el_put_member_text(out, "type", type);
     el_put(out, "}]");
 }
 

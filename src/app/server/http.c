@@ -76,22 +76,31 @@ static bool check_route(sv_exchange *x, struct MHD_Connection *http, const char 
            sv_admit(x, header(http, "Content-Length"), header(http, "Content-Encoding"));
 }
 
+static sv_dialect dialect_of(const char *user_agent)
+{
+    const el_str agent = el_str_of(user_agent ? user_agent : "");
+    if (el_str_starts(agent, "ollama"))
+        return SV_OLLAMA;
+    return el_str_contains(agent, "OpenAI") ? SV_OPENAI : SV_COMMON;
+}
+
 static sv_exchange *begin(const sv_listener *listener, struct MHD_Connection *http, const char *url,
                           const char *method)
 {
     sv_connection *connection =
         MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    const char *agent = header(http, "User-Agent");
     sv_exchange *x = connection ? el_new(1, sizeof *x) : NULL;
     if (!x)
         return NULL;
-    *x = (sv_exchange){listener->server,  connection,    .path = url,
-                       .start = el_now(), .status = 200, .content_type = "application/json"};
+    *x = (sv_exchange){.server = listener->server,
+                       .connection = connection,
+                       .path = url,
+                       .start = el_now(),
+                       .status = 200,
+                       .content_type = "application/json"};
     x->server->open_exchanges++;
     x->model = MHD_lookup_connection_value(http, MHD_GET_ARGUMENT_KIND, "model");
-    x->dialect = el_str_starts(el_str_of(agent ? agent : ""), "ollama")     ? SV_OLLAMA
-                 : el_str_contains(el_str_of(agent ? agent : ""), "OpenAI") ? SV_OPENAI
-                                                                            : SV_COMMON;
+    x->dialect = dialect_of(header(http, "User-Agent"));
     sv_await_client(connection, 0);
     assign_request_id(x, header(http, "X-Request-Id"));
     x->debug = header(http, "x-vsr-debug") &&
@@ -143,11 +152,8 @@ static void add_headers(struct MHD_Response *response, const sv_exchange *x)
         add(response, name, value);
         name = value + strlen(value) + 1;
     }
-    add(response, "Retry-After",
-        x->relay           ? NULL
-        : x->status == 429 ? "1"
-        : x->status == 503 ? "5"
-                           : NULL);
+    if (!x->relay && (x->status == 429 || x->status == 503))
+        add(response, "Retry-After", x->status == 429 ? "1" : "5");
     add(response, "WWW-Authenticate", x->status == 401 ? "Bearer" : NULL);
     if (x->route && (x->status == 405 || x->status == 204))
         add(response, "Allow", x->route->is_decision ? "POST, OPTIONS" : "GET, HEAD, OPTIONS");
@@ -163,9 +169,9 @@ static ssize_t on_relay(void *x, uint64_t position, char *out, size_t size)
 {
     const ssize_t got = sv_relay_read(x, out, size);
     (void)position;
-    return got > 0 ? got
-           : got   ? MHD_CONTENT_READER_END_WITH_ERROR
-                   : MHD_CONTENT_READER_END_OF_STREAM;
+    if (got < 0)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    return got ? got : MHD_CONTENT_READER_END_OF_STREAM;
 }
 
 static enum MHD_Result reply(sv_exchange *x, struct MHD_Connection *http)
@@ -227,7 +233,9 @@ static enum MHD_Result on_request(void *listener, struct MHD_Connection *http, c
     (void)version;
     if (!x) {
         *state = x = begin(listener, http, url, method);
-        return !x ? MHD_NO : x->cause && !can_drain_body(http) ? reply(x, http) : MHD_YES;
+        if (!x)
+            return MHD_NO;
+        return x->cause && !can_drain_body(http) ? reply(x, http) : MHD_YES;
     }
     if (*size) {
         if (x->queued && !sv_append_body(x, (el_str){piece, *size}))

@@ -1,4 +1,6 @@
 /* Receiving a decision's body, within the limits of the queue. */
+#include <assert.h>
+
 #include "app/server/exchange.h"
 #include "base/number.h"
 
@@ -21,6 +23,7 @@ static bool refuse_for_now(sv_exchange *x, const char *flag)
 bool sv_admit(sv_exchange *x, const char *content_length, const char *content_encoding)
 {
     uint64_t declared;
+    assert(!x->queued);
     if (!sv_encoding_of(&x->encoding, content_encoding))
         return sv_fail(x, SV_UNKNOWN_ENCODING,
                        "the Content-Encoding \"%.40s\" is not supported, only gzip and zstd",
@@ -29,8 +32,8 @@ bool sv_admit(sv_exchange *x, const char *content_length, const char *content_en
         declared > max_body_size(x))
         return refuse_size(x, max_body_size(x));
     x->queued = true;
-    return ++x->server->queued <= x->server->settings.queue_size ||
-           refuse_for_now(x, "--queue-size");
+    const size_t queued = ++x->server->queued;
+    return queued <= x->server->settings.queue_size || refuse_for_now(x, "--queue-size");
 }
 
 /* Bytes count against --queue-bytes as they arrive, so that a client cannot reserve space with a

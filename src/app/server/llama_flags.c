@@ -1,5 +1,6 @@
 #include "app/server/llama_flags.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "app/terminal/output.h"
@@ -89,10 +90,11 @@ static bool means_nothing(size_t *values, el_str name, const char *value)
 
 static bool keeps_off_gpus(el_str name, const char *value)
 {
-    return value &&
-           (is_listed("-dev --device ", name)
-                ? !strcmp(value, "none")
-                : is_listed("-ngl --gpu-layers --n-gpu-layers ", name) && !strcmp(value, "0"));
+    if (!value)
+        return false;
+    if (is_listed("-dev --device ", name))
+        return !strcmp(value, "none");
+    return is_listed("-ngl --gpu-layers --n-gpu-layers ", name) && !strcmp(value, "0");
 }
 
 static bool rewrite_flag(rewriter *r, el_error *err)
@@ -100,7 +102,8 @@ static bool rewrite_flag(rewriter *r, el_error *err)
     const char *word = r->argv[r->at++];
     const el_str name = {word, strcspn(word, "=")};
     const bool attached = word[name.size];
-    const char *value = attached ? word + name.size + 1 : r->at < r->argc ? r->argv[r->at] : NULL;
+    const char *next = r->at < r->argc ? r->argv[r->at] : NULL;
+    const char *value = attached ? word + name.size + 1 : next;
     size_t values;
     uint64_t tokens;
     if (keeps_off_gpus(name, value)) {
@@ -126,13 +129,13 @@ static bool rewrite_flag(rewriter *r, el_error *err)
     r->at += !attached;
     if (is_listed("-hft --hf-token ", name))
         return set_variable("HF_TOKEN", value, err);
-    if (el_str_is(name, "--video-ffmpeg-dir"))
+    if (el_str_is(name, "--video-ffmpeg-dir")) {
+        const char *path = el_environment(r->arena, "PATH");
         return set_variable("PATH",
                             el_arena_format(r->arena, "%s%c%s", value, el_path_list_mark(),
-                                            el_environment(r->arena, "PATH")
-                                                ? el_environment(r->arena, "PATH")
-                                                : "/usr/bin"),
+                                            path ? path : "/usr/bin"),
                             err);
+    }
     if (!el_str_is(name, "--image-max-tokens")) {
         r->file = value;
         return true;
@@ -162,6 +165,7 @@ static bool apply_hf_file(const rewriter *r, el_error *err)
 static void choose_the_cpu(rewriter *r)
 {
     size_t at = 0;
+    assert(r->kept < r->argc);
     while (at < r->kept && !el_str_starts(el_str_of(r->argv[at]), "--device"))
         at++;
     if (at + 1 < r->kept && !strcmp(r->argv[at], "--device"))
@@ -173,7 +177,7 @@ static void choose_the_cpu(rewriter *r)
 
 bool sv_rewrite_llama_flags(char **argv, size_t *argc, el_arena *arena, el_error *err)
 {
-    rewriter r = {argv, .argc = *argc, .arena = arena};
+    rewriter r = {.argv = argv, .argc = *argc, .arena = arena};
     bool ok = true;
     while (ok && r.at < r.argc)
         ok = rewrite_flag(&r, err);

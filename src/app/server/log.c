@@ -153,7 +153,7 @@ bool sv_log_write(sv_log *log, const sv_record *record)
 {
     el_error err;
     el_buffer line = {0};
-    writer w = {log->path, record, .err = &err};
+    writer w = {.path = log->path, .record = record, .err = &err};
     bool ok = put_line(&line, &w);
     el_request_free(&w.request);
     el_lock_take(&log->lock);
@@ -171,7 +171,7 @@ bool sv_log_write(sv_log *log, const sv_record *record)
 bool sv_log_open(sv_log *log, const char *path, el_error *err)
 {
     el_file *file = NULL;
-    *log = (sv_log){path};
+    *log = (sv_log){.path = path};
     el_lock_init(&log->lock);
     if (!path)
         return true;

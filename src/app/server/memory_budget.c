@@ -26,7 +26,7 @@ bool sv_memory_budget_of(sv_memory_budget *budget, size_t memory_limit,
     const char *wanted = eligo_options_get(options, "device");
     el_arena arena = {0};
     const el_json *info;
-    *budget = (sv_memory_budget){{memory_limit}};
+    *budget = (sv_memory_budget){.limit.machine = memory_limit};
     const bool ok = el_json_parse(&info, &arena, el_str_of(eligo_runtime_info(runtime)),
                                   ELIGO_ERR_INTERNAL, err);
     if (ok)
@@ -39,6 +39,7 @@ sv_bytes sv_memory_needed(const sv_memory_budget *budget, const el_json *info)
 {
     const size_t on_gpu = (size_t)cli_number(info, "gpu_bytes");
     if (on_gpu <= budget->max_gpu_model)
-        return (sv_bytes){budget->shared ? on_gpu : 0, on_gpu};
-    return (sv_bytes){(size_t)(cli_number(info, "memory_bytes") + cli_number(info, "tower_bytes"))};
+        return (sv_bytes){.machine = budget->shared ? on_gpu : 0, .gpu = on_gpu};
+    return (sv_bytes){
+        .machine = (size_t)(cli_number(info, "memory_bytes") + cli_number(info, "tower_bytes"))};
 }

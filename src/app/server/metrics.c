@@ -1,5 +1,6 @@
 #include "app/server/metrics.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "base/system.h"
@@ -120,6 +121,7 @@ void sv_count_log_failure(sv_metrics *m)
 void sv_count_busy(sv_metrics *m, bool begins)
 {
     el_lock_take(&m->lock);
+    assert(begins || m->in_flight);
     const double now = el_now();
     m->busy_seconds += m->in_flight ? now - m->busy_since : 0;
     m->busy_since = now;
@@ -143,8 +145,10 @@ static void put_histogram(el_buffer *out, const char *name, const char *help, co
 {
     uint64_t count = 0;
     sv_put_metric_head(out, name, "histogram", help);
-    for (size_t i = 0; i < SV_BUCKETS; i++)
-        el_putf(out, "%s_bucket{le=\"%g\"} %" PRIu64 "\n", name, bounds[i], count += h->counts[i]);
+    for (size_t i = 0; i < SV_BUCKETS; i++) {
+        count += h->counts[i];
+        el_putf(out, "%s_bucket{le=\"%g\"} %" PRIu64 "\n", name, bounds[i], count);
+    }
     count += h->counts[SV_BUCKETS];
     el_putf(out, "%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", name, count);
     el_putf(out, "%s_sum %.9g\n%s_count %" PRIu64 "\n", name, h->sum, name, count);

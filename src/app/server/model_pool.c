@@ -1,5 +1,7 @@
 #include "app/server/model_pool.h"
 
+#include <assert.h>
+
 #include "app/terminal/output.h"
 #include "base/system.h"
 
@@ -45,6 +47,7 @@ bool sv_model_pool_check_fit(const sv_model_pool *pool, const sv_model *model, e
 
 static void unload(sv_model_pool *pool, sv_model *model, const char *why)
 {
+    assert(pool->changing && model->state == SV_LOADED && !model->users);
     eligo_decider *decider = model->decider;
     model->decider = NULL;
     model->state = SV_UNLOADED;
@@ -58,9 +61,12 @@ static void unload(sv_model_pool *pool, sv_model *model, const char *why)
  * least recently used. */
 static bool evicts_before(const sv_model *a, const sv_model *b)
 {
-    if (a->evicting != b->evicting && !a->users == !b->users)
+    const bool a_idle = !a->users, b_idle = !b->users;
+    if (a_idle != b_idle)
+        return a_idle;
+    if (a->evicting != b->evicting)
         return a->evicting;
-    return !a->users != !b->users ? !a->users : a->last_used < b->last_used;
+    return a->last_used < b->last_used;
 }
 
 /* The loaded model to evict next so that `wanted` fits, or NULL if none needs to go. */
@@ -90,13 +96,14 @@ static sv_model *next_to_evict(const sv_model_pool *pool, const sv_model *wanted
 
 static bool evict_until_fit(sv_model_pool *pool, const sv_model *wanted, el_stop stop)
 {
-    sv_model *victim;
-    while ((victim = next_to_evict(pool, wanted)) && !el_stopped(stop)) {
+    sv_model *victim = next_to_evict(pool, wanted);
+    while (victim && !el_stopped(stop)) {
         victim->evicting = true;
         if (victim->users)
             el_lock_wait_for(&pool->lock, SECONDS_BETWEEN_CHECKS);
         else
             unload(pool, victim, "to make room");
+        victim = next_to_evict(pool, wanted);
     }
     EACH (m, pool)
         m->evicting = false;
@@ -107,6 +114,7 @@ static bool evict_until_fit(sv_model_pool *pool, const sv_model *wanted, el_stop
  * before they wake. */
 static bool load(sv_model_pool *pool, sv_model *model, el_error *err)
 {
+    assert(pool->changing && model->state == SV_UNLOADED && !model->users);
     const double start = el_now();
     eligo_decider *decider = NULL;
     eligo_options *options;
@@ -182,7 +190,8 @@ void sv_model_pool_load_requested(sv_model_pool *pool, el_stop stop)
         el_lock_take(&pool->lock);
         const bool wanted = m->load_requested &&
                             (m->failed_at == 0 || el_now() > m->failed_at + SECONDS_BETWEEN_TRIES);
-        m->load_requested &= !wanted;
+        if (wanted)
+            m->load_requested = false;
         el_lock_drop(&pool->lock);
         if (!wanted)
             continue;
@@ -199,7 +208,9 @@ void sv_model_pool_release(sv_model_pool *pool, sv_model *model)
 {
     el_lock_take(&pool->lock);
     model->last_used = el_now();
-    if (!--model->users && pool->changing)
+    assert(model->users);
+    model->users--;
+    if (!model->users && pool->changing)
         el_lock_notify(&pool->lock);
     el_lock_drop(&pool->lock);
 }

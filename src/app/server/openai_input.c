@@ -13,9 +13,9 @@ static const el_json *value_of(const el_json *part)
 {
     if (is_type(part, "input_text") || is_type(part, "output_text"))
         return el_json_get(part, "text");
-    return is_type(part, "input_json") ? el_json_get(part, "data")
-           : is_type(part, "refusal")  ? el_json_get(part, "refusal")
-                                       : NULL;
+    if (is_type(part, "input_json"))
+        return el_json_get(part, "data");
+    return is_type(part, "refusal") ? el_json_get(part, "refusal") : NULL;
 }
 
 static size_t count_texts(const el_json *content)
@@ -37,7 +37,10 @@ bool sv_put_content(el_buffer *out, el_buffer *images, sv_exchange *x, const el_
     if (!el_json_is(content, EL_JSON_ARRAY))
         return sv_fail_field(x, field, "must be text or an array of parts, but got %s",
                              el_json_kind(content));
-    el_put(out, !texts ? "\"\"" : texts > 1 ? "[" : "");
+    if (!texts)
+        el_put(out, "\"\"");
+    else if (texts > 1)
+        el_put(out, "[");
     for (const el_json *part = content->items; part < content->items + content->count; part++) {
         const bool image = is_type(part, "input_image");
         if (image && !images)
@@ -47,10 +50,14 @@ bool sv_put_content(el_buffer *out, el_buffer *images, sv_exchange *x, const el_
                                  "a part must be input_text, input_json or input_image with its "
                                  "content, but got \"%.*s\"",
                                  EL_SHOW(el_json_str(el_json_get(part, "type"))));
-        if (image || texts > 1)
-            el_put_json_comma(image ? images : out);
-        el_put_json(image ? images : out, image ? el_json_get(part, "image_url") : value_of(part),
-                    EL_JSON_AS_READ);
+        if (image) {
+            el_put_json_comma(images);
+            el_put_json(images, el_json_get(part, "image_url"), EL_JSON_AS_READ);
+        } else {
+            if (texts > 1)
+                el_put_json_comma(out);
+            el_put_json(out, value_of(part), EL_JSON_AS_READ);
+        }
     }
     el_put(out, texts > 1 ? "]" : "");
     return true;

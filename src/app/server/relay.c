@@ -1,5 +1,6 @@
 #include "app/server/relay.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #include "app/router/chat.h"
@@ -28,9 +29,11 @@ void sv_relays_init(sv_relays *relays)
 
 void sv_relays_destroy(sv_relays *relays)
 {
-    for (sv_relay *r; (r = relays->idle); free(r)) {
+    while (relays->idle) {
+        sv_relay *r = relays->idle;
         relays->idle = r->next;
         el_transfer_close(&r->transfer);
+        free(r);
     }
     el_lock_destroy(&relays->lock);
 }
@@ -79,9 +82,11 @@ static bool should_stop(void *context)
 static bool wait_for_more(sv_relay *r, el_error *err)
 {
     r->deadline = el_now() + r->backend->timeout;
-    return el_transfer_wait(&r->transfer, (el_stop){should_stop, r}, err) ||
-           (err->status == ELIGO_ERR_CANCELLED && !r->client->client_left &&
-            el_fail(err, ELIGO_ERR_DEADLINE, "it sent nothing for %g s", r->backend->timeout));
+    if (el_transfer_wait(&r->transfer, (el_stop){should_stop, r}, err))
+        return true;
+    if (err->status == ELIGO_ERR_CANCELLED && !r->client->client_left)
+        el_error_set(err, ELIGO_ERR_DEADLINE, "it sent nothing for %g s", r->backend->timeout);
+    return false;
 }
 
 /* Succeeds if the endpoint's reply should go to the client. That includes a refusal of the chat
@@ -127,12 +132,13 @@ static bool accept_reply(sv_exchange *x, size_t attempts, const char *route)
     sv_pass_header(x, "x-vsr-response-path", "upstream");
     sv_add_header(x, "x-vsr-selected-model", el_str_of(r->backend->name));
     sv_count_labelled(&x->server->metrics, SV_CHATS, route, r->backend->name);
-    return x->content_type || el_fail_memory(&x->error) || sv_fail_with_error(x);
+    return x->content_type || sv_fail_memory(x);
 }
 
 bool sv_relay_begin(sv_exchange *x, const rt_backend *const *backends, size_t count,
                     const char *route)
 {
+    assert(count > 0 && !x->relay);
     sv_relay *r = x->relay = take_relay(&x->server->relays);
     size_t attempts = 0;
     el_error err = EL_OUT_OF_MEMORY;
@@ -163,7 +169,8 @@ ssize_t sv_relay_read(sv_exchange *x, char *out, size_t size)
     el_buffer *body = &r->transfer.body;
     el_error err;
     if (r->relayed == body->size) {
-        el_buffer_cut(body, r->relayed = 0);
+        r->relayed = 0;
+        el_buffer_cut(body, 0);
         sv_serve_client(x->connection, NULL, 0);
         if (!wait_for_more(r, &err)) {
             if (!x->connection->client_left)

@@ -1,4 +1,6 @@
 /* Which function answers a path. */
+#include <assert.h>
+
 #include "app/server/decide.h"
 #include "app/server/discovery.h"
 #include "app/server/pages.h"
@@ -22,6 +24,7 @@ static bool send_page(sv_exchange *x)
                  {".js", "text/javascript; charset=utf-8"},
                  {".svg", "image/svg+xml"}};
     const sv_page *page = page_at(x);
+    assert(page); /* sv_find_route() has found it */
     for (size_t i = 0; i < EL_COUNT(types); i++)
         if (el_str_ends(el_str_of(page->name), types[i].ending))
             x->content_type = types[i].type;
@@ -30,24 +33,27 @@ static bool send_page(sv_exchange *x)
 }
 
 static const sv_route routes[] = {
-    {"/v1/systemone", sv_systemone, .is_decision = true},
-    {"/v1/decisions", sv_decisions, .is_decision = true},
-    {"/v1/systemone/batch", sv_batch, .is_decision = true},
-    {"/v1/chat/completions", sv_chat, .is_decision = true, .while_starting = true},
-    {"/v1/models", sv_list_models},
-    {"/models", sv_list_models},
-    {"/v1/systemone/models", sv_list_models},
-    {"/props", sv_props},
-    {"/metrics", sv_report_metrics},
-    {"/health", sv_health, .is_public = true},
-    {"/v1/health", sv_health, .is_public = true},
-    {"/health/live", sv_alive, .is_public = true}};
+    {.path = "/v1/systemone", .handle = sv_systemone, .is_decision = true},
+    {.path = "/v1/decisions", .handle = sv_decisions, .is_decision = true},
+    {.path = "/v1/systemone/batch", .handle = sv_batch, .is_decision = true},
+    {.path = "/v1/chat/completions",
+     .handle = sv_chat,
+     .is_decision = true,
+     .while_starting = true},
+    {.path = "/v1/models", .handle = sv_list_models},
+    {.path = "/models", .handle = sv_list_models},
+    {.path = "/v1/systemone/models", .handle = sv_list_models},
+    {.path = "/props", .handle = sv_props},
+    {.path = "/metrics", .handle = sv_report_metrics},
+    {.path = "/health", .handle = sv_health, .is_public = true},
+    {.path = "/v1/health", .handle = sv_health, .is_public = true},
+    {.path = "/health/live", .handle = sv_alive, .is_public = true}};
 
 void sv_find_route(sv_exchange *x)
 {
-    static const sv_route cloudflare = {"/ai/run/@cf/cloudflare/", sv_cloudflare,
-                                        .is_decision = true};
-    static const sv_route page = {"/", send_page, .is_public = true};
+    static const sv_route cloudflare = {
+        .path = "/ai/run/@cf/cloudflare/", .handle = sv_cloudflare, .is_decision = true};
+    static const sv_route page = {.path = "/", .handle = send_page, .is_public = true};
     const char *prefix = x->server->settings.prefix;
     if (!el_str_starts(el_str_of(x->path), prefix) || x->path[strlen(prefix)] != '/')
         return;

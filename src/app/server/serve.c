@@ -168,17 +168,17 @@ static bool run(const cli_args *args, el_error *err)
 }
 
 const cli_command cli_serve = {
-    "serve",
-    "Answer over HTTP, for System One, OpenAI, Ollama and llama.cpp clients",
-    "[-m MODEL]...",
-    "Clients need only its URL, http://127.0.0.1:9931, where there is also a playground. The "
-    "command\n"
-    "lines of llama-server work unchanged. Ctrl-C or SIGTERM finishes the accepted requests "
-    "first.\n\n"
-    "  eligo serve -m d3-lite\n"
-    "  eligo serve --config router.yaml\n"
-    "  eligo serve -hf ggml-org/vllm-d3-mini-GGUF:Q8_0 -b 4096 -ub 4096 --port 8080\n",
-    {sv_flags, cli_option_flags},
-    0,
-    run,
-    sv_rewrite_llama_flags};
+    .name = "serve",
+    .summary = "Answer over HTTP, for System One, OpenAI, Ollama and llama.cpp clients",
+    .usage = "[-m MODEL]...",
+    .details = "Clients need only its URL, http://127.0.0.1:9931, where there is also a "
+               "playground. The command\n"
+               "lines of llama-server work unchanged. Ctrl-C or SIGTERM finishes the accepted "
+               "requests first.\n\n"
+               "  eligo serve -m d3-lite\n"
+               "  eligo serve --config router.yaml\n"
+               "  eligo serve -hf ggml-org/vllm-d3-mini-GGUF:Q8_0 -b 4096 -ub 4096 --port 8080\n",
+    .flags = {sv_flags, cli_option_flags},
+    .max_words = 0,
+    .run = run,
+    .rewrite = sv_rewrite_llama_flags};

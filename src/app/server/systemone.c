@@ -100,7 +100,7 @@ static bool answer_valid_questions(sv_exchange *x, const el_json *questions)
     const char **faults = el_arena_new(&x->arena, questions->count, sizeof *faults);
     size_t bad = 0, repeat;
     if (!faults || !el_json_find_repeat(questions, &repeat))
-        return el_fail_memory(&x->error) || sv_fail_with_error(x);
+        return sv_fail_memory(x);
     for (size_t i = 0; i < questions->count; i++) {
         if (!check_question(&faults[i], x, questions, i))
             return false;
