@@ -1,5 +1,7 @@
 #include "app/router/chat.h"
 
+#include <assert.h>
+
 enum { MAX_IMAGES = 4, BYTES_PER_MESSAGE = 32 /* for its role and punctuation */ };
 
 #define GAP " [...] "
@@ -71,6 +73,7 @@ static bool put_message(el_buffer *out, const el_json *message, size_t bytes)
 
 bool rt_put_state(el_buffer *out, const el_json *messages, size_t bytes)
 {
+    assert(el_json_size(messages, EL_JSON_ARRAY) > 0);
     const el_json *all = messages->items;
     const size_t count = messages->count;
     if (count == 1)
@@ -78,7 +81,8 @@ bool rt_put_state(el_buffer *out, const el_json *messages, size_t bytes)
     const size_t first = size_of(all);
     size_t left = bytes - el_min(first, bytes / 4), oldest = count, share = 0;
     while (oldest > 1 && (left > BYTES_PER_MESSAGE || oldest == count)) {
-        share = el_min(size_of(&all[--oldest]), left);
+        oldest--;
+        share = el_min(size_of(&all[oldest]), left);
         left -= el_min(share + BYTES_PER_MESSAGE, left);
     }
     el_put(out, "[");
@@ -94,6 +98,7 @@ bool rt_put_state(el_buffer *out, const el_json *messages, size_t bytes)
 static void put_last(el_buffer *out, const el_json *messages, const char *type, const char *key,
                      size_t max_count)
 {
+    assert(max_count <= MAX_IMAGES);
     el_str found[MAX_IMAGES];
     size_t count = 0;
     for (size_t m = messages->count; m-- && count < max_count;) {

@@ -128,9 +128,12 @@ static void view(el_buffer *out, const el_json *result, const void *context)
         el_putf(&rows, "\t%s\n", el_json_value(routes, i)->text);
     }
     cli_put_columns(out, &rows, "ll");
-    el_put(out, !backends->count             ? "\nThe request is refused"
-                : *cli_text(result, "route") ? "\nIt goes to "
-                                             : "\nNo route matches, so it goes to ");
+    if (!backends->count)
+        el_put(out, "\nThe request is refused");
+    else if (*cli_text(result, "route"))
+        el_put(out, "\nIt goes to ");
+    else
+        el_put(out, "\nNo route matches, so it goes to ");
     for (size_t i = 0; i < backends->count; i++) {
         el_put(out, i ? ", or else " : "");
         cli_put_value(out, &backends->items[i], 40);
@@ -165,7 +168,7 @@ static bool read_chat(const el_json **chat, const cli_args *args, el_arena *aren
 static bool run(const cli_args *args, el_error *err)
 {
     dry_run t = {0};
-    rt_routing routing = {&t.routes, ask, &t, true};
+    rt_routing routing = {.routes = &t.routes, .ask = ask, .context = &t, .ignore_timeouts = true};
     el_buffer json = {0};
     const el_json *chat;
     bool ok =
@@ -190,11 +193,12 @@ static bool run(const cli_args *args, el_error *err)
 }
 
 const cli_command cli_route = {
-    "route",
-    "Show where the router would send a chat, and why",
-    "--config FILE [CHAT.json | - | --message TEXT]",
-    "It asks the deciders, and no back end. `eligo serve --config FILE` runs the router.\n\n"
-    "  eligo route --config router.yaml --message \"Can I deduct my home office?\"\n",
-    {flags, cli_model_flags, cli_option_flags},
-    1,
-    run};
+    .name = "route",
+    .summary = "Show where the router would send a chat, and why",
+    .usage = "--config FILE [CHAT.json | - | --message TEXT]",
+    .details =
+        "It asks the deciders, and no back end. `eligo serve --config FILE` runs the router.\n\n"
+        "  eligo route --config router.yaml --message \"Can I deduct my home office?\"\n",
+    .flags = {flags, cli_model_flags, cli_option_flags},
+    .max_words = 1,
+    .run = run};

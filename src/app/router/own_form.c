@@ -10,7 +10,8 @@ static bool read_backend(const rt_reader *r, const el_json *name)
     const el_json *given = name + 1;
     rt_backend *b = &r->routes->backends[r->routes->backend_count++];
     const char *url = el_json_str(given).data, *key_variable = NULL;
-    *b = (rt_backend){name->text, name->text, .timeout = RT_DEFAULT_BACKEND_TIMEOUT};
+    *b = (rt_backend){
+        .name = name->text, .model = name->text, .timeout = RT_DEFAULT_BACKEND_TIMEOUT};
     return (given->type == EL_JSON_STRING ||
             (el_expect_keys(r->config, given, name->text, "url, model, key_env, timeout") &&
              el_require(r->config, given, "url") && el_take_text(r->config, given, "url", &url) &&

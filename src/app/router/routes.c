@@ -40,12 +40,16 @@ bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
         slot = &(*slot)->next;
     while (el_str_ends(start, "/"))
         start.size--;
-    const char *route = el_str_ends(start, "/chat/completions") ? ""
-                        : strcmp(path, "/") == 0                ? "/v1/chat/completions"
-                                                                : "/chat/completions";
+    const char *route = "/chat/completions";
+    if (el_str_ends(start, "/chat/completions"))
+        route = "";
+    else if (strcmp(path, "/") == 0)
+        route = "/v1/chat/completions";
     rt_endpoint *e = *slot = el_config_file_new(config, 1, sizeof *e);
-    if (!e || !(e->url = el_arena_format(&config->arena, "%.*s%s%s", (int)start.size, start.data,
-                                         route, query)))
+    if (e)
+        e->url =
+            el_arena_format(&config->arena, "%.*s%s%s", (int)start.size, start.data, route, query);
+    if (!e || !e->url)
         return el_fail_memory(config->err);
     if (key_variable && !el_key_from(&e->key, key_variable, &config->arena, config->err))
         return el_config_file_blame(config, source);
@@ -162,18 +166,22 @@ static bool sort_routes(rt_routes *t, const el_config_file *config)
         t->routes[index] = route;
         rl_mark_questions(t->used, route.rule, &t->question_set);
     }
-    t->default_backend = t->default_backend ? t->default_backend : t->backends;
+    if (!t->default_backend)
+        t->default_backend = t->backends;
     return true;
 }
 
 bool rt_routes_read(rt_routes *routes, el_config_file *config, const char *decider, el_error *err)
 {
-    rt_reader r = {routes, config, {decider, DEFAULT_SIGNAL_TIMEOUT}};
+    rt_reader r = {.routes = routes,
+                   .config = config,
+                   .defaults = {.decider = decider, .timeout = DEFAULT_SIGNAL_TIMEOUT}};
     *routes = (rt_routes){.state_bytes = DEFAULT_STATE_BYTES, .recipe = "default"};
     config->err = err;
-    const bool ok =
-        !config->root || ((el_is_vllm_config(config->root) ? rt_read_vllm : rt_read_native)(&r) &&
-                          sort_routes(routes, config) && parse_questions(&r));
+    if (!config->root)
+        return true;
+    bool ok = el_is_vllm_config(config->root) ? rt_read_vllm(&r) : rt_read_native(&r);
+    ok = ok && sort_routes(routes, config) && parse_questions(&r);
     el_buffer_free(&r.questions);
     return ok;
 }

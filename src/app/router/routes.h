@@ -24,7 +24,7 @@ typedef struct {
 /* How one question is asked: a signal, or a route's choice among its candidates. */
 typedef struct {
     const char *decider;
-    double timeout;
+    double timeout; /* seconds */
     bool media;
     rl_range match; /* what vllm-sr calls its predicate */
     const el_json *source;

@@ -60,10 +60,11 @@ static bool take_answers(rt_routing *r, const call *c)
         double *kept = c->ok && !late ? el_arena_new(&r->arena, count, sizeof *kept) : NULL;
         r->seconds[q] = c->seconds;
         r->answers[q] = kept ? memcpy(kept, p, count * sizeof *p) : NULL;
-        r->faults[q] = kept    ? NULL
-                       : late  ? "the decider was late"
-                       : c->ok ? NULL
-                               : el_arena_copy(&r->arena, el_str_of(c->err.message));
+        r->faults[q] = NULL;
+        if (late)
+            r->faults[q] = "the decider was late";
+        else if (!c->ok)
+            r->faults[q] = el_arena_copy(&r->arena, el_str_of(c->err.message));
         if (!kept && !r->faults[q])
             return false;
     }
@@ -86,11 +87,16 @@ static bool ask(rt_routing *r, size_t first, size_t end, el_str state, el_str me
                (strcmp(c->first->decider, s->decider) != 0 || c->first->media != s->media))
             c++;
         if (c == calls + count)
-            calls[count++] =
-                (call){r, s, el_arena_new(&r->arena, end - q, sizeof(size_t)), 0, state, media};
-        if ((ok = c->questions))
+            calls[count++] = (call){.routing = r,
+                                    .first = s,
+                                    .questions = el_arena_new(&r->arena, end - q, sizeof(size_t)),
+                                    .state = state,
+                                    .media = media};
+        ok = c->questions != NULL;
+        if (ok)
             c->questions[c->count++] = q;
     }
+    /* This thread makes the first call itself, and any whose thread cannot start. */
     for (size_t i = count; ok && i--;)
         if (!i || !el_thread_start(&calls[i].thread, make_call, &calls[i], &calls[i].err))
             make_call(&calls[i]);
@@ -124,11 +130,14 @@ static bool set_order(rt_routing *r)
     r->order_count = route ? route->candidate_count : 1;
     r->order = el_arena_new(&r->arena, r->order_count, sizeof(rt_backend *));
     const size_t chosen = p ? el_winner(p, r->order_count) : 0;
-    for (size_t i = 0; r->order && i < r->order_count; i++)
-        r->order[i] =
-            route ? route->candidates[!i ? chosen : i - (i <= chosen)] : r->routes->default_backend;
     r->top_probability = p ? p[chosen] : -1;
-    return r->order;
+    if (!r->order)
+        return false;
+    r->order[0] = route ? route->candidates[chosen] : r->routes->default_backend;
+    for (size_t i = 0, next = 1; route && i < route->candidate_count; i++)
+        if (i != chosen)
+            r->order[next++] = route->candidates[i];
+    return true;
 }
 
 bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
@@ -169,7 +178,8 @@ bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
 bool rt_signal_matches(const rt_routing *r, size_t signal, el_str *label)
 {
     const el_question *q = &r->routes->question_set.questions[signal];
-    const rl_rule test = {RL_TEST, .question = q->id, .range = r->routes->signals[signal].match};
+    const rl_rule test = {
+        .kind = RL_TEST, .question = q->id, .range = r->routes->signals[signal].match};
     const double *p = r->answers[signal];
     *label =
         p && q->type == EL_CHOICE ? q->options[el_winner(p, q->option_count)].key : el_str_of("");

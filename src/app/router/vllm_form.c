@@ -67,10 +67,10 @@ static bool read_endpoint(const rt_reader *r, rt_backend *b, const el_json *give
         !el_take_text(r->config, given, "api_key_env", &key_variable) ||
         (!url && !el_require(r->config, given, "endpoint")))
         return false;
-    url = url ? url
-          : strstr(endpoint, "://")
-              ? endpoint
-              : el_arena_format(&r->config->arena, "%s://%s", protocol, endpoint);
+    if (!url)
+        url = strstr(endpoint, "://")
+                  ? endpoint
+                  : el_arena_format(&r->config->arena, "%s://%s", protocol, endpoint);
     return (url || el_fail_memory(r->config->err)) &&
            rt_add_endpoint(r, b, url, key_variable, given);
 }
@@ -103,12 +103,15 @@ static bool read_range(const rt_reader *r, rl_range *range, const el_json *predi
 {
     if (el_json_is_nothing(predicate))
         return true;
-    *range = (rl_range){.low_end = el_json_get(predicate, "gte")  ? RL_CLOSED
-                                   : el_json_get(predicate, "gt") ? RL_OPEN
-                                                                  : RL_NONE,
-                        .high_end = el_json_get(predicate, "lte")  ? RL_CLOSED
-                                    : el_json_get(predicate, "lt") ? RL_OPEN
-                                                                   : RL_NONE};
+    *range = (rl_range){0};
+    if (el_json_get(predicate, "gte"))
+        range->low_end = RL_CLOSED;
+    else if (el_json_get(predicate, "gt"))
+        range->low_end = RL_OPEN;
+    if (el_json_get(predicate, "lte"))
+        range->high_end = RL_CLOSED;
+    else if (el_json_get(predicate, "lt"))
+        range->high_end = RL_OPEN;
     return el_expect_keys(r->config, predicate, "a predicate", "gte, gt, lte, lt") &&
            el_take_number(r->config, predicate, range->low_end == RL_OPEN ? "gt" : "gte", 0,
                           EL_MAX_LEVELS, &range->low) &&
@@ -180,7 +183,8 @@ static bool read_catalog(rt_reader *r, const el_json *global)
         if (device && !el_is_listed(NULL, "cpu, auto", el_json_str(device)))
             notice(r, device, "the device ", el_json_str(device), "so --device decides");
     }
-    r->defaults.decider = el_json_get(deployments, "primary") ? "primary" : r->defaults.decider;
+    if (el_json_get(deployments, "primary"))
+        r->defaults.decider = "primary";
     rt_signal defaults;
     ok = ok && read_signal_options(r, &defaults, el_json_get(system, "decision_model")) &&
          take_milliseconds(r, catalog, "signal_timeout_ms", &defaults.timeout);
@@ -199,7 +203,10 @@ static bool read_test(const rt_reader *r, rl_rule *rule, const el_json *given)
     if (!el_require(r->config, given, "type") ||
         !el_take_word(r->config, given, "on_error", "match, no_match", &on_error))
         return false;
-    rule->on_error = on_error == SIZE_MAX ? RL_STAYS_UNKNOWN : on_error ? RL_FAILS : RL_MATCHES;
+    if (on_error == SIZE_MAX)
+        rule->on_error = RL_STAYS_UNKNOWN;
+    else
+        rule->on_error = on_error ? RL_FAILS : RL_MATCHES;
     rule->question = el_str_of("");
     if (!el_is_listed(NULL, SIGNAL_TYPES, type)) {
         notice(r, given, "a condition of the type ", type, "so it is always unknown");
@@ -229,9 +236,12 @@ static bool read_rule(const rt_reader *r, rl_rule **slot, const el_json *given, 
     if (el_json_get(given, "type") || !(top || joiner || conditions))
         return read_test(r, rule, given);
     const el_str word = el_json_str(joiner);
-    rule->kind = !joiner || el_str_is_nocase(word, "AND") ? RL_AND
-                 : el_str_is_nocase(word, "OR")           ? RL_OR
-                                                          : RL_NOT;
+    if (!joiner || el_str_is_nocase(word, "AND"))
+        rule->kind = RL_AND;
+    else if (el_str_is_nocase(word, "OR"))
+        rule->kind = RL_OR;
+    else
+        rule->kind = RL_NOT;
     bool ok =
         (rule->kind != RL_NOT || el_str_is_nocase(word, "NOT") ||
          el_refuse_name(r->config, joiner, "operator", "AND, OR, NOT")) &&
@@ -243,7 +253,8 @@ static bool read_rule(const rt_reader *r, rl_rule **slot, const el_json *given, 
     slot = &rule->first;
     for (size_t i = 0; ok && i < el_json_size(conditions, EL_JSON_ARRAY); i++) {
         ok = read_rule(r, slot, &conditions->items[i], false);
-        slot = ok ? &(*slot)->next : slot;
+        if (ok)
+            slot = &(*slot)->next;
     }
     return ok;
 }
@@ -295,13 +306,14 @@ static const el_json *find_recipe(const rt_reader *r, const el_json *recipes)
 {
     const el_json *found = el_json_at(recipes, 0);
     for (size_t i = 0; i < el_json_size(recipes, EL_JSON_ARRAY); i++)
-        found = strcmp(cli_text(&recipes->items[i], "name"), "default") == 0 ? &recipes->items[i]
-                                                                             : found;
+        if (strcmp(cli_text(&recipes->items[i], "name"), "default") == 0)
+            found = &recipes->items[i];
     for (size_t i = 0; i < el_json_size(recipes, EL_JSON_ARRAY); i++)
         if (&recipes->items[i] != found)
             notice(r, &recipes->items[i], "a second recipe, ",
                    el_json_str(el_json_get(&recipes->items[i], "name")), "and is ignored");
-    r->routes->recipe = *cli_text(found, "name") ? cli_text(found, "name") : r->routes->recipe;
+    if (*cli_text(found, "name"))
+        r->routes->recipe = cli_text(found, "name");
     return found;
 }
 

@@ -25,8 +25,10 @@ static el_str peek(parser *p)
 {
     p->at += strspn(p->at, " \t\n");
     const size_t word = strcspn(p->at, " \t\n" OPERATORS);
-    return (el_str){p->at,
-                    word || !*p->at ? word : 1u + (strchr("<>=", *p->at) && p->at[1] == '=')};
+    if (word || !*p->at)
+        return (el_str){p->at, word};
+    const bool two_characters = strchr("<>=", *p->at) && p->at[1] == '='; /* such as "<=" */
+    return (el_str){p->at, two_characters ? 2 : 1};
 }
 
 /* Consumes the space-separated `words` if they all come next. */
@@ -87,8 +89,10 @@ static bool read_bound(parser *p, rl_range *range)
     for (size_t i = 0; i < EL_COUNT(bounds); i++) {
         if (!accept(p, bounds[i].words))
             continue;
-        *(bounds[i].low ? &range->low_end : &range->high_end) =
-            bounds[i].closed ? RL_CLOSED : RL_OPEN;
+        if (bounds[i].low)
+            range->low_end = bounds[i].closed ? RL_CLOSED : RL_OPEN;
+        else
+            range->high_end = bounds[i].closed ? RL_CLOSED : RL_OPEN;
         if (!cli_parse_real(bounds[i].low ? &range->low : &range->high, peek(p)))
             return refuse(p, "a number such as 0.8");
         p->at += peek(p).size;
@@ -110,7 +114,7 @@ static rl_rule *node(parser *p, rl_rule rule)
 
 static rl_rule *read_test(parser *p)
 {
-    rl_rule test = {RL_TEST};
+    rl_rule test = {.kind = RL_TEST};
     if (!read_name(p, &test.question, "a question's name"))
         return NULL;
     const bool negated = accept(p, "is not"),
@@ -120,7 +124,7 @@ static rl_rule *read_test(parser *p)
     if (labelled && !test.range.low_end && !test.range.high_end &&
         (!read_name(p, &test.label, "an answer") || !read_bound(p, &test.range)))
         return NULL;
-    return negated ? node(p, (rl_rule){RL_NOT, node(p, test)}) : node(p, test);
+    return negated ? node(p, (rl_rule){.kind = RL_NOT, .first = node(p, test)}) : node(p, test);
 }
 
 static rl_rule *read_list(parser *p, bool any);
@@ -128,13 +132,17 @@ static rl_rule *read_list(parser *p, bool any);
 static rl_rule *read_one(parser *p)
 {
     rl_rule *rule = NULL;
-    if (++p->depth > MAX_DEPTH) {
+    p->depth++;
+    if (p->depth > MAX_DEPTH) {
         refuse(p, "fewer levels");
     } else if (accept(p, "not")) {
-        rule = node(p, (rl_rule){RL_NOT, read_one(p)});
+        rule = node(p, (rl_rule){.kind = RL_NOT, .first = read_one(p)});
     } else if (accept(p, "(")) {
         rule = read_list(p, true);
-        rule = rule && (accept(p, ")") || refuse(p, "\")\"")) ? rule : NULL;
+        if (rule && !accept(p, ")")) {
+            refuse(p, "\")\"");
+            rule = NULL;
+        }
     } else {
         rule = read_test(p);
     }
@@ -151,12 +159,12 @@ static rl_rule *read_list(parser *p, bool any)
             return NULL;
         slot = &(*slot)->next;
     } while (accept(p, any ? "or" : "and"));
-    return first->next ? node(p, (rl_rule){any ? RL_OR : RL_AND, first}) : first;
+    return first->next ? node(p, (rl_rule){.kind = any ? RL_OR : RL_AND, .first = first}) : first;
 }
 
 bool rl_parse(rl_rule **rule, el_config_file *config, const el_json *text)
 {
-    parser p = {config, text, el_json_str(text).data};
+    parser p = {.config = config, .source = text, .at = el_json_str(text).data};
     if (!el_expect(config, text, EL_JSON_STRING, "a condition"))
         return false;
     if (!accept(&p, "else if") && !accept(&p, "else"))

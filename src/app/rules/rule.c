@@ -54,10 +54,10 @@ static rl_truth test(const rl_rule *rule, const el_request *question_set,
 {
     const size_t index = tb_question_named(question_set, rule->question);
     const double *p = index == SIZE_MAX ? NULL : answers[index];
+    if (!p && rule->on_error == RL_STAYS_UNKNOWN)
+        return RL_UNKNOWN;
     if (!p)
-        return rule->on_error == RL_STAYS_UNKNOWN ? RL_UNKNOWN
-               : rule->on_error == RL_MATCHES     ? RL_TRUE
-                                                  : RL_FALSE;
+        return rule->on_error == RL_MATCHES ? RL_TRUE : RL_FALSE;
     const el_question *q = &question_set->questions[index];
     const size_t winner = el_winner(p, q->option_count);
     bool holds;
@@ -79,7 +79,8 @@ rl_truth rl_evaluate(const rl_rule *rule, const el_request *question_set,
     rl_truth whole = rule->kind == RL_AND ? RL_TRUE : RL_FALSE;
     for (const rl_rule *part = rule->first; part; part = part->next) {
         const rl_truth truth = rl_evaluate(part, question_set, answers);
-        whole = (rule->kind == RL_AND) == (truth < whole) ? truth : whole;
+        if (rule->kind == RL_AND ? truth < whole : truth > whole)
+            whole = truth;
     }
     return rule->kind == RL_NOT ? RL_TRUE - whole : whole;
 }
