@@ -1,4 +1,5 @@
 /* eligo batch */
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -61,8 +62,11 @@ static bool read_settings(batch *b, el_error *err)
         !cli_session_begin(&b->session, b->args, NULL, err) ||
         !tb_row_mapping_read(&b->mapping, b->args, err))
         return false;
-    *c = (bt_columns){b->mapping.questions_json.size ? &b->mapping.question_set : NULL,
-                      cli_value(b->args, "probabilities"), .act = -1, .unsure = -1};
+    *c = (bt_columns){.question_set =
+                          b->mapping.questions_json.size ? &b->mapping.question_set : NULL,
+                      .all_probabilities = cli_value(b->args, "probabilities"),
+                      .act = -1,
+                      .unsure = -1};
     return cli_share(&c->act, b->args, "act", err) &&
            cli_share(&c->unsure, b->args, "unsure", err) &&
            (!rules || (rl_queues_open(&c->queues, rules, err) &&
@@ -143,6 +147,7 @@ static bool hash_and_check(batch *b, el_error *err)
 /* Appends the next row to the chunk. *got is false after the last. */
 static bool read_item(batch *b, bool *got, el_error *err)
 {
+    assert(b->count < MAX_ROWS);
     item *it = &b->items[b->count++];
     el_error fault;
     *it = (item){.request.hash_files = b->journal.checkpoint_path.size};
@@ -199,8 +204,11 @@ static bool add_row(batch *b, const item *it, const eligo_result *result, el_err
         *err = *error;
         return false;
     }
-    if (fault && !b->journal.failed++)
-        cli_say("%s: row %" PRIu64 ": %s", b->table.name, b->journal.rows + 1, fault);
+    if (fault) {
+        if (!b->journal.failed)
+            cli_say("%s: row %" PRIu64 ": %s", b->table.name, b->journal.rows + 1, fault);
+        b->journal.failed++;
+    }
     tb_begin_row(&b->writer, it->row.record);
     bt_add_columns(&b->writer, &b->journal.tally, &b->columns, it->request.question_set,
                    fault ? NULL : result, fault);
@@ -218,10 +226,14 @@ static bool answer_items(batch *b, el_error *err)
         if (!b->items[i].fault)
             requests[count++] = b->items[i].request.request;
     eligo_decider_run(b->session.decider, requests, count, results);
-    for (size_t next = 0;
-         added < b->count &&
-         add_row(b, &b->items[added], b->items[added].fault ? NULL : results[next], err);)
-        next += !b->items[added++].fault;
+    for (size_t next = 0; added < b->count; added++) {
+        const item *it = &b->items[added];
+        const eligo_result *result = NULL;
+        if (!it->fault)
+            result = results[next++];
+        if (!add_row(b, it, result, err))
+            break;
+    }
     while (count)
         eligo_result_free(results[--count]);
     if (added == b->count)
@@ -253,9 +265,10 @@ static bool answer_all(batch *b, el_error *err)
         const double before = el_now();
         ok = ok && answer_items(b, err);
         const double seconds = el_now() - before;
-        chunk_rows = seconds < 1 && !media ? el_min(2 * chunk_rows, MAX_ROWS)
-                     : seconds > 4         ? el_max(chunk_rows / 2, min_rows)
-                                           : chunk_rows;
+        if (seconds < 1 && !media)
+            chunk_rows = el_min(2 * chunk_rows, MAX_ROWS);
+        else if (seconds > 4)
+            chunk_rows = el_max(chunk_rows / 2, min_rows);
         drop_items(b);
     }
     cli_end_count(&b->progress);
@@ -341,14 +354,16 @@ static bool run(const cli_args *args, el_error *err)
 }
 
 const cli_command cli_batch = {
-    "batch",
-    "Answer for every row of a table, or every file of a folder",
-    "[-m MODEL] --questions FILE INPUT [-o OUTPUT]",
-    "The input is CSV, TSV, JSON Lines, a folder, or - for standard input. The output keeps its "
-    "rows\n"
-    "and columns, and adds the answers. Without questions, each JSON line is a whole request.\n\n"
-    "  eligo batch --questions triage.yaml tickets.csv -o sorted.csv --act 0.9 --unsure 0.6\n"
-    "  eligo batch --noul \"Is the box damaged?\" photos/\n",
-    {flags, cli_question_flags, tb_row_mapping_flags, cli_model_flags, cli_option_flags},
-    1,
-    run};
+    .name = "batch",
+    .summary = "Answer for every row of a table, or every file of a folder",
+    .usage = "[-m MODEL] --questions FILE INPUT [-o OUTPUT]",
+    .details =
+        "The input is CSV, TSV, JSON Lines, a folder, or - for standard input. The output keeps "
+        "its rows\n"
+        "and columns, and adds the answers. Without questions, each JSON line is a whole "
+        "request.\n\n"
+        "  eligo batch --questions triage.yaml tickets.csv -o sorted.csv --act 0.9 --unsure 0.6\n"
+        "  eligo batch --noul \"Is the box damaged?\" photos/\n",
+    .flags = {flags, cli_question_flags, tb_row_mapping_flags, cli_model_flags, cli_option_flags},
+    .max_words = 1,
+    .run = run};

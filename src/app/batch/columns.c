@@ -8,6 +8,13 @@
 
 static const char *const actions[] = {"act", "review", "unsure"};
 
+static const char *action_for(const bt_columns *c, double top_probability)
+{
+    if (top_probability >= c->act)
+        return actions[0];
+    return top_probability >= c->unsure ? actions[1] : actions[2];
+}
+
 static el_str or_nothing(const char *text)
 {
     return text ? el_str_of(text) : (el_str){0};
@@ -60,11 +67,7 @@ void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c,
             bt_count(tally, q->id, tb_option_name(q, el_winner(p, q->option_count)), 1);
     }
     if (c->act >= 0)
-        add_counted(w, tally, "action", "(action)",
-                    result ? actions[top_probability >= c->act      ? 0
-                                     : top_probability >= c->unsure ? 1
-                                                                    : 2]
-                           : NULL);
+        add_counted(w, tally, "action", "(action)", result ? action_for(c, top_probability) : NULL);
     if (c->queues.count)
         add_counted(w, tally, "queue", "(queue)",
                     result && answers ? rl_queue_for(&c->queues, question_set, answers) : NULL);

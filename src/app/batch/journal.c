@@ -33,7 +33,7 @@ static bool read_checkpoint(bt_journal *j, el_error *err)
 bool bt_journal_open(bt_journal *j, const char *path, bool resume, el_error *err)
 {
     uint64_t size;
-    *j = (bt_journal){path, .output.descriptor = -1};
+    *j = (bt_journal){.path = path, .output.descriptor = -1};
     for (bt_hash i = 0; i < BT_HASHES; i++)
         j->hashes[i] = EL_HASH_START;
     if (strcmp(path, "-") == 0 ||
@@ -48,11 +48,12 @@ bool bt_journal_open(bt_journal *j, const char *path, bool resume, el_error *err
                el_fail(err, ELIGO_ERR_ARGUMENT,
                        "%s has no unfinished run to resume; without --resume it is written anew",
                        path);
-    return resume ? read_checkpoint(j, err)
-                  : !size || el_fail(err, ELIGO_ERR_ARGUMENT,
-                                     "%s holds an unfinished run; go on with --resume, or delete "
-                                     "it to start again",
-                                     path);
+    if (resume)
+        return read_checkpoint(j, err);
+    return !size || el_fail(err, ELIGO_ERR_ARGUMENT,
+                            "%s holds an unfinished run; go on with --resume, or delete "
+                            "it to start again",
+                            path);
 }
 
 void bt_journal_close(bt_journal *j)

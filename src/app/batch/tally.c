@@ -22,13 +22,14 @@ void bt_count(bt_tally *t, el_str column, el_str value, uint64_t more)
     if (t->size == MAX_COUNTS ||
         !el_reserve(&t->counts, &t->capacity, t->size + 1, sizeof *t->counts))
         return;
-    const struct bt_count added = {{el_arena_copy(&t->arena, column), column.size},
-                                   {el_arena_copy(&t->arena, value), value.size},
-                                   more};
+    const struct bt_count added = {.column = {el_arena_copy(&t->arena, column), column.size},
+                                   .value = {el_arena_copy(&t->arena, value), value.size},
+                                   .count = more};
     if (!added.column.data || !added.value.data)
         return;
-    memmove(t->counts + index + 1, t->counts + index, (t->size++ - index) * sizeof added);
+    memmove(t->counts + index + 1, t->counts + index, (t->size - index) * sizeof added);
     t->counts[index] = added;
+    t->size++;
 }
 
 void bt_put_tally(el_buffer *out, const bt_tally *t)

@@ -1,5 +1,6 @@
 #include "app/table/cells.h"
 
+#include <assert.h>
 #include <csv.h>
 #include <string.h>
 
@@ -19,7 +20,11 @@ bool tb_peek(const tb_line **line, tb_text *t, size_t ahead, el_error *err)
                          : NULL;
         if (!copy)
             return el_fail_memory(err);
-        t->buffered[t->count++] = (tb_line){copy, l->line.size, l->number, l->damaged, l->bytes};
+        t->buffered[t->count++] = (tb_line){.text = copy,
+                                            .size = l->line.size,
+                                            .number = l->number,
+                                            .damaged = l->damaged,
+                                            .end = l->bytes};
     }
     *line = &t->buffered[t->first + ahead];
     return true;
@@ -27,6 +32,7 @@ bool tb_peek(const tb_line **line, tb_text *t, size_t ahead, el_error *err)
 
 void tb_consume_lines(tb_text *t, size_t count)
 {
+    assert(t->first + count <= t->count);
     for (; count; count--) {
         t->bytes = t->buffered[t->first].end;
         free(t->buffered[t->first++].text);
@@ -95,7 +101,9 @@ static bool parse(tb_cells *record, collector *c, tb_text *text, size_t ahead, c
         ok = tb_peek(&line, text, ahead + record->line_count, err);
         if (!line)
             break;
-        record->line = record->line_count++ ? record->line : line->number;
+        if (!record->line_count)
+            record->line = line->number;
+        record->line_count++;
         record->damaged |= line->damaged;
         csv_set_blk_size(&parser, line->size + bytes + 128);
         if (csv_parse(&parser, line->text, line->size, on_cell, on_record, c) != line->size ||
@@ -110,7 +118,7 @@ static bool parse(tb_cells *record, collector *c, tb_text *text, size_t ahead, c
 bool tb_read_cells(tb_cells *record, tb_text *text, size_t ahead, char delimiter, el_arena *arena,
                    el_error *err)
 {
-    collector c = {arena};
+    collector c = {.arena = arena};
     bool ok = true;
     for (quoting mode = STRICT; ok && !c.ended && mode <= LITERAL; mode++) {
         ok = parse(record, &c, text, ahead, delimiter, mode, err);
@@ -121,7 +129,8 @@ bool tb_read_cells(tb_cells *record, tb_text *text, size_t ahead, char delimiter
         const bool blank = !el_str_trim(c.cells[record->count]).size;
         record->cells[record->count] = c.cells[record->count];
         record->filled += !blank;
-        record->extent = blank ? record->extent : record->count + 1;
+        if (!blank)
+            record->extent = record->count + 1;
     }
     free(c.cells);
     return ok && (record->cells || el_fail_memory(err));

@@ -1,4 +1,5 @@
 /* Finding a CSV file's delimiter and header, from its first records. */
+#include <assert.h>
 #include <string.h>
 
 #include "app/table/cells.h"
@@ -40,7 +41,8 @@ static size_t typical_width(const sample *s)
         size_t alike = 0;
         for (size_t j = 0; j < s->count; j++)
             alike += s->records[j].count == s->records[i].count;
-        width = 3 * alike >= s->count ? el_max(width, s->records[i].extent) : width;
+        if (3 * alike >= s->count)
+            width = el_max(width, s->records[i].extent);
     }
     return width;
 }
@@ -61,6 +63,7 @@ static bool has_all(const tb_cells *record, const el_str *wanted, size_t count)
  * how many of the rows have the header's number of cells. */
 static void score_sample(sample *s, char delimiter, const el_str *wanted, size_t wanted_count)
 {
+    assert(s->count > 0);
     const size_t width = typical_width(s);
     while (s->header < s->count && !has_all(&s->records[s->header], wanted, wanted_count))
         s->header++;
@@ -68,7 +71,8 @@ static void score_sample(sample *s, char delimiter, const el_str *wanted, size_t
     if (!s->named)
         for (s->header = 0; s->header < s->count && is_title(s, s->header, width);)
             s->header++;
-    s->header %= s->count;
+    if (s->header == s->count) /* every record looks like a title */
+        s->header = 0;
     const size_t columns = s->records[s->header].count, below = s->count - s->header;
     size_t even = 0, clean = 0;
     for (const tb_cells *record = s->records + s->header; record < s->records + s->count;
@@ -87,13 +91,16 @@ static void score_sample(sample *s, char delimiter, const el_str *wanted, size_t
 static bool read_sample(sample *s, tb_text *text, char delimiter, el_arena *arena, el_error *err)
 {
     *s = (sample){0};
-    for (size_t ahead = 0; s->count<SAMPLE_RECORDS; s->count += s->records[s->count].filled> 0) {
-        if (!tb_read_cells(&s->records[s->count], text, ahead, delimiter, arena, err))
+    for (size_t ahead = 0; s->count < SAMPLE_RECORDS;) {
+        tb_cells *record = &s->records[s->count];
+        if (!tb_read_cells(record, text, ahead, delimiter, arena, err))
             return false;
-        if (!s->records[s->count].line_count)
+        if (!record->line_count)
             break;
         s->starts[s->count] = ahead;
-        ahead += s->records[s->count].line_count;
+        ahead += record->line_count;
+        if (record->filled)
+            s->count++;
     }
     return true;
 }

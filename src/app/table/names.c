@@ -1,5 +1,6 @@
 #include "app/table/names.h"
 
+#include <assert.h>
 #include <utf8proc.h>
 
 static uint32_t next_lower(el_str *text)
@@ -35,10 +36,12 @@ typedef el_str name_fn(const void *owner, size_t index);
 
 static size_t find(const void *owner, size_t count, name_fn *name_at, el_str name)
 {
-    for (int exact = 1; exact >= 0; exact--)
-        for (size_t i = 0; i < count; i++)
-            if ((exact ? el_str_equal : tb_same_name)(name_at(owner, i), name))
-                return i;
+    for (size_t i = 0; i < count; i++)
+        if (el_str_equal(name_at(owner, i), name))
+            return i;
+    for (size_t i = 0; i < count; i++)
+        if (tb_same_name(name_at(owner, i), name))
+            return i;
     return SIZE_MAX;
 }
 
@@ -80,6 +83,7 @@ size_t tb_question_named(const el_request *question_set, el_str name)
 
 el_str tb_option_name(const el_question *q, size_t option)
 {
+    assert(option < q->option_count);
     const el_json *level = q->options[option].description;
     if (q->type == EL_NOUL)
         return el_str_of(option ? "yes" : "no");
@@ -96,7 +100,8 @@ size_t tb_option_named(const el_question *q, el_str name)
     if (found == SIZE_MAX)
         found = find(q, q->option_count, key_at, name);
     for (size_t i = 0; found == SIZE_MAX && q->type == EL_NOUL && i < EL_COUNT(short_forms); i++)
-        found = tb_same_name(name, el_str_of(short_forms[i])) ? i % 2 : found;
+        if (tb_same_name(name, el_str_of(short_forms[i])))
+            found = i % 2;
     return found;
 }
 

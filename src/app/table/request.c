@@ -49,9 +49,10 @@ static bool add_file(builder *b, const char *path)
 static bool add_path(builder *b, el_str given)
 {
     const char *typed = el_arena_copy(&b->arena, el_str_trim(given));
-    char *path = typed ? (char *)el_path_beside(b->base_file,
-                                                strcmp(typed, "-") == 0 ? "./-" : typed, &b->arena)
-                       : NULL;
+    char *path = NULL;
+    if (typed)
+        path = (char *)el_path_beside(b->base_file, strcmp(typed, "-") == 0 ? "./-" : typed,
+                                      &b->arena);
     if (typed && el_str_contains(given, "://"))
         return el_fail(b->err, ELIGO_ERR_MEDIA,
                        "%.200s is a URL, and none is fetched; give a file's path", typed);
@@ -123,7 +124,7 @@ static bool finish(builder *b, el_buffer *json, bool ok)
 bool tb_request_of_json(tb_request *out, const el_json *request, const el_json *questions,
                         const char *base_file, el_error *err)
 {
-    builder b = {out, base_file, .err = err};
+    builder b = {.out = out, .base_file = base_file, .err = err};
     el_buffer json = {0};
     el_put_json(&json, questions, EL_JSON_AS_READ);
     bool ok = el_buffer_ok(&json, err) &&
@@ -189,8 +190,10 @@ static size_t put_state(el_buffer *out, const tb_row_mapping *mapping, const el_
                         bool cells)
 {
     size_t count = 0, filled = 0;
+    /* The first pass counts the columns, and the second writes them. */
     for (int writing = 0; writing < 2; writing++) {
-        el_put(out, !writing || count == 1 ? "" : count ? "{" : "null");
+        if (writing && count != 1)
+            el_put(out, count ? "{" : "null");
         for (size_t i = 0; i < record->count; i++) {
             const el_json *value = el_json_value(record, i);
             if (!is_in_state(mapping, record, i) ||
@@ -218,10 +221,12 @@ static bool read_record(builder *b, const tb_row_mapping *mapping, const el_json
     for (size_t i = mapping->state_count; i < mapping->count; i++) {
         const size_t index = tb_index_of(record, mapping->columns[i]);
         const el_json *value = index == SIZE_MAX ? NULL : el_json_value(record, index);
-        if (!is_blank(value) &&
-            !(value->type == EL_JSON_STRING && !el_str_starts(el_json_str(value), "data:")
-                  ? add_path(b, el_json_str(value))
-                  : add_item(b, value)))
+        if (is_blank(value))
+            continue;
+        const bool path =
+            value->type == EL_JSON_STRING && !el_str_starts(el_json_str(value), "data:");
+        const bool ok = path ? add_path(b, el_json_str(value)) : add_item(b, value);
+        if (!ok)
             return false;
     }
     return put_state(&b->out->state, mapping, record, cells) || b->count ||
@@ -257,7 +262,7 @@ bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_
         return questions ? tb_request_of_json(out, row->record, questions, t->path, err)
                          : el_fail(err, ELIGO_ERR_REQUEST,
                                    "it has no \"questions\", and --questions gives none");
-    builder b = {out, t->path, .err = err};
+    builder b = {.out = out, .base_file = t->path, .err = err};
     el_buffer json = {0};
     const bool ok = t->kind == TB_FOLDER
                         ? read_file(&b, el_arena_format(&b.arena, "%s/%s", t->path,

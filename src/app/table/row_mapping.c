@@ -78,8 +78,11 @@ static bool refuse_column(const tb_table *t, el_str name, el_error *err)
 bool tb_row_mapping_open(tb_table *t, const tb_row_mapping *mapping, const char *path,
                          const char *output, el_error *err)
 {
-    if (!tb_open(t, path, (tb_hints){mapping->columns, mapping->count, mapping->delimiter, output},
-                 err))
+    const tb_hints hints = {.columns = mapping->columns,
+                            .column_count = mapping->count,
+                            .delimiter = mapping->delimiter,
+                            .output = output};
+    if (!tb_open(t, path, hints, err))
         return false;
     if (t->header && !mapping->questions_json.size)
         return el_fail(err, ELIGO_ERR_ARGUMENT,

@@ -10,7 +10,7 @@ enum { MAX_LIST_BYTES = 256 << 20 };
 
 static el_json string_of(el_str text)
 {
-    return (el_json){EL_JSON_STRING, (uint32_t)text.size, {text.data}};
+    return (el_json){.type = EL_JSON_STRING, .count = (uint32_t)text.size, .text = text.data};
 }
 
 /* Allocates an object whose keys and values follow it in memory, for the caller to set. NULL when
@@ -19,7 +19,7 @@ static el_json *new_record(el_arena *arena, size_t count)
 {
     el_json *record = el_arena_new(arena, 1 + 2 * count, sizeof *record);
     if (record)
-        *record = (el_json){EL_JSON_OBJECT, (uint32_t)count, .items = record + 1};
+        *record = (el_json){.type = EL_JSON_OBJECT, .count = (uint32_t)count, .items = record + 1};
     return record;
 }
 
@@ -100,10 +100,11 @@ static bool open_json(tb_table *t, el_error *err)
 {
     el_buffer json = {0};
     const tb_line *line;
-    bool ok;
-    while ((ok = tb_peek(&line, &t->text, 0, err)) && line && json.size <= MAX_LIST_BYTES) {
+    bool ok = tb_peek(&line, &t->text, 0, err);
+    while (ok && line && json.size <= MAX_LIST_BYTES) {
         el_putf(&json, "%s\n", line->text);
         tb_consume_lines(&t->text, 1);
+        ok = tb_peek(&line, &t->text, 0, err);
     }
     ok = ok && el_buffer_ok(&json, err) &&
          (!line || el_fail(err, ELIGO_ERR_TOO_LONG,
@@ -155,7 +156,7 @@ static bool open_text(tb_table *t, tb_hints hints, el_error *err)
 
 bool tb_open(tb_table *t, const char *path, tb_hints hints, el_error *err)
 {
-    *t = (tb_table){path, el_input_name(path)};
+    *t = (tb_table){.path = path, .name = el_input_name(path)};
     if (strcmp(path, "-") != 0 && el_path_stat(path, &t->size) == EL_PATH_FOLDER) {
         const el_json empty = string_of(el_str_of(""));
         t->kind = TB_FOLDER;
@@ -197,12 +198,14 @@ static bool make_row(tb_row *row, const tb_table *t, const tb_cells *cells, el_e
     el_buffer_free(&last);
     row->record = record;
     row->line = cells->line;
-    row->fault =
-        cells->damaged                             ? DAMAGED
-        : cells->unquoted && cells->count != width ? "a quote is opened and never closed"
-        : cells->extent > width
-            ? "it has more cells than the header; a cell with the delimiter in it needs quotes"
-            : NULL;
+    row->fault = NULL;
+    if (cells->damaged)
+        row->fault = DAMAGED;
+    else if (cells->unquoted && cells->count != width)
+        row->fault = "a quote is opened and never closed";
+    else if (cells->extent > width)
+        row->fault =
+            "it has more cells than the header; a cell with the delimiter in it needs quotes";
     return ok || el_fail_memory(err);
 }
 
@@ -259,8 +262,10 @@ static bool next_of_lines(tb_row *row, tb_table *t, el_error *err)
 bool tb_next(tb_row *row, tb_table *t, el_error *err)
 {
     *row = (tb_row){0};
-    if (t->kind == TB_CSV || t->kind == TB_LINES)
-        return (t->kind == TB_CSV ? next_of_csv : next_of_lines)(row, t, err);
+    if (t->kind == TB_CSV)
+        return next_of_csv(row, t, err);
+    if (t->kind == TB_LINES)
+        return next_of_lines(row, t, err);
     if (t->next == t->count)
         return true;
     const el_json *item = &t->items[t->next++];

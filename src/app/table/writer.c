@@ -1,5 +1,6 @@
 #include "app/table/writer.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -91,8 +92,9 @@ void tb_begin_row(tb_writer *w, const el_json *record)
 
 void tb_begin_header(tb_writer *w, const tb_table *table)
 {
-    el_put(&w->text, table->text.lines.foreign ? "\xEF\xBB\xBF"
-                                               : ""); /* without it, Excel assumes a code page */
+    assert(!w->json && table->header);
+    if (table->text.lines.foreign) /* without a byte-order mark, Excel assumes a code page */
+        el_put(&w->text, "\xEF\xBB\xBF");
     begin(w, table->header, true);
 }
 
@@ -161,6 +163,7 @@ void tb_add_number(tb_writer *w, el_str name, const char *ending, double number)
 
 void tb_add_json(tb_writer *w, const char *name, const char *json)
 {
+    assert(w->json);
     begin_cell(w, el_str_of(name), "");
     el_put(&w->text, json ? json : "null");
 }
