@@ -40,8 +40,10 @@ static bool save_line(asking *a, el_error *err)
 
 static el_str copy_text(ev_task *t, const char *text)
 {
-    const char *copy = text ? el_arena_copy(&t->arena, el_str_of(text)) : NULL;
-    return el_str_of(copy ? copy : text ? "out of memory" : "");
+    if (!text)
+        return el_str_of("");
+    const char *copy = el_arena_copy(&t->arena, el_str_of(text));
+    return el_str_of(copy ? copy : "out of memory");
 }
 
 static void set_probabilities(ev_task *t, double *probabilities, ev_rules rules)
@@ -147,12 +149,13 @@ static bool do_case(asking *a, size_t index, bool counted, el_error *err)
 {
     ev_task t;
     bool ok = ev_task_of(&t, a->suite, index, err);
-    double *probabilities =
-        ok ? el_arena_new(&t.arena,
-                          t.request.question_set ? t.request.question_set->option_count : 0,
-                          sizeof *probabilities)
-           : NULL;
-    ok = ok && (probabilities || el_fail_memory(err));
+    double *probabilities = NULL;
+    if (ok) {
+        const el_request *question_set = t.request.question_set;
+        probabilities = el_arena_new(&t.arena, question_set ? question_set->option_count : 0,
+                                     sizeof *probabilities);
+        ok = probabilities || el_fail_memory(err);
+    }
     if (ok && a->session && t.request.request)
         ok = ask(a, &t, probabilities, err);
     else if (ok)
@@ -191,7 +194,8 @@ static bool put_header(asking *a, el_error *err)
 bool ev_ask_suite(ev_run *run, const ev_suite *suite, const cli_session *session, size_t orders,
                   const char *output, el_error *err)
 {
-    asking a = {run, suite, session, orders, {.descriptor = -1}};
+    asking a = {
+        .run = run, .suite = suite, .session = session, .orders = orders, .output.descriptor = -1};
     const bool local = session && !el_json_truthy(el_json_get(session->info, "remote"));
     cli_progress progress = {0};
     size_t done = 0;

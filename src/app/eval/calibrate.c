@@ -109,9 +109,10 @@ static bool put_calibration(el_buffer *out, const ev_run *run, const ev_split *s
                el_fail(err, ELIGO_ERR_REQUEST,
                        "%zu cases are too few to fit a temperature; label at least 20", run->count);
     }
-    if (!ev_find_threshold(&bound, &found, s, temperatures, rate, confidence, err) ||
-        (!found && !refuse_threshold(&bound, s, run->count, rate, confidence, err)))
+    if (!ev_find_threshold(&bound, &found, s, temperatures, rate, confidence, err))
         return false;
+    if (!found)
+        return refuse_threshold(&bound, s, run->count, rate, confidence, err);
     el_putf(out, ",\"covered\":%zu,\"errors\":%zu", bound.covered, bound.errors);
     cli_put_number(out, "error_bound", ev_upper_bound(bound.errors, bound.covered, confidence));
     el_put(out, "}");
@@ -209,8 +210,9 @@ static bool run(const cli_args *args, el_error *err)
               cli_check_output(args, output, NULL, 0, err);
     for (size_t i = 0; ok && i < args->word_count; i++)
         ok = ev_read_file(&runs[i], args->words[i], err);
-    ok = ok && (cascade ? plan_cascade : calibrate)(&json, args, runs, err) &&
-         el_buffer_ok(&json, err) &&
+    if (ok)
+        ok = cascade ? plan_cascade(&json, args, runs, err) : calibrate(&json, args, runs, err);
+    ok = ok && el_buffer_ok(&json, err) &&
          cli_print(args, json.data, cascade ? view_cascade : view_calibration, output, err);
     el_put(&json, "\n");
     ok = ok &&
@@ -222,14 +224,14 @@ static bool run(const cli_args *args, el_error *err)
 }
 
 const cli_command cli_calibrate = {
-    "calibrate",
-    "Fit temperatures and a threshold to act at, or a cascade's threshold",
-    "RESULTS.jsonl [--max-error RATE] [-o FILE] | STAGE.jsonl... [--max-loss SHARE]",
-    "Half of the cases fit the temperatures, and the others test the threshold. With the results "
-    "of\n"
-    "a cascade's stages, it finds the cheapest threshold instead.\n\n"
-    "  eligo calibrate lite.jsonl --max-error 2% -o lite.calibration.json\n"
-    "  eligo calibrate lite.jsonl flash.jsonl --max-loss 1%\n",
-    {flags},
-    MAX_STAGES,
-    run};
+    .name = "calibrate",
+    .summary = "Fit temperatures and a threshold to act at, or a cascade's threshold",
+    .usage = "RESULTS.jsonl [--max-error RATE] [-o FILE] | STAGE.jsonl... [--max-loss SHARE]",
+    .details = "Half of the cases fit the temperatures, and the others test the threshold. With "
+               "the results of\n"
+               "a cascade's stages, it finds the cheapest threshold instead.\n\n"
+               "  eligo calibrate lite.jsonl --max-error 2% -o lite.calibration.json\n"
+               "  eligo calibrate lite.jsonl flash.jsonl --max-loss 1%\n",
+    .flags = {flags},
+    .max_words = MAX_STAGES,
+    .run = run};

@@ -1,4 +1,5 @@
 /* Simulates a cascade from its stages' separate results. All stages share one threshold. */
+#include <assert.h>
 #include <math.h>
 
 #include "app/eval/fitting.h"
@@ -21,7 +22,8 @@ static void simulate_case(point *sum, const ev_case **const *stages, size_t coun
         const ev_answer *current = &first->answers[q];
         for (size_t s = 1; s < count && (!current->p || current->p[current->pick] < sum->threshold);
              s++) {
-            current = stages[s][index]->error.size ? current : &stages[s][index]->answers[q];
+            if (!stages[s][index]->error.size)
+                current = &stages[s][index]->answers[q];
             deepest = el_max(deepest, s);
         }
         right &= ev_answer_is_right(current) || !ev_is_labelled(current);
@@ -34,14 +36,17 @@ static void simulate_case(point *sum, const ev_case **const *stages, size_t coun
 
 static point simulate(const ev_case **const *stages, size_t count, size_t cases, double threshold)
 {
-    point sum = {threshold};
+    point sum = {.threshold = threshold};
     double scored = 0;
     for (size_t i = 0; i < cases; i++) {
         if (ev_is_scored(stages[0][i]))
             simulate_case(&sum, stages, count, i);
         scored += ev_is_scored(stages[0][i]);
     }
-    return (point){threshold, sum.accuracy / scored, sum.seconds / scored, sum.passed_on / scored};
+    return (point){.threshold = threshold,
+                   .accuracy = sum.accuracy / scored,
+                   .seconds = sum.seconds / scored,
+                   .passed_on = sum.passed_on / scored};
 }
 
 static void put_point(el_buffer *out, point p)
@@ -56,7 +61,7 @@ static void put_curve(el_buffer *out, const ev_run *runs, const ev_case **const 
                       size_t count, double loss)
 {
     const point last = simulate(stages + count - 1, 1, runs->count, 0);
-    point best = {NAN, NAN, NAN, NAN};
+    point best = {.threshold = NAN, .accuracy = NAN, .seconds = NAN, .passed_on = NAN};
     el_put(out, "{\"stages\":[");
     for (size_t s = 0; s < count; s++) {
         const point alone = simulate(stages + s, 1, runs->count, 0);
@@ -84,6 +89,7 @@ static void put_curve(el_buffer *out, const ev_run *runs, const ev_case **const 
 
 bool ev_put_cascade(el_buffer *out, const ev_run *runs, size_t count, double loss, el_error *err)
 {
+    assert(count > 0);
     const ev_case ***stages = el_new(count, sizeof *stages);
     bool ok = stages || el_fail_memory(err);
     for (size_t s = 0; ok && s < count; s++)

@@ -46,10 +46,11 @@ static double pixel_y(const plot *p, double y)
 static double axis_end(double max_value)
 {
     const double power = pow(10, floor(log10(max_value)));
-    return power * (max_value <= power         ? 1
-                    : max_value <= 2.5 * power ? 2.5
-                    : max_value <= 5 * power   ? 5
-                                               : 10);
+    if (max_value <= power)
+        return power;
+    if (max_value <= 2.5 * power)
+        return 2.5 * power;
+    return max_value <= 5 * power ? 5 * power : 10 * power;
 }
 
 static void begin(const plot *p, const char *title, const char *x_name, const char *y_name)
@@ -93,7 +94,7 @@ static void put_dot(const plot *p, double x, double y, double radius, size_t rep
 
 static void put_reliability(el_buffer *out, const el_json *reports, size_t count)
 {
-    const plot p = {out, 1, 1};
+    const plot p = {.out = out, .right = 1, .top = 1};
     begin(&p, "Reliability", "probability of the answer (a dot's area is its count)",
           "share that is right");
     el_putf(out, "<path class=\"ideal\" d=\"M%d %dl%d %d\"/>", LEFT, TOP + HEIGHT, WIDTH, -HEIGHT);
@@ -116,7 +117,7 @@ static void put_risk(el_buffer *out, const el_json *reports, size_t count)
         for (size_t i = 0; i < points->count; i++)
             max_value = fmax(max_value, cli_number(&points->items[i], "risk"));
     }
-    const plot p = {out, 1, axis_end(max_value)};
+    const plot p = {.out = out, .right = 1, .top = axis_end(max_value)};
     begin(&p, "Risk against coverage", "share of cases acted on (a dot marks the threshold)",
           "share of those that are wrong");
     for (size_t r = 0; r < count; r++) {
@@ -135,7 +136,7 @@ static void put_latency(el_buffer *out, const el_json *reports, size_t count)
     double max_value = 0.001;
     for (size_t r = 0; r < count; r++)
         max_value = fmax(max_value, cli_number(&reports[r], "p95_seconds"));
-    const plot p = {out, axis_end(max_value), 1};
+    const plot p = {.out = out, .right = axis_end(max_value), .top = 1};
     begin(&p, "Accuracy against latency", "seconds, from p50 (the dot) to p95",
           "accuracy, with its 95% interval");
     for (size_t r = 0; r < count; r++) {

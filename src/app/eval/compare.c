@@ -1,4 +1,5 @@
 /* eligo compare */
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -57,8 +58,9 @@ static const char **eval_command(comparison *c, const char *model)
                   : el_arena_format(&c->arena, "--%s=%s", given->flag->name, *given->values);
     words[count++] = "--";
     words[count++] = cli_value(args, "cases");
-    while (count)
-        if (!words[--count])
+    assert(count < capacity); /* a NULL ends them */
+    for (size_t i = 0; i < count; i++)
+        if (!words[i])
             return NULL;
     return words;
 }
@@ -117,7 +119,7 @@ static bool run_decider(comparison *c, const char *model, el_error *err)
     bool succeeded;
     c->sources[c->count++] = model;
     const bool ok = ((words && noun) || el_fail_memory(err)) &&
-                    el_process_start(&process, &(el_command){words}, err) &&
+                    el_process_start(&process, &(el_command){.words = words}, err) &&
                     take_lines(run, &text, process, noun, err) &&
                     el_process_wait(process, &succeeded, err) &&
                     ((succeeded && run->ended) || refuse_failed(process, model, err)) &&
@@ -204,7 +206,7 @@ static bool run(const cli_args *args, el_error *err)
 {
     static const char *const inputs[] = {"cases",  "gates",  "questions",
                                          "labels", "config", "calibration"};
-    comparison c = {args, {.significance = 0.05}};
+    comparison c = {.args = args, .gates.significance = 0.05};
     const char *gates = cli_value(args, "gates");
     el_buffer json = {0};
     bool passed;
@@ -225,13 +227,14 @@ static bool run(const cli_args *args, el_error *err)
 }
 
 const cli_command cli_compare = {
-    "compare",
-    "Choose between deciders: by gates, then accuracy, then speed and size",
-    "[RESULTS.jsonl]... [-m MODEL... --cases FILE] [--gates FILE]",
-    "The exit status is 1 if nobody passes the gates.\n\n"
-    "  eligo compare lite.jsonl mini.jsonl --html choice.html\n"
-    "  eligo compare -m d3-lite -m http://127.0.0.1:8080 --cases cases.jsonl --gates gates.yaml\n",
-    {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
-     cli_option_flags},
-    MAX_CANDIDATES,
-    run};
+    .name = "compare",
+    .summary = "Choose between deciders: by gates, then accuracy, then speed and size",
+    .usage = "[RESULTS.jsonl]... [-m MODEL... --cases FILE] [--gates FILE]",
+    .details = "The exit status is 1 if nobody passes the gates.\n\n"
+               "  eligo compare lite.jsonl mini.jsonl --html choice.html\n"
+               "  eligo compare -m d3-lite -m http://127.0.0.1:8080 --cases cases.jsonl --gates "
+               "gates.yaml\n",
+    .flags = {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
+              cli_option_flags},
+    .max_words = MAX_CANDIDATES,
+    .run = run};

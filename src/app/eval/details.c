@@ -1,4 +1,6 @@
 /* The parts of a report that list answers: confusion matrices, mistakes, and risk by coverage. */
+#include <assert.h>
+
 #include "app/eval/report.h"
 
 enum { MAX_MISTAKES = 200, MAX_RISKS = 200 };
@@ -32,7 +34,8 @@ static item *sorted_items(size_t *count, const ev_run *run, bool wrong,
     *count = 0;
     for (const ev_case *c = run->cases; items && c < run->cases + run->count; c++) {
         for (const ev_answer *a = c->answers; a < c->answers + c->count; a++) {
-            items[*count] = (item){c, a, hash_question(a), *count};
+            items[*count] =
+                (item){.owner = c, .answer = a, .question_hash = hash_question(a), .index = *count};
             *count += a->p && ev_is_labelled(a) && !(wrong && ev_answer_is_right(a));
         }
     }
@@ -49,6 +52,7 @@ static int by_index(const item *a, const item *b)
 /* The expected option. If there are several, it is the one that was picked, or else the first. */
 static size_t expected_of(const ev_answer *a)
 {
+    assert(ev_is_labelled(a));
     size_t option = 0;
     while (!ev_has_label(a, option, EV_EXPECTED))
         option++;
@@ -61,10 +65,11 @@ static int by_question(const void *a, const void *b)
 {
     const item *x = a, *y = b;
     const int order = el_str_compare(x->answer->id, y->answer->id);
-    return order ? order
-           : x->question_hash != y->question_hash
-               ? (x->question_hash > y->question_hash) - (x->question_hash < y->question_hash)
-               : by_index(x, y);
+    if (order)
+        return order;
+    if (x->question_hash != y->question_hash)
+        return x->question_hash < y->question_hash ? -1 : 1;
+    return by_index(x, y);
 }
 
 /* The index in `first` of a's option. The two may list their options in different orders. */
@@ -95,8 +100,11 @@ static void put_matrix(el_buffer *out, const item *items, size_t count)
         el_put_json_string(out, first->options[i]);
     }
     el_put(out, "],\"counts\":[");
-    for (size_t i = 0; cells && i < n * n; i++)
-        el_putf(out, "%s%zu", i % n ? "," : i ? "],[" : "[", cells[i]);
+    for (size_t row = 0; cells && row < n; row++) {
+        el_put(out, row ? "],[" : "[");
+        for (size_t column = 0; column < n; column++)
+            el_putf(out, "%s%zu", column ? "," : "", cells[row * n + column]);
+    }
     el_put(out, "]]}");
     free(cells);
 }
@@ -161,7 +169,8 @@ bool ev_put_mistakes(el_buffer *out, const ev_run *run, el_error *err)
          c++) {
         if (!c->error.size)
             continue;
-        el_put(out, failures++ ? ",{" : "{");
+        el_put(out, failures ? ",{" : "{");
+        failures++;
         cli_put_str(out, "id", c->id);
         cli_put_str(out, "error", c->error);
         el_put(out, "}");
@@ -194,7 +203,8 @@ bool ev_put_risks(el_buffer *out, const ev_run *run, el_error *err)
         if (!last && (ev_top_probability(cases[i]) == ev_top_probability(cases[i + 1]) ||
                       (i + 1) * MAX_RISKS < (shown + 1) * count))
             continue;
-        el_put(out, shown++ ? ",{" : "{");
+        el_put(out, shown ? ",{" : "{");
+        shown++;
         cli_put_number(out, "threshold", ev_top_probability(cases[i]));
         cli_put_number(out, "coverage", (double)(i + 1) / (double)count);
         cli_put_number(out, "risk", (double)wrong / (double)(i + 1));

@@ -70,7 +70,9 @@ static bool report(const evaluation *e, el_error *err)
 static bool run(const cli_args *args, el_error *err)
 {
     static const char *const inputs[] = {"questions", "labels", "config", "calibration", "output"};
-    evaluation e = {args, args->word_count ? *args->words : NULL, cli_value(args, "output")};
+    evaluation e = {.args = args,
+                    .path = args->word_count ? *args->words : NULL,
+                    .output = cli_value(args, "output")};
     const bool piped = e.output && strcmp(e.output, "-") == 0;
     double threshold;
     const bool ok =
@@ -92,14 +94,16 @@ static bool run(const cli_args *args, el_error *err)
 }
 
 const cli_command cli_eval = {
-    "eval",
-    "Score a decider on labelled cases",
-    "[-m MODEL] CASES [-o RESULTS.jsonl]",
-    "Cases are JSON Lines (Eligo's, JevBench's or typed-decisions'), a CSV file with a column of\n"
-    "labels for each question, or a decision log with --labels. Saved results are scored again.\n\n"
-    "  eligo eval -m d3-lite examples/suite/cases.jsonl -o lite.jsonl --orders 3\n"
-    "  eligo eval --questions triage.yaml labelled.csv --html report.html\n",
-    {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
-     cli_model_flags, cli_option_flags},
-    1,
-    run};
+    .name = "eval",
+    .summary = "Score a decider on labelled cases",
+    .usage = "[-m MODEL] CASES [-o RESULTS.jsonl]",
+    .details = "Cases are JSON Lines (Eligo's, JevBench's or typed-decisions'), a CSV file with a "
+               "column of\n"
+               "labels for each question, or a decision log with --labels. Saved results are "
+               "scored again.\n\n"
+               "  eligo eval -m d3-lite examples/suite/cases.jsonl -o lite.jsonl --orders 3\n"
+               "  eligo eval --questions triage.yaml labelled.csv --html report.html\n",
+    .flags = {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
+              cli_model_flags, cli_option_flags},
+    .max_words = 1,
+    .run = run};

@@ -1,5 +1,6 @@
 #include "app/eval/fitting.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@ enum { MIN_ANSWERS = 10, MAX_NEEDED = 10000000, STARTS = 200 };
 
 static void temper(double *p, const ev_answer *a, const double *temperatures)
 {
+    assert(a->p && a->count <= EL_MAX_OPTIONS);
     memcpy(p, a->p, a->count * sizeof *p);
     el_temper(p, a->count, temperatures[a->type]);
 }
@@ -52,9 +54,10 @@ double ev_fit_temperature(const ev_case *const *cases, size_t count, el_question
         const double middle = (low + high) / 2;
         left[type] = exp(middle - 1e-6);
         right[type] = exp(middle + 1e-6);
-        *(ev_tempered_loss(cases, count, left) < ev_tempered_loss(cases, count, right) ? &high
-                                                                                       : &low) =
-            middle;
+        if (ev_tempered_loss(cases, count, left) < ev_tempered_loss(cases, count, right))
+            high = middle;
+        else
+            low = middle;
     }
     return round(exp((low + high) / 2) * 1e4) / 1e4;
 }
@@ -81,15 +84,16 @@ static int by_split_hash(const void *a, const void *b)
 bool ev_split_run(ev_split *s, const ev_run *run, el_error *err)
 {
     size_t count, answered = 0;
-    *s = (ev_split){ev_by_cluster(&count, run, NULL)};
+    *s = (ev_split){.cases = ev_by_cluster(&count, run, NULL)};
     if (!s->cases)
         return el_fail_memory(err);
     for (size_t i = 0; i < count; i++)
         if (!s->cases[i]->error.size)
             s->cases[answered++] = s->cases[i];
     qsort(s->cases, answered, sizeof(ev_case *), by_split_hash);
-    for (s->fitted = answered / 2; s->fitted && s->fitted < answered &&
-                                   ev_same_cluster(s->cases[s->fitted - 1], s->cases[s->fitted]);)
+    s->fitted = answered / 2;
+    while (s->fitted && s->fitted < answered &&
+           ev_same_cluster(s->cases[s->fitted - 1], s->cases[s->fitted]))
         s->fitted++;
     for (size_t i = s->fitted; i < answered; i++)
         if (!s->held_out || !ev_same_cluster(s->cases[s->fitted + s->held_out - 1], s->cases[i]))
@@ -149,6 +153,7 @@ static double candidate_at(const point *fitted, size_t count, size_t i)
  * fitted cases. */
 static size_t most_promising(const point *fitted, size_t count, double rate)
 {
+    assert(count > 0);
     ev_bound b = {0};
     double min_p_value = INFINITY;
     size_t best = count - 1;
@@ -156,7 +161,8 @@ static size_t most_promising(const point *fitted, size_t count, double rate)
         const size_t i = el_div_up(step * count, STARTS) - 1;
         lower_to(&b, candidate_at(fitted, count, i), fitted, count);
         const double p_value = ev_binomial_cdf(b.errors, b.covered, rate);
-        best = p_value < min_p_value ? i : best;
+        if (p_value < min_p_value)
+            best = i;
         min_p_value = fmin(min_p_value, p_value);
     }
     return best;
@@ -178,7 +184,8 @@ bool ev_find_threshold(ev_bound *bound, bool *found, const ev_split *s, const do
             continue;
         lower_to(&next, candidate_at(fitted, s->fitted, i), fitted + s->fitted, s->held_out);
         const bool holds = ev_binomial_cdf(next.errors, next.covered, rate) <= 1 - confidence;
-        *bound = holds || !*found ? next : *bound;
+        if (holds || !*found)
+            *bound = next;
         *found |= holds;
         if (!holds)
             break;

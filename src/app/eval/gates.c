@@ -27,12 +27,18 @@ static bool read_amount(double *limit, ev_score score, el_str text)
     const el_str unit = el_str_trim((el_str){text.data + digits, text.size - digits});
     if (!cli_parse_real(limit, (el_str){text.data, digits}))
         return false;
-    for (size_t i = 0; score >= EV_PEAK_MEMORY && bytes[i].name; i++)
-        if (el_str_is_nocase(unit, bytes[i].name))
-            return *limit *= bytes[i].size, true;
-    for (size_t i = 0; (score == EV_P50 || score == EV_P95) && times[i].name; i++)
-        if (el_str_is(unit, times[i].name))
-            return *limit *= times[i].size, true;
+    for (size_t i = 0; score >= EV_PEAK_MEMORY && bytes[i].name; i++) {
+        if (el_str_is_nocase(unit, bytes[i].name)) {
+            *limit *= bytes[i].size;
+            return true;
+        }
+    }
+    for (size_t i = 0; (score == EV_P50 || score == EV_P95) && times[i].name; i++) {
+        if (el_str_is(unit, times[i].name)) {
+            *limit *= times[i].size;
+            return true;
+        }
+    }
     return !unit.size && (score < EV_PEAK_MEMORY || *limit >= 1e6);
 }
 
@@ -48,12 +54,15 @@ static bool read_limit(const ev_gates *g, ev_gate *gate)
                                    "no incumbent is named; add a line \"incumbent: NAME\"");
     const bool number = el_json_double(value, &gate->limit) &&
                         gate->limit >= (gate->score >= EV_PEAK_MEMORY ? 1e6 : 0);
+    const char *expected = "a number";
+    if (gate->score >= EV_PEAK_MEMORY)
+        expected = "a size such as 20 GB";
+    else if (share)
+        expected = "a share such as 0.9 or 90%";
     return ((number || read_amount(&gate->limit, gate->score, el_json_str(value))) &&
             (!share || gate->limit <= 1)) ||
            el_config_file_fail(&g->file, value, "%s takes %s, or \"incumbent\"", gate->source->text,
-                               gate->score >= EV_PEAK_MEMORY ? "a size such as 20 GB"
-                               : share                       ? "a share such as 0.9 or 90%"
-                                                             : "a number");
+                               expected);
 }
 
 static bool read_some(ev_gates *g, const el_json *object, el_str group)
@@ -62,8 +71,10 @@ static bool read_some(ev_gates *g, const el_json *object, el_str group)
     for (size_t i = 0; i < el_json_size(object, EL_JSON_OBJECT); i++) {
         if (!el_is_listed(&score, GATES, el_json_key(object, i)))
             continue;
-        g->gates[g->count] = (ev_gate){(ev_score)score, group, .source = &object->items[2 * i]};
-        if (!read_limit(g, &g->gates[g->count++]))
+        ev_gate *gate = &g->gates[g->count++];
+        *gate =
+            (ev_gate){.score = (ev_score)score, .group = group, .source = &object->items[2 * i]};
+        if (!read_limit(g, gate))
             return false;
     }
     return true;

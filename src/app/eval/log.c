@@ -39,7 +39,7 @@ static const char *key_of(const el_json *record, el_arena *arena)
 static bool add_label(label_table *s, const tb_row *row, el_error *err)
 {
     el_buffer json = {0};
-    label l = {key_of(row->record, &s->arena)};
+    label l = {.key = key_of(row->record, &s->arena)};
     el_put_json(&json, row->record, EL_JSON_AS_READ);
     const bool ok =
         (!row->fault || el_fail(err, ELIGO_ERR_REQUEST, "%s", row->fault)) &&
@@ -57,14 +57,20 @@ static bool add_label(label_table *s, const tb_row *row, el_error *err)
 static bool read_label_table(label_table *s, const char *path, el_error *err)
 {
     const el_str id = el_str_of("id");
-    bool ok = tb_open(&s->table, path, (tb_hints){&id, 1}, err), more = true;
+    bool ok = tb_open(&s->table, path, (tb_hints){.columns = &id, .column_count = 1}, err),
+         more = true;
     while (ok && more) {
         tb_row row;
-        ok = tb_next(&row, &s->table, err) && (!(more = row.record) || add_label(s, &row, err));
+        ok = tb_next(&row, &s->table, err);
+        more = ok && row.record;
+        if (more)
+            ok = add_label(s, &row, err);
         el_arena_free(&row.arena);
     }
-    if (!ok || !s->count)
-        return ok && el_fail(err, ELIGO_ERR_REQUEST, "%s: it has no labels", s->table.name);
+    if (!ok)
+        return false;
+    if (!s->count)
+        return el_fail(err, ELIGO_ERR_REQUEST, "%s: it has no labels", s->table.name);
     qsort(s->labels, s->count, sizeof *s->labels, by_key);
     for (size_t i = 1; i < s->count; i++)
         if (by_key(&s->labels[i], &s->labels[i - 1]) == 0)
@@ -81,15 +87,18 @@ static bool join(ev_suite *suite, label_table *s, tb_row *row, el_error *err)
         cli_say("%s: line %zu is left out, since %s", suite->table.name, row->line, row->fault);
         return true;
     }
-    if (cli_number(row->record, "version") != LOG_VERSION)
-        return el_fail(err, ELIGO_ERR_REQUEST, "this Eligo reads version %d of the log",
-                       LOG_VERSION) ||
-               tb_blame(&suite->table, row, err);
-    const label wanted = {key_of(row->record, &row->arena)};
+    if (cli_number(row->record, "version") != LOG_VERSION) {
+        el_error_set(err, ELIGO_ERR_REQUEST, "this Eligo reads version %d of the log", LOG_VERSION);
+        return tb_blame(&suite->table, row, err);
+    }
+    const label wanted = {.key = key_of(row->record, &row->arena)};
     label *found = wanted.key ? bsearch(&wanted, s->labels, s->count, sizeof wanted, by_key) : NULL;
-    const char *id = found && found->uses++
-                         ? el_arena_format(&row->arena, "%s #%zu", wanted.key, found->uses)
-                         : wanted.key;
+    const char *id = wanted.key;
+    if (found) {
+        found->uses++;
+        if (found->uses > 1)
+            id = el_arena_format(&row->arena, "%s #%zu", wanted.key, found->uses);
+    }
     return (id || el_fail_memory(err)) &&
            (!found || ev_add_record(suite, row, el_str_of(id), found->record, err));
 }
@@ -106,8 +115,10 @@ bool ev_read_log(ev_suite *suite, tb_row *row, const char *labels, el_error *err
         ok = ok && tb_next(row, &suite->table, err);
     }
     for (size_t i = 0; i < s.count; i++) {
-        unused += !s.labels[i].uses;
-        example = s.labels[i].uses ? example : s.labels[i].key;
+        if (s.labels[i].uses)
+            continue;
+        unused++;
+        example = s.labels[i].key;
     }
     if (ok && !suite->count)
         ok = el_fail(err, ELIGO_ERR_REQUEST,

@@ -49,8 +49,9 @@ static void put_labelled_options(el_buffer *out, const ev_answer *a, ev_label_ki
     for (size_t i = 0; i < a->count; i++) {
         if (!ev_has_label(a, i, kind))
             continue;
-        if (!count++)
+        if (!count)
             el_putf(out, ",\"%s\":[", ev_label_kind_names[kind]);
+        count++;
         el_put_json_comma(out);
         el_putf(out, "%zu", i);
     }
@@ -160,9 +161,11 @@ static bool read_answer(ev_answer *a, const el_json *given, ev_run *run)
     for (ev_label_kind kind = 0; kind < EV_LABEL_KINDS; kind++) {
         const el_json *indices = el_json_get(given, ev_label_kind_names[kind]);
         ok = ok && (!indices || indices->type == EL_JSON_ARRAY);
-        for (size_t i = 0; ok && i < el_json_size(indices, EL_JSON_ARRAY); i++)
-            if ((ok = el_json_unsigned(&indices->items[i], &number) && number < a->count))
+        for (size_t i = 0; ok && i < el_json_size(indices, EL_JSON_ARRAY); i++) {
+            ok = el_json_unsigned(&indices->items[i], &number) && number < a->count;
+            if (ok)
                 a->labels[number] |= 1u << kind;
+        }
     }
     a->pick = ok && a->p ? ev_pick(a, a->p, run->rules) : 0;
     a->orders = el_json_unsigned(el_json_get(given, "other_orders"), &number) ? number : 0;
@@ -174,16 +177,15 @@ static bool read_answer(ev_answer *a, const el_json *given, ev_run *run)
 static bool read_case(ev_run *run, const el_json *given, el_error *err)
 {
     const el_json *answers = el_json_get(given, "answers");
-    ev_case c = {text_of(given, "id"),
-                 text_of(given, "group"),
-                 text_of(given, "cluster"),
-                 text_of(given, "state"),
-                 text_of(given, "digest"),
-                 text_of(given, "error"),
-                 cli_number_or_nan(given, "seconds"),
-                 cli_number(given, "input_tokens"),
-                 NULL,
-                 el_json_size(answers, EL_JSON_OBJECT)};
+    ev_case c = {.id = text_of(given, "id"),
+                 .group = text_of(given, "group"),
+                 .cluster = text_of(given, "cluster"),
+                 .state = text_of(given, "state"),
+                 .digest = text_of(given, "digest"),
+                 .error = text_of(given, "error"),
+                 .seconds = cli_number_or_nan(given, "seconds"),
+                 .tokens = cli_number(given, "input_tokens"),
+                 .count = el_json_size(answers, EL_JSON_OBJECT)};
     c.answers = el_arena_new(&run->arena, c.count, sizeof *c.answers);
     if (!c.answers || !el_reserve(&run->cases, &run->capacity, run->count + 1, sizeof c))
         return el_fail_memory(err);
@@ -226,10 +228,15 @@ bool ev_read_line(ev_run *run, el_str line, el_error *err)
 bool ev_read_file(ev_run *run, const char *path, el_error *err)
 {
     el_lines lines;
-    bool ok = el_lines_open(&lines, path, err) || cli_fail_input(err), got;
-    while (ok && (ok = el_lines_next(&lines, &got, err)) && got)
+    bool ok = el_lines_open(&lines, path, err) || cli_fail_input(err);
+    while (ok) {
+        bool got;
+        ok = el_lines_next(&lines, &got, err);
+        if (!ok || !got)
+            break;
         ok = ev_read_line(run, el_buffer_str(&lines.line), err) ||
              el_fail_in(err, "%s: line %zu", lines.name, lines.number);
+    }
     ok = ok &&
          (run->ended ||
           el_fail(err, ELIGO_ERR_REQUEST,

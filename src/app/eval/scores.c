@@ -1,5 +1,6 @@
 #include "app/eval/scores.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "protocol/reply.h"
@@ -52,15 +53,18 @@ static void tally(ev_tally *t, bool right, bool covered)
 static double brier(const ev_answer *a)
 {
     double sum = a->gold ? 0 : pow(1 - ev_expected_probability(a, a->p), 2);
-    for (size_t i = 0; i < a->count; i++)
-        sum += a->gold                           ? pow(a->p[i] - a->gold[i], 2)
-               : ev_has_label(a, i, EV_EXPECTED) ? 0
-                                                 : pow(a->p[i], 2);
+    for (size_t i = 0; i < a->count; i++) {
+        if (a->gold)
+            sum += pow(a->p[i] - a->gold[i], 2);
+        else if (!ev_has_label(a, i, EV_EXPECTED))
+            sum += pow(a->p[i], 2);
+    }
     return sum;
 }
 
 static void add_quality(adder *sum, const ev_answer *a)
 {
+    assert(a->p && ev_is_labelled(a));
     ev_scores *s = sum->s;
     const double top = a->p[a->pick];
     const size_t bin = el_min((size_t)(EV_BINS * top), EV_BINS - 1);
@@ -71,9 +75,8 @@ static void add_quality(adder *sum, const ev_answer *a)
     add_to_mean(sum, EV_BRIER, brier(a));
     add_to_mean(sum, EV_LOG_LOSS, -log(fmax(ev_expected_probability(a, a->p), MIN_PROBABILITY)));
     for (size_t i = 0; i < a->count; i++) {
-        kl += a->gold && a->gold[i] > 0
-                  ? a->gold[i] * log(a->gold[i] / fmax(a->p[i], MIN_PROBABILITY))
-                  : 0;
+        if (a->gold && a->gold[i] > 0)
+            kl += a->gold[i] * log(a->gold[i] / fmax(a->p[i], MIN_PROBABILITY));
         if (a->type == EL_SCORE && ev_has_label(a, i, EV_EXPECTED))
             distance = fmin(distance, fabs(el_expected_level(a->p, a->count) - (double)i));
     }
@@ -175,7 +178,7 @@ bool ev_score_run(ev_scores *s, const ev_run *run, const el_str *group, double t
 {
     static const ev_score means[] = {EV_BRIER, EV_LOG_LOSS, EV_KL, EV_LEVEL_ERROR,
                                      EV_ORDER_CHANGES};
-    adder sum = {s, .threshold = threshold};
+    adder sum = {.s = s, .threshold = threshold};
     double *seconds = el_new(run->count, sizeof *seconds);
     size_t timed = 0, members = 0;
     *s = (ev_scores){.of[EV_HIGHEST_WRONG] = NAN};

@@ -1,5 +1,6 @@
 #include "app/eval/statistics.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -62,7 +63,10 @@ double ev_upper_bound(size_t errors, size_t count, double confidence)
     double low = 0, high = 1;
     for (int step = 0; step < 40; step++) {
         const double middle = (low + high) / 2;
-        *(ev_binomial_cdf(errors, count, middle) > 1 - confidence ? &low : &high) = middle;
+        if (ev_binomial_cdf(errors, count, middle) > 1 - confidence)
+            low = middle;
+        else
+            high = middle;
     }
     return high;
 }
@@ -75,6 +79,7 @@ static int ascending(const void *a, const void *b)
 
 double ev_quantile(double *values, size_t count, double q)
 {
+    assert(q >= 0 && q <= 1);
     if (!count)
         return NAN;
     qsort(values, count, sizeof *values, ascending);

@@ -47,8 +47,11 @@ bool ev_add_record(ev_suite *s, const tb_row *row, el_str id, const el_json *lab
 {
     if (!el_reserve(&s->records, &s->capacity, s->count + 1, sizeof *s->records))
         return el_fail_memory(err);
-    const ev_record r = s->records[s->count++] =
-        (ev_record){el_copy(id), text_of(row->record), text_of(labels), row->line};
+    const ev_record r = {.id = el_copy(id),
+                         .json = text_of(row->record),
+                         .labels = text_of(labels),
+                         .line = row->line};
+    s->records[s->count++] = r;
     return (r.id && r.json && r.labels) || el_fail_memory(err);
 }
 
@@ -61,9 +64,10 @@ static bool read_rest(ev_suite *s, tb_row *row, el_error *err)
                               : el_str_of("");
         char number[24];
         snprintf(number, sizeof number, "#%zu", s->count + 1);
-        if (row->fault)
-            return el_fail(err, ELIGO_ERR_REQUEST, "%s", row->fault) ||
-                   tb_blame(&s->table, row, err);
+        if (row->fault) {
+            el_error_set(err, ELIGO_ERR_REQUEST, "%s", row->fault);
+            return tb_blame(&s->table, row, err);
+        }
         if (!ev_add_record(s, row, id.size ? id : el_str_of(number), NULL, err))
             return false;
         el_arena_free(&row->arena);
@@ -88,11 +92,14 @@ static bool check_ids(const ev_suite *s, el_error *err)
         memcpy(sorted, s->records, s->count * sizeof *sorted);
         qsort(sorted, s->count, sizeof *sorted, by_id);
     }
-    for (size_t i = 1; ok && i < s->count; i++)
-        ok = strcmp(sorted[i].id, sorted[i - 1].id) != 0 ||
-             el_fail(err, ELIGO_ERR_REQUEST, "the id \"%.100s\" is that of %zu too", sorted[i].id,
-                     sorted[i - 1].line) ||
-             tb_blame(&s->table, &(tb_row){.line = sorted[i].line}, err);
+    for (size_t i = 1; ok && i < s->count; i++) {
+        if (strcmp(sorted[i].id, sorted[i - 1].id) != 0)
+            continue;
+        el_error_set(err, ELIGO_ERR_REQUEST, "the id \"%.100s\" is that of %zu too", sorted[i].id,
+                     sorted[i - 1].line);
+        tb_blame(&s->table, &(tb_row){.line = sorted[i].line}, err);
+        ok = false;
+    }
     free(sorted);
     return ok;
 }
@@ -117,7 +124,7 @@ bool ev_suite_open(ev_suite *s, const char *path, const char *labels, tb_row_map
                    el_error *err)
 {
     tb_row row = {0};
-    *s = (ev_suite){mapping};
+    *s = (ev_suite){.mapping = mapping};
     mapping->is_excluded = is_excluded;
     bool ok =
         tb_row_mapping_open(&s->table, mapping, path, NULL, err) &&

@@ -130,9 +130,10 @@ void ev_table_of_mistakes(el_buffer *rows, const el_json *report, size_t max_row
         put_cell(rows, m, "id", cells + 8);
         put_cell(rows, m, "question", cells);
         put_cell(rows, m, "answer", cells);
-        el_put(rows, el_json_truthy(el_json_get(m, "forbidden"))     ? " (forbidden)"
-                     : el_json_truthy(el_json_get(m, "destructive")) ? " (destructive)"
-                                                                     : "");
+        if (el_json_truthy(el_json_get(m, "forbidden")))
+            el_put(rows, " (forbidden)");
+        else if (el_json_truthy(el_json_get(m, "destructive")))
+            el_put(rows, " (destructive)");
         el_putf(rows, "\t%.3f", cli_number(m, "probability"));
         put_cell(rows, m, "expected", cells);
         put_cell(rows, m, "state", state_cells);

@@ -1,4 +1,5 @@
 /* From a record of any format to a request and its labels. */
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -35,12 +36,15 @@ static bool find_option(const maker *m, size_t *option, const el_question *q, co
 {
     const bool numbered =
         q->type == EL_SCORE && (label->type == EL_JSON_INTEGER || m->suite->rules != EV_NATIVE);
-    const el_str name = label->type == EL_JSON_TRUE    ? el_str_of("true")
-                        : label->type == EL_JSON_FALSE ? el_str_of("false")
-                                                       : plain(label);
+    el_str name = plain(label);
+    if (label->type == EL_JSON_TRUE)
+        name = el_str_of("true");
+    else if (label->type == EL_JSON_FALSE)
+        name = el_str_of("false");
     *option = numbered ? SIZE_MAX : tb_option_named(q, name);
     for (size_t i = 0; numbered && i < q->option_count; i++)
-        *option = el_str_equal(q->options[i].key, name) ? i : *option;
+        if (el_str_equal(q->options[i].key, name))
+            *option = i;
     if (*option == SIZE_MAX && numbered)
         return el_fail(m->err, ELIGO_ERR_REQUEST,
                        "the levels of \"%.*s\" are numbered 0 to %zu, so there is no %.*s",
@@ -101,9 +105,11 @@ static bool read_gold(const maker *m, size_t question, const el_json *gold)
     const el_json *probabilities = el_json_get(gold, "probabilities");
     ev_answer *a = &m->task->result.answers[question];
     size_t option;
-    if (el_json_size(probabilities, EL_JSON_OBJECT) &&
-        !allocated(m, a->gold = el_arena_new(&m->task->arena, a->count, sizeof *a->gold)))
-        return false;
+    if (el_json_size(probabilities, EL_JSON_OBJECT)) {
+        a->gold = el_arena_new(&m->task->arena, a->count, sizeof *a->gold);
+        if (!allocated(m, a->gold))
+            return false;
+    }
     for (size_t i = 0; i < el_json_size(probabilities, EL_JSON_OBJECT); i++) {
         if (!find_option(m, &option, &m->task->request.question_set->questions[question],
                          &probabilities->items[2 * i]))
@@ -142,9 +148,11 @@ static bool describe(const maker *m)
     for (const el_question *q = question_set->questions; c->count < question_set->question_count;
          q++) {
         ev_answer *a = &c->answers[c->count++];
-        *a = (ev_answer){q->id, q->type, q->option_count,
-                         el_arena_new(&t->arena, q->option_count, sizeof(el_str)),
-                         el_arena_new(&t->arena, q->option_count, sizeof(unsigned))};
+        *a = (ev_answer){.id = q->id,
+                         .type = q->type,
+                         .count = q->option_count,
+                         .options = el_arena_new(&t->arena, q->option_count, sizeof(el_str)),
+                         .labels = el_arena_new(&t->arena, q->option_count, sizeof(unsigned))};
         if (!allocated(m, a->options) || !allocated(m, a->labels))
             return false;
         for (size_t k = 0; k < a->count; k++)
@@ -173,8 +181,8 @@ static bool of_native(const maker *m, const el_json *record)
     if (cli_number(record, "version") > CASE_VERSION)
         return el_fail(m->err, ELIGO_ERR_REQUEST, "this Eligo reads version %d of cases",
                        CASE_VERSION);
-    for (size_t i = 0; i < record->count;
-         i++) /* unknown members are allowed, but a misspelt label would go unscored */
+    /* Unknown members are allowed, but a misspelt label would go unscored. */
+    for (size_t i = 0; i < record->count; i++)
         for (ev_label_kind kind = 0; kind < EV_LABEL_KINDS; kind++)
             if (!el_json_get(record, ev_label_kind_names[kind]) &&
                 (el_is_near(el_json_key(record, i).data, ev_label_kind_names[kind]) &&
@@ -248,11 +256,12 @@ static bool of_log(const maker *m, const el_json *record, const char *text)
 
 bool ev_task_of(ev_task *t, const ev_suite *s, size_t index, el_error *err)
 {
+    assert(index < s->count);
     const ev_record *r = &s->records[index];
-    const maker m = {t, s, err};
+    const maker m = {.task = t, .suite = s, .err = err};
     *t = (ev_task){.result = {.id = el_str_of(r->id), .seconds = NAN}};
     bool ok = el_json_parse(&t->record, &t->arena, el_str_of(r->json), ELIGO_ERR_INTERNAL, err);
-    const tb_row row = {t->record, r->line};
+    const tb_row row = {.record = t->record, .line = r->line};
     t->result.group = plain(tb_member(t->record, "group"));
     t->result.cluster = plain(tb_member(t->record, "cluster"));
     if (ok && s->source == EV_TABLE)
@@ -260,10 +269,12 @@ bool ev_task_of(ev_task *t, const ev_suite *s, size_t index, el_error *err)
              read_column_labels(&m, t->record);
     else if (ok && s->source == EV_LOG)
         ok = of_log(&m, t->record, r->labels);
+    else if (ok && s->rules == EV_JEVBENCH)
+        ok = of_jevbench(&m, t->record);
+    else if (ok && s->rules == EV_TYPED_DECISIONS)
+        ok = of_typed_decisions(&m, t->record);
     else if (ok)
-        ok = (s->rules == EV_JEVBENCH          ? of_jevbench
-              : s->rules == EV_TYPED_DECISIONS ? of_typed_decisions
-                                               : of_native)(&m, t->record);
+        ok = of_native(&m, t->record);
     return ok || tb_blame(&s->table, &row, err);
 }
 

@@ -1,5 +1,6 @@
 #include "app/eval/verdict.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -117,10 +118,12 @@ static void choose(contest *t)
     double fastest = INFINITY;
     t->leader = t->all;
     for (candidate *c = t->all; c < t->all + t->count; c++)
-        t->leader = leads(c, t->leader) ? c : t->leader;
+        if (leads(c, t->leader))
+            t->leader = c;
     for (candidate *c = t->all; c < t->all + t->count; c++) {
         set_tier(t, c);
-        fastest = passes(c) && c->top_tier ? fmin(fastest, cost(c, EV_P50)) : fastest;
+        if (passes(c) && c->top_tier)
+            fastest = fmin(fastest, cost(c, EV_P50));
     }
     for (const candidate *c = t->all; c < t->all + t->count; c++) {
         const candidate *best = t->chosen;
@@ -171,10 +174,12 @@ static void put_reason(el_buffer *out, const contest *t, const candidate *c)
         el_putf(&text, "%s (%.0f of %.0f cases)", t->gates->count ? " of those that do" : "",
                 c->scores.cases.right, c->scores.cases.count);
     if (passes(c) && c->top_tier && rivals) {
-        el_put(&text, c == t->chosen ? ". It costs least in the top tier: "
-                      : cost(c, EV_P50) > SAME_SPEED * cost(t->chosen, EV_P50)
-                          ? ", but slower: "
-                          : ", but no cheaper: ");
+        if (c == t->chosen)
+            el_put(&text, ". It costs least in the top tier: ");
+        else if (cost(c, EV_P50) > SAME_SPEED * cost(t->chosen, EV_P50))
+            el_put(&text, ", but slower: ");
+        else
+            el_put(&text, ", but no cheaper: ");
         put_cost(&text, c);
     }
     el_put(&text, ".");
@@ -252,12 +257,14 @@ static bool put_contest(el_buffer *out, const contest *t)
 bool ev_put_comparison(el_buffer *out, bool *passed, const ev_run *runs, size_t count,
                        const ev_gates *gates, el_error *err)
 {
-    contest t = {el_new(count, sizeof(candidate)), count, gates, .err = err};
+    assert(count > 0);
+    contest t = {
+        .all = el_new(count, sizeof(candidate)), .count = count, .gates = gates, .err = err};
     bool ok = t.all || el_fail_memory(err);
     for (size_t i = 0; ok && i < count; i++) {
         t.all[i].run = &runs[i];
-        t.incumbent = gates->incumbent && strcmp(gates->incumbent, runs[i].name) == 0 ? &t.all[i]
-                                                                                      : t.incumbent;
+        if (gates->incumbent && strcmp(gates->incumbent, runs[i].name) == 0)
+            t.incumbent = &t.all[i];
         ok = ev_pair(&t.all[i].cases, runs, &runs[i], err) &&
              ev_score_run(&t.all[i].scores, &runs[i], NULL, gates->threshold, err);
     }
