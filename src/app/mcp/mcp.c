@@ -1,4 +1,5 @@
-/* eligo mcp: the Model Context Protocol, as a line of JSON-RPC for each message. */
+/* eligo mcp: a Model Context Protocol server on standard input and output, with one JSON-RPC
+ * message per line. */
 #include <stdio.h>
 
 #include "app/commands/commands.h"
@@ -30,7 +31,7 @@ typedef struct {
 static void begin_reply(el_buffer *out, const el_json *id)
 {
     el_put(out, "{\"jsonrpc\":\"2.0\"");
-    el_put_member_json(out, el_str_of("id"), id ? id : &(el_json){EL_JSON_NULL});
+    el_put_member_json(out, el_str_of("id"), id ? id : &(el_json){.type = EL_JSON_NULL});
 }
 
 static void put_error(el_buffer *out, const el_json *id, int code, const char *message)
@@ -49,7 +50,7 @@ static void put_initialize_result(el_buffer *out, el_str version)
             el_is_listed(NULL, VERSIONS, version) ? version.data : LATEST, eligo_version());
 }
 
-/* Notifications and the client's own replies get none. */
+/* Notifications, and replies from the client, get no reply. */
 static bool wants_reply(const el_json *message)
 {
     return el_json_get(message, "method")
@@ -92,7 +93,7 @@ static void answer_line(server *s, const el_lines *lines)
     } else if (!el_json_parse(&root, &arena, el_buffer_str(&lines->line), ELIGO_ERR_REQUEST,
                               &err)) {
         put_error(&s->out, NULL, PARSE_ERROR, err.message);
-    } else if (el_json_size(root, EL_JSON_ARRAY)) { /* a batch, which one version allows */
+    } else if (el_json_size(root, EL_JSON_ARRAY)) { /* a batch, which one MCP version allows */
         for (const el_json *message = root->items; message < root->items + root->count; message++) {
             if (wants_reply(message)) {
                 el_put(&s->out, s->out.size ? "," : "[");
@@ -115,11 +116,15 @@ static bool run(const cli_args *args, el_error *err)
               (!s.folder || el_path_stat(s.folder, NULL) == EL_PATH_FOLDER ||
                el_fail(err, ELIGO_ERR_ARGUMENT, "--media-folder: %s is no folder", s.folder)) &&
               el_lines_open(&lines, "-", err);
-    while (ok && (ok = el_lines_next(&lines, &got, err)) && got) {
+    while (ok) {
+        ok = el_lines_next(&lines, &got, err);
+        if (!ok || !got)
+            break;
         el_buffer_cut(&s.out, 0);
         if (el_str_trim(el_buffer_str(&lines.line)).size)
             answer_line(&s, &lines);
-        if ((ok = el_buffer_ok(&s.out, err)) && s.out.size)
+        ok = el_buffer_ok(&s.out, err);
+        if (ok && s.out.size)
             puts(s.out.data);
         ok = ok && cli_flush(err);
     }
@@ -129,12 +134,13 @@ static bool run(const cli_args *args, el_error *err)
     return ok;
 }
 
-const cli_command cli_mcp = {"mcp",
-                             "Serve decisions to an agent, by the Model Context Protocol",
-                             "[-m MODEL]",
-                             "It speaks on standard input and output, and has one tool, \"" MCP_TOOL
-                             "\". The model is loaded at\n"
-                             "the first call; `eligo pull` it beforehand.\n",
-                             {flags, cli_model_flags, cli_option_flags},
-                             0,
-                             run};
+const cli_command cli_mcp = {
+    .name = "mcp",
+    .summary = "Serve decisions to an agent, by the Model Context Protocol",
+    .usage = "[-m MODEL]",
+    .details = "It speaks on standard input and output, and has one tool, \"" MCP_TOOL
+               "\". The model is loaded at\n"
+               "the first call; `eligo pull` it beforehand.\n",
+    .flags = {flags, cli_model_flags, cli_option_flags},
+    .run = run,
+};

@@ -52,7 +52,7 @@ static bool open_media(eligo_medium **media, size_t *count, const char *folder,
     if (el_json_truthy(paths) && (paths->type != EL_JSON_ARRAY || paths->count > MAX_PATHS))
         return el_fail(err, ELIGO_ERR_REQUEST, "paths is a list of up to %d", MAX_PATHS);
     bool ok = true;
-    for (; ok && *count < el_json_size(paths, EL_JSON_ARRAY); *count += ok) {
+    while (ok && *count < el_json_size(paths, EL_JSON_ARRAY)) {
         const el_str given = el_json_str(&paths->items[*count]);
         eligo_error *error = NULL;
         el_buffer path = {0};
@@ -63,6 +63,8 @@ static bool open_media(eligo_medium **media, size_t *count, const char *folder,
              el_buffer_ok(&path, err) &&
              el_check(eligo_medium_from_file(&media[*count], path.data, &error), &error, err);
         el_buffer_free(&path);
+        if (ok)
+            *count += 1;
     }
     return ok;
 }

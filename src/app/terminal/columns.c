@@ -1,5 +1,6 @@
 #include "app/terminal/columns.h"
 
+#include <assert.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -55,6 +56,7 @@ static el_str cell_at(const char *at)
 
 void cli_put_columns(el_buffer *out, el_buffer *rows, const char *alignments)
 {
+    assert(strlen(alignments) <= MAX_COLUMNS);
     const el_str text = el_buffer_str(rows);
     size_t widths[MAX_COLUMNS] = {0}, column = 0;
     for (size_t at = 0; at < text.size; at++) {
@@ -66,16 +68,22 @@ void cli_put_columns(el_buffer *out, el_buffer *rows, const char *alignments)
     for (size_t at = 0; at < text.size; at++) {
         const el_str cell = cell_at(text.data + at);
         const size_t slack = widths[column] - width_of(cell);
-        pending += alignments[column] == 'r' ? slack : 0;
+        const bool right = alignments[column] == 'r';
+        if (right)
+            pending += slack;
         if (cell.size) {
             el_putf(out, "%*s%.*s", (int)pending, "", (int)cell.size, cell.data);
             pending = 0;
         }
         at += cell.size;
-        const bool last = text.data[at] != '\t';
-        el_put(out, last ? "\n" : "");
-        pending = last ? 0 : pending + GAP + (alignments[column] == 'r' ? 0 : slack);
-        column = last ? 0 : column + 1;
+        if (text.data[at] == '\t') {
+            pending += GAP + (right ? 0 : slack);
+            column++;
+        } else {
+            el_put(out, "\n");
+            pending = 0;
+            column = 0;
+        }
     }
     out->failed |= rows->failed;
     el_buffer_free(rows);

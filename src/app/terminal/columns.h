@@ -4,8 +4,8 @@
 
 #include "base/json.h"
 
-/* Appends someone else's text so that a terminal shows it and acts on none of it. Beyond `width`
- * cells it ends in "...". */
+/* Appends untrusted text with its control characters replaced, so that it cannot send escape codes
+ * to the terminal. Text wider than `width` cells is truncated with "...". */
 void cli_put_shown(el_buffer *out, el_str text, size_t width);
 
 /* The same, with spaces after it up to that width. */

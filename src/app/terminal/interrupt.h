@@ -5,11 +5,12 @@
 #include "eligo.h"
 #include <stdbool.h>
 
-/* From now on the first of them is only noted. The same one again ends the process. */
+/* After this, the first signal only sets cli_interrupted(). The same signal again ends the
+ * process. */
 void cli_catch_interrupts(void);
 bool cli_interrupted(void);
 
-/* Names the request that an interrupt cancels, or none. For the main thread. */
+/* Sets the request that an interrupt cancels, or NULL for none. Call it on the main thread only. */
 void cli_cancel_on_interrupt(eligo_request *request);
 
 #endif

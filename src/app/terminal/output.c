@@ -43,9 +43,11 @@ bool cli_check_output(const cli_args *args, const char *output, const char *cons
 {
     const size_t words = el_max(args->word_count, 1);
     for (size_t i = 0; output && i < words + count; i++) {
-        const char *input = i >= words         ? cli_value(args, flags[i - words])
-                            : args->word_count ? args->words[i]
-                                               : "-";
+        const char *input = "-";
+        if (i >= words)
+            input = cli_value(args, flags[i - words]);
+        else if (args->word_count)
+            input = args->words[i];
         if (input && el_is_same_file(output, input))
             return el_fail(err, ELIGO_ERR_ARGUMENT,
                            "the output would overwrite %s, which is an input; give it another name",
@@ -103,9 +105,10 @@ void cli_put_bytes(el_buffer *out, double bytes)
 void cli_put_bar(el_buffer *out, double share, int cells)
 {
     const bool blocks = el_terminal_reads_utf8();
+    const char *full = blocks ? "█" : "#", *empty = blocks ? "·" : ".";
     const long filled = lround(share * cells);
     for (int cell = 0; cell < cells; cell++)
-        el_put(out, cell < filled ? (blocks ? "█" : "#") : (blocks ? "·" : "."));
+        el_put(out, cell < filled ? full : empty);
 }
 
 double cli_number(const el_json *object, const char *key)

@@ -7,22 +7,22 @@
 #include "app/commands/args.h"
 #include "base/json.h"
 
-/* Writes a result for people. `context` is the caller's. */
+/* Formats a JSON result as human-readable text. `context` is the caller's. */
 typedef void cli_view_fn(el_buffer *out, const el_json *result, const void *context);
 
 /* Prints JSON text as it is in a pipe or with --json, and otherwise through `view`. */
 bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const void *context,
                el_error *err);
 
-/* Prints it through `view`, come what may. */
+/* Prints it through `view`, even in a pipe or with --json. */
 bool cli_show(FILE *to, const char *json, cli_view_fn *view, const void *context, el_error *err);
 
-/* Fails if writing `output` would overwrite an input: one of the command's words, which are
- * standard input if there are none, or the file of one of these flags. */
+/* Fails if writing `output` would overwrite an input: a positional argument (standard input if
+ * there are none), or the file that one of `flags` names. */
 bool cli_check_output(const cli_args *args, const char *output, const char *const *flags,
                       size_t count, el_error *err);
 
-/* Puts a file in place whole. A device or a pipe is written to. */
+/* Replaces a regular file atomically. A device or a pipe is written to directly. */
 bool cli_save(const char *path, el_str content, el_error *err);
 
 /* Fails if any output was lost, as on a full disk. */
@@ -31,7 +31,7 @@ bool cli_flush(el_error *err);
 /* Prints "eligo: <message>" on standard error. */
 void cli_say(const char *format, ...) EL_PRINTF(1, 2);
 
-/* Fails with *err, where an input file that is missing counts as wrong usage. */
+/* Returns false. If *err is a missing file, reclassifies it as wrong usage (exit status 2). */
 bool cli_fail_input(el_error *err);
 
 /* Appends a size such as "724 MB". */

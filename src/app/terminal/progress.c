@@ -39,7 +39,7 @@ int cli_show_progress(void *context, const char *model, uint64_t done, uint64_t 
     const bool first = p->started == 0, terminal = el_is_terminal(stderr);
     el_buffer line = {0};
     if (first || done < p->first_done)
-        *p = (cli_progress){now, 0, done};
+        *p = (cli_progress){.started = now, .first_done = done};
     if (!terminal && first) {
         cli_put_bytes(&line, (double)total);
         cli_say("downloading %s (%s)", model, el_buffer_str(&line).data);
@@ -61,7 +61,7 @@ void cli_show_count(cli_progress *p, const char *noun, uint64_t done, double sha
     const double now = el_now();
     el_buffer line = {0};
     if (p->started == 0)
-        *p = (cli_progress){now, 0, done, share};
+        *p = (cli_progress){.started = now, .first_done = done, .first_share = share};
     if (now - p->shown < 0.1 || !el_is_terminal(stderr))
         return;
     if (share >= 0)

@@ -1,5 +1,6 @@
 #include "app/watch/feed.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "app/terminal/interrupt.h"
@@ -14,6 +15,7 @@ static bool is_closing(void *feed)
 
 static void remove_oldest(watch_feed *feed, size_t count)
 {
+    assert(count <= feed->count);
     feed->count -= count;
     memmove(feed->waiting, feed->waiting + count, feed->count * sizeof *feed->waiting);
 }
@@ -25,7 +27,8 @@ static void drop_a_step(watch_feed *feed)
     remove_oldest(feed, feed->pace.step);
 }
 
-/* A file is played: each frame is held back until it is due. */
+/* With `all`, waits for room in the queue. Otherwise waits until the frame is due, which plays a
+ * file in real time, and drops the oldest frames if the queue is full. */
 static void enqueue(watch_feed *feed, watch_frame frame)
 {
     const watch_pace *pace = &feed->pace;
@@ -47,7 +50,8 @@ static void read_all(void *context)
     watch_frame frame;
     double start = 0;
     while (watch_source_read(feed->source, &frame, &failure) && frame.rgb) {
-        start = frame.number ? start : el_now();
+        if (frame.number == 0)
+            start = el_now();
         frame.shown_at = played ? start + (double)frame.number / (double)feed->pace.rate : el_now();
         enqueue(feed, frame);
     }
@@ -60,7 +64,8 @@ static void read_all(void *context)
 
 bool watch_feed_start(watch_feed *feed, watch_source *source, watch_pace pace, el_error *err)
 {
-    *feed = (watch_feed){source, pace};
+    assert(pace.window <= WATCH_MAX_FRAMES && (pace.step == 1 || pace.step == 2));
+    *feed = (watch_feed){.source = source, .pace = pace};
     el_lock_init(&feed->lock);
     return watch_source_start(source, pace.rate, (el_stop){is_closing, feed}, err) &&
            el_thread_start(&feed->thread, read_all, feed, err);
@@ -76,9 +81,12 @@ bool watch_feed_take(watch_feed *feed, watch_frame frames[WATCH_MAX_FRAMES], siz
         el_lock_wait_for(&feed->lock, SECONDS_BETWEEN_CHECKS);
     if (feed->ended && feed->count > pace->window) /* the last frame has no partner to wait for */
         drop_a_step(feed);
-    *count = cli_interrupted() ? 0
-             : feed->ended     ? feed->count
-                               : feed->count / pace->step * pace->step;
+    if (cli_interrupted())
+        *count = 0;
+    else if (feed->ended)
+        *count = feed->count;
+    else
+        *count = feed->count / pace->step * pace->step;
     memcpy(frames, feed->waiting, *count * sizeof *frames);
     remove_oldest(feed, *count);
     const bool failed = !*count && !cli_interrupted() && feed->failure.status != ELIGO_OK;

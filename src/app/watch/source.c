@@ -1,5 +1,6 @@
 #include "app/watch/source.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,7 +11,8 @@ enum { FRAME_TIMEOUT_SECONDS = 30 };
 
 /* ---- Names ---- */
 
-/* A stream may lead to others of its own kind, as a playlist does, but never to a file. */
+/* The protocol whitelist for a URL. A stream may refer to others of its own kind, as a playlist
+ * does, but never to a local file. */
 static const char *protocols_of(const char *url)
 {
     static const struct {
@@ -40,7 +42,7 @@ static bool open_file(watch_source *source, el_error *err)
 
 bool watch_source_open(watch_source *source, const char *name, el_error *err)
 {
-    *source = (watch_source){name};
+    *source = (watch_source){.name = name};
     if (strcmp(name, "-") == 0) {
         source->kind = WATCH_PIPE;
         return true;
@@ -58,7 +60,7 @@ bool watch_source_open(watch_source *source, const char *name, el_error *err)
     const el_str given = el_str_of(name);
     const bool device = el_str_starts(given, "/dev/video") || el_str_starts(given, "/dev/v4l/");
     if (!device && !el_str_is(given, "camera") && !el_str_starts(given, "camera:"))
-        return open_file(source, err); /* which says what it is instead */
+        return open_file(source, err); /* for its error message */
     source->kind = WATCH_CAMERA;
     return el_camera_words(source->camera,
                            device ? name : name + el_min(given.size, strlen("camera:")),
@@ -87,17 +89,22 @@ bool watch_source_start(watch_source *source, size_t rate, el_stop stop, el_erro
     else if (source->kind == WATCH_CAMERA)
         for (const char *const *word = source->camera; *word; word++)
             ADD(*word);
-    else /* which would otherwise be studied for five seconds, while frames pile up */
+    else /* by default FFmpeg probes a stream for five seconds, while frames pile up */
         ADD("-analyzeduration", "1000000", "-protocol_whitelist",
             source->protocols ? source->protocols : "pipe", "-i",
             source->protocols ? source->name : "pipe:0");
     ADD("-map", "0:V:0", "-vf", filter, "-threads", "1", "-c:v", "ppm", "-f", "image2pipe",
         "-flush_packets", "1", "pipe:1");
-    const el_command command = {words, source->file, source->kind == WATCH_PIPE, stop};
+    assert(count < EL_COUNT(words)); /* a NULL ends them */
+    const el_command command = {.words = words,
+                                .input = source->file,
+                                .shares_input = source->kind == WATCH_PIPE,
+                                .stop = stop};
     return el_ffmpeg_start(&source->ffmpeg, &command, err);
 }
 
-/* A frame starts with "P6\n<width> <height>\n255\n". Its size stays 0 at the end of the output. */
+/* Reads a PPM header, "P6\n<width> <height>\n255\n". The frame's size stays 0 at the end of the
+ * output. */
 static bool read_header(const watch_source *source, watch_frame *frame, el_error *err)
 {
     char text[40] = "";

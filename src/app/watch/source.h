@@ -12,7 +12,7 @@ typedef struct {
     watch_source_kind kind;
     el_file *file;
     el_format format;
-    const char *protocols; /* that a stream may use */
+    const char *protocols; /* FFmpeg's protocol whitelist, for a stream */
     el_process *ffmpeg;
     size_t frames; /* read so far */
     const char *camera[EL_CAMERA_WORDS];
@@ -23,7 +23,7 @@ typedef struct {
     uint8_t *rgb;
     size_t width, height;
     size_t number;
-    double shown_at; /* when it was seen, or was due to be, on the clock of el_now() */
+    double shown_at; /* when it arrived, or was due, on the clock of el_now() */
 } watch_frame;
 
 /* Checks the name, and starts nothing. Close the source even after a failure. */
@@ -32,7 +32,7 @@ bool watch_source_open(watch_source *source, const char *name, el_error *err);
 /* Frame n will be the picture at n / rate seconds. */
 bool watch_source_start(watch_source *source, size_t rate, el_stop stop, el_error *err);
 
-/* Waits for the next frame, whose pixels the caller frees. They are NULL after the last. */
+/* Waits for the next frame. The caller frees frame->rgb, which is NULL after the last frame. */
 bool watch_source_read(watch_source *source, watch_frame *frame, el_error *err);
 
 void watch_source_close(watch_source *source);

@@ -30,13 +30,15 @@ static void put_heading(el_buffer *out, const el_json *questions, int time_cells
     el_put(out, "  LAG\n");
 }
 
-/* A noul's bar is the chance of yes, and a score's is its place on the scale, so that either can be
- * followed down the page. A choice's is the chance of the one that is named. */
+/* A noul's bar is the probability of yes, and a score's is its position on the scale, so that
+ * either can be followed down the page. A choice's is the probability of the winning option. */
 static void put_answer(el_buffer *out, const el_json *answer)
 {
     const el_json *probabilities = el_json_get(answer, "probabilities"),
                   *legend = el_json_get(answer, "legend");
-    double bar = cli_number(answer, "noul"), best = probabilities ? 0 : bar > 0.5 ? bar : 1 - bar;
+    double bar = cli_number(answer, "noul"), best = 0;
+    if (!probabilities)
+        best = bar > 0.5 ? bar : 1 - bar;
     el_buffer name = {0};
     el_put(&name, bar > 0.5 ? "yes" : "no");
     for (size_t i = 0; i < el_json_size(probabilities, EL_JSON_OBJECT); i++) {

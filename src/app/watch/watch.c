@@ -1,4 +1,5 @@
 /* eligo watch */
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -27,7 +28,7 @@ typedef struct {
     /* The frames of the last look, which the next may share */
     eligo_medium *frames[2 * WATCH_MAX_FRAMES];
     size_t count, end; /* `end` is the number of the frame after them */
-    double shown_at;   /* the newest */
+    double shown_at;   /* of the newest frame */
     size_t looks;
 } watcher;
 
@@ -40,8 +41,11 @@ static bool read_pace(watch_pace *pace, const cli_args *args, el_error *err)
     if (!cli_count(&seconds, args, "window", WATCH_MAX_FRAMES, err) ||
         !cli_count(&rate, args, "fps", 60, err))
         return false;
-    *pace = single_frame ? (watch_pace){rate, 1, 1, all}
-                         : (watch_pace){rate, el_round_up(seconds * rate, 2), 2, all};
+    if (single_frame)
+        *pace = (watch_pace){.rate = rate, .window = 1, .step = 1, .all = all};
+    else
+        *pace = (watch_pace){
+            .rate = rate, .window = el_round_up(seconds * rate, 2), .step = 2, .all = all};
     return pace->window <= WATCH_MAX_FRAMES ||
            el_fail(
                err, ELIGO_ERR_ARGUMENT,
@@ -52,13 +56,14 @@ static bool read_pace(watch_pace *pace, const cli_args *args, el_error *err)
 
 static void drop_oldest(watcher *w, size_t count)
 {
+    assert(count <= w->count);
     for (size_t i = 0; i < count; i++)
         eligo_medium_free(w->frames[i]);
     w->count -= count;
     memmove(w->frames, w->frames + count, w->count * sizeof(eligo_medium *));
 }
 
-/* Moves the window on to the new frames, whose pixels it frees. */
+/* Slides the window over the new frames, and frees their pixels. */
 static bool advance(watcher *w, const watch_frame *frames, size_t count, el_error *err)
 {
     eligo_error *error = NULL;
@@ -98,14 +103,14 @@ static void put_seconds(el_buffer *out, const char *key, double seconds)
     el_put_member_double(out, key, round(1000 * seconds) / 1000);
 }
 
-/* `previous_end` is the frame at which the look before ended. */
+/* Prints one look's result. `previous_end` is the frame at which the look before ended. */
 static bool report(watcher *w, const eligo_result *result, size_t previous_end, double start,
                    el_error *err)
 {
     const size_t first = w->end - w->count;
     const double rate = (double)w->pace.rate, now = el_now();
-    const watch_timeline timeline = {w->request.questions,
-                                     w->pace.window == 1 || w->pace.rate != 2};
+    const watch_timeline timeline = {.questions = w->request.questions,
+                                     .tenths = w->pace.window == 1 || w->pace.rate != 2};
     el_buffer line = {0};
     el_put(&line, "{");
     el_put_member_count(&line, "look", ++w->looks);
@@ -150,12 +155,14 @@ static bool keep_looking(watcher *w, watch_source *source, el_error *err)
         ok = watch_feed_take(&feed, frames, &count, err) && (!count || look(w, frames, count, err));
     watch_feed_close(&feed);
     drop_oldest(w, w->count);
-    /* Whoever asked for all of it must be able to tell that they got less. */
+    /* With --all, an interrupt is a failure, so that partial output is not taken for the whole
+     * video. */
     return ok && (!w->pace.all || !cli_interrupted() ||
                   el_fail(err, ELIGO_ERR_CANCELLED, "stopped before the end of the video"));
 }
 
-/* Loads the vision tower before the clock starts, and learns whether there is one. */
+/* Sends a one-pixel request, to load the vision tower before playback starts, and to fail early if
+ * the model has none. */
 static bool warm_up(const watcher *w, el_error *err)
 {
     static const char json[] = "{\"questions\":{\"q\":{\"type\":\"score\",\"criteria\":[0]}}}";
@@ -177,7 +184,7 @@ static bool warm_up(const watcher *w, el_error *err)
 
 static bool run(const cli_args *args, el_error *err)
 {
-    watcher w = {args};
+    watcher w = {.args = args};
     watch_source source = {0};
     const bool ok =
         cli_session_begin(&w.session, args, NULL, err) && read_pace(&w.pace, args, err) &&
@@ -194,16 +201,17 @@ static bool run(const cli_args *args, el_error *err)
 }
 
 const cli_command cli_watch = {
-    "watch",
-    "Keep answering about a video, a camera or a stream",
-    "[-m MODEL] SOURCE QUESTION...",
-    "SOURCE is a video file, which is played in real time; `camera` or /dev/videoN; an rtsp, "
-    "rtmp,\n"
-    "http, srt, udp or tcp URL; or - for a stream on standard input. Whenever the model is free "
-    "it\n"
-    "looks at the latest seconds, so it never falls behind. Ctrl-C ends it.\n\n"
-    "  eligo watch camera --noul \"Is anyone at the door?\"\n"
-    "  eligo watch --all night.mp4 --questions alarms.yaml > looks.jsonl\n",
-    {flags, cli_state_flags, cli_question_flags, cli_model_flags, cli_option_flags},
-    1,
-    run};
+    .name = "watch",
+    .summary = "Keep answering about a video, a camera or a stream",
+    .usage = "[-m MODEL] SOURCE QUESTION...",
+    .details = "SOURCE is a video file, which is played in real time; "
+               "`camera` or /dev/videoN; an rtsp, rtmp,\n"
+               "http, srt, udp or tcp URL; or - for a stream on standard input. "
+               "Whenever the model is free it\n"
+               "looks at the latest seconds, so it never falls behind. Ctrl-C ends it.\n\n"
+               "  eligo watch camera --noul \"Is anyone at the door?\"\n"
+               "  eligo watch --all night.mp4 --questions alarms.yaml > looks.jsonl\n",
+    .flags = {flags, cli_state_flags, cli_question_flags, cli_model_flags, cli_option_flags},
+    .max_words = 1,
+    .run = run,
+};
