@@ -14,10 +14,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     const el_size own = el_upright_size(medium);
     if (!el_medium_is_video(medium) && own.width * own.height <= MAX_PIXELS) {
-        const el_size seen = el_image_size(own, 2048, 4096);
+        const el_size seen = el_image_size(own, 32, 2048, 4096);
         uint8_t *pixels = el_new(seen.width * seen.height, 3);
-        if (!el_medium_decode_and_resize(pixels, medium, seen, size % 2 ? EL_BILINEAR : EL_BICUBIC,
-                                         (el_stop){0}, &err))
+        const el_resizing resizing = el_resizing_to(seen, (el_filter)(size % 3));
+        if (!el_medium_decode_and_resize(pixels, medium, &resizing, (el_stop){0}, &err))
             require_clear(&err);
         free(pixels);
     }

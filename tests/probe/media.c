@@ -3,8 +3,17 @@
 
 #include "base/number.h"
 #include "engine/backends/patches.h"
+#include "engine/families/vision.h"
 #include "engine/media/clip.h"
 #include "probe.h"
+
+el_media_rules d3_rules(void)
+{
+    el_media_rules rules = *el_d3_family()->media();
+    el_set_tower_geometry(
+        &rules, &(el_tower){.architecture = el_qwen_tower(), .patch_side = 16, .merge_side = 2});
+    return rules;
+}
 
 static void write_picture(probe *p, const el_picture *picture, FILE *rgb, FILE *patches)
 {
@@ -31,18 +40,19 @@ static void write_picture(probe *p, const el_picture *picture, FILE *rgb, FILE *
  * to the file "patches", if there is such a member. */
 void probe_draw(probe *p)
 {
+    const el_media_rules rules = d3_rules();
     for (size_t line = 0; line < p->line_count; line++) {
         const el_json *given = line_json(p, line);
         FILE *rgb = fopen(el_json_str(el_json_get(given, "rgb")).data, "wb");
         FILE *patches = fopen(el_json_str(el_json_get(given, "patches")).data, "wb");
         eligo_request *request = line_request(p, line);
         el_image_list images = {0};
-        need(p, request && el_image_list_add(&images, request->media->medium, 0,
-                                             el_d3_family()->media(), (el_stop){0}, &p->err));
+        need(p, request && el_image_list_add(&images, request->media->medium, 0, &rules,
+                                             (el_stop){0}, &p->err));
         el_put(&p->out, "{");
         el_put_member_count(&p->out, "width", images.pictures->size.width);
         el_put_member_count(&p->out, "height", images.pictures->size.height);
-        el_put_member_count(&p->out, "tokens", el_tokens_of(images.pictures->size));
+        el_put_member_count(&p->out, "tokens", el_picture_tokens(images.pictures));
         el_put(&p->out, ",\"times\":[");
         for (size_t i = 0; i < images.count; i++) {
             el_put_json_comma(&p->out);
@@ -63,13 +73,14 @@ void probe_draw(probe *p)
 /* The numbers of the frames that are read of "total_frames" at "fps". */
 void probe_choose(probe *p)
 {
+    const el_media_rules rules = d3_rules();
     for (size_t line = 0; line < p->line_count; line++) {
         const el_json *given = line_json(p, line);
         size_t numbers[EL_MAX_FRAMES];
         double rate;
         el_json_double(el_json_get(given, "fps"), &rate);
-        const size_t count = el_choose_frames(numbers, count_of(given, "total_frames"), rate,
-                                              el_d3_family()->media());
+        const size_t count =
+            el_choose_frames(numbers, count_of(given, "total_frames"), rate, &rules);
         for (size_t i = 0; i < count; i++)
             el_putf(&p->out, "%s%zu", i ? "," : "[", numbers[i]);
         el_put(&p->out, "]\n");

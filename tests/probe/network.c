@@ -15,10 +15,11 @@ typedef struct {
 static void list_images(probe *p, network *n, size_t line)
 {
     eligo_request *request = line_request(p, line);
+    const el_media_rules rules = d3_rules();
     need(p, request);
     for (size_t i = 0; i < request->media_count; i++)
-        need(p, el_image_list_add(&n->plan.images, request->media[i].medium, i,
-                                  el_d3_family()->media(), (el_stop){0}, &p->err));
+        need(p, el_image_list_add(&n->plan.images, request->media[i].medium, i, &rules,
+                                  (el_stop){0}, &p->err));
     eligo_request_free(request);
 }
 

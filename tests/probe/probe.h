@@ -36,6 +36,8 @@ void probe_head(probe *p);
 void probe_answer(probe *p);
 
 /* In media.c */
+el_media_rules d3_rules(void);
+
 void probe_draw(probe *p);
 void probe_choose(probe *p);
 

@@ -15,7 +15,7 @@ bool el_d1_add_labels(el_plan *plan, el_d1_code *codes, const el_model_spec *mod
 
 /* The rules of LFM2-VL's processor. */
 const el_media_rules *el_d1_media(void);
-bool el_d1_adjust_media(el_media_rules *rules, el_checkpoint *tower, el_error *err);
+bool el_d1_adjust_media(el_model_spec *model, el_checkpoint *tower, el_error *err);
 
 /* Puts the scene in the stem as LFM2-VL takes it, after the prompt text so far. */
 bool el_d1_plan_images(el_plan *plan, const el_model_spec *model, el_buffer *text, el_error *err);

@@ -83,8 +83,8 @@ struct el_family {
     /* In place of multiplying the labels' chances into the options. */
     bool (*read_out)(const el_readout_context *readout, el_error *err);
     const el_media_rules *(*media)(void);
-    /* Changes those rules as the files of the tower say. */
-    bool (*adjust_media)(el_media_rules *rules, el_checkpoint *tower, el_error *err);
+    /* Changes the model's copy of those rules as the files of the tower say. */
+    bool (*adjust_media)(el_model_spec *model, el_checkpoint *tower, el_error *err);
 };
 
 const el_family *el_d3_family(void);

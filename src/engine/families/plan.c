@@ -36,16 +36,18 @@ void el_plan_free(el_plan *plan)
 bool el_plan_add_grid(el_plan *plan, el_error *err)
 {
     el_tokens *shared_prefix = &plan->shared_prefix;
-    const el_size size = plan->images.pictures[plan->grids.count].size;
-    const size_t first = shared_prefix->count, end = first + el_tokens_of(size);
+    const el_picture *picture = &plan->images.pictures[plan->grids.count];
+    const size_t first = shared_prefix->count, end = first + el_picture_tokens(picture);
     if (!plan->grids.items)
         plan->grids.items = el_new(plan->images.count, sizeof(el_grid));
     if (!plan->grids.items ||
         !el_reserve(&shared_prefix->ids, &shared_prefix->capacity, end, sizeof *shared_prefix->ids))
         return el_fail_memory(err);
     const size_t position = el_text_position(el_grid_before(plan->grids, first), first);
-    plan->grids.items[plan->grids.count++] =
-        (el_grid){first, size.height / EL_TOKEN_SIDE, size.width / EL_TOKEN_SIDE, position};
+    plan->grids.items[plan->grids.count++] = (el_grid){.first = first,
+                                                       .rows = picture->grid.height,
+                                                       .columns = picture->grid.width,
+                                                       .position = position};
     for (; shared_prefix->count < end; shared_prefix->count++)
         shared_prefix->ids[shared_prefix->count] =
             shared_prefix->count == first ? EL_GRID_START : EL_GRID_REST;

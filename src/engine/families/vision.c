@@ -6,8 +6,8 @@
 #define VISION_START EL_CONTROL("<|vision_start|>")
 #define VISION_END EL_CONTROL("<|vision_end|>")
 
-/* Qwen allows 16,384 tokens for an image, which would fill Clef's window. */
-#define QWEN_IMAGES .min_pixels = 65536, .max_pixels = 4096 * EL_TOKEN_SIDE * EL_TOKEN_SIDE
+/* At most 4,096 tokens an image. Qwen allows 16,384, which would fill Clef's window. */
+#define QWEN_IMAGES .min_pixels = 65536, .max_pixels = 2048 * 2048
 
 const el_media_rules *el_qwen_images(void)
 {
@@ -19,7 +19,7 @@ const el_media_rules *el_qwen_media(void)
 {
     static const el_media_rules rules = {QWEN_IMAGES,
                                          .min_video_pixels = 4096,
-                                         .max_frame_pixels = 4096 * EL_TOKEN_SIDE * EL_TOKEN_SIDE,
+                                         .max_frame_pixels = 2048 * 2048,
                                          .rate = 2,
                                          .min_frames = 4,
                                          .max_frames = 768,
@@ -29,6 +29,47 @@ const el_media_rules *el_qwen_media(void)
                                          .counts_frames = true,
                                          .list_rate = 24};
     return &rules;
+}
+
+bool el_open_image_processor(el_source *source, el_checkpoint *tower, el_error *err)
+{
+    const el_json *alone, *processor;
+    if (!el_checkpoint_json(tower, "preprocessor_config.json", &alone, err) ||
+        !el_checkpoint_json(tower, "processor_config.json", &processor, err))
+        return false;
+    const el_json *nested = el_json_get(processor, "image_processor");
+    *source = (el_source){.checkpoint = tower, .config = nested ? nested : alone, .err = err};
+    return true;
+}
+
+bool el_read_filter(el_filter *filter, const el_source *s)
+{
+    static const struct {
+        uint64_t pillow_number;
+        const char *name;
+    } filters[] = {[EL_LANCZOS] = {1, "lanczos"},
+                   [EL_BILINEAR] = {2, "bilinear"},
+                   [EL_BICUBIC] = {3, "bicubic"}};
+    const el_json *given = el_setting(s, EL_KEY("resample", "vision.image_resize_algo"));
+    uint64_t number;
+    if (el_json_is_nothing(given))
+        return true;
+    el_json_unsigned(given, &number);
+    for (el_filter f = 0; f < EL_COUNT(filters); f++) {
+        if (number == filters[f].pillow_number || el_str_is(el_json_str(given), filters[f].name)) {
+            *filter = f;
+            return true;
+        }
+    }
+    return el_fail(s->err, ELIGO_ERR_UNSUPPORTED,
+                   "its images are resized with a filter other than bilinear, bicubic or Lanczos");
+}
+
+static bool read_rules(el_model_spec *model, el_checkpoint *files, el_error *err)
+{
+    model->media = *model->family->media();
+    el_set_tower_geometry(&model->media, model->tower);
+    return !model->family->adjust_media || model->family->adjust_media(model, files, err);
 }
 
 static bool bind_tower(el_model_spec *model, const char *projector, el_error *err)
@@ -60,11 +101,9 @@ static bool bind_tower(el_model_spec *model, const char *projector, el_error *er
     if (!model->tower)
         return el_fail_memory(err);
     el_checkpoint *files = projector ? &model->projector : own;
-    model->media = *model->family->media();
-    return (el_tower_bind(model->tower, files, &model->backbone, err) &&
-            (!model->family->adjust_media ||
-             model->family->adjust_media(&model->media, files, err))) ||
-           el_fail_in(err, "%s", projector ? projector : own->path);
+    if (el_tower_bind(model->tower, files, &model->backbone, err) && read_rules(model, files, err))
+        return true;
+    return el_fail_in(err, "%s", projector ? projector : own->path);
 }
 
 void el_drop_tower(el_model_spec *model)

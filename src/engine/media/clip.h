@@ -27,9 +27,9 @@ bool el_clip_open(el_clip *clip, const el_medium *video, double max_seconds, el_
                   el_error *err);
 void el_clip_close(el_clip *clip);
 
-/* Decodes the frames with these rising numbers, as upright pixels of that size. If the video ends
- * before the last of them, *count becomes less. Release the frames even after a failure. */
+/* Decodes the frames with these rising numbers, as upright pixels at the final size. If the video
+ * ends before the last of them, *count becomes less. Release the frames even after a failure. */
 bool el_clip_read(el_medium **frames, size_t *count, const el_clip *clip, const size_t *numbers,
-                  el_size size, el_error *err);
+                  const el_resizing *resizing, el_error *err);
 
 #endif

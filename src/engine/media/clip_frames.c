@@ -63,15 +63,16 @@ static bool start(el_process **process, const el_clip *clip, const size_t *numbe
 }
 
 /* *frame stays NULL at the end of the output. */
-static bool read_frame(el_medium **frame, el_process *process, el_raster raster, el_size size,
-                       el_error *err)
+static bool read_frame(el_medium **frame, el_process *process, el_raster raster,
+                       const el_resizing *resizing, el_error *err)
 {
+    const el_size size = el_final_size(resizing);
     const size_t stride = 3 * raster.size.width;
     uint8_t *row = el_new(stride, 1), *pixels = el_new(size.width * size.height, 3);
     el_resizer *resizer = NULL;
     size_t got = stride;
     bool ok = ((row && pixels) || el_fail_memory(err)) &&
-              el_resizer_open(&resizer, pixels, raster, size, EL_BICUBIC, err);
+              el_resizer_open(&resizer, pixels, raster, resizing, err);
     for (size_t y = 0; ok && got == stride && y < raster.size.height; y++) {
         ok = el_process_read(process, row, stride, &got, err);
         el_resizer_add(resizer, row);
@@ -85,11 +86,11 @@ static bool read_frame(el_medium **frame, el_process *process, el_raster raster,
 }
 
 static bool read_frames(el_medium **frames, size_t *count, el_process *process, el_raster raster,
-                        el_size size, el_error *err)
+                        const el_resizing *resizing, el_error *err)
 {
     const size_t wanted = *count;
     for (*count = 0; *count < wanted; ++*count) {
-        if (!read_frame(&frames[*count], process, raster, size, err))
+        if (!read_frame(&frames[*count], process, raster, resizing, err))
             return false;
         if (!frames[*count])
             break;
@@ -107,7 +108,7 @@ static bool read_frames(el_medium **frames, size_t *count, el_process *process, 
 }
 
 bool el_clip_read(el_medium **frames, size_t *count, const el_clip *clip, const size_t *numbers,
-                  el_size size, el_error *err)
+                  const el_resizing *resizing, el_error *err)
 {
     const size_t pixels = clip->frame_count * clip->raster.size.width * clip->raster.size.height;
     const size_t allowed = el_min(MIN_SECONDS + pixels / SLOWEST_PIXELS_A_SECOND, MAX_SECONDS);
@@ -115,7 +116,7 @@ bool el_clip_read(el_medium **frames, size_t *count, const el_clip *clip, const 
     if (!start(&process, clip, numbers, *count, err))
         return false;
     el_process_allow(process, (double)allowed);
-    const bool ok = read_frames(frames, count, process, clip->raster, size, err);
+    const bool ok = read_frames(frames, count, process, clip->raster, resizing, err);
     el_process_close(process);
     return ok || (err->status == ELIGO_ERR_DEADLINE &&
                   el_fail_over(err, ELIGO_ERR_MEDIA, allowed,

@@ -5,14 +5,30 @@
 #include "base/media/size.h"
 #include "base/memory.h"
 
-enum { EL_TOKEN_SIDE = 32 }; /* a token stands for a square of this many pixels each way */
-
 /* What makes stored pixels upright: first the mirrors, and then swapping x and y. */
 typedef struct {
     bool mirror_x, mirror_y, swap;
 } el_orientation;
 
-typedef enum { EL_BICUBIC, EL_BILINEAR } el_filter;
+typedef enum { EL_BICUBIC, EL_BILINEAR, EL_LANCZOS } el_filter;
+
+/* The sizes that an upright image goes through. Some makers resize several times, and each time
+ * rounds to bytes, so going straight to the last size would give other pixels. */
+typedef struct {
+    el_size sizes[3];
+    size_t count;
+    el_filter filter;
+} el_resizing;
+
+static inline el_resizing el_resizing_to(el_size size, el_filter filter)
+{
+    return (el_resizing){.sizes = {size}, .count = 1, .filter = filter};
+}
+
+static inline el_size el_final_size(const el_resizing *resizing)
+{
+    return resizing->sizes[resizing->count - 1];
+}
 
 /* A picture as it is stored. */
 typedef struct {
@@ -25,21 +41,19 @@ static inline el_size el_oriented(el_size size, el_orientation orientation)
     return orientation.swap ? (el_size){size.height, size.width} : size;
 }
 
-static inline size_t el_tokens_of(el_size size)
-{
-    return size.width / EL_TOKEN_SIDE * (size.height / EL_TOKEN_SIDE);
-}
+/* The sizes below have sides that are multiples of `unit`, the pixels across one token. They follow
+ * Qwen's smart_resize. */
 
-/* The size, in whole tokens, at which a model sees an image: with `least` to `most` pixels. */
-el_size el_image_size(el_size upright, size_t least, size_t most);
+/* The size at which a model sees an image: with `min` to `max` pixels. */
+el_size el_image_size(el_size upright, size_t unit, size_t min, size_t max);
 
 /* That size for an image that is known to have too many. */
-el_size el_shrunk_size(el_size upright, size_t most);
+el_size el_shrunk_size(el_size upright, size_t unit, size_t max);
 
-/* The size of a video's frames: `most` pixels each, and `least` in all `count` of them. */
-el_size el_frame_size(el_size upright, size_t count, size_t least, size_t most);
+/* The size of a video's frames: at most `max` pixels each, and at least `min` in all `count`. */
+el_size el_frame_size(el_size upright, size_t unit, size_t count, size_t min, size_t max);
 
-/* The same where all `count` frames share `most` pixels. */
-el_size el_clip_size(el_size upright, size_t count, size_t least, size_t most);
+/* The same where all `count` frames share `max` pixels. */
+el_size el_clip_size(el_size upright, size_t unit, size_t count, size_t min, size_t max);
 
 #endif

@@ -9,14 +9,23 @@ typedef struct {
     el_medium *frames[EL_MAX_FRAMES];
     size_t numbers[EL_MAX_FRAMES], count;
     double rate;
-    el_size size;
+    el_resizing resizing; /* that they have yet to go through */
 } selection;
 
-static bool add_picture(el_image_list *images, el_picture picture, el_error *err)
+static el_size grid_of(el_size size, const el_media_rules *rules)
+{
+    return (el_size){size.width / rules->token_side, size.height / rules->token_side};
+}
+
+static bool add_picture(el_image_list *images, el_picture picture, const el_media_rules *rules,
+                        el_error *err)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): el_clip_read() has set the frames */
     const el_digest content[] = {picture.frames[0]->digest, picture.frames[1]->digest};
-    const el_size cut[] = {picture.size, picture.tiles, picture.place};
+    const el_size *steps = picture.resizing.sizes;
+    const el_size cut[] = {picture.size, picture.tiles, picture.place,
+                           steps[0],     steps[1],      steps[2]};
+    picture.grid = grid_of(picture.size, rules);
     if (!el_digest_of(&picture.key, (el_str){(const char *)content, sizeof content},
                       (el_str){(const char *)cut, sizeof cut}, err))
         return false;
@@ -43,17 +52,33 @@ size_t el_choose_frames(size_t *numbers, size_t total, double rate, const el_med
     return spread(numbers, el_min(el_min(count, rules->max_frames), total), total);
 }
 
+static size_t frames_per_picture(const el_media_rules *rules)
+{
+    return rules->pairs_frames ? 2 : 1;
+}
+
+static el_resizing frame_resizing(el_size upright, size_t count, const el_media_rules *rules)
+{
+    const size_t unit = rules->token_side, min = rules->min_video_pixels;
+    if (rules->tiling.scheme == EL_TILES_BY_LONGER_EDGE)
+        return el_cut_by_longer_edge(upright, &rules->tiling, rules->filter, 0).whole;
+    if (rules->max_video_pixels) {
+        const el_size shared = el_clip_size(upright, unit, count, min, rules->max_video_pixels);
+        if (shared.width * shared.height <= rules->max_frame_pixels)
+            return el_resizing_to(shared, rules->filter);
+    }
+    const size_t padded = el_round_up(count, frames_per_picture(rules));
+    return el_resizing_to(el_frame_size(upright, unit, padded, min, rules->max_frame_pixels),
+                          rules->filter);
+}
+
 static bool set_size(selection *s, const el_image_list *images, el_size upright,
                      const el_media_rules *rules, el_error *err)
 {
-    const size_t pairs = el_div_up(s->count, 2);
-    s->size = el_frame_size(upright, 2 * pairs, rules->min_video_pixels, rules->max_frame_pixels);
-    if (rules->max_video_pixels) {
-        const el_size shared =
-            el_clip_size(upright, s->count, rules->min_video_pixels, rules->max_video_pixels);
-        s->size = shared.width * shared.height <= rules->max_frame_pixels ? shared : s->size;
-    }
-    const size_t tokens = images->video_tokens + pairs * el_tokens_of(s->size);
+    s->resizing = frame_resizing(upright, s->count, rules);
+    const el_size grid = grid_of(el_final_size(&s->resizing), rules);
+    const size_t tokens = images->video_tokens +
+                          el_div_up(s->count, frames_per_picture(rules)) * grid.width * grid.height;
     return tokens <= rules->max_video_tokens ||
            el_fail_over(err, ELIGO_ERR_MEDIA, rules->max_video_tokens,
                         "with this one, the videos take %zu tokens; the limit is %zu", tokens,
@@ -87,8 +112,10 @@ static bool select_of_file(selection *s, const el_image_list *images, const el_m
         s->count = el_choose_frames(s->numbers, total, clip.rate, rules);
         ok = set_size(s, images, el_oriented(clip.raster.size, clip.raster.orientation), rules,
                       err) &&
-             el_clip_read(s->frames, &s->count, &clip, s->numbers, s->size, err);
+             el_clip_read(s->frames, &s->count, &clip, s->numbers, &s->resizing, err);
     }
+    if (ok)
+        s->resizing = el_resizing_to(el_final_size(&s->resizing), rules->filter);
     el_clip_close(&clip);
     return ok;
 }
@@ -99,51 +126,63 @@ static bool add_video(el_image_list *images, const el_medium *video, size_t sour
     selection s = {0};
     bool ok = video->kind == EL_FRAME_LIST ? select_of_list(&s, images, video, rules, err)
                                            : select_of_file(&s, images, video, rules, stop, err);
-    for (size_t first = 0; ok && first < s.count; first += 2) {
-        const size_t second = el_min(first + 1, s.count - 1); /* an odd last frame is both */
-        const double sum = (double)s.numbers[first] / s.rate + (double)s.numbers[second] / s.rate;
-        ok = add_picture(images,
-                         (el_picture){{s.frames[first], s.frames[second]},
-                                      s.size,
-                                      .source = source,
-                                      .in_video = true,
-                                      .seconds = sum / 2},
-                         err);
-        images->video_tokens += el_tokens_of(s.size);
+    const size_t step = frames_per_picture(rules);
+    for (size_t first = 0; ok && first < s.count; first += step) {
+        const size_t last = el_min(first + step, s.count) - 1; /* an odd last frame is both */
+        const double sum = (double)s.numbers[first] / s.rate + (double)s.numbers[last] / s.rate;
+        const el_picture picture = {.frames = {s.frames[first], s.frames[last]},
+                                    .size = el_final_size(&s.resizing),
+                                    .source = source,
+                                    .in_video = true,
+                                    .seconds = sum / 2,
+                                    .resizing = s.resizing};
+        ok = add_picture(images, picture, rules, err);
+        if (ok)
+            images->video_tokens += el_picture_tokens(&images->pictures[images->count - 1]);
     }
     for (size_t i = 0; i < s.count; i++)
         el_medium_release(s.frames[i]);
     return ok;
 }
 
-static bool add_in_tiles(el_image_list *images, el_picture image, const el_media_rules *rules,
-                         el_error *err)
+static el_cut cut_image(el_size upright, const el_media_rules *r)
 {
-    const el_tiling *tiling = &rules->tiling;
-    const el_size upright = el_upright_size(image.frames[0]);
-    el_picture tile = image;
-    tile.size = (el_size){tiling->side, tiling->side};
-    tile.tiles = el_tile_grid(upright, tiling, rules->max_pixels);
-    const size_t across = tile.tiles.width, count = across * tile.tiles.height;
+    if (r->tiling.scheme == EL_TILES_BY_SHAPE)
+        return el_cut_by_shape(upright, &r->tiling, r->filter, r->token_side, r->min_pixels,
+                               r->max_pixels);
+    if (r->tiling.scheme == EL_TILES_BY_LONGER_EDGE)
+        return el_cut_by_longer_edge(upright, &r->tiling, r->filter, r->max_pixels);
+    const el_size size = el_image_size(upright, r->token_side, r->min_pixels, r->max_pixels);
+    return (el_cut){.whole = el_resizing_to(size, r->filter)};
+}
+
+static bool add_image(el_image_list *images, el_medium *image, size_t source,
+                      const el_media_rules *rules, el_error *err)
+{
+    const el_cut cut = cut_image(el_upright_size(image), rules);
+    const size_t across = cut.tiles.width, count = across * cut.tiles.height;
     for (size_t i = 0; i < count; i++) {
-        tile.place = (el_size){i % across, i / across};
-        if (!add_picture(images, tile, err))
+        const el_picture tile = {.frames = {image, image},
+                                 .size = {rules->tiling.side, rules->tiling.side},
+                                 .source = source,
+                                 .resizing = cut.canvas,
+                                 .tiles = cut.tiles,
+                                 .place = {i % across, i / across}};
+        if (!add_picture(images, tile, rules, err))
             return false;
     }
-    image.size = el_whole_size(upright, tiling, rules->min_pixels, rules->max_pixels);
-    return (count && !tiling->thumbnail) || add_picture(images, image, err);
+    const el_picture whole = {.frames = {image, image},
+                              .size = el_final_size(&cut.whole),
+                              .source = source,
+                              .resizing = cut.whole};
+    return (count && !rules->tiling.thumbnail) || add_picture(images, whole, rules, err);
 }
 
 bool el_image_list_add(el_image_list *images, el_medium *medium, size_t source,
                        const el_media_rules *rules, el_stop stop, el_error *err)
 {
-    if (el_medium_is_video(medium))
-        return add_video(images, medium, source, rules, stop, err);
-    el_picture image = {{medium, medium}, .source = source, .filter = rules->filter};
-    if (rules->tiling.side)
-        return add_in_tiles(images, image, rules, err);
-    image.size = el_image_size(el_upright_size(medium), rules->min_pixels, rules->max_pixels);
-    return add_picture(images, image, err);
+    return el_medium_is_video(medium) ? add_video(images, medium, source, rules, stop, err)
+                                      : add_image(images, medium, source, rules, err);
 }
 
 void el_image_list_free(el_image_list *images)
@@ -157,15 +196,13 @@ void el_image_list_free(el_image_list *images)
 static bool decode_tile(uint8_t *out, const el_picture *tile, el_canvas *canvas, el_stop stop,
                         el_error *err)
 {
-    const el_size whole = {tile->tiles.width * tile->size.width,
-                           tile->tiles.height * tile->size.height};
+    const el_size whole = el_final_size(&tile->resizing);
     if (!canvas->rgb || canvas->source != tile->source) {
         free(canvas->rgb);
         *canvas = (el_canvas){el_new(whole.height, 3 * whole.width), SIZE_MAX};
         if (!canvas->rgb)
             return el_fail_memory(err);
-        if (!el_medium_decode_and_resize(canvas->rgb, tile->frames[0], whole, tile->filter, stop,
-                                         err))
+        if (!el_medium_decode_and_resize(canvas->rgb, tile->frames[0], &tile->resizing, stop, err))
             return false;
         canvas->source = tile->source;
     }
@@ -186,7 +223,7 @@ bool el_picture_decode_and_resize(uint8_t **pixels, const el_picture *picture, e
     if (ok && picture->tiles.width)
         return decode_tile(*pixels, picture, canvas, stop, err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = el_medium_decode_and_resize(*pixels + i * bytes, picture->frames[i], picture->size,
-                                         picture->filter, stop, err);
+        ok = el_medium_decode_and_resize(*pixels + i * bytes, picture->frames[i],
+                                         &picture->resizing, stop, err);
     return ok;
 }

@@ -1,6 +1,6 @@
-/* What a model sees of a request's media: a row of pictures, each of which is an image, a tile of
- * one, or a pair of a video's frames. Photos are not decoded until a picture is drawn, which a
- * cache can spare. */
+/* What a model sees of a request's media: a list of pictures. A picture is what the tower encodes
+ * in one go: an image, a tile of one, or a video's frame or pair of frames. Photos are decoded only
+ * when a picture's pixels are needed, so a cached embedding spares that too. */
 #ifndef EL_IMAGE_LIST_H
 #define EL_IMAGE_LIST_H
 
@@ -21,18 +21,28 @@ typedef struct {
     double list_rate; /* of a list of frames that gives none; if 0, its frames are all taken */
     el_filter filter;
     el_tiling tiling;
+
+    /* From the tower */
+    size_t token_side; /* in pixels */
+    bool pairs_frames;
 } el_media_rules;
 
 typedef struct {
     el_medium *frames[2]; /* an image is both */
     el_size size;
+    el_size grid;  /* its tokens across and down */
     el_digest key; /* of the frames' content, the size and the tile */
     size_t source; /* which of the request's media it is from */
     bool in_video;
-    double seconds; /* from the video's start */
-    el_filter filter;
+    double seconds;       /* from the video's start */
+    el_resizing resizing; /* to `size`, or for a tile, to the canvas that it is cut from */
     el_size tiles, place; /* how many its image has across and down, and which it is; or 0 */
 } el_picture;
+
+static inline size_t el_picture_tokens(const el_picture *picture)
+{
+    return picture->grid.width * picture->grid.height;
+}
 
 /* Zeroed, it is empty. */
 typedef struct {
@@ -53,7 +63,7 @@ static inline bool el_picture_is_still(const el_picture *picture)
     return el_digest_compare(&picture->frames[0]->digest, &picture->frames[1]->digest) == 0;
 }
 
-/* The resized image that a scene's last tile was cut from. Zeroed, it is empty; free `rgb`. */
+/* The resized image that the last tile was cut from. Zeroed, it is empty; free `rgb`. */
 typedef struct {
     uint8_t *rgb;
     size_t source;

@@ -136,12 +136,12 @@ void el_medium_release(el_medium *medium)
     free(medium);
 }
 
-bool el_medium_decode_and_resize(uint8_t *out, const el_medium *image, el_size size,
-                                 el_filter filter, el_stop stop, el_error *err)
+bool el_medium_decode_and_resize(uint8_t *out, const el_medium *image, const el_resizing *resizing,
+                                 el_stop stop, el_error *err)
 {
     const el_size stored = image->raster.size;
     el_resizer *resizer;
-    if (!el_resizer_open(&resizer, out, image->raster, size, filter, err))
+    if (!el_resizer_open(&resizer, out, image->raster, resizing, err))
         return false;
     for (size_t y = 0; image->kind == EL_PIXELS && y < stored.height; y++)
         el_resizer_add(resizer, (const uint8_t *)image->bytes.data + 3 * y * stored.width);

@@ -54,8 +54,8 @@ static inline el_size el_upright_size(const el_medium *image)
     return el_oriented(image->raster.size, image->raster.orientation);
 }
 
-/* Writes an image as upright RGB pixels of that size. */
-bool el_medium_decode_and_resize(uint8_t *out, const el_medium *image, el_size size,
-                                 el_filter filter, el_stop stop, el_error *err);
+/* Writes an image as upright RGB pixels, at the final size. */
+bool el_medium_decode_and_resize(uint8_t *out, const el_medium *image, const el_resizing *resizing,
+                                 el_stop stop, el_error *err);
 
 #endif

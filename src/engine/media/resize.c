@@ -30,6 +30,7 @@ struct el_resizer {
     uint8_t *mixed, *line;
     size_t taken, given;
     uint8_t *out;
+    el_resizer *next; /* if not NULL, it takes the picture in `out` once that is whole */
 };
 
 /* ---- Weights ---- */
@@ -48,17 +49,33 @@ static double bilinear(double x)
     return fmax(0, 1 - fabs(x));
 }
 
+static double sinc(double x)
+{
+    return x == 0 ? 1 : sin(M_PI * x) / (M_PI * x);
+}
+
+static double lanczos(double x)
+{
+    return fabs(x) < 3 ? sinc(x) * sinc(x / 3) : 0;
+}
+
+static const struct {
+    double (*weight)(double x);
+    size_t radius;
+} filters[] = {
+    [EL_BICUBIC] = {bicubic, 2}, [EL_BILINEAR] = {bilinear, 1}, [EL_LANCZOS] = {lanczos, 3}};
+
 static window weigh(double *weights, const axis *a, size_t output)
 {
     const double scale = (double)a->from / (double)a->to, stretch = fmax(scale, 1);
     const double centre = scale * ((double)output + 0.5);
-    const double reach = a->filter == EL_BICUBIC ? 2 * stretch : stretch;
+    const double reach = (double)filters[a->filter].radius * stretch;
     const size_t first = (size_t)fmax(centre - reach + 0.5, 0);
     const size_t count = el_min((size_t)(centre + reach + 0.5), a->from) - first;
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
-        weights[i] = (a->filter == EL_BICUBIC ? bicubic : bilinear)(
-            ((double)(first + i) - centre + 0.5) * (1 / stretch));
+        weights[i] =
+            filters[a->filter].weight(((double)(first + i) - centre + 0.5) * (1 / stretch));
         sum += weights[i];
     }
     for (size_t i = 0; i < count; i++)
@@ -82,7 +99,7 @@ static int bits_for(const axis *a, double *scratch)
 static bool make_axis(axis *a, bool mirror, el_arena *arena)
 {
     const size_t from = a->from, to = a->to;
-    a->most = 4 * el_div_up(from, to) + 2;
+    a->most = 2 * filters[a->filter].radius * el_div_up(from, to) + 2;
     a->windows = el_arena_new(arena, to, sizeof *a->windows);
     int16_t *fixed = el_arena_new(arena, to * a->most, sizeof *fixed);
     double *exact = el_arena_new(arena, a->most, sizeof *exact);
@@ -171,10 +188,15 @@ void el_resizer_add(el_resizer *r, const uint8_t *rgb)
             filter_across(r->line, r->mixed, &r->across);
         put_upright(r, r->orientation.swap ? r->line : r->mixed, r->given);
     }
+    if (!r->next || r->taken < r->down.from)
+        return;
+    for (size_t y = 0; y < r->next->down.from; y++)
+        el_resizer_add(r->next, r->out + 3 * y * r->next->across.from);
 }
 
-bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from, el_size to,
-                     el_filter filter, el_error *err)
+/* Opens one step. */
+static bool open_step(el_resizer **resizer, uint8_t *out, el_raster from, el_size to,
+                      el_filter filter, el_error *err)
 {
     el_resizer *r = *resizer = el_new(1, sizeof *r);
     if (!r)
@@ -183,8 +205,8 @@ bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from, el_size
     r->out = out;
     r->orientation = from.orientation;
     r->stride = el_round_up(3 * (from.orientation.swap ? from.size.width : to.width), RUN);
-    r->across = (axis){from.size.width, to.width, filter};
-    r->down = (axis){from.size.height, to.height, filter};
+    r->across = (axis){.from = from.size.width, .to = to.width, .filter = filter};
+    r->down = (axis){.from = from.size.height, .to = to.height, .filter = filter};
     if (make_axis(&r->across, from.orientation.mirror_x, &r->arena) &&
         make_axis(&r->down, from.orientation.mirror_y, &r->arena)) {
         r->ring = el_arena_new(&r->arena, r->down.most, r->stride);
@@ -198,9 +220,34 @@ bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from, el_size
     return el_fail_memory(err);
 }
 
+bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from,
+                     const el_resizing *resizing, el_error *err)
+{
+    el_resizer **link = resizer;
+    bool ok = true;
+    for (size_t i = 0; ok && i < resizing->count; i++) {
+        const el_size to = resizing->sizes[i];
+        ok = open_step(link, out, from, to, resizing->filter, err);
+        if (ok && i + 1 < resizing->count) {
+            el_resizer *step = *link;
+            step->out = el_arena_new(&step->arena, to.height, 3 * to.width);
+            ok = step->out || el_fail_memory(err);
+            link = &step->next;
+            from = (el_raster){.size = to};
+        }
+    }
+    if (!ok) {
+        el_resizer_close(*resizer);
+        *resizer = NULL;
+    }
+    return ok;
+}
+
 void el_resizer_close(el_resizer *resizer)
 {
-    if (resizer)
-        el_arena_free(&resizer->arena);
+    if (!resizer)
+        return;
+    el_resizer_close(resizer->next);
+    el_arena_free(&resizer->arena);
     free(resizer);
 }

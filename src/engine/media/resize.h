@@ -7,9 +7,9 @@
 
 typedef struct el_resizer el_resizer;
 
-/* `out` takes the upright RGB picture of size `to`, and is whole after the last row. */
-bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from, el_size to,
-                     el_filter filter, el_error *err);
+/* `out` takes the upright RGB picture at its final size, and is whole after the last row. */
+bool el_resizer_open(el_resizer **resizer, uint8_t *out, el_raster from,
+                     const el_resizing *resizing, el_error *err);
 void el_resizer_add(el_resizer *resizer, const uint8_t *rgb);
 void el_resizer_close(el_resizer *resizer);
 

@@ -70,7 +70,7 @@ static bool list_images(const preparation *p)
         if (!add_to_list(p, i, &rules))
             return blame(p, i);
         while (counted < images->count)
-            tokens += el_tokens_of(images->pictures[counted++].size);
+            tokens += el_picture_tokens(&images->pictures[counted++]);
         if (tokens > p->plan->context)
             return el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
                                 "with this one, the media take %zu tokens, but the model's context "
@@ -121,7 +121,7 @@ static bool encode(preparation *p, size_t i, const uint8_t *rgb)
     eligo_runtime *runtime = p->model->runtime;
     el_backend *backend = p->model->backend;
     el_image_embedding *embedding;
-    p->ticket = (el_ticket){el_cost_of(el_patches_per_token(tower) * el_tokens_of(picture->size),
+    p->ticket = (el_ticket){el_cost_of(el_patches_per_token(tower) * el_picture_tokens(picture),
                                        tower->layers.count, tower->width),
                             p->stop};
     if (!el_scheduler_acquire(&p->ticket, &runtime->scheduler))
