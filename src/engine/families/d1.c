@@ -31,8 +31,7 @@ static void put_choice(el_buffer *out, const el_question *q, const el_d1_code *c
         if (el_json_truthy(option->description))
             el_put_content(out, option->description, EL_JSON_SPACED);
         else
-            for (const char *c = option->key.data; c < option->key.data + option->key.size; c++)
-                el_put_str(out, (el_str){*c == '_' ? " " : c, 1});
+            el_put_with_spaces(out, option->key);
     }
     el_put(out, "\n\n" CODE_ONLY);
 }

@@ -29,6 +29,7 @@ typedef struct {
     const el_family *family;
     void *impl; /* the family's settings */
     const char *name;
+    const char *notice; /* what every user of the model should be told, or NULL */
     el_mask mask;
     bool joint; /* a question's answer depends on the others */
     el_split split;

@@ -61,6 +61,19 @@ bool el_check_options(const el_model_spec *model, const el_request *request, el_
     return true;
 }
 
+bool el_check_lettered_options(const el_question *q, el_error *err)
+{
+    enum { LETTERS = 26 };
+    if (q->option_count <= LETTERS)
+        return true;
+    el_error_set(err, ELIGO_ERR_REQUEST,
+                 "a chat model read by letters takes at most 26 options, but got %zu; set the "
+                 "readout to names, which takes 255",
+                 q->option_count);
+    err->limit = LETTERS;
+    return el_blame(err, q, "criteria");
+}
+
 bool el_end_system_prefix(el_plan *plan, const el_model_spec *model, el_buffer *text, el_error *err)
 {
     const bool ok = el_prompt_flush(text, model->tokenizer, &plan->shared_prefix, err);

@@ -24,6 +24,9 @@ bool el_bind_letters(el_model_spec *model, const char *letters, el_error *err);
 /* Fails if a question has more options than the model has codes. */
 bool el_check_options(const el_model_spec *model, const el_request *request, el_error *err);
 
+/* The same for a chat model, whose codes are A to Z. */
+bool el_check_lettered_options(const el_question *question, el_error *err);
+
 /* Adds the text so far to the stem, as the part that all requests have. */
 bool el_end_system_prefix(el_plan *plan, const el_model_spec *model, el_buffer *text,
                           el_error *err);

@@ -1,9 +1,11 @@
 #include "engine/families/name_tree.h"
 
+#include "engine/families/letters.h"
+
 typedef struct {
     el_plan *plan;
     el_range suffix;
-    const el_range *names;
+    const el_range *names; /* of plan->suffixes, by option; none is the start of a longer one */
     size_t first_option;
 } tree;
 
@@ -80,10 +82,22 @@ static bool add_node(const tree *t, el_range options, el_error *err)
     return ok;
 }
 
-bool el_plan_name_tree(el_plan *plan, const el_question *question, el_range suffix,
-                       const el_range *names, el_error *err)
+bool el_end_question_by_names(el_plan *plan, const el_model_spec *model,
+                              const el_question *question, el_buffer *text,
+                              el_put_answer_fn *put_answer, el_error *err)
 {
-    const tree t = {plan, suffix, names, question->first_option};
+    el_range suffix, names[EL_MAX_OPTIONS];
+    if (!el_end_suffix(&suffix, plan, model, question, text, err))
+        return false;
+    for (size_t i = 0; i < question->option_count; i++) {
+        put_answer(text, question, i);
+        names[i].first = plan->suffixes.count;
+        if (!el_prompt_flush(text, model->tokenizer, &plan->suffixes, err))
+            return false;
+        names[i].count = plan->suffixes.count - names[i].first;
+    }
+    const tree t = {
+        .plan = plan, .suffix = suffix, .names = names, .first_option = question->first_option};
     const size_t first_prompt = plan->prompt_count;
     sort_names(&t, question->option_count);
     bool ok = add_node(&t, (el_range){question->first_option, question->option_count}, err);

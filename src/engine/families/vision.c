@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "engine/text/prompt.h"
 
+#define USE_ANOTHER "use one that can, such as d3-lite or smolvlm-256m"
 #define VISION_START EL_CONTROL("<|vision_start|>")
 #define VISION_END EL_CONTROL("<|vision_end|>")
 
@@ -75,16 +76,13 @@ static bool read_rules(el_model_spec *model, el_checkpoint *files, el_error *err
 static bool bind_tower(el_model_spec *model, const char *projector, el_error *err)
 {
     el_checkpoint *own = &model->checkpoint;
-    if (model->family == el_chat_family())
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                       "it is an ordinary chat model, which is read on text alone; use a decision "
-                       "model such as d3-lite");
     if (!model->family->media)
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the %s family reads text alone; use d3 or Clef",
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the %s family reads text alone; " USE_ANOTHER,
                        model->family->name);
     const el_architecture *backbone = model->backbone.architecture;
     if (!backbone->tower || (backbone->tower()->needs_mrope && !model->backbone.mrope))
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its backbone has no positions for pictures");
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "its backbone has no positions for pictures; " USE_ANOTHER);
     if (!projector && own->gguf && !el_find_projector(&projector, own->path, &own->names, err))
         return false;
     if (!projector && own->gguf)
@@ -94,7 +92,7 @@ static bool bind_tower(el_model_spec *model, const char *projector, el_error *er
             "`eligo pull` gets a downloaded model's, and --mmproj names any other",
             EL_SHOW(el_str_of(model->name)));
     if (!projector && !el_has_tower(own))
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its folder has no vision tower");
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its folder has no vision tower; " USE_ANOTHER);
     if (projector && !el_checkpoint_open(&model->projector, projector, NULL, err))
         return false;
     model->tower = el_new(1, sizeof *model->tower);

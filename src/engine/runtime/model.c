@@ -28,6 +28,20 @@ static el_type survey(const el_backbone *b, uint64_t *total)
     return commonest;
 }
 
+/* `asked` is the option max-pixels, or 0. */
+static void describe_pixels(el_buffer *out, const el_media_rules *rules, size_t asked)
+{
+    const size_t side = rules->tiling.side;
+    const bool below_a_tile =
+        asked && rules->tiling.scheme == EL_TILES_BY_LONGER_EDGE && asked < side * side;
+    el_put_member_count(out, "max_pixels", asked && !below_a_tile ? asked : rules->max_pixels);
+    if (below_a_tile)
+        el_putf(out,
+                ",\"notice\":\"sees a picture at no less than %zu x %zu pixels, so a lower "
+                "max-pixels changes nothing\"",
+                side, side);
+}
+
 /* Leaves the object open. */
 static bool describe(el_buffer *out, const el_model_spec *p, const el_settings *settings,
                      el_error *err)
@@ -73,9 +87,10 @@ static bool describe(el_buffer *out, const el_model_spec *p, const el_settings *
         el_put_member_text(out, "mmproj", p->projector.path);
     if (p->tower) {
         el_put_member_count(out, "tower_bytes", el_cpu_tower_size(p->tower, settings->precision));
-        el_put_member_count(out, "max_pixels",
-                            settings->max_pixels ? settings->max_pixels : p->media.max_pixels);
+        describe_pixels(out, &p->media, settings->max_pixels);
     }
+    if (p->notice)
+        el_put_member_text(out, "notice", p->notice);
     return true;
 }
 

@@ -10,6 +10,12 @@ void el_put_content(el_buffer *prompt, const el_json *value, el_json_style style
         el_put_json(prompt, value, style);
 }
 
+void el_put_with_spaces(el_buffer *prompt, el_str name)
+{
+    for (const char *c = name.data; c < name.data + name.size; c++)
+        el_put_str(prompt, (el_str){*c == '_' ? " " : c, 1});
+}
+
 bool el_is_given(const el_json *value)
 {
     return !el_json_is_nothing(value) && (value->type != EL_JSON_STRING || value->count);

@@ -23,6 +23,9 @@
 /* Writes a string as it is, and any other value as JSON. */
 void el_put_content(el_buffer *prompt, const el_json *value, el_json_style style);
 
+/* Writes a name with spaces for its underscores. */
+void el_put_with_spaces(el_buffer *prompt, el_str name);
+
 /* Whether a value is there, and is neither null nor "". */
 bool el_is_given(const el_json *value);
 

@@ -95,5 +95,6 @@ const el_architecture *el_architecture_at(size_t index);
 
 const el_tower_architecture *el_qwen_tower(void);
 const el_tower_architecture *el_lfm2_tower(void);
+const el_tower_architecture *el_idefics3_tower(void);
 
 #endif

@@ -5,9 +5,9 @@
 
 /* ---- Names that several share ---- */
 
-#define DECODER_NAMES                                                                       \
-    .stems = {"language_model.", "model.language_model.", "model.", ""},                    \
-    .layers = {"layers", "blk"}, .embedding = {"embed_tokens.weight", "token_embd.weight"}, \
+#define DECODER_NAMES                                                                         \
+    .stems = {"language_model.", "model.language_model.", "model.text_model.", "model.", ""}, \
+    .layers = {"layers", "blk"}, .embedding = {"embed_tokens.weight", "token_embd.weight"},   \
     .activation_key = "hidden_act"
 
 #define RMS_EPSILON(folder)                        \
@@ -37,7 +37,7 @@
 
 static const el_architecture llama = {
     .name = "llama",
-    .types = "llama",
+    .types = "llama, idefics3",
     DECODER_NAMES,
     .parts = {LLAMA_PARTS("ffn_norm.weight")},
     .in_gguf = {.interleaved_rope = true},
@@ -48,6 +48,7 @@ static const el_architecture llama = {
     .epsilon = 1e-6f,
     .rope_base = 1e4f,
     .rope_share = 1,
+    .tower = el_idefics3_tower,
 };
 
 static const el_architecture qwen3 = {

@@ -14,7 +14,7 @@ typedef struct {
     bool absolute; /* in a folder, the name does not follow the stem */
 } el_tensor_name;
 
-enum { EL_MAX_STEMS = 4 };
+enum { EL_MAX_STEMS = 5 };
 
 typedef struct {
     const el_checkpoint *checkpoint;

@@ -121,3 +121,42 @@ const el_tower_architecture *el_lfm2_tower(void)
     };
     return &tower;
 }
+
+/* ---- Idefics3's, as in SmolVLM: SigLIP, a pixel shuffle and one matrix ---- */
+
+static bool read_idefics3(el_tower *t, const el_source *s)
+{
+    const el_source top = el_top_level(s);
+    size_t tile;
+    if (!el_read_size(s, EL_KEY("image_size", "vision.image_size"), 0, &tile) ||
+        !el_read_size(&top, EL_KEY("scale_factor", "vision.projector.scale_factor"), 2,
+                      &t->merge_side))
+        return false;
+    t->position_side = tile / t->patch_side;
+    t->projector_width = t->out_width;
+    /* The makers look positions up by fractions in floats, which are exact only for these sizes. */
+    const bool power_of_two = (t->position_side & (t->position_side - 1)) == 0;
+    if (tile % (t->patch_side * t->merge_side) || tile % 2 || !power_of_two)
+        return el_fail(s->err, ELIGO_ERR_UNSUPPORTED,
+                       "tiles of %zu pixels in patches of %zu are not supported: a side must be "
+                       "whole tokens, and its patches a power of two",
+                       tile, t->patch_side);
+    return true;
+}
+
+const el_tower_architecture *el_idefics3_tower(void)
+{
+    static const el_tower_architecture tower = {
+        .name = "idefics3",
+        .stems = {"model.vision_model."},
+        SIGLIP,
+        .projector =
+            {
+                [EL_FINAL_NORM] = {"post_layernorm.weight", "v.post_ln.weight", .bias = true},
+                [EL_FFN_UP] = {"model.connector.modality_projection.proj.weight",
+                               "mm.model.fc.weight", .absolute = true},
+            },
+        .read_settings = read_idefics3,
+    };
+    return &tower;
+}

@@ -41,6 +41,9 @@ static bool load(el_node *node, eligo_decider *d, el_error *err)
     if (el_json_get(info, "device_note"))
         el_hub_notice(d->hub, "%s runs on %s (%s)", el_json_get(info, "name")->text,
                       el_json_get(info, "device")->text, el_json_get(info, "device_note")->text);
+    if (el_json_get(info, "notice"))
+        el_hub_notice(d->hub, "%s %s", el_json_get(info, "name")->text,
+                      el_json_get(info, "notice")->text);
     el_buffer text = {0};
     el_put_str(&text, (el_str){node->info_text, strlen(node->info_text) - 1});
     el_put_member_json(&text, el_str_of("device"), el_json_get(info, "device"));

@@ -30,6 +30,7 @@ static bool is_needed(el_str path, bool sharded)
                                       "tokenizer.json",
                                       "tokenizer_config.json",
                                       "chat_template.jinja",
+                                      "chat_template.json",
                                       "preprocessor_config.json",
                                       "processor_config.json",
                                       "model.safetensors",

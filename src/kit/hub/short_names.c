@@ -72,6 +72,10 @@ const el_short_name *el_short_names(void)
          "free below $10M of revenue", "d1", "image"},
         SMOLLM2("135m", "135M", 134515008),
         SMOLLM2("360m", "360M", 361821120),
+        {"smollm2-1.7b", "HuggingFaceTB/SmolLM2-1.7B-Instruct", NULL, 1711376384, APACHE, NULL,
+         "a small chat model; up to 26 options", "chat", ""},
+        {"smolvlm-256m", "HuggingFaceTB/SmolVLM-256M-Instruct", NULL, 256484928, APACHE, NULL,
+         "a small chat model that sees", "chat", VIDEO},
         {NULL}};
     return names;
 }
