@@ -23,10 +23,10 @@ static void list_images(probe *p, network *n, size_t line)
     eligo_request_free(request);
 }
 
-static el_image_embedding *encode_image(probe *p, const network *n, const el_picture *picture)
+static el_embedding *encode_image(probe *p, const network *n, const el_picture *picture)
 {
     uint8_t *rgb;
-    el_image_embedding *embedding;
+    el_embedding *embedding;
     need(p, el_picture_decode_and_resize(&rgb, picture, NULL, (el_stop){0}, &p->err));
     const el_pixels pixels = {rgb, picture->size.width, picture->size.height,
                               el_picture_is_still(picture)};
@@ -64,8 +64,7 @@ static void run_prompt(probe *p, network *n, const el_json *given)
     need(p, n->backend->run(n->backend, &(el_pass){spans + !block, block ? 2 : 1}, &p->err));
     put_floats(&p->out, hidden, width);
     for (size_t i = 0; i < n->plan.grids.count; i++)
-        n->plan.grids.items[i].embedding->free(
-            (el_image_embedding *)n->plan.grids.items[i].embedding);
+        n->plan.grids.items[i].embedding->free((el_embedding *)n->plan.grids.items[i].embedding);
 }
 
 static void put_embeddings(probe *p, network *n, const el_json *given)
@@ -73,9 +72,9 @@ static void put_embeddings(probe *p, network *n, const el_json *given)
     (void)given;
     el_put(&p->out, "[");
     for (size_t i = 0; i < n->plan.images.count; i++) {
-        el_image_embedding *embedding = encode_image(p, n, &n->plan.images.pictures[i]);
+        el_embedding *embedding = encode_image(p, n, &n->plan.images.pictures[i]);
         el_put_json_comma(&p->out);
-        put_floats(&p->out, el_image_embedding_rows(embedding), embedding->bytes / sizeof(float));
+        put_floats(&p->out, el_embedding_rows(embedding), embedding->bytes / sizeof(float));
         embedding->free(embedding);
     }
     el_put(&p->out, "]");

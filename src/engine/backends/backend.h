@@ -17,10 +17,10 @@ typedef struct el_prefix_state {
 } el_prefix_state;
 
 /* A picture as the vision tower has encoded it: a row for each of its tokens. */
-typedef struct el_image_embedding {
-    void (*free)(struct el_image_embedding *embedding);
+typedef struct el_embedding {
+    void (*free)(struct el_embedding *embedding);
     size_t bytes;
-} el_image_embedding;
+} el_embedding;
 
 /* A picture as the tower takes it. Its sides are whole tokens. */
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
     size_t first; /* token of the prompt */
     size_t rows, columns;
     size_t position; /* p */
-    const el_image_embedding *embedding;
+    const el_embedding *embedding;
 } el_grid;
 
 /* What stands in the place of ids for a grid's first token, and for its others. */
@@ -126,7 +126,7 @@ typedef struct el_backend {
     bool (*run)(struct el_backend *backend, el_pass *pass, el_error *err);
     /* Runs the vision tower, which it loads on first use, and fails in the same way. The caller
      * frees the sight. */
-    bool (*encode_image)(struct el_backend *backend, el_image_embedding **embedding,
+    bool (*encode_image)(struct el_backend *backend, el_embedding **embedding,
                          const el_pixels *picture, el_stop stop, el_error *err);
     /* The bytes that a prefix of this many tokens takes. */
     size_t (*prefix_size)(const struct el_backend *backend, size_t tokens);

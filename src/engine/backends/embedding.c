@@ -2,21 +2,21 @@
 
 #include <assert.h>
 
-static void free_embedding(el_image_embedding *embedding)
+static void free_embedding(el_embedding *embedding)
 {
     free(embedding);
 }
 
-el_image_embedding *el_image_embedding_new(size_t tokens, size_t width)
+el_embedding *el_embedding_new(size_t tokens, size_t width)
 {
     const size_t bytes = tokens * width * sizeof(float);
-    el_image_embedding *embedding = el_new(1, sizeof *embedding + bytes);
+    el_embedding *embedding = el_new(1, sizeof *embedding + bytes);
     if (embedding)
-        *embedding = (el_image_embedding){free_embedding, bytes};
+        *embedding = (el_embedding){free_embedding, bytes};
     return embedding;
 }
 
-float *el_image_embedding_rows(const el_image_embedding *embedding)
+float *el_embedding_rows(const el_embedding *embedding)
 {
     return (float *)(embedding + 1);
 }
@@ -41,7 +41,7 @@ bool el_embed(float *row, const el_backbone *b, const el_span *span, size_t i, s
     if (span->tokens[i] < 0) {
         const el_grid *grid = el_grid_before(span->grids, position);
         assert(grid && position - grid->first < grid->rows * grid->columns);
-        memcpy(row, el_image_embedding_rows(grid->embedding) + (position - grid->first) * b->width,
+        memcpy(row, el_embedding_rows(grid->embedding) + (position - grid->first) * b->width,
                b->width * sizeof *row);
         return true;
     }

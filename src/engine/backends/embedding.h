@@ -6,8 +6,8 @@
 #include "engine/weights/backbone.h"
 
 /* Zeroed. NULL when out of memory. */
-el_image_embedding *el_image_embedding_new(size_t tokens, size_t width);
-float *el_image_embedding_rows(const el_image_embedding *embedding);
+el_embedding *el_embedding_new(size_t tokens, size_t width);
+float *el_embedding_rows(const el_embedding *embedding);
 
 /* The row that enters the backbone for a span's i-th token, which stands at `position`. */
 bool el_embed(float *row, const el_backbone *backbone, const el_span *span, size_t i,

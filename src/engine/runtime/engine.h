@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
+#include "engine/backends/embedding_cache.h"
 #include "engine/runtime/devices.h"
-#include "engine/runtime/embedding_cache.h"
 #include "engine/runtime/options.h"
 #include "engine/runtime/prefix_cache.h"
 #include "engine/runtime/scheduler.h"

@@ -120,7 +120,7 @@ static bool encode(preparation *p, size_t i, const uint8_t *rgb)
     const el_tower *tower = p->model->spec.tower;
     eligo_runtime *runtime = p->model->runtime;
     el_backend *backend = p->model->backend;
-    el_image_embedding *embedding;
+    el_embedding *embedding;
     p->ticket = (el_ticket){el_cost_of(el_patches_per_token(tower) * el_picture_tokens(picture),
                                        tower->layers.count, tower->width),
                             p->stop};

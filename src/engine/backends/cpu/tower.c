@@ -197,8 +197,8 @@ static size_t carve(el_tower_run *run, void *memory)
     return carver.used;
 }
 
-bool el_cpu_encode_image(el_backend *backend, el_image_embedding **embedding,
-                         const el_pixels *picture, el_stop stop, el_error *err)
+bool el_cpu_encode_image(el_backend *backend, el_embedding **embedding, const el_pixels *picture,
+                         el_stop stop, el_error *err)
 {
     el_cpu *cpu = (el_cpu *)backend;
     const el_tower *shape = cpu->tower_shape;
@@ -211,14 +211,14 @@ bool el_cpu_encode_image(el_backend *backend, el_image_embedding **embedding,
     if (!cpu->tower && !el_cpu_tower_load(cpu, err))
         return false;
     el_pages scratch = {0};
-    el_image_embedding *made =
-        el_image_embedding_new(run.patches / el_patches_per_token(shape), shape->out_width);
+    el_embedding *made =
+        el_embedding_new(run.patches / el_patches_per_token(shape), shape->out_width);
     bool ok = (made && el_pages_alloc(&scratch, carve(&run, NULL))) || el_fail_memory(err);
     if (ok) {
         carve(&run, scratch.data);
         if (shape->rope_base != 0)
             el_rope_fill(run.rope, 0, longer_side(&run), shape->head_dim / 2, shape->rope_base);
-        forward(&run, (el_floats){el_image_embedding_rows(made), shape->out_width});
+        forward(&run, (el_floats){el_embedding_rows(made), shape->out_width});
         ok = !el_stopped(stop) || el_fail_stopped(err);
     }
     el_pages_free(&scratch);

@@ -17,8 +17,8 @@ typedef struct el_cpu_tower {
 bool el_cpu_tower_load(el_cpu *cpu, el_error *err);
 void el_cpu_tower_free(el_cpu_tower *tower);
 
-bool el_cpu_encode_image(el_backend *backend, el_image_embedding **embedding,
-                         const el_pixels *picture, el_stop stop, el_error *err);
+bool el_cpu_encode_image(el_backend *backend, el_embedding **embedding, const el_pixels *picture,
+                         el_stop stop, el_error *err);
 
 /* ---- A picture on its way through ---- */
 

@@ -21,7 +21,7 @@ static double max_error(const gg_model *m)
 
 typedef struct {
     float *rows; /* of two prompts that fork */
-    el_image_embedding *embedding;
+    el_embedding *embedding;
 } outcome;
 
 static bool try_tower(outcome *out, el_backend *backend, const el_tower *tower, el_error *err)
@@ -104,9 +104,8 @@ bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err)
         el_cpu_open(&cpu, &start, settings, err) && try_out(&wanted, cpu, m, err) &&
         try_out(&ours, &m->base, m, err) &&
         agree(ours.rows, wanted.rows, 2 * start.width * WANTED, m, "backbone", err) &&
-        (!m->tower ||
-         agree(el_image_embedding_rows(ours.embedding), el_image_embedding_rows(wanted.embedding),
-               ours.embedding->bytes / sizeof(float), m, "vision tower", err));
+        (!m->tower || agree(el_embedding_rows(ours.embedding), el_embedding_rows(wanted.embedding),
+                            ours.embedding->bytes / sizeof(float), m, "vision tower", err));
     if (cpu)
         cpu->close(cpu);
     free(ours.rows);

@@ -80,7 +80,7 @@ bool gg_load_weights(gg_model *m, el_error *err);
 bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err);
 
 bool gg_run(el_backend *backend, el_pass *pass, el_error *err);
-bool gg_encode_image(el_backend *backend, el_image_embedding **embedding, const el_pixels *picture,
+bool gg_encode_image(el_backend *backend, el_embedding **embedding, const el_pixels *picture,
                      el_stop stop, el_error *err);
 
 #endif

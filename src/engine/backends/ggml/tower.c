@@ -116,7 +116,7 @@ static bool submit_layer(run *r, size_t layer)
     return gg_submit(&r->w);
 }
 
-bool gg_encode_image(el_backend *backend, el_image_embedding **embedding, const el_pixels *picture,
+bool gg_encode_image(el_backend *backend, el_embedding **embedding, const el_pixels *picture,
                      el_stop stop, el_error *err)
 {
     gg_model *m = (gg_model *)backend;
@@ -125,15 +125,13 @@ bool gg_encode_image(el_backend *backend, el_image_embedding **embedding, const 
              .picture = picture,
              .patches = el_patch_count(m->tower, picture),
              .frames = picture->still ? 1 : 2};
-    *embedding =
-        el_image_embedding_new(r.patches / el_patches_per_token(r.shape), r.shape->out_width);
+    *embedding = el_embedding_new(r.patches / el_patches_per_token(r.shape), r.shape->out_width);
     bool ok = (*embedding || el_fail_memory(err)) && send_picture(&r);
     for (size_t layer = 0; ok && layer < m->depth; layer++)
         ok = submit_layer(&r, layer);
     gg_finish(&r.w);
     if (ok)
-        ggml_backend_tensor_get(r.tokens, el_image_embedding_rows(*embedding), 0,
-                                (*embedding)->bytes);
+        ggml_backend_tensor_get(r.tokens, el_embedding_rows(*embedding), 0, (*embedding)->bytes);
     gg_block_return(&r.block, m);
     free(r.host);
     free(r.host_places);

@@ -1,4 +1,4 @@
-#include "engine/runtime/embedding_cache.h"
+#include "engine/backends/embedding_cache.h"
 
 #include "base/memory.h"
 
@@ -8,7 +8,7 @@ typedef struct el_embedding_entry {
     struct el_embedding_entry *older;
     const el_backend *owner;
     el_digest key;
-    el_image_embedding *embedding;
+    el_embedding *embedding;
     size_t users;
 } entry;
 
@@ -41,8 +41,8 @@ static void trim(el_embedding_cache *embedding_cache, const el_backend *closing)
     }
 }
 
-const el_image_embedding *el_embedding_cache_find(el_embedding_cache *embedding_cache,
-                                                  const el_backend *owner, const el_digest *key)
+const el_embedding *el_embedding_cache_find(el_embedding_cache *embedding_cache,
+                                            const el_backend *owner, const el_digest *key)
 {
     el_lock_take(&embedding_cache->lock);
     entry **link = &embedding_cache->newest;
@@ -60,7 +60,7 @@ const el_image_embedding *el_embedding_cache_find(el_embedding_cache *embedding_
 }
 
 bool el_embedding_cache_add(el_embedding_cache *embedding_cache, const el_backend *owner,
-                            const el_digest *key, el_image_embedding *embedding, el_error *err)
+                            const el_digest *key, el_embedding *embedding, el_error *err)
 {
     entry *added = el_new(1, sizeof *added);
     if (!added) {

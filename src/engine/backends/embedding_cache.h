@@ -19,12 +19,12 @@ void el_embedding_cache_init(el_embedding_cache *embedding_cache, size_t budget)
 void el_embedding_cache_destroy(el_embedding_cache *embedding_cache);
 
 /* NULL if there is none. What is found stays until it is given back. */
-const el_image_embedding *el_embedding_cache_find(el_embedding_cache *embedding_cache,
-                                                  const el_backend *owner, const el_digest *key);
+const el_embedding *el_embedding_cache_find(el_embedding_cache *embedding_cache,
+                                            const el_backend *owner, const el_digest *key);
 
 /* Takes the sight, come what may, which then counts as found. */
 bool el_embedding_cache_add(el_embedding_cache *embedding_cache, const el_backend *owner,
-                            const el_digest *key, el_image_embedding *embedding, el_error *err);
+                            const el_digest *key, el_embedding *embedding, el_error *err);
 
 /* Gives back those that the grids have. */
 void el_embedding_cache_release(el_embedding_cache *embedding_cache, el_grids grids);
