@@ -16,6 +16,7 @@ static void fill_vector(el_kernels *kernels)
     kernels->rms_norm = rms_norm;
     kernels->layer_norm = layer_norm;
     kernels->activate[EL_SILU] = silu;
+    kernels->activate[EL_GELU] = gelu;
     kernels->activate[EL_GELU_TANH] = gelu_tanh;
     kernels->multiply = multiply;
     kernels->add = add;
