@@ -80,20 +80,38 @@ static void compose(el_buffer *out, code_points *text)
     }
 }
 
-bool el_nfc(el_str *text, el_buffer *storage, el_error *err)
+static void put_decomposed(el_buffer *out, code_points *text)
 {
-    size_t at = 0; /* nothing below U+0300 changes */
-    while (at < text->size && (unsigned char)text->data[at] < 0xCC)
+    for (size_t i = 0; i < text->count; i++)
+        el_put_code_point(out, (uint32_t)text->codes[i]);
+}
+
+/* Text whose bytes are all below `first_changed` stays as it is. */
+static bool normalise(el_str *text, el_buffer *storage, unsigned char first_changed,
+                      void (*put)(el_buffer *out, code_points *text), el_error *err)
+{
+    size_t at = 0;
+    while (at < text->size && (unsigned char)text->data[at] < first_changed)
         at++;
     if (at == text->size)
         return true;
 
     code_points codes = {0};
     if (decompose(&codes, *text) && order_marks(&codes))
-        compose(storage, &codes);
+        put(storage, &codes);
     else
         storage->failed = true;
     free(codes.codes);
     *text = el_buffer_str(storage);
     return el_buffer_ok(storage, err);
+}
+
+bool el_nfc(el_str *text, el_buffer *storage, el_error *err)
+{
+    return normalise(text, storage, 0xCC, compose, err); /* U+0300's first byte */
+}
+
+bool el_nfd(el_str *text, el_buffer *storage, el_error *err)
+{
+    return normalise(text, storage, 0xC3, put_decomposed, err); /* U+00C0's */
 }

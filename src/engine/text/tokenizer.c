@@ -5,12 +5,13 @@
 #include "base/number.h"
 #include "engine/text/nfc.h"
 #include "engine/text/splitter.h"
-#include "engine/text/vocabulary.h"
+#include "engine/text/wordpiece.h"
 
 enum { MAX_WORDS = 64 };
 
 struct el_tokenizer {
     el_vocabulary vocabulary;
+    el_wordpiece wordpiece; /* if the vocabulary has plain spelling; the rest is for BPE */
     el_splitter *splitter;
     bool nfc;
     bool whole_pieces; /* a piece that is a token is taken without merging */
@@ -31,7 +32,8 @@ bool el_tokens_append(el_tokens *tokens, const int32_t *ids, size_t count, el_er
 static bool unsupported(el_error *err, const char *part, el_str name)
 {
     return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                   "the %s \"%.*s\" is not supported, only the byte-level BPE of Qwen and SmolLM2",
+                   "the %s \"%.*s\" is not supported, only BERT's WordPiece and the byte-level "
+                   "BPE of Qwen and SmolLM2",
                    part, EL_SHOW(name));
 }
 
@@ -121,6 +123,22 @@ static bool add_json_tokens(el_tokenizer *t, const el_json *plain, const el_json
     return true;
 }
 
+static bool read_wordpiece(el_tokenizer *t, const el_json *json, size_t id_limit, el_error *err)
+{
+    const el_json *plain = el_json_get(el_json_get(json, "model"), "vocab");
+    const el_json *added = el_json_get(json, "added_tokens");
+    for (size_t i = 0; i < el_json_size(added, EL_JSON_ARRAY); i++)
+        if (!el_json_truthy(el_json_get(&added->items[i], "special")))
+            return unsupported(err, "added word",
+                               el_json_str(el_json_get(&added->items[i], "content")));
+    const size_t count = el_json_size(plain, EL_JSON_OBJECT) + el_json_size(added, EL_JSON_ARRAY);
+    if (!el_vocabulary_init(&t->vocabulary, id_limit, count, 0, err))
+        return false;
+    t->vocabulary.plain_spelling = true;
+    return add_json_tokens(t, plain, added, NULL, err) &&
+           el_wordpiece_read(&t->wordpiece, json, &t->vocabulary, err);
+}
+
 static bool read_json(el_tokenizer *t, const el_json *json, const el_json *config, el_split split,
                       size_t id_limit, el_error *err)
 {
@@ -129,6 +147,8 @@ static bool read_json(el_tokenizer *t, const el_json *json, const el_json *confi
     const el_json *plain = el_json_get(model, "vocab"), *merges = el_json_get(model, "merges");
     const el_json *added = el_json_get(json, "added_tokens");
     const el_json *more = el_json_get(config, "added_tokens_decoder");
+    if (el_str_is(type_of(model), "WordPiece"))
+        return read_wordpiece(t, json, id_limit, err);
     if (!el_str_is(type_of(model), "BPE"))
         return unsupported(err, "model", type_of(model));
     static const char switches[][32] = {"byte_fallback", "end_of_word_suffix",
@@ -281,6 +301,8 @@ static bool take_text(merging *m, el_str text, el_error *err)
 
 bool el_tokenize(const el_tokenizer *tokenizer, el_str text, el_tokens *out, el_error *err)
 {
+    if (el_is_wordpiece(tokenizer))
+        return el_wordpiece_tokenize(&tokenizer->wordpiece, &tokenizer->vocabulary, text, out, err);
     el_buffer normal = {0};
     merging m = {tokenizer, .out = out};
     const bool ok = (!tokenizer->nfc || el_nfc(&text, &normal, err)) && take_text(&m, text, err);
@@ -297,6 +319,23 @@ int32_t el_control_token(const el_tokenizer *tokenizer, el_str spelling)
 int32_t el_plain_token(const el_tokenizer *tokenizer, el_str bytes)
 {
     return el_vocabulary_find(&tokenizer->vocabulary, bytes, false);
+}
+
+bool el_is_wordpiece(const el_tokenizer *tokenizer)
+{
+    return tokenizer->vocabulary.plain_spelling;
+}
+
+bool el_lowers_case(const el_tokenizer *tokenizer)
+{
+    return tokenizer->wordpiece.lowercase;
+}
+
+bool el_continues_word(const el_tokenizer *tokenizer, int32_t id)
+{
+    const el_vocabulary *v = &tokenizer->vocabulary;
+    return el_str_starts((el_str){v->bytes.data + v->tokens[id].offset, v->tokens[id].size},
+                         EL_CONTINUATION);
 }
 
 size_t el_token_size(const el_tokenizer *tokenizer, int32_t id)

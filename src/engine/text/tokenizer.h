@@ -1,4 +1,4 @@
-/* Byte-level BPE, as in the Qwen, LFM2 and SmolLM2 vocabularies. */
+/* Byte-level BPE, as in the Qwen, LFM2 and SmolLM2 vocabularies, or BERT's WordPiece. */
 #ifndef EL_TOKENIZER_H
 #define EL_TOKENIZER_H
 
@@ -42,6 +42,12 @@ int32_t el_control_token(const el_tokenizer *tokenizer, el_str spelling);
 
 /* The ordinary token with exactly these bytes, or -1. */
 int32_t el_plain_token(const el_tokenizer *tokenizer, el_str bytes);
+
+bool el_is_wordpiece(const el_tokenizer *tokenizer);
+
+/* For WordPiece: whether it lowers the text's case, and whether a token goes on with a word. */
+bool el_lowers_case(const el_tokenizer *tokenizer);
+bool el_continues_word(const el_tokenizer *tokenizer, int32_t id);
 
 /* The bytes of text that a token stands for. */
 size_t el_token_size(const el_tokenizer *tokenizer, int32_t id);

@@ -102,9 +102,10 @@ bool el_vocabulary_add(el_vocabulary *v, uint64_t id, el_str spelling, bool cont
                        EL_SHOW(spelling), id, v->id_limit);
     if (v->tokens[id].size || !spelling.size)
         return true; /* added tokens are listed in more than one place */
-    if (control)
+    const bool as_is = control || v->plain_spelling;
+    if (as_is)
         el_put_str(&v->bytes, spelling);
-    if (!(control ? el_buffer_ok(&v->bytes, err) : put_bytes(v, spelling, err)))
+    if (!(as_is ? el_buffer_ok(&v->bytes, err) : put_bytes(v, spelling, err)))
         return false;
     const el_str bytes = {v->bytes.data + offset, v->bytes.size - offset};
     v->tokens[id] = (el_token_text){(uint32_t)offset, (uint32_t)bytes.size, control};

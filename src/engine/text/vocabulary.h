@@ -1,4 +1,4 @@
-/* The tables of a byte-level BPE vocabulary, and the merge loop. */
+/* The tables of a vocabulary, and the merge loop of byte-level BPE. */
 #ifndef EL_VOCABULARY_H
 #define EL_VOCABULARY_H
 
@@ -24,6 +24,7 @@ typedef struct {
     int32_t last_merged;
     el_merge *merges; /* open-addressed */
     size_t text_slots, merge_slots;
+    bool plain_spelling;  /* tokens are spelled as their text, and not in the alphabet below */
     int16_t byte_of[324]; /* the byte that a character of a token's spelling stands for, or -1 */
     int32_t byte_token[256];
 } el_vocabulary;
@@ -33,7 +34,8 @@ bool el_vocabulary_init(el_vocabulary *vocabulary, size_t id_limit, size_t token
                         el_error *err);
 void el_vocabulary_free(el_vocabulary *vocabulary);
 
-/* An ordinary token is spelled in the files' alphabet of one printable character for each byte. */
+/* With BPE, an ordinary token is spelled in the files' alphabet of one printable character for each
+ * byte. */
 bool el_vocabulary_add(el_vocabulary *vocabulary, uint64_t id, el_str spelling, bool control,
                        el_error *err);
 /* After all tokens, and in order of rank. */
