@@ -85,9 +85,10 @@ ELIGO_API void eligo_error_free(eligo_error *error);
  * For a model:
  *   precision    int8 | bf16 | f32; int8 by default
  *   confidence   standard | entropy
- *   readout      letters | names; for an ordinary chat model only, and letters by default
+ *   readout      letters | names; for an ordinary chat model only. The default is letters, but
+ *                names for SmolVLM
  *   family       d3 | clef | nimble | tev1 | openjev | lev | pplx-v1 | pplx-v1.2 | kev |
- *                decision2 | d1 | chat; for a model whose files do not say
+ *                decision2 | d1 | chat | encoder; for a model whose files do not say
  *   base         the folder of the model that a LoRA adapter is merged into
  *   mmproj       the path of its vision projector; by default the one beside its GGUF file
  *   max-pixels   images and frames are shrunk to this many pixels, given as a number or as
@@ -158,8 +159,9 @@ ELIGO_API void eligo_model_close(eligo_model *model);
 
 /* Describes a model from its headers, without loading weights or vocabulary. *json is an object
  * with "name", "family", "inputs", "identity", "memory_bytes", "gpu_bytes", "context", "joint"
- * (whether a question's answer depends on the others) and more; the caller releases it with
- * eligo_string_free(). Fails as eligo_model_open() does. */
+ * (whether a question's answer depends on the others) and more, and for some models a "notice" to
+ * show its users. The caller releases it with eligo_string_free(). Fails as eligo_model_open()
+ * does. */
 ELIGO_API eligo_status eligo_describe(char **json, const char *path, const eligo_options *options,
                                       eligo_error **error);
 
@@ -186,8 +188,8 @@ ELIGO_API eligo_status eligo_medium_from_rgb(eligo_medium **medium, const void *
                                              eligo_error **error);
 /* A video made of images of one size, which it shares rather than copies. `rate` is 0.001 to 1000
  * frames a second, or 0 for the model's own (2 for d3). All are read, up to the model's limit (32
- * for d3); more are thinned evenly. Frames 0 and 1 form a pair, then 2 and 3, and so on, and a pair
- * that an earlier request had is not encoded again. */
+ * for d3); more are thinned evenly. In most models frames 0 and 1 form a pair, then 2 and 3, and so
+ * on. A pair or frame that an earlier request had is not encoded again. */
 ELIGO_API eligo_status eligo_medium_from_frames(eligo_medium **medium, eligo_medium *const *frames,
                                                 size_t count, double rate, eligo_error **error);
 /* The requests and videos that were made with it keep it for as long as they need it. */
@@ -235,6 +237,14 @@ typedef struct eligo_result eligo_result;
 ELIGO_API eligo_status eligo_run(eligo_model *model, eligo_request *const *requests, size_t count,
                                  eligo_result **results);
 
+/* As eligo_run(), but each result holds features of its request's state, and no reply or
+ * probabilities. They are a sentence encoder's vector, of length 1, which no question changes. A
+ * model that has no "features" in its info fails with ELIGO_ERR_UNSUPPORTED. */
+ELIGO_API eligo_status eligo_run_features(eligo_model *model, eligo_request *const *requests,
+                                          size_t count, eligo_result **results);
+/* NULL and a *count of 0 for any other result. */
+ELIGO_API const float *eligo_result_features(const eligo_result *result, size_t *count);
+
 /* Why the request failed, or NULL if it was answered. A failed result has no questions. */
 ELIGO_API const eligo_error *eligo_result_error(const eligo_result *result);
 /* The reply, as eligo_ask() gives it, or NULL. */
@@ -252,7 +262,7 @@ typedef enum eligo_measure {
     ELIGO_FORWARD_SECONDS = 3,  /* the passes that the request took part in */
     ELIGO_MULTIPLY_ADDS = 4,    /* by the layers' weights, in those passes */
     ELIGO_MEDIA_SECONDS = 5,    /* decoding, resizing and encoding its photos and videos */
-    ELIGO_PICTURES = 6,         /* its images and pairs of frames */
+    ELIGO_PICTURES = 6,         /* its images, tiles, and frames or pairs of them */
     ELIGO_ENCODED_PICTURES = 7, /* those that had to go through the vision tower */
     ELIGO_QUEUE_SECONDS = 8     /* waiting while others had the threads */
 } eligo_measure;

@@ -81,7 +81,7 @@ void probe_answer(probe *p)
     eligo_model *model;
     el_plan plan;
     need(p, request && result && eligo_model_open(&model, p->path, p->options, NULL) == ELIGO_OK &&
-                el_prepare(&plan, model, request, result->measures, (el_stop){0}, &p->err));
+                el_prepare(&plan, model, request, false, result->measures, (el_stop){0}, &p->err));
     const el_request *r = &request->request;
     for (const el_question *q = r->questions; q < r->questions + r->question_count; q++) {
         double logits[EL_MAX_OPTIONS];

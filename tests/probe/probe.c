@@ -83,18 +83,29 @@ static void put_error(el_buffer *out, const eligo_error *error)
 
 /* ---- Whole requests ---- */
 
-static void ask_in_groups(probe *p, size_t group)
+static eligo_model *open_model(probe *p)
 {
-    eligo_request **requests = el_arena_new(&p->arena, p->line_count, sizeof(eligo_request *));
-    eligo_result **results = el_arena_new(&p->arena, p->line_count, sizeof(eligo_result *));
     eligo_model *model;
     eligo_error *error = NULL;
-    el_check(eligo_model_open(&model, p->path, p->options, &error), &error, &p->err);
-    need(p, model);
+    need(p, el_check(eligo_model_open(&model, p->path, p->options, &error), &error, &p->err));
+    return model;
+}
+
+static eligo_request **all_requests(probe *p)
+{
+    eligo_request **requests = el_arena_new(&p->arena, p->line_count, sizeof(eligo_request *));
     for (size_t i = 0; i < p->line_count; i++) {
         requests[i] = line_request(p, i);
         need(p, requests[i]);
     }
+    return requests;
+}
+
+static void ask_in_groups(probe *p, size_t group)
+{
+    eligo_model *model = open_model(p);
+    eligo_request **requests = all_requests(p);
+    eligo_result **results = el_arena_new(&p->arena, p->line_count, sizeof(eligo_result *));
     for (size_t i = 0; i < p->line_count; i++) {
         el_buffer_cut(&barriers, 0);
         if (i % group == 0)
@@ -123,6 +134,28 @@ static void ask(probe *p)
 static void ask_together(probe *p)
 {
     ask_in_groups(p, p->line_count);
+}
+
+/* Each request's features, from one call. */
+static void features(probe *p)
+{
+    eligo_model *model = open_model(p);
+    eligo_request **requests = all_requests(p);
+    eligo_result **results = el_arena_new(&p->arena, p->line_count, sizeof(eligo_result *));
+    eligo_run_features(model, requests, p->line_count, results);
+    for (size_t i = 0; i < p->line_count; i++) {
+        size_t count;
+        const float *values = eligo_result_features(results[i], &count);
+        if (values) {
+            put_floats(&p->out, values, count);
+            el_put(&p->out, "\n");
+        } else {
+            put_error(&p->out, eligo_result_error(results[i]));
+        }
+        eligo_result_free(results[i]);
+        eligo_request_free(requests[i]);
+    }
+    eligo_model_close(model);
 }
 
 /* ---- Text ---- */
@@ -219,13 +252,12 @@ static void put_ranges(el_buffer *out, const char *key, const el_range *ranges, 
 /* Each request's prompts as token ids, and where a head finds its questions and options. */
 static void plan(probe *p)
 {
-    eligo_model *model;
-    need(p, eligo_model_open(&model, p->path, p->options, NULL) == ELIGO_OK);
+    eligo_model *model = open_model(p);
     for (size_t i = 0; i < p->line_count; i++) {
         eligo_request *request = line_request(p, i);
         el_plan made;
-        need(p, request && el_prepare(&made, model, request, (double[EL_MEASURES]){0}, (el_stop){0},
-                                      &p->err));
+        need(p, request && el_prepare(&made, model, request, false, (double[EL_MEASURES]){0},
+                                      (el_stop){0}, &p->err));
         el_put(&p->out, "{\"prompts\":[");
         for (const el_prompt *own = made.prompts; own < made.prompts + made.prompt_count; own++) {
             el_put(&p->out, own > made.prompts ? ",[" : "[");
@@ -279,7 +311,7 @@ int main(int argc, char **argv)
         {"split", split},     {"tokenize", tokenize},         {"prompt", prompt},
         {"plan", plan},       {"forward", probe_forward},     {"see", probe_encode_images},
         {"draw", probe_draw}, {"choose", probe_choose},       {"decode", decode},
-        {"head", probe_head}, {"answer", probe_answer}};
+        {"head", probe_head}, {"answer", probe_answer},       {"features", features}};
     probe p = {argc > 2 ? argv[2] : NULL, eligo_options_new(NULL), .err.message = "bad usage"};
     el_buffer input = {0};
     size_t chosen = 0;

@@ -16,7 +16,8 @@ typedef struct el_prefix_state {
     void (*free)(struct el_prefix_state *prefix);
 } el_prefix_state;
 
-/* A picture as the vision tower has encoded it: a row for each of its tokens. */
+/* Rows that are worth keeping: the vision tower's for a picture's tokens, or a sentence encoder's
+ * for a question's options. */
 typedef struct el_embedding {
     void (*free)(struct el_embedding *embedding);
     size_t bytes;

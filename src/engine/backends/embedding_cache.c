@@ -1,5 +1,7 @@
 #include "engine/backends/embedding_cache.h"
 
+#include <assert.h>
+
 #include "base/memory.h"
 
 enum { MAX_IDLE = 1024 }; /* so that a search stays short */
@@ -12,22 +14,22 @@ typedef struct el_embedding_entry {
     size_t users;
 } entry;
 
-void el_embedding_cache_init(el_embedding_cache *embedding_cache, size_t budget)
+void el_embedding_cache_init(el_embedding_cache *cache, size_t budget)
 {
-    *embedding_cache = (el_embedding_cache){.budget = budget};
-    el_lock_init(&embedding_cache->lock);
+    *cache = (el_embedding_cache){.budget = budget};
+    el_lock_init(&cache->lock);
 }
 
-void el_embedding_cache_destroy(el_embedding_cache *embedding_cache)
+void el_embedding_cache_destroy(el_embedding_cache *cache)
 {
-    el_lock_destroy(&embedding_cache->lock);
+    el_lock_destroy(&cache->lock);
 }
 
 /* Drops the idle entries that do not fit after the newer ones, and all of one owner's. */
-static void trim(el_embedding_cache *embedding_cache, const el_backend *closing)
+static void trim(el_embedding_cache *cache, const el_backend *closing)
 {
-    size_t room = embedding_cache->budget, places = MAX_IDLE;
-    for (entry **link = &embedding_cache->newest, *e; (e = *link);) {
+    size_t room = cache->budget, places = MAX_IDLE;
+    for (entry **link = &cache->newest, *e; (e = *link);) {
         const bool fits = e->embedding->bytes <= room && places;
         if (e->owner != closing && (e->users || fits)) {
             room -= fits ? e->embedding->bytes : 0;
@@ -41,25 +43,25 @@ static void trim(el_embedding_cache *embedding_cache, const el_backend *closing)
     }
 }
 
-const el_embedding *el_embedding_cache_find(el_embedding_cache *embedding_cache,
-                                            const el_backend *owner, const el_digest *key)
+const el_embedding *el_embedding_cache_find(el_embedding_cache *cache, const el_backend *owner,
+                                            const el_digest *key)
 {
-    el_lock_take(&embedding_cache->lock);
-    entry **link = &embedding_cache->newest;
+    el_lock_take(&cache->lock);
+    entry **link = &cache->newest;
     while (*link && ((*link)->owner != owner || el_digest_compare(&(*link)->key, key) != 0))
         link = &(*link)->older;
     entry *found = *link;
     if (found) {
         found->users++;
         *link = found->older;
-        found->older = embedding_cache->newest;
-        embedding_cache->newest = found;
+        found->older = cache->newest;
+        cache->newest = found;
     }
-    el_lock_drop(&embedding_cache->lock);
+    el_lock_drop(&cache->lock);
     return found ? found->embedding : NULL;
 }
 
-bool el_embedding_cache_add(el_embedding_cache *embedding_cache, const el_backend *owner,
+bool el_embedding_cache_add(el_embedding_cache *cache, const el_backend *owner,
                             const el_digest *key, el_embedding *embedding, el_error *err)
 {
     entry *added = el_new(1, sizeof *added);
@@ -67,28 +69,31 @@ bool el_embedding_cache_add(el_embedding_cache *embedding_cache, const el_backen
         embedding->free(embedding);
         return el_fail_memory(err);
     }
-    el_lock_take(&embedding_cache->lock);
-    *added = (entry){embedding_cache->newest, owner, *key, embedding, 1};
-    embedding_cache->newest = added;
-    el_lock_drop(&embedding_cache->lock);
+    el_lock_take(&cache->lock);
+    *added = (entry){
+        .older = cache->newest, .owner = owner, .key = *key, .embedding = embedding, .users = 1};
+    cache->newest = added;
+    el_lock_drop(&cache->lock);
     return true;
 }
 
-void el_embedding_cache_release(el_embedding_cache *embedding_cache, el_grids grids)
+void el_embedding_cache_release(el_embedding_cache *cache, const el_embedding *embedding)
 {
-    if (!grids.count)
+    if (!embedding)
         return;
-    el_lock_take(&embedding_cache->lock);
-    for (entry *e = embedding_cache->newest; e; e = e->older)
-        for (size_t i = 0; i < grids.count; i++)
-            e->users -= grids.items[i].embedding == e->embedding;
-    trim(embedding_cache, NULL);
-    el_lock_drop(&embedding_cache->lock);
+    el_lock_take(&cache->lock);
+    entry *held = cache->newest;
+    while (held->embedding != embedding)
+        held = held->older;
+    assert(held->users);
+    held->users--;
+    trim(cache, NULL);
+    el_lock_drop(&cache->lock);
 }
 
-void el_embedding_cache_forget(el_embedding_cache *embedding_cache, const el_backend *owner)
+void el_embedding_cache_forget(el_embedding_cache *cache, const el_backend *owner)
 {
-    el_lock_take(&embedding_cache->lock);
-    trim(embedding_cache, owner);
-    el_lock_drop(&embedding_cache->lock);
+    el_lock_take(&cache->lock);
+    trim(cache, owner);
+    el_lock_drop(&cache->lock);
 }

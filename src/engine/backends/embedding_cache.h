@@ -1,6 +1,6 @@
-/* Encoded pictures, kept while a request needs them and then within a budget of bytes. The least
- * recently used go first. An entry's key is its back end, and the digest of the picture's content
- * and size. Any thread may call, with or without the pool. */
+/* An LRU cache of embeddings: those of pictures, and a sentence encoder's of options. An entry
+ * stays while a request holds it, and afterwards within a budget of bytes. Its key is its back end
+ * and a digest of what was encoded. Any thread may call, with or without the pool. */
 #ifndef EL_EMBEDDING_CACHE_H
 #define EL_EMBEDDING_CACHE_H
 
@@ -14,21 +14,23 @@ typedef struct {
     struct el_embedding_entry *newest;
 } el_embedding_cache;
 
-void el_embedding_cache_init(el_embedding_cache *embedding_cache, size_t budget);
-/* Every back end has been forgotten. */
-void el_embedding_cache_destroy(el_embedding_cache *embedding_cache);
+void el_embedding_cache_init(el_embedding_cache *cache, size_t budget);
+/* Every back end must have been forgotten. */
+void el_embedding_cache_destroy(el_embedding_cache *cache);
 
-/* NULL if there is none. What is found stays until it is given back. */
-const el_embedding *el_embedding_cache_find(el_embedding_cache *embedding_cache,
-                                            const el_backend *owner, const el_digest *key);
+/* NULL if there is none. The caller holds what it finds, until it releases it. */
+const el_embedding *el_embedding_cache_find(el_embedding_cache *cache, const el_backend *owner,
+                                            const el_digest *key);
 
-/* Takes the sight, come what may, which then counts as found. */
-bool el_embedding_cache_add(el_embedding_cache *embedding_cache, const el_backend *owner,
+/* Takes ownership of the embedding, even on failure, and marks it most recently used. The caller
+ * holds it as if it had found it. */
+bool el_embedding_cache_add(el_embedding_cache *cache, const el_backend *owner,
                             const el_digest *key, el_embedding *embedding, el_error *err);
 
-/* Gives back those that the grids have. */
-void el_embedding_cache_release(el_embedding_cache *embedding_cache, el_grids grids);
+/* NULL does nothing. */
+void el_embedding_cache_release(el_embedding_cache *cache, const el_embedding *embedding);
 
-void el_embedding_cache_forget(el_embedding_cache *embedding_cache, const el_backend *owner);
+/* Drops a back end's entries. */
+void el_embedding_cache_forget(el_embedding_cache *cache, const el_backend *owner);
 
 #endif

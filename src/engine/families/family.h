@@ -9,13 +9,14 @@
 #include "engine/weights/tower.h"
 
 #define EL_FAMILY_NAMES \
-    "d3, clef, nimble, tev1, openjev, lev, pplx-v1, pplx-v1.2, kev, decision2, d1, chat"
+    "d3, clef, nimble, tev1, openjev, lev, pplx-v1, pplx-v1.2, kev, decision2, d1, chat, encoder"
 
 typedef enum {
     EL_READOUT_DEFAULT,
     EL_READOUT_LETTERS,
     EL_READOUT_NAMES,
-    EL_READOUT_HEAD
+    EL_READOUT_HEAD,
+    EL_READOUT_SIMILARITY
 } el_readout;
 
 typedef struct el_family el_family;
@@ -39,6 +40,7 @@ typedef struct {
     const el_tensor *readout_matrix;
     el_arena head;
     size_t head_bytes;
+    size_t feature_count; /* 0 if it gives no features */
 
     el_checkpoint projector; /* empty unless the tower has a file of its own */
     el_tower *tower;
@@ -83,6 +85,8 @@ struct el_family {
                  el_buffer *text, el_error *err);
     /* In place of multiplying the labels' chances into the options. */
     bool (*read_out)(const el_readout_context *readout, el_error *err);
+    /* Frees plan->impl, if `plan` has set it. */
+    void (*end_plan)(el_plan *plan);
     const el_media_rules *(*media)(void);
     /* Changes the model's copy of those rules as the files of the tower say. */
     bool (*adjust_media)(el_model_spec *model, el_checkpoint *tower, el_error *err);
@@ -100,6 +104,7 @@ const el_family *el_kev_family(void);
 const el_family *el_decision2_family(void);
 const el_family *el_d1_family(void);
 const el_family *el_chat_family(void);
+const el_family *el_encoder_family(void);
 
 /* Sets model->family from its files. `named` is the user's word for it, or NULL. */
 bool el_find_family(el_model_spec *model, const el_json *decision, const char *named,
@@ -127,6 +132,9 @@ bool el_model_spec_plan(el_plan *plan, const el_model_spec *model, const el_requ
 
 /* Applies a prompt's rows to the plan's probabilities. Prompts must come in the plan's order. */
 bool el_read_out(const el_readout_context *readout, el_error *err);
+
+/* Fails, blaming the weights, unless all the values are finite. */
+bool el_check_finite(const el_model_spec *model, const double *values, size_t count, el_error *err);
 
 /* A wanted row, by its token's place in the prompt. */
 const float *el_row_at(const el_readout_context *readout, size_t token);

@@ -28,6 +28,7 @@ void el_plan_free(el_plan *plan)
     free(plan->labels);
     free(plan->question_tokens);
     free(plan->option_tokens);
+    free(plan->features);
     free(plan->order);
     free(plan->probabilities);
     *plan = (el_plan){0};
@@ -96,7 +97,7 @@ bool el_plan_add_label(el_plan *plan, size_t row, el_range options, el_error *er
     return true;
 }
 
-static bool add(el_plan *plan, el_prompt prompt, el_error *err)
+bool el_plan_add(el_plan *plan, el_prompt prompt, el_error *err)
 {
     if (!el_reserve(&plan->prompts, &plan->prompt_capacity, plan->prompt_count + 1, sizeof prompt))
         return el_fail_memory(err);
@@ -114,8 +115,8 @@ bool el_plan_add_prompt(el_plan *plan, el_range suffix, el_range path, double te
         plan->label_count = first;
         return true;
     }
-    return add(plan, (el_prompt){suffix, path, {first, plan->label_count - first}, temperature, 1},
-               err);
+    return el_plan_add(
+        plan, (el_prompt){suffix, path, {first, plan->label_count - first}, temperature, 1}, err);
 }
 
 bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range suffix, size_t from,
@@ -125,7 +126,7 @@ bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range s
     plan->input_tokens += length;
     return (question ? el_plan_check_length(plan, question, suffix.count, err)
                      : el_plan_check_joint_length(plan, length, err)) &&
-           add(plan, (el_prompt){suffix, .want = length - from, .question = question}, err);
+           el_plan_add(plan, (el_prompt){suffix, .want = length - from, .question = question}, err);
 }
 
 void el_plan_end_option(el_plan *plan, const el_question *q, size_t k, size_t first)

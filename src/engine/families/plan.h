@@ -6,7 +6,7 @@
 #ifndef EL_PLAN_H
 #define EL_PLAN_H
 
-#include "engine/backends/backend.h"
+#include "engine/backends/embedding_cache.h"
 #include "engine/media/image_list.h"
 #include "engine/text/tokenizer.h"
 #include "protocol/request.h"
@@ -28,6 +28,7 @@ typedef struct {
     double temperature;
     size_t want;                 /* how many of its last rows are read */
     const el_question *question; /* NULL if its labels say all, or if it asks them all */
+    size_t option;               /* of that question, if it is the text of one */
 } el_prompt;
 
 typedef struct {
@@ -51,6 +52,14 @@ typedef struct {
                           each */
 
     size_t context, input_tokens;
+
+    bool features_only; /* the caller wants no answers */
+    float *features;    /* the state's, if the model has any */
+
+    /* For a family that keeps its options' vectors between requests */
+    el_embedding_cache *option_cache;
+    const el_backend *backend;
+    void *impl; /* its own data, which el_family.end_plan frees */
 } el_plan;
 
 /* Free the plan even after a failure. */
@@ -69,6 +78,9 @@ bool el_plan_check_length(const el_plan *plan, const el_question *question, size
 
 /* The same for a prompt that holds all the questions. */
 bool el_plan_check_joint_length(const el_plan *plan, size_t length, el_error *err);
+
+/* Adds a prompt as it is. */
+bool el_plan_add(el_plan *plan, el_prompt prompt, el_error *err);
 
 /* Labels are added first, and the next prompt takes them. A prompt with one label is left out,
  * since its answer is known. */

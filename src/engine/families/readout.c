@@ -3,11 +3,10 @@
 
 #include "engine/families/family.h"
 
-static bool check_finite(const el_model_spec *model, const double *logits, size_t count,
-                         el_error *err)
+bool el_check_finite(const el_model_spec *model, const double *values, size_t count, el_error *err)
 {
     for (size_t i = 0; i < count; i++)
-        if (!isfinite(logits[i]))
+        if (!isfinite(values[i]))
             return el_fail(err, ELIGO_ERR_FORMAT,
                            "%s: the model's output is not a finite number, so its weights are "
                            "corrupt; download it again",
@@ -43,7 +42,7 @@ bool el_logit(double *logit, const el_model_spec *model, size_t row, const float
                     el_read_row(weights, model->readout_matrix, row, width, err);
     *logit = ok ? el_dot(weights, hidden, width) : 0;
     free(weights);
-    return ok && check_finite(model, logit, 1, err);
+    return ok && el_check_finite(model, logit, 1, err);
 }
 
 bool el_label_probabilities(double *probabilities, const el_readout_context *r, el_error *err)
@@ -67,7 +66,7 @@ bool el_label_probabilities(double *probabilities, const el_readout_context *r, 
 bool el_answer(const el_readout_context *r, const el_question *q, double *logits, el_error *err)
 {
     const el_calibration *calibration = &r->model->calibration;
-    if (!check_finite(r->model, logits, q->option_count, err))
+    if (!el_check_finite(r->model, logits, q->option_count, err))
         return false;
     for (size_t k = 0; k < q->option_count; k++)
         logits[k] += el_bias(calibration, q, k);

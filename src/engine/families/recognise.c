@@ -9,7 +9,8 @@ static const el_family *family_at(size_t i)
     const el_family *families[] = {
         el_d3_family(),      el_clef_family(), el_decision2_family(),  el_nimble_family(),
         el_openjev_family(), el_lev_family(),  el_pplx_joint_family(), el_pplx_family(),
-        el_kev_family(),     el_tev1_family(), el_d1_family(),         el_chat_family()};
+        el_kev_family(),     el_tev1_family(), el_d1_family(),         el_chat_family(),
+        el_encoder_family()};
     return i < EL_COUNT(families) ? families[i] : NULL;
 }
 

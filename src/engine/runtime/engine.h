@@ -19,7 +19,8 @@ struct eligo_runtime {
     atomic_uint_least64_t passes;
     el_kernels kernels;
     el_prefix_cache cache;
-    el_embedding_cache embedding_cache;
+    el_embedding_cache embedding_cache; /* of pictures */
+    el_embedding_cache option_cache;    /* of a sentence encoder's options */
     el_meter meter;
     char *device, *info;
 };
@@ -61,6 +62,8 @@ struct eligo_result {
     double measures[EL_MEASURES];
     char **stages; /* by question, or NULL */
     char *fallback;
+    float *features; /* in place of the reply and the probabilities, or NULL */
+    size_t feature_count;
 };
 
 /* Fails once the request is cancelled or late. */
@@ -81,7 +84,7 @@ bool el_gather_media(eligo_request *request, el_attached attached, el_error *err
 /* Begins a plan and takes it up to its prompts, with every picture encoded. The caller does not
  * hold the pool. End the plan even after a failure. */
 bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
-                double measures[EL_MEASURES], el_stop stop, el_error *err);
+                bool features_only, double measures[EL_MEASURES], el_stop stop, el_error *err);
 void el_end_plan(el_plan *plan, const eligo_model *model);
 
 /* A result that needs no memory: every request gets it when there is none. */

@@ -47,7 +47,7 @@ static bool describe(el_buffer *out, const el_model_spec *p, const el_settings *
                      el_error *err)
 {
     static const char masks[][16] = {"causal", "prefix_bidir", "bidirectional"};
-    static const char readouts[][8] = {"codes", "letters", "names", "head"};
+    static const char readouts[][12] = {"codes", "letters", "names", "head", "similarity"};
     const el_backbone *b = &p->backbone;
     const size_t weights = el_cpu_layers_size(&b->layers, settings->precision) + p->head_bytes;
     uint64_t identity = EL_HASH_START, parameters, file_bytes = 0;
@@ -81,6 +81,8 @@ static bool describe(el_buffer *out, const el_model_spec *p, const el_settings *
                         weights + b->width * WORKING_BYTES_PER_WIDTH +
                             b->vocabulary * BYTES_PER_TOKEN_OF_VOCABULARY);
     el_put_member_count(out, "gpu_bytes", el_gpu_need(b, p->tower));
+    if (p->feature_count)
+        el_put_member_count(out, "features", p->feature_count);
     if (p->checkpoint.base)
         el_put_member_text(out, "base", p->checkpoint.base);
     if (p->projector.path)
@@ -235,6 +237,7 @@ void eligo_model_close(eligo_model *model)
         el_prefix_cache_forget(&model->runtime->cache, model->backend);
         el_scheduler_release(&ticket);
         el_embedding_cache_forget(&model->runtime->embedding_cache, model->backend);
+        el_embedding_cache_forget(&model->runtime->option_cache, model->backend);
         model->backend->close(model->backend);
     }
     el_model_spec_close(&model->spec);

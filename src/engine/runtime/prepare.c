@@ -202,12 +202,21 @@ static bool check_tokens(const preparation *p)
 }
 
 bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
-                double measures[EL_MEASURES], el_stop stop, el_error *err)
+                bool features_only, double measures[EL_MEASURES], el_stop stop, el_error *err)
 {
     preparation p = {plan, model, request, measures, stop, err};
     const double start = el_now();
-    if (!el_plan_init(plan, &request->request, model->spec.context, err) || !check_text(&p) ||
-        (request->media_count && !list_images(&p)))
+    if (!el_plan_init(plan, &request->request, model->spec.context, err))
+        return false;
+    plan->features_only = features_only;
+    plan->option_cache = &model->runtime->option_cache;
+    plan->backend = model->backend;
+    if (features_only && !model->spec.feature_count)
+        return el_fail(
+            err, ELIGO_ERR_UNSUPPORTED,
+            "a model of the %s family gives no features; use a sentence encoder such as minilm",
+            model->spec.family->name);
+    if (!check_text(&p) || (request->media_count && !list_images(&p)))
         return false;
     const double before_text = el_now();
     bool ok = el_model_spec_plan(plan, &model->spec, &request->request, err) && check_tokens(&p);
@@ -223,6 +232,10 @@ bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *re
 
 void el_end_plan(el_plan *plan, const eligo_model *model)
 {
-    el_embedding_cache_release(&model->runtime->embedding_cache, plan->grids);
+    for (size_t i = 0; i < plan->grids.count; i++)
+        el_embedding_cache_release(&model->runtime->embedding_cache,
+                                   plan->grids.items[i].embedding);
+    if (plan->impl)
+        model->spec.family->end_plan(plan);
     el_plan_free(plan);
 }

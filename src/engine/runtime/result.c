@@ -130,6 +130,13 @@ const double *eligo_result_probabilities(const eligo_result *result, size_t ques
     return exists ? result->probabilities + result->starts[question] : NULL;
 }
 
+const float *eligo_result_features(const eligo_result *result, size_t *count)
+{
+    if (count)
+        *count = is_answered(result) ? result->feature_count : 0;
+    return is_answered(result) ? result->features : NULL;
+}
+
 double eligo_result_measure(const eligo_result *result, eligo_measure measure)
 {
     return result && (unsigned)measure < EL_MEASURES ? result->measures[measure] : 0;
@@ -143,6 +150,7 @@ void eligo_result_free(eligo_result *result)
         free(result->stages[i]);
     free(result->stages);
     free(result->fallback);
+    free(result->features);
     free(result->json);
     free(result->probabilities);
     free(result->starts);

@@ -20,6 +20,7 @@ typedef struct {
 /* One call's requests. While another call carries its turn, that one may change its jobs. */
 typedef struct {
     const eligo_model *model;
+    bool features_only;
     job *jobs;
     size_t count;
     size_t first; /* the jobs before it have ended */
@@ -54,7 +55,7 @@ static bool plan(const session *s, job *j)
     el_error err;
     if (j->planned)
         return true;
-    j->planned = el_prepare(&j->plan, s->model, j->request, j->result->measures,
+    j->planned = el_prepare(&j->plan, s->model, j->request, s->features_only, j->result->measures,
                             (el_stop){is_dead, j}, &err);
     if (!j->planned && j->result->error.status == ELIGO_OK)
         j->result->error = err;
@@ -185,6 +186,23 @@ static void run_next_pass(session *s)
     el_batch_clear(batch);
 }
 
+static void complete(const session *s, job *j)
+{
+    eligo_result *result = j->result;
+    if (s->features_only) {
+        result->features = j->plan.features;
+        j->plan.features = NULL;
+        result->feature_count = s->model->spec.feature_count;
+        result->measures[ELIGO_INPUT_TOKENS] = (double)j->plan.input_tokens;
+        return;
+    }
+    const el_reply reply = {.model = s->model->name,
+                            .probabilities = j->plan.probabilities,
+                            .input_tokens = j->plan.input_tokens,
+                            .confidence = s->model->confidence};
+    el_result_fill(result, &j->request->request, &reply, &result->error);
+}
+
 /* Ends the leading jobs that have nothing left to run. */
 static void retire(session *s)
 {
@@ -193,16 +211,14 @@ static void retire(session *s)
         if (j->result->error.status == ELIGO_OK) {
             if (!j->planned || j->done < j->plan.prompt_count)
                 return;
-            const el_reply reply = {s->model->name, j->plan.probabilities, j->plan.input_tokens,
-                                    s->model->confidence};
-            el_result_fill(j->result, &j->request->request, &reply, &j->result->error);
+            complete(s, j);
         }
         el_end_plan(&j->plan, s->model);
     }
 }
 
 static void run_all(const eligo_model *model, eligo_request *const *requests, size_t count,
-                    eligo_result **results)
+                    bool features_only, eligo_result **results)
 {
     session *s = el_new(1, sizeof *s);
     job *jobs = s ? el_new(count, sizeof *jobs) : NULL;
@@ -217,6 +233,7 @@ static void run_all(const eligo_model *model, eligo_request *const *requests, si
     }
     if (jobs && model) {
         s->model = model;
+        s->features_only = features_only;
         s->jobs = jobs;
         for (; s->first < s->count; retire(s))
             run_next_pass(s);
@@ -225,19 +242,31 @@ static void run_all(const eligo_model *model, eligo_request *const *requests, si
     free(s);
 }
 
-eligo_status eligo_run(eligo_model *model, eligo_request *const *requests, size_t count,
-                       eligo_result **results)
+static eligo_status run(const eligo_model *model, eligo_request *const *requests, size_t count,
+                        bool features_only, eligo_result **results)
 {
     fenv_t host;
     if (!results)
         return count ? ELIGO_ERR_ARGUMENT : ELIGO_OK;
     el_float_enter(&host);
-    run_all(model, requests, count, results);
+    run_all(model, requests, count, features_only, results);
     el_float_leave(&host);
     for (size_t i = 0; i < count; i++)
         if (results[i]->error.status != ELIGO_OK)
             return results[i]->error.status;
     return ELIGO_OK;
+}
+
+eligo_status eligo_run(eligo_model *model, eligo_request *const *requests, size_t count,
+                       eligo_result **results)
+{
+    return run(model, requests, count, false, results);
+}
+
+eligo_status eligo_run_features(eligo_model *model, eligo_request *const *requests, size_t count,
+                                eligo_result **results)
+{
+    return run(model, requests, count, true, results);
 }
 
 eligo_status eligo_ask(eligo_model *model, const char *json, size_t length, char **reply,

@@ -6,6 +6,11 @@
 
 enum { MIN_DECODERS = 4 };
 
+/* Options hold nothing of a state, so they are kept even where cache-size is 0, as in an
+ * evaluation.
+ */
+enum { OPTION_CACHE_BYTES = 32 << 20 };
+
 const char *eligo_version(void)
 {
     return ELIGO_VERSION;
@@ -49,6 +54,7 @@ bool el_runtime_open(eligo_runtime **out, const el_settings *settings, el_error 
     runtime->references = 1;
     el_embedding_cache_init(&runtime->embedding_cache, settings->cache_size / 4);
     runtime->cache.budget = settings->cache_size - runtime->embedding_cache.budget;
+    el_embedding_cache_init(&runtime->option_cache, OPTION_CACHE_BYTES);
     el_kernels_init(&runtime->kernels, isa);
     const size_t threads = settings->threads ? settings->threads : el_available_cores();
     const bool started = el_pool_open(&runtime->pool, threads, err);
@@ -121,6 +127,7 @@ void eligo_runtime_close(eligo_runtime *runtime)
     el_scheduler_destroy(&runtime->scheduler);
     el_slots_destroy(&runtime->decoding);
     el_embedding_cache_destroy(&runtime->embedding_cache);
+    el_embedding_cache_destroy(&runtime->option_cache);
     free(runtime->device);
     free(runtime->info);
     free(runtime);

@@ -175,8 +175,48 @@ static const el_architecture lfm2 = {
     .tower = el_lfm2_tower,
 };
 
+/* ---- BERT ---- */
+
+static bool read_bert(el_backbone *b, const el_source *s)
+{
+    (void)b;
+    return el_require_word(s, el_setting(s, EL_KEY("position_embedding_type", NULL)),
+                           "position_embedding_type", "absolute") &&
+           el_require_off(s, EL_KEY("is_decoder", NULL), "BERT as a decoder");
+}
+
+static const el_architecture bert = {
+    .name = "bert",
+    .types = "bert",
+    .stems = {"bert.", ""},
+    .layers = {"encoder.layer"},
+    .embedding = {"embeddings.word_embeddings.weight"},
+    .type_embedding = {"embeddings.token_type_embeddings.weight"},
+    .position_embedding = {"embeddings.position_embeddings.weight"},
+    .parts =
+        {
+            [EL_EMBEDDING_NORM] = {"embeddings.LayerNorm.weight", .bias = true},
+            [EL_ATTN_Q] = {"attention.self.query.weight", .bias = true},
+            [EL_ATTN_K] = {"attention.self.key.weight", .bias = true},
+            [EL_ATTN_V] = {"attention.self.value.weight", .bias = true},
+            [EL_ATTN_OUT] = {"attention.output.dense.weight", .bias = true},
+            [EL_MIXER_NORM] = {"attention.output.LayerNorm.weight", .bias = true},
+            [EL_FFN_UP] = {"intermediate.dense.weight", .bias = true},
+            [EL_FFN_DOWN] = {"output.dense.weight", .bias = true},
+            [EL_FFN_NORM] = {"output.LayerNorm.weight", .bias = true},
+        },
+    .norm = EL_LAYER_NORM,
+    .post_norm = true,
+    .activation = EL_GELU,
+    .positions = EL_LEARNED_POSITIONS,
+    .activation_key = "hidden_act",
+    .epsilon_key = {"layer_norm_eps"},
+    .epsilon = 1e-12f,
+    .read_settings = read_bert,
+};
+
 const el_architecture *el_architecture_at(size_t index)
 {
-    static const el_architecture *const all[] = {&qwen35, &qwen3, &lfm2, &llama};
+    static const el_architecture *const all[] = {&qwen35, &qwen3, &lfm2, &llama, &bert};
     return index < EL_COUNT(all) ? all[index] : NULL;
 }

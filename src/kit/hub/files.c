@@ -26,11 +26,15 @@ bool el_files_has(const el_repo_files *files, const char *path)
 /* Some only mark a family, or one that must be refused. */
 static bool is_needed(el_str path, bool sharded)
 {
-    static const char always[][32] = {"config.json",
+    static const char always[][40] = {"config.json",
                                       "tokenizer.json",
                                       "tokenizer_config.json",
                                       "chat_template.jinja",
                                       "chat_template.json",
+                                      "modules.json",
+                                      "sentence_bert_config.json",
+                                      "config_sentence_transformers.json",
+                                      "1_Pooling/config.json",
                                       "preprocessor_config.json",
                                       "processor_config.json",
                                       "model.safetensors",

@@ -76,6 +76,8 @@ const el_short_name *el_short_names(void)
          "a small chat model; up to 26 options", "chat", ""},
         {"smolvlm-256m", "HuggingFaceTB/SmolVLM-256M-Instruct", NULL, 256484928, APACHE, NULL,
          "a small chat model that sees", "chat", VIDEO},
+        {"minilm", "sentence-transformers/all-MiniLM-L6-v2", NULL, 22713216, APACHE, NULL,
+         "a sentence encoder: fast, for choices in English", "encoder", ""},
         {NULL}};
     return names;
 }
