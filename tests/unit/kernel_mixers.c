@@ -112,6 +112,7 @@ static float *attend(const el_attention *k, const attention *a, size_t keys)
         for (size_t i = 0; i < block.count; i++)
             block.rows[i] = rows + (block.first + i) * stride;
         k->attend(tile, &block);
+        block.continues = true;
     }
     for (size_t q = 0; q < EL_QUERIES; q++)
         for (size_t i = 0; i < a->dim; i++)

@@ -110,6 +110,7 @@ typedef struct {
 typedef struct {
     const float *rows[EL_KEY_BLOCK];
     size_t first, count, dim;
+    bool continues; /* the tile has had a block already */
 } el_key_block;
 
 /* A way to keep a token's key and value in a row, and to attend to such rows. */

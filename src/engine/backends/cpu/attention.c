@@ -180,6 +180,7 @@ static void attend_to_keys(el_attention_tile *tile, const lanes *l)
                 block.rows[left - 1] = kv + (block.first + left - 1 - s->position) * stride;
         }
         cpu->attention->attend(tile, &block);
+        block.continues = true;
     }
 }
 

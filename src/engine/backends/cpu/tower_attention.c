@@ -64,6 +64,7 @@ static void attend_task(void *context, size_t task, size_t worker)
             block.rows[i] =
                 run->kv + (head * run->patches + block.first + i) * el_tower_kv_stride(run);
         run->cpu->attention->attend(tile, &block);
+        block.continues = true;
     }
     for (size_t lane = 0; lane < used; lane++) {
         const float share = 1 / tile->sum[lane];

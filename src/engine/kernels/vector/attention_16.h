@@ -160,7 +160,7 @@ INLINE void mix_pairs(el_attention_tile *tile, size_t pairs, size_t at, size_t f
 
 static void attend_16(el_attention_tile *tile, const el_key_block *keys)
 {
-    for (size_t lane = 0; keys->first == 0 && lane < EL_QUERIES; lane += LANES)
+    for (size_t lane = 0; !keys->continues && lane < EL_QUERIES; lane += LANES)
         round_queries(tile, keys->dim, lane);
     for (size_t lane = 0; lane < EL_QUERIES; lane += 2 * LANES)
         IN_TILES(keys->count, FLOAT_ROWS, score_pairs, tile, keys, lane);
