@@ -279,7 +279,7 @@ const el_family *el_encoder_family(void)
 {
     static const el_family family = {.name = "encoder",
                                      .impl_size = sizeof(el_encoder),
-                                     .backbones = "bert",
+                                     .backbones = "bert, modernbert",
                                      .marker = "modules.json",
                                      .configure = el_encoder_configure,
                                      .bind = el_encoder_bind,

@@ -76,6 +76,8 @@ typedef struct {
     el_mixer recurrent_mixer;
     const char *recurrent_layer_type;
     size_t attention_interval;
+    bool skips_first_norm; /* the first layer has no EL_MIXER_NORM, since the embeddings have one */
+    bool lays_out_layers;  /* read_settings() reads the layers' types, windows and RoPE bases */
 
     /* The names and default values of settings */
     const char *activation_key;

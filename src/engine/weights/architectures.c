@@ -215,8 +215,81 @@ static const el_architecture bert = {
     .read_settings = read_bert,
 };
 
+/* ---- ModernBERT ---- */
+
+/* Newer folders have the base under rope_parameters and a layer type. */
+static bool read_rope_base(float *base, const el_source *s, const char *type, const char *older_key,
+                           double fallback)
+{
+    el_source own = *s;
+    own.config = el_json_get(el_json_get(s->config, "rope_parameters"), type);
+    if (!own.config)
+        return el_read_real(s, EL_KEY(older_key, NULL), fallback, base);
+    return el_require_word(s, el_json_get(own.config, "rope_type"), "rope_type", "default") &&
+           el_read_real(&own, EL_KEY("rope_theta", NULL), fallback, base);
+}
+
+/* Every few layers attend to all tokens, and the others to those nearby. */
+static bool read_modernbert(el_backbone *b, const el_source *s)
+{
+    const el_json *types = el_setting(s, EL_KEY("layer_types", NULL));
+    size_t interval, span;
+    float global_base, local_base;
+    if (!el_read_size(s, EL_KEY("global_attn_every_n_layers", NULL), 3, &interval) ||
+        !el_read_size(s, EL_KEY("local_attention", NULL), 128, &span) ||
+        !read_rope_base(&global_base, s, "full_attention", "global_rope_theta", 160000) ||
+        !read_rope_base(&local_base, s, "sliding_attention", "local_rope_theta", 10000))
+        return false;
+    if (span < 2)
+        return el_fail(s->err, ELIGO_ERR_UNSUPPORTED, "a local_attention of 1 is not supported");
+    for (size_t i = 0; i < b->layers.count; i++) {
+        const el_json *type = el_json_at(types, i);
+        const bool global =
+            type ? el_str_is(el_json_str(type), "full_attention") : i % interval == 0;
+        if (!global && !el_require_word(s, type, "the layer type", "sliding_attention"))
+            return false;
+        b->layers.at[i].window = global ? 0 : span / 2;
+        b->layers.at[i].rope_base = global ? global_base : local_base;
+    }
+    return true;
+}
+
+static const el_architecture modernbert = {
+    .name = "modernbert",
+    .types = "modernbert",
+    .stems = {"model.", ""},
+    .layers = {"layers"},
+    .embedding = {"embeddings.tok_embeddings.weight"},
+    .parts =
+        {
+            [EL_EMBEDDING_NORM] = {"embeddings.norm.weight"},
+            [EL_MIXER_NORM] = {"attn_norm.weight"},
+            [EL_ATTN_Q] = {"attn.Wqkv.weight"},
+            [EL_ATTN_K] = {"attn.Wqkv.weight"},
+            [EL_ATTN_V] = {"attn.Wqkv.weight"},
+            [EL_ATTN_OUT] = {"attn.Wo.weight"},
+            [EL_FFN_NORM] = {"mlp_norm.weight"},
+            [EL_FFN_GATE] = {"mlp.Wi.weight"},
+            [EL_FFN_UP] = {"mlp.Wi.weight"},
+            [EL_FFN_DOWN] = {"mlp.Wo.weight"},
+            [EL_FINAL_NORM] = {"final_norm.weight"},
+        },
+    .norm = EL_LAYER_NORM,
+    .activation = EL_GELU,
+    .positions = EL_ROPE,
+    .skips_first_norm = true,
+    .lays_out_layers = true,
+    .activation_key = "hidden_activation",
+    .epsilon_key = {"norm_eps"},
+    .epsilon = 1e-5f,
+    .rope_base = 1e4f,
+    .rope_share = 1,
+    .read_settings = read_modernbert,
+};
+
 const el_architecture *el_architecture_at(size_t index)
 {
-    static const el_architecture *const all[] = {&qwen35, &qwen3, &lfm2, &llama, &bert};
+    static const el_architecture *const all[] = {&qwen35, &qwen3, &lfm2,
+                                                 &llama,  &bert,  &modernbert};
     return index < EL_COUNT(all) ? all[index] : NULL;
 }

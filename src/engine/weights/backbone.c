@@ -75,6 +75,8 @@ static bool bind_layer(const el_backbone *b, const el_binder *binder, size_t ind
     const el_full_name place = el_layer_place(binder, b->architecture->layers, index);
     el_layer *layer = &b->layers.at[index];
     shape_layer(layer, b);
+    if (index == 0 && b->architecture->skips_first_norm)
+        layer->parts[EL_MIXER_NORM] = (el_weight){0};
     return bind_stacks(layer, binder, place.text) &&
            el_bind_parts(layer, binder, place.text, b->architecture->parts) &&
            el_refuse_unused(binder, place.text, "rotary_emb.inv_freq");

@@ -181,7 +181,8 @@ static bool read_mixers(el_backbone *b, const el_source *s)
         const el_json *type = el_json_at(types, i);
         if (is_recurrent(a, s, i, type, interval))
             b->layers.at[i].mixer = a->recurrent_mixer;
-        else if (!el_require_word(s, type, "the layer type", "full_attention"))
+        else if (!a->lays_out_layers &&
+                 !el_require_word(s, type, "the layer type", "full_attention"))
             return false;
     }
     return true;
