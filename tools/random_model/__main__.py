@@ -1,15 +1,24 @@
 """python -m random_model SHAPE OUTPUT"""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from .encoders import write_bert, write_modernbert
 from .families import write_release, write_release_gguf
 from .folder import write_folder
 from .gguf_file import LAYOUTS, write_gguf, write_projector
+from .idefics3 import write_idefics3
 from .model import Model
 from .shapes import FAMILY_SHAPES, SHAPES
 from .vocabulary import Vocabulary
+
+FIXED: dict[str, Callable[[Path], Path]] = {
+    "tiny-bert": write_bert,
+    "tiny-modernbert": write_modernbert,
+    "tiny-idefics3": write_idefics3,
+}
 
 
 def main() -> None:
@@ -17,7 +26,7 @@ def main() -> None:
         prog="python -m random_model",
         description="Write a checkpoint with random weights. The same flags give the same bytes.",
     )
-    parser.add_argument("shape", choices=SHAPES | FAMILY_SHAPES)
+    parser.add_argument("shape", choices=[*SHAPES, *FAMILY_SHAPES, *FIXED])
     parser.add_argument("output", type=Path, help="a folder, or a file that ends in .gguf")
     parser.add_argument("--type", choices=["BF16", "F16", "F32", "Q8_0"], default="BF16")
     parser.add_argument("--tokenizer", type=Path, help="a folder with tokenizer.json[.xz]")
@@ -28,6 +37,12 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
+    if args.shape in FIXED:
+        plain = parser.parse_args([args.shape, str(args.output)])
+        if args != plain or args.output.suffix == ".gguf":
+            parser.error(f"{args.shape} is written as a folder, and takes no flags")
+        FIXED[args.shape](args.output)
+        return
     shape = (SHAPES | FAMILY_SHAPES)[args.shape]
     shape = replace(shape, layers=shape.layers[: args.layers], mask=args.mask or shape.mask)
     vocabulary = Vocabulary.read(args.tokenizer) if args.tokenizer else Vocabulary.small()

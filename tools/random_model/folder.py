@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .model import DELTA_DIM, Floats, Model
+from .model import DELTA_DIM, Floats, Model, Tensor, draw
 from .vocabulary import CODES
 
 _CLASSES = {"qwen3_5": "Qwen3_5", "qwen3": "Qwen3", "llama": "Llama"}
@@ -121,6 +121,20 @@ def write_safetensors(
             file.write(_stored(np.atleast_1d(values(name)), dtype))
 
 
+def write_files(folder: Path, files: dict[str, Any]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
+
+
+def write_network(folder: Path, files: dict[str, Any], tensors: dict[str, Tensor]) -> Path:
+    """A folder of these JSON files, and of these tensors with random values."""
+    write_files(folder, files)
+    shapes = {name: tensor.shape for name, tensor in tensors.items()}
+    write_safetensors(folder / "model.safetensors", shapes, lambda n: draw(n, tensors[n]), "BF16")
+    return folder
+
+
 def _saved_as(model: Model, name: str) -> str:
     nested = name.startswith("visual.") and not model.shape.decides
     return f"model.{name}" if nested else name.removeprefix("readout.")
@@ -159,6 +173,5 @@ def write_folder(model: Model, folder: Path, dtype: str = "BF16", parts: int = 1
             "image_mean": [0.5] * 3,
             "image_std": [0.5] * 3,
         }
-    for name, content in files.items():
-        (folder / name).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
+    write_files(folder, files)
     return folder

@@ -36,6 +36,24 @@ def _quantiles() -> NDArray[np.float64]:
     return np.array([NormalDist().inv_cdf((i + 0.5) / 65536) for i in range(65536)])
 
 
+def draw(name: str, tensor: Tensor, seed: int = 0) -> Floats:
+    bits = (tensor.mean + tensor.spread * _quantiles()).astype(np.float32).view(np.uint32)
+    levels = ((bits + 0x8000) & 0xFFFF0000).view(np.float32)
+    # NumPy keeps a generator's raw bits the same in every version, but not its distributions.
+    count = math.prod(tensor.shape)
+    raw = np.random.PCG64([seed, zlib.crc32(name.encode())]).random_raw(count // 4 + 1)
+    return levels[raw.view(np.uint16)[:count]].reshape(tensor.shape)
+
+
+def with_biases(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """For each module, its weight and a bias."""
+    tensors = {}
+    for name, weight in weights.items():
+        tensors[f"{name}.weight"] = weight
+        tensors[f"{name}.bias"] = Tensor(weight.shape[:1], 0.05)
+    return tensors
+
+
 def _layer(shape: Shape, kind: str) -> dict[str, Tensor]:
     width, gated = shape.width, shape.architecture == "qwen3_5"
     one = 0 if gated else 1  # Qwen3.5 adds 1 to the weights of its norms
@@ -89,11 +107,8 @@ def _tower(tower: Tower, out_width: int) -> dict[str, Tensor]:
         "merger.linear_fc1": matrix(4 * width, 4 * width),
         "merger.linear_fc2": matrix(out_width, 4 * width),
     }
-    tensors = {"visual.pos_embed.weight": Tensor((2304, width), 0.3)}
-    for name, weight in weights.items():
-        tensors[f"visual.{name}.weight"] = weight
-        tensors[f"visual.{name}.bias"] = Tensor(weight.shape[:1], 0.05)
-    return tensors
+    positions = {"visual.pos_embed.weight": Tensor((2304, width), 0.3)}
+    return positions | with_biases({f"visual.{name}": weight for name, weight in weights.items()})
 
 
 @dataclass(frozen=True)
@@ -139,9 +154,4 @@ class Model:
         return self.draw(name, self.tensors[name])
 
     def draw(self, name: str, tensor: Tensor) -> Floats:
-        bits = (tensor.mean + tensor.spread * _quantiles()).astype(np.float32).view(np.uint32)
-        levels = ((bits + 0x8000) & 0xFFFF0000).view(np.float32)
-        # NumPy keeps a generator's raw bits the same in every version, but not its distributions.
-        count = math.prod(tensor.shape)
-        raw = np.random.PCG64([self.seed, zlib.crc32(name.encode())]).random_raw(count // 4 + 1)
-        return levels[raw.view(np.uint16)[:count]].reshape(tensor.shape)
+        return draw(name, tensor, self.seed)

@@ -61,6 +61,7 @@ SHAPES = {
     # The largest tower's oddities: heads of 72 values, and rows that are not whole Q8_0 blocks.
     "tiny-odd-tower": replace(_TINY, tower=Tower(3, 288, 176, 4)),
     "tiny-qwen3.5": _CHAT,
+    "tiny-qwen3.5-vision": replace(_CHAT, tower=_TINY.tower),
     "tiny-qwen3": replace(
         _CHAT, layers="AAA", architecture="qwen3", head_dim=128, rope_base=1e6, tied=False
     ),

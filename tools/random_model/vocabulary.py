@@ -2,6 +2,7 @@
 
 import json
 import lzma
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -48,7 +49,7 @@ class Vocabulary:
         return cls(json.loads(text), json.loads((folder / "tokenizer_config.json").read_bytes()))
 
     @classmethod
-    def small(cls) -> Self:
+    def small(cls, more_controls: Sequence[str] = ()) -> Self:
         """The bytes, the answer codes, the prompts' own words, and tokens that span line ends."""
         alphabet = _alphabet()
         ids = {character: i for i, character in enumerate(alphabet.values())}
@@ -66,7 +67,7 @@ class Vocabulary:
         flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
         added = [
             {"id": len(ids) + i, "content": text, "special": True, **flags}
-            for i, text in enumerate(_CONTROLS.split())
+            for i, text in enumerate([*_CONTROLS.split(), *more_controls])
         ]
         to_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
         split = {"type": "Split", "pattern": {"Regex": _PATTERN}, "behavior": "Isolated"}
