@@ -138,3 +138,38 @@ def family_requests(family, media=False):
     names = ["three photos"] + ["mp4", "a photo, webm and mkv", "nine frames"] * (family == "clef")
     frames = {"nine frames": {"state": "Still.", "videos": [["small.png"] * 9], "questions": THREE}}
     return {name: (MEDIA_REQUESTS | frames)[name] for name in names}
+
+
+def _tiled(name, max_tiles, tiles_along):
+    """For tiny-idefics3. The oracle is told the longest edge that Eligo is to choose."""
+    sizes = {"max_pixels": max_tiles * 112**2, "longest_edge": tiles_along * 112}
+    return {"state": None, "images": [name], "questions": THREE, **sizes}
+
+
+IDEFICS3_REQUESTS = {
+    **{name: request for name, request in REQUESTS.items() if name != "255 options"},
+    **MEDIA_REQUESTS,
+    "underscores": {
+        "state": "",
+        "questions": {"q": choice(["late_parcel", "Late parcel", "é", ""])},
+    },
+    "the makers' tiles": _tiled("large.jpg", 16, 4),
+    "fewer tiles": _tiled("large.jpg", 5, 2),
+    "tall tiles": _tiled("tall.jpg", 16, 4),
+    "thin tiles": _tiled("thin.png", 3, 3),
+}
+
+CHOICES = {"team": THREE["team"], "topic": choice(["late_parcel", "charged twice", "Änderung"])}
+ENCODER_REQUESTS = {
+    "a message": {"state": "I was charged twice for order 4471.", "questions": CHOICES},
+    "a record": {"state": {"a": ["late", 12, None], "b": {"c": True}}, "questions": CHOICES},
+    "many scripts": REQUESTS["many scripts"],
+    "one option": REQUESTS["one option"],
+    "255 options": REQUESTS["255 options"],
+    "several windows": {"state": words(700, 1) + " unchargeable" * 9, "questions": CHOICES},
+    "a word longer than a window": {"state": "z" * 90, "questions": CHOICES},
+    "a long option": {
+        "state": "The parcel is late.",
+        "questions": {"q": {"type": "choice", "criteria": {"a": words(500, 2), "b": words(9, 3)}}},
+    },
+}

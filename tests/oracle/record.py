@@ -10,15 +10,19 @@ import transformers
 from huggingface_hub import snapshot_download
 from PIL import Image
 
+from random_model.encoders import write_bert, write_modernbert
 from random_model.families import write_release
 from random_model.folder import write_folder
+from random_model.idefics3 import write_idefics3
 from random_model.model import Model
 from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
 
-from . import cases, converter, families, prompts
+from . import cases, converter, families, photos, prompts
+from .encoder import Encoder, similarity, values
+from .idefics3 import Idefics3
 from .network import Network
-from .vision import SeeingNetwork
+from .vision import SeeingChat, SeeingNetwork
 
 RECORDED = Path(__file__).parent / "recorded"
 
@@ -32,7 +36,7 @@ def record(name, network, family, requests):
     entries = {}
     for key, request in requests.items():
         sizes = [len(q.get("criteria", ())) for q in request["questions"].values()]
-        if family is not prompts.letters or max(sizes) <= 26:
+        if family not in (prompts.letters, prompts.idefics3_letters) or max(sizes) <= 26:
             answers, tokens = family(network, request)
             rounded = [[float(f"{p:.7g}") for p in answer] for answer in answers]
             entries[key] = {"input_tokens": tokens, "probabilities": rounded}
@@ -72,7 +76,7 @@ def record_tiling(folder):
 
 def record_random(scratch, tokenizer, llama_cpp):
     shapes = {name: shape for name, shape in SHAPES.items() if name.startswith("tiny")}
-    del shapes["tiny-odd-tower"]  # on text, it is the same as tiny
+    del shapes["tiny-odd-tower"], shapes["tiny-qwen3.5-vision"]  # which differ only in their towers
     for name, shape in (shapes | {"tiny-causal": replace(SHAPES["tiny"], mask="causal")}).items():
         network = Network(write_folder(Model(shape, Vocabulary.small()), scratch / name))
         if shape.decides:
@@ -90,18 +94,53 @@ def record_random(scratch, tokenizer, llama_cpp):
     save("converter", converter.summary(files[0]) | converter.summary(files[1]))
 
 
+def downloaded(repository):
+    return Path(snapshot_download(repository, allow_patterns=["*.json", "model.safetensors"]))
+
+
 def record_smollm2(jevbench):
-    needed = ["*.json", "model.safetensors"]
-    folder = snapshot_download("HuggingFaceTB/SmolLM2-360M-Instruct", allow_patterns=needed)
-    network = Network(Path(folder))
+    network = Network(downloaded("HuggingFaceTB/SmolLM2-360M-Instruct"))
     requests, _ = cases.jevbench(jevbench / "easy.jsonl")
     record("smollm2-360m-letters", network, prompts.letters, requests)
     record("smollm2-360m-names", network, prompts.names, requests)
 
 
+def record_seeing_chats(scratch):
+    network = Idefics3(write_idefics3(scratch / "tiny-idefics3"))
+    record("tiny-idefics3-names", network, prompts.idefics3, cases.IDEFICS3_REQUESTS)
+    record("tiny-idefics3-letters", network, prompts.idefics3_letters, cases.IDEFICS3_REQUESTS)
+    name = "tiny-qwen3.5-vision"
+    network = SeeingChat(write_folder(Model(SHAPES[name], Vocabulary.small()), scratch / name))
+    requests = {k: cases.MEDIA_REQUESTS[k] for k in ("jpeg and no state", "three photos", "mp4")}
+    record(f"{name}-letters", network, prompts.letters, requests)
+    record(f"{name}-names", network, prompts.names, requests)
+
+
+def record_smolvlm(folder, scratch):
+    network = Idefics3(downloaded("HuggingFaceTB/SmolVLM-256M-Instruct"))
+    record("smolvlm-256m-photos", network, prompts.idefics3, photos.requests(folder, scratch))
+    requests = {key: cases.MEDIA_REQUESTS[key] for key in ("jpeg and no state", "mp4")}
+    record("smolvlm-256m", network, prompts.idefics3, requests)
+
+
+def record_encoders(scratch):
+    folders = {
+        "tiny-bert": write_bert(scratch / "tiny-bert"),
+        "tiny-modernbert": write_modernbert(scratch / "tiny-modernbert"),
+        "minilm": downloaded("sentence-transformers/all-MiniLM-L6-v2"),
+    }
+    for name, folder in folders.items():
+        encoder = Encoder(folder)
+        record(name, encoder, similarity, cases.ENCODER_REQUESTS)
+        vectors = {
+            key: encoder.vector(values(r["state"])) for key, r in cases.ENCODER_REQUESTS.items()
+        }
+        save(f"{name}-vectors", {k: [round(x, 8) for x in v.tolist()] for k, v in vectors.items()})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in "--tokenizer", "--jevbench", "--llama-cpp":
+    for name in "--tokenizer", "--jevbench", "--llama-cpp", "--photos":
         parser.add_argument(name, type=Path, required=True, metavar="FOLDER")
     args = parser.parse_args()
     assert transformers.__version__ == "5.17.0", "the makers' code runs on transformers 5.17.0"
@@ -110,6 +149,9 @@ def main():
         record_families(Path(scratch))
         record_tiling(Path(scratch) / "tiny-d1")
         record_random(Path(scratch), args.tokenizer, args.llama_cpp)
+        record_seeing_chats(Path(scratch))
+        record_encoders(Path(scratch))
+        record_smolvlm(args.photos, Path(scratch))
     record_smollm2(args.jevbench)
 
 

@@ -1,10 +1,11 @@
-"""A d3 folder asked about media, as the makers do it: with Pillow, OpenCV and transformers."""
+"""A Qwen3.5 folder asked about media, as the makers do it: with Pillow, OpenCV and transformers."""
 
 import cv2
 import numpy as np
 import torch
 from PIL import Image
 from transformers import (
+    AutoModelForImageTextToText,
     AutoTokenizer,
     Qwen2VLImageProcessor,
     Qwen3VLProcessor,
@@ -23,10 +24,10 @@ def read_photo(name):
     return Image.open(SAMPLES / name).convert("RGB")
 
 
-def read_clip(path):
+def read_clip(path, taken_a_second=2):
     capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG)
     total, rate = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
-    count = min(max(int(total / rate * 2), 4), 32, total)
+    count = min(max(int(total / rate * taken_a_second), 4), 32, total)
     wanted = np.linspace(0, total - 1, count).round().astype(int).tolist()
     decoded = [capture.read()[1] for _ in range(total)]
     return {i: decoded[i][..., ::-1] for i in wanted if decoded[i] is not None}, rate
@@ -40,6 +41,53 @@ def read_video(video):
     numbers = [*frames, max(frames)][: len(frames) + len(frames) % 2]
     about = VideoMetadata(max(frames) + 1, fps=rate, frames_indices=numbers)
     return np.stack([frames[i] for i in numbers]), about
+
+
+def media_of(request):
+    """The processor's arguments."""
+    videos = [read_video(video) for video in request.get("videos", [])]
+    media = {"images": [read_photo(name) for name in request.get("images", [])] or None}
+    if videos:
+        media["videos"], media["video_metadata"] = map(list, zip(*videos, strict=True))
+    return media
+
+
+class SeeingChat(Network):
+    """A chat model with a tower, under Qwen's own rules for media but for the size of an image."""
+
+    def __init__(self, folder):
+        self.model = AutoModelForImageTextToText.from_pretrained(
+            folder, dtype=torch.float32, attn_implementation="eager"
+        )
+        self.processor = Qwen3VLProcessor(
+            Qwen2VLImageProcessor(
+                size={"shortest_edge": 65536, "longest_edge": 2048**2}, **PATCHES
+            ),
+            AutoTokenizer.from_pretrained(folder),
+            Qwen3VLVideoProcessor(
+                size={"shortest_edge": 4096, "longest_edge": 25165824},
+                do_sample_frames=False,
+                **PATCHES,
+            ),
+        )
+        self.tokenizer, self.thinks = self.processor.tokenizer.backend_tokenizer, True
+
+    def show(self, request):
+        self.media = media_of(request)
+
+    def encode(self, text):
+        if "<|vision_start|>" not in text:
+            return super().encode(text)
+        self.inputs = self.processor(text=[text], return_tensors="pt", **self.media)
+        return self.inputs["input_ids"][0].tolist()
+
+    @torch.no_grad()
+    def logits(self, ids, rows):
+        kinds = self.inputs["mm_token_type_ids"]
+        kinds = torch.nn.functional.pad(kinds, (0, len(ids) - kinds.shape[1]))
+        inputs = {key: value for key, value in self.inputs.items() if key != "attention_mask"}
+        inputs |= {"input_ids": torch.tensor([ids]), "mm_token_type_ids": kinds}
+        return self.model(**inputs, use_cache=False).logits[0, -1, list(rows)].tolist()
 
 
 class SeeingNetwork(Network):
@@ -62,12 +110,7 @@ class SeeingNetwork(Network):
         )
 
     def show(self, request):
-        videos = [read_video(video) for video in request.get("videos", [])]
-        self.media = {"images": [read_photo(name) for name in request.get("images", [])] or None}
-        if videos:
-            self.media |= dict(
-                zip(("videos", "video_metadata"), map(list, zip(*videos, strict=True)), strict=True)
-            )
+        self.media = media_of(request)
 
     def encode(self, text):
         self.inputs = self.processor(text=[text], return_tensors="pt", **self.media)
