@@ -37,8 +37,10 @@ add_test(NAME write_folder COMMAND ${generate} tiny models/tiny)
 add_test(NAME write_gguf COMMAND ${generate} tiny models/tiny.gguf --type Q8_0 --seed 1)
 add_test(NAME write_chat COMMAND ${generate} tiny-llama models/tiny-llama)
 add_test(NAME write_clef COMMAND ${generate} tiny-clef models/clef.gguf --type Q8_0 --layers 1)
+add_test(NAME write_bert COMMAND ${generate} tiny-bert models/tiny-bert)
+add_test(NAME write_idefics3 COMMAND ${generate} tiny-idefics3 models/tiny-idefics3)
 add_test(NAME write_locale COMMAND localedef -i de_DE -f UTF-8 ./de_DE.UTF-8)
-set_tests_properties(write_folder write_gguf write_chat write_clef write_locale
+set_tests_properties(write_folder write_gguf write_chat write_clef write_bert write_idefics3 write_locale
                      PROPERTIES FIXTURES_SETUP files)
 
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)

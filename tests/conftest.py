@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from random_model.__main__ import FIXED
 from random_model.families import write_release, write_release_gguf
 from random_model.folder import write_folder
 from random_model.gguf_file import write_gguf, write_projector
@@ -92,9 +93,32 @@ def server(make):
 
 
 @pytest.fixture(scope="session")
-def smollm2():
-    """The real SmolLM2-360M-Instruct, in the user's own cache."""
-    done = run("pull", "smollm2-360m", env=USERS_ENVIRONMENT)
-    if done.returncode:
+def fixed(tmp_path_factory):
+    """The same for the tiny networks that have one size and form, such as "tiny-bert"."""
+    return cache(lambda name: FIXED[name](tmp_path_factory.mktemp("fixed") / name))
+
+
+@cache
+def real_model(name):
+    """The folder of real weights, in the user's own cache. Only a hub that is out of reach or
+    refuses them is a reason to skip."""
+    done = run("pull", name, env=USERS_ENVIRONMENT)
+    if done.returncode == 1:
         pytest.skip(done.stderr)
-    return Path(eligo("info", "smollm2-360m", env=USERS_ENVIRONMENT)["path"])
+    assert done.returncode == 0, done.stderr
+    return Path(eligo("info", name, env=USERS_ENVIRONMENT)["path"])
+
+
+@pytest.fixture
+def smollm2():
+    return real_model("smollm2-360m")
+
+
+@pytest.fixture
+def smolvlm():
+    return real_model("smolvlm-256m")
+
+
+@pytest.fixture
+def minilm():
+    return real_model("minilm")

@@ -7,11 +7,20 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+import test_encoder
 import test_faithful
 import test_faithful_media
 import test_families
 import test_golden
-from oracle.cases import MEDIA_REQUESTS, REQUESTS, THREE, family_requests, words
+from oracle.cases import (
+    ENCODER_REQUESTS,
+    IDEFICS3_REQUESTS,
+    MEDIA_REQUESTS,
+    REQUESTS,
+    THREE,
+    family_requests,
+    words,
+)
 from support.media import with_samples
 from support.results import write_lines
 from support.running import BUILD, ask, chances, differences, eligo, probe, recorded, refusal, run
@@ -121,6 +130,31 @@ def test_a_chat_model_and_an_odd_tower(make, device):
     assert max(found) < BOUNDS["int8"]
     found = errors(make("tiny-odd-tower"), "tiny-odd-tower-media", MEDIA_REQUESTS, device=device)
     assert found < BOUNDS["int8"]
+
+
+@pytest.mark.parametrize("name", test_encoder.TINY)
+def test_a_sentence_encoder(fixed, device, name):
+    assert (
+        errors(fixed(name), name, ENCODER_REQUESTS, device=device, precision="f32") < BOUNDS["f32"]
+    )
+
+
+def test_idefics3(fixed, device):
+    model, record = fixed("tiny-idefics3"), "tiny-idefics3-names"
+    assert errors(model, record, IDEFICS3_REQUESTS, device=device, precision="f32") < BOUNDS["f32"]
+    if slow(device):  # which has had two requests of text
+        request = [with_samples(IDEFICS3_REQUESTS["jpeg and no state"])]
+        found, wanted = (ask(model, request, device=d, precision="f32")[0] for d in (device, "cpu"))
+        assert max(differences(chances(found), chances(wanted))) < BOUNDS["f32"]
+
+
+@pytest.mark.real_weights
+def test_real_weights(minilm, smolvlm, device):
+    if slow(device):
+        pytest.skip("it would take minutes")
+    options = {"device": device, "precision": "f32"}
+    assert errors(minilm, "minilm", ENCODER_REQUESTS, **options) < BOUNDS["f32"]
+    assert errors(smolvlm, "smolvlm-256m", MEDIA_REQUESTS, **options) < BOUNDS["f32"]
 
 
 @pytest.mark.parametrize("mask", ["causal", "prefix_bidir"])

@@ -44,7 +44,7 @@ static void lay_out(probe *p, network *n, const el_json *listed)
     while (plan->shared_prefix.count < listed->count) {
         uint64_t id;
         el_json_unsigned(&listed->items[plan->shared_prefix.count], &id);
-        need(p, id == image || id == video
+        need(p, plan->images.count && (id == image || id == video)
                     ? el_plan_add_grid(plan, &p->err)
                     : el_tokens_append(&plan->shared_prefix, &(int32_t){(int32_t)id}, 1, &p->err));
     }
@@ -89,8 +89,9 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
                 el_backbone_read_settings(&n->backbone, &n->checkpoint, &p->err) &&
                 el_backbone_bind(&n->backbone, &n->checkpoint, &p->err) &&
                 (!projector || el_checkpoint_open(&n->projector, projector, NULL, &p->err)) &&
-                el_tower_bind(&n->tower, projector ? &n->projector : &n->checkpoint, &n->backbone,
-                              &p->err) &&
+                (!n->backbone.architecture->tower ||
+                 el_tower_bind(&n->tower, projector ? &n->projector : &n->checkpoint, &n->backbone,
+                               &p->err)) &&
                 el_runtime_open(&n->runtime, &settings, &p->err));
     el_pool_acquire(n->runtime->pool);
     for (size_t i = 0; i < p->line_count; i++) {
@@ -99,8 +100,11 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
         const el_mask mask = el_str_is(mode, "causal")         ? EL_MASK_CAUSAL
                              : el_str_is(mode, "prefix_bidir") ? EL_MASK_BLOCKS
                                                                : EL_MASK_FULL;
-        const el_cpu_settings cpu = {&n->runtime->kernels, n->runtime->pool, settings.precision,
-                                     mask, &n->tower};
+        const el_cpu_settings cpu = {.kernels = &n->runtime->kernels,
+                                     .pool = n->runtime->pool,
+                                     .precision = settings.precision,
+                                     .mask = mask,
+                                     .tower = n->tower.architecture ? &n->tower : NULL};
         el_buffer info = {0};
         need(p, el_open_backend(&n->backend, &info, &n->backbone, cpu, settings.device,
                                 &n->runtime->meter, &p->err));

@@ -46,6 +46,23 @@ static eligo_status open_and_ask(char **reply, const char *path, eligo_error **e
     return status;
 }
 
+/* The second request finds the options' vectors in the cache. */
+static eligo_status open_and_compare(char **reply, const char *path, eligo_error **error)
+{
+    static const char request[] =
+        "{\"state\":\"Caf\u00e9\",\"questions\":{\"q\":{\"type\":\"choice\","
+        "\"criteria\":{\"a\":null,\"b\":null}}}}";
+    eligo_model *model;
+    eligo_status status = eligo_model_open(&model, path, NULL, error);
+    *reply = NULL;
+    for (int i = 0; status == ELIGO_OK && i < 2; i++) {
+        eligo_string_free(*reply);
+        status = eligo_ask(model, request, strlen(request), reply, error);
+    }
+    eligo_model_close(model);
+    return status;
+}
+
 static eligo_status open_and_look(char **reply, const char *path, eligo_error **error)
 {
     static const char request[] =
@@ -115,6 +132,18 @@ static void media_without_memory(void **state)
     starve(open_and_look, TINY_GGUF);
 }
 
+static void an_encoder_without_memory(void **state)
+{
+    (void)state;
+    starve(open_and_compare, "models/tiny-bert");
+}
+
+static void resizing_in_steps_without_memory(void **state)
+{
+    (void)state;
+    starve(open_and_look, "models/tiny-idefics3");
+}
+
 static void a_document_without_memory(void **state)
 {
     FILE *file = fopen("starved.yaml", "w");
@@ -126,9 +155,12 @@ static void a_document_without_memory(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_folder_without_memory), cmocka_unit_test(a_gguf_file_without_memory),
-        cmocka_unit_test(a_head_without_memory), cmocka_unit_test(media_without_memory),
-        cmocka_unit_test(a_document_without_memory)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_folder_without_memory),
+                                       cmocka_unit_test(a_gguf_file_without_memory),
+                                       cmocka_unit_test(a_head_without_memory),
+                                       cmocka_unit_test(media_without_memory),
+                                       cmocka_unit_test(an_encoder_without_memory),
+                                       cmocka_unit_test(resizing_in_steps_without_memory),
+                                       cmocka_unit_test(a_document_without_memory)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
