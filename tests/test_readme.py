@@ -68,10 +68,13 @@ def test_the_python(user, make):
 
 
 @pytest.mark.real_weights
-def test_make_demo(smollm2):
+def test_make_demo(minilm, smolvlm):
     """It builds nothing here, since other tests are using the build."""
     offline = USERS_ENVIRONMENT | {"HF_HUB_OFFLINE": "1", "MAKEFLAGS": ""}
     command = ["make", "-s", "-C", ROOT, "--old-file=all", "demo", f"BUILD={BUILD}"]
-    reply = json.loads(subprocess.check_output(command, env=offline))
-    asked = json.loads((ROOT / "examples/demo/request.json").read_text())["questions"]
-    assert list(reply["answers"]) == list(asked)
+    done = subprocess.run(command, env=offline, capture_output=True, text=True, check=True)
+    message, picture = map(json.loads, done.stdout.splitlines())
+    assert message["answers"]["topic"]["choice"] == "delivery"
+    assert picture["answers"]["kind"]["choice"] == "receipt"
+    assert picture["answers"]["paid"]["choice"] == "card"
+    assert ("could not be downloaded" in done.stderr) == (picture["model"] != "d3-lite")
