@@ -51,9 +51,9 @@ class Served:
     def encode(self, text: str) -> Any:
         return self.server.call("/tokenize", {"content": text})["tokens"]
 
-    def logits(self, ids: list[int], rows: list[int]) -> list[float]:
+    def logits(self, prompt: object, rows: list[int]) -> list[float]:
         # The same bias on every label brings them to the top, and leaves their differences alone.
-        request = {"prompt": ids, "n_predict": 1, "n_probs": len(rows), "temperature": 1}
+        request = {"prompt": prompt, "n_predict": 1, "n_probs": len(rows), "temperature": 1}
         request |= {"logit_bias": [[row, 60] for row in rows], "post_sampling_probs": True}
         reply = self.server.call("/completion", request | {"samplers": ["temperature"]})
         top = {t["id"]: t["prob"] for t in reply["completion_probabilities"][0]["top_probs"]}
