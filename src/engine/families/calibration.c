@@ -4,7 +4,7 @@
 
 static const struct {
     char name[8];
-    size_t least, most;
+    size_t min_options, max_options;
 } buckets[EL_BUCKETS] = {
     {"2", 1, 2},     {"3_5", 3, 5},  {"6_10", 6, 10},        {"11", 11, SIZE_MAX},
     {"small", 1, 8}, {"mid", 9, 26}, {"large", 27, SIZE_MAX}};
@@ -60,17 +60,17 @@ bool el_read_calibration(el_calibration *c, const el_checkpoint *checkpoint, el_
     const el_str architecture = el_json_str(el_json_get(settings, "general.architecture"));
     bool ok = true;
     for (size_t i = 0; ok && i < el_json_size(settings, EL_JSON_OBJECT); i++) {
-        el_str suffixes = el_json_key(settings, i);
+        el_str rest = el_json_key(settings, i);
         uint64_t level;
-        if (!el_str_equal(el_str_next(&suffixes, '.'), architecture) ||
-            !el_str_is(el_str_next(&suffixes, '.'), "decision"))
+        if (!el_str_equal(el_str_next(&rest, '.'), architecture) ||
+            !el_str_is(el_str_next(&rest, '.'), "decision"))
             continue;
-        const el_str what = el_str_next(&suffixes, '.');
-        const el_str first = el_str_next(&suffixes, '.');
+        const el_str what = el_str_next(&rest, '.');
+        const el_str first = el_str_next(&rest, '.');
         if (el_str_is(what, "temperature"))
-            ok = el_calibrate(c, first, suffixes, el_json_value(settings, i), err);
+            ok = el_calibrate(c, first, rest, el_json_value(settings, i), err);
         else if (el_str_is(what, "score_bias"))
-            ok = el_bias_level(c, first, el_parse_unsigned(suffixes, &level) ? level : SIZE_MAX,
+            ok = el_bias_level(c, first, el_parse_unsigned(rest, &level) ? level : SIZE_MAX,
                                el_json_value(settings, i), err);
     }
     return ok;
@@ -81,8 +81,8 @@ double el_temperature(const el_calibration *c, const el_question *q, bool media)
     if (media && c->with_media > 0)
         return c->with_media;
     for (size_t i = 0; i < EL_BUCKETS; i++)
-        if (c->by_bucket[q->type][i] > 0 && q->option_count >= buckets[i].least &&
-            q->option_count <= buckets[i].most)
+        if (c->by_bucket[q->type][i] > 0 && q->option_count >= buckets[i].min_options &&
+            q->option_count <= buckets[i].max_options)
             return c->by_bucket[q->type][i];
     return c->by_type[q->type] > 0 ? c->by_type[q->type] : 1;
 }

@@ -12,7 +12,7 @@ typedef struct {
 } labelling;
 
 /* Adds the spelling to a label that has `*count` so far, if it is one token. */
-static bool offer(const labelling *l, el_label *label, size_t *count, const char *spelling)
+static bool add_spelling(const labelling *l, el_label *label, size_t *count, const char *spelling)
 {
     el_tokens tokens = {0};
     const bool ok = el_tokenize(l->tokenizer, el_str_of(spelling), &tokens, l->err);
@@ -41,7 +41,7 @@ static bool add_fixed(const labelling *l, const el_question *q, size_t k)
     el_label label = {0};
     size_t count = 0;
     for (size_t i = 0; i < (noul ? EL_COUNT(*words) : 1); i++)
-        if (!offer(l, &label, &count, noul ? words[k][i] : digit))
+        if (!add_spelling(l, &label, &count, noul ? words[k][i] : digit))
             return false;
     return count ? add(l, label, q->first_option + k)
                  : el_fail(l->err, ELIGO_ERR_UNSUPPORTED, "the model has no token for \"%s\"",
@@ -68,7 +68,7 @@ static el_d1_code numbered(const char *prefix, int digits, size_t number)
 }
 
 /* A to Z, 00 to 99, a to z, #0 to #199, AA to ZZ, and then "". */
-static el_d1_code spare(size_t i)
+static el_d1_code spare_code(size_t i)
 {
     if (i < LETTERS)
         return (el_d1_code){{(char)('A' + i)}};
@@ -91,22 +91,23 @@ static bool try_code(const labelling *l, bool *taken, const el_question *q, cons
     size_t count = 0;
     char spaced[1 + sizeof *codes];
     snprintf(spaced, sizeof spaced, " %s", codes[k].text);
-    if (!offer(l, &label, &count, codes[k].text))
+    if (!add_spelling(l, &label, &count, codes[k].text))
         return false;
     *taken = count;
     for (size_t i = 0; i < k; i++)
         *taken &= strcmp(codes[i].text, codes[k].text) != 0;
-    return !*taken || (offer(l, &label, &count, spaced) && add(l, label, q->first_option + k));
+    return !*taken ||
+           (add_spelling(l, &label, &count, spaced) && add(l, label, q->first_option + k));
 }
 
 static bool add_codes(const labelling *l, el_d1_code *codes, const el_question *q)
 {
-    const bool own = keys_are_letters(q);
+    const bool use_keys = keys_are_letters(q);
     for (size_t k = 0, spares = 0; k < q->option_count; k++) {
-        codes[k] = own                          ? (el_d1_code){{*q->options[k].key.data}}
-                   : q->option_count <= LETTERS ? spare(k)
+        codes[k] = use_keys                     ? (el_d1_code){{*q->options[k].key.data}}
+                   : q->option_count <= LETTERS ? spare_code(k)
                                                 : numbered("", 2, k);
-        for (bool taken; true; codes[k] = spare(spares++)) {
+        for (bool taken; true; codes[k] = spare_code(spares++)) {
             if (!*codes[k].text)
                 return el_fail_over(l->err, ELIGO_ERR_REQUEST, k,
                                     "the model has codes for %zu options, but got %zu", k,

@@ -34,7 +34,7 @@ bool el_d1_adjust_media(el_model_spec *model, el_checkpoint *tower, el_error *er
     el_media_rules *rules = &model->media;
     el_source s;
     el_tiling *t = &rules->tiling;
-    size_t least, most;
+    size_t min_tokens, max_tokens;
     float tolerance;
     if (!el_open_image_processor(&s, tower, err) || !el_read_filter(&rules->filter, &s) ||
         !el_read_size(&s, EL_KEY("tile_size", "vision.preproc_tile_size"), t->side, &t->side) ||
@@ -43,9 +43,9 @@ bool el_d1_adjust_media(el_model_spec *model, el_checkpoint *tower, el_error *er
         !el_read_size(&s, EL_KEY("max_tiles", "vision.preproc_max_tiles"), t->max_tiles,
                       &t->max_tiles) ||
         !el_read_size(&s, EL_KEY("min_image_tokens", NULL), rules->min_pixels / TOKEN_PIXELS,
-                      &least) ||
+                      &min_tokens) ||
         !el_read_size(&s, EL_KEY("max_image_tokens", NULL), t->whole_pixels / TOKEN_PIXELS,
-                      &most) ||
+                      &max_tokens) ||
         !el_read_real(&s, EL_KEY("max_pixels_tolerance", "vision.preproc_max_pixels_tolerance"),
                       t->tolerance, &tolerance))
         return false;
@@ -58,10 +58,10 @@ bool el_d1_adjust_media(el_model_spec *model, el_checkpoint *tower, el_error *er
                        "a side that is a multiple of %zu up to %d",
                        t->min_tiles, t->max_tiles, t->side, MAX_TILES, rules->token_side,
                        WIDEST_TILE);
-    t->whole_pixels = most * TOKEN_PIXELS;
+    t->whole_pixels = max_tokens * TOKEN_PIXELS;
     t->tolerance = tolerance;
     t->thumbnail = !is_off(&s, "use_thumbnail");
-    rules->min_pixels = el_min(least, most) * TOKEN_PIXELS;
+    rules->min_pixels = el_min(min_tokens, max_tokens) * TOKEN_PIXELS;
     rules->max_pixels = t->whole_pixels + t->max_tiles * t->side * t->side;
     return true;
 }

@@ -26,20 +26,20 @@ static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
 
 /* ---- Settings ---- */
 
-static bool read_tiers(d3 *own, const el_json *setting, el_error *err)
+static bool read_tiers(d3 *impl, const el_json *setting, el_error *err)
 {
     const el_json *limits = el_json_get(setting, "max_questions");
     const el_json *temperatures = el_json_get(setting, "temperature");
     if (el_json_is_nothing(setting))
         return true;
-    own->tier_count = el_json_size(temperatures, EL_JSON_ARRAY);
-    bool ok =
-        own->tier_count <= MAX_TIERS && own->tier_count == el_json_size(limits, EL_JSON_ARRAY) + 1;
-    for (size_t i = 0; ok && i < own->tier_count; i++) {
-        own->tiers[i].max_questions = UINT64_MAX;
-        ok = el_read_temperature(&own->tiers[i].temperature, el_json_at(temperatures, i), err) &&
-             (i + 1 == own->tier_count ||
-              el_json_unsigned(el_json_at(limits, i), &own->tiers[i].max_questions));
+    impl->tier_count = el_json_size(temperatures, EL_JSON_ARRAY);
+    bool ok = impl->tier_count <= MAX_TIERS &&
+              impl->tier_count == el_json_size(limits, EL_JSON_ARRAY) + 1;
+    for (size_t i = 0; ok && i < impl->tier_count; i++) {
+        impl->tiers[i].max_questions = UINT64_MAX;
+        ok = el_read_temperature(&impl->tiers[i].temperature, el_json_at(temperatures, i), err) &&
+             (i + 1 == impl->tier_count ||
+              el_json_unsigned(el_json_at(limits, i), &impl->tiers[i].max_questions));
     }
     return ok || el_fail(err, ELIGO_ERR_FORMAT, "temperature_by_questions is malformed");
 }
@@ -61,7 +61,7 @@ static bool read_word(size_t *index, const el_json *decision, const char *key,
 
 static bool read_format(el_model_spec *model, const el_json *decision, el_error *err)
 {
-    d3 *own = model->impl;
+    d3 *impl = model->impl;
     const el_json *codes = el_json_get(decision, "codes");
     size_t mask, layout, only;
     uint64_t number;
@@ -75,23 +75,23 @@ static bool read_format(el_model_spec *model, const el_json *decision, el_error 
         !read_word(&only, decision, "pooling", WORDS("last"), err))
         return false;
     model->mask = (el_mask)mask;
-    model->joint = own->header = layout == 1;
+    model->joint = impl->header = layout == 1;
     if (el_json_unsigned(el_json_get(decision, "max_length"), &number) && number)
         model->context = el_min(model->context, number);
     for (size_t i = 0; codes && i < EL_MAX_OPTIONS; i++)
-        if (!el_str_is(el_json_str(el_json_at(codes, i)), own->codes.text[i]))
+        if (!el_str_is(el_json_str(el_json_at(codes, i)), impl->codes.text[i]))
             return el_fail(err, ELIGO_ERR_UNSUPPORTED,
                            "answer code %zu in decision_config.json is not d3's \"%s\"", i,
-                           own->codes.text[i]);
+                           impl->codes.text[i]);
     return true;
 }
 
 static bool configure_folder(el_model_spec *model, const el_json *decision, el_error *err)
 {
-    d3 *own = model->impl;
+    d3 *impl = model->impl;
     const el_json *manifest;
     if (!read_format(model, decision, err) ||
-        !read_tiers(own, el_json_get(decision, "temperature_by_questions"), err) ||
+        !read_tiers(impl, el_json_get(decision, "temperature_by_questions"), err) ||
         !el_calibrate_all(&model->calibration, el_json_get(decision, "temperature"), err) ||
         !el_checkpoint_json(&model->checkpoint, "MODEL_MANIFEST.json", &manifest, err))
         return false;
@@ -130,13 +130,13 @@ static bool configure(el_model_spec *model, const el_json *decision, el_error *e
 /* GGUF scatters the readout over a whole output matrix, at the rows of the codes' tokens. */
 static bool bind(el_model_spec *model, el_error *err)
 {
-    d3 *own = model->impl;
+    d3 *impl = model->impl;
     for (size_t i = 0; i < EL_MAX_OPTIONS; i++) {
-        const int32_t id = el_plain_token(model->tokenizer, el_str_of(own->codes.text[i]));
+        const int32_t id = el_plain_token(model->tokenizer, el_str_of(impl->codes.text[i]));
         if (id < 0)
             return el_fail(err, ELIGO_ERR_FORMAT, "the answer code %s is not in the vocabulary",
-                           own->codes.text[i]);
-        own->rows[i] = model->checkpoint.gguf ? (size_t)id : i;
+                           impl->codes.text[i]);
+        impl->rows[i] = model->checkpoint.gguf ? (size_t)id : i;
     }
     return true;
 }
@@ -146,10 +146,10 @@ static bool bind(el_model_spec *model, el_error *err)
 static double temperature_of(const el_model_spec *model, const el_plan *plan,
                              const el_request *request, const el_question *q)
 {
-    const d3 *own = model->impl;
-    for (size_t i = 0; i < own->tier_count; i++)
-        if (request->question_count <= own->tiers[i].max_questions)
-            return own->tiers[i].temperature;
+    const d3 *impl = model->impl;
+    for (size_t i = 0; i < impl->tier_count; i++)
+        if (request->question_count <= impl->tiers[i].max_questions)
+            return impl->tiers[i].temperature;
     return el_temperature(&model->calibration, q, plan->images.count);
 }
 
@@ -166,13 +166,13 @@ static size_t end_block(el_tokens *shared_prefix, const el_tokenizer *tokenizer)
 static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
-    const d3 *own = model->impl;
+    const d3 *impl = model->impl;
     const bool blocks = model->mask == EL_MASK_BLOCKS;
     el_d3_put_system_prefix(text);
     if (!el_end_system_prefix(plan, model, text, err) ||
         !el_plan_qwen_images(plan, model, text, err))
         return false;
-    el_d3_put_shared_prefix(text, request, own->header && !plan->images.count);
+    el_d3_put_shared_prefix(text, request, impl->header && !plan->images.count);
     if (!el_end_shared_prefix(plan, model, text, err))
         return false;
     const size_t moved = blocks ? end_block(&plan->shared_prefix, model->tokenizer) : 0;
@@ -181,7 +181,7 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
     for (size_t j = 0; j < request->question_count; j++) {
         const el_question *q = &request->questions[j];
         el_range suffix = {plan->suffixes.count, 0};
-        el_d3_put_suffix(text, q, &own->codes);
+        el_d3_put_suffix(text, q, &impl->codes);
         if (!el_tokens_append(&plan->suffixes, plan->shared_prefix.ids + plan->shared_prefix.count,
                               moved, err) ||
             !el_prompt_flush(text, model->tokenizer, &plan->suffixes, err))
@@ -189,7 +189,7 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
         suffix.count = plan->suffixes.count - suffix.first;
         plan->input_tokens += suffix.count;
         for (size_t i = 0; i < q->option_count; i++)
-            if (!el_plan_add_label(plan, own->rows[i], (el_range){q->first_option + i, 1}, err))
+            if (!el_plan_add_label(plan, impl->rows[i], (el_range){q->first_option + i, 1}, err))
                 return false;
         if (!el_plan_check_length(plan, q, suffix.count, err) ||
             !el_plan_add_prompt(plan, suffix, (el_range){0},

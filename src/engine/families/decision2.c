@@ -22,14 +22,15 @@ static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
 static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
     const el_json *version = el_json_get(decision, "prompt_version"), *file;
-    uint64_t most;
+    uint64_t max_tokens;
     if (version && !el_str_is(el_json_str(version), PROMPT_VERSION))
         return el_fail(
             err, ELIGO_ERR_UNSUPPORTED,
             "its prompt_version \"%.*s\" is not the wording that is known, " PROMPT_VERSION,
             EL_SHOW(el_json_str(version)));
-    if (el_json_unsigned(el_json_get(model->checkpoint.package, "max_input_tokens"), &most) && most)
-        model->context = el_min(model->context, most);
+    if (el_json_unsigned(el_json_get(model->checkpoint.package, "max_input_tokens"), &max_tokens) &&
+        max_tokens)
+        model->context = el_min(model->context, max_tokens);
     bool ok = el_checkpoint_json(&model->checkpoint, "score_bias.json", &file, err);
     const el_json *offsets = el_json_get(file, "offsets");
     for (size_t i = 0; i < el_json_size(offsets, EL_JSON_OBJECT); i++)

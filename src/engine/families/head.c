@@ -76,12 +76,13 @@ static void matmul_task(void *context, size_t task, size_t worker)
     const matmul *p = context;
     const el_matrix *matrix = &p->dense->matrix;
     const size_t first = task * TILE_COLUMNS, count = el_min(TILE_COLUMNS, matrix->rows - first);
-    scratch *own = &p->workers[worker];
-    el_dense_apply(p->kernels, *own->tile, TILE_COLUMNS, false, &p->input, p->dense,
-                   (el_region){0, p->rows, first, el_round_up(count, EL_PANEL)}, &own->matmul);
+    scratch *worker_scratch = &p->workers[worker];
+    el_dense_apply(p->kernels, *worker_scratch->tile, TILE_COLUMNS, false, &p->input, p->dense,
+                   (el_region){0, p->rows, first, el_round_up(count, EL_PANEL)},
+                   &worker_scratch->matmul);
     for (size_t row = 0; row < p->rows; row++)
         for (size_t i = 0; i < count; i++)
-            p->out[row * matrix->rows + first + i] += own->tile[row][i];
+            p->out[row * matrix->rows + first + i] += worker_scratch->tile[row][i];
 }
 
 void el_add_dense(el_head_run *run, float *out, const el_dense *dense, const el_norm *norm,

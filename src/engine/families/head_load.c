@@ -18,7 +18,7 @@ static const el_tensor *require(el_loader *l, const char *name, const char *endi
 }
 
 /* NULL if there is nothing to fill. */
-static void *take(el_loader *l, size_t bytes)
+static void *allocate(el_loader *l, size_t bytes)
 {
     l->bytes += bytes;
     if (l->failed || !l->arena)
@@ -31,7 +31,7 @@ static void *take(el_loader *l, size_t bytes)
 /* They are padded with zeros by a panel, as a dense layer's bias must be. */
 static const float *read_floats(el_loader *l, const el_tensor *tensor, size_t count)
 {
-    float *values = take(l, (count + EL_PANEL) * sizeof *values);
+    float *values = allocate(l, (count + EL_PANEL) * sizeof *values);
     if (values)
         l->failed = !el_read_floats(values, tensor, 0, count, l->err);
     return values;
@@ -55,7 +55,7 @@ static el_dense pack(el_loader *l, const el_tensor *tensor, size_t first, size_t
 {
     el_dense dense =
         el_dense_plan(NULL, tensor ? tensor->type : EL_F32, EL_PRECISION_F32, rows, columns);
-    dense.matrix.data = tensor ? take(l, el_matrix_size(&dense.matrix)) : NULL;
+    dense.matrix.data = tensor ? allocate(l, el_matrix_size(&dense.matrix)) : NULL;
     if (dense.matrix.data)
         el_pack_dense(NULL, &dense, tensor, first, NULL);
     return dense;

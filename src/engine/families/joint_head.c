@@ -11,10 +11,10 @@ typedef struct {
     const el_request *request;
     size_t tokens, questions, options;
 
-    float *asked, *last, *lexical; /* [hidden] by question, once, and by option */
-    float *memory, *keys, *values; /* [width] by token */
-    float *fields, *choices;       /* [width] by question, and by option */
-    float *scores;                 /* [tokens] by worker */
+    float *question_means, *last, *lexical; /* [hidden] by question, once, and by option */
+    float *memory, *keys, *values;          /* [width] by token */
+    float *fields, *choices;                /* [width] by question, and by option */
+    float *scores;                          /* [tokens] by worker */
 } pass;
 
 static void add_scaled(float *out, const float *x, float share, size_t count)
@@ -118,12 +118,13 @@ static void seed_options(pass *p, const float *rows)
 {
     const el_joint_head *h = p->head;
     const float *context = pool_rows(p, rows, p->plan->option_tokens, p->options);
-    const float *asked = el_apply(&p->run, &h->option_question, NULL, p->asked, p->questions);
+    const float *projected =
+        el_apply(&p->run, &h->option_question, NULL, p->question_means, p->questions);
     p->choices = el_apply(&p->run, &h->option_context, NULL, context, p->options);
     el_add_dense(&p->run, p->choices, &h->option_lexical, NULL, p->lexical, p->options);
     for (size_t i = 0, j = 0; !p->run.failed && i < p->questions; i++)
         for (size_t k = 0; k < p->request->questions[i].option_count; k++)
-            add_scaled(p->choices + j++ * h->width, asked + i * h->width, 1, h->width);
+            add_scaled(p->choices + j++ * h->width, projected + i * h->width, 1, h->width);
 }
 
 static void seed_fields(pass *p)
@@ -132,7 +133,7 @@ static void seed_fields(pass *p)
     const size_t width = h->width;
     const float *global = el_apply(&p->run, &h->global, NULL, p->last, 1);
     float *summary = el_rows(&p->run, 1, width);
-    p->fields = el_apply(&p->run, &h->question, NULL, p->asked, p->questions);
+    p->fields = el_apply(&p->run, &h->question, NULL, p->question_means, p->questions);
     for (size_t i = 0; !p->run.failed && i < p->questions; i++) {
         const el_question *q = &p->request->questions[i];
         const float *choices = p->choices + q->first_option * width;
@@ -161,7 +162,7 @@ static void score(pass *p, double *logits)
     const size_t width = h->width, hidden = h->hidden;
     float *pairs = el_rows(&p->run, p->options, 4 * width);
     for (size_t i = 0, j = 0; pairs && i < p->questions; i++) {
-        add_scaled(p->asked + i * hidden, p->last, 1, hidden);
+        add_scaled(p->question_means + i * hidden, p->last, 1, hidden);
         for (size_t k = 0; k < p->request->questions[i].option_count; k++, j++) {
             float *u = pairs + j * 4 * width, *v = u + width;
             el_normalise(&p->run, u, &h->field_norm, p->fields + i * width);
@@ -170,9 +171,9 @@ static void score(pass *p, double *logits)
                 u[2 * width + c] = u[c] * v[c];
                 u[3 * width + c] = fabsf(u[c] - v[c]);
             }
-            logits[j] =
-                h->prior_scale * cosine(p->lexical + j * hidden, p->asked + i * hidden, hidden) +
-                h->gate * h->joint_scale * cosine(u, v, width);
+            logits[j] = h->prior_scale * cosine(p->lexical + j * hidden,
+                                                p->question_means + i * hidden, hidden) +
+                        h->gate * h->joint_scale * cosine(u, v, width);
         }
     }
     float *inner = el_apply(&p->run, &h->scorer, NULL, pairs, p->options);
@@ -193,7 +194,7 @@ bool el_run_joint_head(double *logits, const el_joint_head *h, const el_plan *pl
               .tokens = el_prompt_length(plan, plan->prompts),
               .questions = request->question_count,
               .options = request->option_count};
-    p.asked = pool_rows(&p, rows, plan->question_tokens, p.questions);
+    p.question_means = pool_rows(&p, rows, plan->question_tokens, p.questions);
     p.last = pool_rows(&p, rows, &(el_range){p.tokens - 1, 1}, 1);
     p.memory = el_apply(&p.run, &h->memory, &h->hidden_norm, rows, p.tokens);
     p.keys = el_rows(&p.run, p.tokens, h->width);

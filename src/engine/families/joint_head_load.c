@@ -8,18 +8,18 @@
 #define NAME(folder, gguf) (renamed ? (gguf) : (folder))
 
 static el_head_attention load_attention(el_loader *l, bool renamed, const char *norm,
-                                        const char *stem, size_t width)
+                                        const char *base_name, size_t width)
 {
     el_head_attention a = {el_load_norm(l, norm, width)};
     el_dense *const parts[] = {&a.query, &a.key, &a.value};
     char name[48];
     for (size_t i = 0; i < EL_COUNT(parts); i++) {
-        snprintf(name, sizeof name, "%s%s", stem,
+        snprintf(name, sizeof name, "%s%s", base_name,
                  NAME(".in_proj", ((const char *[]){"_q", "_k", "_v"})[i]));
         *parts[i] =
             renamed ? el_load_dense(l, name, width, width, true) : el_load_third(l, name, i, width);
     }
-    snprintf(name, sizeof name, "%s%s", stem, NAME(".out_proj", "_o"));
+    snprintf(name, sizeof name, "%s%s", base_name, NAME(".out_proj", "_o"));
     a.out = el_load_dense(l, name, width, width, true);
     return a;
 }
@@ -56,8 +56,8 @@ static void load_scales(el_joint_head *h, el_loader *l, bool renamed)
     const float *all = renamed ? el_load_floats(l, "scales", 1, 3) : NULL;
     double stored[3];
     for (size_t i = 0; i < 3; i++) {
-        const float *own = renamed ? NULL : el_load_floats(l, names[i], 1, 1);
-        stored[i] = all ? all[i] : own ? *own : 0;
+        const float *single = renamed ? NULL : el_load_floats(l, names[i], 1, 1);
+        stored[i] = all ? all[i] : single ? *single : 0;
     }
     h->prior_scale = NAME(fmin(exp(stored[0]), 100), stored[0]);
     h->joint_scale = NAME(fmin(exp(stored[1]), 100), stored[1]);

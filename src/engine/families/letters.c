@@ -13,7 +13,7 @@ bool el_use_output_matrix(el_model_spec *model, el_error *err)
 }
 
 /* Leaves a code out that is not one token. */
-static bool offer(el_model_spec *model, const char text[3], el_error *err)
+static bool add_code(el_model_spec *model, const char text[3], el_error *err)
 {
     el_codes *codes = model->impl;
     el_tokens tokens = {0};
@@ -29,7 +29,7 @@ static bool offer(el_model_spec *model, const char text[3], el_error *err)
 bool el_bind_letters(el_model_spec *model, const char *letters, el_error *err)
 {
     for (size_t i = 0; letters[i]; i++) {
-        if (!offer(model, (char[3]){letters[i]}, err))
+        if (!add_code(model, (char[3]){letters[i]}, err))
             return false;
         if (((el_codes *)model->impl)->count == i)
             return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the letter %c is not a token", letters[i]);
@@ -44,19 +44,19 @@ bool el_bind_codes(el_model_spec *model, el_error *err)
     const size_t n = strlen(alphabet);
     bool ok = el_bind_letters(model, alphabet, err);
     for (size_t i = 0; ok && i < n * n && codes->count < EL_MAX_OPTIONS; i++)
-        ok = offer(model, (char[3]){alphabet[i / n], alphabet[i % n]}, err);
+        ok = add_code(model, (char[3]){alphabet[i / n], alphabet[i % n]}, err);
     return ok;
 }
 
 bool el_check_options(const el_model_spec *model, const el_request *request, el_error *err)
 {
-    const size_t most = ((const el_codes *)model->impl)->count;
+    const size_t max_options = ((const el_codes *)model->impl)->count;
     for (const el_question *q = request->questions;
          q < request->questions + request->question_count; q++)
-        if (q->option_count > most)
-            return el_fail_over(err, ELIGO_ERR_REQUEST, most,
+        if (q->option_count > max_options)
+            return el_fail_over(err, ELIGO_ERR_REQUEST, max_options,
                                 "a model of the %s family takes at most %zu options, but got %zu",
-                                model->family->name, most, q->option_count) ||
+                                model->family->name, max_options, q->option_count) ||
                    el_blame(err, q, "criteria");
     return true;
 }

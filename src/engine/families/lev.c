@@ -14,10 +14,10 @@ enum { POINTS = 9 };
 static bool read_temperatures(el_calibration *calibration, const el_json *all, el_error *err)
 {
     for (size_t i = 0; i < el_json_size(all, EL_JSON_OBJECT); i++) {
-        el_str suffixes = el_json_key(all, i);
-        const el_str type = el_str_next(&suffixes, ':');
-        if (el_str_is(el_str_next(&suffixes, ':'), "A") &&
-            !el_calibrate(calibration, type, suffixes, el_json_value(all, i), err))
+        el_str rest = el_json_key(all, i);
+        const el_str type = el_str_next(&rest, ':');
+        if (el_str_is(el_str_next(&rest, ':'), "A") &&
+            !el_calibrate(calibration, type, rest, el_json_value(all, i), err))
             return false;
     }
     return true;

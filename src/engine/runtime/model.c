@@ -9,7 +9,7 @@
 enum { WORKING_BYTES_PER_WIDTH = 128 << 10, BYTES_PER_TOKEN_OF_VOCABULARY = 100 };
 
 /* The type that most of the weights have, and how many weights there are in the layers. */
-static el_type survey(const el_backbone *b, uint64_t *total)
+static el_type commonest_weight_type(const el_backbone *b, uint64_t *total)
 {
     uint64_t counts[EL_TYPE_COUNT] = {0};
     el_type commonest = EL_F32;
@@ -28,13 +28,14 @@ static el_type survey(const el_backbone *b, uint64_t *total)
     return commonest;
 }
 
-/* `asked` is the option max-pixels, or 0. */
-static void describe_pixels(el_buffer *out, const el_media_rules *rules, size_t asked)
+/* `requested` is the option max-pixels, or 0. */
+static void describe_pixels(el_buffer *out, const el_media_rules *rules, size_t requested)
 {
     const size_t side = rules->tiling.side;
     const bool below_a_tile =
-        asked && rules->tiling.scheme == EL_TILES_BY_LONGER_EDGE && asked < side * side;
-    el_put_member_count(out, "max_pixels", asked && !below_a_tile ? asked : rules->max_pixels);
+        requested && rules->tiling.scheme == EL_TILES_BY_LONGER_EDGE && requested < side * side;
+    el_put_member_count(out, "max_pixels",
+                        requested && !below_a_tile ? requested : rules->max_pixels);
     if (below_a_tile)
         el_putf(out,
                 ",\"notice\":\"sees a picture at no less than %zu x %zu pixels, so a lower "
@@ -43,36 +44,36 @@ static void describe_pixels(el_buffer *out, const el_media_rules *rules, size_t 
 }
 
 /* Leaves the object open. */
-static bool describe(el_buffer *out, const el_model_spec *p, const el_settings *settings,
+static bool describe(el_buffer *out, const el_model_spec *spec, const el_settings *settings,
                      el_error *err)
 {
     static const char masks[][16] = {"causal", "prefix_bidir", "bidirectional"};
     static const char readouts[][12] = {"codes", "letters", "names", "head", "similarity"};
-    const el_backbone *b = &p->backbone;
-    const size_t weights = el_cpu_layers_size(&b->layers, settings->precision) + p->head_bytes;
+    const el_backbone *b = &spec->backbone;
+    const size_t weights = el_cpu_layers_size(&b->layers, settings->precision) + spec->head_bytes;
     uint64_t identity = EL_HASH_START, parameters, file_bytes = 0;
-    if (!el_checkpoint_fingerprint(&identity, &p->checkpoint, err) ||
-        !el_checkpoint_fingerprint(&identity, &p->projector, err))
+    if (!el_checkpoint_fingerprint(&identity, &spec->checkpoint, err) ||
+        !el_checkpoint_fingerprint(&identity, &spec->projector, err))
         return false;
-    for (size_t i = 0; i < p->checkpoint.file_count; i++)
-        file_bytes += p->checkpoint.files[i]->size;
+    for (size_t i = 0; i < spec->checkpoint.file_count; i++)
+        file_bytes += spec->checkpoint.files[i]->size;
     el_put(out, "{");
-    el_put_member_text(out, "name", settings->name ? settings->name : p->name);
-    el_put_member_text(out, "family", p->family->name);
+    el_put_member_text(out, "name", settings->name ? settings->name : spec->name);
+    el_put_member_text(out, "family", spec->family->name);
     el_put_member_text(out, "architecture", b->architecture->name);
-    el_putf(out, ",\"inputs\":[\"text\",\"json\"%s%s]", p->tower ? ",\"image\"" : "",
-            p->tower && p->media.max_frames ? ",\"video\"" : "");
-    el_put_member_count(out, "context", p->context);
-    el_put_member_text(out, "attention", masks[p->mask]);
-    el_put(out, p->joint ? ",\"joint\":true" : ",\"joint\":false");
-    el_put_member_text(out, "readout", readouts[p->readout]);
+    el_putf(out, ",\"inputs\":[\"text\",\"json\"%s%s]", spec->tower ? ",\"image\"" : "",
+            spec->tower && spec->media.max_frames ? ",\"video\"" : "");
+    el_put_member_count(out, "context", spec->context);
+    el_put_member_text(out, "attention", masks[spec->mask]);
+    el_put(out, spec->joint ? ",\"joint\":true" : ",\"joint\":false");
+    el_put_member_text(out, "readout", readouts[spec->readout]);
     el_put_member_count(out, "layers", b->layers.count);
     el_put_member_count(out, "width", b->width);
     el_put_member_count(out, "vocabulary", b->vocabulary);
-    el_put_member_text(out, "weight_type", el_type_of(survey(b, &parameters))->name);
+    el_put_member_text(out, "weight_type", el_type_of(commonest_weight_type(b, &parameters))->name);
     el_put_member_count(out, "layer_parameters", parameters);
-    el_put_member_text(out, "format", p->checkpoint.gguf ? "gguf" : "safetensors");
-    el_put_member_text(out, "path", p->checkpoint.path);
+    el_put_member_text(out, "format", spec->checkpoint.gguf ? "gguf" : "safetensors");
+    el_put_member_text(out, "path", spec->checkpoint.path);
     el_put_member_count(out, "file_bytes", file_bytes);
     el_putf(out, ",\"identity\":\"%016" PRIx64 "\"", identity);
     el_put_member_text(out, "precision", el_precision_name(settings->precision));
@@ -80,19 +81,20 @@ static bool describe(el_buffer *out, const el_model_spec *p, const el_settings *
     el_put_member_count(out, "memory_bytes",
                         weights + b->width * WORKING_BYTES_PER_WIDTH +
                             b->vocabulary * BYTES_PER_TOKEN_OF_VOCABULARY);
-    el_put_member_count(out, "gpu_bytes", el_gpu_need(b, p->tower));
-    if (p->feature_count)
-        el_put_member_count(out, "features", p->feature_count);
-    if (p->checkpoint.base)
-        el_put_member_text(out, "base", p->checkpoint.base);
-    if (p->projector.path)
-        el_put_member_text(out, "mmproj", p->projector.path);
-    if (p->tower) {
-        el_put_member_count(out, "tower_bytes", el_cpu_tower_size(p->tower, settings->precision));
-        describe_pixels(out, &p->media, settings->max_pixels);
+    el_put_member_count(out, "gpu_bytes", el_gpu_need(b, spec->tower));
+    if (spec->feature_count)
+        el_put_member_count(out, "features", spec->feature_count);
+    if (spec->checkpoint.base)
+        el_put_member_text(out, "base", spec->checkpoint.base);
+    if (spec->projector.path)
+        el_put_member_text(out, "mmproj", spec->projector.path);
+    if (spec->tower) {
+        el_put_member_count(out, "tower_bytes",
+                            el_cpu_tower_size(spec->tower, settings->precision));
+        describe_pixels(out, &spec->media, settings->max_pixels);
     }
-    if (p->notice)
-        el_put_member_text(out, "notice", p->notice);
+    if (spec->notice)
+        el_put_member_text(out, "notice", spec->notice);
     return true;
 }
 

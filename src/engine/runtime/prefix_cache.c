@@ -8,7 +8,7 @@ static size_t pictures_within(const el_plan *plan, size_t count)
     return last ? (size_t)(last - plan->grids.items) + 1 : 0;
 }
 
-static bool starts(const el_plan *plan, const el_prefix_entry *entry)
+static bool is_prefix_of_plan(const el_plan *plan, const el_prefix_entry *entry)
 {
     const el_tokens *shared_prefix = &plan->shared_prefix;
     bool same =
@@ -36,7 +36,7 @@ el_prefix_entry *el_prefix_cache_find(el_prefix_cache *cache, const el_backend *
     el_prefix_entry *best = NULL;
     for (el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES; e++)
         if (e->owner == owner && e->prefix && (!best || e->count > best->count) &&
-            (!whole || e->count == plan->shared_prefix.count) && starts(plan, e))
+            (!whole || e->count == plan->shared_prefix.count) && is_prefix_of_plan(plan, e))
             best = e;
     if (best) {
         best->used_at = ++cache->clock;
@@ -47,11 +47,11 @@ el_prefix_entry *el_prefix_cache_find(el_prefix_cache *cache, const el_backend *
 
 /* The least recently used of the idle entries that are taken, or else of all idle ones. A free one
  * is oldest. */
-static el_prefix_entry *oldest(el_prefix_cache *cache, bool taken)
+static el_prefix_entry *least_recently_used(el_prefix_cache *cache, bool occupied_only)
 {
     el_prefix_entry *found = NULL;
     for (el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES; e++)
-        if ((e->owner || !taken) && !e->users && (!found || e->used_at < found->used_at))
+        if ((e->owner || !occupied_only) && !e->users && (!found || e->used_at < found->used_at))
             found = e;
     return found;
 }
@@ -61,19 +61,19 @@ el_prefix_entry *el_prefix_cache_reserve(el_prefix_cache *cache, const el_backen
 {
     const size_t bytes = owner->prefix_size(owner, count) +
                          count * (sizeof(int32_t) + plan->kept_width * sizeof(float));
-    size_t held = 0;
+    size_t pinned = 0;
     for (const el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES;
          e++) {
-        if (e->owner == owner && e->count == count && starts(plan, e))
+        if (e->owner == owner && e->count == count && is_prefix_of_plan(plan, e))
             return NULL;
-        held += e->users ? e->bytes : 0;
+        pinned += e->users ? e->bytes : 0;
     }
-    el_prefix_entry *entry = oldest(cache, false);
-    if (!entry || bytes > cache->budget - held)
+    el_prefix_entry *entry = least_recently_used(cache, false);
+    if (!entry || bytes > cache->budget - pinned)
         return NULL;
-    const size_t seen = pictures_within(plan, count);
+    const size_t picture_count = pictures_within(plan, count);
     int32_t *tokens = el_new(count, sizeof *tokens);
-    el_digest *pictures = el_new(seen, sizeof *pictures);
+    el_digest *pictures = el_new(picture_count, sizeof *pictures);
     float *rows = el_new(count * plan->kept_width, sizeof *rows);
     if (!tokens || !pictures || !rows) {
         free(rows);
@@ -83,9 +83,9 @@ el_prefix_entry *el_prefix_cache_reserve(el_prefix_cache *cache, const el_backen
     }
     drop(cache, entry);
     while (bytes > cache->budget - cache->bytes)
-        drop(cache, oldest(cache, true));
+        drop(cache, least_recently_used(cache, true));
     memcpy(tokens, plan->shared_prefix.ids, count * sizeof *tokens);
-    for (size_t i = 0; i < seen; i++)
+    for (size_t i = 0; i < picture_count; i++)
         pictures[i] = plan->images.pictures[i].key;
     *entry =
         (el_prefix_entry){owner, NULL, tokens, pictures, count, bytes, ++cache->clock, 1, rows};

@@ -19,12 +19,12 @@ typedef struct {
 static bool blame(const preparation *p, size_t source)
 {
     const el_media_item *item = &p->request->media[source];
-    const el_error own = *p->err;
-    if (own.status != ELIGO_ERR_MEDIA && own.status != ELIGO_ERR_TOO_LONG)
+    const el_error original = *p->err;
+    if (original.status != ELIGO_ERR_MEDIA && original.status != ELIGO_ERR_TOO_LONG)
         return false;
     el_blame(p->err, NULL, item->field);
     if (item->medium->name) { /* which tells a person more */
-        memcpy(p->err->message, own.message, sizeof own.message);
+        memcpy(p->err->message, original.message, sizeof original.message);
         el_error_prefix(p->err, "%s", item->medium->name);
     }
     return false;
@@ -33,11 +33,11 @@ static bool blame(const preparation *p, size_t source)
 static el_media_rules rules_for(const preparation *p)
 {
     el_media_rules rules = p->model->spec.media;
-    const size_t most = p->request->max_pixels ? p->request->max_pixels : p->model->max_pixels;
-    if (most) {
-        rules.max_pixels = most;
-        rules.min_pixels = el_min(rules.min_pixels, most);
-        rules.max_frame_pixels = el_min(rules.max_frame_pixels, most);
+    const size_t limit = p->request->max_pixels ? p->request->max_pixels : p->model->max_pixels;
+    if (limit) {
+        rules.max_pixels = limit;
+        rules.min_pixels = el_min(rules.min_pixels, limit);
+        rules.max_frame_pixels = el_min(rules.max_frame_pixels, limit);
     }
     return rules;
 }
@@ -166,7 +166,7 @@ static bool encode_images(preparation *p)
 static bool check_text(const preparation *p)
 {
     const el_request *request = &p->request->request;
-    const size_t state = el_json_text_size(request->state, true), most = p->request->max_tokens;
+    const size_t state = el_json_text_size(request->state, true), limit = p->request->max_tokens;
     size_t total = state;
     if (state / MAX_BYTES_A_TOKEN > p->plan->context)
         return el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
@@ -175,30 +175,30 @@ static bool check_text(const preparation *p)
                             state, MAX_BYTES_A_TOKEN, p->plan->context) ||
                el_blame(p->err, NULL, "state");
     for (const el_question *q = request->questions;
-         most && q < request->questions + request->question_count; q++) {
+         limit && q < request->questions + request->question_count; q++) {
         total += el_json_text_size(q->instructions, true);
         for (size_t i = 0; i < q->option_count; i++)
             total += q->options[i].key.size + el_json_text_size(q->options[i].description, true);
     }
-    return !most || total / USUAL_BYTES_A_TOKEN <= most ||
-           el_fail_over(p->err, ELIGO_ERR_TOO_LONG, most,
+    return !limit || total / USUAL_BYTES_A_TOKEN <= limit ||
+           el_fail_over(p->err, ELIGO_ERR_TOO_LONG, limit,
                         "the request has %zu bytes of text, which is over %d for each of the %zu "
                         "tokens that a request may have; split it",
-                        total, USUAL_BYTES_A_TOKEN, most);
+                        total, USUAL_BYTES_A_TOKEN, limit);
 }
 
 static bool check_tokens(const preparation *p)
 {
-    const size_t most = p->request->max_tokens;
+    const size_t limit = p->request->max_tokens;
     size_t total = 0;
     for (size_t i = 0; i < p->plan->prompt_count; i++)
         total += el_prompt_length(p->plan, &p->plan->prompts[i]);
-    return !most || total <= most ||
+    return !limit || total <= limit ||
            el_fail_over(
-               p->err, ELIGO_ERR_TOO_LONG, most,
+               p->err, ELIGO_ERR_TOO_LONG, limit,
                "the request's prompts have %zu tokens together, and the limit is %zu; each "
                "question reads the whole state, so ask fewer at once",
-               total, most);
+               total, limit);
 }
 
 bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,

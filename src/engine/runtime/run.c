@@ -77,9 +77,9 @@ static void fill_batch(session *s)
     }
 }
 
-static bool try_merge(void *own, void *other)
+static bool try_merge(void *work, void *other)
 {
-    session *s = own;
+    session *s = work;
     const session *o = other;
     if (o->model != s->model || s->rows + o->rows > MAX_SHARED_ROWS ||
         s->batch.count + o->batch.count > EL_BATCH_PROMPTS)
@@ -167,8 +167,8 @@ static void run_next_pass(session *s)
     const el_backbone *b = &s->model->spec.backbone;
     el_batch *batch = &s->batch;
     fill_batch(s);
-    const size_t own = batch->count;
-    if (!own)
+    const size_t own_count = batch->count;
+    if (!own_count)
         return;
     const double start = el_now();
     s->rows = el_batch_rows(batch, s->model->spec.mask);
@@ -181,7 +181,7 @@ static void run_next_pass(session *s)
         run_and_read_out(s);
         el_scheduler_release(&s->ticket);
     }
-    batch->count = own; /* the others' jobs are theirs again */
+    batch->count = own_count; /* the others' jobs are theirs again */
     charge(batch, ELIGO_QUEUE_SECONDS, el_now() - start);
     el_batch_clear(batch);
 }

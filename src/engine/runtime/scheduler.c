@@ -6,7 +6,7 @@
 
 /* Work that stands still keeps its memory. With this ratio, that adds up to a third more at most.
  */
-static const double FAR_LESS = 0.25;
+static const double YIELD_COST_RATIO = 0.25;
 static const double MAX_UNDISTURBED_SECONDS = 2;
 static const double SECONDS_BETWEEN_CHECKS = 0.05; /* cancelling only sets a flag */
 
@@ -29,7 +29,7 @@ static el_ticket **link_to(el_scheduler *scheduler, const el_ticket *ticket)
     return link;
 }
 
-static el_ticket *take_out(el_scheduler *scheduler, el_ticket **link)
+static el_ticket *dequeue(el_scheduler *scheduler, el_ticket **link)
 {
     el_ticket *ticket = *link;
     *link = ticket->next;
@@ -60,7 +60,7 @@ bool el_scheduler_acquire(el_ticket *ticket, el_scheduler *scheduler)
            (ticket->state == EL_TICKET_WAITING && !el_stopped(ticket->stop)))
         el_lock_wait_for(&scheduler->lock, SECONDS_BETWEEN_CHECKS);
     if (ticket->state == EL_TICKET_WAITING)
-        take_out(scheduler, link_to(scheduler, ticket));
+        dequeue(scheduler, link_to(scheduler, ticket));
     const bool running = ticket->state == EL_TICKET_RUNNING;
     el_lock_drop(&scheduler->lock);
     ticket->waited = el_now() - start;
@@ -69,7 +69,7 @@ bool el_scheduler_acquire(el_ticket *ticket, el_scheduler *scheduler)
     return running;
 }
 
-void el_scheduler_merge_waiting(el_ticket *ticket, bool (*try_merge)(void *own, void *other))
+void el_scheduler_merge_waiting(el_ticket *ticket, bool (*try_merge)(void *work, void *other))
 {
     el_scheduler *scheduler = ticket->scheduler;
     el_lock_take(&scheduler->lock);
@@ -78,7 +78,7 @@ void el_scheduler_merge_waiting(el_ticket *ticket, bool (*try_merge)(void *own, 
             link = &(*link)->next;
             continue;
         }
-        el_ticket *other = take_out(scheduler, link);
+        el_ticket *other = dequeue(scheduler, link);
         other->state = EL_TICKET_MERGED;
         other->next = ticket->merged;
         ticket->merged = other;
@@ -94,23 +94,23 @@ void el_scheduler_yield(el_ticket *ticket)
         return;
     el_lock_take(&scheduler->lock);
     el_ticket **link = &scheduler->waiting;
-    while (*link && (*link)->cost >= FAR_LESS * ticket->cost)
+    while (*link && (*link)->cost >= YIELD_COST_RATIO * ticket->cost)
         link = &(*link)->next;
-    const bool gives_way = *link;
-    if (gives_way) {
+    const bool yields = *link;
+    if (yields) {
         (*link)->interrupted = ticket;
         el_pool_release(scheduler->pool);
-        give_to(scheduler, take_out(scheduler, link));
+        give_to(scheduler, dequeue(scheduler, link));
     }
     while (scheduler->current != ticket)
         el_lock_wait(&scheduler->lock);
     el_lock_drop(&scheduler->lock);
-    if (!gives_way)
+    if (!yields)
         return;
     el_pool_acquire(scheduler->pool);
-    const double stood = el_now() - start;
-    ticket->waited += stood;
-    ticket->undisturbed_until = el_now() + fmin(stood, MAX_UNDISTURBED_SECONDS);
+    const double suspended = el_now() - start;
+    ticket->waited += suspended;
+    ticket->undisturbed_until = el_now() + fmin(suspended, MAX_UNDISTURBED_SECONDS);
 }
 
 void el_scheduler_release(el_ticket *ticket)
@@ -121,7 +121,7 @@ void el_scheduler_release(el_ticket *ticket)
     for (el_ticket *other = ticket->merged; other; other = other->next)
         other->state = EL_TICKET_SERVED;
     give_to(scheduler, ticket->interrupted  ? ticket->interrupted
-                       : scheduler->waiting ? take_out(scheduler, &scheduler->waiting)
+                       : scheduler->waiting ? dequeue(scheduler, &scheduler->waiting)
                                             : NULL);
     el_lock_drop(&scheduler->lock);
 }

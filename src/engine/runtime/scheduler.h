@@ -59,7 +59,7 @@ bool el_scheduler_acquire(el_ticket *ticket, el_scheduler *scheduler);
 /* Offers `try_merge` the work of each that waits. Those whose work it takes wait for this one's
  * end.
  */
-void el_scheduler_merge_waiting(el_ticket *ticket, bool (*try_merge)(void *own, void *other));
+void el_scheduler_merge_waiting(el_ticket *ticket, bool (*try_merge)(void *work, void *other));
 
 /* Others may use the pool, and any scratch that it guards, before this returns. */
 void el_scheduler_yield(el_ticket *ticket);
