@@ -5,7 +5,8 @@
 #include "engine/weights/checkpoint.h"
 #include "protocol/request.h"
 
-/* Numbers of options. A model uses the first four buckets, or the others. */
+/* Buckets by a question's number of options. A model uses either the first four or the last three.
+ */
 enum { EL_TWO, EL_TO_FIVE, EL_TO_TEN, EL_MORE, EL_SMALL, EL_MID, EL_LARGE, EL_BUCKETS };
 
 /* Zeroed, every temperature is 1. */
@@ -16,10 +17,10 @@ typedef struct {
     double score_bias[EL_MAX_LEVELS + 1][EL_MAX_LEVELS]; /* by the number of levels */
 } el_calibration;
 
-/* An absent one is 1. */
+/* An absent temperature is 1. */
 bool el_read_temperature(double *temperature, const el_json *value, el_error *err);
 
-/* Sets one for all types. */
+/* Sets the same temperature for all question types. */
 bool el_calibrate_all(el_calibration *calibration, const el_json *value, el_error *err);
 
 /* `type` is a question's or "image", and `bucket` is empty or such as "3_5" or "small". */

@@ -15,7 +15,8 @@ static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
     return el_find_tensor(checkpoint, "clef.hidden_norm.weight") != NULL;
 }
 
-/* Under the folder's name, which Ollama's files have too, or llama.cpp's. */
+/* Reads a size of the head. `key` is its name in a folder and in Ollama's files, and `renamed` in
+ * llama.cpp's. */
 static bool read_count(size_t *count, const el_checkpoint *checkpoint, const el_json *config,
                        const char *key, const char *renamed, el_error *err)
 {
@@ -96,7 +97,8 @@ typedef struct {
     el_error *err;
 } writer;
 
-/* Ends the piece that has been written, notes where it lies, and adds a fixed one. */
+/* Tokenizes the piece written so far and stores its token range in `place`, if given. Then adds
+ * `then` as a piece of its own. */
 static bool end_piece(const writer *w, el_range *place, const char *then)
 {
     el_tokens *suffixes = &w->plan->suffixes;
@@ -130,7 +132,7 @@ static bool add_question(const writer *w, const el_question *q, size_t index)
 static bool plan_prompt(el_plan *plan, const el_model_spec *model, const el_request *request,
                         el_buffer *text, el_error *err)
 {
-    const writer w = {plan, model->tokenizer, text, err};
+    const writer w = {.plan = plan, .tokenizer = model->tokenizer, .text = text, .err = err};
     plan->kept_width = model->backbone.width;
     el_put(text, EL_CHAT_OPEN(SYSTEM) "STATE:\n");
     bool ok =
@@ -162,8 +164,8 @@ static bool read_out(const el_readout_context *r, el_error *err)
 const el_family *el_clef_family(void)
 {
     static const el_family family = {
-        "clef",
-        sizeof(el_joint_head),
+        .name = "clef",
+        .impl_size = sizeof(el_joint_head),
         .types = {"clef"},
         .marker = "joint_head_config.json",
         .recognises = recognises,

@@ -93,7 +93,10 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
     }
     ok = ok && el_end_shared_prefix(plan, model, text, err);
     for (size_t i = 0; ok && i < request->question_count; i++) {
-        el_put(text, stated ? ":\n" : empty ? "\n" : "");
+        if (stated)
+            el_put(text, ":\n");
+        else
+            el_put(text, empty ? "\n" : "");
         ok = plan_question(plan, model, &request->questions[i], text, err);
     }
     return ok;
@@ -101,7 +104,7 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
 
 const el_family *el_d1_family(void)
 {
-    static const el_family family = {"d1",
+    static const el_family family = {.name = "d1",
                                      .backbones = "lfm2",
                                      .types = {"lfm2-d1"},
                                      .recognises = recognises,

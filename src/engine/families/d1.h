@@ -8,7 +8,8 @@ typedef struct {
     char text[8];
 } el_d1_code;
 
-/* Adds a label for each option to the plan. For a choice, it gives the codes that they stand under.
+/* Adds a label for each option to the plan. For a choice, it also fills `codes` with the code that
+ * the prompt shows for each option.
  */
 bool el_d1_add_labels(el_plan *plan, el_d1_code *codes, const el_model_spec *model,
                       const el_question *question, el_error *err);
@@ -17,7 +18,7 @@ bool el_d1_add_labels(el_plan *plan, el_d1_code *codes, const el_model_spec *mod
 const el_media_rules *el_d1_media(void);
 bool el_d1_adjust_media(el_model_spec *model, el_checkpoint *tower, el_error *err);
 
-/* Puts the scene in the stem as LFM2-VL takes it, after the prompt text so far. */
+/* Adds the pictures to the shared prefix in LFM2-VL's format, after the prompt text so far. */
 bool el_d1_plan_images(el_plan *plan, const el_model_spec *model, el_buffer *text, el_error *err);
 
 #endif

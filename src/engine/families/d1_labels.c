@@ -11,13 +11,16 @@ typedef struct {
     el_error *err;
 } labelling;
 
-/* Adds the spelling to a label that has `*count` so far, if it is one token. */
+/* Adds a spelling to the label if it is a single token. `*count` is the number of its spellings. */
 static bool add_spelling(const labelling *l, el_label *label, size_t *count, const char *spelling)
 {
     el_tokens tokens = {0};
     const bool ok = el_tokenize(l->tokenizer, el_str_of(spelling), &tokens, l->err);
     if (ok && tokens.count == 1) {
-        *(*count ? &label->other_rows[label->other_count++] : &label->row) = (size_t)*tokens.ids;
+        if (*count == 0)
+            label->row = (size_t)*tokens.ids;
+        else
+            label->other_rows[label->other_count++] = (size_t)*tokens.ids;
         ++*count;
     }
     free(tokens.ids);
@@ -72,13 +75,17 @@ static el_d1_code spare_code(size_t i)
 {
     if (i < LETTERS)
         return (el_d1_code){{(char)('A' + i)}};
-    if ((i -= LETTERS) < 100)
+    i -= LETTERS;
+    if (i < 100)
         return numbered("", 2, i);
-    if ((i -= 100) < LETTERS)
+    i -= 100;
+    if (i < LETTERS)
         return (el_d1_code){{(char)('a' + i)}};
-    if ((i -= LETTERS) < 200)
+    i -= LETTERS;
+    if (i < 200)
         return numbered("#", 1, i);
-    if ((i -= 200) < LETTERS * LETTERS)
+    i -= 200;
+    if (i < LETTERS * LETTERS)
         return (el_d1_code){{(char)('A' + i / LETTERS), (char)('A' + i % LETTERS)}};
     return (el_d1_code){""};
 }
@@ -104,15 +111,19 @@ static bool add_codes(const labelling *l, el_d1_code *codes, const el_question *
 {
     const bool use_keys = keys_are_letters(q);
     for (size_t k = 0, spares = 0; k < q->option_count; k++) {
-        codes[k] = use_keys                     ? (el_d1_code){{*q->options[k].key.data}}
-                   : q->option_count <= LETTERS ? spare_code(k)
-                                                : numbered("", 2, k);
+        if (use_keys)
+            codes[k] = (el_d1_code){{*q->options[k].key.data}};
+        else if (q->option_count <= LETTERS)
+            codes[k] = spare_code(k);
+        else
+            codes[k] = numbered("", 2, k);
         for (bool taken; true; codes[k] = spare_code(spares++)) {
-            if (!*codes[k].text)
-                return el_fail_over(l->err, ELIGO_ERR_REQUEST, k,
-                                    "the model has codes for %zu options, but got %zu", k,
-                                    q->option_count) ||
-                       el_blame(l->err, q, "criteria");
+            if (!*codes[k].text) {
+                (void)el_fail_over(l->err, ELIGO_ERR_REQUEST, k,
+                                   "the model has codes for %zu options, but got %zu", k,
+                                   q->option_count);
+                return el_blame(l->err, q, "criteria");
+            }
             if (!try_code(l, &taken, q, codes, k))
                 return false;
             if (taken)
@@ -128,11 +139,12 @@ bool el_d1_add_labels(el_plan *plan, el_d1_code *codes, const el_model_spec *mod
     const labelling l = {plan, model->tokenizer, err};
     if (q->type == EL_CHOICE)
         return add_codes(&l, codes, q);
-    if (q->option_count > DIGITS)
-        return el_fail_over(err, ELIGO_ERR_REQUEST, DIGITS,
-                            "a model of the d1 family takes at most %d levels, but got %zu", DIGITS,
-                            q->option_count) ||
-               el_blame(err, q, "criteria");
+    if (q->option_count > DIGITS) {
+        (void)el_fail_over(err, ELIGO_ERR_REQUEST, DIGITS,
+                           "a model of the d1 family takes at most %d levels, but got %zu", DIGITS,
+                           q->option_count);
+        return el_blame(err, q, "criteria");
+    }
     for (size_t k = 0; k < q->option_count; k++)
         if (!add_fixed(&l, q, k))
             return false;

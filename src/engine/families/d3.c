@@ -154,7 +154,8 @@ static double temperature_of(const el_model_spec *model, const el_plan *plan,
 }
 
 /* With prefix_bidir, the state's block ends with the last token that lies within the state. This
- * takes the later ones off the stem, where they stay readable, and returns their number. */
+ * removes the later ones from the shared prefix, leaving their ids readable past its end, and
+ * returns their number. */
 static size_t end_block(el_tokens *shared_prefix, const el_tokenizer *tokenizer)
 {
     const size_t before = shared_prefix->count;
@@ -215,8 +216,8 @@ static const el_media_rules *media_rules(void)
 
 const el_family *el_d3_family(void)
 {
-    static const el_family family = {"d3",
-                                     sizeof(d3),
+    static const el_family family = {.name = "d3",
+                                     .impl_size = sizeof(d3),
                                      .types = {"vllm-d3"},
                                      .recognises = recognises,
                                      .wording = {EL_D3_SYSTEM, EL_D3_REQUEST},

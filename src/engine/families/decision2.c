@@ -1,5 +1,5 @@
-/* Decision 2.0: no chat frame, pieces that are tokenized one by one, and a head that compares the
- * end of each option with the prompt's last token. */
+/* Decision 2.0: no chat template, pieces that are tokenized one by one, and a head that compares
+ * the end of each option with the prompt's last token. */
 #include <math.h>
 #include <stdio.h>
 
@@ -127,8 +127,8 @@ static bool read_out(const el_readout_context *r, el_error *err)
 
 const el_family *el_decision2_family(void)
 {
-    static const el_family family = {"decision2",
-                                     sizeof(head),
+    static const el_family family = {.name = "decision2",
+                                     .impl_size = sizeof(head),
                                      .types = {"vllm-decision2", "decision2"},
                                      .recognises = recognises,
                                      .wording = {"Context:", "Task type: ", "<option>", REQUEST},

@@ -7,7 +7,7 @@
 /* With no arena, it only checks the head's tensors and counts their bytes. */
 static bool load_head(el_model_spec *model, el_arena *arena, el_error *err)
 {
-    el_loader loader = {&model->checkpoint, arena, err};
+    el_loader loader = {.checkpoint = &model->checkpoint, .arena = arena, .err = err};
     if (!model->family->load_head)
         return true;
     model->family->load_head(model, &loader);
@@ -41,10 +41,13 @@ static bool configure(el_model_spec *model, const char *named, el_error *err)
            load_head(model, NULL, err);
 }
 
+/* Puts the model's path before the error's message, unless it is there. Returns false. */
 static bool in_model(const el_model_spec *model, el_error *err)
 {
     const char *path = model->checkpoint.path;
-    return !el_str_starts(el_str_of(err->message), path) && el_fail_in(err, "%s", path);
+    if (el_str_starts(el_str_of(err->message), path))
+        return false;
+    return el_fail_in(err, "%s", path);
 }
 
 bool el_model_spec_open(el_model_spec *model, const char *path, el_spec_options options,

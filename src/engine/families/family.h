@@ -48,7 +48,7 @@ typedef struct {
     el_error no_vision_reason; /* if there is no tower, why */
 } el_model_spec;
 
-/* A prompt that has run. */
+/* What a readout works on: a prompt that has run, and its hidden states. */
 typedef struct {
     el_plan *plan;
     const el_model_spec *model;
@@ -58,7 +58,7 @@ typedef struct {
     el_compute compute;
 } el_readout_context;
 
-/* Any but the name and `plan` may be left out. */
+/* Every member but `name` and `plan` is optional. */
 struct el_family {
     const char *name;
     size_t impl_size;
@@ -69,7 +69,8 @@ struct el_family {
 
     const char *types[2]; /* the values of decision.type that mark its GGUF files */
     const char *marker;   /* a file that marks its folders */
-    /* For any other mark. `decision` is a folder's decision_config.json, or NULL. */
+    /* Recognises its models by any other sign. `decision` is a folder's decision_config.json, or
+     * NULL. */
     bool (*recognises)(el_checkpoint *checkpoint, const el_json *decision);
     const char *wording[6]; /* what a GGUF file's template must say, if it has one */
 
@@ -77,13 +78,13 @@ struct el_family {
     bool (*configure)(el_model_spec *model, const el_json *decision, el_error *err);
     /* Called once to check the head's tensors, and once to read them. */
     void (*load_head)(el_model_spec *model, el_loader *loader);
-    /* Reads what needs the tokenizer. */
+    /* Finishes the setup that needs the tokenizer, such as finding the labels' tokens. */
     bool (*bind)(el_model_spec *model, el_error *err);
 
     /* `text` is an empty buffer to write prompts in. */
     bool (*plan)(el_plan *plan, const el_model_spec *model, const el_request *request,
                  el_buffer *text, el_error *err);
-    /* In place of multiplying the labels' chances into the options. */
+    /* Replaces the default readout, which multiplies each label's probability into its options'. */
     bool (*read_out)(const el_readout_context *readout, el_error *err);
     /* Frees plan->impl, if `plan` has set it. */
     void (*end_plan)(el_plan *plan);
@@ -117,14 +118,14 @@ typedef struct {
     const char *family, *base;
 } el_spec_options;
 
-/* Reads and checks a model's headers. Close the profile even after a failure. */
+/* Reads and checks a model's headers. Close the model spec even after a failure. */
 bool el_model_spec_open(el_model_spec *model, const char *path, el_spec_options options,
                         el_error *err);
 /* Adds the tokenizer and the head. The checkpoint's settings are gone afterwards. */
 bool el_model_spec_load(el_model_spec *model, el_error *err);
 void el_model_spec_close(el_model_spec *model);
 
-/* Adds the prompts to a plan that has been begun, and has its scene. */
+/* Adds the prompts to an initialised plan whose image list is complete. */
 bool el_model_spec_plan(el_plan *plan, const el_model_spec *model, const el_request *request,
                         el_error *err);
 
@@ -142,7 +143,7 @@ const float *el_row_at(const el_readout_context *readout, size_t token);
 /* The rows at the end of each option of the prompt's question, and then its last row. */
 const float *el_option_ends(el_head_run *run, const el_readout_context *readout);
 
-/* A row of the readout matrix times one of the backbone's. */
+/* The dot product of a row of the readout matrix and a hidden state. */
 bool el_logit(double *logit, const el_model_spec *model, size_t row, const float *hidden,
               el_error *err);
 

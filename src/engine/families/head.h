@@ -1,6 +1,6 @@
 /* The parts that heads are made of. They run on the CPU in float32, whatever runs the backbone.
  *
- * A loader and a run each remember their first failure, and do nothing after it. */
+ * An el_loader and an el_head_run each remember their first failure, and do nothing after it. */
 #ifndef EL_HEAD_H
 #define EL_HEAD_H
 
@@ -23,7 +23,7 @@ const float *el_load_floats(el_loader *loader, const char *name, size_t rows, si
 el_norm el_load_norm(el_loader *loader, const char *name, size_t size);
 el_dense el_load_dense(el_loader *loader, const char *name, size_t rows, size_t columns, bool bias);
 
-/* One of the three square matrices in "<name>_weight" and "<name>_bias". */
+/* The query, key or value third of a fused QKV projection, "<name>_weight" and "<name>_bias". */
 el_dense el_load_third(el_loader *loader, const char *name, size_t third, size_t size);
 
 /* A matrix's rows, for a size that no setting gives. If there is no such tensor, it is 1. */
@@ -52,7 +52,7 @@ float *el_rows(el_head_run *run, size_t rows, size_t width);
 void el_add_dense(el_head_run *run, float *out, const el_dense *dense, const el_norm *norm,
                   const float *x, size_t rows);
 
-/* The same into new rows. */
+/* The same, into newly allocated rows. */
 float *el_apply(el_head_run *run, const el_dense *dense, const el_norm *norm, const float *x,
                 size_t rows);
 

@@ -17,15 +17,20 @@ static const el_tensor *require(el_loader *l, const char *name, const char *endi
     return l->failed ? NULL : tensor;
 }
 
-/* NULL if there is nothing to fill. */
+/* Counts the bytes and allocates them, aligned to 64. NULL when only counting, or after a failure.
+ */
 static void *allocate(el_loader *l, size_t bytes)
 {
     l->bytes += bytes;
     if (l->failed || !l->arena)
         return NULL;
     uint8_t *place = el_arena_new(l->arena, bytes + 64, 1);
-    l->failed = !place && !el_fail_memory(l->err);
-    return place ? place + (64 - (uintptr_t)place % 64) : NULL;
+    if (!place) {
+        (void)el_fail_memory(l->err);
+        l->failed = true;
+        return NULL;
+    }
+    return place + (64 - (uintptr_t)place % 64);
 }
 
 /* They are padded with zeros by a panel, as a dense layer's bias must be. */

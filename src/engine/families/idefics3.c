@@ -104,7 +104,10 @@ bool el_plan_idefics3_chat(el_plan *plan, const el_model_spec *model, const el_r
 {
     const bool media = plan->images.count, state = el_is_given(request->state);
     el_put(text, EL_CONTROL("<|im_start|>") "User");
-    el_put(text, media ? ":" : state ? ": " : "");
+    if (media)
+        el_put(text, ":");
+    else
+        el_put(text, state ? ": " : "");
     bool ok = el_plan_idefics3_images(plan, model, text, err);
     if (state) {
         el_put_content(text, request->state, EL_JSON_SPACED);

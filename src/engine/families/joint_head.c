@@ -44,8 +44,10 @@ static void attend_task(void *context, size_t task, size_t worker)
                             sqrt((double)dim));
         largest = fmaxf(largest, scores[t]);
     }
-    for (size_t t = 0; t < a->count; t++)
-        sum += scores[t] = expf(scores[t] - largest);
+    for (size_t t = 0; t < a->count; t++) {
+        scores[t] = expf(scores[t] - largest);
+        sum += scores[t];
+    }
     for (size_t t = 0; t < a->count; t++)
         add_scaled(a->out + task * dim, p->values + t * width + column, (float)(scores[t] / sum),
                    dim);
@@ -57,8 +59,8 @@ static void attend(pass *p, float *x, size_t rows, const el_head_attention *weig
 {
     el_head_run *run = &p->run;
     const size_t width = p->head->width;
-    attention a = {p, el_apply(run, &weights->query, &weights->norm, x, rows),
-                   el_rows(run, rows, width), count};
+    const float *queries = el_apply(run, &weights->query, &weights->norm, x, rows);
+    attention a = {.pass = p, .queries = queries, .out = el_rows(run, rows, width), .count = count};
     if (run->failed)
         return;
     memset(p->keys, 0, count * width * sizeof *p->keys);
@@ -146,7 +148,7 @@ static void seed_fields(pass *p)
         for (size_t k = 0; k < q->option_count; k++)
             add_scaled(summary, choices + k * width, (float)shares[k], width);
         el_normalise(&p->run, summary, &h->summary_norm, summary);
-        for (size_t c = 0; c < width; c++) /* the types' rows are in the order of our own */
+        for (size_t c = 0; c < width; c++) /* the rows of `types` are in el_question_type's order */
             field[c] += summary[c] + global[c] + h->types[q->type * width + c];
     }
 }

@@ -4,7 +4,7 @@
 
 #include "engine/families/joint_head.h"
 
-/* Of the folder's name and llama.cpp's. */
+/* Picks the folder's name for a tensor or llama.cpp's. */
 #define NAME(folder, gguf) (renamed ? (gguf) : (folder))
 
 static el_head_attention load_attention(el_loader *l, bool renamed, const char *norm,
@@ -49,15 +49,18 @@ static void load_layer(el_joint_head *h, el_loader *l, bool renamed, size_t inde
                                 inner, true);
 }
 
-/* llama.cpp stores them as they are used. */
+/* A folder has the raw parameters; llama.cpp stores them after the exp() or sigmoid. */
 static void load_scales(el_joint_head *h, el_loader *l, bool renamed)
 {
     static const char names[][20] = {"prior_logit_scale", "joint_logit_scale", "residual_gate"};
     const float *all = renamed ? el_load_floats(l, "scales", 1, 3) : NULL;
-    double stored[3];
+    double stored[3] = {0};
     for (size_t i = 0; i < 3; i++) {
         const float *single = renamed ? NULL : el_load_floats(l, names[i], 1, 1);
-        stored[i] = all ? all[i] : single ? *single : 0;
+        if (all)
+            stored[i] = all[i];
+        else if (single)
+            stored[i] = *single;
     }
     h->prior_scale = NAME(fmin(exp(stored[0]), 100), stored[0]);
     h->joint_scale = NAME(fmin(exp(stored[1]), 100), stored[1]);
@@ -94,8 +97,9 @@ void el_load_joint_head(el_joint_head *h, el_loader *l)
     h->types = el_load_floats(l, NAME("type_embedding.weight", "token_types.weight"), 3, width);
     for (size_t i = 0; i < h->routing_count + h->joint_count; i++)
         load_layer(h, l, renamed, i);
-    if (!l->failed && width % h->heads)
-        l->failed =
-            !el_fail(l->err, ELIGO_ERR_FORMAT,
+    if (!l->failed && width % h->heads) {
+        l->failed = true;
+        el_error_set(l->err, ELIGO_ERR_FORMAT,
                      "the head's width of %zu cannot be cut into %zu heads", width, h->heads);
+    }
 }

@@ -1,5 +1,5 @@
-/* Kev: no chat frame, values flattened to lines, and a head by which the last token points at the
- * end of an option. */
+/* Kev: no chat template, values flattened to lines, and a head by which the last token points at
+ * the end of an option. */
 #include <math.h>
 
 #include "engine/families/letters.h"
@@ -129,8 +129,8 @@ static bool read_out(const el_readout_context *r, el_error *err)
 
 const el_family *el_kev_family(void)
 {
-    static const el_family family = {"kev",
-                                     sizeof(el_dense),
+    static const el_family family = {.name = "kev",
+                                     .impl_size = sizeof(el_dense),
                                      .types = {"kev"},
                                      .wording = {"<|fim_prefix|>", "<|fim_middle|>",
                                                  "<|box_start|>", "<|box_end|>", "<|fim_suffix|>"},

@@ -12,7 +12,7 @@ bool el_use_output_matrix(el_model_spec *model, el_error *err)
                              model->backbone.width, err);
 }
 
-/* Leaves a code out that is not one token. */
+/* Skips a code that is not a single token. */
 static bool add_code(el_model_spec *model, const char text[3], el_error *err)
 {
     el_codes *codes = model->impl;
@@ -53,11 +53,12 @@ bool el_check_options(const el_model_spec *model, const el_request *request, el_
     const size_t max_options = ((const el_codes *)model->impl)->count;
     for (const el_question *q = request->questions;
          q < request->questions + request->question_count; q++)
-        if (q->option_count > max_options)
-            return el_fail_over(err, ELIGO_ERR_REQUEST, max_options,
-                                "a model of the %s family takes at most %zu options, but got %zu",
-                                model->family->name, max_options, q->option_count) ||
-                   el_blame(err, q, "criteria");
+        if (q->option_count > max_options) {
+            (void)el_fail_over(err, ELIGO_ERR_REQUEST, max_options,
+                               "a model of the %s family takes at most %zu options, but got %zu",
+                               model->family->name, max_options, q->option_count);
+            return el_blame(err, q, "criteria");
+        }
     return true;
 }
 

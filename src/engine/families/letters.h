@@ -5,7 +5,7 @@
 #include "engine/families/family.h"
 #include "engine/text/prompt.h"
 
-/* Such a family's own settings start with these. */
+/* The answer codes. Such a family's `impl` starts with this struct. */
 typedef struct {
     char text[EL_MAX_OPTIONS][3];
     size_t rows[EL_MAX_OPTIONS]; /* of the readout matrix */
@@ -27,21 +27,21 @@ bool el_check_options(const el_model_spec *model, const el_request *request, el_
 /* The same for a chat model, whose codes are A to Z. */
 bool el_check_lettered_options(const el_question *question, el_error *err);
 
-/* Adds the text so far to the stem, as the part that all requests have. */
+/* Adds the text so far to the shared prefix as the system prefix, which all requests have. */
 bool el_end_system_prefix(el_plan *plan, const el_model_spec *model, el_buffer *text,
                           el_error *err);
 
-/* Adds the text so far as the rest of the stem. The makers tokenize a prompt whole, so it must end
- * where no token crosses: at a control token, or after a word. */
+/* Adds the text so far as the rest of the shared prefix. The makers tokenize a prompt whole, so it
+ * must end where no token crosses: at a control token, or after a word. */
 bool el_end_shared_prefix(el_plan *plan, const el_model_spec *model, el_buffer *text,
                           el_error *err);
 
-/* Makes the text so far the question's tail, and adds a prompt in which code k stands for the
+/* Makes the text so far the question's suffix, and adds a prompt in which code k stands for the
  * option in place k of plan->order. */
 bool el_end_question(el_plan *plan, const el_model_spec *model, const el_question *question,
                      el_buffer *text, el_error *err);
 
-/* The first half of that. */
+/* Only tokenizes the text so far as the question's suffix, and checks the prompt's length. */
 bool el_end_suffix(el_range *suffix, el_plan *plan, const el_model_spec *model,
                    const el_question *question, el_buffer *text, el_error *err);
 

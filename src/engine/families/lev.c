@@ -138,8 +138,8 @@ static bool read_out(const el_readout_context *r, el_error *err)
 const el_family *el_lev_family(void)
 {
     static const el_family family = {
-        "lev",
-        sizeof(el_codes),
+        .name = "lev",
+        .impl_size = sizeof(el_codes),
         .types = {"lev"},
         .marker = "lev_release.json",
         .wording = {"<|im_start|>system\n" SYSTEM, "# Evidence", "# Criterion", SCALE},

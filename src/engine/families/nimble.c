@@ -65,7 +65,10 @@ static void put_field(el_buffer *out, const el_question *q, const el_codes *code
     el_put(out, ", \"choices\": [");
     for (size_t k = 0; k < q->option_count; k++) {
         el_putf(out, "%s{\"code\": \"%s\", \"value\": ", k ? ", " : "", codes->text[k]);
-        (q->type == EL_NOUL ? el_put_str : put_quoted)(out, q->options[k].key);
+        if (q->type == EL_NOUL)
+            el_put_str(out, q->options[k].key);
+        else
+            put_quoted(out, q->options[k].key);
         if (!el_json_is_nothing(q->options[k].description)) {
             el_put(out, ", \"description\": ");
             put_content(out, q->options[k].description);
@@ -107,8 +110,8 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
 
 const el_family *el_nimble_family(void)
 {
-    static const el_family family = {"nimble",
-                                     sizeof(el_codes),
+    static const el_family family = {.name = "nimble",
+                                     .impl_size = sizeof(el_codes),
                                      .types = {"nimble"},
                                      .recognises = recognises,
                                      .wording = {OPENING, MIDDLE, ENDING, "Requested field: "},

@@ -30,10 +30,8 @@ static void put_question(el_buffer *out, const el_plan *plan, const el_question 
         el_putf(out, "[%s] ", codes->text[k]);
         el_put_str(out, noul ? el_str_of(k ? "no" : "yes") : option->key);
         el_put(out, ": ");
-        el_put_or(out, option->description, EL_JSON_SPACED,
-                  el_str_of(!noul ? ""
-                            : k   ? "The statement is false."
-                                  : "The statement is true."));
+        const char *meaning = k ? "The statement is false." : "The statement is true.";
+        el_put_or(out, option->description, EL_JSON_SPACED, el_str_of(noul ? meaning : ""));
         el_put(out, "\n");
     }
     el_put(out, "\n" REQUEST EL_CHAT_CLOSE EL_NO_THINKING);
@@ -61,8 +59,8 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
 const el_family *el_openjev_family(void)
 {
     static const el_family family = {
-        "openjev",
-        sizeof(el_codes),
+        .name = "openjev",
+        .impl_size = sizeof(el_codes),
         .types = {"openjev"},
         .marker = "helper/shim.py",
         .wording = {"State:", ORDERED, "The statement is true.", REQUEST},

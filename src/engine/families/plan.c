@@ -1,5 +1,6 @@
 #include "engine/families/plan.h"
 
+#include <assert.h>
 #include <math.h>
 
 bool el_plan_init(el_plan *plan, const el_request *request, size_t context, el_error *err)
@@ -37,6 +38,7 @@ void el_plan_free(el_plan *plan)
 bool el_plan_add_grid(el_plan *plan, el_error *err)
 {
     el_tokens *shared_prefix = &plan->shared_prefix;
+    assert(plan->grids.count < plan->images.count);
     const el_picture *picture = &plan->images.pictures[plan->grids.count];
     const size_t first = shared_prefix->count, end = first + el_picture_tokens(picture);
     if (!plan->grids.items)
@@ -93,7 +95,7 @@ bool el_plan_add_label(el_plan *plan, size_t row, el_range options, el_error *er
 {
     if (!el_reserve(&plan->labels, &plan->label_capacity, plan->label_count + 1, sizeof(el_label)))
         return el_fail_memory(err);
-    plan->labels[plan->label_count++] = (el_label){row, options};
+    plan->labels[plan->label_count++] = (el_label){.row = row, .options = options};
     return true;
 }
 
@@ -115,8 +117,12 @@ bool el_plan_add_prompt(el_plan *plan, el_range suffix, el_range path, double te
         plan->label_count = first;
         return true;
     }
-    return el_plan_add(
-        plan, (el_prompt){suffix, path, {first, plan->label_count - first}, temperature, 1}, err);
+    const el_prompt prompt = {.suffix = suffix,
+                              .path = path,
+                              .labels = {first, plan->label_count - first},
+                              .temperature = temperature,
+                              .want = 1};
+    return el_plan_add(plan, prompt, err);
 }
 
 bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range suffix, size_t from,
@@ -126,7 +132,9 @@ bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range s
     plan->input_tokens += length;
     return (question ? el_plan_check_length(plan, question, suffix.count, err)
                      : el_plan_check_joint_length(plan, length, err)) &&
-           el_plan_add(plan, (el_prompt){suffix, .want = length - from, .question = question}, err);
+           el_plan_add(plan,
+                       (el_prompt){.suffix = suffix, .want = length - from, .question = question},
+                       err);
 }
 
 void el_plan_end_option(el_plan *plan, const el_question *q, size_t k, size_t first)

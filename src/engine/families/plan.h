@@ -1,8 +1,9 @@
 /* What a family makes of a request: prompts, and how their last rows become probabilities.
  *
- * A prompt is the plan's stem, then a tail, then a path. Its labels are rows of the readout matrix.
- * The softmax over their logits multiplies into the options that each label stands for. A family
- * with a head reads more rows instead, and notes where the questions and options lie among them. */
+ * A prompt is the plan's shared prefix, then a suffix, then a path, which is the start of an
+ * answer. Its labels are rows of the readout matrix. The softmax over their logits multiplies into
+ * the options that each label stands for. A family with a head reads more rows instead, and notes
+ * where the questions and options lie among them. */
 #ifndef EL_PLAN_H
 #define EL_PLAN_H
 
@@ -23,20 +24,19 @@ typedef struct {
 } el_label;
 
 typedef struct {
-    el_range suffix, path; /* of el_plan.rest */
+    el_range suffix, path; /* of el_plan.suffixes */
     el_range labels;
     double temperature;
     size_t want;                 /* how many of its last rows are read */
-    const el_question *question; /* NULL if its labels say all, or if it asks them all */
+    const el_question *question; /* NULL if the labels suffice, or if it asks all questions */
     size_t option;               /* of that question, if it is the text of one */
 } el_prompt;
 
 typedef struct {
     el_tokens shared_prefix, suffixes;
-    size_t system_prefix; /* the stem's leading tokens that all requests have */
+    size_t system_prefix; /* how many of the shared prefix's first tokens all requests have */
     el_image_list images;
-    el_grids
-        grids; /* where the stem has the scene's pictures; the engine gives them their sights */
+    el_grids grids; /* the pictures' places in the shared prefix; the runtime adds embeddings */
     el_prompt *prompts;
     size_t prompt_count, prompt_capacity;
     el_label *labels;
@@ -48,8 +48,9 @@ typedef struct {
 
     /* For a head: tokens of their prompt, by question, and by the options' places in `order` */
     el_range *question_tokens, *option_tokens;
-    size_t kept_width; /* if not 0, all rows are read, so a cached prefix keeps so many floats of
-                          each */
+    /* If not 0, the head reads every row, so a cached prefix also keeps this many floats a token.
+     */
+    size_t kept_width;
 
     size_t context, input_tokens;
 
@@ -59,20 +60,21 @@ typedef struct {
     /* For a family that keeps its options' vectors between requests */
     el_embedding_cache *option_cache;
     const el_backend *backend;
-    void *impl; /* its own data, which el_family.end_plan frees */
+    void *impl; /* the family's data, which el_family.end_plan frees */
 } el_plan;
 
 /* Free the plan even after a failure. */
 bool el_plan_init(el_plan *plan, const el_request *request, size_t context, el_error *err);
 void el_plan_free(el_plan *plan);
 
-/* Appends the tokens of the scene's next picture to the stem. */
+/* Appends the tokens of the image list's next picture to the shared prefix. */
 bool el_plan_add_grid(el_plan *plan, el_error *err);
 
-/* What tells apart the pictures whose grids start at this token of the stem. */
+/* The digest of the picture whose grid starts at this token of the shared prefix. */
 const el_digest *el_plan_key_at(const el_plan *plan, size_t token);
 
-/* Fails if the stem and `more` tokens are over the context. `question` is NULL for the stem. */
+/* Fails if the shared prefix and `more` tokens exceed the context. `question` is NULL to check the
+ * shared prefix alone. */
 bool el_plan_check_length(const el_plan *plan, const el_question *question, size_t more,
                           el_error *err);
 
@@ -93,8 +95,9 @@ bool el_plan_add_prompt(el_plan *plan, el_range suffix, el_range path, double te
 bool el_plan_add_for_head(el_plan *plan, const el_question *question, el_range suffix, size_t from,
                           el_error *err);
 
-/* For a head that reads the end of each option, in a tail that starts at `first` of plan->rest. The
- * first notes that the option in place k has just ended, and the second that the tail has. */
+/* For a head that reads the end of each option, in a suffix that starts at `first` of
+ * plan->suffixes. Call the first after tokenizing the option in place k, and the second after the
+ * whole suffix. */
 void el_plan_end_option(el_plan *plan, const el_question *question, size_t k, size_t first);
 bool el_plan_add_for_options(el_plan *plan, const el_question *question, size_t first,
                              el_error *err);

@@ -93,8 +93,8 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
 
 const el_family *el_pplx_family(void)
 {
-    static const el_family family = {"pplx-v1",
-                                     sizeof(el_codes),
+    static const el_family family = {.name = "pplx-v1",
+                                     .impl_size = sizeof(el_codes),
                                      .types = {"pplx-decider"},
                                      .recognises = recognises,
                                      .wording = {SYSTEM, "Yes / true", REQUEST},
@@ -192,8 +192,8 @@ static bool read_markers(const el_readout_context *r, el_error *err)
 
 const el_family *el_pplx_joint_family(void)
 {
-    static const el_family family = {"pplx-v1.2",
-                                     sizeof(el_codes),
+    static const el_family family = {.name = "pplx-v1.2",
+                                     .impl_size = sizeof(el_codes),
                                      .marker = "joint_config.json",
                                      .recognises = recognises_joint,
                                      .wording = {JOINT_SYSTEM},

@@ -64,7 +64,7 @@ static bool refuse_unknown(const el_checkpoint *checkpoint, const el_json *decis
                    EL_SHOW(class));
 }
 
-/* Others reuse a type with their own wording, to which our prompts would be strange. */
+/* Other models reuse a decision.type with different wording, and would misread our prompts. */
 static bool check_wording(const el_family *f, const el_checkpoint *checkpoint, el_error *err)
 {
     const el_json *template =

@@ -1,4 +1,4 @@
-/* Tev1: each question as one JSON object. Nothing in its files marks it. Its makers know only
+/* Tev1: each question as one JSON object. Nothing in its files identifies it. Its makers know only
  * choices, so the other types are put to it as Ollama puts them. */
 #include "engine/families/letters.h"
 
@@ -60,8 +60,11 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
 
 const el_family *el_tev1_family(void)
 {
-    static const el_family family = {
-        "tev1",       sizeof(el_codes),    .wording = {SYSTEM}, .configure = configure,
-        .bind = bind, .plan = plan_prompts};
+    static const el_family family = {.name = "tev1",
+                                     .impl_size = sizeof(el_codes),
+                                     .wording = {SYSTEM},
+                                     .configure = configure,
+                                     .bind = bind,
+                                     .plan = plan_prompts};
     return &family;
 }

@@ -1,8 +1,9 @@
 #include "engine/runtime/batch.h"
 
+#include <assert.h>
 #include <string.h>
 
-/* Keeping a prefix costs about as much as running a few tokens. */
+/* Caching a prefix costs about as much as running a few tokens, so it must save this many. */
 enum { WORTH_KEEPING = 16 };
 
 static size_t length_of(const el_batch_item *item)
@@ -37,10 +38,11 @@ static size_t common_length(const el_batch_item *a, const el_batch_item *b)
 
 bool el_batch_add(el_batch *batch, const el_plan *plan, const el_prompt *prompt, void *owner)
 {
-    const el_batch_item item = {plan, prompt, owner, NULL, NULL};
+    const el_batch_item item = {.plan = plan, .prompt = prompt, .owner = owner};
     const bool follows = batch->count && batch->items[batch->count - 1].plan == plan;
-    const size_t added =
-        !batch->count ? 0 : length_of(&item) - (follows ? plan->shared_prefix.count : 0);
+    size_t added = 0;
+    if (batch->count)
+        added = length_of(&item) - (follows ? plan->shared_prefix.count : 0);
     if (batch->count == EL_BATCH_PROMPTS || batch->tokens + added > EL_BATCH_TOKENS)
         return false;
     batch->items[batch->count++] = item;
@@ -81,7 +83,8 @@ typedef struct {
 } branch;
 
 /* Orders prompts so that those with the same beginning are together. Under EL_MASK_BLOCKS a token
- * sees its whole block, so prompts have nothing in common unless their stems end together. */
+ * sees its whole block, so prompts have nothing in common unless their shared prefixes end at the
+ * same position. */
 static int compare(const packer *p, const el_batch_item *a, const el_batch_item *b)
 {
     if (a->cached != b->cached)
@@ -104,7 +107,7 @@ static bool go_together(const packer *p, const el_batch_item *a, const el_batch_
     return compare(p, a, b) == 0;
 }
 
-/* Where the branch's first span ends: at a fork, or sooner at a point worth keeping. */
+/* Where the branch's first span ends: at a fork, or sooner at a point worth caching. */
 static size_t end_of_span(const packer *p, branch b, el_prefix_entry **reserved)
 {
     const el_batch_item *first = *b.first;
@@ -151,6 +154,7 @@ static void add_children(packer *p, branch b);
 static void add_span(packer *p, branch b)
 {
     el_batch *batch = p->batch;
+    assert(batch->span_count < EL_BATCH_SPANS);
     const size_t index = batch->span_count++;
     const size_t end = end_of_span(p, b, &batch->reserved[index]);
     el_span *span = &batch->spans[index];
@@ -162,7 +166,8 @@ static void add_span(packer *p, branch b)
     for (size_t position = b.position; position < end; position++)
         batch->ids[p->ids++] = token_of(*b.first, position);
     batch->through[index] = *b.first;
-    add_children(p, (branch){end_prompts(p, b, span), b.end, end, index});
+    el_batch_item **unfinished = end_prompts(p, b, span);
+    add_children(p, (branch){.first = unfinished, .end = b.end, .position = end, .parent = index});
 }
 
 static void add_children(packer *p, branch b)
@@ -171,7 +176,8 @@ static void add_children(packer *p, branch b)
         next = b.first + 1;
         while (next < b.end && go_together(p, *b.first, *next, b.position))
             next++;
-        add_span(p, (branch){b.first, next, b.position, b.parent});
+        add_span(
+            p, (branch){.first = b.first, .end = next, .position = b.position, .parent = b.parent});
     }
 }
 
@@ -183,21 +189,30 @@ static void add_roots(packer *p, el_batch_item **first, el_batch_item **end)
         for (next = first; next < end && (*next)->cached == cached;)
             next++;
         if (!cached) {
-            add_children(p, (branch){first, next, 0, EL_NO_PARENT});
+            add_children(p, (branch){.first = first, .end = next, .parent = EL_NO_PARENT});
             continue;
         }
         const size_t index = batch->span_count++;
-        batch->spans[index] = (el_span){cached->tokens, cached->count, EL_NO_PARENT,
-                                        .from = cached->prefix, .grids = (*first)->plan->grids};
+        batch->spans[index] = (el_span){.tokens = cached->tokens,
+                                        .count = cached->count,
+                                        .parent = EL_NO_PARENT,
+                                        .from = cached->prefix,
+                                        .grids = (*first)->plan->grids};
         batch->reserved[index] = NULL;
-        add_children(p, (branch){first, next, cached->count, index});
+        add_children(
+            p, (branch){.first = first, .end = next, .position = cached->count, .parent = index});
     }
 }
 
 bool el_batch_pack(el_batch *batch, el_prefix_cache *cache, const el_backend *backend, el_mask mask,
                    size_t width, el_error *err)
 {
-    packer p = {batch, cache, backend, mask == EL_MASK_BLOCKS, width, 0, 0};
+    packer p = {.batch = batch,
+                .cache = cache,
+                .backend = backend,
+                .blocks = mask == EL_MASK_BLOCKS,
+                .width = width};
+    assert(batch->count > 0 && batch->span_count == 0);
     el_batch_item *sorted[EL_BATCH_PROMPTS];
     size_t wanted = 0;
     for (size_t i = 0; i < batch->count; i++)

@@ -7,7 +7,8 @@
 enum {
     EL_BATCH_PROMPTS = 128,
     EL_BATCH_TOKENS = 4096, /* beyond those of the first prompt */
-    /* A prompt adds at most a restored root, two cuts to keep, a fork and its own end. */
+    /* A prompt adds at most five spans: a restored prefix, two that end where a prefix is cached,
+       one that ends at a fork, and its last. */
     EL_BATCH_SPANS = 5 * EL_BATCH_PROMPTS
 };
 
@@ -21,7 +22,7 @@ typedef struct {
     const float *hidden; /* where its wanted rows will be */
 } el_batch_item;
 
-/* Zero it at first. */
+/* Zero-initialise it. */
 typedef struct {
     el_batch_item items[EL_BATCH_PROMPTS];
     size_t count, tokens;
@@ -29,7 +30,7 @@ typedef struct {
     /* Once packed */
     el_span spans[EL_BATCH_SPANS];
     el_prefix_entry *reserved[EL_BATCH_SPANS];
-    const el_batch_item *through[EL_BATCH_SPANS]; /* any prompt that has the span */
+    const el_batch_item *through[EL_BATCH_SPANS]; /* any prompt that includes the span */
     size_t span_count;
     int32_t *ids;
     float *hidden;
@@ -38,14 +39,17 @@ typedef struct {
 /* False if the batch is full. An empty one takes any prompt. */
 bool el_batch_add(el_batch *batch, const el_plan *plan, const el_prompt *prompt, void *owner);
 
-/* The rows that most layers will have, if only the prompts of one plan have tokens in common. */
+/* Estimates the rows that most layers will process, assuming that only the prompts of one plan
+ * share tokens. */
 size_t el_batch_rows(const el_batch *batch, el_mask mask);
 
-/* Lays the prompts out as spans, restoring from the cache and reserving room in it. */
+/* Lays the prompts out as a tree of spans. Restores the prefixes that the cache has, and reserves
+ * entries for new ones. */
 bool el_batch_pack(el_batch *batch, el_prefix_cache *cache, const el_backend *backend, el_mask mask,
                    size_t width, el_error *err);
 
-/* Hands the cache what the pass kept, if it ran. Call it after every el_batch_pack(). */
+/* Commits the prefixes that the pass saved, if it ran, and unpins the restored ones. Call it after
+ * every el_batch_pack(), even a failed one. */
 void el_batch_commit(el_batch *batch, el_prefix_cache *cache);
 
 /* Empties the batch. */

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 
-/* Beside the weights: for a pass over some thousands of tokens, and the driver's own needs. */
+/* GPU memory beyond the weights: for a pass over some thousands of tokens, and for the driver. */
 enum { WORKING_BYTES_PER_WIDTH = 192 << 10, DRIVER_BYTES = 512 << 20 };
 
 static bool is(const char *wanted, const char *name)
@@ -20,7 +20,17 @@ static size_t list(el_device devices[EL_MAX_DEVICES], const char *wanted)
     return is(wanted, "cpu") ? 0 : el_list_devices(devices);
 }
 
-/* The one that is named, or else the best GPU among those with room, or without. */
+/* Prefers a GPU with `need` bytes free, then a discrete one, then the one with more free memory. */
+static bool is_better(const el_device *a, const el_device *b, size_t need)
+{
+    if ((a->free >= need) != (b->free >= need))
+        return a->free >= need;
+    if (a->kind != b->kind)
+        return a->kind < b->kind;
+    return a->free > b->free;
+}
+
+/* The device that `wanted` names or, for "auto" and "gpu", the best GPU. NULL if there is none. */
 static const el_device *choose(const el_device *devices, size_t count, const char *wanted,
                                size_t need)
 {
@@ -30,9 +40,7 @@ static const el_device *choose(const el_device *devices, size_t count, const cha
             return d;
         if (!is_any(wanted) || d->kind == EL_SOFTWARE)
             continue;
-        if (!best || ((d->free >= need) != (best->free >= need) ? d->free >= need
-                      : d->kind != best->kind                   ? d->kind < best->kind
-                                                                : d->free > best->free))
+        if (!best || is_better(d, best, need))
             best = d;
     }
     return best;

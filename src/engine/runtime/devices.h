@@ -15,7 +15,7 @@ void el_describe_devices(el_buffer *out, const char *wanted);
 size_t el_gpu_need(const el_backbone *backbone, const el_tower *tower);
 
 /* Opens the back end on the wanted device, and adds "device" and "device_note" to an object. Under
- * "auto", a GPU that lacks room or fails gives way to the CPU. */
+ * "auto", it falls back to the CPU if the GPU lacks memory or fails. */
 bool el_open_backend(el_backend **backend, el_buffer *info, const el_backbone *backbone,
                      el_cpu_settings settings, const char *wanted, el_meter *meter, el_error *err);
 

@@ -1,4 +1,4 @@
-/* What the handles of eligo.h are. */
+/* The structs behind the opaque handles of eligo.h. */
 #ifndef EL_ENGINE_H
 #define EL_ENGINE_H
 
@@ -14,8 +14,7 @@ struct eligo_runtime {
     atomic_size_t references;
     el_pool *pool;
     el_scheduler scheduler;
-    el_slots
-        decoding; /* for requests whose media are being decoded, which takes memory and a core */
+    el_slots decoding; /* limits concurrent media decoding, which takes memory and a core */
     atomic_uint_least64_t passes;
     el_kernels kernels;
     el_prefix_cache cache;
@@ -48,7 +47,7 @@ struct eligo_request {
     size_t max_tokens; /* 0 for no limit */
     double deadline;   /* on the clock of el_now(), or infinite */
     atomic_bool cancelled;
-    const eligo_request *parent; /* whose state it has, or NULL */
+    const eligo_request *parent; /* the request whose state it borrows, or NULL */
 };
 
 enum { EL_MEASURES = ELIGO_QUEUE_SECONDS + 1 };
@@ -81,16 +80,16 @@ typedef struct {
 /* Makes request->media, from the JSON's media and the attached ones. */
 bool el_gather_media(eligo_request *request, el_attached attached, el_error *err);
 
-/* Begins a plan and takes it up to its prompts, with every picture encoded. The caller does not
- * hold the pool. End the plan even after a failure. */
+/* Initialises a plan, builds its prompts and encodes its pictures. The caller must not hold the
+ * pool. Call el_end_plan() even after a failure. */
 bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
                 bool features_only, double measures[EL_MEASURES], el_stop stop, el_error *err);
 void el_end_plan(el_plan *plan, const eligo_model *model);
 
-/* A result that needs no memory: every request gets it when there is none. */
+/* A static result, which a request gets when its own cannot be allocated. */
 eligo_result *el_result_out_of_memory(void);
 
-/* Completes a result. */
+/* Stores a reply in a result, as JSON and as probabilities. */
 bool el_result_fill(eligo_result *result, const el_request *request, const el_reply *reply,
                     el_error *err);
 

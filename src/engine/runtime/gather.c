@@ -64,7 +64,7 @@ static bool open_media_ref(el_medium **medium, gatherer *g, const el_media_ref *
     return ok;
 }
 
-/* An image goes in front of the videos. */
+/* Keeps the images before the videos, each in the order given. */
 static void add_item(eligo_request *request, el_medium *medium, const char *field)
 {
     el_media_item *place = request->media + request->media_count++;
@@ -98,7 +98,7 @@ bool el_gather_media(eligo_request *request, el_attached attached, el_error *err
     for (size_t i = 0; i < attached.count; i++)
         if (!attached.media || !attached.media[i])
             return el_fail_null(err);
-    gatherer g = {attached, .err = err};
+    gatherer g = {.attached = attached, .err = err};
     request->media = el_new(json->media_ref_count + attached.count, sizeof *request->media);
     bool ok = request->media || el_fail_memory(err);
     for (size_t i = 0; ok && i < json->media_ref_count; i++) {

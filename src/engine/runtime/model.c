@@ -5,7 +5,8 @@
 #include "engine/backends/cpu/cpu.h"
 #include "engine/runtime/engine.h"
 
-/* Scratch, and a pass over some thousands of tokens, for each unit of a model's width. */
+/* For the memory estimate. The working bytes cover scratch and a pass over some thousands of
+ * tokens. */
 enum { WORKING_BYTES_PER_WIDTH = 128 << 10, BYTES_PER_TOKEN_OF_VOCABULARY = 100 };
 
 /* The type that most of the weights have, and how many weights there are in the layers. */
@@ -43,7 +44,7 @@ static void describe_pixels(el_buffer *out, const el_media_rules *rules, size_t 
                 side, side);
 }
 
-/* Leaves the object open. */
+/* Writes the model's info as a JSON object, without the closing brace. */
 static bool describe(el_buffer *out, const el_model_spec *spec, const el_settings *settings,
                      el_error *err)
 {
@@ -152,7 +153,7 @@ static bool load(eligo_model *model, el_buffer *info, const char *path, const el
         return el_fail_memory(err);
 
     el_error fault;
-    vocabulary_job job = {spec, err};
+    vocabulary_job job = {.spec = spec, .err = err};
     const el_cpu_settings cpu = {.kernels = &runtime->kernels,
                                  .pool = runtime->pool,
                                  .precision = settings->precision,

@@ -61,7 +61,8 @@ static bool read_pixels(size_t *pixels, el_str text)
     return *pixels >= EL_MIN_PIXEL_LIMIT && *pixels <= EL_MAX_PIXEL_LIMIT;
 }
 
-/* Reads a value as a number: a word's is its place in the list. */
+/* Validates a value and converts it to a number. For a word, that is its index in the key's list.
+ */
 static bool read_value(size_t *number, key k, el_str text)
 {
     *number = 0;

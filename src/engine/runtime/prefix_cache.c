@@ -1,5 +1,6 @@
 #include "engine/runtime/prefix_cache.h"
 
+#include <assert.h>
 #include <string.h>
 
 static size_t pictures_within(const el_plan *plan, size_t count)
@@ -11,16 +12,19 @@ static size_t pictures_within(const el_plan *plan, size_t count)
 static bool is_prefix_of_plan(const el_plan *plan, const el_prefix_entry *entry)
 {
     const el_tokens *shared_prefix = &plan->shared_prefix;
-    bool same =
-        entry->count <= shared_prefix->count &&
-        memcmp(entry->tokens, shared_prefix->ids, entry->count * sizeof *shared_prefix->ids) == 0;
-    for (size_t i = same ? pictures_within(plan, entry->count) : 0; same && i--;)
-        same = el_digest_compare(&entry->pictures[i], &plan->images.pictures[i].key) == 0;
-    return same;
+    if (entry->count > shared_prefix->count ||
+        memcmp(entry->tokens, shared_prefix->ids, entry->count * sizeof *shared_prefix->ids) != 0)
+        return false;
+    const size_t picture_count = pictures_within(plan, entry->count);
+    for (size_t i = 0; i < picture_count; i++)
+        if (el_digest_compare(&entry->pictures[i], &plan->images.pictures[i].key) != 0)
+            return false;
+    return true;
 }
 
 static void drop(el_prefix_cache *cache, el_prefix_entry *entry)
 {
+    assert(entry->users == 0);
     if (entry->prefix)
         entry->prefix->free(entry->prefix);
     free(entry->tokens);
@@ -45,8 +49,8 @@ el_prefix_entry *el_prefix_cache_find(el_prefix_cache *cache, const el_backend *
     return best;
 }
 
-/* The least recently used of the idle entries that are taken, or else of all idle ones. A free one
- * is oldest. */
+/* Looks only at entries that no pass has pinned. A free entry counts as the oldest, unless
+ * `occupied_only` excludes it. */
 static el_prefix_entry *least_recently_used(el_prefix_cache *cache, bool occupied_only)
 {
     el_prefix_entry *found = NULL;
@@ -59,6 +63,7 @@ static el_prefix_entry *least_recently_used(el_prefix_cache *cache, bool occupie
 el_prefix_entry *el_prefix_cache_reserve(el_prefix_cache *cache, const el_backend *owner,
                                          const el_plan *plan, size_t count)
 {
+    assert(count > 0 && count <= plan->shared_prefix.count);
     const size_t bytes = owner->prefix_size(owner, count) +
                          count * (sizeof(int32_t) + plan->kept_width * sizeof(float));
     size_t pinned = 0;
@@ -87,14 +92,21 @@ el_prefix_entry *el_prefix_cache_reserve(el_prefix_cache *cache, const el_backen
     memcpy(tokens, plan->shared_prefix.ids, count * sizeof *tokens);
     for (size_t i = 0; i < picture_count; i++)
         pictures[i] = plan->images.pictures[i].key;
-    *entry =
-        (el_prefix_entry){owner, NULL, tokens, pictures, count, bytes, ++cache->clock, 1, rows};
+    *entry = (el_prefix_entry){.owner = owner,
+                               .tokens = tokens,
+                               .pictures = pictures,
+                               .count = count,
+                               .bytes = bytes,
+                               .used_at = ++cache->clock,
+                               .users = 1,
+                               .rows = rows};
     cache->bytes += bytes;
     return entry;
 }
 
 void el_prefix_cache_commit(el_prefix_cache *cache, el_prefix_entry *entry, el_prefix_state *prefix)
 {
+    assert(entry->owner && !entry->prefix && entry->users == 1);
     entry->prefix = prefix;
     entry->users--;
     if (!prefix)

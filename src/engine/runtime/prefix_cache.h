@@ -1,4 +1,4 @@
-/* Prefixes kept between passes, within a budget of bytes. The least recently used go first.
+/* An LRU cache of prompt prefixes (their KV cache and recurrent state), within a budget of bytes.
  *
  * An entry's key is its back end, which fixes the model, precision and mask, its token ids, and the
  * digests of its pictures. The runtime's pool guards the cache: hold it during every call. */
@@ -17,7 +17,7 @@ typedef struct {
     el_digest *pictures;
     size_t count, bytes;
     uint64_t used_at;
-    size_t users; /* the passes that have found or reserved it, and have not ended */
+    size_t users; /* unfinished passes that found or reserved it; they pin it */
     float *rows;  /* [count][the plan's kept_width] */
 } el_prefix_entry;
 
@@ -28,16 +28,18 @@ typedef struct {
     el_prefix_entry entries[EL_PREFIX_CACHE_ENTRIES];
 } el_prefix_cache;
 
-/* The longest entry that is the start of the plan's stem, or with `whole` all of it. NULL if none.
- * It stays until its `users` is lowered again. */
+/* The longest entry that the plan's shared prefix starts with or, with `whole`, equals. NULL if
+ * none. The entry is pinned until the caller decrements its `users`. */
 el_prefix_entry *el_prefix_cache_find(el_prefix_cache *cache, const el_backend *owner,
                                       const el_plan *plan, bool whole);
 
-/* Makes room for the stem's first `count` tokens. NULL if there is none, or they are there. */
+/* Reserves an entry for the first `count` tokens of the shared prefix, evicting others as needed.
+ * NULL if there is no room, or they already have an entry. */
 el_prefix_entry *el_prefix_cache_reserve(el_prefix_cache *cache, const el_backend *owner,
                                          const el_plan *plan, size_t count);
 
-/* Every reserved entry is settled when its pass ends. A NULL prefix gives the room back. */
+/* Call it for every reserved entry when its pass ends. Takes ownership of `prefix`; NULL cancels
+ * the reservation. */
 void el_prefix_cache_commit(el_prefix_cache *cache, el_prefix_entry *entry,
                             el_prefix_state *prefix);
 

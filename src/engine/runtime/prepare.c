@@ -23,7 +23,7 @@ static bool blame(const preparation *p, size_t source)
     if (original.status != ELIGO_ERR_MEDIA && original.status != ELIGO_ERR_TOO_LONG)
         return false;
     el_blame(p->err, NULL, item->field);
-    if (item->medium->name) { /* which tells a person more */
+    if (item->medium->name) { /* the name tells a person more than the field */
         memcpy(p->err->message, original.message, sizeof original.message);
         el_error_prefix(p->err, "%s", item->medium->name);
     }
@@ -63,20 +63,22 @@ static bool list_images(const preparation *p)
     }
     const el_media_rules rules = rules_for(p);
     for (size_t i = 0, counted = 0, tokens = 0; i < p->request->media_count; i++) {
-        if (!rules.max_frames && el_medium_is_video(p->request->media[i].medium))
-            return el_fail(p->err, ELIGO_ERR_UNSUPPORTED,
-                           "the model sees images, but no video; use d3 or Clef") ||
-                   el_blame(p->err, NULL, p->request->media[i].field);
+        if (!rules.max_frames && el_medium_is_video(p->request->media[i].medium)) {
+            (void)el_fail(p->err, ELIGO_ERR_UNSUPPORTED,
+                          "the model sees images, but no video; use d3 or Clef");
+            return el_blame(p->err, NULL, p->request->media[i].field);
+        }
         if (!add_to_list(p, i, &rules))
             return blame(p, i);
         while (counted < images->count)
             tokens += el_picture_tokens(&images->pictures[counted++]);
-        if (tokens > p->plan->context)
-            return el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
-                                "with this one, the media take %zu tokens, but the model's context "
-                                "is %zu; give fewer, or lower max-pixels",
-                                tokens, p->plan->context) ||
-                   blame(p, i);
+        if (tokens > p->plan->context) {
+            (void)el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
+                               "with this one, the media take %zu tokens, but the model's context "
+                               "is %zu; give fewer, or lower max-pixels",
+                               tokens, p->plan->context);
+            return blame(p, i);
+        }
     }
     return true;
 }
@@ -121,9 +123,9 @@ static bool encode(preparation *p, size_t i, const uint8_t *rgb)
     eligo_runtime *runtime = p->model->runtime;
     el_backend *backend = p->model->backend;
     el_embedding *embedding;
-    p->ticket = (el_ticket){el_cost_of(el_patches_per_token(tower) * el_picture_tokens(picture),
-                                       tower->layers.count, tower->width),
-                            p->stop};
+    const size_t patches = el_patches_per_token(tower) * el_picture_tokens(picture);
+    p->ticket = (el_ticket){.cost = el_cost_of(patches, tower->layers.count, tower->width),
+                            .stop = p->stop};
     if (!el_scheduler_acquire(&p->ticket, &runtime->scheduler))
         return el_fail_stopped(p->err);
     /* Another request may have encoded it while this one waited. */
@@ -139,7 +141,8 @@ static bool encode(preparation *p, size_t i, const uint8_t *rgb)
     return p->plan->grids.items[i].embedding;
 }
 
-/* The first few are drawn before any is encoded, so that a damaged one is refused at once. */
+/* The first few are decoded and resized before any is encoded, so that a damaged one is refused at
+ * once. */
 static bool encode_images(preparation *p)
 {
     const el_image_list *images = &p->plan->images;
@@ -168,12 +171,13 @@ static bool check_text(const preparation *p)
     const el_request *request = &p->request->request;
     const size_t state = el_json_text_size(request->state, true), limit = p->request->max_tokens;
     size_t total = state;
-    if (state / MAX_BYTES_A_TOKEN > p->plan->context)
-        return el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
-                            "it has %zu bytes, which is over %d for each of the %zu tokens of the "
-                            "model's context; shorten the state",
-                            state, MAX_BYTES_A_TOKEN, p->plan->context) ||
-               el_blame(p->err, NULL, "state");
+    if (state / MAX_BYTES_A_TOKEN > p->plan->context) {
+        (void)el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
+                           "it has %zu bytes, which is over %d for each of the %zu tokens of the "
+                           "model's context; shorten the state",
+                           state, MAX_BYTES_A_TOKEN, p->plan->context);
+        return el_blame(p->err, NULL, "state");
+    }
     for (const el_question *q = request->questions;
          limit && q < request->questions + request->question_count; q++) {
         total += el_json_text_size(q->instructions, true);
@@ -204,7 +208,12 @@ static bool check_tokens(const preparation *p)
 bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
                 bool features_only, double measures[EL_MEASURES], el_stop stop, el_error *err)
 {
-    preparation p = {plan, model, request, measures, stop, err};
+    preparation p = {.plan = plan,
+                     .model = model,
+                     .request = request,
+                     .measures = measures,
+                     .stop = stop,
+                     .err = err};
     const double start = el_now();
     if (!el_plan_init(plan, &request->request, model->spec.context, err))
         return false;

@@ -70,18 +70,21 @@ eligo_status eligo_request_derive(eligo_request **request, const eligo_request *
                                   const char *questions, size_t length, eligo_error **error)
 {
     el_error err;
-    eligo_request *made = request && from && questions ? el_new(1, sizeof *made) : NULL;
     if (request)
         *request = NULL;
+    if (!request || !from || !questions) {
+        (void)el_fail_null(&err);
+        return el_error_export(&err, error);
+    }
+    eligo_request *made = el_new(1, sizeof *made);
     if (made)
         *made = (eligo_request){.media = el_new(from->media_count, sizeof(el_media_item)),
                                 .max_pixels = from->max_pixels,
                                 .max_tokens = from->max_tokens,
                                 .deadline = HUGE_VAL,
                                 .parent = from};
-    if (!((request && from && questions) || el_fail_null(&err)) ||
-        !((made && made->media) || el_fail_memory(&err)) ||
-        !el_questions_parse(&made->request, (el_str){questions, length}, &err)) {
+    const bool allocated = (made && made->media) || el_fail_memory(&err);
+    if (!allocated || !el_questions_parse(&made->request, (el_str){questions, length}, &err)) {
         eligo_request_free(made);
         return el_error_export(&err, error);
     }
@@ -104,7 +107,9 @@ bool el_is_wanted(const eligo_request *request, el_error *err)
 eligo_status eligo_request_status(const eligo_request *request)
 {
     el_error err;
-    return !request ? ELIGO_ERR_ARGUMENT : el_is_wanted(request, &err) ? ELIGO_OK : err.status;
+    if (!request)
+        return ELIGO_ERR_ARGUMENT;
+    return el_is_wanted(request, &err) ? ELIGO_OK : err.status;
 }
 
 void eligo_request_free(eligo_request *request)

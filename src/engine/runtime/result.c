@@ -34,8 +34,10 @@ eligo_result *eligo_result_new(const eligo_request *request, const double *proba
     if (!result)
         return el_result_out_of_memory();
     const el_settings settings = el_settings_of(options);
-    const el_reply reply = {settings.name ? settings.name : "", probabilities, input_tokens,
-                            settings.confidence};
+    const el_reply reply = {.model = settings.name ? settings.name : "",
+                            .probabilities = probabilities,
+                            .input_tokens = input_tokens,
+                            .confidence = settings.confidence};
     fenv_t host;
     el_float_enter(&host);
     bool ok = (request && probabilities) || el_fail_null(&result->error);

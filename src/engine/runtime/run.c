@@ -1,11 +1,12 @@
-/* Running requests: their prompts fill one pass after another, in order. A request is planned when
- * its turn comes and answered when its last prompt has run, so memory does not grow with their
- * number. A pass may also take the prompts that other threads' calls have waiting. */
+/* Running requests: their prompts fill one pass after another, in order. A request is planned only
+ * when a pass is about to take it, and answered when its last prompt has run, so memory does not
+ * grow with their number. A pass may also take the prompts that other threads' calls have waiting.
+ */
 #include "base/system.h"
 #include "engine/runtime/batch.h"
 #include "engine/runtime/engine.h"
 
-/* Products gain nothing from more rows, and every request in a pass waits for all of it. */
+/* Matmuls gain nothing from more rows, and every request in a pass waits for all of it. */
 enum { MAX_SHARED_ROWS = 1024 };
 
 typedef struct {
@@ -14,10 +15,11 @@ typedef struct {
     el_plan plan;
     bool planned;
     size_t done; /* prompts that have run */
-    bool alone;  /* a pass that it shared has failed, and it must be seen whose fault that was */
+    bool alone;  /* a shared pass failed, so it is retried alone to find whose fault that was */
 } job;
 
-/* One call's requests. While another call carries its turn, that one may change its jobs. */
+/* One call's requests. While its ticket is merged into another call's, that call may change its
+ * jobs. */
 typedef struct {
     const eligo_model *model;
     bool features_only;
@@ -113,14 +115,14 @@ static bool run_batch(session *s, el_error *err)
     const double start = el_now() - s->ticket.waited;
     bool ok = el_batch_pack(batch, &runtime->cache, model->backend, model->spec.mask,
                             model->spec.backbone.width, err);
-    el_pass pass = {batch->spans, batch->span_count, {yield_or_stop, s}};
+    el_pass pass = {.spans = batch->spans, .count = batch->span_count, .stop = {yield_or_stop, s}};
     ok = ok && model->backend->run(model->backend, &pass, err);
     el_batch_commit(batch, &runtime->cache);
     runtime->passes++;
 
     const double seconds = el_now() - start - s->ticket.waited;
     charge(batch, ELIGO_FORWARD_SECONDS, seconds);
-    charge(batch, ELIGO_QUEUE_SECONDS, -seconds); /* see run_next_pass() */
+    charge(batch, ELIGO_QUEUE_SECONDS, -seconds); /* run_next_pass() charges the total */
     charge(batch, ELIGO_MULTIPLY_ADDS, (double)pass.multiply_adds);
     for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++) {
         double *cached = &((job *)item->owner)->result->measures[ELIGO_CACHED_TOKENS];
@@ -134,9 +136,12 @@ static void read_out(const session *s, job *j, const el_batch_item *item)
 {
     const eligo_runtime *runtime = s->model->runtime;
     const double start = el_now();
-    const el_readout_context readout = {
-        &j->plan,     &s->model->spec, &j->request->request,
-        item->prompt, item->hidden,    {&runtime->kernels, runtime->pool}};
+    const el_readout_context readout = {.plan = &j->plan,
+                                        .model = &s->model->spec,
+                                        .request = &j->request->request,
+                                        .prompt = item->prompt,
+                                        .hidden = item->hidden,
+                                        .compute = {&runtime->kernels, runtime->pool}};
     el_read_out(&readout, &j->result->error);
     j->result->measures[ELIGO_FORWARD_SECONDS] += el_now() - start;
     j->result->measures[ELIGO_QUEUE_SECONDS] -= el_now() - start;
@@ -172,16 +177,17 @@ static void run_next_pass(session *s)
         return;
     const double start = el_now();
     s->rows = el_batch_rows(batch, s->model->spec.mask);
-    s->ticket = (el_ticket){el_cost_of(s->rows, b->layers.count, b->width),
-                            {all_are_dead, s},
-                            ((job *)batch->items->owner)->alone ? NULL : s};
+    const job *first = batch->items->owner;
+    s->ticket = (el_ticket){.cost = el_cost_of(s->rows, b->layers.count, b->width),
+                            .stop = {all_are_dead, s},
+                            .work = first->alone ? NULL : s};
     if (el_scheduler_acquire(&s->ticket, &s->model->runtime->scheduler)) {
         if (s->ticket.work)
             el_scheduler_merge_waiting(&s->ticket, try_merge);
         run_and_read_out(s);
         el_scheduler_release(&s->ticket);
     }
-    batch->count = own_count; /* the others' jobs are theirs again */
+    batch->count = own_count; /* drops the merged prompts, whose jobs are their callers' again */
     charge(batch, ELIGO_QUEUE_SECONDS, el_now() - start);
     el_batch_clear(batch);
 }

@@ -6,9 +6,8 @@
 
 enum { MIN_DECODERS = 4 };
 
-/* Options hold nothing of a state, so they are kept even where cache-size is 0, as in an
- * evaluation.
- */
+/* The embeddings of options reveal nothing of a state, so they are cached even if cache-size is 0,
+ * as in an evaluation. */
 enum { OPTION_CACHE_BYTES = 32 << 20 };
 
 const char *eligo_version(void)
@@ -87,10 +86,16 @@ uint64_t eligo_runtime_count(const eligo_runtime *runtime, eligo_count count)
 {
     if (!runtime)
         return 0;
-    return count == ELIGO_PASSES              ? runtime->passes
-           : count == ELIGO_WAITING           ? runtime->scheduler.waiting_count
-           : count == ELIGO_PEAK_DEVICE_BYTES ? runtime->meter.peak
-                                              : 0;
+    switch (count) {
+    case ELIGO_PASSES:
+        return runtime->passes;
+    case ELIGO_WAITING:
+        return runtime->scheduler.waiting_count;
+    case ELIGO_PEAK_DEVICE_BYTES:
+        return runtime->meter.peak;
+    default:
+        return 0;
+    }
 }
 
 enum { PEAK_ROUNDS = 1 << 16, PEAK_TASKS_PER_THREAD = 32 };

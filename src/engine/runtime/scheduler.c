@@ -1,18 +1,19 @@
 #include "engine/runtime/scheduler.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/system.h"
 
-/* Work that stands still keeps its memory. With this ratio, that adds up to a third more at most.
- */
+/* A ticket yields only to one that costs less than this share of it. Suspended work keeps its
+ * memory, and with this ratio nested yields add at most a third. */
 static const double YIELD_COST_RATIO = 0.25;
 static const double MAX_UNDISTURBED_SECONDS = 2;
 static const double SECONDS_BETWEEN_CHECKS = 0.05; /* cancelling only sets a flag */
 
 void el_scheduler_init(el_scheduler *scheduler, el_pool *pool)
 {
-    *scheduler = (el_scheduler){pool};
+    *scheduler = (el_scheduler){.pool = pool};
     el_lock_init(&scheduler->lock);
 }
 
@@ -32,6 +33,7 @@ static el_ticket **link_to(el_scheduler *scheduler, const el_ticket *ticket)
 static el_ticket *dequeue(el_scheduler *scheduler, el_ticket **link)
 {
     el_ticket *ticket = *link;
+    assert(ticket->state == EL_TICKET_WAITING);
     *link = ticket->next;
     scheduler->waiting_count--;
     return ticket;
@@ -48,7 +50,8 @@ static void give_to(el_scheduler *scheduler, el_ticket *ticket)
 bool el_scheduler_acquire(el_ticket *ticket, el_scheduler *scheduler)
 {
     const double start = el_now();
-    *ticket = (el_ticket){ticket->cost, ticket->stop, ticket->work, .scheduler = scheduler};
+    *ticket = (el_ticket){
+        .cost = ticket->cost, .stop = ticket->stop, .work = ticket->work, .scheduler = scheduler};
     el_lock_take(&scheduler->lock);
     if (scheduler->current) {
         *link_to(scheduler, NULL) = ticket;
@@ -73,6 +76,7 @@ void el_scheduler_merge_waiting(el_ticket *ticket, bool (*try_merge)(void *work,
 {
     el_scheduler *scheduler = ticket->scheduler;
     el_lock_take(&scheduler->lock);
+    assert(scheduler->current == ticket && ticket->work);
     for (el_ticket **link = &scheduler->waiting; *link;) {
         if (!(*link)->work || !try_merge(ticket->work, (*link)->work)) {
             link = &(*link)->next;
@@ -118,10 +122,12 @@ void el_scheduler_release(el_ticket *ticket)
     el_scheduler *scheduler = ticket->scheduler;
     el_pool_release(scheduler->pool);
     el_lock_take(&scheduler->lock);
+    assert(scheduler->current == ticket);
     for (el_ticket *other = ticket->merged; other; other = other->next)
         other->state = EL_TICKET_SERVED;
-    give_to(scheduler, ticket->interrupted  ? ticket->interrupted
-                       : scheduler->waiting ? dequeue(scheduler, &scheduler->waiting)
-                                            : NULL);
+    el_ticket *next = ticket->interrupted;
+    if (!next && scheduler->waiting)
+        next = dequeue(scheduler, &scheduler->waiting);
+    give_to(scheduler, next);
     el_lock_drop(&scheduler->lock);
 }
