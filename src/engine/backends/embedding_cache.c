@@ -28,12 +28,12 @@ void el_embedding_cache_destroy(el_embedding_cache *cache)
 /* Drops the idle entries that do not fit after the newer ones, and all of one owner's. */
 static void trim(el_embedding_cache *cache, const el_backend *closing)
 {
-    size_t room = cache->budget, places = MAX_IDLE;
+    size_t bytes_left = cache->budget, entries_left = MAX_IDLE;
     for (entry **link = &cache->newest, *e; (e = *link);) {
-        const bool fits = e->embedding->bytes <= room && places;
+        const bool fits = e->embedding->bytes <= bytes_left && entries_left;
         if (e->owner != closing && (e->users || fits)) {
-            room -= fits ? e->embedding->bytes : 0;
-            places -= fits;
+            bytes_left -= fits ? e->embedding->bytes : 0;
+            entries_left -= fits;
             link = &e->older;
             continue;
         }

@@ -133,7 +133,7 @@ static bool configure_joint(el_model_spec *model, const el_json *decision, el_er
 }
 
 /* The model has learnt to see a control token's spelling with full-width brackets. */
-static void defuse(el_buffer *out, const el_tokenizer *tokenizer)
+static void escape_control_tokens(el_buffer *out, const el_tokenizer *tokenizer)
 {
     el_buffer written = el_take_back(out, 0);
     for (size_t i = 0; i < written.size; i++) {
@@ -158,12 +158,12 @@ static bool plan_joint(el_plan *plan, const el_model_spec *model, const el_reque
     el_put(text, "State:\n");
     el_put_content(text, request->state, EL_JSON_SPACED);
     el_put(text, "\n\nQuestion");
-    defuse(text, model->tokenizer);
+    escape_control_tokens(text, model->tokenizer);
     ok = ok && el_end_shared_prefix(plan, model, text, err);
     for (size_t i = 0; ok && i < request->question_count; i++) {
         el_putf(text, "%s %zu:\n", i ? "\n\nQuestion" : "", i);
         put_question(text, &request->questions[i], "\n", model->impl);
-        defuse(text, model->tokenizer);
+        escape_control_tokens(text, model->tokenizer);
         el_put(text, "\n" EL_CONTROL("<|fim_suffix|>"));
         ok = el_prompt_flush(text, model->tokenizer, &plan->suffixes, err);
         plan->question_tokens[i] =

@@ -19,7 +19,7 @@ static el_str type_of(const el_checkpoint *checkpoint)
     return el_json_str(el_architecture_setting(checkpoint, "decision.type"));
 }
 
-static bool marks(const el_family *f, el_checkpoint *checkpoint, const el_json *decision)
+static bool matches(const el_family *f, el_checkpoint *checkpoint, const el_json *decision)
 {
     for (size_t i = 0; i < EL_COUNT(f->types) && f->types[i]; i++)
         if (el_str_is(type_of(checkpoint), f->types[i]))
@@ -81,22 +81,22 @@ static bool check_wording(const el_family *f, const el_checkpoint *checkpoint, e
 bool el_find_family(el_model_spec *model, const el_json *decision, const char *named, el_error *err)
 {
     el_checkpoint *checkpoint = &model->checkpoint;
-    const el_family *marked = NULL, *f;
+    const el_family *detected = NULL, *f;
     for (size_t i = 0; (f = family_at(i)); i++) {
-        if (!marked && marks(f, checkpoint, decision))
-            marked = f;
+        if (!detected && matches(f, checkpoint, decision))
+            detected = f;
         if (named && strcmp(named, f->name) == 0)
             model->family = f;
     }
-    const bool plain = marked == el_chat_family();
-    if (model->family && marked && !plain && marked != model->family)
+    const bool is_chat = detected == el_chat_family();
+    if (model->family && detected && !is_chat && detected != model->family)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "its files say that its family is %s, not %s",
-                       marked->name, named);
-    if (!marked && (!model->family || type_of(checkpoint).size))
+                       detected->name, named);
+    if (!detected && (!model->family || type_of(checkpoint).size))
         return refuse_unknown(checkpoint, decision, err);
-    if (!model->family && plain && !refuse_lookalikes(checkpoint, err))
+    if (!model->family && is_chat && !refuse_lookalikes(checkpoint, err))
         return false;
-    model->family = model->family ? model->family : marked;
+    model->family = model->family ? model->family : detected;
     const char *backbones = model->family->backbones;
     const char *backbone = model->backbone.architecture->name;
     if (!el_is_listed(NULL, backbones ? backbones : "qwen3.5, qwen3, llama", el_str_of(backbone)))

@@ -75,7 +75,7 @@ static bool read_rules(el_model_spec *model, el_checkpoint *files, el_error *err
 
 static bool bind_tower(el_model_spec *model, const char *projector, el_error *err)
 {
-    el_checkpoint *own = &model->checkpoint;
+    el_checkpoint *checkpoint = &model->checkpoint;
     if (!model->family->media)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "the %s family reads text alone; " USE_ANOTHER,
                        model->family->name);
@@ -83,25 +83,26 @@ static bool bind_tower(el_model_spec *model, const char *projector, el_error *er
     if (!backbone->tower || (backbone->tower()->needs_mrope && !model->backbone.mrope))
         return el_fail(err, ELIGO_ERR_UNSUPPORTED,
                        "its backbone has no positions for pictures; " USE_ANOTHER);
-    if (!projector && own->gguf && !el_find_projector(&projector, own->path, &own->names, err))
+    if (!projector && checkpoint->gguf &&
+        !el_find_projector(&projector, checkpoint->path, &checkpoint->names, err))
         return false;
-    if (!projector && own->gguf)
+    if (!projector && checkpoint->gguf)
         return el_fail(
             err, ELIGO_ERR_UNSUPPORTED,
             "it has no vision tower, since there is no mmproj-%.*s.gguf beside its file; "
             "`eligo pull` gets a downloaded model's, and --mmproj names any other",
             EL_SHOW(el_str_of(model->name)));
-    if (!projector && !el_has_tower(own))
+    if (!projector && !el_has_tower(checkpoint))
         return el_fail(err, ELIGO_ERR_UNSUPPORTED, "its folder has no vision tower; " USE_ANOTHER);
     if (projector && !el_checkpoint_open(&model->projector, projector, NULL, err))
         return false;
     model->tower = el_new(1, sizeof *model->tower);
     if (!model->tower)
         return el_fail_memory(err);
-    el_checkpoint *files = projector ? &model->projector : own;
+    el_checkpoint *files = projector ? &model->projector : checkpoint;
     if (el_tower_bind(model->tower, files, &model->backbone, err) && read_rules(model, files, err))
         return true;
-    return el_fail_in(err, "%s", projector ? projector : own->path);
+    return el_fail_in(err, "%s", projector ? projector : checkpoint->path);
 }
 
 void el_drop_tower(el_model_spec *model)

@@ -73,7 +73,7 @@ size_t el_delta_state_size(const el_backbone *b)
 
 /* ---- The equations ---- */
 
-static void find_gates(const el_step *step, el_region tile, el_worker *worker)
+static void compute_gates(const el_step *step, el_region tile, el_worker *worker)
 {
     const el_cpu *cpu = step->cpu;
     const size_t heads = cpu->shape->delta_value_heads;
@@ -248,7 +248,7 @@ void el_cpu_deltanet(const el_cpu *cpu, el_pass *pass, const el_layout *layout, 
     el_step step =
         el_step_begin_in(cpu, pass, layout, layer, EL_MIXER_NORM, EL_DELTA_QKV, EL_DELTA_OUT);
     while (el_step_next(&step)) {
-        el_step_norm(&step, find_gates);
+        el_step_norm(&step, compute_gates);
         if (by_whole_heads(cpu)) {
             const size_t late = el_pool_size(cpu->pool);
             el_pool_run(cpu->pool, b->delta_key_heads - late + late * blocks_per_head(b),

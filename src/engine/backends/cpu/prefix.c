@@ -9,10 +9,10 @@ typedef struct {
 static size_t offset_of(const el_cpu *cpu, size_t tokens, size_t layer)
 {
     const el_backbone *b = cpu->shape;
-    const size_t keys = b->kv_heads * tokens * el_kv_stride(cpu) * sizeof(float);
+    const size_t kv_bytes = b->kv_heads * tokens * el_kv_stride(cpu) * sizeof(float);
     size_t offset = 0;
     for (size_t i = 0; i < layer; i++)
-        offset += b->layers.at[i].mixer == EL_ATTENTION ? keys : el_state_size(b);
+        offset += b->layers.at[i].mixer == EL_ATTENTION ? kv_bytes : el_state_size(b);
     return offset;
 }
 
@@ -43,6 +43,6 @@ el_prefix_state *el_cpu_prefix_new(el_backend *backend, size_t tokens)
 
 void *el_cpu_prefix_part(const el_cpu *cpu, const el_prefix_state *prefix, size_t layer)
 {
-    const cpu_prefix *own = (const cpu_prefix *)prefix;
-    return (uint8_t *)own->pages.data + offset_of(cpu, own->tokens, layer);
+    const cpu_prefix *impl = (const cpu_prefix *)prefix;
+    return (uint8_t *)impl->pages.data + offset_of(cpu, impl->tokens, layer);
 }

@@ -66,9 +66,9 @@ void el_apply_rope(const el_backbone *b, const el_rope_table *table, float *head
     const float *angles = table->rows + at.axes[0] * size;
     if (at.axes[1] != at.axes[0] || at.axes[2] != at.axes[0]) {
         for (size_t j = 0; j < half; j++) { /* M-RoPE: pair j goes with axis j % 3 */
-            const float *own = table->rows + at.axes[j % 3] * size;
-            mixed[j] = own[j];
-            mixed[half + j] = own[half + j];
+            const float *of_axis = table->rows + at.axes[j % 3] * size;
+            mixed[j] = of_axis[j];
+            mixed[half + j] = of_axis[half + j];
         }
         angles = mixed;
     }

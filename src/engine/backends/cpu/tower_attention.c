@@ -48,13 +48,13 @@ static void attend_task(void *context, size_t task, size_t worker)
     const size_t first = task % per_head * EL_QUERIES,
                  used = el_min(EL_QUERIES, run->patches - first);
     const size_t dim = run->shape->head_dim, stride = run->heads.stride;
-    float *own = run->heads.first + first * stride + head * dim, padded[EL_MAX_HEAD_DIM] = {0};
+    float *queries = run->heads.first + first * stride + head * dim, padded[EL_MAX_HEAD_DIM] = {0};
     el_attention_tile *tile = &run->cpu->workers[worker].attention;
     el_key_block block = {.dim = el_tower_head_size(run->shape)};
 
     for (size_t lane = 0; lane < EL_QUERIES; lane++) {
         if (lane < used)
-            memcpy(padded, own + lane * stride, dim * sizeof *own);
+            memcpy(padded, queries + lane * stride, dim * sizeof *queries);
         el_set_query(tile, lane, padded, block.dim, 1 / sqrtf((float)dim),
                      (el_key_range){.end = lane < used ? run->patches : 0});
     }
@@ -69,7 +69,7 @@ static void attend_task(void *context, size_t task, size_t worker)
     for (size_t lane = 0; lane < used; lane++) {
         const float share = 1 / tile->sum[lane];
         for (size_t i = 0; i < dim; i++)
-            own[lane * stride + i] = tile->out[lane][i] * share;
+            queries[lane * stride + i] = tile->out[lane][i] * share;
     }
 }
 
