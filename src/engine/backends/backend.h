@@ -1,17 +1,18 @@
-/* What the engine asks of whatever runs a backbone. Nothing above this seam knows the device. */
+/* The interface of a back end, which runs a backbone. Nothing above it knows the device. */
 #ifndef EL_BACKEND_H
 #define EL_BACKEND_H
 
 #include "base/error.h"
 
-/* What a token sees in the layers of softmax attention. */
+/* What a token attends to in the layers of softmax attention. */
 typedef enum {
     EL_MASK_CAUSAL, /* itself and all before it */
     EL_MASK_BLOCKS, /* its whole span and all before it */
     EL_MASK_FULL    /* its whole prompt */
 } el_mask;
 
-/* All that a back end needs in order to go on after the first tokens of a prompt. */
+/* All that a back end needs to resume after a prompt's first tokens: KV cache and recurrent state.
+ */
 typedef struct el_prefix_state {
     void (*free)(struct el_prefix_state *prefix);
 } el_prefix_state;
@@ -30,7 +31,7 @@ typedef struct {
     bool still;
 } el_pixels;
 
-/* A picture's tokens in a prompt, row by row. In a backbone with three axes, the one in row i and
+/* A picture's tokens in a prompt, row by row. In a backbone with M-RoPE, the one in row i and
  * column j has the positions (p, p + i, p + j), and the text after them goes on from p + max(rows,
  * columns). */
 typedef struct {
@@ -40,7 +41,7 @@ typedef struct {
     const el_embedding *embedding;
 } el_grid;
 
-/* What stands in the place of ids for a grid's first token, and for its others. */
+/* Placeholder token ids for a grid's first token, and for its others. */
 enum { EL_GRID_START = -2, EL_GRID_REST = -3 };
 
 /* A prompt's grids, in order. */
@@ -76,7 +77,7 @@ typedef struct {
     size_t axes[3];
 } el_position;
 
-/* Of any token. */
+/* The position of any token, of text or of a picture. */
 static inline el_position el_position_of(el_grids grids, size_t token)
 {
     const el_grid *grid = el_grid_before(grids, token);
@@ -96,17 +97,18 @@ typedef struct {
     size_t count;          /* at least 1 */
     size_t parent;
 
-    const el_prefix_state
-        *from; /* stands for the tokens of a root, which then wants and keeps nothing */
+    /* If not NULL, the span is a root restored from this state, and wants and keeps nothing. */
+    const el_prefix_state *from;
 
     /* If not 0, a prompt ends here, and this many of its last rows are wanted. They may lie in the
      * spans before, but not in a restored one. */
     size_t want;
     float *hidden; /* where they go, after the final norm */
 
+    /* With `keep`, a pass that succeeds saves the state of the path so far in `kept`, for the
+     * caller to free. Otherwise that is NULL. */
     bool keep;
-    el_prefix_state
-        *kept; /* the path so far, for the caller to free; NULL unless the pass succeeded */
+    el_prefix_state *kept;
 
     el_grids grids; /* of any prompt that goes through the span */
 } el_span;
@@ -115,18 +117,18 @@ typedef struct {
 typedef struct {
     el_span *spans;
     size_t count;
-    el_stop stop;           /* asked several times a layer */
-    uint64_t multiply_adds; /* the run adds those by the layers' weights */
+    el_stop stop;           /* polled several times a layer */
+    uint64_t multiply_adds; /* the run adds those of the matmuls with the layers' weights */
 } el_pass;
 
-/* It serves one call at a time, but others may come and go while that one is inside `stop`. A row's
+/* A back end serves one call at a time, but others may run while that one is inside `stop`. A row's
  * value depends only on its prompt, never on how that was cut into spans (but for EL_MASK_BLOCKS),
  * what was restored, or what else is in the pass. */
 typedef struct el_backend {
     /* Fails with ELIGO_ERR_CANCELLED once it is asked to stop. */
     bool (*run)(struct el_backend *backend, el_pass *pass, el_error *err);
     /* Runs the vision tower, which it loads on first use, and fails in the same way. The caller
-     * frees the sight. */
+     * frees the embedding. */
     bool (*encode_image)(struct el_backend *backend, el_embedding **embedding,
                          const el_pixels *picture, el_stop stop, el_error *err);
     /* The bytes that a prefix of this many tokens takes. */

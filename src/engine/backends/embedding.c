@@ -12,7 +12,7 @@ el_embedding *el_embedding_new(size_t tokens, size_t width)
     const size_t bytes = tokens * width * sizeof(float);
     el_embedding *embedding = el_new(1, sizeof *embedding + bytes);
     if (embedding)
-        *embedding = (el_embedding){free_embedding, bytes};
+        *embedding = (el_embedding){.free = free_embedding, .bytes = bytes};
     return embedding;
 }
 

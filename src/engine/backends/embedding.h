@@ -1,4 +1,4 @@
-/* An encoded picture as floats in the host's memory, which both back ends use. */
+/* Embeddings as floats in the host's memory, which both back ends use. */
 #ifndef EL_EMBEDDING_H
 #define EL_EMBEDDING_H
 

@@ -22,6 +22,7 @@ void el_embedding_cache_init(el_embedding_cache *cache, size_t budget)
 
 void el_embedding_cache_destroy(el_embedding_cache *cache)
 {
+    assert(!cache->newest);
     el_lock_destroy(&cache->lock);
 }
 
@@ -29,7 +30,8 @@ void el_embedding_cache_destroy(el_embedding_cache *cache)
 static void trim(el_embedding_cache *cache, const el_backend *closing)
 {
     size_t bytes_left = cache->budget, entries_left = MAX_IDLE;
-    for (entry **link = &cache->newest, *e; (e = *link);) {
+    for (entry **link = &cache->newest; *link;) {
+        entry *e = *link;
         const bool fits = e->embedding->bytes <= bytes_left && entries_left;
         if (e->owner != closing && (e->users || fits)) {
             bytes_left -= fits ? e->embedding->bytes : 0;

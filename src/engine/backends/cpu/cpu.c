@@ -4,7 +4,7 @@
 #include "engine/backends/cpu/rope.h"
 #include "engine/backends/cpu/tower.h"
 
-/* A chunk's activations should stay in a core's second-level cache, yet give every core work. */
+/* A chunk's activations should stay in a core's L2 cache, yet give every core work. */
 static size_t chunk_rows_for(size_t threads)
 {
     return threads <= 8 ? 312 : 624;

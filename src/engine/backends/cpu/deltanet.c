@@ -178,7 +178,7 @@ static void gate_output(const el_step *step, head h)
 static void run_whole_head(const el_step *step, size_t key, size_t index)
 {
     el_worker *worker = &step->cpu->workers[index];
-    head h = {key, 0, index};
+    head h = {.key = key, .buffer = index};
     make_block(step, h, Q, worker);
     make_block(step, h, K, worker);
     for (; h.member < members(step->cpu->shape); h.member++) {
@@ -201,8 +201,8 @@ static void make_nth_block(const el_step *step, head h, size_t n, size_t worker)
     make_block(step, h, (block_kind)(n < V ? n : V + n % 2), &step->cpu->workers[worker]);
 }
 
-/* Whole heads, and then the blocks of one head for each thread. Who makes a head's last block goes
- * on with its recurrence. */
+/* Whole heads, and then the blocks of one head for each thread. The thread that finishes a head's
+ * last block goes on with its recurrence. */
 static void head_or_block_task(void *context, size_t task, size_t worker)
 {
     const el_step *step = context;
@@ -213,9 +213,10 @@ static void head_or_block_task(void *context, size_t task, size_t worker)
         return;
     }
     const size_t late = (task - whole) / blocks_per_head(b);
-    head h = {whole + late, 0, threads + late};
+    head h = {.key = whole + late, .buffer = threads + late};
     make_nth_block(step, h, (task - whole) % blocks_per_head(b), worker);
-    if (++step->cpu->parts_done[h.key] % blocks_per_head(b))
+    const size_t blocks_done = ++step->cpu->parts_done[h.key];
+    if (blocks_done % blocks_per_head(b))
         return;
     for (; h.member < members(b); h.member++) {
         for (size_t strip = 0; strip < STRIPS; strip++)
@@ -228,17 +229,18 @@ static void block_task(void *context, size_t task, size_t worker)
 {
     const el_step *step = context;
     const size_t keys = step->cpu->shape->delta_key_heads;
-    make_nth_block(step, (head){task % keys, 0, task % keys}, task / keys, worker);
+    make_nth_block(step, (head){.key = task % keys, .buffer = task % keys}, task / keys, worker);
 }
 
 static void strip_task(void *context, size_t task, size_t index)
 {
     const el_step *step = context;
     const size_t value = task / STRIPS, key = value / members(step->cpu->shape);
-    const head h = {key, value % members(step->cpu->shape), key};
+    const head h = {.key = key, .member = value % members(step->cpu->shape), .buffer = key};
     (void)index;
     run_strip(step, h, task % STRIPS);
-    if (++step->cpu->parts_done[value] % STRIPS == 0)
+    const size_t strips_done = ++step->cpu->parts_done[value];
+    if (strips_done % STRIPS == 0)
         gate_output(step, h);
 }
 

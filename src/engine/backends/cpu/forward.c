@@ -148,7 +148,8 @@ bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err)
         el_tree_reserve_prefixes(&layout.tree, backend, el_cpu_prefix_new);
         ok = run_tree(cpu, pass, &layout, err);
     }
-    if (el_pass_stopped(cpu, pass) && ok)
+    const bool stopped = el_pass_stopped(cpu, pass); /* also collects the multiply-adds */
+    if (ok && stopped)
         ok = el_fail_stopped(err);
     el_tree_hand_over_prefixes(&layout.tree, ok);
     el_layout_free(&layout);

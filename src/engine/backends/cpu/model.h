@@ -124,7 +124,8 @@ bool el_cpu_pack_merged(const el_cpu *cpu, const el_matrix *matrix, const el_wei
                         size_t worker);
 bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err);
 
-/* Hands out cache-aligned parts of one allocation. With a NULL base it only adds up their sizes. */
+/* A bump allocator over one block, aligned to cache lines. With a NULL base it only adds up sizes.
+ */
 typedef struct {
     uint8_t *base;
     size_t used;

@@ -1,4 +1,4 @@
-/* What a mixer other than attention carries from token to token. Tasks work on parts of it, each
+/* The recurrent state of a mixer other than attention. Tasks work on parts of it, each
  * given by its offset and size in bytes. */
 #ifndef EL_CPU_STATE_H
 #define EL_CPU_STATE_H

@@ -2,7 +2,7 @@
 
 #include "engine/backends/cpu/tiles.h"
 
-/* Has activations be encoded in the format that a dense layer takes, if there is such a layer. */
+/* Enables the activation format that a dense layer takes, if the layer exists. */
 static void feed(el_activations *activations, uint8_t *const buffers[EL_ACTIVATION_FORMATS],
                  const el_dense *dense)
 {

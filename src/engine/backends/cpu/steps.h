@@ -21,7 +21,7 @@ typedef struct {
     el_activations normed, inner;
 
     size_t rows;
-    el_floats x, out; /* the same rows, but in a tower's projector */
+    el_floats x, out; /* the same rows, except in a tower's projector */
 
     size_t index;   /* in the backbone: the layer's, */
     el_chunk chunk; /* and where the rows lie in their prompts */

@@ -48,7 +48,7 @@ void el_in_tiles(const el_cpu *cpu, size_t rows, size_t columns, size_t unit, el
         size_t row_parts, columns;
     } cuts[] = {{1, 128}, {1, 64}, {2, 64}, {2, 32}, {4, 32}, {8, 32}, {32, 32}};
     const size_t threads = el_pool_size(cpu->pool);
-    grid g = {cpu, work, rows, columns};
+    grid g = {.cpu = cpu, .work = work, .rows = rows, .columns = columns};
     for (size_t i = 0; i < EL_COUNT(cuts); i++) {
         g.tile_rows = el_round_up(el_div_up(rows, cuts[i].row_parts), EL_ROW_MULTIPLE);
         g.tile_columns = unit ? unit : cuts[i].columns;
@@ -64,7 +64,12 @@ void el_in_tiles(const el_cpu *cpu, size_t rows, size_t columns, size_t unit, el
 void el_in_rows(const el_cpu *cpu, size_t rows, el_work work)
 {
     const size_t few = el_div_up(rows, 2 * TILES_PER_THREAD * el_pool_size(cpu->pool));
-    grid g = {cpu, work, rows, 1, el_round_up(few, few > 4 ? EL_ROW_MULTIPLE : 2), 1};
+    grid g = {.cpu = cpu,
+              .work = work,
+              .rows = rows,
+              .columns = 1,
+              .tile_rows = el_round_up(few, few > 4 ? EL_ROW_MULTIPLE : 2),
+              .tile_columns = 1};
     el_pool_run(cpu->pool, tile_count(&g), tile_task, &g);
 }
 

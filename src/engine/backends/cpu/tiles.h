@@ -18,7 +18,7 @@ void el_in_tiles(const el_cpu *cpu, size_t rows, size_t columns, size_t unit, el
 /* The same for work that takes whole rows, a few at a time. */
 void el_in_rows(const el_cpu *cpu, size_t rows, el_work work);
 
-/* Cuts the rows that are left into chunks of about one size, in whole tiles of every product. */
+/* Cuts the rows that are left into chunks of about one size, in whole tiles of every matmul. */
 size_t el_next_chunk_rows(const el_cpu *cpu, size_t left);
 
 #endif
