@@ -27,12 +27,12 @@ static void put_terms(el_buffer *out, const size_t *numbers, size_t count)
 static bool start(el_process **process, const el_clip *clip, const size_t *numbers, size_t count,
                   el_error *err)
 {
-    el_buffer filter = {0}, most = {0};
+    el_buffer filter = {0}, max_frames = {0};
     el_put(&filter, "select='");
     put_terms(&filter, numbers, count);
     el_putf(&filter, "',setpts=N/TB,scale=%zu:%zu:flags=bicubic,format=rgb24",
             clip->raster.size.width, clip->raster.size.height);
-    el_putf(&most, "%zu", count);
+    el_putf(&max_frames, "%zu", count);
     const char *const words[] = {"ffmpeg",
                                  "-v",
                                  "error",
@@ -49,16 +49,16 @@ static bool start(el_process **process, const el_clip *clip, const size_t *numbe
                                  "-r",
                                  "1",
                                  "-frames:v",
-                                 most.data,
+                                 max_frames.data,
                                  "-f",
                                  "rawvideo",
                                  "pipe:1",
                                  NULL};
     const bool ok =
-        el_buffer_ok(&filter, err) && el_buffer_ok(&most, err) &&
+        el_buffer_ok(&filter, err) && el_buffer_ok(&max_frames, err) &&
         el_ffmpeg_start(process, &(el_command){words, el_clip_file(clip), .stop = clip->stop}, err);
     el_buffer_free(&filter);
-    el_buffer_free(&most);
+    el_buffer_free(&max_frames);
     return ok;
 }
 

@@ -64,14 +64,15 @@ static bool probe(const el_json **root, const el_clip *clip, const char *entries
 static double number_of(const el_json *object, const char *key)
 {
     const el_str text = el_json_str(el_json_get(object, key));
-    const el_str above = {text.data, strspn(text.data, "-0123456789.")};
+    const el_str numerator = {text.data, strspn(text.data, "-0123456789.")};
     double number = 0;
-    uint64_t below = 1;
-    if (el_json_double(el_json_get(object, key), &number) || !above.size || above.size > 30)
+    uint64_t denominator = 1;
+    if (el_json_double(el_json_get(object, key), &number) || !numerator.size || numerator.size > 30)
         return number;
-    if (above.size < text.size && !el_parse_unsigned(el_str_of(text.data + above.size + 1), &below))
+    if (numerator.size < text.size &&
+        !el_parse_unsigned(el_str_of(text.data + numerator.size + 1), &denominator))
         return 0;
-    return below ? el_parse_double(above) / (double)below : 0;
+    return denominator ? el_parse_double(numerator) / (double)denominator : 0;
 }
 
 /* The matrix comes as three lines like "00000001: -65536 0 0". With a and b in the first, and c and
@@ -95,14 +96,14 @@ static el_orientation orientation_of(const el_json *stream)
     return (el_orientation){0};
 }
 
-static bool check_length(double seconds, double most, el_error *err)
+static bool check_length(double seconds, double max_seconds, el_error *err)
 {
     /* A cut at the limit itself ends a frame or a packet of sound later. */
-    return seconds < most + 0.5 ||
-           el_fail_over(err, ELIGO_ERR_MEDIA, (uint64_t)most,
+    return seconds < max_seconds + 0.5 ||
+           el_fail_over(err, ELIGO_ERR_MEDIA, (uint64_t)max_seconds,
                         "the video is longer than the limit of %zu s; cut it, or walk through it "
                         "with `eligo watch --all`",
-                        (size_t)most);
+                        (size_t)max_seconds);
 }
 
 /* Without a count of frames, the makers' reader takes the duration times the stated rate. That
@@ -147,15 +148,16 @@ static bool read_header(el_clip *clip, double max_seconds, el_arena *arena, el_e
     clip->rate = number_of(stream, "avg_frame_rate");
     if (clip->rate <= 0)
         clip->rate = number_of(stream, "r_frame_rate");
-    const double own = number_of(stream, "duration"), stated = number_of(stream, "nb_frames");
-    const double whole = number_of(el_json_get(report, "format"), "duration");
+    const double stream_seconds = number_of(stream, "duration"),
+                 stated = number_of(stream, "nb_frames");
+    const double file_seconds = number_of(el_json_get(report, "format"), "duration");
     if (!el_check_size(clip->raster.size, EL_MAX_FRAME_PIXELS, err) ||
-        !check_length(own > 0 ? own : whole, max_seconds, err))
+        !check_length(stream_seconds > 0 ? stream_seconds : file_seconds, max_seconds, err))
         return false;
     /* A fragmented MP4 may state the count of its first fragment alone. */
-    if (stated >= 1 && stated < 1e9 && stated + 1 >= own * clip->rate)
+    if (stated >= 1 && stated < 1e9 && stated + 1 >= stream_seconds * clip->rate)
         clip->frame_count = (size_t)stated;
-    else if (!count_frames(clip, whole, max_seconds, arena, err))
+    else if (!count_frames(clip, file_seconds, max_seconds, arena, err))
         return false;
     if (!(clip->rate >= 0.1 && clip->rate <= 1000))
         clip->rate = 24;

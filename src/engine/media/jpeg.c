@@ -85,7 +85,7 @@ static bool read_header(reader *r)
 }
 
 /* In place. Like browsers, this takes each ink as stored inverted: the light that it leaves. */
-static void inks_to_rgb(uint8_t *pixels, size_t count)
+static void cmyk_to_rgb(uint8_t *pixels, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const unsigned light = pixels[4 * i + 3];
@@ -97,8 +97,8 @@ static void inks_to_rgb(uint8_t *pixels, size_t count)
 static void read_rows(reader *r)
 {
     j_decompress_ptr jpeg = &r->jpeg;
-    const bool inks = jpeg->num_components == 4;
-    jpeg->out_color_space = inks ? JCS_CMYK : JCS_RGB;
+    const bool cmyk = jpeg->num_components == 4;
+    jpeg->out_color_space = cmyk ? JCS_CMYK : JCS_RGB;
     jpeg->progress = &r->progress;
     jpeg_start_decompress(jpeg); /* which reads all the scans, if there are several */
     r->in_pixels = true;
@@ -106,8 +106,8 @@ static void read_rows(reader *r)
         jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
     while (jpeg->output_scanline < jpeg->output_height) {
         jpeg_read_scanlines(jpeg, row, 1);
-        if (inks)
-            inks_to_rgb(*row, jpeg->output_width);
+        if (cmyk)
+            cmyk_to_rgb(*row, jpeg->output_width);
         el_resizer_add(r->to, *row);
     }
 }

@@ -37,11 +37,11 @@ bool el_png_header(el_raster *raster, el_str file, el_error *err)
 typedef struct {
     el_str unread;
     uint8_t *rows;
-    bool starved;
+    bool out_of_memory;
     el_error *err;
 } reader;
 
-static void supply(png_structp png, png_bytep out, size_t size)
+static void read_bytes(png_structp png, png_bytep out, size_t size)
 {
     reader *r = png_get_io_ptr(png);
     if (size > r->unread.size)
@@ -53,12 +53,12 @@ static void supply(png_structp png, png_bytep out, size_t size)
 static void give_up(png_structp png, png_const_charp message)
 {
     const reader *r = png_get_error_ptr(png);
-    (void)(r->starved ? el_fail_memory(r->err)
-                      : el_fail_media(r->err, "the PNG is damaged: %s", message));
+    (void)(r->out_of_memory ? el_fail_memory(r->err)
+                            : el_fail_media(r->err, "the PNG is damaged: %s", message));
     png_longjmp(png, 1);
 }
 
-static void overlook(png_structp png, png_const_charp message)
+static void ignore_warning(png_structp png, png_const_charp message)
 {
     (void)png, (void)message;
 }
@@ -66,13 +66,13 @@ static void overlook(png_structp png, png_const_charp message)
 static png_voidp allocate(png_structp png, png_alloc_size_t size)
 {
     void *memory = malloc(size);
-    ((reader *)png_get_mem_ptr(png))->starved |= !memory;
+    ((reader *)png_get_mem_ptr(png))->out_of_memory |= !memory;
     return memory;
 }
 
 static bool read_rows(png_structp png, png_infop info, reader *r, el_resizer *to, el_stop stop)
 {
-    png_set_read_fn(png, r, supply);
+    png_set_read_fn(png, r, read_bytes);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all but tRNS */
     png_read_info(png, info);
     png_set_expand(png);
@@ -110,8 +110,8 @@ static bool try_to_read(png_structp png, png_infop info, reader *r, el_resizer *
 bool el_png_read(el_resizer *to, el_str file, el_stop stop, el_error *err)
 {
     reader r = {file, .err = err};
-    png_structp png =
-        png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &r, give_up, overlook, &r, allocate, NULL);
+    png_structp png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &r, give_up, ignore_warning,
+                                               &r, allocate, NULL);
     png_infop info = png_create_info_struct(png);
     const bool ok = info ? try_to_read(png, info, &r, to, stop) : el_fail_memory(err);
     png_destroy_read_struct(&png, &info, NULL);

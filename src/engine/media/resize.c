@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     size_t from, to;
     el_filter filter;
-    size_t most;
+    size_t max_taps;
     int bits; /* of the weights' fractions */
     window *windows;
 } axis;
@@ -25,7 +25,7 @@ struct el_resizer {
     el_arena arena;
     el_orientation orientation;
     axis across, down;
-    uint8_t *ring; /* the last down.most rows */
+    uint8_t *ring; /* the last down.max_taps rows */
     size_t stride;
     uint8_t *mixed, *line;
     size_t taken, given;
@@ -99,14 +99,14 @@ static int bits_for(const axis *a, double *scratch)
 static bool make_axis(axis *a, bool mirror, el_arena *arena)
 {
     const size_t from = a->from, to = a->to;
-    a->most = 2 * filters[a->filter].radius * el_div_up(from, to) + 2;
+    a->max_taps = 2 * filters[a->filter].radius * el_div_up(from, to) + 2;
     a->windows = el_arena_new(arena, to, sizeof *a->windows);
-    int16_t *fixed = el_arena_new(arena, to * a->most, sizeof *fixed);
-    double *exact = el_arena_new(arena, a->most, sizeof *exact);
+    int16_t *fixed = el_arena_new(arena, to * a->max_taps, sizeof *fixed);
+    double *exact = el_arena_new(arena, a->max_taps, sizeof *exact);
     if (!a->windows || !fixed || !exact)
         return false;
     a->bits = bits_for(a, exact);
-    for (size_t output = 0; output < to; output++, fixed += a->most) {
+    for (size_t output = 0; output < to; output++, fixed += a->max_taps) {
         const window w = weigh(exact, a, output);
         for (size_t i = 0; i < w.count; i++)
             fixed[mirror ? w.count - 1 - i : i] = (int16_t)round(ldexp(exact[i], a->bits));
@@ -146,7 +146,7 @@ static void filter_across(uint8_t *out, const uint8_t *row, const axis *a)
 
 static void filter_down(const el_resizer *r, window w)
 {
-    const size_t slots = r->down.most, first = w.first % slots;
+    const size_t slots = r->down.max_taps, first = w.first % slots;
     const int bits = r->down.bits;
     for (size_t at = 0; at < r->stride; at += RUN) {
         int32_t sums[RUN] = {0};
@@ -174,7 +174,7 @@ static void put_upright(const el_resizer *r, const uint8_t *line, size_t row)
 
 void el_resizer_add(el_resizer *r, const uint8_t *rgb)
 {
-    uint8_t *slot = r->ring + r->taken++ % r->down.most * r->stride;
+    uint8_t *slot = r->ring + r->taken++ % r->down.max_taps * r->stride;
     if (r->orientation.swap)
         memcpy(slot, rgb, 3 * r->across.from);
     else
@@ -209,7 +209,7 @@ static bool open_step(el_resizer **resizer, uint8_t *out, el_raster from, el_siz
     r->down = (axis){.from = from.size.height, .to = to.height, .filter = filter};
     if (make_axis(&r->across, from.orientation.mirror_x, &r->arena) &&
         make_axis(&r->down, from.orientation.mirror_y, &r->arena)) {
-        r->ring = el_arena_new(&r->arena, r->down.most, r->stride);
+        r->ring = el_arena_new(&r->arena, r->down.max_taps, r->stride);
         r->mixed = el_arena_new(&r->arena, 1, r->stride);
         r->line = el_arena_new(&r->arena, to.width, 3);
     }

@@ -39,14 +39,15 @@ static bool read_settings(el_backbone *b, const el_json *config, el_error *err)
 static el_weight *weight_of(const el_backbone *b, el_str name, const char *ending)
 {
     const char *from = strstr(name.data, ".layers.");
-    char own[128];
+    char base_name[128];
     if (!from || !el_str_ends(name, ending) || el_str_contains(name, ".mtp."))
         return NULL;
-    snprintf(own, sizeof own, "%.*sweight", (int)(strlen(from + 1) - strlen(ending)), from + 1);
+    snprintf(base_name, sizeof base_name, "%.*sweight", (int)(strlen(from + 1) - strlen(ending)),
+             from + 1);
     const size_t layer = strtoul(from + strlen(".layers."), NULL, 10);
     for (el_part part = 0; layer < b->layers.count && part < EL_PART_COUNT; part++) {
         el_weight *w = &b->layers.at[layer].parts[part];
-        if (w->tensor && w->kind == EL_MATRIX && el_str_ends(w->tensor->name, own))
+        if (w->tensor && w->kind == EL_MATRIX && el_str_ends(w->tensor->name, base_name))
             return w;
     }
     return NULL;

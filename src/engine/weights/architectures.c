@@ -221,12 +221,12 @@ static const el_architecture bert = {
 static bool read_rope_base(float *base, const el_source *s, const char *type, const char *older_key,
                            double fallback)
 {
-    el_source own = *s;
-    own.config = el_json_get(el_json_get(s->config, "rope_parameters"), type);
-    if (!own.config)
+    el_source nested = *s;
+    nested.config = el_json_get(el_json_get(s->config, "rope_parameters"), type);
+    if (!nested.config)
         return el_read_real(s, EL_KEY(older_key, NULL), fallback, base);
-    return el_require_word(s, el_json_get(own.config, "rope_type"), "rope_type", "default") &&
-           el_read_real(&own, EL_KEY("rope_theta", NULL), fallback, base);
+    return el_require_word(s, el_json_get(nested.config, "rope_type"), "rope_type", "default") &&
+           el_read_real(&nested, EL_KEY("rope_theta", NULL), fallback, base);
 }
 
 /* Every few layers attend to all tokens, and the others to those nearby. */

@@ -4,7 +4,7 @@
 
 #include "engine/weights/backbone.h"
 
-static bool is_marked_by(const el_architecture *a, el_str type, bool gguf)
+static bool matches_type(const el_architecture *a, el_str type, bool gguf)
 {
     if (gguf && !a->embedding.gguf)
         return false;
@@ -34,7 +34,7 @@ static bool read_architecture(el_backbone *b, const el_source *s)
     const el_str type = el_json_str(el_json_get(s->checkpoint->settings, field));
     const el_architecture *a;
     for (size_t i = 0; (a = el_architecture_at(i)); i++) {
-        if (is_marked_by(a, type, gguf)) {
+        if (matches_type(a, type, gguf)) {
             b->architecture = a;
             b->storage = gguf ? a->in_gguf : a->in_folder;
             return true;
@@ -191,11 +191,11 @@ static bool read_mixers(el_backbone *b, const el_source *s)
 static bool make_layers(el_backbone *b, const el_source *s)
 {
     size_t count;
-    uint64_t drafting; /* GGUF also counts the blocks of multi-token prediction */
+    uint64_t mtp_layers; /* GGUF also counts the blocks of multi-token prediction */
     if (!el_read_size(s, EL_KEY("num_hidden_layers", "block_count"), 0, &count))
         return false;
-    el_json_unsigned(el_setting(s, EL_KEY(NULL, "nextn_predict_layers")), &drafting);
-    count -= drafting < count ? drafting : 0;
+    el_json_unsigned(el_setting(s, EL_KEY(NULL, "nextn_predict_layers")), &mtp_layers);
+    count -= mtp_layers < count ? mtp_layers : 0;
     if (count > EL_MAX_LAYERS)
         return el_fail(s->err, ELIGO_ERR_UNSUPPORTED, "%zu layers are not supported, only up to %d",
                        count, EL_MAX_LAYERS);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 /* NULL if the weight has no name in this format. */
-static const char *own_name(const el_binder *b, el_tensor_name name)
+static const char *name_in_format(const el_binder *b, el_tensor_name name)
 {
     return b->checkpoint->gguf ? name.gguf : name.folder;
 }
@@ -33,7 +33,7 @@ el_full_name el_name_in(const el_binder *b, const char *place, el_tensor_name na
 {
     el_full_name full;
     snprintf(full.text, sizeof full.text, "%.40s%.40s%.70s", name.absolute ? "" : b->stem, place,
-             own_name(b, name));
+             name_in_format(b, name));
     return full;
 }
 
@@ -88,13 +88,13 @@ bool el_bind_parts(el_layer *layer, const el_binder *b, const char *place,
                    const el_tensor_name names[EL_PART_COUNT])
 {
     for (el_part first = 0; first < EL_PART_COUNT; first++) {
-        const char *name = own_name(b, names[first]);
+        const char *name = name_in_format(b, names[first]);
         if (!name || !layer->parts[first].rows || el_has_part(layer, first))
             continue;
         el_part stack[EL_PART_COUNT + 1];
         size_t count = 0;
         for (el_part part = first; part < EL_PART_COUNT; part++) {
-            const char *other = own_name(b, names[part]);
+            const char *other = name_in_format(b, names[part]);
             if (!other || strcmp(other, name) != 0)
                 break;
             stack[count++] = part;

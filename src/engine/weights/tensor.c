@@ -60,14 +60,14 @@ const el_tensor *el_find_tensor(const el_checkpoint *checkpoint, const char *nam
 
 static bool has_shape(const el_tensor *tensor, const uint64_t *shape, size_t rank)
 {
-    for (size_t own = 0, wanted = 0;; own++, wanted++) {
-        while (own < tensor->rank && tensor->shape[own] == 1)
-            own++;
+    for (size_t actual = 0, wanted = 0;; actual++, wanted++) {
+        while (actual < tensor->rank && tensor->shape[actual] == 1)
+            actual++;
         while (wanted < rank && shape[wanted] == 1)
             wanted++;
-        if (own == tensor->rank || wanted == rank)
-            return own == tensor->rank && wanted == rank;
-        if (tensor->shape[own] != shape[wanted])
+        if (actual == tensor->rank || wanted == rank)
+            return actual == tensor->rank && wanted == rank;
+        if (tensor->shape[actual] != shape[wanted])
             return false;
     }
 }

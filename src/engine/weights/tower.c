@@ -87,7 +87,7 @@ bool el_tower_read_patch_weights(float *out, size_t stride, const el_tower *t, s
 {
     const size_t plane = t->patch_side * t->patch_side;
     const bool apart = t->patch_weights[1];
-    const size_t frames = apart ? 1 : t->architecture->frames, own = apart ? 0 : frame;
+    const size_t frames = apart ? 1 : t->architecture->frames, frame_in_tensor = apart ? 0 : frame;
     float stored[3 * 2 * EL_MAX_PATCH_SIDE * EL_MAX_PATCH_SIDE];
     for (size_t row = 0; row < t->width; row++, out += stride) {
         if (!el_read_row(stored, t->patch_weights[apart ? frame : 0], row, 3 * frames * plane, err))
@@ -96,7 +96,7 @@ bool el_tower_read_patch_weights(float *out, size_t stride, const el_tower *t, s
             for (size_t pixel = 0; pixel < plane; pixel++)
                 out[channel * plane + pixel] =
                     stored[t->channels_last ? 3 * pixel + channel
-                                            : (channel * frames + own) * plane + pixel];
+                                            : (channel * frames + frame_in_tensor) * plane + pixel];
     }
     return true;
 }

@@ -80,7 +80,7 @@ static gg_tensor *sum_in_floats(gg_tensor *node)
     return node;
 }
 
-static gg_tensor *multiply(const gg_work *w, gg_tensor *weight, gg_tensor *x)
+static gg_tensor *matmul(const gg_work *w, gg_tensor *weight, gg_tensor *x)
 {
     if (!w->m->exact)
         return ggml_mul_mat(w->c, weight, x);
@@ -92,11 +92,11 @@ static gg_tensor *multiply(const gg_work *w, gg_tensor *weight, gg_tensor *x)
 
 gg_tensor *gg_project(gg_work *w, const gg_part *part, gg_tensor *x)
 {
-    gg_tensor *y = multiply(w, part->weight, x);
+    gg_tensor *y = matmul(w, part->weight, x);
     w->multiply_adds += (uint64_t)(ggml_nelements(part->weight) * x->ne[1]);
     if (part->lora_b)
         y = ggml_add(w->c, y,
-                     ggml_scale(w->c, multiply(w, part->lora_b, multiply(w, part->lora_a, x)),
+                     ggml_scale(w->c, matmul(w, part->lora_b, matmul(w, part->lora_a, x)),
                                 w->m->shape->adapter_scale));
     return part->bias ? ggml_add(w->c, y, part->bias) : y;
 }
@@ -208,9 +208,9 @@ gg_tensor *gg_attend(gg_work *w, gg_tensor *q, gg_tensor *k, gg_tensor *v,
     struct ggml_context *c = w->c;
     const float scale = 1 / sqrtf((float)q->ne[0]);
     const size_t queries = (size_t)q->ne[2];
-    const int spare = visible && !w->m->exact ? (int)(-k->ne[2] & (GG_KEY_BLOCK - 1)) : 0;
-    k = spare ? ggml_pad(c, k, 0, 0, spare, 0) : k;
-    v = spare ? ggml_pad(c, v, 0, 0, spare, 0) : v;
+    const int padding = visible && !w->m->exact ? (int)(-k->ne[2] & (GG_KEY_BLOCK - 1)) : 0;
+    k = padding ? ggml_pad(c, k, 0, 0, padding, 0) : k;
+    v = padding ? ggml_pad(c, v, 0, 0, padding, 0) : v;
     gg_tensor *half_k = by_heads(w, ggml_cast(c, k, GGML_TYPE_F16)),
               *half_v = by_heads(w, ggml_cast(c, v, GGML_TYPE_F16));
     gg_tensor *transposed_v = ggml_cont(c, ggml_permute(c, v, 1, 2, 0, 3));

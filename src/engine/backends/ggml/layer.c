@@ -97,8 +97,8 @@ static gg_tensor *attend(const layer *l, piece *s)
                                    .window = l->weights->shape->window,
                                    .counting = all->counting};
     for (size_t i = 0; i < EL_COUNT(s->after); i++) {
-        gg_tensor *own = rows_of(l, l->in[1 + i], 2, s);
-        s->after[i] = s->before[i] ? ggml_concat(l->c, s->before[i], own, 2) : own;
+        gg_tensor *added = rows_of(l, l->in[1 + i], 2, s);
+        s->after[i] = s->before[i] ? ggml_concat(l->c, s->before[i], added, 2) : added;
     }
     return gg_attend(l->w, rows_of(l, l->in[0], 2, s), s->after[0], s->after[1], &visible);
 }
@@ -142,7 +142,7 @@ static gg_tensor *convolve(const layer *l, piece *s, el_part taps)
     return ggml_ssm_conv(l->c, inputs, l->weights->parts[taps].weight);
 }
 
-static gg_tensor *convolve_briefly(const layer *l, piece *s)
+static gg_tensor *short_conv_piece(const layer *l, piece *s)
 {
     return convolve(l, s, EL_SHORT_KERNEL);
 }
@@ -154,7 +154,7 @@ static gg_tensor *short_conv(layer *l, gg_tensor *u)
         thirds[i] = gg_slice(l->w, all, 0, i * l->b->width, l->b->width);
     l->in[0] = ggml_mul(l->c, thirds[0], thirds[2]);
     return project(l, EL_SHORT_OUT,
-                   ggml_mul(l->c, mix(l, convolve_briefly, GG_ROW_BLOCK), thirds[1]));
+                   ggml_mul(l->c, mix(l, short_conv_piece, GG_ROW_BLOCK), thirds[1]));
 }
 
 /* ggml pairs value head h with key head h % keys. For the other order, each gets its own copy. */
@@ -174,7 +174,7 @@ static gg_tensor *gates_of(const layer *l, gg_tensor *all, const piece *s)
     return ggml_cont_3d(l->c, rows_of(l, all, 1, s), 1, all->ne[0], (int64_t)s->count);
 }
 
-static gg_tensor *recur(const layer *l, piece *s)
+static gg_tensor *deltanet_piece(const layer *l, piece *s)
 {
     enum { DIM = EL_DELTA_DIM };
     struct ggml_context *c = l->c;
@@ -209,7 +209,7 @@ static gg_tensor *deltanet(layer *l, gg_tensor *u)
     l->in[0] = project(l, EL_DELTA_QKV, u);
     l->in[1] = ggml_mul(c, ggml_softplus(c, time), l->weights->parts[EL_DELTA_RATE].weight);
     l->in[2] = ggml_sigmoid(c, project(l, EL_DELTA_B, u));
-    gg_tensor *y = mix(l, recur, GG_ROW_BLOCK);
+    gg_tensor *y = mix(l, deltanet_piece, GG_ROW_BLOCK);
     y = gg_norm(l->w, l->weights, EL_DELTA_NORM, gg_heads(l->w, y, 0, dim, heads, dim));
     gg_tensor *z = project(l, EL_DELTA_Z, u);
     return project(l, EL_DELTA_OUT, ggml_swiglu_split(c, z, ggml_reshape(c, y, z)));

@@ -4,9 +4,9 @@
 /* CUDA and ROCm take further memory inside a product, and end the process if there is none. */
 enum { HEADROOM = 256 << 20, LARGEST_SPARE = 256 << 20 };
 
-static void count(const gg_model *m, size_t taken, size_t freed)
+static void update_meter(const gg_model *m, size_t allocated, size_t freed)
 {
-    const uint64_t used = atomic_fetch_add(&m->meter->used, taken - freed) + taken - freed;
+    const uint64_t used = atomic_fetch_add(&m->meter->used, allocated - freed) + allocated - freed;
     uint64_t peak = m->meter->peak;
     while (used > peak && !atomic_compare_exchange_weak(&m->meter->peak, &peak, used))
         continue;
@@ -29,7 +29,7 @@ static bool has_headroom(const gg_model *m)
 static void free_buffer(const gg_model *m, ggml_backend_buffer_t *buffer)
 {
     if (*buffer)
-        count(m, 0, ggml_backend_buffer_get_size(*buffer));
+        update_meter(m, 0, ggml_backend_buffer_get_size(*buffer));
     ggml_backend_buffer_free(*buffer);
     *buffer = NULL;
 }
@@ -37,7 +37,7 @@ static void free_buffer(const gg_model *m, ggml_backend_buffer_t *buffer)
 static bool keep_buffer(gg_block *block, const gg_model *m, el_error *err)
 {
     if (block->buffer)
-        count(m, ggml_backend_buffer_get_size(block->buffer), 0);
+        update_meter(m, ggml_backend_buffer_get_size(block->buffer), 0);
     return (block->buffer && has_headroom(m)) || fail_full(m, err);
 }
 
@@ -118,7 +118,7 @@ bool gg_place_graph(gg_model *m, struct ggml_cgraph *graph, el_error *err)
     bool ok = ggml_gallocr_reserve(m->scratch, graph);
     const size_t size = ok ? ggml_gallocr_get_buffer_size(m->scratch, 0) : 0;
     if (ok && size != m->scratch_size) {
-        count(m, size, m->scratch_size);
+        update_meter(m, size, m->scratch_size);
         m->scratch_size = size;
         ok = has_headroom(m);
     }
@@ -131,7 +131,7 @@ bool gg_place_graph(gg_model *m, struct ggml_cgraph *graph, el_error *err)
 void gg_release_memory(gg_model *m)
 {
     ggml_gallocr_free(m->scratch);
-    count(m, 0, m->scratch_size);
+    update_meter(m, 0, m->scratch_size);
     m->scratch = NULL;
     m->scratch_size = 0;
     for (size_t i = 0; i < GG_SPARES; i++)

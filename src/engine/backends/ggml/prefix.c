@@ -31,9 +31,9 @@ size_t gg_prefix_size(const el_backend *backend, size_t tokens)
 
 static void free_prefix(el_prefix_state *prefix)
 {
-    gg_prefix *own = (gg_prefix *)prefix;
-    gg_block_free(&own->block, own->m);
-    free(own);
+    gg_prefix *impl = (gg_prefix *)prefix;
+    gg_block_free(&impl->block, impl->m);
+    free(impl);
 }
 
 el_prefix_state *gg_prefix_new(el_backend *backend, size_t tokens)
