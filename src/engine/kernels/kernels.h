@@ -18,9 +18,9 @@ typedef enum {
     EL_ISA_COUNT
 } el_isa;
 
-/* ---- Products ---- */
+/* ---- Matmul ---- */
 
-/* How activations are encoded for a product. */
+/* How activations are encoded for a matmul. */
 typedef enum {
     EL_ACTIVATIONS_F32,
     EL_ACTIVATIONS_BF16,
@@ -32,7 +32,7 @@ typedef enum {
 /* A group whose largest magnitude is below this rounds to zero: its inverse could overflow. */
 #define EL_SMALLEST_SCALED 1e-30f
 
-/* A product covers at most this many inputs, so that its weights stay in the first-level cache. */
+/* One matmul call covers at most this many inputs, so that its weights stay in the L1 cache. */
 enum { EL_SLICE = 512 };
 
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct {
     float *out;
     size_t out_stride; /* floats */
     bool add;
-    const uint8_t *next; /* weights to fetch meanwhile */
+    const uint8_t *next; /* weights to prefetch meanwhile */
     size_t next_size;
     el_matmul_scratch *scratch;
 } el_matmul_args;
@@ -99,7 +99,7 @@ typedef struct {
     /* Each query sees the keys from its `first_key` up to, but not including, its `end_key`. */
     float first_key[EL_QUERIES], end_key[EL_QUERIES];
 
-    /* The kernel's own */
+    /* The kernel's scratch */
     float weight[EL_KEY_BLOCK][EL_QUERIES], fade[EL_QUERIES];
     float query_scale[EL_QUERIES], weight_scale[EL_QUERIES];
     uint32_t query_pairs[EL_MAX_HEAD_DIM / 2][EL_QUERIES];
@@ -113,7 +113,8 @@ typedef struct {
     bool continues; /* the tile has had a block already */
 } el_key_block;
 
-/* A way to keep a token's key and value in a row, and to attend to such rows. */
+/* A format of the KV cache: how to store a token's key and value in a row, and to attend to rows.
+ */
 typedef struct {
     size_t floats_per_dim; /* a row takes so many floats for each element of a head, and two more */
     void (*store)(float *row, const float *head, size_t dim, bool is_value);
@@ -124,7 +125,7 @@ typedef struct {
 typedef struct el_kernels {
     el_isa isa;
 
-    /* Turns a slice of any panel into scratch->floats. */
+    /* Dequantises a slice of any panel into scratch->floats. */
     void (*expand)(el_matmul_scratch *scratch, el_type type, const void *panel, size_t groups);
     /* Rounds expanded weights as Q8_0 defines. */
     void (*quantize)(el_q8_group *out, const el_matmul_scratch *scratch, size_t groups);

@@ -1,4 +1,4 @@
-/* Packed weight matrices, encoded activations, and the product of the two. */
+/* Packed weight matrices, encoded activations, and their matmul. */
 #ifndef EL_MATRIX_H
 #define EL_MATRIX_H
 
@@ -16,7 +16,7 @@ typedef struct {
 /* The type in which weights are kept: their own, but Q8_0 for floats at int8 precision. */
 el_type el_kept_type(el_type source, el_precision precision);
 
-/* Whether any matrix may take activations in this form. */
+/* Whether any matrix may take activations in this format. */
 bool el_precision_uses(el_precision precision, el_activation_format format);
 
 /* A matrix without its data, which takes el_matrix_size() bytes. */
@@ -32,9 +32,9 @@ void el_matrix_pack(const el_kernels *kernels, const el_matrix *matrix, size_t p
 /* Converts `count` stored values, a whole number of blocks, to floats. */
 void el_decode(float *out, el_type type, const void *source, size_t count);
 
-/* Rows of activations, in every form that some matrix takes. */
+/* Rows of activations, in every format that some matrix takes. */
 typedef struct {
-    uint8_t *data[EL_ACTIVATION_FORMATS]; /* NULL for the other forms */
+    uint8_t *data[EL_ACTIVATION_FORMATS]; /* NULL for the other formats */
     size_t width;
 } el_activations;
 
@@ -45,10 +45,10 @@ size_t el_activations_stride(el_activation_format format, size_t width);
 void el_activations_set(const el_kernels *kernels, const el_activations *input, size_t row,
                         size_t column, const float *x, size_t count);
 
-/* Products are fastest on a multiple of this many rows. */
+/* Matmuls are fastest on a multiple of this many rows. */
 enum { EL_ROW_MULTIPLE = 12 };
 
-/* A rectangle of a product's result. Columns come in whole panels. */
+/* A rectangle of a matmul's result. Columns come in whole panels. */
 typedef struct {
     size_t row, rows, column, columns;
 } el_region;

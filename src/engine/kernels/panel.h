@@ -3,7 +3,7 @@
  * A panel is 32 rows of a weight matrix, in the type they came in and at the same size. Their
  * blocks are interleaved in 32-bit words: word 0 of all 32 rows, then word 1, and so on, then the
  * rows' 16-bit scales if the type has them. So a vector holds the same inputs of several outputs,
- * and a product needs no sum across lanes. Q8_0's signed bytes are stored plus 128. */
+ * and a matmul needs no sum across lanes. Q8_0's signed bytes are stored plus 128. */
 #ifndef EL_PANEL_H
 #define EL_PANEL_H
 

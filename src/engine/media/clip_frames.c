@@ -56,7 +56,9 @@ static bool start(el_process **process, const el_clip *clip, const size_t *numbe
                                  NULL};
     const bool ok =
         el_buffer_ok(&filter, err) && el_buffer_ok(&max_frames, err) &&
-        el_ffmpeg_start(process, &(el_command){words, el_clip_file(clip), .stop = clip->stop}, err);
+        el_ffmpeg_start(
+            process, &(el_command){.words = words, .input = el_clip_file(clip), .stop = clip->stop},
+            err);
     el_buffer_free(&filter);
     el_buffer_free(&max_frames);
     return ok;
@@ -118,7 +120,8 @@ bool el_clip_read(el_medium **frames, size_t *count, const el_clip *clip, const 
     el_process_allow(process, (double)allowed);
     const bool ok = read_frames(frames, count, process, clip->raster, resizing, err);
     el_process_close(process);
-    return ok || (err->status == ELIGO_ERR_DEADLINE &&
-                  el_fail_over(err, ELIGO_ERR_MEDIA, allowed,
-                               "ffmpeg did not decode the video within %zu s", allowed));
+    if (ok || err->status != ELIGO_ERR_DEADLINE)
+        return ok;
+    return el_fail_over(err, ELIGO_ERR_MEDIA, allowed,
+                        "ffmpeg did not decode the video within %zu s", allowed);
 }

@@ -23,7 +23,7 @@ static bool read_report(el_buffer *report, el_process *process, el_error *err)
            (succeeded || el_ffmpeg_fail(process, ELIGO_ERR_MEDIA, "the video cannot be read", err));
 }
 
-/* Asks for entries of the first stream of moving pictures, within its first `seconds`. */
+/* Asks for entries of the first video stream, within its first `seconds`. */
 static bool probe(const el_json **root, const el_clip *clip, const char *entries, double seconds,
                   el_arena *arena, el_error *err)
 {
@@ -47,17 +47,19 @@ static bool probe(const el_json **root, const el_clip *clip, const char *entries
     el_buffer report = {0};
     if (!interval)
         return el_fail_memory(err);
-    if (!el_ffmpeg_start(&process, &(el_command){words, el_clip_file(clip), .stop = clip->stop},
-                         err))
+    if (!el_ffmpeg_start(
+            &process,
+            &(el_command){.words = words, .input = el_clip_file(clip), .stop = clip->stop}, err))
         return false;
     el_process_allow(process, (double)allowed);
     const bool ok = read_report(&report, process, err) &&
                     el_json_parse(root, arena, el_buffer_str(&report), ELIGO_ERR_MEDIA, err);
     el_process_close(process);
     el_buffer_free(&report);
-    return ok || (err->status == ELIGO_ERR_DEADLINE &&
-                  el_fail_over(err, ELIGO_ERR_MEDIA, allowed,
-                               "ffprobe did not read the video within %zu s", allowed));
+    if (ok || err->status != ELIGO_ERR_DEADLINE)
+        return ok;
+    return el_fail_over(err, ELIGO_ERR_MEDIA, allowed,
+                        "ffprobe did not read the video within %zu s", allowed);
 }
 
 /* Numbers come as text too: "300", "-0.04" or "30000/1001". Anything else is 0. */
@@ -89,16 +91,16 @@ static el_orientation orientation_of(const el_json *stream)
             m[row][1] = strtol(line, &line, 10);
         }
         if (row == 2 && labs(m[0][1]) > labs(m[0][0]))
-            return (el_orientation){m[0][1] < 0, m[1][0] < 0, true};
+            return (el_orientation){.mirror_x = m[0][1] < 0, .mirror_y = m[1][0] < 0, .swap = true};
         if (row == 2)
-            return (el_orientation){m[0][0] < 0, m[1][1] < 0, false};
+            return (el_orientation){.mirror_x = m[0][0] < 0, .mirror_y = m[1][1] < 0};
     }
     return (el_orientation){0};
 }
 
 static bool check_length(double seconds, double max_seconds, el_error *err)
 {
-    /* A cut at the limit itself ends a frame or a packet of sound later. */
+    /* A cut at the limit itself ends a frame or an audio packet later. */
     return seconds < max_seconds + 0.5 ||
            el_fail_over(err, ELIGO_ERR_MEDIA, (uint64_t)max_seconds,
                         "the video is longer than the limit of %zu s; cut it, or walk through it "
@@ -168,7 +170,7 @@ bool el_clip_open(el_clip *clip, const el_medium *video, double max_seconds, el_
                   el_error *err)
 {
     el_arena arena = {0};
-    *clip = (el_clip){video, .stop = stop};
+    *clip = (el_clip){.video = video, .stop = stop};
     const bool ok = (video->file || el_file_of_bytes(&clip->copy, video->bytes, err)) &&
                     read_header(clip, max_seconds, &arena, err);
     el_arena_free(&arena);

@@ -84,7 +84,7 @@ static bool read_header(reader *r)
         r->raster.size, jpeg_has_multiple_scans(jpeg) ? EL_MAX_HELD_PIXELS : EL_MAX_PIXELS, r->err);
 }
 
-/* In place. Like browsers, this takes each ink as stored inverted: the light that it leaves. */
+/* In place. Like browsers, this takes the CMYK values to be stored inverted. */
 static void cmyk_to_rgb(uint8_t *pixels, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

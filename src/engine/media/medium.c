@@ -23,7 +23,7 @@ static bool end(el_medium **medium, bool ok)
     return ok;
 }
 
-/* The size is part of it, since the same pixels can be laid out in several. */
+/* The digest includes the size, since the same bytes can be an image of several shapes. */
 static bool take_digest(el_medium *m, el_error *err)
 {
     const uint64_t head[] = {m->kind, m->raster.size.width, m->raster.size.height};
@@ -37,10 +37,14 @@ static bool read_header(el_medium *m, el_error *err)
     m->kind = el_format_is_video(m->format) ? EL_VIDEO_FILE : EL_PHOTO_FILE;
     if (m->kind == EL_VIDEO_FILE)
         return true;
-    return (m->format == EL_PNG    ? el_png_header
-            : m->format == EL_JPEG ? el_jpeg_header
-                                   : el_webp_header)(&m->raster, m->bytes, err) &&
-           take_digest(m, err);
+    bool ok;
+    if (m->format == EL_PNG)
+        ok = el_png_header(&m->raster, m->bytes, err);
+    else if (m->format == EL_JPEG)
+        ok = el_jpeg_header(&m->raster, m->bytes, err);
+    else
+        ok = el_webp_header(&m->raster, m->bytes, err);
+    return ok && take_digest(m, err);
 }
 
 bool el_medium_of_file_bytes(el_medium **medium, char *memory, size_t size, el_error *err)
@@ -143,12 +147,17 @@ bool el_medium_decode_and_resize(uint8_t *out, const el_medium *image, const el_
     el_resizer *resizer;
     if (!el_resizer_open(&resizer, out, image->raster, resizing, err))
         return false;
-    for (size_t y = 0; image->kind == EL_PIXELS && y < stored.height; y++)
-        el_resizer_add(resizer, (const uint8_t *)image->bytes.data + 3 * y * stored.width);
-    const bool ok = image->kind == EL_PIXELS ||
-                    (image->format == EL_PNG    ? el_png_read
-                     : image->format == EL_JPEG ? el_jpeg_read
-                                                : el_webp_read)(resizer, image->bytes, stop, err);
+    bool ok = true;
+    if (image->kind == EL_PIXELS) {
+        for (size_t y = 0; y < stored.height; y++)
+            el_resizer_add(resizer, (const uint8_t *)image->bytes.data + 3 * y * stored.width);
+    } else if (image->format == EL_PNG) {
+        ok = el_png_read(resizer, image->bytes, stop, err);
+    } else if (image->format == EL_JPEG) {
+        ok = el_jpeg_read(resizer, image->bytes, stop, err);
+    } else {
+        ok = el_webp_read(resizer, image->bytes, stop, err);
+    }
     el_resizer_close(resizer);
     return ok;
 }

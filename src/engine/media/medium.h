@@ -38,7 +38,8 @@ static inline bool el_medium_is_video(const el_medium *medium)
     return medium->kind >= EL_VIDEO_FILE;
 }
 
-/* Each gives one reference. These two take `memory`, which came from el_new(), come what may. */
+/* Each constructor returns one reference. These two take ownership of `memory`, which came from
+ * el_new(), even on failure. */
 bool el_medium_of_file_bytes(el_medium **medium, char *memory, size_t size, el_error *err);
 bool el_medium_of_pixels(el_medium **medium, char *memory, el_size size, el_error *err);
 /* "-" is standard input. Messages start with the name. */

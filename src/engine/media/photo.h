@@ -26,7 +26,7 @@ bool el_png_write(el_buffer *out, const uint8_t *rgb, el_size size, el_error *er
 /* What EXIF data says of the orientation. Data that is damaged says nothing. */
 el_orientation el_exif_orientation(el_str exif);
 
-/* Turns RGBA pixels into RGB, in place. */
+/* Composites RGBA pixels over white, giving RGB in place. */
 void el_lay_over_white(uint8_t *pixels, size_t count);
 
 bool el_refuse_animation(const char *format, el_error *err);

@@ -53,8 +53,10 @@ static void read_bytes(png_structp png, png_bytep out, size_t size)
 static void give_up(png_structp png, png_const_charp message)
 {
     const reader *r = png_get_error_ptr(png);
-    (void)(r->out_of_memory ? el_fail_memory(r->err)
-                            : el_fail_media(r->err, "the PNG is damaged: %s", message));
+    if (r->out_of_memory)
+        (void)el_fail_memory(r->err);
+    else
+        (void)el_fail_media(r->err, "the PNG is damaged: %s", message);
     png_longjmp(png, 1);
 }
 
@@ -109,7 +111,7 @@ static bool try_to_read(png_structp png, png_infop info, reader *r, el_resizer *
 
 bool el_png_read(el_resizer *to, el_str file, el_stop stop, el_error *err)
 {
-    reader r = {file, .err = err};
+    reader r = {.unread = file, .err = err};
     png_structp png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &r, give_up, ignore_warning,
                                                &r, allocate, NULL);
     png_infop info = png_create_info_struct(png);
@@ -130,6 +132,7 @@ bool el_png_write(el_buffer *out, const uint8_t *rgb, el_size size, el_error *er
     if (!el_reserve(&out->data, &out->capacity, bytes + 1, 1) ||
         !png_image_write_to_memory(&image, out->data, &bytes, 0, rgb, 0, NULL))
         return el_fail_memory(err);
-    out->data[out->size = bytes] = 0;
+    out->size = bytes;
+    out->data[bytes] = 0;
     return true;
 }

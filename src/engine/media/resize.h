@@ -1,4 +1,4 @@
-/* Turning a picture upright and resizing it, a stored row at a time, so that a large one is never
+/* Orienting and resizing a picture, a stored row at a time, so that a large one is never
  * held whole. The bytes are those of torchvision's antialiased filters on the upright one. */
 #ifndef EL_RESIZE_H
 #define EL_RESIZE_H

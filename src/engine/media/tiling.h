@@ -21,9 +21,9 @@ typedef struct {
     /* By shape */
     size_t min_tiles, max_tiles;
     size_t whole_pixels; /* the most for the whole image */
-    double tolerance;    /* an image with over so many times that is large */
+    double tolerance;    /* an image is tiled if it has over tolerance * whole_pixels */
 
-    size_t longer_edge; /* by that: its pixels in the makers' settings */
+    size_t longer_edge; /* for EL_TILES_BY_LONGER_EDGE, in pixels, from the makers' settings */
 } el_tiling;
 
 typedef struct {

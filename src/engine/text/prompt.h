@@ -11,7 +11,8 @@
 #define EL_MARK "\xFF"
 #define EL_CONTROL(spelling) EL_MARK spelling EL_MARK
 
-/* ChatML: a system turn and the start of the user's; its end; and thinking switched off. */
+/* ChatML. EL_CHAT_OPEN is a system turn and the start of the user's, EL_CHAT_CLOSE ends that and
+ * starts the assistant's, and EL_NO_THINKING is an empty thinking block. */
 #define EL_CHAT_OPEN(system)   \
     EL_CONTROL("<|im_start|>") \
     "system\n" system EL_CONTROL("<|im_end|>") "\n" EL_CONTROL("<|im_start|>") "user\n"

@@ -34,9 +34,12 @@ static void put_with_white_space(el_buffer *out, const char *pattern)
     bool in_class = false;
     for (const char *c = pattern; *c; c++) {
         in_class = *c == '[' || (in_class && *c != ']');
-        if (c[0] != '\\' || (c[1] != 's' && c[1] != 'S'))
+        if (c[0] != '\\' || (c[1] != 's' && c[1] != 'S')) {
             el_put_char(out, *c);
-        else if (*++c == 'S')
+            continue;
+        }
+        c++;
+        if (*c == 'S')
             el_putf(out, "[^%s]", white);
         else
             el_putf(out, "%s%s%s", in_class ? "" : "[", white, in_class ? "" : "]");
@@ -104,8 +107,9 @@ static bool cut(const cutting *c, const pcre2_code *code, el_str text, el_error 
                            status == PCRE2_ERROR_NOMEMORY ? ELIGO_ERR_MEMORY : ELIGO_ERR_INTERNAL,
                            "splitting the text failed with PCRE2 error %d", status);
         const el_str piece = {text.data + at, pcre2_get_ovector_pointer(c->match)[1] - at};
-        if (!(code == c->splitter->digits ? cut(c, c->splitter->pieces, piece, err)
-                                          : c->take(c->context, piece, err)))
+        const bool ok = code == c->splitter->digits ? cut(c, c->splitter->pieces, piece, err)
+                                                    : c->take(c->context, piece, err);
+        if (!ok)
             return false;
         at += piece.size;
     }
@@ -115,7 +119,10 @@ static bool cut(const cutting *c, const pcre2_code *code, el_str text, el_error 
 bool el_split_text(const el_splitter *splitter, el_str text, el_piece_fn *take, void *context,
                    el_error *err)
 {
-    const cutting c = {splitter, pcre2_match_data_create(1, NULL), take, context};
+    const cutting c = {.splitter = splitter,
+                       .match = pcre2_match_data_create(1, NULL),
+                       .take = take,
+                       .context = context};
     if (!c.match)
         return el_fail_memory(err);
     const bool ok = cut(&c, splitter->digits ? splitter->digits : splitter->pieces, text, err);

@@ -1,4 +1,4 @@
-/* Cutting text into the pieces within which tokens merge. */
+/* The pre-tokenizer: it cuts text into the pieces within which BPE merges. */
 #ifndef EL_SPLITTER_H
 #define EL_SPLITTER_H
 

@@ -304,7 +304,7 @@ bool el_tokenize(const el_tokenizer *tokenizer, el_str text, el_tokens *out, el_
     if (el_is_wordpiece(tokenizer))
         return el_wordpiece_tokenize(&tokenizer->wordpiece, &tokenizer->vocabulary, text, out, err);
     el_buffer normal = {0};
-    merging m = {tokenizer, .out = out};
+    merging m = {.tokenizer = tokenizer, .out = out};
     const bool ok = (!tokenizer->nfc || el_nfc(&text, &normal, err)) && take_text(&m, text, err);
     el_merge_scratch_free(&m.scratch);
     el_buffer_free(&normal);

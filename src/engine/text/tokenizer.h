@@ -45,7 +45,7 @@ int32_t el_plain_token(const el_tokenizer *tokenizer, el_str bytes);
 
 bool el_is_wordpiece(const el_tokenizer *tokenizer);
 
-/* For WordPiece: whether it lowers the text's case, and whether a token goes on with a word. */
+/* For WordPiece: whether it lowers the text's case, and whether a token continues a word ("##"). */
 bool el_lowers_case(const el_tokenizer *tokenizer);
 bool el_continues_word(const el_tokenizer *tokenizer, int32_t id);
 

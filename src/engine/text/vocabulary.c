@@ -140,9 +140,10 @@ bool el_vocabulary_add_merge(el_vocabulary *v, el_str left, el_str right, el_err
                          ? (int32_t)next
                          : el_vocabulary_find(v, both, false);
     const el_merge merge = {
-        el_vocabulary_find(v, (el_str){bytes + start, middle - start}, false),
-        el_vocabulary_find(v, (el_str){bytes + middle, v->bytes.size - middle}, false),
-        v->last_merged, (uint32_t)++v->merge_count};
+        .left = el_vocabulary_find(v, (el_str){bytes + start, middle - start}, false),
+        .right = el_vocabulary_find(v, (el_str){bytes + middle, v->bytes.size - middle}, false),
+        .merged = v->last_merged,
+        .rank = (uint32_t)++v->merge_count};
     el_buffer_cut(&v->bytes, start);
     if (merge.left < 0 || merge.right < 0 || merge.merged < 0)
         return el_fail(err, ELIGO_ERR_FORMAT,

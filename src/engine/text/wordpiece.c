@@ -134,8 +134,7 @@ static bool starts_a_character(el_str text, size_t at)
     return at == text.size || ((unsigned char)text.data[at] & 0xC0) != 0x80;
 }
 
-/* The longest token that goes on with the word from *at, which it moves past it. -1 if none does.
- */
+/* The longest token that matches the word at *at, or -1. Advances *at past it. */
 static int32_t longest_piece(const el_vocabulary *vocabulary, el_str word, size_t *at)
 {
     char piece[sizeof EL_CONTINUATION + 4 * MAX_WORD_LENGTH] = EL_CONTINUATION;

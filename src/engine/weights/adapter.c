@@ -1,4 +1,4 @@
-/* A LoRA adapter, as PEFT saves it: for some matrices, a product of two thin ones to add. */
+/* A LoRA adapter, as PEFT saves it: some matrices get scale * lora_B . lora_A added. */
 #include <math.h>
 #include <stdio.h>
 

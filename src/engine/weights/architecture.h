@@ -54,8 +54,8 @@ typedef struct {
 /* A backbone. */
 typedef struct {
     const char *name;
-    /* The values of model_type or general.architecture that mark it, with ", " between them. The
-     * second list counts for GGUF alone. */
+    /* The values of model_type or general.architecture that identify it, with ", " between them.
+     * The second list counts for GGUF alone. */
     const char *types, *gguf_types;
 
     const char *stems[EL_MAX_STEMS];

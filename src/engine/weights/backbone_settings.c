@@ -70,7 +70,8 @@ static bool refuse_variants(const el_architecture *a, const el_source *s)
            el_require_off(s, EL_KEY("num_experts", "expert_count"), "a mixture of experts");
 }
 
-/* Whether RoPE's pairs go to time, height and width in turn, which is interleaved M-RoPE. */
+/* Whether the sections are interleaved M-RoPE's, whose pairs cycle through time, height and width.
+ */
 static bool has_mrope_sections(const el_backbone *b, const el_source *s)
 {
     const el_json *sections = el_setting(s, EL_KEY("mrope_section", "rope.dimension_sections"));
@@ -133,8 +134,8 @@ static bool read_attention(el_backbone *b, const el_source *s)
     return true;
 }
 
-/* For a folder without layer_types, which would go first: d3-edge has them, and a wrong interval.
- */
+/* Whether a layer has attention, in a folder without layer_types. Those take precedence: d3-edge
+ * has them, and a wrong interval. */
 static bool attends(const el_source *s, size_t layer, size_t interval)
 {
     const el_json *listed = el_setting(s, EL_KEY("full_attn_idxs", NULL));

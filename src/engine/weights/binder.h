@@ -18,7 +18,7 @@ enum { EL_MAX_STEMS = 5 };
 
 typedef struct {
     const el_checkpoint *checkpoint;
-    const char *stem; /* what the network's tensors' names start with */
+    const char *stem; /* the prefix of all the network's tensor names, such as "model." */
     bool *used;       /* by tensor */
     el_error *err;
 } el_binder;

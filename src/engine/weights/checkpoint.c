@@ -45,7 +45,7 @@ static bool add_gguf(el_checkpoint *checkpoint, const char *path, const el_json 
     return true;
 }
 
-/* Adds the parts but `have`. They are named like "model-00002-of-00003.gguf". */
+/* Adds all parts of a split GGUF except `have`. They are named like "model-00002-of-00003.gguf". */
 static bool add_other_parts(el_checkpoint *checkpoint, uint64_t have, uint64_t count, el_error *err)
 {
     const el_str given = el_str_of(checkpoint->path);

@@ -92,7 +92,7 @@ bool el_read_folder(el_checkpoint *checkpoint, const char *base, el_error *err);
 /* Opens a file for as long as the checkpoint is open. */
 bool el_checkpoint_map(el_checkpoint *checkpoint, const char *path, el_file **file, el_error *err);
 
-/* Catches what people end up with instead of a model's file. */
+/* Fails on what people download by mistake: an empty file, a Git LFS pointer or a web page. */
 bool el_is_real_file(el_str content, el_error *err);
 
 /* Both take the header from file->data, and add its tensors. */

@@ -218,7 +218,7 @@ static bool read_header(reader *r, const el_json **metadata)
 bool el_read_gguf(el_checkpoint *checkpoint, const el_file *file, const el_json **metadata,
                   el_error *err)
 {
-    reader r = {checkpoint, file, .err = err};
+    reader r = {.checkpoint = checkpoint, .file = file, .err = err};
     const bool ok = read_header(&r, metadata);
     el_buffer_free(&r.number);
     return ok;

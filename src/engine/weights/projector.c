@@ -23,7 +23,7 @@ static bool consider(void *context, const char *name, el_error *err)
 bool el_find_projector(const char **path, const char *model, el_arena *arena, el_error *err)
 {
     const el_str folder = {model, (size_t)(el_path_name(model).data - model)};
-    search s = {model, el_arena_copy(arena, folder), .arena = arena};
+    search s = {.model = model, .folder = el_arena_copy(arena, folder), .arena = arena};
     const bool ok = (s.folder || el_fail_memory(err)) &&
                     el_walk(folder.size ? s.folder : ".", false, consider, &s, err);
     *path = s.best;

@@ -1,5 +1,6 @@
-/* A broken driver gives plausible numbers. So the first layers, up to one of each kind, and the
- * tower's first block take a short prompt and a small picture both here and on the CPU. */
+/* The self-check of a device. A broken driver gives plausible numbers, so the first layers, up to
+ * one of each kind, and the tower's first block run a short prompt and a small picture both here
+ * and on the CPU. */
 #include <math.h>
 
 #include "engine/backends/embedding.h"
@@ -9,7 +10,8 @@
 enum { PREFIX = 61, SUFFIX = 7, WANTED = 7 };
 enum { TOKENS_A_SIDE = 3 }; /* of the picture */
 
-/* Of the rows' length. Beside integer weights, devices round the activations to 8 bits. */
+/* The tolerance, relative to the L2 norm of the rows. With quantised weights, devices also round
+ * the activations to 8 bits. */
 static double max_error(const gg_model *m)
 {
     struct ggml_context *c = m->weights.context;

@@ -28,7 +28,7 @@ static void load_once(void)
         el_sleep(0.001);
 }
 
-/* Vulkan's drivers for the CPU pass for GPUs. */
+/* Vulkan's software drivers report themselves as GPUs. */
 static bool is_software(const char *description)
 {
     static const char names[][16] = {"llvmpipe", "lavapipe", "SwiftShader", "Basic Render"};
@@ -49,14 +49,16 @@ size_t el_list_devices(el_device devices[EL_MAX_DEVICES])
         if (!cpu && type != GGML_BACKEND_DEVICE_TYPE_GPU && type != GGML_BACKEND_DEVICE_TYPE_IGPU)
             continue;
         el_device *d = &devices[count++];
-        *d = (el_device){cpu ? "ggml-cpu" : ggml_backend_dev_name(handle),
-                         ggml_backend_dev_description(handle), .handle = handle};
+        *d = (el_device){.name = cpu ? "ggml-cpu" : ggml_backend_dev_name(handle),
+                         .description = ggml_backend_dev_description(handle),
+                         .handle = handle};
         /* Metal does not say that Apple's own chips share the machine's memory. */
         const bool shares = type == GGML_BACKEND_DEVICE_TYPE_IGPU ||
                             el_str_starts(el_str_of(d->description), "Apple ");
-        d->kind = cpu || is_software(d->description) ? EL_SOFTWARE
-                  : shares                           ? EL_INTEGRATED
-                                                     : EL_DISCRETE;
+        if (cpu || is_software(d->description))
+            d->kind = EL_SOFTWARE;
+        else
+            d->kind = shares ? EL_INTEGRATED : EL_DISCRETE;
         ggml_backend_dev_memory(handle, &d->free, &d->total);
     }
     return count;

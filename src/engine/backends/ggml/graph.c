@@ -21,7 +21,8 @@ void gg_store(gg_work *w, gg_tensor *value, gg_tensor *to)
 }
 
 /* ggml is made for short batches, and accepts longer ones that would end the process. Its kernels
- * index with 32 bits, and before 1.0 CUDA's take a row for each of a grid's 65,535 places. */
+ * index with 32 bits, and before 1.0 CUDA's map rows to a launch dimension that is limited to
+ * 65,535. */
 static bool is_too_large(const gg_tensor *node)
 {
     return ggml_nelements(node) > INT32_MAX || (!EL_GGML_1 && node->ne[2] > UINT16_MAX);
@@ -74,8 +75,10 @@ static gg_tensor *sum_in_floats(gg_tensor *node)
 #if EL_GGML_1
     ggml_prec_set_acc(node, GGML_PREC_F32);
 #else
-    (node->op == GGML_OP_MUL_MAT ? ggml_mul_mat_set_prec
-                                 : ggml_flash_attn_ext_set_prec)(node, GGML_PREC_F32);
+    if (node->op == GGML_OP_MUL_MAT)
+        ggml_mul_mat_set_prec(node, GGML_PREC_F32);
+    else
+        ggml_flash_attn_ext_set_prec(node, GGML_PREC_F32);
 #endif
     return node;
 }
@@ -160,8 +163,10 @@ gg_tensor *gg_heads(gg_work *w, gg_tensor *x, size_t first, size_t dim, size_t h
 void gg_add_rows(gg_work *w, gg_rows *rows, gg_tensor *x)
 {
     gg_tensor **pile = rows->piles;
-    for (; *pile; *pile++ = NULL)
+    for (; *pile; pile++) {
         x = ggml_concat(w->c, *pile, x, 1);
+        *pile = NULL;
+    }
     *pile = x;
     ggml_build_forward_expand(w->graph, x); /* now, so that the next run can have its scratch */
 }
@@ -182,8 +187,8 @@ static gg_tensor *by_heads(const gg_work *w, gg_tensor *x)
     return ggml_permute(w->c, x, 0, 2, 1, 3);
 }
 
-/* For `count` queries from `first` on: 0 for a key that is seen, and for the others a number that
- * becomes minus infinity in 16 bits. */
+/* The attention mask of `count` queries from `first` on: 0 for a visible key, and for the others a
+ * number that becomes minus infinity in 16 bits. */
 static gg_tensor *mask_of(gg_work *w, const gg_visibility *visible, size_t first, size_t count,
                           int64_t keys)
 {

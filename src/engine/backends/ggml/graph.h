@@ -38,8 +38,8 @@ gg_tensor *gg_project(gg_work *w, const gg_part *part, gg_tensor *x);
 /* x itself, if the layer has no such norm. */
 gg_tensor *gg_norm(gg_work *w, const gg_weights *layer, el_part norm, gg_tensor *x);
 
-/* What half a layer reads, and x with that half's result y added. The layer's norm goes in the
- * first if it is pre-norm, and else in the second. */
+/* The input of half a layer, and x with that half's result y added. A pre-norm layer applies its
+ * norm in the first function, and a post-norm layer in the second. */
 gg_tensor *gg_pre_norm(gg_work *w, const gg_weights *layer, el_part norm, gg_tensor *x);
 gg_tensor *gg_add_residual(gg_work *w, const gg_weights *layer, el_part norm, gg_tensor *x,
                            gg_tensor *y);
@@ -47,15 +47,14 @@ gg_tensor *gg_add_residual(gg_work *w, const gg_weights *layer, el_part norm, gg
 /* The feed-forward's dense layers and activation, without norm or residual. */
 gg_tensor *gg_feed_forward(gg_work *w, const gg_weights *layer, gg_tensor *u);
 
-/* `count` places of the dimension `axis`, from `first` on. */
+/* A view of `count` elements along `axis`, from `first` on. */
 gg_tensor *gg_slice(gg_work *w, gg_tensor *x, int axis, size_t first, size_t count);
-/* Takes the columns of [columns, rows] as `heads` of `dim`, `step` apart from the column `first`.
- */
+/* Views [columns, rows] as [dim, heads, rows]. Heads are `step` columns apart, from `first` on. */
 gg_tensor *gg_heads(gg_work *w, gg_tensor *x, size_t first, size_t dim, size_t heads, size_t step);
 
 /* Joins [columns, rows] tensors along their rows as they are added, with few copies. Zero it. */
 typedef struct {
-    gg_tensor *piles[32]; /* as the digits of a binary count */
+    gg_tensor *piles[32]; /* piles[i] joins 2^i tensors or is NULL, like a binary counter */
 } gg_rows;
 
 void gg_add_rows(gg_work *w, gg_rows *rows, gg_tensor *x);

@@ -88,7 +88,7 @@ static gg_tensor *norm_and_rotate(const layer *l, el_part norm, gg_tensor *heads
                          0, base, 1, 0, 1, 0, 0);
 }
 
-/* It carries the keys and the values of the path so far. */
+/* The carried state is the KV cache of the path so far. */
 static gg_tensor *attend(const layer *l, piece *s)
 {
     const gg_visibility *all = &l->layout->visible;

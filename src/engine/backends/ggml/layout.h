@@ -5,7 +5,7 @@
 #include "engine/backends/ggml/graph.h"
 #include "engine/backends/tree.h"
 
-/* What a layer carries from a token to later ones: the keys and the values of the path so far, or a
+/* What a layer carries from a token to later ones: the KV cache of the path so far, or a
  * convolution's last inputs and the DeltaNet's state. */
 typedef gg_tensor *gg_carried[2];
 

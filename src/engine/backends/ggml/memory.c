@@ -1,7 +1,7 @@
 /* A device's memory. Running out of it is an error like any other. */
 #include "engine/backends/ggml/model.h"
 
-/* CUDA and ROCm take further memory inside a product, and end the process if there is none. */
+/* CUDA and ROCm take further memory inside a matmul, and end the process if there is none. */
 enum { HEADROOM = 256 << 20, LARGEST_SPARE = 256 << 20 };
 
 static void update_meter(const gg_model *m, size_t allocated, size_t freed)
@@ -98,7 +98,8 @@ static size_t size_of(ggml_backend_buffer_t buffer)
 
 void gg_block_return(gg_block *block, gg_model *m)
 {
-    /* The largest stay, if they are in one piece. */
+    /* Keeps the largest buffers as spares, unless one is so large that it may be in several pieces.
+     */
     const bool plain = size_of(block->buffer) < LARGEST_SPARE;
     for (size_t i = 0; plain && i < GG_SPARES; i++) {
         ggml_backend_buffer_t spare = m->spares[i];

@@ -60,15 +60,15 @@ typedef struct {
 /* Makes the context, with room for so many tensors and a graph of them. */
 bool gg_block_begin(gg_block *block, size_t tensors, el_error *err);
 
-/* Gives the block's tensors their memory. */
+/* Allocates device memory for the block's tensors. */
 bool gg_block_place(gg_block *block, gg_model *m, el_error *err);
-/* The same for as long as a pass, from a spare buffer if one will do. */
+/* The same for the length of a pass, from a spare buffer if one fits. gg_block_return() ends it. */
 bool gg_block_borrow(gg_block *block, gg_model *m, el_error *err);
 
 void gg_block_free(gg_block *block, gg_model *m);
 void gg_block_return(gg_block *block, gg_model *m);
 
-/* Gives a graph's own tensors their memory. */
+/* Allocates device memory for a graph's intermediate tensors. */
 bool gg_place_graph(gg_model *m, struct ggml_cgraph *graph, el_error *err);
 
 /* Frees the scratch and the spares. */

@@ -13,7 +13,7 @@ static void close_model(el_backend *backend)
     free(m);
 }
 
-/* Only ggml's CPU device has any. */
+/* Only ggml's CPU device has threads to set. */
 static void set_threads(const gg_model *m)
 {
     void *found = ggml_backend_reg_get_proc_address(ggml_backend_dev_backend_reg(m->device.handle),
@@ -45,8 +45,9 @@ bool el_gpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
                     .stream = ggml_backend_dev_init(device->handle, NULL)};
     if (m->stream)
         set_threads(m);
-    if (!(m->stream || el_fail(err, ELIGO_ERR_UNSUPPORTED, "%s does not start", device->name)) ||
-        !gg_load_weights(m, err) || !gg_check_against_cpu(m, settings, err)) {
+    else
+        el_error_set(err, ELIGO_ERR_UNSUPPORTED, "%s does not start", device->name);
+    if (!m->stream || !gg_load_weights(m, err) || !gg_check_against_cpu(m, settings, err)) {
         close_model(&m->base);
         return false;
     }

@@ -57,8 +57,10 @@ static bool send_picture(run *r)
     ggml_backend_tensor_set(r->places, r->host_places, 0, ggml_nbytes(r->places));
     ggml_backend_tensor_set(r->x, r->host, 0, ggml_nbytes(r->x));
     const float *pixels = r->host + ggml_nelements(r->x);
-    for (size_t frame = 0; frame < r->frames; pixels += ggml_nelements(r->pixels[frame++]))
+    for (size_t frame = 0; frame < r->frames; frame++) {
         ggml_backend_tensor_set(r->pixels[frame], pixels, 0, ggml_nbytes(r->pixels[frame]));
+        pixels += ggml_nelements(r->pixels[frame]);
+    }
     return true;
 }
 

@@ -1,8 +1,8 @@
 /* Uploading the weights: matrices in their own type, and the small tensors as floats. */
 #include "engine/backends/ggml/model.h"
 
-/* The weights are gone through twice: to make their tensors, and once those have memory, to fill
- * them. */
+/* The weights are walked twice: to create their tensors and, once those have memory, to fill them.
+ */
 typedef struct {
     gg_model *m;
     bool filling;
@@ -20,7 +20,7 @@ static bool matrix(const loader *l, gg_tensor **out, const el_tensor *source, si
         return true;
     }
     const uint64_t start = source->offset + el_type_size(source->type, first_row * columns);
-    char last; /* shows a file that has been cut short, where the mapping would give a signal */
+    char last; /* detects a truncated file, where reading the mapping would raise SIGBUS */
     if (!el_file_read(source->file, &last, start + ggml_nbytes(*out) - 1, 1, l->err))
         return false;
     for (size_t at = 0; at < ggml_nbytes(*out); at += STEP) {
@@ -31,7 +31,8 @@ static bool matrix(const loader *l, gg_tensor **out, const el_tensor *source, si
     return true;
 }
 
-/* While filling, it gives room for the values, which send_floats() takes back. Else NULL. */
+/* In the first walk, creates the tensor and sets *values to NULL. While filling, allocates *values,
+ * which send_floats() frees. */
 static bool floats(const loader *l, gg_tensor **out, float **values, size_t rows, size_t columns)
 {
     *values = l->filling ? el_new(rows * columns, sizeof(float)) : NULL;

@@ -1,4 +1,4 @@
-/* The bfloat16 product of AVX-512: pairs of inputs, summed in float. */
+/* The bfloat16 matmul of AVX-512: pairs of inputs, summed in float. */
 #include "engine/kernels/avx512/simd.h"
 #include "engine/kernels/vector/matmul.h"
 #include "engine/kernels/vector/unpack.h"

@@ -1,4 +1,4 @@
-/* The 8-bit product on Arm, over neon/simd.h and unpack.h. The including file defines
+/* The 8-bit matmul on Arm, over neon/simd.h and unpack.h. The including file defines
  *
  *     void add_matmul(vi sum[4][2], int8x16_t w[4][2], const int8x16_t x[4])
  *

@@ -1,4 +1,4 @@
-/* Products in plain C: the definition that the vector kernels are tested against. */
+/* Matmuls in plain C: the definition that the vector kernels are tested against. */
 #include <math.h>
 
 #include "engine/kernels/matrix.h"
@@ -131,7 +131,7 @@ static float activation(el_activation_format format, const uint8_t *row, size_t 
     }
 }
 
-/* Without integer vectors, floats are the quickest way to multiply any form. */
+/* Without integer vectors, floats are the quickest way to multiply any format. */
 static void matmul(const el_matmul_args *p, el_activation_format format)
 {
     const size_t n = p->groups * EL_GROUP;

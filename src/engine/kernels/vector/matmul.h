@@ -1,10 +1,10 @@
-/* What the vector products share. */
+/* What the vector matmuls share. */
 #ifndef EL_MATMUL_H
 #define EL_MATMUL_H
 
 #include "engine/kernels/kernels.h"
 
-/* Brings the next slice of weights from memory a little at a time, while this one is in use: asking
+/* Prefetches the next slice of weights a little at a time, while this one is in use: asking
  * for it all at once would stall the core. With few rows it gets only part of the way, and the
  * CPU's own prefetcher goes on from there. */
 typedef struct {

@@ -1,4 +1,4 @@
-/* The 8-bit product, over an instruction set's simd.h and unpack.h, for CPUs with
+/* The 8-bit matmul, over an instruction set's simd.h and unpack.h, for CPUs with
  *
  *     vi dot4(vi sum, vu weights, vi activations)
  *

@@ -1,4 +1,4 @@
-/* The float product, over an instruction set's simd.h and unpack.h. */
+/* The float matmul, over an instruction set's simd.h and unpack.h. */
 #include "engine/kernels/vector/matmul.h"
 
 INLINE void float_tile(const el_matmul_args *p, fetcher *f, size_t lane, size_t first, size_t n)

@@ -1,4 +1,4 @@
-/* The product for codes of 6 bits or fewer, whose products with 8-bit activations can be summed in
+/* The matmul for codes of 6 bits or fewer, whose products with 8-bit activations can be summed in
  * 16 bits for a while. It is part of matmul_16.h. */
 #include "engine/kernels/vector/matmul.h"
 

@@ -1,4 +1,4 @@
-/* The product for codes of 8 bits, with activations in quads (see el_quad_block). It is part
+/* The matmul for codes of 8 bits, with activations in quads (see el_quad_block). It is part
  * of matmul_16.h. */
 #include "engine/kernels/vector/matmul.h"
 

@@ -1,4 +1,4 @@
-/* The yardstick for the products: their innermost instruction, with nothing to load or store.
+/* The yardstick for the matmuls: their innermost instruction, with nothing to load or store.
  * Define PEAK_STEP(sum, weights, activations) first, and PEAK_PRODUCTS, how many it does in a lane.
  */
 #if defined(__x86_64__)

@@ -1,4 +1,4 @@
-/* The running softmax of attention, over an instruction set's simd.h. */
+/* The online softmax of attention, over an instruction set's simd.h. */
 #ifndef EL_VECTOR_SOFTMAX_H
 #define EL_VECTOR_SOFTMAX_H
 
@@ -25,7 +25,7 @@ INLINE vf mask_scores(el_attention_tile *tile, const el_key_block *keys, size_t 
     return vf_max(even, odd);
 }
 
-/* Turns a block's scores into weights, and finds the factor by which the earlier blocks fade. */
+/* Turns a block's scores into weights, and finds the factor that rescales the earlier blocks. */
 static void weigh_keys(el_attention_tile *tile, const el_key_block *keys)
 {
     const size_t count = keys->count;
