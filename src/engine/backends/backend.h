@@ -11,8 +11,7 @@ typedef enum {
     EL_MASK_FULL    /* its whole prompt */
 } el_mask;
 
-/* All that a back end needs to resume after a prompt's first tokens: KV cache and recurrent state.
- */
+/* What a back end needs to resume after a prompt's first tokens: KV cache and recurrent state. */
 typedef struct el_prefix_state {
     void (*free)(struct el_prefix_state *prefix);
 } el_prefix_state;

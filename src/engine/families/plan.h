@@ -48,8 +48,7 @@ typedef struct {
 
     /* For a head: tokens of their prompt, by question, and by the options' places in `order` */
     el_range *question_tokens, *option_tokens;
-    /* If not 0, the head reads every row, so a cached prefix also keeps this many floats a token.
-     */
+    /* If not 0, the head reads every row, so a cached prefix also keeps so many floats of each. */
     size_t kept_width;
 
     size_t context, input_tokens;

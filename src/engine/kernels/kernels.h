@@ -113,8 +113,7 @@ typedef struct {
     bool continues; /* the tile has had a block already */
 } el_key_block;
 
-/* A format of the KV cache: how to store a token's key and value in a row, and to attend to rows.
- */
+/* A KV cache format: how to store a token's key and value in a row, and attend to such rows. */
 typedef struct {
     size_t floats_per_dim; /* a row takes so many floats for each element of a head, and two more */
     void (*store)(float *row, const float *head, size_t dim, bool is_value);

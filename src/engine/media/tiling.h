@@ -20,7 +20,7 @@ typedef struct {
 
     /* By shape */
     size_t min_tiles, max_tiles;
-    size_t whole_pixels; /* the most for the whole image */
+    size_t whole_pixels; /* the limit for the whole image */
     double tolerance;    /* an image is tiled if it has over tolerance * whole_pixels */
 
     size_t longer_edge; /* for EL_TILES_BY_LONGER_EDGE, in pixels, from the makers' settings */
