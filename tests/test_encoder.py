@@ -168,6 +168,7 @@ def test_it_says_that_it_reads_no_instructions(fixed):
         (["-s", "x", "--noul", "Late?"], "cannot answer a noul: it measures how alike"),
         (["-s", "x", "--score", "Late?", "a", "b"], "cannot answer a score: it measures how alike"),
         (["-s", " \u200b", *FLAGS[2:]], "state: it has no text"),
+        (["-s", "🙂 ধন্যবাদ", *FLAGS[2:]], "state: it has no word that the model's vocabulary"),
         (["-s", "x", "--choice", "Which?", "a", "_"], "option 2 has no text"),
         ([*FLAGS, "--image", SAMPLES / "small.png"], "reads text alone"),
         ([*FLAGS, "--readout", "names"], "readout of its own"),

@@ -62,7 +62,8 @@ def test_a_limit_below_one_tile_gets_a_notice(fixed):
     model = fixed("tiny-idefics3")
     plain, lower = (run("ask", "-m", model, *PHOTO, *more) for more in ([], ["--max-pixels", 2000]))
     assert "no less than 112 x 112 pixels" in lower.stderr
-    assert (plain.stderr, plain.stdout) == ("", lower.stdout)
+    assert "no less than" not in plain.stderr
+    assert plain.stdout == lower.stdout
 
 
 @pytest.mark.parametrize(

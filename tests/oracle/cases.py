@@ -163,7 +163,7 @@ CHOICES = {"team": THREE["team"], "topic": choice(["late_parcel", "charged twice
 ENCODER_REQUESTS = {
     "a message": {"state": "I was charged twice for order 4471.", "questions": CHOICES},
     "a record": {"state": {"a": ["late", 12, None], "b": {"c": True}}, "questions": CHOICES},
-    "many scripts": REQUESTS["many scripts"],
+    "many scripts": REQUESTS["many scripts"] | {"questions": CHOICES},
     "one option": REQUESTS["one option"],
     "255 options": REQUESTS["255 options"],
     "several windows": {"state": words(700, 1) + " unchargeable" * 9, "questions": CHOICES},

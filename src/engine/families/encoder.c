@@ -87,23 +87,33 @@ static bool add_windows(el_plan *plan, const el_model_spec *model, const el_toke
     return true;
 }
 
-static bool check_length(const el_plan *plan, const el_tokens *tokens, el_prompt prompt,
-                         el_error *err)
+/* A text without a known word would still get a vector, and so a confident answer. */
+static bool has_known_word(const el_model_spec *model, const el_tokens *tokens)
+{
+    for (size_t i = 0; i < tokens->count; i++)
+        if (tokens->ids[i] != el_unknown_token(model->tokenizer))
+            return true;
+    return false;
+}
+
+static bool check_text(const el_model_spec *model, const el_tokens *tokens, el_prompt prompt,
+                       el_error *err)
 {
     const el_question *q = prompt.question;
-    if (tokens->count && tokens->count <= plan->context)
-        return true;
-    if (tokens->count) {
+    const char *lacking = tokens->count ? "word that the model's vocabulary can spell" : "text";
+    if (tokens->count > model->context) {
         el_error_set(err, ELIGO_ERR_TOO_LONG, "it has %zu tokens, and the limit is %zu",
-                     tokens->count, plan->context);
-        err->limit = plan->context;
+                     tokens->count, model->context);
+        err->limit = model->context;
+    } else if (has_known_word(model, tokens)) {
+        return true;
     } else if (q) {
         el_error_set(err, ELIGO_ERR_REQUEST,
-                     "option %zu has no text for a sentence encoder to compare the state with",
-                     prompt.option + 1);
+                     "option %zu has no %s, so a sentence encoder cannot compare it",
+                     prompt.option + 1, lacking);
     } else {
         el_error_set(err, ELIGO_ERR_REQUEST,
-                     "it has no text for a sentence encoder to compare with the options");
+                     "it has no %s, so a sentence encoder cannot compare it", lacking);
     }
     return el_blame(err, q, q ? "criteria" : "state");
 }
@@ -114,7 +124,7 @@ static bool add_text(el_plan *plan, const el_model_spec *model, el_buffer *text,
 {
     el_tokens tokens = {0};
     const bool ok = el_prompt_flush(text, model->tokenizer, &tokens, err) &&
-                    check_length(plan, &tokens, prompt, err) &&
+                    check_text(model, &tokens, prompt, err) &&
                     add_windows(plan, model, &tokens, prompt, err);
     free(tokens.ids);
     return ok;

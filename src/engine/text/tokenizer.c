@@ -331,6 +331,11 @@ bool el_lowers_case(const el_tokenizer *tokenizer)
     return tokenizer->wordpiece.lowercase;
 }
 
+int32_t el_unknown_token(const el_tokenizer *tokenizer)
+{
+    return tokenizer->wordpiece.unknown;
+}
+
 bool el_continues_word(const el_tokenizer *tokenizer, int32_t id)
 {
     const el_vocabulary *v = &tokenizer->vocabulary;

@@ -48,6 +48,8 @@ bool el_is_wordpiece(const el_tokenizer *tokenizer);
 /* For WordPiece: whether it lowers the text's case, and whether a token continues a word ("##"). */
 bool el_lowers_case(const el_tokenizer *tokenizer);
 bool el_continues_word(const el_tokenizer *tokenizer, int32_t id);
+/* Its token for a word that the vocabulary cannot spell. */
+int32_t el_unknown_token(const el_tokenizer *tokenizer);
 
 /* The bytes of text that a token stands for. */
 size_t el_token_size(const el_tokenizer *tokenizer, int32_t id);

@@ -122,14 +122,14 @@ static bool read_attention(el_backbone *b, const el_source *s)
         return false;
     if (b->heads % b->kv_heads || b->rope_dim % 2 || b->rope_dim > b->head_dim)
         return el_fail(s->err, ELIGO_ERR_FORMAT,
-                       "%zu heads of %zu values, with %zu key heads and %zu rotated values, do not "
+                       "%zu heads of %zu values, with %zu KV heads and %zu rotated values, do not "
                        "fit together",
                        b->heads, b->head_dim, b->kv_heads, b->rope_dim);
     if (b->head_dim % EL_GROUP || b->head_dim > EL_MAX_HEAD_DIM ||
         b->heads / b->kv_heads > EL_QUERIES)
         return el_fail(s->err, ELIGO_ERR_UNSUPPORTED,
-                       "heads of %zu values, %zu to a key head, are not supported: the size must "
-                       "be a multiple of 32 up to 256, with at most 32 to a key head",
+                       "heads of %zu values, %zu to a KV head, are not supported: the size must "
+                       "be a multiple of 32 up to 256, with at most 32 to a KV head",
                        b->head_dim, b->heads / b->kv_heads);
     return true;
 }

@@ -1,4 +1,6 @@
 /* Packing the layers of a backbone or a tower, straight from the mapped files. */
+#include <assert.h>
+
 #include "engine/backends/cpu/model.h"
 
 /* The sum of a matrix and its LoRA is not rounded back to the matrix's type. */
@@ -68,9 +70,10 @@ static bool place_part(const el_cpu *cpu, el_cpu_layer *layer, el_part part, el_
                                       .epsilon = w->epsilon};
     } else {
         layer->floats[part] = p.values;
+        assert(p.values);
+        if (part == EL_DELTA_CONV)
+            regroup_taps(p.values, w->rows);
     }
-    if (part == EL_DELTA_CONV)
-        regroup_taps(p.values, w->rows);
     return true;
 }
 
