@@ -24,8 +24,7 @@ from oracle.cases import (
 from support.media import with_samples
 from support.results import write_lines
 from support.running import BUILD, ask, chances, differences, eligo, probe, recorded, refusal, run
-from support.server import SMALL, Reply, Server
-from test_server_models import loaded
+from support.server import SMALL, Reply, Server, loaded
 
 DEVICES = eligo("info")["runtime"]["devices"][1:]
 pytestmark = pytest.mark.skipif(not DEVICES, reason="this build has no ggml")

@@ -8,13 +8,7 @@ import pytest
 from support.media import SAMPLES, url
 from support.mock_hub import Hub
 from support.running import ask, eligo, refusal
-from support.server import ENDLESS, SMALL, Reply, Server
-
-
-def loaded(server):
-    return [
-        m["id"] for m in server.get("/v1/models").json["data"] if m["status"]["value"] == "loaded"
-    ]
+from support.server import ENDLESS, SMALL, Reply, Server, loaded
 
 
 def need(model):

@@ -123,6 +123,13 @@ class Server:
         wait_until(lambda: self.metric(name, **labels) == value)
 
 
+def loaded(server):
+    """The names of the models that are in memory."""
+    return [
+        m["id"] for m in server.get("/v1/models").json["data"] if m["status"]["value"] == "loaded"
+    ]
+
+
 def multipart(request, **parts):
     """A body and its headers, as TypeSafe's clients send them."""
     body = b""
