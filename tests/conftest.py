@@ -14,20 +14,12 @@ from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
 from support.running import BUILD, ISAS, ROOT, available_isas, eligo, outside, run
 from support.server import Server
-from thorough import THOROUGH
 
 USERS_ENVIRONMENT = dict(os.environ)
 
 # The program and the Python package under test, as if they were installed.
 os.environ["PATH"] = f"{BUILD}{os.pathsep}{os.environ['PATH']}"
 os.environ |= {"PYTHONPATH": str(ROOT / "python"), "ELIGO_LIBRARY": str(BUILD)}
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if THOROUGH.search(item.nodeid):
-            item.add_marker("thorough")
 
 
 @pytest.fixture(autouse=True)

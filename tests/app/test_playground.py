@@ -139,6 +139,7 @@ def test_user_text_stays_text_on_the_page_and_in_what_is_copied(page, tmp_path):
     assert not (tmp_path / "x").exists()
 
 
+@pytest.mark.thorough
 def test_a_dropped_clip_and_the_camera(page):
     drop = """content => {
         const dataTransfer = new DataTransfer();

@@ -45,6 +45,7 @@ def largest_difference(ours, other):
 @pytest.mark.parametrize(
     "name", ["clef", "nimble", "openjev", "lev", "pplx-v1", "kev", "decision2", "d1"]
 )
+@pytest.mark.llama_cpp
 def test_whole_requests(tmp_path, name):
     source, programs = outside("ELIGO_LLAMA_CPP"), outside("ELIGO_LLAMA_BIN")
     torch = pytest.importorskip("torch")

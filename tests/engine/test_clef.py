@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 
 from oracle.cases import THREE
 from random_model.folder import write_safetensors
+from support.marks import thorough
 from support.media import encoded, scenery, url
 from support.running import ROOT, ask, chances, eligo, outside, probe
 
@@ -42,7 +43,7 @@ def test_the_head_alone(tmp_path, isa):
     assert logits == pytest.approx(case["expect"]["logits"], abs=1e-4)
 
 
-@pytest.mark.parametrize("form", ["folder", "gguf"])
+@pytest.mark.parametrize("form", ["folder", thorough("gguf")])
 def test_token_ids_and_spans(release, form):
     """Eligo cuts no state, and lets no text become a control token. The rest must be equal."""
     golden = records("encoding")

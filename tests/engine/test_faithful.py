@@ -10,6 +10,7 @@ from random_model.gguf_file import write_projector
 from random_model.model import Model
 from random_model.shapes import SHAPES
 from random_model.vocabulary import Vocabulary
+from support.marks import mostly_on_common_isas, thorough
 from support.running import ask, available_isas, chances, differences, outside, recorded, run
 
 BOUND = 1e-4
@@ -28,6 +29,7 @@ def errors(model, name, requests=REQUESTS, **options):
     return found
 
 
+@mostly_on_common_isas
 def test_d3_on_every_instruction_set(make, isa):
     assert max(errors(make(), "tiny", isa=isa, precision="f32")) < BOUND
 
@@ -42,8 +44,8 @@ def test_a_causal_d3(make, form):
     assert max(errors(make(form=form, mask="causal"), "tiny-causal", precision="f32")) < BOUND
 
 
-@pytest.mark.parametrize("parts", [1, 3])
-@pytest.mark.parametrize("dtype", ["BF16", "F16", "F32"])
+@pytest.mark.parametrize("parts", [thorough(1), 3])
+@pytest.mark.parametrize("dtype", ["BF16", thorough("F16"), "F32"])
 @pytest.mark.parametrize("form", ["folder", "gguf"])
 def test_every_way_to_store_the_weights(make, form, dtype, parts):
     assert max(errors(make("tiny", form, dtype, parts), "tiny", precision="f32")) < BOUND
@@ -55,6 +57,7 @@ def test_the_other_layouts_of_gguf(make, layout):
 
 
 @pytest.mark.parametrize("form", ["folder", "gguf"])
+@pytest.mark.thorough
 def test_d3_with_the_real_vocabulary(make, form):
     model = make(form=form, dtype="F32", real=True)
     assert max(errors(model, "tiny-real-vocabulary", precision="f32")) < BOUND
@@ -68,12 +71,14 @@ def test_chat_models(make, name, form, readout):
     assert max(found) < BOUND
 
 
-@pytest.mark.parametrize("dtype", ["BF16", "Q8_0"])
+@pytest.mark.parametrize("dtype", [thorough("BF16"), "Q8_0"])
+@mostly_on_common_isas
 def test_int8_stays_close(make, isa, dtype):
     found = errors(make("tiny-wide", "gguf", dtype), "tiny-wide", isa=isa)
     assert max(found) < 0.05  # the tolerance that goes with the makers' own Q8_0 and BF16 answers
 
 
+@pytest.mark.thorough
 def test_bf16_stays_close(make):
     model = make("tiny-wide")
     flags = ["ask", "-m", model, "--precision", "bf16", "-s", "x", "--noul", "x"]
@@ -85,6 +90,7 @@ def test_bf16_stays_close(make):
             assert "needs AVX-512 BF16" in done.stderr
 
 
+@pytest.mark.thorough
 def test_our_gguf_files_hold_what_llama_cpps_converter_wrote(make, tmp_path):
     model = Model(SHAPES["tiny"], Vocabulary.read(outside("ELIGO_QWEN_TOKENIZER")))
     ours = converter.summary(make(form="gguf", dtype="F32", real=True))
@@ -93,6 +99,7 @@ def test_our_gguf_files_hold_what_llama_cpps_converter_wrote(make, tmp_path):
 
 
 @pytest.mark.parametrize("flags", [[], ["--fuse-qkv"]])
+@pytest.mark.llama_cpp
 def test_the_gguf_file_of_llama_cpps_converter(make, tmp_path, flags):
     llama_cpp = outside("ELIGO_LLAMA_CPP")
     pytest.importorskip("torch")
@@ -102,6 +109,7 @@ def test_the_gguf_file_of_llama_cpps_converter(make, tmp_path, flags):
 
 @pytest.mark.real_weights
 @pytest.mark.parametrize("readout", ["letters", "names"])
+@pytest.mark.thorough
 def test_smollm2(readout, request):
     requests, _ = jevbench(outside("ELIGO_JEVBENCH") / "easy.jsonl")
     model, name = request.getfixturevalue("smollm2"), f"smollm2-360m-{readout}"
@@ -109,6 +117,7 @@ def test_smollm2(readout, request):
 
 
 @pytest.mark.real_weights
+@pytest.mark.thorough
 def test_smollm2_at_int8_gets_most_easy_tasks_right(request):
     requests, right = jevbench(outside("ELIGO_JEVBENCH") / "easy.jsonl")
     replies = ask(request.getfixturevalue("smollm2"), requests.values(), readout="names")

@@ -8,6 +8,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from oracle.cases import MEDIA_REQUESTS
+from support.marks import mostly_on_common_isas, thorough
 from support.media import NOUL, pattern, png, with_samples
 from support.running import ROOT, ask, chances, differences, outside, probe, recorded
 
@@ -54,6 +55,7 @@ def tiny_request(case):
     return case | {"questions": NOUL, "images": images, "videos": [*map(frames_of, case["videos"])]}
 
 
+@mostly_on_common_isas
 def test_the_tiny_checkpoints_tower(isa):
     sights = probe("see", map(tiny_request, CASES), TINY, isa=isa, precision="f32")
     for case, rows in zip(CASES, sights, strict=True):
@@ -61,6 +63,7 @@ def test_the_tiny_checkpoints_tower(isa):
         assert rows[-1][-64:] == pytest.approx(case["last_media_embedding"], abs=1e-4)
 
 
+@mostly_on_common_isas
 def test_the_tiny_checkpoints_logits(isa):
     readout = load_file(TINY / "readout.safetensors")["weight"]
     hidden = np.array(probe("forward", map(tiny_request, CASES), TINY, isa=isa, precision="f32"))
@@ -88,21 +91,24 @@ def errors(model, name, **options):
     return found
 
 
+@mostly_on_common_isas
 def test_real_files_on_every_instruction_set(make, isa):
     assert max(errors(make(), "tiny", isa=isa, precision="f32")) < BOUND
 
 
-@pytest.mark.parametrize("form", ["folder", "gguf"])
+@pytest.mark.parametrize("form", [thorough("folder"), "gguf"])
 def test_heads_of_72_and_rows_of_any_length(make, form):
     assert max(errors(make("tiny-odd-tower", form), "tiny-odd-tower", precision="f32")) < BOUND
 
 
+@pytest.mark.thorough
 def test_the_other_masks(make):
     assert max(errors(make("tiny-ultra"), "tiny-ultra", precision="f32")) < BOUND
     assert max(errors(make(form="gguf", mask="causal"), "tiny-causal", precision="f32")) < BOUND
 
 
 @pytest.mark.parametrize("name", ["tiny", "tiny-odd-tower"])
+@mostly_on_common_isas
 def test_the_tower_at_int8_stays_close(make, name, isa):
     request = with_samples({"questions": NOUL, "images": ["small.png"]})
     [[exact]] = probe("see", [request], make(name), precision="f32")

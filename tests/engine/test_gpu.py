@@ -21,22 +21,25 @@ from oracle.cases import (
     family_requests,
     words,
 )
+from support.marks import thorough
 from support.media import with_samples
 from support.results import write_lines
 from support.running import BUILD, ask, chances, differences, eligo, probe, recorded, refusal, run
 from support.server import SMALL, Reply, Server, loaded
 
 DEVICES = eligo("info")["runtime"]["devices"][1:]
-pytestmark = pytest.mark.skipif(not DEVICES, reason="this build has no ggml")
+NEEDED_DEVICES = os.environ.get("ELIGO_NEEDED_DEVICES", "").split()
+pytestmark = pytest.mark.skipif(not (DEVICES or NEEDED_DEVICES), reason="this build has no ggml")
 
 # In a probability. Devices round inside their products even at f32, and at int8 keys have 16 bits.
 BOUNDS = {"f32": 0.005, "int8": 0.02}
 QUANTISED = 0.05  # as on the CPU
+NAMES = [d["name"] for d in DEVICES] or [None]
 SOFTWARE = [d["name"] for d in DEVICES if d["kind"] == "software"]
 FLAGS = ["-s", "x", "--noul", "x"]
 
 
-@pytest.fixture(params=[d["name"] for d in DEVICES] or [None])
+@pytest.fixture(params=NAMES)
 def device(request):
     return request.param
 
@@ -49,6 +52,13 @@ def no_spinning(monkeypatch):
 
 def slow(device):
     return device in SOFTWARE and device != "ggml-cpu"
+
+
+# For what would take a software Vulkan minutes, and for what would take it long.
+on_fast_devices = pytest.mark.parametrize("device", [name for name in NAMES if not slow(name)])
+mostly_on_fast_devices = pytest.mark.parametrize(
+    "device", [thorough(name) if slow(name) else name for name in NAMES]
+)
 
 
 def errors(model, record, requests, **options):
@@ -69,7 +79,7 @@ def errors(model, record, requests, **options):
 
 def test_the_devices_that_ci_asks_for_are_there():
     names = {d["name"] for d in DEVICES}
-    assert {"ggml-cpu", *os.environ.get("ELIGO_NEEDED_DEVICES", "").split()} <= names
+    assert {"ggml-cpu", *NEEDED_DEVICES} <= names
 
 
 def test_the_tiny_checkpoint(device):
@@ -88,43 +98,52 @@ def test_the_tiny_checkpoint(device):
 @pytest.mark.parametrize(
     ("name", "form", "precision"),
     [
-        ("tiny", "folder", "f32"),
+        thorough("tiny", "folder", "f32"),
         ("tiny", "gguf", "int8"),
-        ("tiny-turbo", "folder", "int8"),
-        ("tiny-ultra", "folder", "f32"),
+        thorough("tiny-turbo", "folder", "int8"),
+        thorough("tiny-ultra", "folder", "f32"),
     ],
 )
+@mostly_on_fast_devices
 def test_each_mask(make, device, name, form, precision):
     found = errors(make(name, form), name, REQUESTS, device=device, precision=precision)
     assert found < BOUNDS[precision]
 
 
+@pytest.mark.thorough
 def test_quantised_weights(make, device):
     model = make("tiny-wide", "gguf", "Q8_0")
     assert errors(model, "tiny-wide", REQUESTS, device=device) < QUANTISED
 
 
+def family_error(release, device, name, form, media):
+    path, options = test_families.opened(release, name, form)
+    record, requests = f"tiny-{name}" + "-media" * media, family_requests(name, media)
+    return errors(path, record, requests, device=device, **options)
+
+
+def test_clef(release, device):
+    assert family_error(release, device, "clef", "gguf", media=False) < BOUNDS["int8"]
+
+
 @pytest.mark.parametrize(
     ("name", "form", "media"),
     [
-        ("clef", "gguf", False),
         ("clef", "folder", True),
         ("lev", "folder", False),
         ("decision2", "folder", False),
         ("d1", "gguf", True),
     ],
 )
+@pytest.mark.thorough
+@on_fast_devices
 def test_other_families(release, device, name, form, media):
-    if slow(device) and (media or name != "clef"):
-        pytest.skip("it would take minutes")
-    path, options = test_families.opened(release, name, form)
-    record, requests = f"tiny-{name}" + "-media" * media, family_requests(name, media)
-    assert errors(path, record, requests, device=device, **options) < BOUNDS["int8"]
+    assert family_error(release, device, name, form, media) < BOUNDS["int8"]
 
 
+@pytest.mark.thorough
+@on_fast_devices
 def test_a_chat_model_and_an_odd_tower(make, device):
-    if slow(device):
-        pytest.skip("it would take minutes")
     found = test_faithful.errors(make("tiny-llama", "gguf"), "tiny-llama-letters", device=device)
     assert max(found) < BOUNDS["int8"]
     found = errors(make("tiny-odd-tower"), "tiny-odd-tower-media", MEDIA_REQUESTS, device=device)
@@ -148,15 +167,15 @@ def test_idefics3(fixed, device):
 
 
 @pytest.mark.real_weights
+@on_fast_devices
 def test_real_weights(minilm, smolvlm, device):
-    if slow(device):
-        pytest.skip("it would take minutes")
     options = {"device": device, "precision": "f32"}
     assert errors(minilm, "minilm", ENCODER_REQUESTS, **options) < BOUNDS["f32"]
     assert errors(smolvlm, "smolvlm-256m", MEDIA_REQUESTS, **options) < BOUNDS["f32"]
 
 
-@pytest.mark.parametrize("mask", ["causal", "prefix_bidir"])
+@pytest.mark.parametrize("mask", ["causal", thorough("prefix_bidir")])
+@mostly_on_fast_devices
 def test_a_state_is_kept_on_the_device(make, device, tmp_path, mask):
     model = make(mask=mask)
     request = {"state": words(30 if slow(device) else 600, 0), "questions": THREE}
@@ -169,11 +188,10 @@ def test_a_state_is_kept_on_the_device(make, device, tmp_path, mask):
         assert report["workloads"][0]["cached_tokens"] > 900
 
 
-@pytest.mark.parametrize("name", ["tiny-ultra", "d1"])
+@pytest.mark.parametrize("name", ["tiny-ultra", thorough("d1")])
+@on_fast_devices
 def test_a_prompt_of_several_blocks(make, release, device, name):
     """Its rows go through the recurrence, a convolution and the feed-forward 2,048 at a time."""
-    if slow(device):
-        pytest.skip("it would take minutes")
     model = release(name) if name == "d1" else make(name)
     request = {"state": "0123456789" * 206, "questions": THREE}
     [found] = ask(model, [request], device=device, precision="f32")
@@ -189,9 +207,8 @@ def test_a_prompt_that_an_older_ggml_could_not_index_is_refused(make):
     assert "too long for ggml-cpu, where ggml takes 65,535 tokens" in refusal(2, *flags)
 
 
+@on_fast_devices
 def test_the_server_answers_several_clients_from_a_device(make, device):
-    if slow(device):
-        pytest.skip("it would take minutes")
     model = make(mask="causal")
     requests = [{"state": words(n, n), "questions": THREE} for n in (400, 1, 2, 3)]
     requests.append(with_samples(next(iter(MEDIA_REQUESTS.values()))))

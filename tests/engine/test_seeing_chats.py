@@ -92,7 +92,7 @@ def test_smolvlm_against_transformers(smolvlm):
 
 
 @pytest.mark.real_weights
-@pytest.mark.parametrize("form", ["folder", "gguf"])
+@pytest.mark.parametrize("form", ["folder", pytest.param("gguf", marks=pytest.mark.llama_cpp)])
 def test_smolvlm_on_real_photos_against_transformers(smolvlm, tmp_path, form):
     requests = inlined(photos.requests(outside("ELIGO_PHOTOS"), tmp_path))
     if form == "gguf":

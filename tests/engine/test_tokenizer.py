@@ -71,6 +71,7 @@ def test_the_vocabulary_of_smollm2(smollm2):
 
 
 @pytest.mark.parametrize("real", [False, True])
+@pytest.mark.thorough
 def test_a_megabyte_without_spaces(make, real):
     """In quadratic time, any one of these would take hours."""
     rng = random.Random(4)

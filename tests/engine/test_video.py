@@ -26,6 +26,7 @@ def ask_about(make, clip):
 
 
 @pytest.mark.parametrize("case", SAMPLING, ids=lambda c: f"{c['total_frames']} at {c['fps']:.4g}")
+@pytest.mark.thorough
 def test_the_golden_choice_of_frames_from_a_real_file(case, tmp_path):
     assert probe("choose", [case]) == [sorted(set(case["indices"]))]
     rate = case["fps"] if case["fps"].is_integer() else "30000/1001"
@@ -188,6 +189,7 @@ def test_the_demuxer_and_the_one_protocol_are_named(make, tmp_path, program):
     )
 
 
+@pytest.mark.thorough
 def test_a_program_that_hangs_is_given_up_and_killed(make, tmp_path):
     env = stand_in(tmp_path, "ffprobe", f"echo $$ >{tmp_path}/pid; exec sleep 600")
     assert "did not read the video within 10 s" in refusal(

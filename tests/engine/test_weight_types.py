@@ -12,6 +12,7 @@ from random_model.gguf_file import write_gguf
 from random_model.model import Model
 from random_model.shapes import SHAPES
 from random_model.vocabulary import Vocabulary
+from support.marks import mostly_on_common_isas, thorough_except
 from support.running import ask, available_isas, chances, differences, eligo, probe_bytes
 
 # Where a block has its 16-bit floats. Any bytes will do for the rest.
@@ -42,7 +43,7 @@ def test_every_weight_is_read_exactly(name):
     assert np.array_equal(ours, quants.dequantize(blocks, kind).ravel())
 
 
-@pytest.mark.parametrize("name", HALVES)
+@pytest.mark.parametrize("name", thorough_except(HALVES, "Q4_K"))
 def test_a_model_runs_compressed_on_its_own_weights(name, tmp_path):
     def packed(tensor, values):
         return random_blocks(
@@ -64,6 +65,7 @@ def test_a_model_runs_compressed_on_its_own_weights(name, tmp_path):
                 assert max(differences(chances(reply), chances(other))) < bound, (isa, precision)
 
 
+@mostly_on_common_isas
 def test_weights_are_rounded_at_load_as_q8_0_rounds_them(make, isa):
     def layers_rounded(tensor, values):
         kind = GGMLQuantizationType["Q8_0" if tensor.startswith("blk.") else "BF16"]

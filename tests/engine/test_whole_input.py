@@ -77,6 +77,7 @@ def test_a_long_prompt_needs_no_flag_and_memory_in_proportion(make):
 
 @pytest.mark.skipif(SANITIZED, reason="sanitizers add memory of their own")
 @pytest.mark.parametrize("form", ["folder", "gguf"])
+@pytest.mark.thorough
 def test_unused_rows_of_the_vocabulary_are_never_read(make, form):
     """The embedding has 128 MB, and so has a GGUF file's output matrix."""
     large = make("tiny-wide", form, vocabulary=250000)

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from support.marks import thorough
 from support.running import BUILD, ROOT, SANITIZED, eligo
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitizers are not shipped")
@@ -107,7 +108,7 @@ def test_the_deb(make, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", [thorough("wheel"), "git"])
 def test_pip(make, tmp_path, monkeypatch, source):
     """Unless ELIGO_OPTIMISE is set, it builds without optimising, in a third of the time."""
     quick = [] if os.environ.get("ELIGO_OPTIMISE") else ["-C", "cmake.build-type=None"]

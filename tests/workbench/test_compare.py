@@ -192,6 +192,7 @@ def test_parity(tmp_path):
     }
 
 
+@pytest.mark.llama_cpp
 def test_parity_with_llama_server(make, tmp_path):
     source, programs = outside("ELIGO_LLAMA_CPP"), outside("ELIGO_LLAMA_BIN")
     pytest.importorskip("torch")

@@ -214,6 +214,7 @@ def places(value):
         yield from places(value[key])
 
 
+@pytest.mark.thorough
 def test_no_change_to_a_request_gives_a_500(server):
     photo, options = png(scenery(8, 8)), {"options": {"deadline_ms": 1e9, "return_meta": True}}
     parts = [{"type": "input_text", "text": "x"}, {"type": "input_image", "image_url": photo}]
