@@ -1,7 +1,6 @@
 import os
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +11,8 @@ from random_model.gguf_file import write_gguf, write_projector
 from random_model.model import Model
 from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
-from support.running import BUILD, ISAS, ROOT, available_isas, eligo, outside, run
+from support import real_weights
+from support.running import BUILD, ISAS, ROOT, available_isas, outside
 from support.server import Server
 
 USERS_ENVIRONMENT = dict(os.environ)
@@ -92,13 +92,8 @@ def fixed(tmp_path_factory):
 
 @cache
 def real_model(name):
-    """The folder of real weights, in the user's own cache. Only a hub that is out of reach or
-    refuses them is a reason to skip."""
-    done = run("pull", name, env=USERS_ENVIRONMENT)
-    if done.returncode == 1:
-        pytest.skip(done.stderr)
-    assert done.returncode == 0, done.stderr
-    return Path(eligo("info", name, env=USERS_ENVIRONMENT)["path"])
+    """The folder of real weights, in the user's own cache."""
+    return real_weights.pull(name, USERS_ENVIRONMENT)
 
 
 @pytest.fixture
