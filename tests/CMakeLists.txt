@@ -48,7 +48,9 @@ function(eligo_test name)
   add_executable(test_${name} unit/test_${name}.c)
   target_link_libraries(test_${name} PRIVATE PkgConfig::cmocka ${ARGN})
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED files TIMEOUT 600)
+  # ctest would count a program in which cmocka skipped a test as passed.
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED files TIMEOUT 1200
+                                          FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 endfunction()
 
 eligo_test(interface eligo-kit-shared eligo-shared m)

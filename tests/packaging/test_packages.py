@@ -2,14 +2,13 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
 
 from support.marks import thorough
-from support.running import BUILD, ROOT, SANITIZED, eligo
+from support.running import BUILD, ROOT, SANITIZED, eligo, installed
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitizers are not shipped")
 STATE = "The shop has been down for an hour, and we are losing orders."
@@ -56,7 +55,7 @@ def prefix(tmp_path_factory):
     return place
 
 
-def test_pkg_config_cmake_and_the_module_map(prefix, make, tmp_path):
+def test_pkg_config_and_cmake(prefix, make, tmp_path):
     said = check_prefix(prefix, make())
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.20)\nproject(user C)\nfind_package(eligo 0.1 REQUIRED)\n"
@@ -66,13 +65,15 @@ def test_pkg_config_cmake_and_the_module_map(prefix, make, tmp_path):
     output("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
     output("cmake", "--build", "out")
     assert output("out/user", make()) == said
-    if shutil.which("clang"):
-        (tmp_path / "user.m").write_text("@import EligoKit;\neligo_decider *d;\neligo_status s;\n")
-        modules = ["-fmodules", "-fmodules-cache-path=cache", f"-I{prefix}/include/eligo"]
-        output("clang", *modules, "-fsyntax-only", "user.m")
 
 
-def test_completions_and_the_man_page(prefix):
+def test_the_module_map(prefix, tmp_path):
+    (tmp_path / "user.m").write_text("@import EligoKit;\neligo_decider *d;\neligo_status s;\n")
+    modules = ["-fmodules", "-fmodules-cache-path=cache", f"-I{prefix}/include/eligo"]
+    output(installed("clang"), *modules, "-fsyntax-only", "user.m")
+
+
+def test_completions_in_bash(prefix):
     def offered(*typed):
         script = f'. "$0"; COMP_WORDS=("$@"); COMP_CWORD={len(typed) - 1}; '
         script += "_eligo; echo ${COMPREPLY[@]}"
@@ -84,18 +85,24 @@ def test_completions_and_the_man_page(prefix):
     assert offered("eligo", "batch", "--res") == ["--resume"]
     assert offered("eligo", "ask", "--precision", "") == ["int8", "bf16", "f32"]
     assert offered("eligo", "ask", "requ") == []  # which leaves it to the files
-    if shutil.which("fish"):
-        script = f"source {prefix}/share/fish/vendor_completions.d/eligo.fish; "
-        script += "complete -C 'eligo batch --res'"
-        assert output("fish", "-c", script).startswith("--resume\t")
-    if shutil.which("zsh"):
-        script = '_arguments() { print -l "$@" }; words=(eligo batch -); CURRENT=3; . "$0"'
-        assert "--resume[go on" in output(
-            "zsh", "-c", script, prefix / "share/zsh/site-functions/_eligo"
-        )
-    if shutil.which("mandoc"):
-        page = prefix / "share/man/man1/eligo.1"
-        assert "--max-error" in output("mandoc", "-Werror,stop", "-Thtml", page)
+
+
+def test_completions_in_fish(prefix):
+    script = f"source {prefix}/share/fish/vendor_completions.d/eligo.fish; "
+    script += "complete -C 'eligo batch --res'"
+    assert output(installed("fish"), "-c", script).startswith("--resume\t")
+
+
+def test_completions_in_zsh(prefix):
+    script = '_arguments() { print -l "$@" }; words=(eligo batch -); CURRENT=3; . "$0"'
+    assert "--resume[go on" in output(
+        installed("zsh"), "-c", script, prefix / "share/zsh/site-functions/_eligo"
+    )
+
+
+def test_the_man_page(prefix):
+    page = prefix / "share/man/man1/eligo.1"
+    assert "--max-error" in output(installed("mandoc"), "-Werror,stop", "-Thtml", page)
 
 
 @pytest.mark.slow

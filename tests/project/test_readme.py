@@ -14,7 +14,7 @@ from support.media import SAMPLES
 from support.running import BUILD, ROOT, SANITIZED
 from support.server import NOUL, Server
 
-pytestmark = pytest.mark.skipif(SANITIZED, reason="it is about the ordinary build")
+pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitizers are not shipped")
 README = (ROOT / "README.md").read_text()
 LINES = [
     line

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -111,6 +112,11 @@ def outside(variable):
     if not os.environ.get(variable):
         pytest.skip(f"{variable} is not set")
     return Path(os.environ[variable]).resolve()
+
+
+def installed(program):
+    """The path of a program that only some tests need."""
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
 def recorded(name):
