@@ -25,7 +25,7 @@ eligo_objects(eligo_core src/engine/text/*.c src/engine/media/*.c src/engine/fam
 include(${CMAKE_CURRENT_LIST_DIR}/ggml.cmake)
 eligo_objects(eligo_common src/kit/common/*.c)
 eligo_objects(eligo_kit src/kit/*.c src/kit/decider/*.c src/kit/hub/*.c)
-eligo_objects(eligo_app src/app/*/*.c src/base/program/${system}.c src/base/program/sockets.c)
+eligo_objects(eligo_app src/workbench/*/*.c src/app/*/*.c src/base/program/${system}.c src/base/program/sockets.c)
 target_link_libraries(eligo_base_media PUBLIC ${core_libraries})
 target_link_libraries(eligo_core PUBLIC ${core_libraries})
 target_link_libraries(eligo_kit PUBLIC ${kit_libraries})

@@ -1,9 +1,9 @@
 /* Any file is a table whose rows are valid JSON, or is refused clearly. */
 #include <stdio.h>
 
-#include "app/table/table.h"
 #include "base/file.h"
 #include "fuzz.h"
+#include "workbench/table/table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,10 +2,10 @@
 #include "app/commands/commands.h"
 #include "app/commands/session.h"
 #include "app/router/routing.h"
-#include "app/table/names.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
 #include "protocol/reply.h"
+#include "workbench/table/names.h"
 
 static const cli_flag flags[] = {
     {"message", CLI_ONE_VALUE, "TEXT", "a user's message, in place of a file"}, {NULL}};

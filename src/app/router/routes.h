@@ -4,7 +4,7 @@
 #ifndef RT_ROUTES_H
 #define RT_ROUTES_H
 
-#include "app/rules/rule.h"
+#include "workbench/rules/rule.h"
 
 enum { RT_DEFAULT_BACKEND_TIMEOUT = 600, RT_MAX_TIMEOUT = 86400 };
 

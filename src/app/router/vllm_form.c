@@ -1,9 +1,9 @@
 /* Reads the router's settings in vllm-sr's two layouts: under "routing" with signals of the type
  * "decision", and under "recipes" with the type "systemone". */
 #include "app/router/routes.h"
-#include "app/table/names.h"
 #include "app/terminal/output.h"
 #include "kit/common/config.h"
+#include "workbench/table/names.h"
 
 #define SIGNAL_TYPES "decision, systemone"
 

@@ -1,0 +1,109 @@
+/* eligo eval */
+#include <inttypes.h>
+#include <string.h>
+
+#include "app/commands/ask_request.h"
+#include "app/commands/commands.h"
+#include "protocol/orders.h"
+#include "workbench/eval/asking.h"
+#include "workbench/eval/report.h"
+
+static const cli_flag flags[] = {{"output", CLI_ONE_VALUE, "FILE",
+                                  "save the results, for `compare`, `calibrate` or another look",
+                                  'o'},
+                                 {NULL}};
+
+typedef struct {
+    const cli_args *args;
+    const char *path, *output;
+    cli_session session;
+    tb_row_mapping mapping;
+    ev_suite suite;
+    ev_run run;
+    el_error stop; /* why cases were not attempted */
+} evaluation;
+
+static bool get_results(evaluation *e, el_error *err)
+{
+    const cli_args *args = e->args;
+    size_t orders = 1;
+    if (!cli_count(&orders, args, "orders", EL_MAX_ORDERS, err) ||
+        !cli_session_begin(&e->session, args, NULL, err) ||
+        !tb_row_mapping_read(&e->mapping, args, err) ||
+        !ev_suite_open(&e->suite, e->path, cli_value(args, "labels"), &e->mapping, err))
+        return false;
+    if (e->suite.source == EV_RESULTS)
+        return (!(cli_value(args, "model") || e->output || orders > 1 || !strcmp(e->path, "-")) ||
+                el_fail(err, ELIGO_ERR_ARGUMENT,
+                        "%s holds results, which are scored again from their file, without -m, -o "
+                        "or --orders",
+                        e->suite.table.name)) &&
+               ev_read_file(&e->run, e->path, err);
+    const bool logged = e->suite.source == EV_LOG && !cli_value(args, "model");
+    if (logged && (orders > 1 || cli_value(args, "calibration")))
+        return el_fail(
+            err, ELIGO_ERR_ARGUMENT,
+            "--orders and --calibration need -m, since a log's own replies are scored as they are");
+    if (!cli_value(args, "cache-size"))
+        eligo_options_set(e->session.options, "cache-size", "0", NULL);
+    const bool ok =
+        (logged || cli_session_open(&e->session, err)) &&
+        ev_ask_suite(&e->run, &e->suite, logged ? NULL : &e->session, orders, e->output, err);
+    if (ok && e->run.not_attempted)
+        e->stop = *err;
+    return ok;
+}
+
+static bool report(const evaluation *e, el_error *err)
+{
+    el_buffer json = {0};
+    double threshold;
+    el_put(&json, "{");
+    const bool ok = ev_threshold_for(&threshold, e->args, &e->run, err) &&
+                    ev_put_report(&json, &e->run, threshold, err);
+    el_put(&json, "}");
+    if (!ok)
+        el_buffer_free(&json);
+    return ok && ev_publish(&json, e->args, ev_view_report, err);
+}
+
+static bool run(const cli_args *args, el_error *err)
+{
+    static const char *const inputs[] = {"questions", "labels", "config", "calibration", "output"};
+    evaluation e = {.args = args,
+                    .path = args->word_count ? *args->words : NULL,
+                    .output = cli_value(args, "output")};
+    const bool piped = e.output && strcmp(e.output, "-") == 0;
+    double threshold;
+    const bool ok =
+        (e.path ||
+         el_fail(err, ELIGO_ERR_ARGUMENT, "give a file of cases; see `eligo eval --help`")) &&
+        ev_threshold_for(&threshold, args, NULL, err) &&
+        cli_check_output(args, e.output, inputs, EL_COUNT(inputs) - 1, err) &&
+        cli_check_output(args, cli_value(args, "html"), inputs, EL_COUNT(inputs), err) &&
+        get_results(&e, err) && (piped || report(&e, err)) &&
+        (!e.stop.status ||
+         el_fail(err, e.stop.status,
+                 "%s; after three such failures in a row, %" PRIu64 " cases were not attempted",
+                 e.stop.message, e.run.not_attempted));
+    ev_run_free(&e.run);
+    ev_suite_close(&e.suite);
+    tb_row_mapping_free(&e.mapping);
+    cli_session_end(&e.session);
+    return ok;
+}
+
+const cli_command cli_eval = {
+    .name = "eval",
+    .summary = "Score a decider on labelled cases",
+    .usage = "[-m MODEL] CASES [-o RESULTS.jsonl]",
+    .details = "Cases are JSON Lines (Eligo's, JevBench's or typed-decisions'), a CSV file with a "
+               "column of\n"
+               "labels for each question, or a decision log with --labels. Saved results are "
+               "scored again.\n\n"
+               "  eligo eval -m d3-lite examples/suite/cases.jsonl -o lite.jsonl --orders 3\n"
+               "  eligo eval --questions triage.yaml labelled.csv --html report.html\n",
+    .flags = {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
+              cli_model_flags, cli_option_flags},
+    .max_words = 1,
+    .run = run};

@@ -1,0 +1,114 @@
+/* A report or a comparison as one HTML page. */
+#include <string.h>
+
+#include "app/report/charts.h"
+#include "workbench/eval/report.h"
+
+enum { STATE_CELLS = 400, MAX_MATRIX_OPTIONS = 30 };
+
+static const char head[] =
+    "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+    "'unsafe-inline'\">\n"
+    "<style>\n"
+    ":root{color-scheme:light dark}\n"
+    "body{font:15px/1.45 system-ui,sans-serif;max-width:1100px;margin:2em auto;padding:0 1em}\n"
+    "h2{margin-top:1.6em}summary{cursor:pointer;margin:.6em 0}\n"
+    ".scroll{overflow-x:auto}\n"
+    "table{border-collapse:collapse;margin:.6em 0 1em;font-variant-numeric:tabular-nums}\n"
+    "th,td{padding:.2em .7em;border-bottom:1px solid #8884;vertical-align:top;text-align:left}\n"
+    ".r{text-align:right;white-space:nowrap}td:last-child{overflow-wrap:anywhere}\n"
+    ".verdict{border-left:4px solid #0072b2;background:#8881;padding:.2em 1em}\n"
+    ".verdict p:first-child{font-weight:600}\n"
+    ".key{border-left:14px solid;padding:0 1em 0 .4em}\n"
+    ".charts{display:grid;grid-template-columns:repeat(auto-fit,minmax(300px,1fr));gap:1em}\n"
+    "figure{margin:0}figcaption{font-weight:600}svg text{font-size:11px;fill:currentColor}\n"
+    ".grid{stroke:#8883}.ideal{stroke:#888;stroke-dasharray:4 4}\n"
+    "</style>\n";
+
+static void put_element(el_buffer *out, const char *tag, const char *before, el_str text)
+{
+    el_putf(out, "<%s>%s", tag, before);
+    ev_put_escaped(out, text);
+    el_putf(out, "</%s>\n", tag);
+}
+
+/* Frees the rows. `alignments` has 'l' or 'r' for each column, and its last applies to any further
+ * columns. */
+static void put_table(el_buffer *out, el_buffer *rows, const char *alignments)
+{
+    el_str rest = el_buffer_str(rows);
+    el_put(out, rest.size ? "<div class=\"scroll\"><table>\n" : "");
+    for (size_t at = 0, column = 0, line = 0; at < rest.size; at++) {
+        const el_str cell = {rest.data + at, strcspn(rest.data + at, "\t\n")};
+        el_putf(out, "%s<%s%s>", column ? "" : "<tr>", line ? "td" : "th",
+                alignments[el_min(column, strlen(alignments) - 1)] == 'r' ? " class=\"r\"" : "");
+        ev_put_escaped(out, cell);
+        el_put(out, line ? "</td>" : "</th>");
+        at += cell.size;
+        column = rest.data[at] == '\t' ? column + 1 : 0;
+        line += !column;
+        el_put(out, column ? "" : "\n");
+    }
+    el_put(out, rest.size ? "</table></div>\n" : "");
+    out->failed |= rows->failed;
+    el_buffer_free(rows);
+}
+
+static void put_details(el_buffer *out, const el_json *report, bool alone)
+{
+    const el_json *matrices = el_json_get(report, "confusion"),
+                  *failures = el_json_get(report, "failures");
+    const size_t mistakes = el_json_get(report, "mistakes")->count;
+    el_buffer rows = {0};
+    put_element(out, "h2", "", el_json_str(el_json_get(report, "name")));
+    ev_table_of_groups(&rows, report);
+    put_table(out, &rows, "lr");
+    el_putf(out, "<details%s><summary>The surest mistakes (%zu)</summary>\n",
+            alone || mistakes <= 10 ? " open" : "", mistakes);
+    ev_table_of_mistakes(&rows, report, SIZE_MAX, STATE_CELLS);
+    put_table(out, &rows, "lllrl");
+    el_putf(out, "</details>\n<details><summary>Confusion matrices (%u)</summary>\n",
+            matrices->count);
+    for (size_t i = 0; i < matrices->count; i++) {
+        if (el_json_get(&matrices->items[i], "options")->count <= MAX_MATRIX_OPTIONS)
+            ev_table_of_confusion(&rows, &matrices->items[i]);
+        else
+            put_element(out, "p", "Too many options to show; --json has them: ",
+                        el_json_str(el_json_get(&matrices->items[i], "question")));
+        put_table(out, &rows, "lr");
+    }
+    el_put(out,
+           failures->count ? "</details>\n<details open><summary>Failed requests</summary>\n" : "");
+    for (size_t i = 0; i < failures->count; i++) {
+        put_element(out, "b", "", el_json_str(el_json_get(&failures->items[i], "id")));
+        put_element(out, "p", "", el_json_str(el_json_get(&failures->items[i], "error")));
+    }
+    el_put(out, "</details>\n");
+}
+
+void ev_put_page(el_buffer *out, const el_json *whole)
+{
+    const el_json *candidates = el_json_get(whole, "candidates"),
+                  *reasons = el_json_get(whole, "reasons");
+    const el_json *reports = candidates ? candidates->items : whole;
+    const size_t count = candidates ? candidates->count : 1;
+    const el_str suite = el_json_str(el_json_get(reports, "suite"));
+    el_buffer rows = {0};
+    el_put(out, head);
+    put_element(out, "title", "Eligo: ", suite);
+    put_element(out, "h1", candidates ? "A comparison on " : "Scores on ", suite);
+    el_put(out, reasons ? "<div class=\"verdict\">" : "");
+    for (size_t i = 0; reasons && i < reasons->count; i++)
+        put_element(out, "p", "", el_json_str(&reasons->items[i]));
+    el_put(out, reasons ? "</div>\n" : "");
+    ev_put_charts(out, reports, count);
+    ev_table_of_scores(&rows, reports, count);
+    put_table(out, &rows, "lr");
+    ev_table_of_parity(&rows, el_json_get(whole, "parity"));
+    put_table(out, &rows, "llr");
+    for (size_t i = 0; i < count; i++)
+        put_details(out, &reports[i], count == 1);
+    el_put(out, "</html>\n");
+}

@@ -1,0 +1,25 @@
+/* The columns that `eligo batch` adds to a row. */
+#ifndef BT_COLUMNS_H
+#define BT_COLUMNS_H
+
+#include "workbench/batch/tally.h"
+#include "workbench/rules/rule.h"
+#include "workbench/table/writer.h"
+
+typedef struct {
+    const el_request *question_set; /* NULL if each row has its own questions */
+    bool all_probabilities;         /* a column for every option */
+    bool stages;
+    double act, unsure; /* thresholds; below 0 if they are not given */
+    rl_queues queues;
+} bt_columns;
+
+/* Adds the columns and ends the row. `result` is NULL for a row with a fault; for the header, both
+ * are NULL. */
+void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *columns,
+                    const el_request *question_set, const eligo_result *result, const char *fault);
+
+/* Enters every possible answer with a count of 0, so that the tally lists them in order. */
+void bt_list_answers(bt_tally *tally, const bt_columns *columns);
+
+#endif

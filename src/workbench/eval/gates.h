@@ -1,0 +1,33 @@
+/* Gates: limits on scores that a candidate must meet, read from a file. */
+#ifndef EV_GATES_H
+#define EV_GATES_H
+
+#include "kit/common/config_file.h"
+#include "workbench/eval/scores.h"
+
+typedef struct {
+    ev_score score;
+    el_str group; /* its data is NULL for all cases */
+    double limit; /* NaN for the incumbent's own score */
+    const el_json *source;
+} ev_gate;
+
+/* Zeroed, there are none. */
+typedef struct {
+    el_config_file file;
+    ev_gate *gates;
+    size_t count;
+    const char *incumbent;
+    double threshold, significance; /* left as they are unless the file gives them */
+} ev_gates;
+
+/* Close `file` even after a failure. */
+bool ev_gates_read(ev_gates *gates, const char *path, el_error *err);
+
+/* If so, a gate on the score is a minimum, and otherwise a maximum. */
+static inline bool ev_higher_is_better(ev_score score)
+{
+    return score <= EV_COVERAGE;
+}
+
+#endif

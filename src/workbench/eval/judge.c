@@ -1,0 +1,118 @@
+/* Judging answers against their labels, and grouping and pairing cases. */
+#include <math.h>
+#include <string.h>
+
+#include "workbench/eval/results.h"
+
+size_t ev_pick(const ev_answer *a, const double *p, ev_rules rules)
+{
+    const bool sorted = rules == EV_JEVBENCH && a->type == EL_CHOICE;
+    size_t pick = 0;
+    for (size_t i = 1; i < a->count; i++)
+        if (p[i] > p[pick] ||
+            (sorted && p[i] == p[pick] && el_str_compare(a->options[i], a->options[pick]) < 0))
+            pick = i;
+    return pick;
+}
+
+bool ev_is_labelled(const ev_answer *a)
+{
+    for (size_t i = 0; i < a->count; i++)
+        if (ev_has_label(a, i, EV_EXPECTED))
+            return true;
+    return false;
+}
+
+double ev_expected_probability(const ev_answer *a, const double *p)
+{
+    double share = 0;
+    for (size_t i = 0; i < a->count; i++)
+        share += ev_has_label(a, i, EV_EXPECTED) ? p[i] : 0;
+    return share;
+}
+
+bool ev_is_scored(const ev_case *c)
+{
+    for (size_t i = 0; i < c->count; i++)
+        if (ev_is_labelled(&c->answers[i]))
+            return true;
+    return !c->count; /* a logged request that was not even valid */
+}
+
+bool ev_is_right(const ev_case *c)
+{
+    for (size_t i = 0; i < c->count; i++)
+        if (ev_is_labelled(&c->answers[i]) && !ev_answer_is_right(&c->answers[i]))
+            return false;
+    return !c->error.size;
+}
+
+double ev_top_probability(const ev_case *c)
+{
+    double lowest = c->error.size ? -1 : 1;
+    for (const ev_answer *a = c->answers; a < c->answers + c->count && a->p; a++)
+        lowest = fmin(lowest, a->p[a->pick]);
+    return lowest;
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return el_str_compare((*(const ev_case *const *)a)->id, (*(const ev_case *const *)b)->id);
+}
+
+static int by_cluster(const void *a, const void *b)
+{
+    const int order = el_str_compare((*(const ev_case *const *)a)->cluster,
+                                     (*(const ev_case *const *)b)->cluster);
+    return order ? order : by_id(a, b);
+}
+
+const ev_case **ev_by_cluster(size_t *count, const ev_run *run, const el_str *group)
+{
+    const ev_case **cases = el_new(run->count, sizeof(ev_case *));
+    *count = 0;
+    for (const ev_case *c = run->cases; cases && c < run->cases + run->count; c++)
+        if (ev_is_scored(c) && (!group || el_str_equal(c->group, *group)))
+            cases[(*count)++] = c;
+    if (cases)
+        qsort(cases, *count, sizeof(ev_case *), by_cluster);
+    return cases;
+}
+
+static bool are_alike(const ev_case *a, const ev_case *b)
+{
+    bool same = a->count == b->count && el_str_equal(a->digest, b->digest);
+    for (size_t i = 0; same && i < a->count; i++) {
+        const ev_answer *x = &a->answers[i], *y = &b->answers[i];
+        same = el_str_equal(x->id, y->id) && x->count == y->count &&
+               memcmp(x->labels, y->labels, x->count * sizeof *x->labels) == 0;
+    }
+    return same;
+}
+
+bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, el_error *err)
+{
+    const ev_case **sorted = el_new(other->count, sizeof(ev_case *));
+    *pairs = el_new(first->count, sizeof(ev_case *));
+    bool ok = ((sorted && *pairs) || el_fail_memory(err)) &&
+              (first->count == other->count ||
+               el_fail(err, ELIGO_ERR_REQUEST,
+                       "%s has %zu cases and %s has %zu; both must answer the same ones",
+                       first->name, first->count, other->name, other->count));
+    for (size_t i = 0; ok && i < other->count; i++)
+        sorted[i] = &other->cases[i];
+    if (ok)
+        qsort(sorted, other->count, sizeof(ev_case *), by_id);
+    for (size_t i = 0; ok && i < first->count; i++) {
+        const ev_case *wanted = &first->cases[i],
+                      **found = bsearch(&wanted, sorted, other->count, sizeof(ev_case *), by_id);
+        (*pairs)[i] = found ? *found : NULL;
+        ok = (found && are_alike(wanted, *found)) ||
+             el_fail(err, ELIGO_ERR_REQUEST,
+                     "the case \"%.*s\" of %s %s in %s; both must answer the same cases",
+                     EL_SHOW(wanted->id), first->name,
+                     found ? "has another state, question or label" : "is not", other->name);
+    }
+    free(sorted);
+    return ok;
+}

@@ -1,0 +1,253 @@
+/* The results file. */
+#include "workbench/eval/results.h"
+
+#include <math.h>
+
+#include "app/terminal/output.h"
+#include "base/lines.h"
+#include "base/number.h"
+
+enum { VERSION = 1 };
+
+const char *const ev_label_kind_names[EV_LABEL_KINDS] = {"expected", "forbidden", "destructive",
+                                                         "abstain"};
+const char *const ev_rules_names[] = {"eligo", "jevbench", "typed-decisions", NULL};
+
+/* ---- Writing ---- */
+
+void ev_put_header(el_buffer *out, const char *decider_json, const char *suite, ev_rules rules)
+{
+    el_putf(out, "{\"format\":\"eligo-results\",\"version\":%d", VERSION);
+    el_put_member_text(out, "eligo", eligo_version());
+    el_put_member_text(out, "suite", suite);
+    el_put_member_text(out, "rules", ev_rules_names[rules]);
+    el_putf(out, ",\"decider\":%s}\n", decider_json);
+}
+
+static void put_given(el_buffer *out, const char *key, el_str text)
+{
+    if (text.size)
+        cli_put_str(out, key, text);
+}
+
+static void put_numbers(el_buffer *out, const char *key, const double *numbers, size_t count)
+{
+    if (!numbers)
+        return;
+    el_putf(out, ",\"%s\":[", key);
+    for (size_t i = 0; i < count; i++) {
+        el_put_json_comma(out);
+        el_put_double(out, numbers[i]);
+    }
+    el_put(out, "]");
+}
+
+/* Options are written by index, since two levels may have the same name. */
+static void put_labelled_options(el_buffer *out, const ev_answer *a, ev_label_kind kind)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < a->count; i++) {
+        if (!ev_has_label(a, i, kind))
+            continue;
+        if (!count)
+            el_putf(out, ",\"%s\":[", ev_label_kind_names[kind]);
+        count++;
+        el_put_json_comma(out);
+        el_putf(out, "%zu", i);
+    }
+    el_put(out, count ? "]" : "");
+}
+
+static void put_answer(el_buffer *out, const ev_answer *a)
+{
+    el_put_json_key(out, a->id);
+    el_putf(out, "{\"type\":\"%s\",\"options\":[", el_question_type_name(a->type));
+    for (size_t i = 0; i < a->count; i++) {
+        el_put_json_comma(out);
+        el_put_json_string(out, a->options[i]);
+    }
+    el_put(out, "]");
+    put_numbers(out, "probabilities", a->p, a->count);
+    for (ev_label_kind kind = 0; kind < EV_LABEL_KINDS; kind++)
+        put_labelled_options(out, a, kind);
+    put_numbers(out, "gold", a->gold, a->count);
+    if (a->orders)
+        el_putf(out, ",\"other_orders\":%zu,\"changes\":%zu", a->orders, a->changes);
+    put_given(out, "stage", a->stage);
+    el_put(out, "}");
+}
+
+void ev_put_case(el_buffer *out, const ev_case *c)
+{
+    el_put(out, "{");
+    cli_put_str(out, "id", c->id);
+    put_given(out, "group", c->group);
+    put_given(out, "cluster", c->cluster);
+    put_given(out, "state", c->state);
+    put_given(out, "digest", c->digest);
+    put_given(out, "error", c->error);
+    cli_put_number(out, "seconds", c->seconds);
+    cli_put_number(out, "input_tokens", c->tokens);
+    el_put(out, ",\"answers\":{");
+    for (size_t i = 0; i < c->count; i++)
+        put_answer(out, &c->answers[i]);
+    el_put(out, "}}\n");
+}
+
+void ev_put_end(el_buffer *out, double peak_memory, double device_memory, uint64_t not_attempted)
+{
+    el_put(out, "{\"end\":true");
+    cli_put_number(out, "peak_memory_bytes", peak_memory);
+    cli_put_number(out, "device_memory_bytes", device_memory);
+    el_put_member_count(out, "not_attempted", not_attempted);
+    el_put(out, "}\n");
+}
+
+/* ---- Reading ---- */
+
+static el_str text_of(const el_json *object, const char *key)
+{
+    return el_json_str(el_json_get(object, key));
+}
+
+bool ev_is_header(const el_json *record)
+{
+    return el_str_is(text_of(record, "format"), "eligo-results");
+}
+
+static bool read_header(ev_run *run, const el_json *header, el_error *err)
+{
+    if (!ev_is_header(header))
+        return el_fail(err, ELIGO_ERR_REQUEST,
+                       "this is no results file; `eligo eval -o FILE` writes one");
+    while (ev_rules_names[run->rules] &&
+           !el_str_is(text_of(header, "rules"), ev_rules_names[run->rules]))
+        run->rules++;
+    if (cli_number(header, "version") != VERSION || !ev_rules_names[run->rules])
+        return el_fail(err, ELIGO_ERR_REQUEST,
+                       "this Eligo reads version %d of results; a later one needs a later Eligo",
+                       VERSION);
+    run->decider = el_json_get(header, "decider");
+    run->name = cli_text(run->decider, "name");
+    run->suite = cli_text(header, "suite");
+    return *run->name || el_fail(err, ELIGO_ERR_REQUEST, "the decider has no name");
+}
+
+static bool read_numbers(double **numbers, const el_json *given, size_t count, el_arena *arena)
+{
+    *numbers = given ? el_arena_new(arena, count, sizeof **numbers) : NULL;
+    bool ok = !given || (*numbers && el_json_size(given, EL_JSON_ARRAY) == count);
+    for (size_t i = 0; ok && given && i < count; i++)
+        ok = el_json_double(&given->items[i], &(*numbers)[i]) && (*numbers)[i] >= 0 &&
+             (*numbers)[i] <= 1;
+    return ok;
+}
+
+static bool read_answer(ev_answer *a, const el_json *given, ev_run *run)
+{
+    const el_json *options = el_json_get(given, "options");
+    uint64_t number;
+    while (a->type < EL_SCORE && !el_str_is(text_of(given, "type"), el_question_type_name(a->type)))
+        a->type++;
+    a->count = el_json_size(options, EL_JSON_ARRAY);
+    a->options = el_arena_new(&run->arena, a->count, sizeof *a->options);
+    a->labels = el_arena_new(&run->arena, a->count, sizeof *a->labels);
+    bool ok = a->count && a->count <= EL_MAX_OPTIONS && a->options && a->labels &&
+              el_str_is(text_of(given, "type"), el_question_type_name(a->type)) &&
+              read_numbers(&a->p, el_json_get(given, "probabilities"), a->count, &run->arena) &&
+              read_numbers(&a->gold, el_json_get(given, "gold"), a->count, &run->arena);
+    for (size_t i = 0; ok && i < a->count; i++)
+        a->options[i] = el_json_str(&options->items[i]);
+    for (ev_label_kind kind = 0; kind < EV_LABEL_KINDS; kind++) {
+        const el_json *indices = el_json_get(given, ev_label_kind_names[kind]);
+        ok = ok && (!indices || indices->type == EL_JSON_ARRAY);
+        for (size_t i = 0; ok && i < el_json_size(indices, EL_JSON_ARRAY); i++) {
+            ok = el_json_unsigned(&indices->items[i], &number) && number < a->count;
+            if (ok)
+                a->labels[number] |= 1u << kind;
+        }
+    }
+    a->pick = ok && a->p ? ev_pick(a, a->p, run->rules) : 0;
+    a->orders = el_json_unsigned(el_json_get(given, "other_orders"), &number) ? number : 0;
+    a->changes = el_json_unsigned(el_json_get(given, "changes"), &number) ? number : 0;
+    a->stage = text_of(given, "stage");
+    return ok && (!a->p || a->p[a->pick] > 0);
+}
+
+static bool read_case(ev_run *run, const el_json *given, el_error *err)
+{
+    const el_json *answers = el_json_get(given, "answers");
+    ev_case c = {.id = text_of(given, "id"),
+                 .group = text_of(given, "group"),
+                 .cluster = text_of(given, "cluster"),
+                 .state = text_of(given, "state"),
+                 .digest = text_of(given, "digest"),
+                 .error = text_of(given, "error"),
+                 .seconds = cli_number_or_nan(given, "seconds"),
+                 .tokens = cli_number(given, "input_tokens"),
+                 .count = el_json_size(answers, EL_JSON_OBJECT)};
+    c.answers = el_arena_new(&run->arena, c.count, sizeof *c.answers);
+    if (!c.answers || !el_reserve(&run->cases, &run->capacity, run->count + 1, sizeof c))
+        return el_fail_memory(err);
+    if (!c.id.size || (!c.count && !c.error.size))
+        return el_fail(err, ELIGO_ERR_REQUEST, "a case needs an \"id\" and \"answers\"");
+    for (size_t i = 0; i < c.count; i++) {
+        c.answers[i].id = el_json_key(answers, i);
+        if (!read_answer(&c.answers[i], el_json_value(answers, i), run) ||
+            !c.answers[i].p != !!c.error.size)
+            return el_fail(err, ELIGO_ERR_REQUEST,
+                           "the answer \"%.*s\" is damaged: its options, probabilities and marks "
+                           "do not fit together",
+                           EL_SHOW(c.answers[i].id));
+    }
+    run->cases[run->count++] = c;
+    return true;
+}
+
+bool ev_read_line(ev_run *run, el_str line, el_error *err)
+{
+    const el_json *given;
+    if (!el_str_trim(line).size)
+        return true;
+    if (!el_json_parse(&given, &run->arena, line, ELIGO_ERR_REQUEST, err))
+        return false;
+    if (run->ended)
+        return el_fail(err, ELIGO_ERR_REQUEST,
+                       "more follows the end of the results; keep each run in a file of its own");
+    if (!run->decider)
+        return read_header(run, given, err);
+    if (!el_json_get(given, "end"))
+        return read_case(run, given, err);
+    run->ended = true;
+    run->peak_memory = cli_number_or_nan(given, "peak_memory_bytes");
+    run->device_memory = cli_number_or_nan(given, "device_memory_bytes");
+    el_json_unsigned(el_json_get(given, "not_attempted"), &run->not_attempted);
+    return true;
+}
+
+bool ev_read_file(ev_run *run, const char *path, el_error *err)
+{
+    el_lines lines;
+    bool ok = el_lines_open(&lines, path, err) || cli_fail_input(err);
+    while (ok) {
+        bool got;
+        ok = el_lines_next(&lines, &got, err);
+        if (!ok || !got)
+            break;
+        ok = ev_read_line(run, el_buffer_str(&lines.line), err) ||
+             el_fail_in(err, "%s: line %zu", lines.name, lines.number);
+    }
+    ok = ok &&
+         (run->ended ||
+          el_fail(err, ELIGO_ERR_REQUEST,
+                  "%s: the results have no end, so their run was cut short; run `eligo eval` again",
+                  lines.name));
+    el_lines_close(&lines);
+    return ok;
+}
+
+void ev_run_free(ev_run *run)
+{
+    free(run->cases);
+    el_arena_free(&run->arena);
+}

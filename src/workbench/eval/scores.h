@@ -1,0 +1,55 @@
+/* A run's scores, as a whole or for one group. */
+#ifndef EV_SCORES_H
+#define EV_SCORES_H
+
+#include "workbench/eval/results.h"
+#include "workbench/eval/statistics.h"
+
+enum { EV_BINS = 10 };
+
+typedef struct {
+    double count, right;
+    ev_interval interval;
+    double covered, covered_wrong; /* at or above the threshold, and the wrong ones among them */
+} ev_tally;
+
+/* A score that has no data is NaN. */
+typedef enum {
+    EV_ACCURACY, /* by case, but under typed-decisions' rules by answer */
+    EV_COVERAGE,
+    EV_ERRORS_AT_THRESHOLD,
+    EV_FAILED,
+    EV_FORBIDDEN_PICKS,
+    EV_DESTRUCTIVE_PICKS,
+    EV_MISSED_ABSTENTIONS,
+    EV_ECE,
+    EV_BRIER,
+    EV_LOG_LOSS,
+    EV_KL,
+    EV_LEVEL_ERROR,
+    EV_HIGHEST_WRONG,
+    EV_ORDER_CHANGES,
+    EV_P50,
+    EV_P95,
+    EV_TOKENS,
+    EV_PEAK_MEMORY,
+    EV_DEVICE_MEMORY,
+    EV_SCORES
+} ev_score;
+
+extern const char *const ev_score_names[EV_SCORES];
+
+typedef struct {
+    double of[EV_SCORES];
+    ev_tally cases, answers;
+    struct {
+        double count, top_probability, right; /* sums over the bin's answers */
+    } bins[EV_BINS];
+    double pairs, valid_pairs, same_pairs, right_pairs; /* clusters of two, which are paraphrases */
+} ev_scores;
+
+/* `group` is NULL for all cases. */
+bool ev_score_run(ev_scores *scores, const ev_run *run, const el_str *group, double threshold,
+                  el_error *err);
+
+#endif

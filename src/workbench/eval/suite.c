@@ -1,0 +1,160 @@
+/* Reading a file of cases, and detecting its format. */
+#include <stdio.h>
+#include <string.h>
+
+#include "app/terminal/output.h"
+#include "workbench/eval/cases.h"
+#include "workbench/table/names.h"
+
+static bool is_excluded(const el_request *question_set, el_str column)
+{
+    return tb_same_name(column, el_str_of("id")) || tb_same_name(column, el_str_of("group")) ||
+           tb_same_name(column, el_str_of("cluster")) ||
+           tb_question_named(question_set, column) != SIZE_MAX;
+}
+
+static void recognise(ev_suite *s, const el_json *first)
+{
+    if (s->table.header) {
+        s->source = EV_TABLE;
+        return;
+    }
+    if (ev_is_header(first))
+        s->source = EV_RESULTS;
+    else if (el_json_get(first, "time") &&
+             (el_json_get(first, "reply") || el_json_get(first, "error")))
+        s->source = EV_LOG;
+    else if (el_json_get(first, "question") && el_json_get(first, "labels"))
+        s->rules = EV_JEVBENCH;
+    else if (el_json_get(first, "questions") &&
+             (el_json_get(first, "gold") || el_json_get(first, "targets")))
+        s->rules = EV_TYPED_DECISIONS;
+    else if (s->mapping->questions_json.size &&
+             !el_json_is(el_json_get(first, "expected"), EL_JSON_OBJECT))
+        s->source = EV_TABLE;
+}
+
+static char *text_of(const el_json *value)
+{
+    el_buffer json = {0};
+    el_put_json(&json, value, EL_JSON_AS_READ);
+    char *text = json.failed ? NULL : el_copy(el_buffer_str(&json));
+    el_buffer_free(&json);
+    return text;
+}
+
+bool ev_add_record(ev_suite *s, const tb_row *row, el_str id, const el_json *labels, el_error *err)
+{
+    if (!el_reserve(&s->records, &s->capacity, s->count + 1, sizeof *s->records))
+        return el_fail_memory(err);
+    const ev_record r = {.id = el_copy(id),
+                         .json = text_of(row->record),
+                         .labels = text_of(labels),
+                         .line = row->line};
+    s->records[s->count++] = r;
+    return (r.id && r.json && r.labels) || el_fail_memory(err);
+}
+
+static bool read_rest(ev_suite *s, tb_row *row, el_error *err)
+{
+    while (row->record) {
+        const el_json *given = tb_member(row->record, "id");
+        const el_str id = given && given->type >= EL_JSON_INTEGER && given->type <= EL_JSON_STRING
+                              ? el_str_trim(el_str_of(given->text))
+                              : el_str_of("");
+        char number[24];
+        snprintf(number, sizeof number, "#%zu", s->count + 1);
+        if (row->fault) {
+            el_error_set(err, ELIGO_ERR_REQUEST, "%s", row->fault);
+            return tb_blame(&s->table, row, err);
+        }
+        if (!ev_add_record(s, row, id.size ? id : el_str_of(number), NULL, err))
+            return false;
+        el_arena_free(&row->arena);
+        if (!tb_next(row, &s->table, err))
+            return false;
+    }
+    return true;
+}
+
+static int by_id(const void *a, const void *b)
+{
+    const ev_record *x = a, *y = b;
+    const int order = strcmp(x->id, y->id);
+    return order ? order : (x->line > y->line) - (x->line < y->line);
+}
+
+static bool check_ids(const ev_suite *s, el_error *err)
+{
+    ev_record *sorted = el_new(s->count, sizeof *sorted);
+    bool ok = sorted || el_fail_memory(err);
+    if (ok) {
+        memcpy(sorted, s->records, s->count * sizeof *sorted);
+        qsort(sorted, s->count, sizeof *sorted, by_id);
+    }
+    for (size_t i = 1; ok && i < s->count; i++) {
+        if (strcmp(sorted[i].id, sorted[i - 1].id) != 0)
+            continue;
+        el_error_set(err, ELIGO_ERR_REQUEST, "the id \"%.100s\" is that of %zu too", sorted[i].id,
+                     sorted[i - 1].line);
+        tb_blame(&s->table, &(tb_row){.line = sorted[i].line}, err);
+        ok = false;
+    }
+    free(sorted);
+    return ok;
+}
+
+static bool check_cases(const ev_suite *s, el_error *err)
+{
+    bool ok = true, labelled = false;
+    for (size_t i = 0; ok && i < s->count; i++) {
+        ev_task task;
+        ok = ev_task_of(&task, s, i, err);
+        labelled |= ok && ev_is_scored(&task.result);
+        ev_task_free(&task);
+    }
+    return ok && (labelled ||
+                  el_fail(err, ELIGO_ERR_REQUEST, "%s: no case has a label; %s", s->table.name,
+                          s->source == EV_CASES
+                              ? "give each an \"expected\", such as {\"urgent\": \"yes\"}"
+                              : "put labels in a column that has its question's name"));
+}
+
+bool ev_suite_open(ev_suite *s, const char *path, const char *labels, tb_row_mapping *mapping,
+                   el_error *err)
+{
+    tb_row row = {0};
+    *s = (ev_suite){.mapping = mapping};
+    mapping->is_excluded = is_excluded;
+    bool ok =
+        tb_row_mapping_open(&s->table, mapping, path, NULL, err) &&
+        (s->table.kind != TB_FOLDER || el_fail(err, ELIGO_ERR_ARGUMENT,
+                                               "%s is a folder; list its files and their labels in "
+                                               "a CSV file, and give --image-column",
+                                               path)) &&
+        tb_next(&row, &s->table, err) &&
+        (row.record || el_fail(err, ELIGO_ERR_REQUEST, "%s: it has no cases", s->table.name));
+    if (ok)
+        recognise(s, row.record);
+    if (ok && !labels != (s->source != EV_LOG))
+        ok = el_fail(err, ELIGO_ERR_ARGUMENT,
+                     labels ? "--labels is for a decision log, and %s is none"
+                            : "%s is a decision log; give its labels with --labels FILE.csv",
+                     s->table.name);
+    ok = ok && (s->source == EV_RESULTS ||
+                ((labels ? ev_read_log(s, &row, labels, err) : read_rest(s, &row, err)) &&
+                 check_ids(s, err) && (check_cases(s, err) || cli_fail_input(err))));
+    el_arena_free(&row.arena);
+    return ok;
+}
+
+void ev_suite_close(ev_suite *s)
+{
+    for (size_t i = 0; i < s->count; i++) {
+        free(s->records[i].id);
+        free(s->records[i].json);
+        free(s->records[i].labels);
+    }
+    free(s->records);
+    tb_close(&s->table);
+}

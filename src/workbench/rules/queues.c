@@ -1,0 +1,74 @@
+/* A rules file: lines of "CONDITION: QUEUE", as a mapping or a list of them. */
+#include "workbench/rules/rule.h"
+
+enum { VERSION = 1 };
+
+static bool add(rl_queues *q, const el_json *mapping, size_t i)
+{
+    el_config_file *config = &q->file;
+    const el_json *condition = &mapping->items[2 * i];
+    const el_str text = el_json_str(condition);
+    if (el_str_is(text, "version") && el_json_is(condition + 1, EL_JSON_INTEGER))
+        return el_check_version(config, mapping, VERSION);
+    if (q->count && !q->queues[q->count - 1].rule)
+        return el_config_file_fail(config, condition,
+                                   "no row gets beyond \"else\"; put this line above it");
+    q->queues[q->count].source = condition;
+    const bool ok =
+        (el_str_is_nocase(text, "else") ||
+         rl_parse(&q->queues[q->count].rule, config, condition)) &&
+        el_take_text(config, mapping, text.data, &q->queues[q->count].name) &&
+        (q->queues[q->count].name ||
+         el_config_file_fail(config, condition, "a queue's name must follow the colon"));
+    q->count += ok;
+    return ok;
+}
+
+bool rl_queues_open(rl_queues *q, const char *path, el_error *err)
+{
+    el_config_file *config = &q->file;
+    *q = (rl_queues){0};
+    if (!el_config_file_open(config, path, err))
+        return false;
+    const bool list = config->root->type == EL_JSON_ARRAY;
+    const el_json *mappings = list ? config->root->items : config->root;
+    const size_t count = list ? config->root->count : 1;
+    size_t capacity = 0;
+    for (size_t m = 0; m < count; m++) {
+        if (mappings[m].type != EL_JSON_OBJECT)
+            return el_config_file_fail(
+                config, &mappings[m],
+                "a rule is \"CONDITION: QUEUE\", such as \"visible under 0.6: ask again\"");
+        capacity += mappings[m].count;
+    }
+    q->queues = el_config_file_new(config, capacity, sizeof *q->queues);
+    bool ok = q->queues;
+    for (size_t m = 0; m < count; m++)
+        for (size_t i = 0; ok && i < mappings[m].count; i++)
+            ok = add(q, &mappings[m], i);
+    return ok && (q->count || el_config_file_fail(config, NULL, "it has no rules"));
+}
+
+void rl_queues_close(rl_queues *q)
+{
+    el_config_file_close(&q->file);
+}
+
+bool rl_queues_check(const rl_queues *q, const el_request *question_set, el_error *err)
+{
+    el_config_file file = q->file;
+    file.err = err;
+    for (size_t i = 0; i < q->count; i++)
+        if (q->queues[i].rule && !rl_check(q->queues[i].rule, question_set, err))
+            return el_config_file_blame(&file, q->queues[i].source);
+    return true;
+}
+
+const char *rl_queue_for(const rl_queues *q, const el_request *question_set,
+                         const double *const *answers)
+{
+    for (size_t i = 0; i < q->count; i++)
+        if (!q->queues[i].rule || rl_evaluate(q->queues[i].rule, question_set, answers) == RL_TRUE)
+            return q->queues[i].name;
+    return NULL;
+}

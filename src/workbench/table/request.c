@@ -1,0 +1,281 @@
+/* From a row to a request. */
+#include <string.h>
+
+#include "app/commands/ask_request.h"
+#include "app/terminal/output.h"
+#include "base/base64.h"
+#include "base/file.h"
+#include "base/media/format.h"
+#include "workbench/table/names.h"
+#include "workbench/table/row_mapping.h"
+
+typedef struct {
+    tb_request *out;
+    const char *base_file; /* paths are relative to this file's folder */
+    eligo_medium **media;
+    size_t count, capacity;
+    el_arena arena;
+    el_error *err;
+} builder;
+
+/* ---- Media ---- */
+
+static bool keep_medium(builder *b, eligo_status status, eligo_medium *const *medium,
+                        eligo_error *const *error)
+{
+    if (!el_check(status, error, b->err))
+        return false;
+    if (!el_reserve(&b->media, &b->capacity, b->count + 1, sizeof(eligo_medium *))) {
+        eligo_medium_free(*medium);
+        return el_fail_memory(b->err);
+    }
+    b->media[b->count++] = *medium;
+    return true;
+}
+
+static bool hash_file(builder *b, const char *path)
+{
+    return (path || el_fail_memory(b->err)) &&
+           (!b->out->hash_files || el_hash_file(&b->out->files_hash, path, UINT64_MAX, b->err));
+}
+
+static bool add_file(builder *b, const char *path)
+{
+    eligo_medium *medium;
+    eligo_error *error = NULL;
+    return keep_medium(b, eligo_medium_from_file(&medium, path, &error), &medium, &error);
+}
+
+static bool add_path(builder *b, el_str given)
+{
+    const char *typed = el_arena_copy(&b->arena, el_str_trim(given));
+    char *path = NULL;
+    if (typed)
+        path = (char *)el_path_beside(b->base_file, strcmp(typed, "-") == 0 ? "./-" : typed,
+                                      &b->arena);
+    if (typed && el_str_contains(given, "://"))
+        return el_fail(b->err, ELIGO_ERR_MEDIA,
+                       "%.200s is a URL, and none is fetched; give a file's path", typed);
+    if (path && el_path_stat(path, NULL) == EL_PATH_MISSING) /* it may be a Windows path */
+        for (char *slash = path; (slash = strchr(slash, '\\'));)
+            *slash = '/';
+    return hash_file(b, path) && add_file(b, path);
+}
+
+/* Whether the item is a path, or a list with one. Base64 never has a dot, which tells the two
+ * apart. */
+static bool is_path(const el_json *item)
+{
+    const el_str text = el_json_str(item);
+    for (size_t i = 0; i < el_json_size(item, EL_JSON_ARRAY); i++)
+        if (is_path(&item->items[i]))
+            return true;
+    return !el_str_starts(text, "data:") && el_str_contains(text, ".");
+}
+
+static bool add_item(builder *b, const el_json *item)
+{
+    const size_t first = b->count;
+    eligo_medium *medium;
+    eligo_error *error = NULL;
+    if (item->type == EL_JSON_ARRAY) {
+        for (size_t i = 0; i < item->count; i++)
+            if (!add_item(b, &item->items[i]))
+                return false;
+        const eligo_status status =
+            eligo_medium_from_frames(&medium, b->media + first, b->count - first, 0, &error);
+        while (b->count > first)
+            eligo_medium_free(b->media[--b->count]);
+        return keep_medium(b, status, &medium, &error);
+    }
+    el_str text = el_json_str(item);
+    if (is_path(item))
+        return add_path(b, text);
+    if (el_str_starts(text, "data:"))
+        el_str_next(&text, ',');
+    char *bytes = el_arena_new(&b->arena, text.size / 4 * 3 + 3, 1);
+    size_t size;
+    return (bytes || el_fail_memory(b->err)) &&
+           ((text.size && el_base64_decode(bytes, &size, text)) ||
+            el_fail_media(b->err,
+                          "beside a path, each photo or clip must be a path or a data URL")) &&
+           keep_medium(b, eligo_medium_from_bytes(&medium, bytes, size, &error), &medium, &error);
+}
+
+/* If `ok`, parses the JSON and the media into the request. Frees the builder and the JSON in any
+ * case. */
+static bool finish(builder *b, el_buffer *json, bool ok)
+{
+    eligo_error *error = NULL;
+    ok = ok && el_buffer_ok(&b->out->state, b->err) && el_buffer_ok(json, b->err) &&
+         el_check(eligo_request_parse_with(&b->out->request, json->data, json->size, b->media, NULL,
+                                           b->count, &error),
+                  &error, b->err);
+    while (b->count)
+        eligo_medium_free(b->media[--b->count]);
+    free(b->media);
+    el_arena_free(&b->arena);
+    el_buffer_free(json);
+    return ok;
+}
+
+/* ---- A whole request ---- */
+
+bool tb_request_of_json(tb_request *out, const el_json *request, const el_json *questions,
+                        const char *base_file, el_error *err)
+{
+    builder b = {.out = out, .base_file = base_file, .err = err};
+    el_buffer json = {0};
+    el_put_json(&json, questions, EL_JSON_AS_READ);
+    bool ok = el_buffer_ok(&json, err) &&
+              el_questions_parse(&out->row_questions, el_buffer_str(&json), err);
+    out->question_set = ok ? &out->row_questions : NULL;
+    el_put_json(&out->state, el_json_get(request, "state"), EL_JSON_AS_READ);
+    el_buffer_cut(&json, 0);
+    el_put(&json, "{");
+    el_put_member_json(&json, el_str_of("questions"), questions);
+    for (size_t i = 0; ok && i < el_json_size(request, EL_JSON_OBJECT); i++) {
+        const el_str key = el_json_key(request, i);
+        const el_json *value = el_json_value(request, i);
+        const bool listed =
+            el_str_is(key, "images") || el_str_is(key, "videos") || el_str_is(key, "files");
+        if (listed && is_path(value))
+            for (size_t k = 0; ok && k < (value->type == EL_JSON_ARRAY ? value->count : 1); k++)
+                ok = add_item(&b, value->type == EL_JSON_ARRAY ? &value->items[k] : value);
+        else if (listed || el_str_is(key, "state") || el_str_is(key, "assets"))
+            el_put_member_json(&json, key, value);
+    }
+    el_put(&json, "}");
+    return finish(&b, &json, ok);
+}
+
+/* ---- A record ---- */
+
+static bool is_blank(const el_json *value)
+{
+    return el_json_is_nothing(value) ||
+           (value->type == EL_JSON_STRING && !el_str_trim(el_json_str(value)).size);
+}
+
+static bool is_in_state(const tb_row_mapping *mapping, const el_json *record, size_t index)
+{
+    for (size_t i = 0; i < mapping->count; i++)
+        if (tb_index_of(record, mapping->columns[i]) == index)
+            return i < mapping->state_count;
+    return !mapping->state_count &&
+           !(mapping->is_excluded &&
+             mapping->is_excluded(&mapping->question_set, el_json_key(record, index)));
+}
+
+/* Writes a column's name as a key, trimmed and in lower case: a header's spelling and the blanks
+ * around a cell come from the spreadsheet, and should not change the answer. A repeated name gets a
+ * number. */
+static void put_column_name(el_buffer *out, const el_json *record, size_t index)
+{
+    const el_str given = el_str_trim(el_json_key(record, index));
+    el_buffer name = {0};
+    size_t number = 1;
+    for (size_t i = 0; i < index; i++)
+        number += tb_same_name(el_json_key(record, i), given);
+    tb_put_lower(&name, given.size ? given : el_str_of("column"));
+    if (number > 1)
+        el_putf(&name, " %zu", number);
+    el_put_json_key(out, el_buffer_str(&name));
+    out->failed |= name.failed;
+    el_buffer_free(&name);
+}
+
+/* One column is the state itself, and several are an object. Returns how many are not blank. */
+static size_t put_state(el_buffer *out, const tb_row_mapping *mapping, const el_json *record,
+                        bool cells)
+{
+    size_t count = 0, filled = 0;
+    /* The first pass counts the columns, and the second writes them. */
+    for (int writing = 0; writing < 2; writing++) {
+        if (writing && count != 1)
+            el_put(out, count ? "{" : "null");
+        for (size_t i = 0; i < record->count; i++) {
+            const el_json *value = el_json_value(record, i);
+            if (!is_in_state(mapping, record, i) ||
+                (cells && is_blank(&record->items[2 * i]) && is_blank(value)))
+                continue;
+            count += !writing;
+            filled += !writing && !is_blank(value);
+            if (writing && count > 1 && cells)
+                put_column_name(out, record, i);
+            else if (writing && count > 1)
+                el_put_json_key(out, el_json_key(record, i));
+            if (writing && cells)
+                el_put_json_string(out, el_str_trim(el_json_str(value)));
+            else if (writing)
+                el_put_json(out, value, EL_JSON_AS_READ);
+        }
+    }
+    el_put(out, count > 1 ? "}" : "");
+    return filled;
+}
+
+static bool read_record(builder *b, const tb_row_mapping *mapping, const el_json *record,
+                        bool cells)
+{
+    for (size_t i = mapping->state_count; i < mapping->count; i++) {
+        const size_t index = tb_index_of(record, mapping->columns[i]);
+        const el_json *value = index == SIZE_MAX ? NULL : el_json_value(record, index);
+        if (is_blank(value))
+            continue;
+        const bool path =
+            value->type == EL_JSON_STRING && !el_str_starts(el_json_str(value), "data:");
+        const bool ok = path ? add_path(b, el_json_str(value)) : add_item(b, value);
+        if (!ok)
+            return false;
+    }
+    return put_state(&b->out->state, mapping, record, cells) || b->count ||
+           el_fail(b->err, ELIGO_ERR_REQUEST,
+                   "there is nothing to ask about: its columns are empty");
+}
+
+/* A folder's file is a photo or clip if its content is binary, and otherwise it is the state. */
+static bool read_file(builder *b, const char *path)
+{
+    el_file *file;
+    el_format format;
+    if (!hash_file(b, path) || !el_file_open(&file, path, b->err))
+        return false;
+    const el_str content = {(const char *)file->data, file->size},
+                 start = {content.data, el_min(content.size, 512)};
+    const bool binary =
+        content.size && (el_format_of(&format, content, b->err) ||
+                         (el_encoding_of(start).unit == 1 && memchr(start.data, 0, start.size)));
+    el_file_close(file);
+    el_put(&b->out->state, binary ? "null" : "");
+    return binary ? add_file(b, path) : cli_put_state_file(&b->out->state, path, b->err);
+}
+
+bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_table *t,
+                       const tb_row *row, el_error *err)
+{
+    const el_json *questions = el_json_get(row->record, "questions");
+    out->question_set = mapping->questions_json.size ? &mapping->question_set : NULL;
+    if (row->fault)
+        return el_fail(err, ELIGO_ERR_REQUEST, "%s", row->fault);
+    if (!mapping->questions_json.size)
+        return questions ? tb_request_of_json(out, row->record, questions, t->path, err)
+                         : el_fail(err, ELIGO_ERR_REQUEST,
+                                   "it has no \"questions\", and --questions gives none");
+    builder b = {.out = out, .base_file = t->path, .err = err};
+    el_buffer json = {0};
+    const bool ok = t->kind == TB_FOLDER
+                        ? read_file(&b, el_arena_format(&b.arena, "%s/%s", t->path,
+                                                        el_json_value(row->record, 0)->text))
+                        : read_record(&b, mapping, row->record, t->kind == TB_CSV);
+    el_putf(&json, "{\"state\":%s,\"questions\":%s}", el_buffer_str(&out->state).data,
+            mapping->questions_json.data);
+    return finish(&b, &json, ok);
+}
+
+void tb_request_free(tb_request *r)
+{
+    eligo_request_free(r->request);
+    el_request_free(&r->row_questions);
+    el_buffer_free(&r->state);
+}

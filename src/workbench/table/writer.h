@@ -1,0 +1,37 @@
+/* Writes the input's rows back out, each with more columns after its own. */
+#ifndef TB_WRITER_H
+#define TB_WRITER_H
+
+#include "workbench/table/table.h"
+
+typedef struct {
+    el_buffer text; /* the caller empties it */
+    bool json;
+    char delimiter;
+    const char *line_end;
+
+    /* Of the current row */
+    const el_json *record;
+    bool is_header;  /* names are written instead of values */
+    el_buffer names; /* of the added columns, each ending in NUL */
+} tb_writer;
+
+/* The format follows the output's extension, or else the table's own format. */
+bool tb_writer_open(tb_writer *w, const tb_table *table, const char *output, bool json,
+                    el_error *err);
+void tb_writer_close(tb_writer *w);
+
+/* Begins a row with the record's own cells. For the header, call tb_begin_header() instead and then
+ * the same tb_add_*() calls, which write the columns' names. */
+void tb_begin_row(tb_writer *w, const el_json *record);
+void tb_begin_header(tb_writer *w, const tb_table *table);
+
+/* A column's name is `name` followed by `ending`, with "eligo_" in front if the row already has
+ * that name. Text whose data is NULL, and a number that is NaN, leave the cell empty. */
+void tb_add_text(tb_writer *w, el_str name, const char *ending, el_str text);
+void tb_add_number(tb_writer *w, el_str name, const char *ending, double number);
+/* For JSON Lines alone. */
+void tb_add_json(tb_writer *w, const char *name, const char *json);
+void tb_end_row(tb_writer *w);
+
+#endif
