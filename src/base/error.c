@@ -70,6 +70,13 @@ void el_error_from_errno(el_error *err, const char *subject)
     el_error_set(err, ELIGO_ERR_IO, "%.700s: system error %d", subject, number);
 }
 
+bool el_fail_input(el_error *err)
+{
+    if (err->status == ELIGO_ERR_NOT_FOUND)
+        err->status = ELIGO_ERR_ARGUMENT;
+    return false;
+}
+
 eligo_status el_error_export(const el_error *err, eligo_error **out)
 {
     static const el_error no_memory = EL_OUT_OF_MEMORY;

@@ -27,6 +27,10 @@ void el_error_prefix(el_error *err, const char *format, ...) EL_PRINTF(2, 3);
 /* Reports errno as "<subject>: <reason>". */
 void el_error_from_errno(el_error *err, const char *subject);
 
+/* For a file that the user named: if it is missing, that becomes ELIGO_ERR_ARGUMENT, since
+ * ELIGO_ERR_NOT_FOUND means a model. Returns false. */
+bool el_fail_input(el_error *err);
+
 /* Returns the error's status for a public function, and gives its caller a copy in *out unless
  * `out` is NULL. */
 eligo_status el_error_export(const el_error *err, eligo_error **out);

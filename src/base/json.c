@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <assert.h>
+#include <math.h>
 
 #include "base/number.h"
 
@@ -42,6 +43,23 @@ bool el_json_double(const el_json *value, double *out)
     const bool number = el_json_is(value, EL_JSON_INTEGER) || el_json_is(value, EL_JSON_REAL);
     *out = number ? el_parse_double((el_str){value->text, value->count}) : 0;
     return number;
+}
+
+double el_member_number(const el_json *object, const char *key)
+{
+    double number;
+    return el_json_double(el_json_get(object, key), &number) ? number : 0;
+}
+
+double el_member_number_or_nan(const el_json *object, const char *key)
+{
+    double number;
+    return el_json_double(el_json_get(object, key), &number) ? number : NAN;
+}
+
+const char *el_member_text(const el_json *object, const char *key)
+{
+    return el_json_str(el_json_get(object, key)).data;
 }
 
 bool el_json_truthy(const el_json *value)

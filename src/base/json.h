@@ -76,6 +76,10 @@ const el_json *el_json_get(const el_json *object, const char *key);
 const el_json *el_json_at(const el_json *array, size_t i);
 bool el_json_unsigned(const el_json *value, uint64_t *out);
 bool el_json_double(const el_json *value, double *out);
+/* A member of an object, or else 0, NaN or "". */
+double el_member_number(const el_json *object, const char *key);
+double el_member_number_or_nan(const el_json *object, const char *key);
+const char *el_member_text(const el_json *object, const char *key);
 /* As in Python: false for absent, null, false, zero, "", [] and {}. */
 bool el_json_truthy(const el_json *value);
 /* "a string", "an array" and so on, for messages. */
@@ -116,5 +120,9 @@ void el_put_member_text(el_buffer *out, const char *key, const char *text);
 void el_put_member_json(el_buffer *out, el_str key, const el_json *value); /* as it was read */
 void el_put_member_count(el_buffer *out, const char *key, uint64_t count);
 void el_put_member_double(el_buffer *out, const char *key, double value);
+/* Here a whole number has no point, and NaN is null. */
+void el_put_member_number(el_buffer *out, const char *key, double number);
+void el_put_member_str(el_buffer *out, const char *key, el_str text);
+void el_put_member_flag(el_buffer *out, const char *key, bool flag);
 
 #endif

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -159,4 +160,27 @@ void el_put_member_double(el_buffer *out, const char *key, double value)
 {
     el_put_json_key(out, el_str_of(key));
     el_put_double(out, value);
+}
+
+void el_put_member_number(el_buffer *out, const char *key, double number)
+{
+    el_put_json_key(out, el_str_of(key));
+    if (!isfinite(number))
+        el_put(out, "null");
+    else if (number == rint(number) && fabs(number) < 1e15)
+        el_putf(out, "%" PRId64, (int64_t)number);
+    else
+        el_put_double(out, number);
+}
+
+void el_put_member_str(el_buffer *out, const char *key, el_str text)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_put_json_string(out, text);
+}
+
+void el_put_member_flag(el_buffer *out, const char *key, bool flag)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_put(out, flag ? "true" : "false");
 }

@@ -55,6 +55,21 @@ double el_parse_double(el_str number)
     return number.size && number.data[0] == '-' ? -value : value;
 }
 
+bool el_parse_real(double *number, el_str text)
+{
+    const bool percent = el_str_ends(text, "%");
+    size_t digits = 0, points = 0;
+    text.size -= percent;
+    for (size_t i = 0; i < text.size; i++) {
+        digits += is_digit(text.data[i]);
+        points += text.data[i] == '.';
+    }
+    if (!digits || points > 1 || digits + points < text.size)
+        return false;
+    *number = el_parse_double(text) / (percent ? 100 : 1);
+    return *number <= DBL_MAX;
+}
+
 bool el_parse_unsigned(el_str digits, uint64_t *value)
 {
     *value = 0;

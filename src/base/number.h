@@ -13,6 +13,9 @@ bool el_parse_unsigned(el_str digits, uint64_t *value);
 /* The same with an optional K, M or G, for powers of 1024. */
 bool el_parse_bytes(el_str text, size_t *bytes);
 
+/* Reads a number as people type it, such as 0.6, .6 or 60%. It has no sign or exponent. */
+bool el_parse_real(double *number, el_str text);
+
 /* Writes a finite double as Python's repr() does: the fewest digits that round-trip, in plain
  * notation from 1e-4 up to 1e16, and always with a point or an exponent. */
 void el_put_double(el_buffer *out, double value);

@@ -141,22 +141,10 @@ bool cli_count(size_t *count, const cli_args *args, const char *name, size_t max
     return true;
 }
 
-bool cli_parse_real(double *number, el_str text)
-{
-    const bool percent = el_str_ends(text, "%");
-    char copy[32] = "", *end;
-    text.size -= percent;
-    if (!text.size || text.size >= sizeof copy)
-        return false;
-    memcpy(copy, text.data, text.size);
-    *number = strtod(copy, &end) / (percent ? 100 : 1);
-    return !*end && !copy[strspn(copy, "0123456789.")];
-}
-
 bool cli_share(double *share, const cli_args *args, const char *name, el_error *err)
 {
     const char *text = cli_value(args, name);
-    return !text || (cli_parse_real(share, el_str_of(text)) && *share <= 1) ||
+    return !text || (el_parse_real(share, el_str_of(text)) && *share <= 1) ||
            el_fail(err, ELIGO_ERR_ARGUMENT,
                    "--%s cannot be \"%.100s\"; it takes a number from 0 to 1, such as 0.9 or 90%%",
                    name, text);

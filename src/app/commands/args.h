@@ -59,9 +59,6 @@ bool cli_count(size_t *count, const cli_args *args, const char *name, size_t max
 /* The same for a number from 0 to 1, which may be given in per cent. */
 bool cli_share(double *share, const cli_args *args, const char *name, el_error *err);
 
-/* Reads a number such as 0.6, .6 or 60%. */
-bool cli_parse_real(double *number, el_str text);
-
 /* Iterates over a command's flags, including --json and --help. NULL after the last. */
 const cli_flag *cli_flag_at(const cli_command *command, size_t index);
 

@@ -27,7 +27,7 @@ static void put_rows(el_buffer *rows, const el_json *answer)
 {
     const el_json *probabilities = el_json_get(answer, "probabilities");
     const el_json *legend = el_json_get(answer, "legend");
-    const double yes = cli_number(answer, "noul");
+    const double yes = el_member_number(answer, "noul");
     if (!probabilities) {
         el_put(rows, yes > 0.5 ? "> yes" : "  yes");
         put_probability(rows, yes);
@@ -65,10 +65,10 @@ static void view(el_buffer *out, const el_json *reply, const void *context)
         put_rows(&rows, answer);
         cli_put_columns(out, &rows, "llr");
         if (el_json_get(answer, "score"))
-            el_putf(out, "  score %.2f,", cli_number(answer, "score"));
+            el_putf(out, "  score %.2f,", el_member_number(answer, "score"));
         if (el_json_get(answer, "confidence"))
             el_putf(out, "%s confidence %.2f\n", el_json_get(answer, "score") ? "" : " ",
-                    cli_number(answer, "confidence"));
+                    el_member_number(answer, "confidence"));
         if (eligo_result_stage(a->result, i)) {
             el_put(out, "  answered by ");
             cli_put_shown(out, el_str_of(eligo_result_stage(a->result, i)), LINE_CELLS);
@@ -83,7 +83,7 @@ static void view(el_buffer *out, const el_json *reply, const void *context)
                 a->threshold);
     cli_put_shown(out, el_json_str(el_json_get(reply, "model")), LINE_CELLS);
     el_putf(out, ", %.0f tokens, %.0f ms\n",
-            cli_number(el_json_get(reply, "usage"), "input_tokens"), 1000 * a->seconds);
+            el_member_number(el_json_get(reply, "usage"), "input_tokens"), 1000 * a->seconds);
 }
 
 static bool answer(const cli_session *session, const cli_args *args, const cli_request *request,
@@ -97,7 +97,7 @@ static bool answer(const cli_session *session, const cli_args *args, const cli_r
                   &(view_context){.questions = request->questions,
                                   .seconds = el_now() - start,
                                   .result = result,
-                                  .threshold = cli_number_or_nan(session->info, "threshold")},
+                                  .threshold = el_member_number_or_nan(session->info, "threshold")},
                   err);
     if (eligo_result_fallback(result))
         cli_say("a stage failed: %s", eligo_result_fallback(result));

@@ -66,7 +66,7 @@ static bool put_document(el_buffer *out, const char *path, el_error *err)
     eligo_error *error = NULL;
     char *json;
     if (!el_check(eligo_read_document(&json, path, &error), &error, err))
-        return cli_fail_input(err);
+        return el_fail_input(err);
     el_put(out, json);
     eligo_string_free(json);
     return true;
@@ -148,7 +148,7 @@ bool cli_put_state_file(el_buffer *out, const char *path, el_error *err)
     if (ok)
         el_put_json_string(out, el_buffer_str(&text));
     el_buffer_free(&text);
-    return ok || cli_fail_input(err);
+    return ok || el_fail_input(err);
 }
 
 static bool put_state(el_buffer *out, const cli_args *args, bool has_media, el_error *err)
@@ -276,7 +276,7 @@ static bool read_media(media *m, const cli_args *args, el_error *err)
         if (is_among(given->flag, cli_media_flags) &&
             !el_check(eligo_medium_from_file(&m->items[m->count++], *given->values, &error), &error,
                       err))
-            return cli_fail_input(err);
+            return el_fail_input(err);
     return true;
 }
 

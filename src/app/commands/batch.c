@@ -87,7 +87,7 @@ static bool settle_columns(batch *b, el_error *err)
     bt_columns *c = &b->columns;
     c->stages = strstr(eligo_decider_info(b->session.decider), "\"kind\":\"cascade\"");
     if (c->act < 0 && el_json_get(b->session.info, "threshold"))
-        c->act = cli_number(b->session.info, "threshold");
+        c->act = el_member_number(b->session.info, "threshold");
     return c->unsure <= c->act ||
            el_fail(err, ELIGO_ERR_ARGUMENT, "--unsure needs an --act that is no lower");
 }
@@ -249,8 +249,8 @@ static bool answer_items(batch *b, el_error *err)
 
 static bool answer_all(batch *b, el_error *err)
 {
-    const size_t min_rows =
-        el_min(el_max(MIN_ROWS, 2 * (size_t)cli_number(b->session.info, "concurrency")), MAX_ROWS);
+    const size_t min_rows = el_min(
+        el_max(MIN_ROWS, 2 * (size_t)el_member_number(b->session.info, "concurrency")), MAX_ROWS);
     const bool media = b->table.kind == TB_FOLDER || b->mapping.count > b->mapping.state_count;
     const bool show_progress = b->journal.checkpoint_path.size || !el_is_terminal(stdout);
     bool ok = true, got = true;
@@ -281,9 +281,9 @@ static void view(el_buffer *out, const el_json *summary, const void *context)
 {
     (void)context;
     bt_show_tally(out, el_json_get(summary, "counts"));
-    const double rows = cli_number(summary, "rows");
+    const double rows = el_member_number(summary, "rows");
     el_putf(out, "%.0f row%s in %.1f s, %.1f a second\n", rows, rows == 1 ? "" : "s",
-            cli_number(summary, "seconds"), cli_number(summary, "rows_per_second"));
+            el_member_number(summary, "seconds"), el_member_number(summary, "rows_per_second"));
 }
 
 /* The summary goes to standard error if the rows have gone to standard output. */

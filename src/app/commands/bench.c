@@ -135,34 +135,37 @@ static void view(el_buffer *out, const el_json *result, const void *context)
     const el_json *model = el_json_get(result, "model"), *runtime = el_json_get(model, "runtime");
     el_buffer rows = {0};
     (void)context;
-    cli_put_shown(out, el_str_of(cli_text(model, "name")), SIZE_MAX);
-    el_putf(out, ": %s weights, %s, %s, threads: %.0f\n\n", cli_text(model, "weight_type"),
-            cli_text(model, "precision"), cli_text(runtime, "isa"), cli_number(runtime, "threads"));
+    cli_put_shown(out, el_str_of(el_member_text(model, "name")), SIZE_MAX);
+    el_putf(out, ": %s weights, %s, %s, threads: %.0f\n\n", el_member_text(model, "weight_type"),
+            el_member_text(model, "precision"), el_member_text(runtime, "isa"),
+            el_member_number(runtime, "threads"));
     el_put(&rows, "WORKLOAD\tTOKENS\tCACHED\tMEDIAN\tRANGE\tTOKENS/S\tOF PEAK\tON MEDIA\n");
     const el_json *workloads = el_json_get(result, "workloads");
     for (size_t i = 0; i < el_json_size(workloads, EL_JSON_ARRAY); i++) {
         const el_json *w = el_json_at(workloads, i);
-        cli_put_shown(&rows, el_str_of(cli_text(w, "name")), 24);
-        el_putf(&rows, "\t%.0f\t%.0f\t%.0f ms\t%.0f-%.0f\t%.0f\t", cli_number(w, "input_tokens"),
-                cli_number(w, "cached_tokens"), 1000 * cli_number(w, "median_seconds"),
-                1000 * cli_number(w, "fastest_seconds"), 1000 * cli_number(w, "slowest_seconds"),
-                cli_number(w, "tokens_per_second"));
+        cli_put_shown(&rows, el_str_of(el_member_text(w, "name")), 24);
+        el_putf(&rows, "\t%.0f\t%.0f\t%.0f ms\t%.0f-%.0f\t%.0f\t",
+                el_member_number(w, "input_tokens"), el_member_number(w, "cached_tokens"),
+                1000 * el_member_number(w, "median_seconds"),
+                1000 * el_member_number(w, "fastest_seconds"),
+                1000 * el_member_number(w, "slowest_seconds"),
+                el_member_number(w, "tokens_per_second"));
         if (el_json_get(w, "share_of_peak"))
-            el_putf(&rows, "%.0f%%", 100 * cli_number(w, "share_of_peak"));
+            el_putf(&rows, "%.0f%%", 100 * el_member_number(w, "share_of_peak"));
         if (el_json_get(w, "media_seconds"))
-            el_putf(&rows, "\t%.0f ms", 1000 * cli_number(w, "media_seconds"));
+            el_putf(&rows, "\t%.0f ms", 1000 * el_member_number(w, "media_seconds"));
         el_put(&rows, "\n");
     }
     cli_put_columns(out, &rows, "lrrrrrrr");
-    el_putf(out, "\nLoaded in %.2f s. Peak memory ", cli_number(result, "load_seconds"));
-    cli_put_bytes(out, cli_number(result, "peak_memory_bytes"));
-    if (cli_number(result, "device_memory_bytes") > 0) {
+    el_putf(out, "\nLoaded in %.2f s. Peak memory ", el_member_number(result, "load_seconds"));
+    cli_put_bytes(out, el_member_number(result, "peak_memory_bytes"));
+    if (el_member_number(result, "device_memory_bytes") > 0) {
         el_put(out, ", and on the device ");
-        cli_put_bytes(out, cli_number(result, "device_memory_bytes"));
+        cli_put_bytes(out, el_member_number(result, "device_memory_bytes"));
     }
-    if (cli_number(result, "int8_peak") > 0)
+    if (el_member_number(result, "int8_peak") > 0)
         el_putf(out, ". The int8 peak is %.0f G multiply-adds a second",
-                cli_number(result, "int8_peak") / 1e9);
+                el_member_number(result, "int8_peak") / 1e9);
     el_put(out, ".\n");
 }
 

@@ -28,20 +28,20 @@ static void view_calibration(el_buffer *out, const el_json *c, const void *conte
     el_put(&rows, "type\ttemperature\tanswers\n");
     for (size_t i = 0; i < temperatures->count; i++) {
         const char *type = el_json_key(temperatures, i).data;
-        el_putf(&rows, "%s\t%.2f\t%.0f\n", type, cli_number(temperatures, type),
-                cli_number(fit, type));
+        el_putf(&rows, "%s\t%.2f\t%.0f\n", type, el_member_number(temperatures, type),
+                el_member_number(fit, type));
     }
     cli_put_columns(out, &rows, "lrr");
     el_putf(out, "\nOn %.0f other cases, the log loss goes from %.3f to %.3f.\n",
-            cli_number(held_out, "cases"), cli_number(held_out, "log_loss_before"),
-            cli_number(held_out, "log_loss_after"));
+            el_member_number(held_out, "cases"), el_member_number(held_out, "log_loss_before"),
+            el_member_number(held_out, "log_loss_after"));
     if (el_json_get(c, "threshold"))
         el_putf(out,
                 "Act at %g or above: %.0f of those cases are, with %.0f wrong.\nWith %g%% "
                 "confidence, at most %g%% of such cases are wrong.\n",
-                cli_number(c, "threshold"), cli_number(held_out, "covered"),
-                cli_number(held_out, "errors"), 100 * cli_number(c, "confidence"),
-                100 * cli_number(c, "max_error"));
+                el_member_number(c, "threshold"), el_member_number(held_out, "covered"),
+                el_member_number(held_out, "errors"), 100 * el_member_number(c, "confidence"),
+                100 * el_member_number(c, "max_error"));
     el_put(out, context ? "" : "-o FILE saves this, for --calibration.\n");
 }
 
@@ -97,12 +97,12 @@ static bool put_calibration(el_buffer *out, const ev_run *run, const ev_split *s
     }
     el_put(out, "},\"temperatures\":{");
     for (el_question_type type = EL_NOUL; type <= EL_SCORE; type++)
-        cli_put_number(out, el_question_type_name(type), temperatures[type]);
+        el_put_member_number(out, el_question_type_name(type), temperatures[type]);
     el_putf(out, "},\"held_out\":{\"cases\":%zu", s->held_out);
-    cli_put_number(out, "log_loss_before",
-                   ev_tempered_loss(s->cases + s->fitted, s->held_out, (double[]){1, 1, 1}));
-    cli_put_number(out, "log_loss_after",
-                   ev_tempered_loss(s->cases + s->fitted, s->held_out, temperatures));
+    el_put_member_number(out, "log_loss_before",
+                         ev_tempered_loss(s->cases + s->fitted, s->held_out, (double[]){1, 1, 1}));
+    el_put_member_number(out, "log_loss_after",
+                         ev_tempered_loss(s->cases + s->fitted, s->held_out, temperatures));
     if (rate < 0) {
         el_put(out, "}}");
         return s->fitted >= 10 ||
@@ -114,11 +114,12 @@ static bool put_calibration(el_buffer *out, const ev_run *run, const ev_split *s
     if (!found)
         return refuse_threshold(&bound, s, run->count, rate, confidence, err);
     el_putf(out, ",\"covered\":%zu,\"errors\":%zu", bound.covered, bound.errors);
-    cli_put_number(out, "error_bound", ev_upper_bound(bound.errors, bound.covered, confidence));
+    el_put_member_number(out, "error_bound",
+                         ev_upper_bound(bound.errors, bound.covered, confidence));
     el_put(out, "}");
-    cli_put_number(out, "threshold", bound.threshold);
-    cli_put_number(out, "max_error", rate);
-    cli_put_number(out, "confidence", confidence);
+    el_put_member_number(out, "threshold", bound.threshold);
+    el_put_member_number(out, "max_error", rate);
+    el_put_member_number(out, "confidence", confidence);
     el_put(out, "}");
     return true;
 }
@@ -127,7 +128,7 @@ static bool calibrate(el_buffer *out, const cli_args *args, const ev_run *run, e
 {
     double rate = -1, confidence = 0.95;
     ev_split split = {0};
-    if (strcmp(cli_text(run->decider, "kind"), "calibrated") == 0)
+    if (strcmp(el_member_text(run->decider, "kind"), "calibrated") == 0)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "%s was run with a calibration already; run `eligo eval` without it",
                        *args->words);
@@ -151,11 +152,11 @@ static bool calibrate(el_buffer *out, const cli_args *args, const ev_run *run, e
 
 static void put_point(el_buffer *rows, const el_json *p)
 {
-    el_putf(rows, "\t%.1f%%\t", 100 * cli_number(p, "accuracy"));
-    ev_put_score(rows, EV_P50, cli_number(p, "mean_seconds"));
+    el_putf(rows, "\t%.1f%%\t", 100 * el_member_number(p, "accuracy"));
+    ev_put_score(rows, EV_P50, el_member_number(p, "mean_seconds"));
     if (el_json_get(p, "passed_on")) {
-        el_putf(rows, "\t%.0f%%\t", 100 * cli_number(p, "passed_on"));
-        cli_put_bar(rows, cli_number(p, "passed_on"), BAR_CELLS);
+        el_putf(rows, "\t%.0f%%\t", 100 * el_member_number(p, "passed_on"));
+        cli_put_bar(rows, el_member_number(p, "passed_on"), BAR_CELLS);
     }
     el_put(rows, "\n");
 }
@@ -164,16 +165,16 @@ static void view_cascade(el_buffer *out, const el_json *c, const void *context)
 {
     const el_json *curve = el_json_get(c, "curve"), *stages = el_json_get(c, "stages"),
                   *last = &stages->items[stages->count - 1];
-    const double chosen = cli_number(c, "threshold");
+    const double chosen = el_member_number(c, "threshold");
     el_buffer rows = {0};
     (void)context;
     el_put(&rows, "  threshold\taccuracy\tmean time\tpassed on\n");
     for (size_t i = 0; i < curve->count; i++) {
         const el_json *p = &curve->items[i];
-        const bool is_chosen = cli_number(p, "threshold") == chosen;
-        if (!is_chosen && (i % SHOWN_EVERY || (i && cli_number(p, "passed_on") == 0)))
+        const bool is_chosen = el_member_number(p, "threshold") == chosen;
+        if (!is_chosen && (i % SHOWN_EVERY || (i && el_member_number(p, "passed_on") == 0)))
             continue;
-        el_putf(&rows, "%s %.3f", is_chosen ? ">" : " ", cli_number(p, "threshold"));
+        el_putf(&rows, "%s %.3f", is_chosen ? ">" : " ", el_member_number(p, "threshold"));
         put_point(&rows, p);
     }
     el_put(&rows, "  ");
@@ -182,8 +183,8 @@ static void view_cascade(el_buffer *out, const el_json *c, const void *context)
     put_point(&rows, last);
     cli_put_columns(out, &rows, "lrrrl");
     el_putf(out, "\nThe cheapest threshold that loses at most %g points on these cases is %g.\n",
-            100 * cli_number(c, "max_loss"), chosen);
-    if (cli_number(c, "mean_seconds") >= cli_number(last, "mean_seconds"))
+            100 * el_member_number(c, "max_loss"), chosen);
+    if (el_member_number(c, "mean_seconds") >= el_member_number(last, "mean_seconds"))
         el_put(out, "It is no faster than the last stage alone.\n");
 }
 

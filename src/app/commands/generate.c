@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "app/commands/commands.h"
-#include "app/terminal/output.h"
 
 /* Puts `escape` before each of the characters in `special`. */
 static void put_escaped(const char *text, const char *special, const char *escape)

@@ -45,9 +45,9 @@ static void view(el_buffer *out, const el_json *result, const void *context)
     const el_json *devices = el_json_get(el_json_get(result, "runtime"), "devices");
     for (size_t i = 1; i < el_json_size(devices, EL_JSON_ARRAY); i++) {
         const el_json *d = el_json_at(devices, i);
-        el_putf(&rows, "  %s\t%s, %s; ", cli_text(d, "name"), cli_text(d, "description"),
-                cli_text(d, "kind"));
-        cli_put_bytes(&rows, cli_number(d, "free_bytes"));
+        el_putf(&rows, "  %s\t%s, %s; ", el_member_text(d, "name"),
+                el_member_text(d, "description"), el_member_text(d, "kind"));
+        cli_put_bytes(&rows, el_member_number(d, "free_bytes"));
         el_put(&rows, " free\n");
     }
     cli_put_columns(out, &rows, "ll");

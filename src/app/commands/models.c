@@ -23,22 +23,22 @@ static void view_list(el_buffer *out, const el_json *result, const void *context
     el_put(&rows, "NAME\tPARAMETERS\tON DISK\tINPUTS\tLICENCE\tNOTE\n");
     for (size_t i = 0; i < el_json_size(models, EL_JSON_ARRAY); i++) {
         const el_json *model = el_json_at(models, i);
-        cli_put_shown(&rows, el_str_of(cli_text(model, "name")), SIZE_MAX);
+        cli_put_shown(&rows, el_str_of(el_member_text(model, "name")), SIZE_MAX);
         el_put(&rows, "\t");
         if (el_json_get(model, "parameters"))
-            el_putf(&rows, "%.2f B", cli_number(model, "parameters") / 1e9);
+            el_putf(&rows, "%.2f B", el_member_number(model, "parameters") / 1e9);
         el_put(&rows, el_json_get(model, "bytes") ? "\t" : "\t-");
         if (el_json_get(model, "bytes"))
-            cli_put_bytes(&rows, cli_number(model, "bytes"));
+            cli_put_bytes(&rows, el_member_number(model, "bytes"));
         el_put(&rows, "\t");
         put_inputs(&rows, el_json_get(model, "inputs"));
-        el_putf(&rows, "\t%s%s\t%s\n", cli_text(model, "licence"),
+        el_putf(&rows, "\t%s%s\t%s\n", el_member_text(model, "licence"),
                 el_json_truthy(el_json_get(model, "non_commercial")) ? ", non-commercial" : "",
-                cli_text(model, "note"));
+                el_member_text(model, "note"));
     }
     cli_put_columns(out, &rows, "lrrlll");
     el_put(out, "\nDownloads are in ");
-    cli_put_shown(out, el_str_of(cli_text(result, "cache")), SIZE_MAX);
+    cli_put_shown(out, el_str_of(el_member_text(result, "cache")), SIZE_MAX);
     el_put(out, "\n");
 }
 
@@ -46,9 +46,9 @@ static void view_removal(el_buffer *out, const el_json *result, const void *cont
 {
     (void)context;
     el_put(out, "Removed ");
-    cli_put_shown(out, el_str_of(cli_text(result, "removed")), SIZE_MAX);
+    cli_put_shown(out, el_str_of(el_member_text(result, "removed")), SIZE_MAX);
     el_put(out, ", which freed ");
-    cli_put_bytes(out, cli_number(result, "bytes"));
+    cli_put_bytes(out, el_member_number(result, "bytes"));
     el_put(out, "\n");
 }
 

@@ -7,9 +7,9 @@
 static void view(el_buffer *out, const el_json *result, const void *context)
 {
     (void)context;
-    cli_put_shown(out, el_str_of(cli_text(result, "model")), SIZE_MAX);
+    cli_put_shown(out, el_str_of(el_member_text(result, "model")), SIZE_MAX);
     el_put(out, " is at ");
-    cli_put_shown(out, el_str_of(cli_text(result, "path")), SIZE_MAX);
+    cli_put_shown(out, el_str_of(el_member_text(result, "path")), SIZE_MAX);
     el_put(out, "\n");
 }
 

@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <string.h>
 
-#include "app/terminal/output.h"
 #include "base/number.h"
 
 enum { MAX_PROMPT_TOKENS = 1 << 24, MAX_FRAMES = 8 };

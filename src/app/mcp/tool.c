@@ -1,7 +1,5 @@
 #include "app/mcp/tool.h"
 
-#include "app/terminal/output.h"
-
 enum { MAX_PATHS = 64 };
 
 void mcp_put_tools(el_buffer *out, const char *folder)

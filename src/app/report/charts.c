@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "app/terminal/output.h"
-
 /* The plot's area, in an image of 340 by 290. */
 enum { LEFT = 52, TOP = 10, WIDTH = 270, HEIGHT = 234, TICKS = 5 };
 
@@ -81,8 +79,8 @@ static void put_line(const plot *p, const el_json *points, const char *x, const 
     el_putf(p->out, "<polyline fill=\"none\" stroke-width=\"1.6\" stroke=\"%s\" points=\"",
             colour_of(report));
     for (size_t i = 0; i < points->count; i++)
-        el_putf(p->out, "%.1f,%.1f ", pixel_x(p, cli_number(&points->items[i], x)),
-                pixel_y(p, cli_number(&points->items[i], y)));
+        el_putf(p->out, "%.1f,%.1f ", pixel_x(p, el_member_number(&points->items[i], x)),
+                pixel_y(p, el_member_number(&points->items[i], y)));
     el_put(p->out, "\"/>");
 }
 
@@ -100,11 +98,11 @@ static void put_reliability(el_buffer *out, const el_json *reports, size_t count
     el_putf(out, "<path class=\"ideal\" d=\"M%d %dl%d %d\"/>", LEFT, TOP + HEIGHT, WIDTH, -HEIGHT);
     for (size_t r = 0; r < count; r++) {
         const el_json *bins = el_json_get(&reports[r], "reliability");
-        const double answers = cli_number(el_json_get(&reports[r], "answers"), "count");
+        const double answers = el_member_number(el_json_get(&reports[r], "answers"), "count");
         put_line(&p, bins, "probability", "accuracy", r);
         for (const el_json *bin = bins->items; bin < bins->items + bins->count; bin++)
-            put_dot(&p, cli_number(bin, "probability"), cli_number(bin, "accuracy"),
-                    fmax(1.5, 10 * sqrt(cli_number(bin, "count") / answers)), r);
+            put_dot(&p, el_member_number(bin, "probability"), el_member_number(bin, "accuracy"),
+                    fmax(1.5, 10 * sqrt(el_member_number(bin, "count") / answers)), r);
     }
     el_put(out, "</svg></figure>");
 }
@@ -115,7 +113,7 @@ static void put_risk(el_buffer *out, const el_json *reports, size_t count)
     for (size_t r = 0; r < count; r++) {
         const el_json *points = el_json_get(&reports[r], "risk");
         for (size_t i = 0; i < points->count; i++)
-            max_value = fmax(max_value, cli_number(&points->items[i], "risk"));
+            max_value = fmax(max_value, el_member_number(&points->items[i], "risk"));
     }
     const plot p = {.out = out, .right = 1, .top = axis_end(max_value)};
     begin(&p, "Risk against coverage", "share of cases acted on (a dot marks the threshold)",
@@ -123,9 +121,10 @@ static void put_risk(el_buffer *out, const el_json *reports, size_t count)
     for (size_t r = 0; r < count; r++) {
         const el_json *cases = el_json_get(&reports[r], "cases");
         put_line(&p, el_json_get(&reports[r], "risk"), "coverage", "risk", r);
-        if (cli_number(cases, "covered") > 0)
-            put_dot(&p, cli_number(&reports[r], "coverage"),
-                    fmin(p.top, cli_number(cases, "covered_wrong") / cli_number(cases, "covered")),
+        if (el_member_number(cases, "covered") > 0)
+            put_dot(&p, el_member_number(&reports[r], "coverage"),
+                    fmin(p.top, el_member_number(cases, "covered_wrong") /
+                                    el_member_number(cases, "covered")),
                     4, r);
     }
     el_put(out, "</svg></figure>");
@@ -135,7 +134,7 @@ static void put_latency(el_buffer *out, const el_json *reports, size_t count)
 {
     double max_value = 0.001;
     for (size_t r = 0; r < count; r++)
-        max_value = fmax(max_value, cli_number(&reports[r], "p95_seconds"));
+        max_value = fmax(max_value, el_member_number(&reports[r], "p95_seconds"));
     const plot p = {.out = out, .right = axis_end(max_value), .top = 1};
     begin(&p, "Accuracy against latency", "seconds, from p50 (the dot) to p95",
           "accuracy, with its 95% interval");
@@ -144,15 +143,15 @@ static void put_latency(el_buffer *out, const el_json *reports, size_t count)
             &reports[r], el_str_is(el_json_str(el_json_get(reports, "rules")), "typed-decisions")
                              ? "answers"
                              : "cases");
-        const double x = cli_number_or_nan(&reports[r], "p50_seconds"),
-                     y = cli_number(unit, "accuracy");
+        const double x = el_member_number_or_nan(&reports[r], "p50_seconds"),
+                     y = el_member_number(unit, "accuracy");
         if (isnan(x))
             continue;
         el_putf(out,
                 "<path stroke-width=\"1.6\" stroke=\"%s\" d=\"M%.1f %.1fV%.1fM%.1f %.1fH%.1f\"/>",
-                colour_of(r), pixel_x(&p, x), pixel_y(&p, cli_number(unit, "low")),
-                pixel_y(&p, cli_number(unit, "high")), pixel_x(&p, x), pixel_y(&p, y),
-                pixel_x(&p, cli_number(&reports[r], "p95_seconds")));
+                colour_of(r), pixel_x(&p, x), pixel_y(&p, el_member_number(unit, "low")),
+                pixel_y(&p, el_member_number(unit, "high")), pixel_x(&p, x), pixel_y(&p, y),
+                pixel_x(&p, el_member_number(&reports[r], "p95_seconds")));
         put_dot(&p, x, y, 4.5, r);
     }
     el_put(out, "</svg></figure>");

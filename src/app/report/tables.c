@@ -49,36 +49,38 @@ static void put_cell(el_buffer *rows, const el_json *object, const char *key, si
 
 static void put_share(el_buffer *rows, const el_json *tally)
 {
-    el_putf(rows, "\t%.0f of %.0f", cli_number(tally, "right"), cli_number(tally, "count"));
+    el_putf(rows, "\t%.0f of %.0f", el_member_number(tally, "right"),
+            el_member_number(tally, "count"));
 }
 
 static void put_accuracy(el_buffer *rows, const el_json *scores, const el_json *report)
 {
     const el_json *unit = el_json_get(
-        scores, strcmp(cli_text(report, "rules"), "typed-decisions") == 0 ? "answers" : "cases");
+        scores,
+        strcmp(el_member_text(report, "rules"), "typed-decisions") == 0 ? "answers" : "cases");
     el_put(rows, "\t");
-    ev_put_score(rows, EV_ACCURACY, cli_number_or_nan(unit, "accuracy"));
-    if (cli_number(unit, "count") > 0)
-        el_putf(rows, " (%.1f-%.1f)", 100 * cli_number(unit, "low"),
-                100 * cli_number(unit, "high"));
+    ev_put_score(rows, EV_ACCURACY, el_member_number_or_nan(unit, "accuracy"));
+    if (el_member_number(unit, "count") > 0)
+        el_putf(rows, " (%.1f-%.1f)", 100 * el_member_number(unit, "low"),
+                100 * el_member_number(unit, "high"));
 }
 
 static void put_score_row(el_buffer *rows, ev_score score, const el_json *reports, size_t count)
 {
     bool any = false;
     for (size_t i = 0; i < count; i++) {
-        const double value = cli_number_or_nan(&reports[i], ev_score_names[score]);
+        const double value = el_member_number_or_nan(&reports[i], ev_score_names[score]);
         any |= score == EV_DEVICE_MEMORY ? value > 0 : !isnan(value);
     }
     if (!any)
         return;
     if (score == EV_COVERAGE)
-        el_putf(rows, "cases at %.3g or above", cli_number(reports, "threshold"));
+        el_putf(rows, "cases at %.3g or above", el_member_number(reports, "threshold"));
     else
         el_put(rows, ev_score_titles[score]);
     for (size_t i = 0; i < count; i++) {
         el_put(rows, "\t");
-        ev_put_score(rows, score, cli_number_or_nan(&reports[i], ev_score_names[score]));
+        ev_put_score(rows, score, el_member_number_or_nan(&reports[i], ev_score_names[score]));
     }
     el_put(rows, "\n");
 }
@@ -107,14 +109,15 @@ void ev_table_of_groups(el_buffer *rows, const el_json *report)
     const el_json *groups = el_json_get(report, "groups");
     for (size_t i = 0; i < el_json_size(groups, EL_JSON_ARRAY); i++) {
         el_put(rows, i ? "" : "group\tcases right\taccuracy\tp95 latency\n");
-        if (*cli_text(&groups->items[i], "name"))
+        if (*el_member_text(&groups->items[i], "name"))
             put_cell(rows, &groups->items[i], "name", NAME_CELLS);
         else
             el_put(rows, "(none)");
         put_share(rows, el_json_get(&groups->items[i], "cases"));
         put_accuracy(rows, &groups->items[i], report);
         el_put(rows, "\t");
-        ev_put_score(rows, EV_P95, cli_number_or_nan(&groups->items[i], ev_score_names[EV_P95]));
+        ev_put_score(rows, EV_P95,
+                     el_member_number_or_nan(&groups->items[i], ev_score_names[EV_P95]));
         el_put(rows, "\n");
     }
 }
@@ -134,7 +137,7 @@ void ev_table_of_mistakes(el_buffer *rows, const el_json *report, size_t max_row
             el_put(rows, " (forbidden)");
         else if (el_json_truthy(el_json_get(m, "destructive")))
             el_put(rows, " (destructive)");
-        el_putf(rows, "\t%.3f", cli_number(m, "probability"));
+        el_putf(rows, "\t%.3f", el_member_number(m, "probability"));
         put_cell(rows, m, "expected", cells);
         put_cell(rows, m, "state", state_cells);
         el_put(rows, "\n");
@@ -169,8 +172,9 @@ void ev_table_of_parity(el_buffer *rows, const el_json *parity)
                          "counts\tcross the threshold\n");
         put_cell(rows, p, "other", NAME_CELLS);
         put_cell(rows, p, "first", NAME_CELLS);
-        el_putf(rows, "\t%.0f of %.0f\t%.2g\t%.0f of %.0f\t%.0f\n", cli_number(p, "equal_answers"),
-                cli_number(p, "answers"), cli_number(p, "largest_change"),
-                cli_number(p, "equal_tokens"), cli_number(p, "cases"), cli_number(p, "crossings"));
+        el_putf(rows, "\t%.0f of %.0f\t%.2g\t%.0f of %.0f\t%.0f\n",
+                el_member_number(p, "equal_answers"), el_member_number(p, "answers"),
+                el_member_number(p, "largest_change"), el_member_number(p, "equal_tokens"),
+                el_member_number(p, "cases"), el_member_number(p, "crossings"));
     }
 }

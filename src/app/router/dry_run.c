@@ -58,17 +58,18 @@ static void put_signal(el_buffer *out, const rt_routing *r, size_t i)
     el_put_json_key(out, q->id);
     el_put(out, "{");
     el_put_member_text(out, "decider", r->routes->signals[i].decider);
-    cli_put_number(out, "seconds", r->seconds[i]);
-    cli_put_number(out, "timeout", r->routes->signals[i].timeout);
+    el_put_member_number(out, "seconds", r->seconds[i]);
+    el_put_member_number(out, "timeout", r->routes->signals[i].timeout);
     if (!p) {
         el_put_member_text(out, "unknown", r->faults[i]);
         el_put(out, "}");
         return;
     }
-    cli_put_str(out, "answer", tb_option_name(q, el_winner(p, q->option_count)));
-    cli_put_number(out, "probability", p[el_winner(p, q->option_count)]);
+    el_put_member_str(out, "answer", tb_option_name(q, el_winner(p, q->option_count)));
+    el_put_member_number(out, "probability", p[el_winner(p, q->option_count)]);
     if (q->type != EL_CHOICE)
-        cli_put_number(out, el_question_type_name(q->type), el_expected_level(p, q->option_count));
+        el_put_member_number(out, el_question_type_name(q->type),
+                             el_expected_level(p, q->option_count));
     el_put(out, "}");
 }
 
@@ -91,7 +92,7 @@ static void put_routing(el_buffer *out, const rt_routing *r)
         el_put_json_string(out, el_str_of(r->order[i]->name));
     }
     el_put(out, "]");
-    cli_put_flag(out, "input_cut", r->cut);
+    el_put_member_flag(out, "input_cut", r->cut);
     el_put(out, "}");
 }
 
@@ -102,11 +103,12 @@ static void put_signal_row(el_buffer *rows, el_str name, const el_json *s)
     el_put(rows, "\t");
     cli_put_value(rows, answer ? answer : el_json_get(s, "unknown"), answer ? 32 : 80);
     if (answer)
-        el_putf(rows, "\t%.1f%%", 100 * cli_number(s, "probability"));
-    el_putf(rows, "%s\t%.0f ms\t", answer ? "" : "\tunknown", 1000 * cli_number(s, "seconds"));
+        el_putf(rows, "\t%.1f%%", 100 * el_member_number(s, "probability"));
+    el_putf(rows, "%s\t%.0f ms\t", answer ? "" : "\tunknown",
+            1000 * el_member_number(s, "seconds"));
     if (el_json_get(s, "score"))
-        el_putf(rows, "score %.2f ", cli_number(s, "score"));
-    el_put(rows, cli_number(s, "seconds") > cli_number(s, "timeout")
+        el_putf(rows, "score %.2f ", el_member_number(s, "score"));
+    el_put(rows, el_member_number(s, "seconds") > el_member_number(s, "timeout")
                      ? "(over its timeout, so the server would not wait)\n"
                      : "\n");
 }
@@ -123,14 +125,15 @@ static void view(el_buffer *out, const el_json *result, const void *context)
     cli_put_columns(out, &rows, "llrrl");
     el_put(out, signals->count ? "\n" : "");
     for (size_t i = 0; i < routes->count; i++) {
-        el_put(&rows, el_str_is(el_json_key(routes, i), cli_text(result, "route")) ? "> " : "  ");
+        el_put(&rows,
+               el_str_is(el_json_key(routes, i), el_member_text(result, "route")) ? "> " : "  ");
         cli_put_shown(&rows, el_json_key(routes, i), 40);
         el_putf(&rows, "\t%s\n", el_json_value(routes, i)->text);
     }
     cli_put_columns(out, &rows, "ll");
     if (!backends->count)
         el_put(out, "\nThe request is refused");
-    else if (*cli_text(result, "route"))
+    else if (*el_member_text(result, "route"))
         el_put(out, "\nIt goes to ");
     else
         el_put(out, "\nNo route matches, so it goes to ");
@@ -158,7 +161,7 @@ static bool read_chat(const el_json **chat, const cli_args *args, el_arena *aren
                  "give either a chat request's file, - for standard input, or --message TEXT")) &&
         el_buffer_ok(&text, err) &&
         (message || el_check(eligo_read_document(&json, *args->words, &error), &error, err) ||
-         cli_fail_input(err)) &&
+         el_fail_input(err)) &&
         el_json_parse(chat, arena, el_str_of(json ? json : text.data), ELIGO_ERR_REQUEST, err);
     eligo_string_free(json);
     el_buffer_free(&text);

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "app/router/chat.h"
-#include "app/terminal/output.h"
 #include "base/system.h"
 #include "base/thread.h"
 #include "protocol/orders.h"

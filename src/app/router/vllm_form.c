@@ -306,14 +306,14 @@ static const el_json *find_recipe(const rt_reader *r, const el_json *recipes)
 {
     const el_json *found = el_json_at(recipes, 0);
     for (size_t i = 0; i < el_json_size(recipes, EL_JSON_ARRAY); i++)
-        if (strcmp(cli_text(&recipes->items[i], "name"), "default") == 0)
+        if (strcmp(el_member_text(&recipes->items[i], "name"), "default") == 0)
             found = &recipes->items[i];
     for (size_t i = 0; i < el_json_size(recipes, EL_JSON_ARRAY); i++)
         if (&recipes->items[i] != found)
             notice(r, &recipes->items[i], "a second recipe, ",
                    el_json_str(el_json_get(&recipes->items[i], "name")), "and is ignored");
-    if (*cli_text(found, "name"))
-        r->routes->recipe = cli_text(found, "name");
+    if (*el_member_text(found, "name"))
+        r->routes->recipe = el_member_text(found, "name");
     return found;
 }
 

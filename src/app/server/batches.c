@@ -6,7 +6,6 @@
  *
  * If one of them fails, the call does. */
 #include "app/server/decide.h"
-#include "app/terminal/output.h"
 
 enum { MAX_BYTES_PER_TOKEN = 8 };
 
@@ -112,7 +111,7 @@ static void put_replies(const batch *b, const sv_model *model)
         else
             el_put_json_comma(out);
         el_put_str(out, entry->reply_text);
-        tokens += cli_number(el_json_get(entry->reply, "usage"), "input_tokens");
+        tokens += el_member_number(el_json_get(entry->reply, "usage"), "input_tokens");
     }
     el_putf(out, "%s,\"%s\":{\"input_tokens\":%.0f,\"output_tokens\":0}", named ? "}" : "]",
             states && !named ? "total_usage" : "usage", tokens);

@@ -64,8 +64,8 @@ bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_
 {
     /* The model is opened by its path, so the settings that its short name implied are passed
      * explicitly. */
-    const char *readout = cli_text(model->info, "readout");
-    const bool chat = strcmp(cli_text(model->info, "family"), "chat") == 0;
+    const char *readout = el_member_text(model->info, "readout");
+    const bool chat = strcmp(el_member_text(model->info, "family"), "chat") == 0;
     *options = eligo_options_new(common);
     return (*options || el_fail_memory(err)) && set(*options, "name", model->name, err) &&
            set(*options, "mmproj", model->projector, err) &&
@@ -96,15 +96,16 @@ static bool add(const reader *r, sv_model model, const char *given, el_error *er
     sv_catalogue *c = r->catalogue;
     if (!describe(&model, r, given, err))
         return false;
-    model.name = cli_text(model.info, "name");
+    model.name = el_member_text(model.info, "name");
     const bool configured = el_json_get(el_config_deciders(r->session->config.root), given);
     const bool by_name = el_json_get(model.info, "kind") || configured;
     const bool is_adapter = !by_name && el_json_get(model.info, "base");
     model.path = model.given = given;
     if (!by_name) {
-        model.family = cli_text(model.info, "family");
-        model.base = is_adapter ? el_path_absolute(cli_text(model.info, "base"), &c->arena) : NULL;
-        model.path = el_path_absolute(cli_text(model.info, "path"), &c->arena);
+        model.family = el_member_text(model.info, "family");
+        model.base =
+            is_adapter ? el_path_absolute(el_member_text(model.info, "base"), &c->arena) : NULL;
+        model.path = el_path_absolute(el_member_text(model.info, "path"), &c->arena);
     }
     if (find_by_name(c, el_str_of(model.name)))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "two models are named \"%s\"; give each an --alias",

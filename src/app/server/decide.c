@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "app/terminal/output.h"
 #include "base/system.h"
 
 typedef struct {
@@ -209,7 +208,7 @@ static void put_timing(const call *c)
  * fields for them. */
 static void add_headers(const call *c)
 {
-    const double threshold = cli_number_or_nan(c->model->info, "threshold");
+    const double threshold = el_member_number_or_nan(c->model->info, "threshold");
     el_buffer stages = {0}, actions = {0};
     const char *fallback = NULL;
     for (size_t i = 0; i < c->count; i++) {
@@ -291,8 +290,8 @@ void sv_end_reply(sv_exchange *x, const sv_model *model)
     el_buffer *out = &x->reply;
     if (el_json_truthy(el_json_get(el_json_get(x->root, "options"), "return_meta"))) {
         el_put(out, ",\"meta\":{");
-        el_put_member_text(out, "digest", cli_text(model->info, "identity"));
-        el_put_member_text(out, "dtype", cli_text(model->info, "precision"));
+        el_put_member_text(out, "digest", el_member_text(model->info, "identity"));
+        el_put_member_text(out, "dtype", el_member_text(model->info, "precision"));
         el_put_member_text(out, "version", eligo_version());
         el_putf(out, ",\"runtime\":%s,\"timings_ms\":{",
                 eligo_runtime_info(x->server->pool.runtime));

@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "app/server/decide.h"
-#include "app/terminal/output.h"
 #include "base/system.h"
 
 bool sv_health(sv_exchange *x)
@@ -87,8 +86,9 @@ static void put_by_id(el_buffer *out, sv_server *server, const sv_model *model)
     copy_info(out, "n_ctx_train", model, "context");
     copy_info(out, "n_embd", model, "width");
     el_putf(out, ",\"n_params\":%.0f",
-            cli_number(model->info, "layer_parameters") +
-                cli_number(model->info, "vocabulary") * cli_number(model->info, "width"));
+            el_member_number(model->info, "layer_parameters") +
+                el_member_number(model->info, "vocabulary") *
+                    el_member_number(model->info, "width"));
     copy_info(out, "size", model, "file_bytes");
     copy_info(out, "ftype", model, "weight_type");
     el_put(out, "},\"architecture\":{");

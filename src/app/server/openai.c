@@ -4,8 +4,6 @@
 
 #include <stdio.h>
 
-#include "app/terminal/output.h"
-
 /* ---- The request ---- */
 
 static bool is_boolean(const el_json *value)
@@ -144,7 +142,7 @@ static void put_probabilities(el_buffer *out, const el_json *question, const el_
 static void put_reply(el_buffer *out, const el_json *questions, const sv_entry *entry)
 {
     const el_json *answers = el_json_get(entry->reply, "answers");
-    const double tokens = cli_number(el_json_get(entry->reply, "usage"), "input_tokens");
+    const double tokens = el_member_number(el_json_get(entry->reply, "usage"), "input_tokens");
     el_put(out, "{");
     copy_member(out, "model", el_json_get(entry->reply, "model"));
     el_put(out, ",\"answers\":[");

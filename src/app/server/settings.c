@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "app/terminal/output.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "base/system.h"
@@ -64,7 +63,7 @@ static bool read_address(sv_settings *s, const cli_args *args, el_arena *arena, 
 static bool read_pem(const char **pem, const char *path, el_arena *arena, el_error *err)
 {
     el_buffer text = {0};
-    const bool ok = el_read_file(&text, path, 1 << 20, err) || cli_fail_input(err);
+    const bool ok = el_read_file(&text, path, 1 << 20, err) || el_fail_input(err);
     *pem = ok ? el_arena_copy(arena, el_buffer_str(&text)) : NULL;
     el_buffer_free(&text);
     return ok && (*pem || el_fail_memory(err));

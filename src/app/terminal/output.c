@@ -85,13 +85,6 @@ void cli_say(const char *format, ...)
     fprintf(stderr, "%seligo: %s\n", el_is_terminal(stderr) ? "\r\033[K" : "", message);
 }
 
-bool cli_fail_input(el_error *err)
-{
-    if (err->status == ELIGO_ERR_NOT_FOUND)
-        err->status = ELIGO_ERR_ARGUMENT;
-    return false;
-}
-
 void cli_put_bytes(el_buffer *out, double bytes)
 {
     if (bytes >= 999.5e6)
@@ -109,44 +102,4 @@ void cli_put_bar(el_buffer *out, double share, int cells)
     const long filled = lround(share * cells);
     for (int cell = 0; cell < cells; cell++)
         el_put(out, cell < filled ? full : empty);
-}
-
-double cli_number(const el_json *object, const char *key)
-{
-    double number;
-    return el_json_double(el_json_get(object, key), &number) ? number : 0;
-}
-
-const char *cli_text(const el_json *object, const char *key)
-{
-    return el_json_str(el_json_get(object, key)).data;
-}
-
-double cli_number_or_nan(const el_json *object, const char *key)
-{
-    double number;
-    return el_json_double(el_json_get(object, key), &number) ? number : NAN;
-}
-
-void cli_put_number(el_buffer *out, const char *key, double number)
-{
-    el_put_json_key(out, el_str_of(key));
-    if (!isfinite(number))
-        el_put(out, "null");
-    else if (number == rint(number) && fabs(number) < 1e15)
-        el_putf(out, "%.0f", number + 0);
-    else
-        el_put_double(out, number);
-}
-
-void cli_put_str(el_buffer *out, const char *key, el_str text)
-{
-    el_put_json_key(out, el_str_of(key));
-    el_put_json_string(out, text);
-}
-
-void cli_put_flag(el_buffer *out, const char *key, bool flag)
-{
-    el_put_json_key(out, el_str_of(key));
-    el_put(out, flag ? "true" : "false");
 }

@@ -31,23 +31,10 @@ bool cli_flush(el_error *err);
 /* Prints "eligo: <message>" on standard error. */
 void cli_say(const char *format, ...) EL_PRINTF(1, 2);
 
-/* Returns false. If *err is a missing file, reclassifies it as wrong usage (exit status 2). */
-bool cli_fail_input(el_error *err);
-
 /* Appends a size such as "724 MB". */
 void cli_put_bytes(el_buffer *out, double bytes);
 
 /* Appends a bar `cells` wide, of which `share` is filled. */
 void cli_put_bar(el_buffer *out, double share, int cells);
-
-/* A member of an object, or 0 or "" without it. */
-double cli_number(const el_json *object, const char *key);
-const char *cli_text(const el_json *object, const char *key);
-double cli_number_or_nan(const el_json *object, const char *key);
-
-/* These write a member of a JSON object. A whole number has no point, and NaN is null. */
-void cli_put_number(el_buffer *out, const char *key, double number);
-void cli_put_str(el_buffer *out, const char *key, el_str text);
-void cli_put_flag(el_buffer *out, const char *key, bool flag);
 
 #endif

@@ -36,7 +36,7 @@ static void put_answer(el_buffer *out, const el_json *answer)
 {
     const el_json *probabilities = el_json_get(answer, "probabilities"),
                   *legend = el_json_get(answer, "legend");
-    double bar = cli_number(answer, "noul"), best = 0;
+    double bar = el_member_number(answer, "noul"), best = 0;
     if (!probabilities)
         best = bar > 0.5 ? bar : 1 - bar;
     el_buffer name = {0};
@@ -51,7 +51,7 @@ static void put_answer(el_buffer *out, const el_json *answer)
                       NAME_CELLS);
     }
     if (legend && legend->count > 1)
-        bar = cli_number(answer, "score") / (legend->count - 1);
+        bar = el_member_number(answer, "score") / (legend->count - 1);
     el_put(out, "  ");
     cli_put_bar(out, bar, BAR_CELLS);
     el_putf(out, " %3.0f%% ", 100 * best);
@@ -64,17 +64,17 @@ void watch_put_row(el_buffer *out, const el_json *look, const void *timeline)
     const watch_timeline *t = timeline;
     const el_json *answers = el_json_get(look, "answers");
     el_buffer time = {0};
-    put_time(&time, cli_number(look, "from"), t->tenths);
+    put_time(&time, el_member_number(look, "from"), t->tenths);
     el_put(&time, "-");
-    put_time(&time, cli_number(look, "to"), t->tenths);
-    if (cli_number(look, "look") == 1)
+    put_time(&time, el_member_number(look, "to"), t->tenths);
+    if (el_member_number(look, "look") == 1)
         put_heading(out, t->questions, (int)time.size);
     el_put_str(out, el_buffer_str(&time));
     el_buffer_free(&time);
     for (size_t i = 0; i < el_json_size(answers, EL_JSON_OBJECT); i++)
         put_answer(out, el_json_value(answers, i));
-    el_putf(out, "  %.1f s", cli_number(look, "lag"));
-    if (cli_number(look, "skipped") > 0)
-        el_putf(out, ", skipped %.1f s", cli_number(look, "skipped"));
+    el_putf(out, "  %.1f s", el_member_number(look, "lag"));
+    if (el_member_number(look, "skipped") > 0)
+        el_putf(out, ", skipped %.1f s", el_member_number(look, "skipped"));
     el_put(out, "\n");
 }

@@ -192,7 +192,7 @@ static bool run(const cli_args *args, el_error *err)
          el_fail(err, ELIGO_ERR_ARGUMENT,
                  "give a video file, a camera or a stream; see `eligo watch --help`")) &&
         cli_read_request_flags(&w.request, args, err) &&
-        (watch_source_open(&source, args->words[0], err) || cli_fail_input(err)) &&
+        (watch_source_open(&source, args->words[0], err) || el_fail_input(err)) &&
         cli_session_open(&w.session, err) && warm_up(&w, err) && keep_looking(&w, &source, err);
     watch_source_close(&source);
     cli_request_free(&w.request);

@@ -20,9 +20,7 @@ bool el_config_file_open(el_config_file *file, const char *path, el_error *err)
                     (file->root->type != EL_JSON_NULL ||
                      el_fail(err, ELIGO_ERR_ARGUMENT, "%s: it is empty", path));
     el_buffer_free(&text);
-    if (!ok && err->status == ELIGO_ERR_NOT_FOUND)
-        err->status = ELIGO_ERR_ARGUMENT;
-    return ok;
+    return ok || el_fail_input(err);
 }
 
 void el_config_file_close(el_config_file *file)

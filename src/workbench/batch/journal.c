@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "app/terminal/output.h"
 #include "base/system.h"
 
 enum { VERSION = 1 };
@@ -24,7 +23,7 @@ static bool read_checkpoint(bt_journal *j, el_error *err)
     const bool ok =
         el_read_file(&text, j->checkpoint_path.data, 16 << 20, err) &&
         el_json_parse(&j->earlier, &j->arena, el_buffer_str(&text), ELIGO_ERR_ARGUMENT, err) &&
-        (cli_number(j->earlier, "version") == VERSION ||
+        (el_member_number(j->earlier, "version") == VERSION ||
          el_fail(err, ELIGO_ERR_ARGUMENT, "it is of a later Eligo, or no note of `eligo batch`"));
     el_buffer_free(&text);
     return ok || el_fail_in(err, "%s", j->checkpoint_path.data);
@@ -75,7 +74,7 @@ bool bt_check_hash(const bt_journal *j, bt_hash hash, el_error *err)
 {
     char hex[17];
     snprintf(hex, sizeof hex, "%016" PRIx64, j->hashes[hash]);
-    return !j->earlier || strcmp(cli_text(j->earlier, hashes[hash].key), hex) == 0 ||
+    return !j->earlier || strcmp(el_member_text(j->earlier, hashes[hash].key), hex) == 0 ||
            el_fail(
                err, ELIGO_ERR_ARGUMENT,
                "%s changed since %s was begun, so it cannot be resumed; delete it to start again",

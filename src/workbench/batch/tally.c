@@ -64,9 +64,9 @@ void bt_show_tally(el_buffer *out, const el_json *written)
         const el_json *values = el_json_value(written, c);
         double total = 0;
         for (size_t i = 0; i < values->count; i++)
-            total += cli_number(values, el_json_key(values, i).data);
+            total += el_member_number(values, el_json_key(values, i).data);
         for (size_t i = 0; i < values->count; i++) {
-            const double count = cli_number(values, el_json_key(values, i).data);
+            const double count = el_member_number(values, el_json_key(values, i).data);
             cli_put_shown(&rows, i ? el_str_of("") : el_json_key(written, c), NAME_CELLS);
             el_put(&rows, "\t");
             cli_put_shown(&rows, el_json_key(values, i), NAME_CELLS);

@@ -133,12 +133,13 @@ static void take_logged(ev_task *t, double *probabilities)
 {
     const el_json *reply = el_json_get(t->record, "reply");
     el_error err;
-    t->result.seconds = reply ? cli_number_or_nan(t->record, "seconds") : NAN;
-    t->result.tokens = cli_number(el_json_get(reply, "usage"), "input_tokens");
+    t->result.seconds = reply ? el_member_number_or_nan(t->record, "seconds") : NAN;
+    t->result.tokens = el_member_number(el_json_get(reply, "usage"), "input_tokens");
     if (!reply || !t->request.question_set)
-        t->result.error = copy_text(t, *cli_text(el_json_get(t->record, "error"), "message")
-                                           ? cli_text(el_json_get(t->record, "error"), "message")
-                                           : "it has no reply");
+        t->result.error =
+            copy_text(t, *el_member_text(el_json_get(t->record, "error"), "message")
+                             ? el_member_text(el_json_get(t->record, "error"), "message")
+                             : "it has no reply");
     else if (el_read_reply(probabilities, t->request.question_set, reply, &err))
         set_probabilities(t, probabilities, EV_NATIVE);
     else
@@ -175,7 +176,7 @@ static bool put_header(asking *a, el_error *err)
     for (size_t i = 0; ok && !info.size && i < a->suite->count; i++) {
         ev_task t;
         ok = ev_task_of(&t, a->suite, i, err);
-        const char *model = cli_text(el_json_get(t.record, "reply"), "model");
+        const char *model = el_member_text(el_json_get(t.record, "reply"), "model");
         if (*model || i + 1 == a->suite->count) {
             el_put(&info, "{\"kind\":\"log\"");
             el_put_member_text(&info, "name", *model ? model : "log");

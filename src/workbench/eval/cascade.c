@@ -2,7 +2,6 @@
 #include <assert.h>
 #include <math.h>
 
-#include "app/terminal/output.h"
 #include "workbench/eval/fitting.h"
 
 enum { STEPS = 200 };
@@ -51,10 +50,10 @@ static point simulate(const ev_case **const *stages, size_t count, size_t cases,
 
 static void put_point(el_buffer *out, point p)
 {
-    cli_put_number(out, "threshold", p.threshold);
-    cli_put_number(out, "accuracy", p.accuracy);
-    cli_put_number(out, "mean_seconds", p.seconds);
-    cli_put_number(out, "passed_on", p.passed_on);
+    el_put_member_number(out, "threshold", p.threshold);
+    el_put_member_number(out, "accuracy", p.accuracy);
+    el_put_member_number(out, "mean_seconds", p.seconds);
+    el_put_member_number(out, "passed_on", p.passed_on);
 }
 
 static void put_curve(el_buffer *out, const ev_run *runs, const ev_case **const *stages,
@@ -67,8 +66,8 @@ static void put_curve(el_buffer *out, const ev_run *runs, const ev_case **const 
         const point alone = simulate(stages + s, 1, runs->count, 0);
         el_put(out, s ? ",{" : "{");
         el_put_member_text(out, "name", runs[s].name);
-        cli_put_number(out, "accuracy", alone.accuracy);
-        cli_put_number(out, "mean_seconds", alone.seconds);
+        el_put_member_number(out, "accuracy", alone.accuracy);
+        el_put_member_number(out, "mean_seconds", alone.seconds);
         el_put(out, "}");
     }
     el_put(out, "],\"curve\":[");
@@ -82,7 +81,7 @@ static void put_curve(el_buffer *out, const ev_run *runs, const ev_case **const 
         el_put(out, "}");
     }
     el_put(out, "]");
-    cli_put_number(out, "max_loss", loss);
+    el_put_member_number(out, "max_loss", loss);
     put_point(out, best);
     el_put(out, "}");
 }

@@ -93,7 +93,7 @@ static void put_matrix(el_buffer *out, const item *items, size_t count)
               option_index(first, it->answer, it->answer->pick)]++;
     el_put_json_comma(out);
     el_put(out, "{");
-    cli_put_str(out, "question", first->id);
+    el_put_member_str(out, "question", first->id);
     el_put(out, ",\"options\":[");
     for (size_t i = 0; i < n; i++) {
         el_put_json_comma(out);
@@ -143,15 +143,15 @@ static void put_mistake(el_buffer *out, const item *it)
     const ev_answer *a = it->answer;
     el_put_json_comma(out);
     el_put(out, "{");
-    cli_put_str(out, "id", it->owner->id);
-    cli_put_str(out, "group", it->owner->group);
-    cli_put_str(out, "question", a->id);
-    cli_put_str(out, "answer", a->options[a->pick]);
-    cli_put_number(out, "probability", a->p[a->pick]);
-    cli_put_str(out, "expected", a->options[expected_of(a)]);
-    cli_put_flag(out, "forbidden", ev_has_label(a, a->pick, EV_FORBIDDEN));
-    cli_put_flag(out, "destructive", ev_has_label(a, a->pick, EV_DESTRUCTIVE));
-    cli_put_str(out, "state", it->owner->state);
+    el_put_member_str(out, "id", it->owner->id);
+    el_put_member_str(out, "group", it->owner->group);
+    el_put_member_str(out, "question", a->id);
+    el_put_member_str(out, "answer", a->options[a->pick]);
+    el_put_member_number(out, "probability", a->p[a->pick]);
+    el_put_member_str(out, "expected", a->options[expected_of(a)]);
+    el_put_member_flag(out, "forbidden", ev_has_label(a, a->pick, EV_FORBIDDEN));
+    el_put_member_flag(out, "destructive", ev_has_label(a, a->pick, EV_DESTRUCTIVE));
+    el_put_member_str(out, "state", it->owner->state);
     el_put(out, "}");
 }
 
@@ -171,8 +171,8 @@ bool ev_put_mistakes(el_buffer *out, const ev_run *run, el_error *err)
             continue;
         el_put(out, failures ? ",{" : "{");
         failures++;
-        cli_put_str(out, "id", c->id);
-        cli_put_str(out, "error", c->error);
+        el_put_member_str(out, "id", c->id);
+        el_put_member_str(out, "error", c->error);
         el_put(out, "}");
     }
     el_put(out, "]");
@@ -205,9 +205,9 @@ bool ev_put_risks(el_buffer *out, const ev_run *run, el_error *err)
             continue;
         el_put(out, shown ? ",{" : "{");
         shown++;
-        cli_put_number(out, "threshold", ev_top_probability(cases[i]));
-        cli_put_number(out, "coverage", (double)(i + 1) / (double)count);
-        cli_put_number(out, "risk", (double)wrong / (double)(i + 1));
+        el_put_member_number(out, "threshold", ev_top_probability(cases[i]));
+        el_put_member_number(out, "coverage", (double)(i + 1) / (double)count);
+        el_put_member_number(out, "risk", (double)wrong / (double)(i + 1));
         el_put(out, "}");
     }
     el_put(out, "]");

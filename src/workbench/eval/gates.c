@@ -1,9 +1,8 @@
 #include "workbench/eval/gates.h"
+#include "base/number.h"
 
 #include <math.h>
 #include <string.h>
-
-#include "app/commands/args.h"
 
 enum { VERSION = 1 };
 
@@ -25,7 +24,7 @@ static bool read_amount(double *limit, ev_score score, el_str text)
       times[] = {{"ms", 1e-3}, {"s", 1}, {NULL}};
     const size_t digits = strspn(text.data, "0123456789.%");
     const el_str unit = el_str_trim((el_str){text.data + digits, text.size - digits});
-    if (!cli_parse_real(limit, (el_str){text.data, digits}))
+    if (!el_parse_real(limit, (el_str){text.data, digits}))
         return false;
     for (size_t i = 0; score >= EV_PEAK_MEMORY && bytes[i].name; i++) {
         if (el_str_is_nocase(unit, bytes[i].name)) {

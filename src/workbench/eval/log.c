@@ -87,7 +87,7 @@ static bool join(ev_suite *suite, label_table *s, tb_row *row, el_error *err)
         cli_say("%s: line %zu is left out, since %s", suite->table.name, row->line, row->fault);
         return true;
     }
-    if (cli_number(row->record, "version") != LOG_VERSION) {
+    if (el_member_number(row->record, "version") != LOG_VERSION) {
         el_error_set(err, ELIGO_ERR_REQUEST, "this Eligo reads version %d of the log", LOG_VERSION);
         return tb_blame(&suite->table, row, err);
     }

@@ -9,28 +9,29 @@ const cli_flag ev_report_flags[] = {
 
 bool ev_threshold_for(double *threshold, const cli_args *args, const ev_run *run, el_error *err)
 {
-    *threshold =
-        run && el_json_get(run->decider, "threshold") ? cli_number(run->decider, "threshold") : 0.9;
+    *threshold = run && el_json_get(run->decider, "threshold")
+                     ? el_member_number(run->decider, "threshold")
+                     : 0.9;
     return cli_share(threshold, args, "threshold", err);
 }
 
 static void put_tally(el_buffer *out, const char *key, const ev_tally *t)
 {
     el_putf(out, ",\"%s\":{", key);
-    cli_put_number(out, "count", t->count);
-    cli_put_number(out, "right", t->right);
-    cli_put_number(out, "accuracy", t->right / t->count);
-    cli_put_number(out, "low", t->interval.low);
-    cli_put_number(out, "high", t->interval.high);
-    cli_put_number(out, "covered", t->covered);
-    cli_put_number(out, "covered_wrong", t->covered_wrong);
+    el_put_member_number(out, "count", t->count);
+    el_put_member_number(out, "right", t->right);
+    el_put_member_number(out, "accuracy", t->right / t->count);
+    el_put_member_number(out, "low", t->interval.low);
+    el_put_member_number(out, "high", t->interval.high);
+    el_put_member_number(out, "covered", t->covered);
+    el_put_member_number(out, "covered_wrong", t->covered_wrong);
     el_put(out, "}");
 }
 
 static void put_scores(el_buffer *out, const ev_scores *s, bool whole)
 {
     for (ev_score i = 0; i < (whole ? EV_SCORES : EV_PEAK_MEMORY); i++)
-        cli_put_number(out, ev_score_names[i], s->of[i]);
+        el_put_member_number(out, ev_score_names[i], s->of[i]);
     put_tally(out, "cases", &s->cases);
     put_tally(out, "answers", &s->answers);
 }
@@ -43,9 +44,9 @@ static void put_reliability(el_buffer *out, const ev_scores *s)
             continue;
         el_put_json_comma(out);
         el_put(out, "{");
-        cli_put_number(out, "count", s->bins[i].count);
-        cli_put_number(out, "probability", s->bins[i].top_probability / s->bins[i].count);
-        cli_put_number(out, "accuracy", s->bins[i].right / s->bins[i].count);
+        el_put_member_number(out, "count", s->bins[i].count);
+        el_put_member_number(out, "probability", s->bins[i].top_probability / s->bins[i].count);
+        el_put_member_number(out, "accuracy", s->bins[i].right / s->bins[i].count);
         el_put(out, "}");
     }
     el_put(out, "]");
@@ -73,14 +74,14 @@ static bool put_groups(el_buffer *out, const ev_run *run, double threshold, el_e
         ok = ev_score_run(&s, run, &names[i], threshold, err);
         el_put_json_comma(out);
         el_put(out, "{");
-        cli_put_str(out, "name", names[i]);
+        el_put_member_str(out, "name", names[i]);
         put_scores(out, &s, false);
         el_put(out, "}");
         sum += s.cases.count > 0 ? s.of[EV_ACCURACY] : 0;
         count += s.cases.count > 0;
     }
     el_put(out, "]");
-    cli_put_number(out, "macro_accuracy", sum / count);
+    el_put_member_number(out, "macro_accuracy", sum / count);
     free(names);
     return ok;
 }
@@ -93,15 +94,15 @@ bool ev_put_report(el_buffer *out, const ev_run *run, double threshold, el_error
     el_put_member_text(out, "name", run->name);
     el_put_member_text(out, "suite", run->suite);
     el_put_member_text(out, "rules", ev_rules_names[run->rules]);
-    cli_put_number(out, "threshold", threshold);
+    el_put_member_number(out, "threshold", threshold);
     put_scores(out, &s, true);
-    cli_put_number(out, "unscored", (double)run->count - s.cases.count);
+    el_put_member_number(out, "unscored", (double)run->count - s.cases.count);
     el_put_member_count(out, "not_attempted", run->not_attempted);
     if (s.pairs > 0) {
         el_put(out, ",\"paraphrases\":{");
-        cli_put_number(out, "pairs", s.pairs);
-        cli_put_number(out, "same_answer", s.same_pairs / s.valid_pairs);
-        cli_put_number(out, "both_right", s.right_pairs / s.pairs);
+        el_put_member_number(out, "pairs", s.pairs);
+        el_put_member_number(out, "same_answer", s.same_pairs / s.valid_pairs);
+        el_put_member_number(out, "both_right", s.right_pairs / s.pairs);
         el_put(out, "}");
     }
     put_reliability(out, &s);

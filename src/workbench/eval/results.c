@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "app/terminal/output.h"
 #include "base/lines.h"
 #include "base/number.h"
 
@@ -27,7 +26,7 @@ void ev_put_header(el_buffer *out, const char *decider_json, const char *suite, 
 static void put_given(el_buffer *out, const char *key, el_str text)
 {
     if (text.size)
-        cli_put_str(out, key, text);
+        el_put_member_str(out, key, text);
 }
 
 static void put_numbers(el_buffer *out, const char *key, const double *numbers, size_t count)
@@ -80,14 +79,14 @@ static void put_answer(el_buffer *out, const ev_answer *a)
 void ev_put_case(el_buffer *out, const ev_case *c)
 {
     el_put(out, "{");
-    cli_put_str(out, "id", c->id);
+    el_put_member_str(out, "id", c->id);
     put_given(out, "group", c->group);
     put_given(out, "cluster", c->cluster);
     put_given(out, "state", c->state);
     put_given(out, "digest", c->digest);
     put_given(out, "error", c->error);
-    cli_put_number(out, "seconds", c->seconds);
-    cli_put_number(out, "input_tokens", c->tokens);
+    el_put_member_number(out, "seconds", c->seconds);
+    el_put_member_number(out, "input_tokens", c->tokens);
     el_put(out, ",\"answers\":{");
     for (size_t i = 0; i < c->count; i++)
         put_answer(out, &c->answers[i]);
@@ -97,8 +96,8 @@ void ev_put_case(el_buffer *out, const ev_case *c)
 void ev_put_end(el_buffer *out, double peak_memory, double device_memory, uint64_t not_attempted)
 {
     el_put(out, "{\"end\":true");
-    cli_put_number(out, "peak_memory_bytes", peak_memory);
-    cli_put_number(out, "device_memory_bytes", device_memory);
+    el_put_member_number(out, "peak_memory_bytes", peak_memory);
+    el_put_member_number(out, "device_memory_bytes", device_memory);
     el_put_member_count(out, "not_attempted", not_attempted);
     el_put(out, "}\n");
 }
@@ -123,13 +122,13 @@ static bool read_header(ev_run *run, const el_json *header, el_error *err)
     while (ev_rules_names[run->rules] &&
            !el_str_is(text_of(header, "rules"), ev_rules_names[run->rules]))
         run->rules++;
-    if (cli_number(header, "version") != VERSION || !ev_rules_names[run->rules])
+    if (el_member_number(header, "version") != VERSION || !ev_rules_names[run->rules])
         return el_fail(err, ELIGO_ERR_REQUEST,
                        "this Eligo reads version %d of results; a later one needs a later Eligo",
                        VERSION);
     run->decider = el_json_get(header, "decider");
-    run->name = cli_text(run->decider, "name");
-    run->suite = cli_text(header, "suite");
+    run->name = el_member_text(run->decider, "name");
+    run->suite = el_member_text(header, "suite");
     return *run->name || el_fail(err, ELIGO_ERR_REQUEST, "the decider has no name");
 }
 
@@ -183,8 +182,8 @@ static bool read_case(ev_run *run, const el_json *given, el_error *err)
                  .state = text_of(given, "state"),
                  .digest = text_of(given, "digest"),
                  .error = text_of(given, "error"),
-                 .seconds = cli_number_or_nan(given, "seconds"),
-                 .tokens = cli_number(given, "input_tokens"),
+                 .seconds = el_member_number_or_nan(given, "seconds"),
+                 .tokens = el_member_number(given, "input_tokens"),
                  .count = el_json_size(answers, EL_JSON_OBJECT)};
     c.answers = el_arena_new(&run->arena, c.count, sizeof *c.answers);
     if (!c.answers || !el_reserve(&run->cases, &run->capacity, run->count + 1, sizeof c))
@@ -219,8 +218,8 @@ bool ev_read_line(ev_run *run, el_str line, el_error *err)
     if (!el_json_get(given, "end"))
         return read_case(run, given, err);
     run->ended = true;
-    run->peak_memory = cli_number_or_nan(given, "peak_memory_bytes");
-    run->device_memory = cli_number_or_nan(given, "device_memory_bytes");
+    run->peak_memory = el_member_number_or_nan(given, "peak_memory_bytes");
+    run->device_memory = el_member_number_or_nan(given, "device_memory_bytes");
     el_json_unsigned(el_json_get(given, "not_attempted"), &run->not_attempted);
     return true;
 }
@@ -228,7 +227,7 @@ bool ev_read_line(ev_run *run, el_str line, el_error *err)
 bool ev_read_file(ev_run *run, const char *path, el_error *err)
 {
     el_lines lines;
-    bool ok = el_lines_open(&lines, path, err) || cli_fail_input(err);
+    bool ok = el_lines_open(&lines, path, err) || el_fail_input(err);
     while (ok) {
         bool got;
         ok = el_lines_next(&lines, &got, err);

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "app/terminal/output.h"
 #include "workbench/eval/cases.h"
 #include "workbench/table/names.h"
 
@@ -143,7 +142,7 @@ bool ev_suite_open(ev_suite *s, const char *path, const char *labels, tb_row_map
                      s->table.name);
     ok = ok && (s->source == EV_RESULTS ||
                 ((labels ? ev_read_log(s, &row, labels, err) : read_rest(s, &row, err)) &&
-                 check_ids(s, err) && (check_cases(s, err) || cli_fail_input(err))));
+                 check_ids(s, err) && (check_cases(s, err) || el_fail_input(err))));
     el_arena_free(&row.arena);
     return ok;
 }

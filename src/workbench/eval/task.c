@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "app/terminal/output.h"
 #include "workbench/eval/cases.h"
 #include "workbench/table/names.h"
 
@@ -178,7 +177,7 @@ static bool of_native(const maker *m, const el_json *record)
 {
     const el_json *request =
         el_json_get(record, "request") ? el_json_get(record, "request") : record;
-    if (cli_number(record, "version") > CASE_VERSION)
+    if (el_member_number(record, "version") > CASE_VERSION)
         return el_fail(m->err, ELIGO_ERR_REQUEST, "this Eligo reads version %d of cases",
                        CASE_VERSION);
     /* Unknown members are allowed, but a misspelt label would go unscored. */

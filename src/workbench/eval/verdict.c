@@ -73,10 +73,10 @@ static bool try_gates(const contest *t, candidate *c)
         el_put(&c->gates, "{");
         el_put_member_text(&c->gates, "gate", gate->source->text);
         if (gate->group.data)
-            cli_put_str(&c->gates, "group", gate->group);
-        cli_put_number(&c->gates, "value", value);
-        cli_put_number(&c->gates, "limit", limit);
-        cli_put_flag(&c->gates, "passed", passed);
+            el_put_member_str(&c->gates, "group", gate->group);
+        el_put_member_number(&c->gates, "value", value);
+        el_put_member_number(&c->gates, "limit", limit);
+        el_put_member_flag(&c->gates, "passed", passed);
         el_put(&c->gates, "}");
         if (!passed)
             put_fault(&c->faults, gate, value, limit);
@@ -216,7 +216,7 @@ static void put_parity(el_buffer *out, const contest *t, const candidate *c)
             ",\"answers\":%zu,\"equal_answers\":%zu,\"cases\":%zu,\"equal_tokens\":%zu,"
             "\"crossings\":%zu",
             answers, equal, cases, tokens, crossings);
-    cli_put_number(out, "largest_change", change);
+    el_put_member_number(out, "largest_change", change);
     el_put(out, "}");
 }
 
@@ -243,11 +243,11 @@ static bool put_contest(el_buffer *out, const contest *t)
         if (!ev_put_report(out, c->run, t->gates->threshold, t->err))
             return false;
         el_putf(out, ",\"gates\":%s", c->gates.data);
-        cli_put_flag(out, "passes", passes(c));
-        cli_put_flag(out, "top_tier", c->top_tier);
+        el_put_member_flag(out, "passes", passes(c));
+        el_put_member_flag(out, "top_tier", c->top_tier);
         el_putf(out, ",\"only_this_right\":%zu,\"only_leader_right\":%zu", c->only_this_right,
                 c->only_leader_right);
-        cli_put_number(out, "p", ev_mcnemar(c->only_this_right, c->only_leader_right));
+        el_put_member_number(out, "p", ev_mcnemar(c->only_this_right, c->only_leader_right));
         el_put(out, "}");
     }
     el_put(out, "]}");

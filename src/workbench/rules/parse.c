@@ -6,7 +6,7 @@
  * A name may be several words, and goes in quotes if one of them is a word of this grammar. */
 #include <string.h>
 
-#include "app/commands/args.h"
+#include "base/number.h"
 #include "workbench/rules/rule.h"
 
 enum { MAX_DEPTH = 64 };
@@ -93,7 +93,7 @@ static bool read_bound(parser *p, rl_range *range)
             range->low_end = bounds[i].closed ? RL_CLOSED : RL_OPEN;
         else
             range->high_end = bounds[i].closed ? RL_CLOSED : RL_OPEN;
-        if (!cli_parse_real(bounds[i].low ? &range->low : &range->high, peek(p)))
+        if (!el_parse_real(bounds[i].low ? &range->low : &range->high, peek(p)))
             return refuse(p, "a number such as 0.8");
         p->at += peek(p).size;
         break;

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "app/commands/ask_request.h"
-#include "app/terminal/output.h"
 #include "base/base64.h"
 #include "base/file.h"
 #include "base/media/format.h"

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "app/terminal/output.h"
 #include "base/store.h"
 #include "eligo_kit.h"
 
@@ -165,7 +164,7 @@ bool tb_open(tb_table *t, const char *path, tb_hints hints, el_error *err)
                (t->count || el_fail(err, ELIGO_ERR_ARGUMENT, "%s: the folder has no files", path));
     }
     const bool yaml = el_path_has_ending(path, ".yaml") || el_path_has_ending(path, ".yml");
-    return (yaml ? open_yaml(t, err) : open_text(t, hints, err)) || cli_fail_input(err);
+    return (yaml ? open_yaml(t, err) : open_text(t, hints, err)) || el_fail_input(err);
 }
 
 void tb_close(tb_table *t)
