@@ -277,6 +277,13 @@ ELIGO_API void eligo_result_free(eligo_result *result);
 
 /* ---- For those who answer requests in ways of their own ---- */
 
+/* An error for eligo_error_free(). `field` and `question` may be NULL. It is never NULL itself: if
+ * memory is short, it says that instead. */
+ELIGO_API eligo_error *eligo_error_new(eligo_status status, const char *message, const char *field,
+                                       const char *question, uint64_t limit);
+/* A copy for eligo_string_free(), with a NUL added. NULL when out of memory. */
+ELIGO_API char *eligo_string_new(const char *text, size_t length);
+
 /* ELIGO_ERR_CANCELLED or _DEADLINE once the request is no longer wanted, and until then ELIGO_OK.
  */
 ELIGO_API eligo_status eligo_request_status(const eligo_request *request);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/utf8.h"
@@ -74,30 +73,5 @@ bool el_fail_input(el_error *err)
 {
     if (err->status == ELIGO_ERR_NOT_FOUND)
         err->status = ELIGO_ERR_ARGUMENT;
-    return false;
-}
-
-eligo_status el_error_export(const el_error *err, eligo_error **out)
-{
-    static const el_error no_memory = EL_OUT_OF_MEMORY;
-    if (!out)
-        return err->status;
-    *out = malloc(sizeof **out);
-    if (*out) {
-        **out = *err;
-        (*out)->constant = false;
-    } else {
-        *out = (eligo_error *)&no_memory;
-    }
-    return (*out)->status;
-}
-
-bool el_check(eligo_status status, eligo_error *const *error, el_error *err)
-{
-    if (status == ELIGO_OK)
-        return true;
-    *err = **error;
-    if (!err->constant)
-        free(*error);
     return false;
 }

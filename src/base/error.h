@@ -9,13 +9,13 @@
 #define EL_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define EL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-typedef struct eligo_error {
+/* The libraries and the program each have their own. What passes between them is an eligo_error. */
+typedef struct {
     eligo_status status;
     uint64_t limit;
     char message[1024];
     char field[256];
     char question[256];
-    bool constant; /* the static out-of-memory error, which must not be freed */
 } el_error;
 
 /* Replaces all of *err. The message is made safe to print: valid UTF-8, no control characters. */
@@ -31,14 +31,6 @@ void el_error_from_errno(el_error *err, const char *subject);
  * ELIGO_ERR_NOT_FOUND means a model. Returns false. */
 bool el_fail_input(el_error *err);
 
-/* Returns the error's status for a public function, and gives its caller a copy in *out unless
- * `out` is NULL. */
-eligo_status el_error_export(const el_error *err, eligo_error **out);
-
-/* Converts a public function's status to the internal convention: true for ELIGO_OK. Otherwise it
- * copies *error to *err, frees *error and returns false. */
-bool el_check(eligo_status status, eligo_error *const *error, el_error *err);
-
 /* A cancellation check, which long-running work polls. A zeroed el_stop never cancels. Once `asked`
  * has returned true, it must keep doing so. */
 typedef struct {
@@ -51,9 +43,9 @@ static inline bool el_stopped(el_stop stop)
     return stop.asked && stop.asked(stop.context);
 }
 
-#define EL_OUT_OF_MEMORY                                                         \
-    {                                                                            \
-        .status = ELIGO_ERR_MEMORY, .message = "out of memory", .constant = true \
+#define EL_OUT_OF_MEMORY                                       \
+    {                                                          \
+        .status = ELIGO_ERR_MEMORY, .message = "out of memory" \
     }
 
 /* These set the error and evaluate to false, as in `return ok || el_fail(...)`. */

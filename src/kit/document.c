@@ -4,6 +4,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "eligo_kit.h"
+#include "kit/common/errors.h"
 #include "kit/common/yaml.h"
 #include "protocol/request.h"
 
@@ -44,7 +45,7 @@ eligo_status eligo_read_document(char **json, const char *path, eligo_error **er
     const bool ok = ((json && path) || el_fail_null(&err)) &&
                     el_read_text(&text, path, EL_MAX_REQUEST_BYTES, &err) &&
                     (convert(&text, path, &err) || el_fail_in(&err, "%s", el_input_name(path))) &&
-                    el_buffer_take(&text, json, &err);
+                    el_buffer_ok(&text, &err) && el_export_string(json, el_buffer_str(&text), &err);
     el_buffer_free(&text);
-    return ok ? ELIGO_OK : el_error_export(&err, error);
+    return ok ? ELIGO_OK : el_export_error(&err, error);
 }

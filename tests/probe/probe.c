@@ -10,6 +10,7 @@
 #include "engine/families/d3_prompt.h"
 #include "engine/text/nfc.h"
 #include "engine/text/splitter.h"
+#include "kit/common/errors.h"
 #include "probe.h"
 
 /* The linker routes el_pool_run() through here, to list the tasks between barriers. */

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "eligo_kit.h"
+#include "kit/common/errors.h"
 #include "protocol/request.h"
 
 const cli_flag cli_state_flags[] = {

@@ -8,6 +8,7 @@
 #include "app/commands/session.h"
 #include "app/terminal/output.h"
 #include "base/system.h"
+#include "kit/common/errors.h"
 #include "workbench/batch/columns.h"
 #include "workbench/batch/journal.h"
 #include "workbench/table/names.h"
@@ -199,11 +200,9 @@ static bool skip_done_rows(batch *b, el_error *err)
 static bool add_row(batch *b, const item *it, const eligo_result *result, el_error *err)
 {
     const eligo_error *error = eligo_result_error(result);
-    const char *fault = error ? error->message : it->fault;
-    if (error && error->status == ELIGO_ERR_NETWORK) {
-        *err = *error;
-        return false;
-    }
+    const char *fault = error ? eligo_error_message(error) : it->fault;
+    if (eligo_error_status(error) == ELIGO_ERR_NETWORK)
+        return el_fail_as(err, error);
     if (fault) {
         if (!b->journal.failed)
             cli_say("%s: row %" PRIu64 ": %s", b->table.name, b->journal.rows + 1, fault);

@@ -10,6 +10,7 @@
 #include "app/terminal/output.h"
 #include "base/file.h"
 #include "base/system.h"
+#include "kit/common/errors.h"
 
 enum { MAX_RUNS = 1000, MAX_WORKLOADS = 16, MAX_WARM_UP_TOKENS = 2048 };
 

@@ -5,6 +5,7 @@
 #include "app/commands/session.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
+#include "kit/common/errors.h"
 
 static void put_member(el_buffer *rows, el_str key, const el_json *value)
 {

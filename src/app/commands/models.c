@@ -3,6 +3,7 @@
 #include "app/commands/session.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
+#include "kit/common/errors.h"
 
 static const cli_flag flags[] = {
     {"remove", CLI_ONE_VALUE, "MODEL", "delete a downloaded model's files"}, {NULL}};

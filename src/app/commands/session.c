@@ -5,6 +5,7 @@
 #include "app/terminal/output.h"
 #include "base/system.h"
 #include "kit/common/config.h"
+#include "kit/common/errors.h"
 #include "protocol/reply.h"
 
 const cli_flag cli_model_flags[] = {
@@ -124,8 +125,7 @@ bool cli_session_answer(const cli_session *session, eligo_request *request, elig
 {
     if (eligo_decider_run(session->decider, &request, 1, result) == ELIGO_OK)
         return true;
-    *err = *eligo_result_error(*result);
-    return false;
+    return el_fail_as(err, eligo_result_error(*result));
 }
 
 void cli_session_end(cli_session *session)

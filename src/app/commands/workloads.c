@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "kit/common/errors.h"
 
 enum { MAX_PROMPT_TOKENS = 1 << 24, MAX_FRAMES = 8 };
 

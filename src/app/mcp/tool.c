@@ -1,4 +1,5 @@
 #include "app/mcp/tool.h"
+#include "kit/common/errors.h"
 
 enum { MAX_PATHS = 64 };
 

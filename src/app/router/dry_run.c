@@ -4,6 +4,7 @@
 #include "app/router/routing.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
+#include "kit/common/errors.h"
 #include "protocol/reply.h"
 #include "workbench/table/names.h"
 
@@ -47,8 +48,7 @@ static bool ask(void *context, const char *decider, eligo_request *request, elig
 {
     if (eligo_decider_run(*decider_slot(context, decider), &request, 1, result) == ELIGO_OK)
         return true;
-    *err = *eligo_result_error(*result);
-    return false;
+    return el_fail_as(err, eligo_result_error(*result));
 }
 
 static void put_signal(el_buffer *out, const rt_routing *r, size_t i)

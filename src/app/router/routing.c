@@ -5,6 +5,7 @@
 #include "app/router/chat.h"
 #include "base/system.h"
 #include "base/thread.h"
+#include "kit/common/errors.h"
 #include "protocol/orders.h"
 #include "protocol/reply.h"
 

@@ -6,6 +6,7 @@
 #include "base/gguf_names.h"
 #include "base/store.h"
 #include "kit/common/config.h"
+#include "kit/common/errors.h"
 
 typedef struct {
     sv_catalogue *catalogue;

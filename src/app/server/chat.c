@@ -3,6 +3,7 @@
 
 #include "app/router/routing.h"
 #include "app/server/decide.h"
+#include "kit/common/errors.h"
 
 /* If the decider is not loaded, this requests a load and fails without waiting. */
 static bool ask(void *context, const char *decider, eligo_request *request, eligo_result **result,
@@ -20,7 +21,7 @@ static bool ask(void *context, const char *decider, eligo_request *request, elig
     if (ok)
         sv_count_result(&server->metrics, model->name, *result);
     else
-        *err = *eligo_result_error(*result);
+        el_fail_as(err, eligo_result_error(*result));
     return ok;
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/system.h"
+#include "kit/common/errors.h"
 
 typedef struct {
     sv_exchange *x;
@@ -165,7 +166,7 @@ static bool collect(const call *c)
         sv_entry *entry = &c->entries[i];
         const eligo_result *result = c->results[i];
         if (eligo_result_error(result)) {
-            x->error = *eligo_result_error(result);
+            el_fail_as(&x->error, eligo_result_error(result));
             return blame(c, entry);
         }
         const char *text = el_arena_copy(&x->arena, el_str_of(eligo_result_json(result)));

@@ -4,6 +4,7 @@
 
 #include "app/terminal/output.h"
 #include "base/system.h"
+#include "kit/common/errors.h"
 
 static const double SECONDS_BETWEEN_CHECKS = 0.05, SECONDS_BETWEEN_TRIES = 10;
 

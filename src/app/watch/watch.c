@@ -11,6 +11,7 @@
 #include "app/watch/feed.h"
 #include "app/watch/timeline.h"
 #include "base/system.h"
+#include "kit/common/errors.h"
 
 static const cli_flag flags[] = {
     {"window", CLI_ONE_VALUE, "SECONDS", "how far back a look goes; 4 by default"},

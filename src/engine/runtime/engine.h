@@ -6,6 +6,7 @@
 
 #include "engine/backends/embedding_cache.h"
 #include "engine/runtime/devices.h"
+#include "engine/runtime/error.h"
 #include "engine/runtime/options.h"
 #include "engine/runtime/prefix_cache.h"
 #include "engine/runtime/scheduler.h"

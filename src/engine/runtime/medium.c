@@ -1,5 +1,6 @@
 /* The handle for photos and videos. */
 #include "engine/media/medium.h"
+#include "engine/runtime/error.h"
 
 static eligo_status outcome(eligo_medium **medium, bool ok, const el_error *err,
                             eligo_error **error)

@@ -1,6 +1,7 @@
 #include "engine/runtime/options.h"
 
 #include "base/number.h"
+#include "engine/runtime/error.h"
 
 enum { MAX_THREADS = 1024, DEFAULT_CACHE_SIZE = 256 << 20 };
 

@@ -111,7 +111,7 @@ const char *eligo_result_fallback(const eligo_result *result)
 
 const eligo_error *eligo_result_error(const eligo_result *result)
 {
-    return result && result->error.status != ELIGO_OK ? &result->error : NULL;
+    return result && result->error.status != ELIGO_OK ? el_error_handle(&result->error) : NULL;
 }
 
 const char *eligo_result_json(const eligo_result *result)
@@ -146,7 +146,7 @@ double eligo_result_measure(const eligo_result *result, eligo_measure measure)
 
 void eligo_result_free(eligo_result *result)
 {
-    if (!result || result->error.constant)
+    if (!result || result == el_result_out_of_memory())
         return;
     for (size_t i = 0; result->stages && i < result->question_count; i++)
         free(result->stages[i]);

@@ -15,6 +15,11 @@ const char *eligo_version(void)
     return ELIGO_VERSION;
 }
 
+char *eligo_string_new(const char *text, size_t length)
+{
+    return text ? el_copy((el_str){text, length}) : NULL;
+}
+
 void eligo_string_free(char *string)
 {
     free(string);

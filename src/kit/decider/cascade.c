@@ -80,14 +80,15 @@ static void take_failure(const el_node *node, size_t stage, el_result_builder *b
                          bool answered, eligo_result **result)
 {
     const eligo_error *error = eligo_result_error(*result);
-    if (error->status == ELIGO_ERR_CANCELLED || (!answered && stage + 1 == node->inner_count)) {
+    if (eligo_error_status(error) == ELIGO_ERR_CANCELLED ||
+        (!answered && stage + 1 == node->inner_count)) {
         builder->failure = *result;
         *result = NULL;
         return;
     }
     builder->fallback = el_arena_format(
         &builder->questions.arena, "%s%s%s: %s", builder->fallback ? builder->fallback : "",
-        builder->fallback ? "; " : "", node->inner[stage].node->name, error->message);
+        builder->fallback ? "; " : "", node->inner[stage].node->name, eligo_error_message(error));
     if (!builder->fallback)
         el_result_builder_fail(builder, &(el_error)EL_OUT_OF_MEMORY);
 }

@@ -2,6 +2,7 @@
 #include "kit/decider/decider.h"
 
 #include "base/system.h"
+#include "kit/common/errors.h"
 
 bool el_set_option(el_node *node, const char *key, const char *value, el_error *err)
 {
@@ -113,14 +114,14 @@ static eligo_status create(eligo_decider **decider, eligo_decider settings, cons
     if (!ok)
         eligo_decider_close(d);
     *decider = ok ? d : NULL;
-    return ok ? ELIGO_OK : el_error_export(&err, error);
+    return ok ? ELIGO_OK : el_export_error(&err, error);
 }
 
 static eligo_status refuse_null(eligo_error **error)
 {
     el_error err;
     (void)el_fail_null(&err);
-    return el_error_export(&err, error);
+    return el_export_error(&err, error);
 }
 
 eligo_status eligo_decider_describe(char **json, const eligo_hub *hub, const char *name,
@@ -132,10 +133,10 @@ eligo_status eligo_decider_describe(char **json, const eligo_hub *hub, const cha
         return refuse_null(error);
     const eligo_status status =
         create(&d, (eligo_decider){.hub = hub, .options = options, .fetch = fetch}, name, error);
-    *json = d ? el_copy(el_str_of(d->root->info_text)) : NULL;
+    *json = d ? eligo_string_new(d->root->info_text, strlen(d->root->info_text)) : NULL;
     eligo_decider_close(d);
     if (status == ELIGO_OK && !*json)
-        return el_error_export(&(el_error)EL_OUT_OF_MEMORY, error);
+        return el_export_error(&(el_error)EL_OUT_OF_MEMORY, error);
     return status;
 }
 
@@ -179,7 +180,7 @@ eligo_status eligo_decider_run(eligo_decider *decider, eligo_request *const *req
     el_float_leave(&host);
     for (size_t i = 0; i < count; i++)
         if (eligo_result_error(results[i]))
-            return eligo_result_error(results[i])->status;
+            return eligo_error_status(eligo_result_error(results[i]));
     return ELIGO_OK;
 }
 
@@ -194,11 +195,13 @@ eligo_status eligo_decider_ask(eligo_decider *decider, const char *json, size_t 
     eligo_status status = eligo_request_parse(&request, json, length, error);
     if (status != ELIGO_OK)
         return status;
-    if (eligo_decider_run(decider, &request, 1, &result) == ELIGO_OK)
-        *reply = el_copy(el_str_of(eligo_result_json(result)));
-    const eligo_error *fault = eligo_result_error(result);
+    el_error err = EL_OUT_OF_MEMORY;
+    if (eligo_decider_run(decider, &request, 1, &result) != ELIGO_OK)
+        el_fail_as(&err, eligo_result_error(result));
+    else if (eligo_result_json(result))
+        el_export_string(reply, el_str_of(eligo_result_json(result)), &err);
     if (!*reply)
-        status = el_error_export(fault ? fault : &(el_error)EL_OUT_OF_MEMORY, error);
+        status = el_export_error(&err, error);
     eligo_result_free(result);
     eligo_request_free(request);
     return status;

@@ -1,4 +1,5 @@
 /* A local model as a decider. */
+#include "kit/common/errors.h"
 #include "kit/decider/decider.h"
 
 typedef struct {

@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/system.h"
 #include "base/thread.h"
+#include "kit/common/errors.h"
 #include "kit/common/transfer.h"
 #include "kit/decider/decider.h"
 

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "kit/common/errors.h"
 #include "kit/decider/decider.h"
 
 static double number_of(const el_json *info, const char *key)
@@ -64,9 +65,9 @@ void el_result_builder_fail(el_result_builder *builder, const el_error *err)
 
 static bool check_status(el_result_builder *builder, eligo_status status, eligo_error *const *error)
 {
-    if (status != ELIGO_OK)
-        el_result_builder_fail(builder, *error);
-    eligo_error_free(*error);
+    el_error err;
+    if (!el_check(status, error, &err))
+        el_result_builder_fail(builder, &err);
     return status == ELIGO_OK;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/store.h"
+#include "kit/common/errors.h"
 #include "kit/hub/cache.h"
 
 typedef struct {
@@ -91,7 +92,7 @@ static bool list(lister *l, char **json, el_error *err)
     if (!el_walk(l->hub->cache, false, put_repository, l, err))
         return false;
     el_put(&l->out, "]}");
-    return el_buffer_take(&l->out, json, err);
+    return el_buffer_ok(&l->out, err) && el_export_string(json, el_buffer_str(&l->out), err);
 }
 
 eligo_status eligo_hub_list(const eligo_hub *hub, char **json, eligo_error **error)
@@ -104,5 +105,5 @@ eligo_status eligo_hub_list(const eligo_hub *hub, char **json, eligo_error **err
     free(l.listed.items);
     el_buffer_free(&l.out);
     el_arena_free(&l.arena);
-    return ok ? ELIGO_OK : el_error_export(&err, error);
+    return ok ? ELIGO_OK : el_export_error(&err, error);
 }

@@ -1,6 +1,7 @@
 /* From a model's name to its path. */
 #include "base/file.h"
 #include "base/json.h"
+#include "kit/common/errors.h"
 #include "kit/hub/cache.h"
 #include "kit/hub/pull.h"
 
@@ -91,10 +92,10 @@ eligo_status eligo_hub_locate(const eligo_hub *hub, char **path, const char *mod
               locate(&found, hub, &name, fetch, &arena, &err) &&
               (!name.repository || locate_base(&base, found, hub, fetch, &arena, &err));
     if (path)
-        *path = ok ? el_copy(el_str_of(found)) : NULL;
-    ok = ok && (*path || el_fail_memory(&err));
+        *path = NULL;
+    ok = ok && el_export_string(path, el_str_of(found), &err);
     el_arena_free(&arena);
-    return ok ? ELIGO_OK : el_error_export(&err, error);
+    return ok ? ELIGO_OK : el_export_error(&err, error);
 }
 
 static bool set_default(eligo_options *options, const char *key, const char *value)

@@ -3,6 +3,7 @@
 
 #include "base/gguf_names.h"
 #include "base/store.h"
+#include "kit/common/errors.h"
 #include "kit/hub/cache.h"
 
 typedef struct {
@@ -128,5 +129,5 @@ eligo_status eligo_hub_remove(const eligo_hub *hub, const char *model, uint64_t 
         *bytes = r.freed;
     free(r.blobs.items);
     el_arena_free(&r.arena);
-    return ok ? ELIGO_OK : el_error_export(&err, error);
+    return ok ? ELIGO_OK : el_export_error(&err, error);
 }

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/system.h"
+#include "kit/common/errors.h"
 #include "kit/hub/hub.h"
 
 /* `folder` with a leading ~ expanded, and `suffix` after it. NULL when out of memory. */
@@ -76,7 +77,7 @@ eligo_status eligo_hub_open(eligo_hub **hub, eligo_error **error)
     el_error err;
     if (!hub) {
         (void)el_fail_null(&err);
-        return el_error_export(&err, error);
+        return el_export_error(&err, error);
     }
     *hub = el_new(1, sizeof **hub);
     const bool ok = (*hub || el_fail_memory(&err)) && read_settings(*hub, &err);
@@ -84,7 +85,7 @@ eligo_status eligo_hub_open(eligo_hub **hub, eligo_error **error)
         return ELIGO_OK;
     eligo_hub_close(*hub);
     *hub = NULL;
-    return el_error_export(&err, error);
+    return el_export_error(&err, error);
 }
 
 void eligo_hub_close(eligo_hub *hub)

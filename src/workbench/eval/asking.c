@@ -6,6 +6,7 @@
 #include "app/terminal/output.h"
 #include "base/store.h"
 #include "base/system.h"
+#include "kit/common/errors.h"
 #include "protocol/orders.h"
 #include "protocol/reply.h"
 
@@ -107,12 +108,13 @@ static bool ask(asking *a, ev_task *t, double *probabilities, el_error *err)
     eligo_decider_run(a->session->decider, &t->request.request, 1, &result);
     const eligo_error *error = eligo_result_error(result);
     /* A refusal comes at once, and would flatter the latency. */
-    t->result.seconds = !error || error->status == ELIGO_ERR_DEADLINE ? el_now() - start : NAN;
+    t->result.seconds =
+        !error || eligo_error_status(error) == ELIGO_ERR_DEADLINE ? el_now() - start : NAN;
     t->result.tokens = eligo_result_measure(result, ELIGO_INPUT_TOKENS);
-    t->result.error = copy_text(t, error ? error->message : NULL);
-    a->outages = error && error->status == ELIGO_ERR_NETWORK ? a->outages + 1 : 0;
+    t->result.error = copy_text(t, error ? eligo_error_message(error) : NULL);
+    a->outages = eligo_error_status(error) == ELIGO_ERR_NETWORK ? a->outages + 1 : 0;
     if (a->outages)
-        a->outage = *error;
+        el_fail_as(&a->outage, error);
     for (size_t i = 0; !error && i < t->result.count; i++) {
         memcpy(probabilities + t->request.question_set->questions[i].first_option,
                eligo_result_probabilities(result, i, NULL),

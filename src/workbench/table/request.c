@@ -5,6 +5,7 @@
 #include "base/base64.h"
 #include "base/file.h"
 #include "base/media/format.h"
+#include "kit/common/errors.h"
 #include "workbench/table/names.h"
 #include "workbench/table/row_mapping.h"
 

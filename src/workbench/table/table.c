@@ -4,6 +4,7 @@
 
 #include "base/store.h"
 #include "eligo_kit.h"
+#include "kit/common/errors.h"
 
 enum { MAX_LIST_BYTES = 256 << 20 };
 
