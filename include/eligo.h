@@ -195,6 +195,15 @@ ELIGO_API eligo_status eligo_medium_from_frames(eligo_medium **medium, eligo_med
 /* The requests and videos that were made with it keep it for as long as they need it. */
 ELIGO_API void eligo_medium_free(eligo_medium *medium);
 
+/* ---- Questions ---- */
+
+/* A noul is a yes-or-no question, a choice picks a named option, and a score rates on a scale. */
+typedef enum eligo_question_type {
+    ELIGO_NOUL = 0,
+    ELIGO_CHOICE = 1,
+    ELIGO_SCORE = 2
+} eligo_question_type;
+
 /* ---- Asking ---- */
 
 /* Answers one System One request. The caller releases *reply with eligo_string_free(). Fails with

@@ -9,7 +9,7 @@ void el_put_question(el_buffer *out, const el_request *request, size_t index, si
         el_put_member_json(out, q->id, el_json_value(request->given_questions, index));
         return;
     }
-    assert(q->type == EL_CHOICE && start < q->option_count);
+    assert(q->type == ELIGO_CHOICE && start < q->option_count);
     el_put_json_key(out, q->id);
     el_put(out, "{\"type\":\"choice\"");
     if (q->instructions)

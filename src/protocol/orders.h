@@ -10,7 +10,7 @@ enum { EL_MAX_ORDERS = EL_MAX_OPTIONS };
 /* How many of the wanted orders the question has. */
 static inline size_t el_order_count(const el_question *q, size_t wanted)
 {
-    return q->type == EL_CHOICE ? el_min(wanted, q->option_count) : 1;
+    return q->type == ELIGO_CHOICE ? el_min(wanted, q->option_count) : 1;
 }
 
 /* The index of the option that comes first in an order; 0 if the question has no such order. */

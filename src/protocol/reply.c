@@ -39,7 +39,7 @@ double el_expected_level(const double *p, size_t count)
 
 /* 1 - spread / uniform, where `uniform` is the spread of a uniform distribution. The spread is the
  * entropy, or for a score the expected distance from the winning level, or else 1 - max(p). */
-double el_confidence_of(const double *p, size_t count, el_question_type type, el_confidence kind)
+double el_confidence_of(const double *p, size_t count, eligo_question_type type, el_confidence kind)
 {
     const double n = (double)count;
     const size_t winner = el_winner(p, count);
@@ -50,7 +50,7 @@ double el_confidence_of(const double *p, size_t count, el_question_type type, el
         for (size_t i = 0; i < count; i++)
             spread -= p[i] > 0 ? p[i] * log(p[i]) : 0;
         uniform = log(n);
-    } else if (type == EL_SCORE) {
+    } else if (type == ELIGO_SCORE) {
         for (size_t i = 0; i < count; i++) {
             spread += p[i] * fabs((double)i - (double)winner);
             uniform += fabs((double)i - (n - 1) / 2) / n;
@@ -83,18 +83,18 @@ static void put_answer(el_buffer *out, const el_question *q, const double *p, el
 {
     const size_t count = q->option_count;
     el_put_member_text(out, "type", el_question_type_name(q->type));
-    if (q->type == EL_NOUL) {
+    if (q->type == ELIGO_NOUL) {
         el_put_member_double(out, "noul", p[1]);
         return;
     }
-    if (q->type == EL_CHOICE) {
+    if (q->type == ELIGO_CHOICE) {
         el_put(out, ",\"choice\":");
         el_put_json_string(out, q->options[el_winner(p, count)].key);
     } else {
         el_put_member_double(out, "score", el_expected_level(p, count));
     }
     el_put_member_double(out, "confidence", el_confidence_of(p, count, q->type, kind));
-    if (q->type == EL_SCORE)
+    if (q->type == ELIGO_SCORE)
         put_legend(out, q);
     el_put(out, ",\"probabilities\":{");
     for (size_t i = 0; i < count; i++) {

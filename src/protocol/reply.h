@@ -15,7 +15,8 @@ void el_temper(double *p, size_t count, double temperature);
 double el_expected_level(const double *p, size_t count);
 
 /* From 0 to 1. */
-double el_confidence_of(const double *p, size_t count, el_question_type type, el_confidence kind);
+double el_confidence_of(const double *p, size_t count, eligo_question_type type,
+                        el_confidence kind);
 
 typedef struct {
     const char *model;

@@ -23,7 +23,7 @@ static const char *read_answer(double *p, const el_question *q, const el_json *a
     double sum = 0;
     if (!answer)
         return "is missing";
-    if (q->type == EL_NOUL) {
+    if (q->type == ELIGO_NOUL) {
         const bool ok = read_probability(&p[1], el_json_get(answer, "noul"));
         p[0] = 1 - p[1];
         return ok ? NULL : "has no \"noul\" from 0 to 1";

@@ -6,7 +6,7 @@
 
 #include "protocol/media_refs.h"
 
-const char *el_question_type_name(el_question_type type)
+const char *el_question_type_name(eligo_question_type type)
 {
     static const char names[][8] = {"noul", "choice", "score"};
     return names[type];
@@ -114,21 +114,21 @@ static bool normalize_outcomes(el_question *q, const char *field, el_error *err)
 static bool find_options(const el_question *q, const el_json *object, const el_json **given,
                          const char **field, el_error *err)
 {
-    const char *list = q->type == EL_SCORE ? "levels" : "choices";
+    const char *list = q->type == ELIGO_SCORE ? "levels" : "choices";
     const bool listed = !el_json_is_nothing(el_json_get(object, list));
     if (listed && !el_json_is_nothing(el_json_get(object, "criteria")))
         return el_refuse(err, q, list, "give either \"%s\" or \"criteria\", not both", list);
     *field = listed ? list : "criteria";
     *given = el_json_get(object, *field);
-    if (el_json_is(*given, listed || q->type == EL_SCORE ? EL_JSON_ARRAY : EL_JSON_OBJECT) ||
-        (q->type == EL_NOUL && el_json_is_nothing(*given)))
+    if (el_json_is(*given, listed || q->type == ELIGO_SCORE ? EL_JSON_ARRAY : EL_JSON_OBJECT) ||
+        (q->type == ELIGO_NOUL && el_json_is_nothing(*given)))
         return true;
     const char *wanted;
-    if (q->type == EL_SCORE)
+    if (q->type == ELIGO_SCORE)
         wanted = "an array of levels, lowest first";
     else if (listed)
         wanted = "an array of {\"key\", \"description\"}";
-    else if (q->type == EL_CHOICE)
+    else if (q->type == ELIGO_CHOICE)
         wanted = "an object like {\"name\": \"description\", \"other\": null}";
     else
         wanted = "an object with \"true\" and \"false\", or none";
@@ -138,16 +138,16 @@ static bool find_options(const el_question *q, const el_json *object, const el_j
 
 static bool read_options(el_request *request, el_question *q, const el_json *object, el_error *err)
 {
-    const size_t max_count = q->type == EL_SCORE ? EL_MAX_LEVELS : EL_MAX_OPTIONS;
+    const size_t max_count = q->type == ELIGO_SCORE ? EL_MAX_LEVELS : EL_MAX_OPTIONS;
     const el_json *given;
     const char *field;
     if (!find_options(q, object, &given, &field, err))
         return false;
     q->option_count = given ? given->count : 0;
-    if (q->option_count > max_count || (!q->option_count && q->type != EL_NOUL)) {
+    if (q->option_count > max_count || (!q->option_count && q->type != ELIGO_NOUL)) {
         (void)el_refuse(err, q, field, "a %s needs 1 to %zu %s, but got %zu",
                         el_question_type_name(q->type), max_count,
-                        q->type == EL_SCORE ? "levels" : "options", q->option_count);
+                        q->type == ELIGO_SCORE ? "levels" : "options", q->option_count);
         err->limit = max_count;
         return false;
     }
@@ -155,11 +155,11 @@ static bool read_options(el_request *request, el_question *q, const el_json *obj
     if (!q->options)
         return el_fail_memory(err);
 
-    if (q->type == EL_SCORE)
+    if (q->type == ELIGO_SCORE)
         read_levels(q, given);
     else if (given && !read_named(q, given, field, err))
         return false;
-    if (q->type == EL_NOUL && !normalize_outcomes(q, field, err))
+    if (q->type == ELIGO_NOUL && !normalize_outcomes(q, field, err))
         return false;
     for (size_t i = 0; i < q->option_count; i++)
         if (!check_depth(q->options[i].description, q, field, err))
@@ -172,7 +172,7 @@ static bool read_options(el_request *request, el_question *q, const el_json *obj
 static bool read_type(el_question *q, const el_json *value, el_error *err)
 {
     const el_str name = el_json_str(value);
-    for (el_question_type type = EL_NOUL; type <= EL_SCORE; type++) {
+    for (eligo_question_type type = ELIGO_NOUL; type <= ELIGO_SCORE; type++) {
         q->type = type;
         if (el_str_is(name, el_question_type_name(type)))
             return true;

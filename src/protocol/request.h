@@ -14,9 +14,6 @@ enum {
     EL_MAX_LISTED_FRAMES = 10000 /* in all of a request's lists */
 };
 
-/* A noul is a yes-or-no question, a choice picks a named option, and a score rates on a scale. */
-typedef enum { EL_NOUL, EL_CHOICE, EL_SCORE } el_question_type;
-
 typedef struct {
     el_str key;                 /* "false" and "true", an option's name, or "0", "1", ... */
     const el_json *description; /* for a score, the level; NULL if absent */
@@ -24,7 +21,7 @@ typedef struct {
 
 typedef struct {
     el_str id;
-    el_question_type type;
+    eligo_question_type type;
     const el_json *instructions; /* NULL if absent */
     el_option *options;
     size_t option_count;
@@ -50,7 +47,7 @@ typedef struct {
     size_t media_ref_count, media_ref_capacity;
 } el_request;
 
-const char *el_question_type_name(el_question_type type);
+const char *el_question_type_name(eligo_question_type type);
 
 /* `has_media` says that media are attached outside the JSON. Free the request even after a
  * failure. */

@@ -21,7 +21,7 @@ static void read_questions(el_request *request, el_plan *plan, probe *p, const e
     for (size_t i = 0; i < list->count; i++) {
         const el_json *q = &list->items[i], *spans = el_json_get(q, "option_spans");
         request->questions[i] =
-            (el_question){.type = (el_question_type)count_of(q, "question_type"),
+            (el_question){.type = (eligo_question_type)count_of(q, "question_type"),
                           .option_count = spans->count,
                           .first_option = request->option_count};
         plan->question_tokens[i] = range_of(el_json_get(q, "question_span"));

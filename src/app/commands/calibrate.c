@@ -85,18 +85,18 @@ static void put_decider(el_buffer *out, const ev_run *run)
 static bool put_calibration(el_buffer *out, const ev_run *run, const ev_split *s, double rate,
                             double confidence, el_error *err)
 {
-    double temperatures[EL_SCORE + 1];
+    double temperatures[ELIGO_SCORE + 1];
     size_t answers;
     ev_bound bound;
     bool found;
     put_decider(out, run);
     el_putf(out, ",\"fit\":{\"cases\":%zu", s->fitted);
-    for (el_question_type type = EL_NOUL; type <= EL_SCORE; type++) {
+    for (eligo_question_type type = ELIGO_NOUL; type <= ELIGO_SCORE; type++) {
         temperatures[type] = ev_fit_temperature(s->cases, s->fitted, type, &answers);
         el_put_member_count(out, el_question_type_name(type), answers);
     }
     el_put(out, "},\"temperatures\":{");
-    for (el_question_type type = EL_NOUL; type <= EL_SCORE; type++)
+    for (eligo_question_type type = ELIGO_NOUL; type <= ELIGO_SCORE; type++)
         el_put_member_number(out, el_question_type_name(type), temperatures[type]);
     el_putf(out, "},\"held_out\":{\"cases\":%zu", s->held_out);
     el_put_member_number(out, "log_loss_before",

@@ -67,7 +67,7 @@ static void put_signal(el_buffer *out, const rt_routing *r, size_t i)
     }
     el_put_member_str(out, "answer", tb_option_name(q, el_winner(p, q->option_count)));
     el_put_member_number(out, "probability", p[el_winner(p, q->option_count)]);
-    if (q->type != EL_CHOICE)
+    if (q->type != ELIGO_CHOICE)
         el_put_member_number(out, el_question_type_name(q->type),
                              el_expected_level(p, q->option_count));
     el_put(out, "}");

@@ -181,8 +181,8 @@ bool rt_signal_matches(const rt_routing *r, size_t signal, el_str *label)
     const rl_rule test = {
         .kind = RL_TEST, .question = q->id, .range = r->routes->signals[signal].match};
     const double *p = r->answers[signal];
-    *label =
-        p && q->type == EL_CHOICE ? q->options[el_winner(p, q->option_count)].key : el_str_of("");
-    return (q->type != EL_SCORE || test.range.low_end || test.range.high_end) &&
+    *label = p && q->type == ELIGO_CHOICE ? q->options[el_winner(p, q->option_count)].key
+                                          : el_str_of("");
+    return (q->type != ELIGO_SCORE || test.range.low_end || test.range.high_end) &&
            rl_evaluate(&test, &r->routes->question_set, r->answers) == RL_TRUE;
 }

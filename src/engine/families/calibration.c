@@ -19,7 +19,7 @@ bool el_read_temperature(double *temperature, const el_json *value, el_error *er
 bool el_calibrate_all(el_calibration *c, const el_json *value, el_error *err)
 {
     const bool ok = el_read_temperature(c->by_type, value, err);
-    c->by_type[EL_CHOICE] = c->by_type[EL_SCORE] = c->by_type[EL_NOUL];
+    c->by_type[ELIGO_CHOICE] = c->by_type[ELIGO_SCORE] = c->by_type[ELIGO_NOUL];
     return ok;
 }
 
@@ -28,7 +28,7 @@ bool el_calibrate(el_calibration *c, el_str type, el_str bucket, const el_json *
 {
     if (el_str_is(type, "image") && !bucket.size)
         return el_read_temperature(&c->with_media, value, err);
-    for (el_question_type t = EL_NOUL; t <= EL_SCORE; t++) {
+    for (eligo_question_type t = ELIGO_NOUL; t <= ELIGO_SCORE; t++) {
         if (!el_str_is(type, el_question_type_name(t)))
             continue;
         if (!bucket.size)
@@ -89,5 +89,5 @@ double el_temperature(const el_calibration *c, const el_question *q, bool media)
 
 double el_bias(const el_calibration *c, const el_question *q, size_t option)
 {
-    return q->type == EL_SCORE ? c->score_bias[q->option_count][option] : 0;
+    return q->type == ELIGO_SCORE ? c->score_bias[q->option_count][option] : 0;
 }

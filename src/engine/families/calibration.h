@@ -11,8 +11,8 @@ enum { EL_TWO, EL_TO_FIVE, EL_TO_TEN, EL_MORE, EL_SMALL, EL_MID, EL_LARGE, EL_BU
 
 /* Zeroed, every temperature is 1. */
 typedef struct {
-    double by_type[EL_SCORE + 1];
-    double by_bucket[EL_SCORE + 1][EL_BUCKETS];
+    double by_type[ELIGO_SCORE + 1];
+    double by_bucket[ELIGO_SCORE + 1][EL_BUCKETS];
     double with_media;
     double score_bias[EL_MAX_LEVELS + 1][EL_MAX_LEVELS]; /* by the number of levels */
 } el_calibration;

@@ -91,11 +91,11 @@ static void put_close(el_buffer *out, const chat *impl)
 static void put_lettered(el_buffer *out, const el_question *q, size_t i)
 {
     const el_json *description = q->options[i].description;
-    if (q->type == EL_NOUL) {
+    if (q->type == ELIGO_NOUL) {
         el_put(out, i ? "yes: " : "no: ");
         el_put_or(out, description, EL_JSON_INDENTED,
                   el_str_of(i ? "The statement is true." : "The statement is false."));
-    } else if (q->type == EL_SCORE) {
+    } else if (q->type == ELIGO_SCORE) {
         el_putf(out, "(level %zu of %zu) ", i, q->option_count - 1);
         el_put_content(out, description, EL_JSON_INDENTED);
     } else {
@@ -115,7 +115,7 @@ static bool plan_letters(el_plan *plan, const el_model_spec *model, const el_que
     el_put_or(text, q->instructions, EL_JSON_INDENTED, el_str_of(EL_NO_INSTRUCTIONS));
     el_put(text, "\n\n# Options\n");
     for (size_t letter = 0; letter < q->option_count; letter++) {
-        const size_t i = q->type == EL_NOUL ? 1 - letter : letter; /* yes comes first */
+        const size_t i = q->type == ELIGO_NOUL ? 1 - letter : letter; /* yes comes first */
         el_putf(text, "%c. ", (char)('A' + letter));
         put_lettered(text, q, i);
         el_put(text, "\n");
@@ -124,7 +124,7 @@ static bool plan_letters(el_plan *plan, const el_model_spec *model, const el_que
             return false;
     }
     el_putf(text, "\nRespond with only the letter of the %s.",
-            q->type == EL_SCORE ? "level that best matches" : "best option");
+            q->type == ELIGO_SCORE ? "level that best matches" : "best option");
     put_close(text, impl);
     return el_end_suffix(&suffix, plan, model, q, text, err) &&
            el_plan_add_prompt(plan, suffix, (el_range){0}, 1, err);
@@ -135,9 +135,9 @@ static bool plan_letters(el_plan *plan, const el_model_spec *model, const el_que
 static void put_name(el_buffer *out, const el_question *q, size_t i)
 {
     el_put(out, " ");
-    if (q->type == EL_SCORE)
+    if (q->type == ELIGO_SCORE)
         el_put_content(out, q->options[i].description, EL_JSON_SPACED);
-    else if (q->type == EL_CHOICE)
+    else if (q->type == ELIGO_CHOICE)
         el_put_str(out, q->options[i].key);
     else
         el_put(out, i ? "Yes" : "No");

@@ -65,7 +65,7 @@ static void sort_options(el_plan *plan, const el_question *q)
 {
     size_t *order = plan->order + q->first_option;
     el_plan_true_first(plan, q);
-    for (size_t i = 1; q->type == EL_CHOICE && i < q->option_count; i++) {
+    for (size_t i = 1; q->type == ELIGO_CHOICE && i < q->option_count; i++) {
         size_t k = i;
         for (; k && el_str_compare(el_option_in_place(plan, q, k - 1)->key, q->options[i].key) > 0;
              k--)
@@ -77,7 +77,7 @@ static void sort_options(el_plan *plan, const el_question *q)
 static void put_option(el_buffer *out, const el_question *q, const el_option *option)
 {
     el_put(out, "{");
-    if (q->type == EL_NOUL && !option->description) {
+    if (q->type == ELIGO_NOUL && !option->description) {
         el_put_member_text(out, "description",
                            option == q->options ? "The proposition is false or the answer is no."
                                                 : "The proposition is true or the answer is yes.");

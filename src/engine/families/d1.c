@@ -68,9 +68,9 @@ static bool plan_question(el_plan *plan, const el_model_spec *model, const el_qu
     if (!el_d1_add_labels(plan, codes, model, q, err))
         return false;
     el_put_or(text, q->instructions, EL_JSON_SPACED, el_str_of(EL_NO_INSTRUCTIONS));
-    if (q->type == EL_CHOICE)
+    if (q->type == ELIGO_CHOICE)
         put_choice(text, q, codes);
-    else if (q->type == EL_NOUL)
+    else if (q->type == ELIGO_NOUL)
         put_noul(text, q);
     else
         put_score(text, q);

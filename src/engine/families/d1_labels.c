@@ -40,7 +40,7 @@ static bool add_fixed(const labelling *l, const el_question *q, size_t k)
 {
     static const char words[2][3][4] = {{"no", "No", "NO"}, {"yes", "Yes", "YES"}};
     const char digit[] = {(char)('0' + k), 0};
-    const bool noul = q->type == EL_NOUL;
+    const bool noul = q->type == ELIGO_NOUL;
     el_label label = {0};
     size_t count = 0;
     for (size_t i = 0; i < (noul ? EL_COUNT(*words) : 1); i++)
@@ -137,7 +137,7 @@ bool el_d1_add_labels(el_plan *plan, el_d1_code *codes, const el_model_spec *mod
                       const el_question *q, el_error *err)
 {
     const labelling l = {plan, model->tokenizer, err};
-    if (q->type == EL_CHOICE)
+    if (q->type == ELIGO_CHOICE)
         return add_codes(&l, codes, q);
     if (q->option_count > DIGITS) {
         (void)el_fail_over(err, ELIGO_ERR_REQUEST, DIGITS,

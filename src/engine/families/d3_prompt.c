@@ -32,11 +32,11 @@ void el_d3_put_instructions(el_buffer *out, const el_question *q)
 void el_d3_put_option(el_buffer *out, const el_question *q, size_t i)
 {
     const el_option *option = &q->options[i];
-    if (q->type == EL_NOUL) {
+    if (q->type == ELIGO_NOUL) {
         put_or(out, option->description, i ? "Yes / true" : "No / false");
         return;
     }
-    if (q->type == EL_CHOICE) {
+    if (q->type == ELIGO_CHOICE) {
         el_put_str(out, option->key);
         if (el_json_is_nothing(option->description))
             return;
@@ -52,7 +52,7 @@ static void put_header(el_buffer *out, const el_request *request)
         const el_question *q = &request->questions[j];
         el_putf(out, "\n%zu. ", j + 1);
         el_d3_put_instructions(out, q);
-        for (size_t i = 0; q->type != EL_NOUL && i < q->option_count; i++) {
+        for (size_t i = 0; q->type != ELIGO_NOUL && i < q->option_count; i++) {
             el_put(out, "\n   - ");
             el_d3_put_option(out, q, i);
         }

@@ -58,7 +58,7 @@ static void load_head(el_model_spec *model, el_loader *l)
 static void put_option(el_buffer *out, const el_question *q, const el_option *option)
 {
     el_put(out, "\n<option>\n{\"description\":");
-    if (q->type == EL_NOUL && el_json_is_nothing(option->description))
+    if (q->type == ELIGO_NOUL && el_json_is_nothing(option->description))
         el_put(out, option == q->options ? "\"No\"" : "\"Yes\"");
     else
         el_put_json(out, option->description, EL_JSON_SORTED);
@@ -73,7 +73,7 @@ static bool add_prompt(el_plan *plan, const el_model_spec *model, const el_quest
     const size_t first = plan->suffixes.count;
     /* A noul that describes both answers keeps their order, which is that of their places in
      * memory. */
-    if (q->type == EL_NOUL && q->options[0].description && q->options[1].description &&
+    if (q->type == ELIGO_NOUL && q->options[0].description && q->options[1].description &&
         q->options[1].description < q->options[0].description)
         el_plan_true_first(plan, q);
     el_putf(text, ": %s\nQuestion:\n", el_question_type_name(q->type));

@@ -152,15 +152,15 @@ static bool plan_options(el_plan *plan, const el_model_spec *model, const el_que
 
 static bool check_type(const el_question *q, el_error *err)
 {
-    if (q->type == EL_CHOICE)
+    if (q->type == ELIGO_CHOICE)
         return true;
     el_error_set(err, ELIGO_ERR_UNSUPPORTED,
                  "a sentence encoder cannot answer a %s: it measures how alike two texts are, not "
                  "%s; ask a choice whose options describe the cases, or use a decision model such "
                  "as d3-lite",
                  el_question_type_name(q->type),
-                 q->type == EL_NOUL ? "whether a statement holds"
-                                    : "how much of something there is");
+                 q->type == ELIGO_NOUL ? "whether a statement holds"
+                                       : "how much of something there is");
     return el_blame(err, q, "type");
 }
 

@@ -15,9 +15,9 @@
 /* A choice's name, with spaces for underscores, a score's level, or "yes" or "no". */
 static void put_name(el_buffer *out, const el_question *q, size_t i)
 {
-    if (q->type == EL_NOUL)
+    if (q->type == ELIGO_NOUL)
         el_put(out, i ? "yes" : "no");
-    else if (q->type == EL_SCORE)
+    else if (q->type == ELIGO_SCORE)
         el_put_content(out, q->options[i].description, EL_JSON_SPACED);
     else
         el_put_with_spaces(out, q->options[i].key);
@@ -25,7 +25,7 @@ static void put_name(el_buffer *out, const el_question *q, size_t i)
 
 static bool has_description(const el_question *q, size_t i)
 {
-    return q->type != EL_SCORE && el_is_given(q->options[i].description);
+    return q->type != ELIGO_SCORE && el_is_given(q->options[i].description);
 }
 
 static void put_option(el_buffer *out, const el_question *q, size_t i)
@@ -40,20 +40,20 @@ static void put_option(el_buffer *out, const el_question *q, size_t i)
 /* The option that is shown in place k: "yes" comes first. */
 static size_t option_at(const el_question *q, size_t k)
 {
-    return q->type == EL_NOUL ? 1 - k : k;
+    return q->type == ELIGO_NOUL ? 1 - k : k;
 }
 
 static void put_question_for_names(el_buffer *out, const el_question *q)
 {
-    if (q->type == EL_NOUL && !has_description(q, 0) && !has_description(q, 1)) {
+    if (q->type == ELIGO_NOUL && !has_description(q, 0) && !has_description(q, 1)) {
         el_put(out, " Answer yes or no.");
     } else {
         for (size_t k = 0; k < q->option_count; k++) {
             el_put(out, k ? ", " : "\nOptions: ");
             put_option(out, q, option_at(q, k));
         }
-        el_put(out,
-               q->type == EL_NOUL ? ".\nAnswer yes or no." : ".\nAnswer with one of the options.");
+        el_put(out, q->type == ELIGO_NOUL ? ".\nAnswer yes or no."
+                                          : ".\nAnswer with one of the options.");
     }
     el_put(out, END_OF_TURN "\nAssistant:");
 }

@@ -148,7 +148,8 @@ static void seed_fields(pass *p)
         for (size_t k = 0; k < q->option_count; k++)
             add_scaled(summary, choices + k * width, (float)shares[k], width);
         el_normalise(&p->run, summary, &h->summary_norm, summary);
-        for (size_t c = 0; c < width; c++) /* the rows of `types` are in el_question_type's order */
+        for (size_t c = 0; c < width;
+             c++) /* the rows of `types` are in eligo_question_type's order */
             field[c] += summary[c] + global[c] + h->types[q->type * width + c];
     }
 }

@@ -89,9 +89,9 @@ static bool add_prompt(el_plan *plan, const el_model_spec *model, const el_quest
     el_put(text, EL_CONTROL("<|fim_middle|>"));
     put_text(text, NULL, q->instructions);
     for (size_t k = 0; k < q->option_count; k++) {
-        const el_str name = q->type == EL_NOUL ? el_str_of(k ? "yes" : "no") : q->options[k].key;
+        const el_str name = q->type == ELIGO_NOUL ? el_str_of(k ? "yes" : "no") : q->options[k].key;
         el_put(text, EL_CONTROL("<|box_start|>"));
-        put_text(text, q->type == EL_SCORE ? NULL : &name, q->options[k].description);
+        put_text(text, q->type == ELIGO_SCORE ? NULL : &name, q->options[k].description);
         el_put(text, EL_CONTROL("<|box_end|>"));
         if (!el_prompt_flush(text, model->tokenizer, &plan->suffixes, err))
             return false;

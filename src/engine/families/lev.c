@@ -25,8 +25,8 @@ static bool read_temperatures(el_calibration *calibration, const el_json *all, e
 
 static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
-    static const el_calibration published = {{1.2822, 1.4606, 1.8687},
-                                             {[EL_CHOICE] = {[EL_SMALL] = 1.4660, 1.3228, 1.4983}}};
+    static const el_calibration published = {
+        {1.2822, 1.4606, 1.8687}, {[ELIGO_CHOICE] = {[EL_SMALL] = 1.4660, 1.3228, 1.4983}}};
     const el_json *file;
     (void)decision;
     if (!el_checkpoint_json(&model->checkpoint, "calibration.json", &file, err))
@@ -56,7 +56,7 @@ static void put_options(el_buffer *out, const el_question *q, const el_codes *co
     for (size_t k = 0; k < q->option_count; k++) {
         const el_option *option = &q->options[option_at(q, k, reversed)];
         el_putf(out, "%s. ", codes->text[k]);
-        if (q->type == EL_SCORE) {
+        if (q->type == ELIGO_SCORE) {
             el_putf(out, "(level %zu of %zu) ", k, q->option_count - 1);
             el_put_content(out, option->description, EL_JSON_SORTED_SPACED);
         } else {
@@ -66,7 +66,7 @@ static void put_options(el_buffer *out, const el_question *q, const el_codes *co
         el_put(out, "\n");
     }
     el_putf(out, "\nRespond with only the letter of the %s.",
-            q->type == EL_SCORE ? "level that best matches" : "best option");
+            q->type == ELIGO_SCORE ? "level that best matches" : "best option");
 }
 
 /* The scale is read at the letters A to I, although the prompt asks for a digit. */
@@ -74,12 +74,12 @@ static bool add_prompt(el_plan *plan, const el_model_spec *model, const el_quest
                        bool reversed, el_buffer *text, el_error *err)
 {
     const el_codes *codes = model->impl;
-    const size_t labels = q->type == EL_NOUL ? POINTS : q->option_count;
+    const size_t labels = q->type == ELIGO_NOUL ? POINTS : q->option_count;
     el_range suffix;
     el_put(text, "\n");
     el_put_or(text, q->instructions, EL_JSON_SORTED_SPACED, q->id);
     el_put(text, "\n\n");
-    if (q->type == EL_NOUL)
+    if (q->type == ELIGO_NOUL)
         put_scale(text, q);
     else
         put_options(text, q, codes, reversed);
@@ -111,7 +111,7 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
     for (const el_question *q = request->questions;
          ok && q < request->questions + request->question_count; q++)
         ok = add_prompt(plan, model, q, false, text, err) &&
-             (q->type != EL_CHOICE || q->option_count < 2 ||
+             (q->type != ELIGO_CHOICE || q->option_count < 2 ||
               add_prompt(plan, model, q, true, text, err));
     return ok;
 }
@@ -124,13 +124,13 @@ static bool read_out(const el_readout_context *r, el_error *err)
     if (!el_label_probabilities(probabilities, r, err))
         return false;
     for (size_t k = 0; k < r->prompt->labels.count; k++) {
-        if (q->type == EL_NOUL)
+        if (q->type == ELIGO_NOUL)
             all[q->first_option + 1] += probabilities[k] * (double)k / (POINTS - 1);
         else
             all[labels[k].options.first] +=
-                q->type == EL_CHOICE ? probabilities[k] / 2 : probabilities[k];
+                q->type == ELIGO_CHOICE ? probabilities[k] / 2 : probabilities[k];
     }
-    if (q->type == EL_NOUL)
+    if (q->type == ELIGO_NOUL)
         all[q->first_option] = 1 - all[q->first_option + 1];
     return true;
 }

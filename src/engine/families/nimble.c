@@ -65,7 +65,7 @@ static void put_field(el_buffer *out, const el_question *q, const el_codes *code
     el_put(out, ", \"choices\": [");
     for (size_t k = 0; k < q->option_count; k++) {
         el_putf(out, "%s{\"code\": \"%s\", \"value\": ", k ? ", " : "", codes->text[k]);
-        if (q->type == EL_NOUL)
+        if (q->type == ELIGO_NOUL)
             el_put_str(out, q->options[k].key);
         else
             put_quoted(out, q->options[k].key);

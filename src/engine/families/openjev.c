@@ -21,10 +21,10 @@ static bool bind(el_model_spec *model, el_error *err)
 static void put_question(el_buffer *out, const el_plan *plan, const el_question *q,
                          const el_codes *codes)
 {
-    const bool noul = q->type == EL_NOUL;
+    const bool noul = q->type == ELIGO_NOUL;
     el_put(out, ": ");
     el_put_or(out, q->instructions, EL_JSON_SPACED, el_str_of(EL_NO_INSTRUCTIONS));
-    el_put(out, q->type == EL_SCORE ? ORDERED "\nOptions:\n" : "\nOptions:\n");
+    el_put(out, q->type == ELIGO_SCORE ? ORDERED "\nOptions:\n" : "\nOptions:\n");
     for (size_t k = 0; k < q->option_count; k++) {
         const el_option *option = el_option_in_place(plan, q, k);
         el_putf(out, "[%s] ", codes->text[k]);

@@ -164,7 +164,7 @@ void el_softmax(double *values, size_t count, double temperature)
 
 void el_plan_true_first(el_plan *plan, const el_question *question)
 {
-    if (question->type != EL_NOUL)
+    if (question->type != ELIGO_NOUL)
         return;
     plan->order[question->first_option] = question->first_option + 1;
     plan->order[question->first_option + 1] = question->first_option;

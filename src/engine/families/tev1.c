@@ -36,7 +36,7 @@ static void put_question(el_buffer *out, const el_question *q, const el_codes *c
         el_put_json_string(out, option->key);
         el_put(out, ", \"description\": ");
         put_json_or(out, option->description,
-                    q->type == EL_NOUL ? el_str_of(k ? "Yes" : "No") : option->key);
+                    q->type == ELIGO_NOUL ? el_str_of(k ? "Yes" : "No") : option->key);
         el_put(out, "}");
     }
     el_put(out, "]}" EL_CHAT_CLOSE EL_NO_THINKING);

@@ -7,7 +7,7 @@ typedef struct {
     const char *path;
     const char *made_for[3]; /* the values of `identity_keys` that it was fitted for */
     const char *made_for_name;
-    double temperatures[EL_SCORE + 1], threshold;
+    double temperatures[ELIGO_SCORE + 1], threshold;
 } calibration;
 
 /* The members of a decider's info that must match for a calibration to apply. */
@@ -29,7 +29,7 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
     }
     el_put(out, ",\"temperatures\":{");
     const size_t start = out->size;
-    for (el_question_type type = EL_NOUL; type <= EL_SCORE; type++)
+    for (eligo_question_type type = ELIGO_NOUL; type <= ELIGO_SCORE; type++)
         el_put_member_double(out, el_question_type_name(type), c->temperatures[type]);
     el_put(out, "}");
     if (c->threshold >= 0)
@@ -85,7 +85,7 @@ static bool read_file(calibration *c, const el_config_file *file, el_arena *aren
               el_expect_keys(file, temperatures, "temperatures", "noul, choice, score") &&
               el_take_number(file, file->root, "threshold", 0, 1, &c->threshold) &&
               copy_text(&c->made_for_name, file, decider, "name", arena);
-    for (el_question_type type = EL_NOUL; ok && type <= EL_SCORE; type++)
+    for (eligo_question_type type = ELIGO_NOUL; ok && type <= ELIGO_SCORE; type++)
         ok = el_take_number(file, temperatures, el_question_type_name(type), 0.01, 100,
                             &c->temperatures[type]);
     for (size_t i = 0; ok && i < EL_COUNT(identity_keys); i++)

@@ -26,7 +26,7 @@ static void add_answer(tb_writer *w, const bt_columns *c, const el_question *q, 
     const size_t winner = p ? el_winner(p, q->option_count) : 0;
     tb_add_text(w, q->id, "", p ? tb_option_name(q, winner) : (el_str){0});
     tb_add_number(w, q->id, "_probability", p ? p[winner] : NAN);
-    if (q->type == EL_SCORE)
+    if (q->type == ELIGO_SCORE)
         tb_add_number(w, q->id, "_score", p ? el_expected_level(p, q->option_count) : NAN);
     for (size_t k = 0; c->all_probabilities && k < q->option_count; k++) {
         el_buffer ending = {0};

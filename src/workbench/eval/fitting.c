@@ -36,10 +36,11 @@ double ev_tempered_loss(const ev_case *const *cases, size_t count, const double 
     return sum / answers;
 }
 
-double ev_fit_temperature(const ev_case *const *cases, size_t count, el_question_type type,
+double ev_fit_temperature(const ev_case *const *cases, size_t count, eligo_question_type type,
                           size_t *answers)
 {
-    double low = log(0.05), high = log(20), left[EL_SCORE + 1] = {0}, right[EL_SCORE + 1] = {0};
+    double low = log(0.05), high = log(20), left[ELIGO_SCORE + 1] = {0},
+           right[ELIGO_SCORE + 1] = {0};
     bool wrong = false;
     *answers = 0;
     for (size_t i = 0; i < count; i++) {

@@ -7,7 +7,7 @@
 /* Temperature scaling: finds the temperature, from 0.05 to 20, that minimises the log loss of the
  * labelled answers of one type. *answers is their number. The result is 1 unless there are at least
  * ten, with a mistake among them. */
-double ev_fit_temperature(const ev_case *const *cases, size_t count, el_question_type type,
+double ev_fit_temperature(const ev_case *const *cases, size_t count, eligo_question_type type,
                           size_t *answers);
 
 /* The mean log loss of the cases' answers. `temperatures` is indexed by question type. */

@@ -6,7 +6,7 @@
 
 size_t ev_pick(const ev_answer *a, const double *p, ev_rules rules)
 {
-    const bool sorted = rules == EV_JEVBENCH && a->type == EL_CHOICE;
+    const bool sorted = rules == EV_JEVBENCH && a->type == ELIGO_CHOICE;
     size_t pick = 0;
     for (size_t i = 1; i < a->count; i++)
         if (p[i] > p[pick] ||

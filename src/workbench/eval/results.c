@@ -146,7 +146,8 @@ static bool read_answer(ev_answer *a, const el_json *given, ev_run *run)
 {
     const el_json *options = el_json_get(given, "options");
     uint64_t number;
-    while (a->type < EL_SCORE && !el_str_is(text_of(given, "type"), el_question_type_name(a->type)))
+    while (a->type < ELIGO_SCORE &&
+           !el_str_is(text_of(given, "type"), el_question_type_name(a->type)))
         a->type++;
     a->count = el_json_size(options, EL_JSON_ARRAY);
     a->options = el_arena_new(&run->arena, a->count, sizeof *a->options);

@@ -20,7 +20,7 @@ extern const char *const ev_label_kind_names[EV_LABEL_KINDS], *const ev_rules_na
 
 typedef struct {
     el_str id;
-    el_question_type type;
+    eligo_question_type type;
     size_t count;
     el_str *options;  /* their names */
     unsigned *labels; /* by option: the bit 1 << kind for each ev_label_kind */

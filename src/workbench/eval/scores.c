@@ -77,12 +77,12 @@ static void add_quality(adder *sum, const ev_answer *a)
     for (size_t i = 0; i < a->count; i++) {
         if (a->gold && a->gold[i] > 0)
             kl += a->gold[i] * log(a->gold[i] / fmax(a->p[i], MIN_PROBABILITY));
-        if (a->type == EL_SCORE && ev_has_label(a, i, EV_EXPECTED))
+        if (a->type == ELIGO_SCORE && ev_has_label(a, i, EV_EXPECTED))
             distance = fmin(distance, fabs(el_expected_level(a->p, a->count) - (double)i));
     }
     if (a->gold)
         add_to_mean(sum, EV_KL, kl);
-    if (a->type == EL_SCORE)
+    if (a->type == ELIGO_SCORE)
         add_to_mean(sum, EV_LEVEL_ERROR, distance);
     if (!ev_answer_is_right(a))
         s->of[EV_HIGHEST_WRONG] = fmax(s->of[EV_HIGHEST_WRONG], top);

@@ -34,7 +34,7 @@ static bool allocated(const maker *m, const void *made)
 static bool find_option(const maker *m, size_t *option, const el_question *q, const el_json *label)
 {
     const bool numbered =
-        q->type == EL_SCORE && (label->type == EL_JSON_INTEGER || m->suite->rules != EV_NATIVE);
+        q->type == ELIGO_SCORE && (label->type == EL_JSON_INTEGER || m->suite->rules != EV_NATIVE);
     el_str name = plain(label);
     if (label->type == EL_JSON_TRUE)
         name = el_str_of("true");

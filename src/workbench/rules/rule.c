@@ -36,14 +36,14 @@ bool rl_check(const rl_rule *rule, const el_request *question_set, el_error *err
     if (index == SIZE_MAX)
         return refuse_question(question_set, rule->question, err);
     const el_question *q = &question_set->questions[index];
-    const size_t max_value = q->type == EL_SCORE && !rule->label.data ? q->option_count - 1 : 1;
+    const size_t max_value = q->type == ELIGO_SCORE && !rule->label.data ? q->option_count - 1 : 1;
     if (rule->label.data && tb_option_named(q, rule->label) == SIZE_MAX)
         return tb_refuse_option(q, rule->label, err);
-    if (!rule->label.data && !is_bounded(rule->range) && q->type != EL_NOUL)
+    if (!rule->label.data && !is_bounded(rule->range) && q->type != ELIGO_NOUL)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "\"%.*s\" is a %s, so it needs %s", EL_SHOW(q->id),
                        el_question_type_name(q->type),
-                       q->type == EL_CHOICE ? "one of its options, as in \"team is billing\""
-                                            : "a bound, as in \"mood over 1.5\"");
+                       q->type == ELIGO_CHOICE ? "one of its options, as in \"team is billing\""
+                                               : "a bound, as in \"mood over 1.5\"");
     return (rule->range.low <= (double)max_value && rule->range.high <= (double)max_value) ||
            el_fail(err, ELIGO_ERR_ARGUMENT, "a bound on \"%.*s\" is from 0 to %zu", EL_SHOW(q->id),
                    max_value);
@@ -61,10 +61,10 @@ static rl_truth test(const rl_rule *rule, const el_request *question_set,
     const el_question *q = &question_set->questions[index];
     const size_t winner = el_winner(p, q->option_count);
     bool holds;
-    if (rule->label.data || q->type == EL_CHOICE)
+    if (rule->label.data || q->type == ELIGO_CHOICE)
         holds = (!rule->label.data || tb_option_named(q, rule->label) == winner) &&
                 is_within(rule->range, p[winner]);
-    else if (q->type == EL_SCORE)
+    else if (q->type == ELIGO_SCORE)
         holds = is_within(rule->range, el_expected_level(p, q->option_count));
     else
         holds = is_bounded(rule->range) ? is_within(rule->range, p[1]) : p[1] >= 0.5;

@@ -85,9 +85,9 @@ el_str tb_option_name(const el_question *q, size_t option)
 {
     assert(option < q->option_count);
     const el_json *level = q->options[option].description;
-    if (q->type == EL_NOUL)
+    if (q->type == ELIGO_NOUL)
         return el_str_of(option ? "yes" : "no");
-    if (q->type == EL_SCORE && level->type >= EL_JSON_INTEGER && level->type <= EL_JSON_STRING &&
+    if (q->type == ELIGO_SCORE && level->type >= EL_JSON_INTEGER && level->type <= EL_JSON_STRING &&
         level->count)
         return (el_str){level->text, level->count};
     return q->options[option].key;
@@ -99,7 +99,7 @@ size_t tb_option_named(const el_question *q, el_str name)
     size_t found = find(q, q->option_count, option_at, name);
     if (found == SIZE_MAX)
         found = find(q, q->option_count, key_at, name);
-    for (size_t i = 0; found == SIZE_MAX && q->type == EL_NOUL && i < EL_COUNT(short_forms); i++)
+    for (size_t i = 0; found == SIZE_MAX && q->type == ELIGO_NOUL && i < EL_COUNT(short_forms); i++)
         if (tb_same_name(name, el_str_of(short_forms[i])))
             found = i % 2;
     return found;
