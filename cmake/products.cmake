@@ -24,6 +24,7 @@ eligo_objects(eligo_core src/engine/text/*.c src/engine/media/*.c src/engine/fam
               src/engine/runtime/*.c)
 include(${CMAKE_CURRENT_LIST_DIR}/ggml.cmake)
 eligo_objects(eligo_common src/kit/common/*.c)
+include(${CMAKE_CURRENT_LIST_DIR}/iconv.cmake)
 eligo_objects(eligo_kit src/kit/*.c src/kit/decider/*.c src/kit/hub/*.c)
 eligo_objects(eligo_app src/workbench/*/*.c src/app/*/*.c src/base/program/${system}.c src/base/program/sockets.c)
 target_link_libraries(eligo_base_media PUBLIC ${core_libraries})

@@ -8,9 +8,9 @@ if(ELIGO_KERNELS_ONLY)
   return()
 endif()
 
-# These two need no library either, and so run wherever a compiler reaches.
-add_executable(test_base unit/test_base.c ../src/base/program/${system}.c)
-target_link_libraries(test_base PRIVATE eligo_base Threads::Threads m ${app_libraries})
+# These two need no library but iconv, and so run wherever a compiler reaches.
+add_executable(test_base unit/test_base.c ../src/base/program/${system}.c ${text_sources})
+target_link_libraries(test_base PRIVATE eligo_base Iconv::Iconv Threads::Threads m ${app_libraries})
 add_test(NAME base COMMAND test_base)
 add_executable(test_forward unit/test_forward.c)
 target_link_libraries(test_forward PRIVATE eligo_base eligo_kernels eligo_network Threads::Threads m)

@@ -2,7 +2,7 @@
 #ifndef EL_ENCODING_H
 #define EL_ENCODING_H
 
-#include "base/buffer.h"
+#include "base/file.h"
 
 /* Appends a file's text as UTF-8 without a byte-order mark (BOM). The file is UTF-8, UTF-16, UTF-32
  * with a BOM, or else Windows-1252. Invalid text fails with ELIGO_ERR_REQUEST and its byte
@@ -25,8 +25,5 @@ uint32_t el_unit_at(el_str bytes, size_t at, el_encoding encoding);
 /* el_decode_text() for the file at `path`, or standard input for "-". Messages start with its name.
  */
 bool el_read_text(el_buffer *out, const char *path, size_t limit, el_error *err);
-
-/* The name to use in messages: the path, or "standard input" for "-". */
-const char *el_input_name(const char *path);
 
 #endif

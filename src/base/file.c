@@ -76,6 +76,11 @@ static bool read_to_end(el_buffer *out, int descriptor, const char *name, size_t
     return el_buffer_ok(out, err);
 }
 
+const char *el_input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 bool el_read_file(el_buffer *out, const char *path, size_t limit, el_error *err)
 {
     if (!path)

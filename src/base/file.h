@@ -25,6 +25,9 @@ bool el_path_is_regular(const char *path);
 /* Whether a path ends in `ending`, such as ".json", in any letter case. */
 bool el_path_has_ending(const char *path, const char *ending);
 
+/* The name to use in messages: the path, or "standard input" for "-". */
+const char *el_input_name(const char *path);
+
 /* Appends a whole file, or standard input if `path` is NULL. Fails with ELIGO_ERR_TOO_LONG beyond
  * `limit` bytes. */
 bool el_read_file(el_buffer *out, const char *path, size_t limit, el_error *err);

@@ -1,6 +1,6 @@
 #include "engine/media/medium.h"
 
-#include "base/encoding.h"
+#include "base/file.h"
 #include "engine/media/photo.h"
 
 static bool begin(el_medium **medium, char *memory, size_t size, el_error *err)

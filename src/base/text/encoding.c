@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/file.h"
-
 static bool starts(el_str bytes, const char *prefix, size_t size)
 {
     return bytes.size >= size && memcmp(bytes.data, prefix, size) == 0;
@@ -94,11 +92,6 @@ bool el_decode_as(el_buffer *out, el_str bytes, el_encoding e, el_error *err)
     else
         put_windows_1252(out, bytes);
     return el_buffer_ok(out, err);
-}
-
-const char *el_input_name(const char *path)
-{
-    return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
 bool el_read_text(el_buffer *out, const char *path, size_t limit, el_error *err)
