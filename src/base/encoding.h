@@ -19,6 +19,9 @@ typedef struct {
 el_encoding el_encoding_of(el_str bytes);
 bool el_decode_as(el_buffer *out, el_str bytes, el_encoding encoding, el_error *err);
 
+/* For a line that el_decode_as() refuses: each invalid code unit and each NUL becomes U+FFFD. */
+bool el_decode_damaged(el_buffer *out, el_str bytes, el_encoding encoding, el_error *err);
+
 /* The code unit at byte offset `at`, or UINT32_MAX if the bytes run out. */
 uint32_t el_unit_at(el_str bytes, size_t at, el_encoding encoding);
 

@@ -56,6 +56,49 @@ static void files(void)
     el_buffer_free(&text);
 }
 
+#define BYTES(literal) ((el_str){literal, sizeof(literal) - 1})
+
+/* `wanted` is the text, or the message of a refusal. */
+static bool decodes_to(el_str bytes, const char *wanted)
+{
+    el_buffer text = {0};
+    const bool ok = el_decode_text(&text, bytes, &err);
+    const bool same = el_str_is(ok ? el_buffer_str(&text) : el_str_of(err.message), wanted);
+    el_buffer_free(&text);
+    return same;
+}
+
+/* Each system has its own iconv, and they must agree. */
+static void encodings(void)
+{
+    CHECK(decodes_to(BYTES("\xFF\xFE\xE9\0\x3D\xD8\0\xDE"), "é😀"));
+    CHECK(decodes_to(BYTES("\xFE\xFF\0\xE9\xD8\x3D\xDE\0"), "é😀"));
+    CHECK(decodes_to(BYTES("\xFF\xFE\0\0\xE9\0\0\0\0\xF6\1\0"), "é😀"));
+    CHECK(decodes_to(BYTES("\0\0\xFE\xFF\0\0\0\xE9\0\1\xF6\0"), "é😀"));
+    CHECK(decodes_to(BYTES("\0x\0y\xFE\xFF"), "xy\xEF\xBB\xBF"));
+    CHECK(decodes_to(BYTES("\xE9 \x80\x81\x8D\x8F\x90\x9D\x9F"),
+                     "é €\xC2\x81\xC2\x8D\xC2\x8F\xC2\x90\xC2\x9DŸ"));
+    CHECK(decodes_to(BYTES("\xFF\xFEx\0\x3D\xD8y\0"), "byte 4: not valid UTF-16"));
+    CHECK(decodes_to(BYTES("\xFF\xFEx\0\0\xDE\0\xDE"), "byte 4: not valid UTF-16"));
+    CHECK(decodes_to(BYTES("\xFF\xFEx\0\x3D\xD8"), "byte 4: not valid UTF-16"));
+    CHECK(decodes_to(BYTES("\xFF\xFEx\0y"), "byte 4: not valid UTF-16"));
+    CHECK(decodes_to(BYTES("\xFF\xFE\0\0x\0\0\0\0\0\x11\0"), "byte 8: not valid UTF-32"));
+    CHECK(decodes_to(BYTES("\xFF\xFE\0\0\0\xD8\0\0"), "byte 4: not valid UTF-32"));
+
+    el_buffer bytes = {0}, text = {0};
+    for (int i = 0; i < 50000; i++) { /* several of the converter's blocks */
+        el_put(&bytes, "\x80");
+        el_put(&text, "€");
+    }
+    CHECK(decodes_to(el_buffer_str(&bytes), text.data));
+    el_buffer_cut(&text, 0);
+    CHECK(el_decode_damaged(&text, BYTES("\0\xDEx\0\0\0\x3D\xD8\0\xDEy"), (el_encoding){.unit = 2},
+                            &err));
+    CHECK(!strcmp(text.data, "\uFFFDx\uFFFD😀\uFFFD"));
+    el_buffer_free(&bytes);
+    el_buffer_free(&text);
+}
+
 static void long_paths(void)
 {
     uint64_t size;
@@ -164,6 +207,7 @@ int main(int argc, char **argv)
     if (argc > 1)
         return be_the_child(argc, argv);
     files();
+    encodings();
     long_paths();
     appending_and_locks();
     threads_and_memory();

@@ -1,6 +1,10 @@
 #include "base/encoding.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <string.h>
+
+enum { REPLACEMENT_CHARACTER = 0xFFFD };
 
 static bool starts(el_str bytes, const char *prefix, size_t size)
 {
@@ -30,33 +34,46 @@ uint32_t el_unit_at(el_str bytes, size_t at, el_encoding e)
     return unit;
 }
 
-static bool put_wide(el_buffer *out, el_str bytes, el_encoding e, el_error *err)
+/* Text of single bytes needs converting only if it is not UTF-8. */
+static const char *iconv_name(el_encoding e)
 {
-    for (size_t at = e.mark; at < bytes.size; at += e.unit) {
-        uint32_t code = el_unit_at(bytes, at, e);
-        const uint32_t next = el_unit_at(bytes, at + e.unit, e);
-        if (e.unit == 2 && code >> 10 == 0x36 && next >> 10 == 0x37) { /* a surrogate pair */
-            code = 0x10000 + ((code & 0x3FF) << 10 | (next & 0x3FF));
-            at += e.unit;
-        }
-        if (code > 0x10FFFF || code >> 11 == 0x1B) /* out of range, or a lone surrogate */
-            return el_fail(err, ELIGO_ERR_REQUEST, "byte %zu: not valid UTF-%zu", at, 8 * e.unit);
-        el_put_code_point(out, code);
-    }
-    return true;
+    if (e.unit == 2)
+        return e.big_endian ? "UTF-16BE" : "UTF-16LE";
+    if (e.unit == 4)
+        return e.big_endian ? "UTF-32BE" : "UTF-32LE";
+    return "CP1252";
 }
 
-static void put_windows_1252(el_buffer *out, el_str bytes)
+/* Appends `bytes` as UTF-8. An invalid code unit is an error, or with `repair` becomes U+FFFD. */
+static bool convert(el_buffer *out, el_str bytes, el_encoding e, bool repair, el_error *err)
 {
-    /* Where it differs from Latin-1: the bytes 0x80 to 0x9F. */
-    static const uint16_t upper[32] = {
-        0x20AC, 0x81,   0x201A, 0x0192, 0x201E, 0x2026, 0x2020, 0x2021, 0x02C6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0x8D,   0x017D, 0x8F,   0x90,   0x2018, 0x2019, 0x201C, 0x201D, 0x2022,
-        0x2013, 0x2014, 0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, 0x9D,   0x017E, 0x0178};
-    for (size_t i = 0; i < bytes.size; i++) {
-        const unsigned char byte = (unsigned char)bytes.data[i];
-        el_put_code_point(out, byte >> 5 == 4 ? upper[byte & 31] : byte);
+    iconv_t converter = iconv_open("UTF-8", iconv_name(e));
+    if ((intptr_t)converter == -1)
+        return errno == ENOMEM ? el_fail_memory(err)
+                               : el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                                         "this system's iconv cannot read %s", iconv_name(e));
+    size_t at = e.mark;
+    while (at < bytes.size) {
+        char block[32768], *to = block, *from = (char *)bytes.data + at;
+        size_t room = sizeof block, left = bytes.size - at;
+        const bool invalid =
+            iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno != E2BIG;
+        el_put_str(out, (el_str){block, sizeof block - room});
+        at = bytes.size - left;
+        if (!invalid)
+            continue;
+        if (e.unit == 1) /* Windows reads the five bytes that iconv lacks as C1 controls */
+            el_put_code_point(out, (unsigned char)*from);
+        else if (repair)
+            el_put_code_point(out, REPLACEMENT_CHARACTER);
+        else
+            break;
+        at += e.unit;
     }
+    iconv_close(converter);
+    if (at < bytes.size)
+        return el_fail(err, ELIGO_ERR_REQUEST, "byte %zu: not valid UTF-%zu", at, 8 * e.unit);
+    return el_buffer_ok(out, err);
 }
 
 /* Tells damaged UTF-8 from Windows-1252: the former has mostly valid multi-byte sequences, and the
@@ -81,7 +98,7 @@ bool el_decode_text(el_buffer *out, el_str bytes, el_error *err)
 bool el_decode_as(el_buffer *out, el_str bytes, el_encoding e, el_error *err)
 {
     if (e.unit > 1)
-        return put_wide(out, bytes, e, err) && el_buffer_ok(out, err);
+        return convert(out, bytes, e, false, err);
     const size_t valid = el_utf8_valid_size(bytes);
     if (valid == bytes.size)
         el_put_str(out, (el_str){bytes.data + e.mark, bytes.size - e.mark});
@@ -90,8 +107,22 @@ bool el_decode_as(el_buffer *out, el_str bytes, el_encoding e, el_error *err)
     else if (e.mark || is_mostly_utf8(bytes))
         return el_fail(err, ELIGO_ERR_REQUEST, "byte %zu: not valid UTF-8, unlike the rest", valid);
     else
-        put_windows_1252(out, bytes);
+        return convert(out, bytes, e, false, err);
     return el_buffer_ok(out, err);
+}
+
+bool el_decode_damaged(el_buffer *out, el_str bytes, el_encoding e, el_error *err)
+{
+    el_buffer converted = {0};
+    const bool ok = e.unit == 1 || convert(&converted, bytes, e, true, err);
+    const el_str text = e.unit == 1 ? bytes : el_buffer_str(&converted);
+    for (size_t at = 0, length; ok && at < text.size; at += length ? length : 1) {
+        uint32_t code;
+        length = el_utf8_decode(text.data + at, text.size - at, &code);
+        el_put_code_point(out, length && code ? code : REPLACEMENT_CHARACTER);
+    }
+    el_buffer_free(&converted);
+    return ok && el_buffer_ok(out, err);
 }
 
 bool el_read_text(el_buffer *out, const char *path, size_t limit, el_error *err)

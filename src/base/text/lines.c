@@ -47,30 +47,20 @@ void el_lines_close(el_lines *l)
     el_buffer_free(&l->line);
 }
 
-static void put_repaired(el_buffer *out, el_str bytes, el_encoding e)
-{
-    for (size_t at = 0, length; at < bytes.size; at += length ? length : e.unit) {
-        uint32_t code = el_unit_at(bytes, at, e);
-        if (e.unit == 1)
-            length = el_utf8_decode(bytes.data + at, bytes.size - at, &code);
-        else
-            length = code <= 0x10FFFF && code >> 11 != 0x1B ? e.unit : 0;
-        el_put_code_point(out, length && code ? code : 0xFFFD);
-    }
-}
-
 static bool decode(el_lines *l, el_str bytes, el_error *err)
 {
-    el_buffer_cut(&l->line, 0);
-    l->damaged = !el_decode_as(&l->line, bytes, l->encoding, err) ||
-                 memchr(el_buffer_str(&l->line).data, 0, l->line.size);
-    l->foreign |= !l->damaged && l->line.size != bytes.size;
-    if (l->damaged) {
-        el_buffer_cut(&l->line, 0);
-        put_repaired(&l->line, bytes, l->encoding);
-    }
     l->number++;
-    return el_buffer_ok(&l->line, err);
+    el_buffer_cut(&l->line, 0);
+    const bool valid = el_decode_as(&l->line, bytes, l->encoding, err);
+    if (!valid && err->status != ELIGO_ERR_REQUEST)
+        return false;
+    l->damaged = !valid || memchr(el_buffer_str(&l->line).data, 0, l->line.size);
+    if (!l->damaged) {
+        l->foreign |= l->line.size != bytes.size;
+        return true;
+    }
+    el_buffer_cut(&l->line, 0);
+    return el_decode_damaged(&l->line, bytes, l->encoding, err);
 }
 
 static void consume(el_lines *l, size_t bytes)
