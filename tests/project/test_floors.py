@@ -19,7 +19,7 @@ MAY_INCLUDE = {
     "engine/families": [*SHARED, *ENGINE],
     "engine/runtime": [*SHARED, *ENGINE, "engine/families/"],
     "kit": SHARED,
-    "app": [*SHARED, "kit/common/"],
+    "app": [*SHARED, "kit/common/", "workbench/"],
 }
 
 
