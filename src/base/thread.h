@@ -1,24 +1,17 @@
-/* Threads, locks and semaphores. */
+/* Threads, locks and semaphores, on pthreads. On Windows, that is MinGW's winpthreads. */
 #ifndef EL_THREAD_H
 #define EL_THREAD_H
 
-#include "base/error.h"
-
-#if defined(_WIN32)
-typedef void *el_mutex, *el_condition, *el_thread_id;
-#else
 #include <pthread.h>
-typedef pthread_mutex_t el_mutex;
-typedef pthread_cond_t el_condition;
-typedef pthread_t el_thread_id;
-#endif
+
+#include "base/error.h"
 
 enum { EL_STACK_SIZE = 8 << 20 }; /* Linux's default; some systems give a sixteenth of that */
 
 /* A mutex with a condition variable. It must not move once it is initialised. */
 typedef struct {
-    el_mutex mutex;
-    el_condition changed;
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
 } el_lock;
 
 void el_lock_init(el_lock *lock);
@@ -47,7 +40,7 @@ void el_slots_leave(el_slots *slots);
 
 /* A zeroed el_thread has not been started. It must not move while it runs. */
 typedef struct {
-    el_thread_id id;
+    pthread_t id;
     void (*run)(void *context);
     void *context;
 } el_thread;

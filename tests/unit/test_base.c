@@ -138,6 +138,12 @@ static void threads_and_memory(void)
     atomic_size_t sum = 0;
     el_pool *pool;
     el_pages pages;
+    el_lock lock;
+    el_lock_init(&lock);
+    el_lock_take(&lock);
+    el_lock_wait_for(&lock, 0.01); /* nobody notifies, so it must time out */
+    el_lock_drop(&lock);
+    el_lock_destroy(&lock);
     CHECK(el_pool_open(&pool, 4, &err));
     for (int round = 0; round < 3; round++) {
         el_sleep(0.01); /* so that they have to be woken */

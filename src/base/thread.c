@@ -54,18 +54,28 @@ static void *thread_main(void *argument)
     return NULL;
 }
 
+static bool create_without_signals(el_thread *thread, const pthread_attr_t *attributes)
+{
+#if defined(_WIN32) /* which sends no signal to a running thread */
+    return pthread_create(&thread->id, attributes, thread_main, thread) == 0;
+#else
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    const bool created = pthread_create(&thread->id, attributes, thread_main, thread) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return created;
+#endif
+}
+
 bool el_thread_start(el_thread *thread, void (*run)(void *context), void *context, el_error *err)
 {
-    sigset_t all, previous;
     *thread = (el_thread){.run = run, .context = context};
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, EL_STACK_SIZE);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    const bool started = pthread_create(&thread->id, &attributes, thread_main, thread) == 0;
+    const bool started = create_without_signals(thread, &attributes);
     pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (!started)
         thread->run = NULL;
     return started || el_fail(err, ELIGO_ERR_MEMORY, "the system cannot start another thread");
