@@ -5,6 +5,7 @@
 
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/report/publish.h"
 #include "base/process.h"
 #include "base/program/program.h"
 #include "workbench/eval/asking.h"
@@ -234,7 +235,7 @@ const cli_command cli_compare = {
                "  eligo compare lite.jsonl mini.jsonl --html choice.html\n"
                "  eligo compare -m d3-lite -m http://127.0.0.1:8080 --cases cases.jsonl --gates "
                "gates.yaml\n",
-    .flags = {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
+    .flags = {flags, cli_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
               cli_option_flags},
     .max_words = MAX_CANDIDATES,
     .run = run};

@@ -4,9 +4,10 @@
 
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/report/publish.h"
+#include "app/terminal/output.h"
 #include "protocol/orders.h"
 #include "workbench/eval/asking.h"
-#include "workbench/eval/report.h"
 
 static const cli_flag flags[] = {{"output", CLI_ONE_VALUE, "FILE",
                                   "save the results, for `compare`, `calibrate` or another look",
@@ -54,19 +55,6 @@ static bool get_results(evaluation *e, el_error *err)
     return ok;
 }
 
-static bool report(const evaluation *e, el_error *err)
-{
-    el_buffer json = {0};
-    double threshold;
-    el_put(&json, "{");
-    const bool ok = ev_threshold_for(&threshold, e->args, &e->run, err) &&
-                    ev_put_report(&json, &e->run, threshold, err);
-    el_put(&json, "}");
-    if (!ok)
-        el_buffer_free(&json);
-    return ok && ev_publish(&json, e->args, ev_view_report, err);
-}
-
 static bool run(const cli_args *args, el_error *err)
 {
     static const char *const inputs[] = {"questions", "labels", "config", "calibration", "output"};
@@ -78,10 +66,10 @@ static bool run(const cli_args *args, el_error *err)
     const bool ok =
         (e.path ||
          el_fail(err, ELIGO_ERR_ARGUMENT, "give a file of cases; see `eligo eval --help`")) &&
-        ev_threshold_for(&threshold, args, NULL, err) &&
+        cli_share(&threshold, args, "threshold", err) &&
         cli_check_output(args, e.output, inputs, EL_COUNT(inputs) - 1, err) &&
         cli_check_output(args, cli_value(args, "html"), inputs, EL_COUNT(inputs), err) &&
-        get_results(&e, err) && (piped || report(&e, err)) &&
+        get_results(&e, err) && (piped || cli_publish_run(args, &e.run, err)) &&
         (!e.stop.status ||
          el_fail(err, e.stop.status,
                  "%s; after three such failures in a row, %" PRIu64 " cases were not attempted",
@@ -103,7 +91,7 @@ const cli_command cli_eval = {
                "scored again.\n\n"
                "  eligo eval -m d3-lite examples/suite/cases.jsonl -o lite.jsonl --orders 3\n"
                "  eligo eval --questions triage.yaml labelled.csv --html report.html\n",
-    .flags = {flags, ev_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
+    .flags = {flags, cli_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
               cli_model_flags, cli_option_flags},
     .max_words = 1,
     .run = run};

@@ -34,12 +34,6 @@ const cli_flag cli_option_flags[] = {
     {"concurrency", CLI_ONE_VALUE, "N", "requests that a remote server gets at once; 4 by default"},
     {NULL}};
 
-static void show_notice(void *context, const char *message)
-{
-    (void)context;
-    cli_say("%s", message);
-}
-
 static bool read_options(cli_session *session, const cli_args *args, el_error *err)
 {
     eligo_error *error = NULL;
@@ -87,7 +81,7 @@ bool cli_session_begin(cli_session *session, const cli_args *args, const char *m
     if (!el_check(eligo_hub_open(&session->hub, &error), &error, err))
         return false;
     eligo_hub_on_progress(session->hub, cli_show_progress, &session->progress);
-    eligo_hub_on_notice(session->hub, show_notice, NULL);
+    eligo_hub_on_notice(session->hub, cli_notice, NULL);
     return true;
 }
 

@@ -12,10 +12,24 @@
 #include "base/store.h"
 #include "base/system.h"
 
+bool cli_wants_json(const cli_args *args)
+{
+    return cli_value(args, "json") || !el_is_terminal(stdout);
+}
+
+bool cli_print_text(FILE *to, el_buffer *text, el_error *err)
+{
+    const bool ok = el_buffer_ok(text, err);
+    if (ok)
+        fputs(el_buffer_str(text).data, to);
+    el_buffer_free(text);
+    return ok;
+}
+
 bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const void *context,
                el_error *err)
 {
-    if (cli_value(args, "json") || !el_is_terminal(stdout)) {
+    if (cli_wants_json(args)) {
         puts(json);
         return true;
     }
@@ -83,6 +97,12 @@ void cli_say(const char *format, ...)
     el_utf8_make_printable(message);
     /* On a terminal, it takes the place of any progress bar. */
     fprintf(stderr, "%seligo: %s\n", el_is_terminal(stderr) ? "\r\033[K" : "", message);
+}
+
+void cli_notice(void *context, const char *message)
+{
+    (void)context;
+    cli_say("%s", message);
 }
 
 void cli_put_bytes(el_buffer *out, double bytes)

@@ -7,6 +7,12 @@
 #include "app/commands/args.h"
 #include "base/json.h"
 
+/* Whether results are to be JSON: in a pipe, or with --json. */
+bool cli_wants_json(const cli_args *args);
+
+/* Writes the text as it is, and frees it. Fails if memory ran out while it was made. */
+bool cli_print_text(FILE *to, el_buffer *text, el_error *err);
+
 /* Formats a JSON result as human-readable text. `context` is the caller's. */
 typedef void cli_view_fn(el_buffer *out, const el_json *result, const void *context);
 
@@ -30,6 +36,9 @@ bool cli_flush(el_error *err);
 
 /* Prints "eligo: <message>" on standard error. */
 void cli_say(const char *format, ...) EL_PRINTF(1, 2);
+
+/* The same as a callback, for a hub or a wb_observer. It has no use for `context`. */
+void cli_notice(void *context, const char *message);
 
 /* Appends a size such as "724 MB". */
 void cli_put_bytes(el_buffer *out, double bytes);

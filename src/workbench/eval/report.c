@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-const cli_flag ev_report_flags[] = {
-    {"threshold", CLI_ONE_VALUE, "P", "at which coverage and errors are counted; 0.9 by default"},
-    {"html", CLI_ONE_VALUE, "FILE", "write a page with charts too"},
-    {NULL}};
-
 bool ev_threshold_for(double *threshold, const cli_args *args, const ev_run *run, el_error *err)
 {
     *threshold = run && el_json_get(run->decider, "threshold")

@@ -5,9 +5,6 @@
 #include "app/terminal/output.h"
 #include "workbench/eval/scores.h"
 
-/* --threshold and --html. */
-extern const cli_flag ev_report_flags[];
-
 /* The value of --threshold, or else the decider's own threshold, or else 0.9. */
 bool ev_threshold_for(double *threshold, const cli_args *args, const ev_run *run, el_error *err);
 
