@@ -133,8 +133,8 @@ static bool hash_and_check(batch *b, el_error *err)
         }
     }
     hash_decider(&hashes[BT_DECIDER], b->session.info);
-    for (size_t i = 0; b->table.kind == TB_FOLDER && i < b->table.count; i++)
-        hash_json(&hashes[BT_INPUT], &b->table.items[i]);
+    for (size_t i = 0; tb_folder_file(&b->table, i); i++)
+        hash_json(&hashes[BT_INPUT], tb_folder_file(&b->table, i));
     return (!b->journal.checkpoint_path.size || !strcmp(b->input, "-") ||
             !el_path_is_regular(b->input) ||
             el_hash_file(&hashes[BT_INPUT], b->input, UINT64_MAX, err)) &&

@@ -57,7 +57,10 @@ static bool add_label(label_table *s, const tb_row *row, el_error *err)
 static bool read_label_table(label_table *s, const char *path, el_error *err)
 {
     const el_str id = el_str_of("id");
-    bool ok = tb_open(&s->table, path, (tb_hints){.columns = &id, .column_count = 1}, err),
+    bool ok = tb_open(
+             &s->table, path,
+             (tb_hints){.columns = &id, .column_count = 1, .observer = {.notice = cli_notice}},
+             err),
          more = true;
     while (ok && more) {
         tb_row row;

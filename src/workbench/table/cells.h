@@ -39,9 +39,4 @@ typedef struct {
 bool tb_read_cells(tb_cells *record, tb_text *text, size_t ahead, char delimiter, el_arena *arena,
                    el_error *err);
 
-/* Detects the delimiter if *delimiter is 0, and reads the header. It consumes the header and the
- * lines above it. `wanted` names columns that the header should have, or is NULL. */
-bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const el_str *wanted,
-                    size_t wanted_count, el_arena *arena, el_error *err);
-
 #endif

@@ -1,9 +1,8 @@
-/* Finding a CSV file's delimiter and header, from its first records. */
+#include "workbench/table/header.h"
+
 #include <assert.h>
 #include <string.h>
 
-#include "app/terminal/output.h"
-#include "workbench/table/cells.h"
 #include "workbench/table/names.h"
 
 enum { SAMPLE_RECORDS = 40 };
@@ -120,11 +119,12 @@ static bool take_sep_line(char *delimiter, tb_text *text, el_error *err)
     return true;
 }
 
-bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const el_str *wanted,
-                    size_t wanted_count, el_arena *arena, el_error *err)
+bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const tb_hints *hints,
+                    el_arena *arena, el_error *err)
 {
     static const char candidates[] = {0, '\t', ',', ';', '|'};
     sample best = {.score = -1}, s;
+    *delimiter = hints->delimiter;
     if (!take_sep_line(delimiter, text, err))
         return false;
     const char given = *delimiter;
@@ -133,7 +133,7 @@ bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const el_s
         if (!read_sample(&s, text, tried, arena, err))
             return false;
         if (s.count)
-            score_sample(&s, tried, wanted, wanted_count);
+            score_sample(&s, tried, hints->columns, hints->column_count);
         if (s.score > best.score) {
             best = s;
             *delimiter = tried;
@@ -149,8 +149,8 @@ bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const el_s
                            : "%s: this is not a text file",
                        text->lines.name);
     if (best.header)
-        cli_say("%s: line %zu is the header, and what is above it is left out", text->lines.name,
-                header->line);
+        wb_notice(&hints->observer, "%s: line %zu is the header, and what is above it is left out",
+                  text->lines.name, header->line);
     tb_consume_lines(text, best.starts[best.header] + header->line_count);
     return true;
 }

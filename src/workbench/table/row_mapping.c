@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "app/commands/ask_request.h"
+#include "app/terminal/output.h"
 #include "workbench/table/names.h"
 
 const cli_flag tb_row_mapping_flags[] = {
@@ -81,7 +82,8 @@ bool tb_row_mapping_open(tb_table *t, const tb_row_mapping *mapping, const char 
     const tb_hints hints = {.columns = mapping->columns,
                             .column_count = mapping->count,
                             .delimiter = mapping->delimiter,
-                            .output = output};
+                            .output = output,
+                            .observer = {.notice = cli_notice}};
     if (!tb_open(t, path, hints, err))
         return false;
     if (t->header && !mapping->questions_json.size)

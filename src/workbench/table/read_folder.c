@@ -1,0 +1,117 @@
+/* A folder: a table whose one column, "file", has the path of each file below it. */
+#include <string.h>
+
+#include "base/file.h"
+#include "base/store.h"
+#include "workbench/table/reader.h"
+
+typedef struct {
+    el_json *files; /* paths relative to the folder, whose text is in the table's arena */
+    size_t count, capacity, next;
+} folder;
+
+typedef struct {
+    tb_table *table;
+    const char *output; /* or NULL */
+} listing;
+
+static bool recognise(const tb_clues *clues)
+{
+    return clues->is_folder;
+}
+
+static bool is_hidden(const char *relative)
+{
+    const el_str name = el_path_name(relative);
+    return *relative == '.' || strstr(relative, "/.") || el_str_is_nocase(name, "Thumbs.db") ||
+           el_str_is_nocase(name, "desktop.ini");
+}
+
+/* Finds whether a file is the output, or the output's checkpoint. */
+static bool find_if_output(bool *is_output, const listing *l, const char *relative, el_error *err)
+{
+    el_buffer path = {0};
+    el_putf(&path, "%s/%s", l->table->path, relative);
+    if (el_str_ends(el_buffer_str(&path), ".resume"))
+        el_buffer_cut(&path, path.size - strlen(".resume"));
+    const bool ok = el_buffer_ok(&path, err);
+    *is_output = ok && l->output && el_is_same_file(l->output, path.data);
+    el_buffer_free(&path);
+    return ok;
+}
+
+/* A file with another name is the user's own, rather than what an earlier run wrote. */
+static bool is_named_as_output(const char *relative)
+{
+    return el_path_has_ending(relative, ".resume") || el_path_has_ending(relative, ".csv") ||
+           el_path_has_ending(relative, ".tsv") || el_path_has_ending(relative, ".jsonl");
+}
+
+static bool list_file(void *context, const char *relative, el_error *err)
+{
+    const listing *l = context;
+    folder *f = l->table->state;
+    bool is_output;
+    if (!find_if_output(&is_output, l, relative, err))
+        return false;
+    if (is_output && strcmp(l->output, "-") != 0 && !is_named_as_output(relative))
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "%s is one of the folder's files, and would be overwritten", l->output);
+    if (is_output || is_hidden(relative))
+        return true;
+    const char *copy = el_arena_copy(&l->table->arena, el_str_of(relative));
+    if (!copy || !el_reserve(&f->files, &f->capacity, f->count + 1, sizeof *f->files))
+        return el_fail_memory(err);
+    f->files[f->count++] = tb_string(el_str_of(copy));
+    return true;
+}
+
+static bool open_folder(tb_table *t, const tb_hints *hints, el_error *err)
+{
+    const folder *f = t->state;
+    if (!el_walk(t->path, true, list_file, &(listing){.table = t, .output = hints->output}, err))
+        return false;
+    if (!f->count)
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "%s: the folder has no files", t->path);
+    return tb_record_of(&t->header, &t->arena, "file", tb_string(el_str_of("")), err);
+}
+
+static bool next_row(tb_row *row, tb_table *t, el_error *err)
+{
+    folder *f = t->state;
+    if (f->next == f->count)
+        return true;
+    row->line = f->next + 1;
+    return tb_record_of(&row->record, &row->arena, "file", f->files[f->next++], err);
+}
+
+static double fraction_done(const tb_table *t)
+{
+    const folder *f = t->state;
+    return (double)f->next / (double)f->count;
+}
+
+static void close_folder(tb_table *t)
+{
+    folder *f = t->state;
+    free(f->files);
+}
+
+const tb_reader tb_folder_reader = {
+    .kind = TB_FOLDER,
+    .position = "item",
+    .state_size = sizeof(folder),
+    .recognise = recognise,
+    .open = open_folder,
+    .next = next_row,
+    .fraction_done = fraction_done,
+    .close = close_folder,
+};
+
+const el_json *tb_folder_file(const tb_table *t, size_t index)
+{
+    if (t->reader != &tb_folder_reader)
+        return NULL;
+    const folder *f = t->state;
+    return index < f->count ? &f->files[index] : NULL;
+}
