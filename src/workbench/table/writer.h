@@ -4,11 +4,13 @@
 
 #include "workbench/table/table.h"
 
+typedef struct tb_writer_format tb_writer_format;
+
 typedef struct {
     el_buffer text; /* the caller empties it */
-    bool json;
-    char delimiter;
-    const char *line_end;
+    bool json;      /* the rows are JSON objects, and there is no header */
+    const tb_writer_format *format;
+    void *state; /* the format's own */
 
     /* Of the current row */
     const el_json *record;

@@ -1,0 +1,133 @@
+/* CSV and TSV, in the input's dialect, and safe to open in a spreadsheet. */
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "workbench/table/writer_format.h"
+
+enum { DECIMALS = 6 };
+
+typedef struct {
+    char delimiter;
+    const char *line_end;
+} dialect;
+
+static bool recognise(const char *output)
+{
+    return el_path_has_ending(output, ".csv") || el_path_has_ending(output, ".tsv");
+}
+
+/* The input's delimiter is kept, unless the output's name contradicts it. */
+static char choose_delimiter(const tb_table *table, const char *output)
+{
+    if (el_path_has_ending(output, ".tsv"))
+        return '\t';
+    if (table->delimiter && table->delimiter != '\t')
+        return table->delimiter;
+    if (el_path_has_ending(output, ".csv"))
+        return ',';
+    return table->delimiter || el_path_has_ending(table->path, ".tsv") ? '\t' : ',';
+}
+
+static bool open_csv(tb_writer *w, const tb_table *table, const char *output, el_error *err)
+{
+    dialect *d = w->state;
+    *d = (dialect){.delimiter = choose_delimiter(table, output),
+                   .line_end = table->text.lines.crlf ? "\r\n" : "\n"};
+    return table->header ||
+           el_fail(err, ELIGO_ERR_ARGUMENT,
+                   "%s: JSON records need not have the same columns, so their output is JSON "
+                   "Lines; end its name in .jsonl",
+                   output);
+}
+
+/* Whether a spreadsheet would run the cell as a formula. A signed number or a lone dash is safe. */
+static bool is_formula(el_str cell)
+{
+    const el_str text = el_str_trim(cell);
+    size_t end = 1;
+    if (!text.size || !strchr("=+-@", *text.data))
+        return false;
+    while (end < text.size && strchr("0123456789.,", text.data[end]))
+        end++;
+    return *text.data == '=' || *text.data == '@' || end + el_str_ends(text, "%") < text.size;
+}
+
+static void put_cell(tb_writer *w, el_str text)
+{
+    const dialect *d = w->state;
+    el_buffer *out = &w->text;
+    /* Any common delimiter forces quotes, since a spreadsheet may split at a different one and
+     * expose a formula. */
+    bool quoted = el_str_trim(text).size < text.size;
+    for (size_t i = 0; i < text.size; i++)
+        quoted |= text.data[i] == d->delimiter || strchr("\"\r\n,;\t", text.data[i]);
+    el_put(out, quoted ? "\"" : "");
+    el_put(out, is_formula(text) ? "'" : "");
+    for (size_t at = 0, length; at < text.size; at += length ? length : 1) {
+        uint32_t code;
+        length = el_utf8_decode(text.data + at, text.size - at, &code);
+        el_put_code_point(out, length ? code : 0xFFFD);
+        el_put(out, length && code == '"' ? "\"" : "");
+    }
+    el_put(out, quoted ? "\"" : "");
+}
+
+static void add_text(tb_writer *w, el_str text)
+{
+    const dialect *d = w->state;
+    el_put_char(&w->text, d->delimiter);
+    if (text.data)
+        put_cell(w, text);
+}
+
+static void add_number(tb_writer *w, double number)
+{
+    const dialect *d = w->state;
+    char text[DBL_MAX_10_EXP + 32];
+    el_put_char(&w->text, d->delimiter);
+    if (!isfinite(number))
+        return;
+    /* Only the digits are taken, since printf()'s decimal mark is the locale's. Spreadsheets use
+     * semicolons where that mark is the comma. */
+    const int size = snprintf(text, sizeof text, "%.*f", DECIMALS, number);
+    el_put_str(&w->text, (el_str){text, strspn(text, "-0123456789")});
+    el_put_char(&w->text, d->delimiter == ';' ? ',' : '.');
+    el_put(&w->text, text + size - DECIMALS);
+}
+
+static void begin_header(tb_writer *w, const tb_table *table)
+{
+    if (table->text.lines.foreign) /* without a byte-order mark, Excel assumes a code page */
+        el_put(&w->text, "\xEF\xBB\xBF");
+    put_cell(w, el_json_key(table->header, 0));
+    for (size_t i = 1; i < table->header->count; i++)
+        add_text(w, el_json_key(table->header, i));
+}
+
+static void begin_row(tb_writer *w, const el_json *record)
+{
+    put_cell(w, el_json_str(el_json_value(record, 0)));
+    for (size_t i = 1; i < record->count; i++)
+        add_text(w, el_json_str(el_json_value(record, i)));
+}
+
+static void end_row(tb_writer *w)
+{
+    const dialect *d = w->state;
+    el_put(&w->text, d->line_end);
+}
+
+const tb_writer_format tb_csv_writer = {
+    .state_size = sizeof(dialect),
+    .recognise = recognise,
+    .open = open_csv,
+    .begin_header = begin_header,
+    .begin_row = begin_row,
+    .add_name = add_text,
+    .add_text = add_text,
+    .add_number = add_number,
+    .end_row = end_row,
+};

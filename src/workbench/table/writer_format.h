@@ -1,0 +1,31 @@
+/* What an output format provides. To add one, write its row in a file of its own, and name the row
+ * below and in the list in writer.c. */
+#ifndef TB_WRITER_FORMAT_H
+#define TB_WRITER_FORMAT_H
+
+#include "workbench/table/writer.h"
+
+/* The functions append to `w->text`, which remembers if memory ran out. */
+struct tb_writer_format {
+    /* Rows are JSON objects, which name their own columns. Otherwise a header names them once. */
+    bool is_json;
+    size_t state_size; /* of `w->state`, which is zeroed before open() */
+
+    /* Whether the output's name asks for this format. */
+    bool (*recognise)(const char *output);
+    /* Fails if the format cannot hold the table's rows. NULL if there is nothing to do. */
+    bool (*open)(tb_writer *w, const tb_table *table, const char *output, el_error *err);
+
+    /* These write the input's own columns. begin_header() is NULL for JSON. */
+    void (*begin_header)(tb_writer *w, const tb_table *table);
+    void (*begin_row)(tb_writer *w, const el_json *record);
+    /* An added column is its name in a header, its value in a row, and both in a JSON row. */
+    void (*add_name)(tb_writer *w, el_str name);
+    void (*add_text)(tb_writer *w, el_str text);     /* no value, if its data is NULL */
+    void (*add_number)(tb_writer *w, double number); /* no value, if it is NaN */
+    void (*end_row)(tb_writer *w);
+};
+
+extern const tb_writer_format tb_csv_writer, tb_json_lines_writer;
+
+#endif
