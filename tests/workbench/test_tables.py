@@ -135,6 +135,21 @@ def test_damaged_bytes_spoil_their_own_row(batch):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [
+        b'[\n"fine",\n"\xc3\xa9\xc3\xa9\xff"\n]\n',
+        b'[\n"fine",\n"x\0"\n]\n',
+        '[\n"fine",\n"\ud800"\n]\n'.encode("utf-16", "surrogatepass"),
+    ],
+    ids=["invalid UTF-8", "NUL", "half a surrogate pair"],
+)
+def test_damaged_bytes_in_a_json_list_are_refused(tmp_path, content):
+    (tmp_path / "in.json").write_bytes(content)
+    message = refusal(2, "batch", "--noul", "Is it?", "in.json", cwd=tmp_path)
+    assert "in.json: line 3: some of its bytes are not text in the file's encoding" in message
+
+
+@pytest.mark.parametrize(
     ("content", "flags", "message"),
     [
         (b"\n \n", [], "it is empty"),

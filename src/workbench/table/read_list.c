@@ -56,6 +56,9 @@ static bool read_whole(el_buffer *json, tb_table *t, el_error *err)
     while (tb_peek(&line, &t->text, 0, err)) {
         if (!line)
             return el_buffer_ok(json, err);
+        if (line->damaged) /* the items have no lines, so none can take the fault alone */
+            return el_fail(err, ELIGO_ERR_REQUEST, "%s: line %zu: " TB_DAMAGED, t->name,
+                           line->number);
         if (json->size > MAX_JSON_BYTES)
             return el_fail(err, ELIGO_ERR_TOO_LONG,
                            "%s: a JSON list is read whole, up to 256 MiB; JSON Lines has no limit",
