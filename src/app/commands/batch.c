@@ -6,6 +6,7 @@
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
 #include "app/commands/session.h"
+#include "app/report/tally.h"
 #include "app/terminal/output.h"
 #include "base/system.h"
 #include "kit/common/errors.h"
@@ -276,34 +277,42 @@ static bool answer_all(batch *b, el_error *err)
 
 /* ---- The command ---- */
 
-static void view(el_buffer *out, const el_json *summary, const void *context)
+static double rows_per_second(const bt_journal *j, double seconds)
 {
-    (void)context;
-    bt_show_tally(out, el_json_get(summary, "counts"));
-    const double rows = el_member_number(summary, "rows");
-    el_putf(out, "%.0f row%s in %.1f s, %.1f a second\n", rows, rows == 1 ? "" : "s",
-            el_member_number(summary, "seconds"), el_member_number(summary, "rows_per_second"));
+    return (double)(j->rows - bt_rows_done(j)) / seconds;
 }
 
-/* The summary goes to standard error if the rows have gone to standard output. */
+static void put_summary_text(el_buffer *out, const bt_journal *j, double seconds)
+{
+    cli_put_tally(out, &j->tally);
+    el_putf(out, "%" PRIu64 " row%s in %.1f s, %.1f a second\n", j->rows, j->rows == 1 ? "" : "s",
+            seconds, rows_per_second(j, seconds));
+}
+
+static void put_summary_json(el_buffer *out, const bt_journal *j, double seconds)
+{
+    el_put(out, "{");
+    el_put_member_count(out, "rows", j->rows);
+    el_put_member_count(out, "failed", j->failed);
+    el_put_member_double(out, "seconds", seconds);
+    el_put_member_double(out, "rows_per_second", rows_per_second(j, seconds));
+    el_put_member_count(out, "peak_memory_bytes", el_peak_memory());
+    el_put(out, ",\"counts\":");
+    bt_put_tally(out, &j->tally);
+    el_put(out, "}\n");
+}
+
+/* The summary goes to standard error, as text, if the rows have gone to standard output. */
 static bool print_summary(const batch *b, double seconds, el_error *err)
 {
     const bt_journal *j = &b->journal;
-    el_buffer json = {0};
-    el_put(&json, "{");
-    el_put_member_count(&json, "rows", j->rows);
-    el_put_member_count(&json, "failed", j->failed);
-    el_put_member_double(&json, "seconds", seconds);
-    el_put_member_double(&json, "rows_per_second", (double)(j->rows - bt_rows_done(j)) / seconds);
-    el_put_member_count(&json, "peak_memory_bytes", el_peak_memory());
-    el_put(&json, ",\"counts\":");
-    bt_put_tally(&json, &j->tally);
-    el_put(&json, "}");
-    const bool ok = el_buffer_ok(&json, err) &&
-                    (strcmp(b->output, "-") == 0 ? cli_show(stderr, json.data, view, NULL, err)
-                                                 : cli_print(b->args, json.data, view, NULL, err));
-    el_buffer_free(&json);
-    return ok && cli_flush(err) &&
+    FILE *to = strcmp(b->output, "-") == 0 ? stderr : stdout;
+    el_buffer summary = {0};
+    if (to == stdout && cli_wants_json(b->args))
+        put_summary_json(&summary, j, seconds);
+    else
+        put_summary_text(&summary, j, seconds);
+    return cli_print_text(to, &summary, err) && cli_flush(err) &&
            (!j->failed || el_fail(err, ELIGO_ERR_REQUEST,
                                   "%" PRIu64 " of %" PRIu64
                                   " rows could not be answered; the column \"error\" says why",

@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "app/terminal/columns.h"
-#include "app/terminal/output.h"
-
-enum { MAX_COUNTS = 4096, NAME_CELLS = 32, BAR_CELLS = 20 };
+enum { MAX_COUNTS = 4096 };
 
 void bt_count(bt_tally *t, el_str column, el_str value, uint64_t more)
 {
@@ -55,27 +52,6 @@ void bt_read_tally(bt_tally *t, const el_json *written)
             if (el_json_unsigned(el_json_value(values, i), &count))
                 bt_count(t, el_json_key(written, c), el_json_key(values, i), count);
     }
-}
-
-void bt_show_tally(el_buffer *out, const el_json *written)
-{
-    el_buffer rows = {0};
-    for (size_t c = 0; c < el_json_size(written, EL_JSON_OBJECT); c++) {
-        const el_json *values = el_json_value(written, c);
-        double total = 0;
-        for (size_t i = 0; i < values->count; i++)
-            total += el_member_number(values, el_json_key(values, i).data);
-        for (size_t i = 0; i < values->count; i++) {
-            const double count = el_member_number(values, el_json_key(values, i).data);
-            cli_put_shown(&rows, i ? el_str_of("") : el_json_key(written, c), NAME_CELLS);
-            el_put(&rows, "\t");
-            cli_put_shown(&rows, el_json_key(values, i), NAME_CELLS);
-            el_putf(&rows, "\t%.0f\t", count);
-            cli_put_bar(&rows, total > 0 ? count / total : 0, BAR_CELLS);
-            el_put(&rows, "\n");
-        }
-    }
-    cli_put_columns(out, &rows, "llrl");
 }
 
 void bt_tally_free(bt_tally *t)

@@ -20,8 +20,6 @@ void bt_count(bt_tally *tally, el_str column, el_str value, uint64_t more);
 /* Writes the tally as {"column": {"value": count}}. */
 void bt_put_tally(el_buffer *out, const bt_tally *tally);
 void bt_read_tally(bt_tally *tally, const el_json *written);
-/* Shows that JSON as a table with bars. */
-void bt_show_tally(el_buffer *out, const el_json *written);
 
 void bt_tally_free(bt_tally *tally);
 
