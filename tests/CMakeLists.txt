@@ -61,6 +61,8 @@ if(NOT ELIGO_GGML) # which ends the process when the host's memory runs out
   eligo_test(allocation eligo-kit-static -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap64)
 endif()
 eligo_test(cores ${internals})
+eligo_test(route eligo_base Threads::Threads m)
+target_sources(test_route PRIVATE ../src/app/server/route.c)
 
 # Fuzzers need clang, and ELIGO_SANITIZE=fuzzer-no-link,address,undefined.
 if(ELIGO_SANITIZE MATCHES fuzzer)

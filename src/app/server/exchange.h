@@ -3,6 +3,7 @@
 #define SV_EXCHANGE_H
 
 #include "app/server/body.h"
+#include "app/server/route.h"
 #include "app/server/server.h"
 #include "protocol/request.h"
 
@@ -29,23 +30,14 @@ typedef enum {
     SV_BAD_GATEWAY
 } sv_cause;
 
-/* The format of error bodies. SV_COMMON suits the clients of TypeSafe, llama.cpp and vllm-sr. */
-typedef enum { SV_COMMON, SV_OPENAI, SV_OLLAMA, SV_CLOUDFLARE } sv_dialect;
-
-typedef struct {
-    const char *path;
-    bool (*handle)(sv_exchange *x);
-    bool is_decision;    /* a POST with a body, which takes a slot in the queue; others are GETs */
-    bool is_public;      /* needs no API key, and works while the server starts and stops */
-    bool while_starting; /* needs no model, so it works while the server starts */
-} sv_route;
-
 struct sv_exchange {
     sv_server *server;
     sv_connection *connection;
-    const sv_route *route; /* NULL if there is none */
-    const char *path;      /* without the server's prefix */
-    const char *model;     /* named by the path or the query string, or NULL */
+    sv_method method;
+    const sv_route *route; /* NULL if no route has the path; another method's, if this has none */
+    sv_match match;
+    const char *path;  /* without the server's prefix */
+    const char *model; /* named by the path or the query string, or NULL */
     char id[129];
     double start;
     sv_dialect dialect;
@@ -117,7 +109,10 @@ void sv_leave_queue(sv_exchange *x);
 
 /* ---- In routes.c ---- */
 
-/* Sets `route`, and `model` and `dialect` where the path decides them. */
-void sv_find_route(sv_exchange *x);
+/* Sets `route` and `match`, and `model` and `dialect` where the path decides them. Fails only for
+ * lack of memory. A handler reads the path's parameters with sv_parameter(&x->match.parameters). */
+bool sv_find_route(sv_exchange *x);
+/* The set of the methods that any route has. */
+unsigned sv_all_methods(void);
 
 #endif

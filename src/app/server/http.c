@@ -57,7 +57,7 @@ static bool check_caller(sv_exchange *x, const sv_listener *listener, struct MHD
                    origin);
 }
 
-static bool check_route(sv_exchange *x, struct MHD_Connection *http, const char *method)
+static bool check_route(sv_exchange *x, struct MHD_Connection *http)
 {
     const sv_route *route = x->route;
     if (!(route && route->is_public) &&
@@ -66,13 +66,13 @@ static bool check_route(sv_exchange *x, struct MHD_Connection *http, const char 
     if (!route)
         return sv_fail(x, SV_NO_ROUTE, "there is no route %.100s; decisions are at %s/v1/systemone",
                        x->path, x->server->settings.prefix);
-    if (route->is_decision ? strcmp(method, "POST") != 0
-                           : strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
-        return sv_fail(x, SV_WRONG_METHOD, "%s takes a %s", route->path,
-                       route->is_decision ? "POST" : "GET");
+    if (!(x->match.allowed & x->method))
+        return sv_fail(
+            x, SV_WRONG_METHOD, "%s takes a %s", x->match.label,
+            sv_list_methods(x->match.allowed & ~(unsigned)(SV_HEAD | SV_OPTIONS), " or ").text);
     if (!route->is_public && !sv_check_ready(x))
         return false;
-    return !route->is_decision ||
+    return !route->has_body ||
            sv_admit(x, header(http, "Content-Length"), header(http, "Content-Encoding"));
 }
 
@@ -94,6 +94,7 @@ static sv_exchange *begin(const sv_listener *listener, struct MHD_Connection *ht
         return NULL;
     *x = (sv_exchange){.server = listener->server,
                        .connection = connection,
+                       .method = sv_method_named(method),
                        .path = url,
                        .start = el_now(),
                        .status = 200,
@@ -105,9 +106,8 @@ static sv_exchange *begin(const sv_listener *listener, struct MHD_Connection *ht
     assign_request_id(x, header(http, "X-Request-Id"));
     x->debug = header(http, "x-vsr-debug") &&
                el_str_is_nocase(el_str_of(header(http, "x-vsr-debug")), "true");
-    sv_find_route(x);
-    if (check_caller(x, listener, http) && strcmp(method, "OPTIONS") != 0)
-        check_route(x, http, method);
+    if (sv_find_route(x) && check_caller(x, listener, http) && x->method != SV_OPTIONS)
+        check_route(x, http);
     if (x->cause)
         sv_leave_queue(x);
     return x;
@@ -133,7 +133,7 @@ static void add_cors(struct MHD_Response *response, const sv_exchange *x,
         "x-eligo-fallback, x-eligo-action, x-vsr-selected-model, x-vsr-selected-decision");
     if (x->status != 204)
         return;
-    add(response, "Access-Control-Allow-Methods", "GET, POST");
+    add(response, "Access-Control-Allow-Methods", sv_list_methods(sv_all_methods(), ", ").text);
     add(response, "Access-Control-Allow-Headers", header(http, "Access-Control-Request-Headers"));
     add(response, "Access-Control-Max-Age", "600");
 }
@@ -156,7 +156,7 @@ static void add_headers(struct MHD_Response *response, const sv_exchange *x)
         add(response, "Retry-After", x->status == 429 ? "1" : "5");
     add(response, "WWW-Authenticate", x->status == 401 ? "Bearer" : NULL);
     if (x->route && (x->status == 405 || x->status == 204))
-        add(response, "Allow", x->route->is_decision ? "POST, OPTIONS" : "GET, HEAD, OPTIONS");
+        add(response, "Allow", sv_list_methods(x->match.allowed, ", ").text);
     if (el_str_starts(el_str_of(x->content_type), "text/html"))
         add(response, "Content-Security-Policy",
             "default-src 'self'; img-src 'self' blob: data:; media-src blob:; base-uri 'none'; "
@@ -184,7 +184,7 @@ static enum MHD_Result reply(sv_exchange *x, struct MHD_Connection *http)
     }
     if (x->route && x->route->is_decision && x->status == 200 && !x->relay)
         sv_count_seconds(&x->server->metrics, SV_WHOLE, el_now() - x->start);
-    sv_count_reply(&x->server->metrics, x->route ? x->route->path : "other", x->status);
+    sv_count_reply(&x->server->metrics, x->route ? x->match.label : "other", x->status);
     sv_leave_queue(x);
     sv_await_client(x->connection, x->reply.size);
 
@@ -202,14 +202,14 @@ static enum MHD_Result reply(sv_exchange *x, struct MHD_Connection *http)
     return result;
 }
 
-static void handle(sv_exchange *x, struct MHD_Connection *http, const char *method)
+static void handle(sv_exchange *x, struct MHD_Connection *http)
 {
-    if (strcmp(method, "OPTIONS") == 0) {
+    if (x->method == SV_OPTIONS) {
         x->status = 204;
         return;
     }
     sv_serve_client(x->connection, NULL, 0);
-    if (!x->route->is_decision || sv_parse_body(x, header(http, "Content-Type")))
+    if (!x->route->has_body || sv_parse_body(x, header(http, "Content-Type")))
         x->route->handle(x);
 }
 
@@ -246,7 +246,7 @@ static enum MHD_Result on_request(void *listener, struct MHD_Connection *http, c
         return x->received <= MAX_DRAINED ? MHD_YES : MHD_NO;
     }
     if (!x->cause)
-        handle(x, http, method);
+        handle(x, http);
     if (x->cause && x->route && x->route->is_decision && !x->logged && x->cause != SV_NO_KEY &&
         x->cause != SV_FORBIDDEN)
         sv_log_refusal(x);

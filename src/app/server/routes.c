@@ -1,18 +1,26 @@
-/* Which function answers a path. */
+/* Which function answers a method and a path. */
 #include <assert.h>
 
 #include "app/server/decide.h"
 #include "app/server/discovery.h"
 #include "app/server/pages.h"
 
-static const sv_page *page_at(const sv_exchange *x)
+static const sv_page *page_at(const sv_exchange *x, const sv_parameters *parameters)
 {
-    const char *name = x->path[1] ? x->path + 1 : "index.html";
+    el_str name = sv_parameter(parameters, "page");
+    if (!name.size)
+        name = el_str_of("index.html");
+    if (!x->server->settings.playground && !el_str_is(name, "openapi.json"))
+        return NULL;
     for (const sv_page *page = sv_pages; page->name; page++)
-        if (strcmp(page->name, name) == 0 &&
-            (x->server->settings.playground || strcmp(name, "openapi.json") == 0))
+        if (el_str_is(name, page->name))
             return page;
     return NULL;
+}
+
+static bool has_page(const sv_exchange *x, const sv_parameters *parameters)
+{
+    return page_at(x, parameters);
 }
 
 static bool send_page(sv_exchange *x)
@@ -23,8 +31,8 @@ static bool send_page(sv_exchange *x)
                  {".css", "text/css; charset=utf-8"},
                  {".js", "text/javascript; charset=utf-8"},
                  {".svg", "image/svg+xml"}};
-    const sv_page *page = page_at(x);
-    assert(page); /* sv_find_route() has found it */
+    const sv_page *page = page_at(x, &x->match.parameters);
+    assert(page); /* or the path would not have matched */
     for (size_t i = 0; i < EL_COUNT(types); i++)
         if (el_str_ends(el_str_of(page->name), types[i].ending))
             x->content_type = types[i].type;
@@ -33,42 +41,47 @@ static bool send_page(sv_exchange *x)
 }
 
 static const sv_route routes[] = {
-    {.path = "/v1/systemone", .handle = sv_systemone, .is_decision = true},
-    {.path = "/v1/decisions", .handle = sv_decisions, .is_decision = true},
-    {.path = "/v1/systemone/batch", .handle = sv_batch, .is_decision = true},
-    {.path = "/v1/chat/completions",
-     .handle = sv_chat,
-     .is_decision = true,
+    {SV_POST, "/v1/systemone", .handle = sv_systemone, .has_body = true, .is_decision = true},
+    {SV_POST, "/v1/decisions", .handle = sv_decisions, .has_body = true, .is_decision = true},
+    {SV_POST, "/v1/systemone/batch", .handle = sv_batch, .has_body = true, .is_decision = true},
+    {SV_POST, "/v1/chat/completions", .handle = sv_chat, .has_body = true, .is_decision = true,
      .while_starting = true},
-    {.path = "/v1/models", .handle = sv_list_models},
-    {.path = "/models", .handle = sv_list_models},
-    {.path = "/v1/systemone/models", .handle = sv_list_models},
-    {.path = "/props", .handle = sv_props},
-    {.path = "/metrics", .handle = sv_report_metrics},
-    {.path = "/health", .handle = sv_health, .is_public = true},
-    {.path = "/v1/health", .handle = sv_health, .is_public = true},
-    {.path = "/health/live", .handle = sv_alive, .is_public = true}};
+    {SV_POST, "{account...}/ai/run/@cf/cloudflare/{model...}", .handle = sv_cloudflare,
+     .label = "/ai/run/@cf/cloudflare/", .dialect = SV_CLOUDFLARE, .has_body = true,
+     .is_decision = true},
+    {SV_GET, "/v1/models", .handle = sv_list_models},
+    {SV_GET, "/models", .handle = sv_list_models},
+    {SV_GET, "/v1/systemone/models", .handle = sv_list_models},
+    {SV_GET, "/props", .handle = sv_props},
+    {SV_GET, "/metrics", .handle = sv_report_metrics},
+    {SV_GET, "/health", .handle = sv_health, .is_public = true},
+    {SV_GET, "/v1/health", .handle = sv_health, .is_public = true},
+    {SV_GET, "/health/live", .handle = sv_alive, .is_public = true},
+    {SV_GET, "/{page...}", .handle = send_page, .label = "/", .exists = has_page,
+     .is_public = true},
+};
 
-void sv_find_route(sv_exchange *x)
+bool sv_find_route(sv_exchange *x)
 {
-    static const sv_route cloudflare = {
-        .path = "/ai/run/@cf/cloudflare/", .handle = sv_cloudflare, .is_decision = true};
-    static const sv_route page = {.path = "/", .handle = send_page, .is_public = true};
     const char *prefix = x->server->settings.prefix;
     if (!el_str_starts(el_str_of(x->path), prefix) || x->path[strlen(prefix)] != '/')
-        return;
+        return true;
     x->path += strlen(prefix);
-    el_str path = el_str_of(x->path);
-    path.size -= el_str_ends(path, "/");
+    x->route = sv_match_route(&x->match, routes, EL_COUNT(routes), x->method, x->path, x);
+    if (x->match.dialect != SV_COMMON)
+        x->dialect = x->match.dialect;
+    /* On any route, a model in the path overrides one in the query string or the body. */
+    const el_str model = sv_parameter(&x->match.parameters, "model");
+    if (!model.data)
+        return true;
+    x->model = el_arena_copy(&x->arena, model);
+    return x->model || sv_fail_memory(x);
+}
+
+unsigned sv_all_methods(void)
+{
+    unsigned methods = 0;
     for (size_t i = 0; i < EL_COUNT(routes); i++)
-        if (el_str_is(path, routes[i].path))
-            x->route = &routes[i];
-    const char *run = strstr(x->path, cloudflare.path); /* an account's path may precede it */
-    if (run) {
-        x->route = &cloudflare;
-        x->model = run + strlen(cloudflare.path);
-        x->dialect = SV_CLOUDFLARE;
-    } else if (!x->route && page_at(x)) {
-        x->route = &page;
-    }
+        methods |= routes[i].method;
+    return methods;
 }
