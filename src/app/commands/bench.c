@@ -1,4 +1,5 @@
 /* eligo bench */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -32,6 +33,27 @@ typedef struct {
     uint64_t seed;
     double peak;
 } bench;
+
+/* Of one job's runs. The counts are those of the run with the median time. */
+typedef struct {
+    const char *name;
+    uint64_t tokens, cached_tokens, multiply_adds;
+    double median_seconds, fastest_seconds, slowest_seconds, tokens_per_second;
+    double media_seconds; /* 0 without media */
+    double share_of_peak; /* if the peak is known */
+} job_summary;
+
+typedef struct {
+    const char *model_info; /* the library's JSON, which lives as long as the session */
+    double load_seconds;
+    double int8_peak; /* multiply-adds a second, or 0 if it is not known */
+    job_summary jobs[MAX_WORKLOADS];
+    size_t job_count;
+    uint64_t peak_memory_bytes;
+    double device_memory_bytes;
+} report;
+
+/* ---- Measuring ---- */
 
 /* Times one request end to end, from its JSON and pixels to the reply's JSON. */
 static bool time_request(timing *t, const bench *b, el_str json, const cli_workload *w,
@@ -101,7 +123,7 @@ static int by_seconds(const void *left, const void *right)
     return (a->seconds > b->seconds) - (a->seconds < b->seconds);
 }
 
-static bool put_job(el_buffer *out, bench *b, const job *j, el_error *err)
+static bool measure_job(job_summary *summary, bench *b, const job *j, el_error *err)
 {
     timing runs[MAX_RUNS];
     size_t state_tokens;
@@ -113,92 +135,137 @@ static bool put_job(el_buffer *out, bench *b, const job *j, el_error *err)
     qsort(runs, b->runs, sizeof *runs, by_seconds);
     const timing *middle = &runs[b->runs / 2];
     const double median = (runs[(b->runs - 1) / 2].seconds + middle->seconds) / 2;
-    el_put(out, "{");
-    el_put_member_text(out, "name", j->workload.name);
-    el_put_member_count(out, "input_tokens", (uint64_t)middle->tokens);
-    el_put_member_count(out, "cached_tokens", (uint64_t)middle->cached_tokens);
-    el_put_member_double(out, "median_seconds", median);
-    el_put_member_double(out, "fastest_seconds", runs[0].seconds);
-    el_put_member_double(out, "slowest_seconds", runs[b->runs - 1].seconds);
-    el_put_member_double(out, "tokens_per_second", middle->tokens / median);
-    el_put_member_count(out, "multiply_adds", (uint64_t)middle->multiply_adds);
-    if (middle->media_seconds > 0)
-        el_put_member_double(out, "media_seconds", middle->media_seconds);
+    *summary = (job_summary){.name = j->workload.name,
+                             .tokens = (uint64_t)middle->tokens,
+                             .cached_tokens = (uint64_t)middle->cached_tokens,
+                             .multiply_adds = (uint64_t)middle->multiply_adds,
+                             .median_seconds = median,
+                             .fastest_seconds = runs[0].seconds,
+                             .slowest_seconds = runs[b->runs - 1].seconds,
+                             .tokens_per_second = middle->tokens / median,
+                             .media_seconds = middle->media_seconds};
     if (b->peak > 0)
-        el_put_member_double(out, "share_of_peak",
-                             middle->multiply_adds / (median - middle->media_seconds) / b->peak);
-    el_put(out, "}");
+        summary->share_of_peak = middle->multiply_adds / (median - middle->media_seconds) / b->peak;
     return true;
 }
 
-static void view(el_buffer *out, const el_json *result, const void *context)
-{
-    const el_json *model = el_json_get(result, "model"), *runtime = el_json_get(model, "runtime");
-    el_buffer rows = {0};
-    (void)context;
-    cli_put_shown(out, el_str_of(el_member_text(model, "name")), SIZE_MAX);
-    el_putf(out, ": %s weights, %s, %s, threads: %.0f\n\n", el_member_text(model, "weight_type"),
-            el_member_text(model, "precision"), el_member_text(runtime, "isa"),
-            el_member_number(runtime, "threads"));
-    el_put(&rows, "WORKLOAD\tTOKENS\tCACHED\tMEDIAN\tRANGE\tTOKENS/S\tOF PEAK\tON MEDIA\n");
-    const el_json *workloads = el_json_get(result, "workloads");
-    for (size_t i = 0; i < el_json_size(workloads, EL_JSON_ARRAY); i++) {
-        const el_json *w = el_json_at(workloads, i);
-        cli_put_shown(&rows, el_str_of(el_member_text(w, "name")), 24);
-        el_putf(&rows, "\t%.0f\t%.0f\t%.0f ms\t%.0f-%.0f\t%.0f\t",
-                el_member_number(w, "input_tokens"), el_member_number(w, "cached_tokens"),
-                1000 * el_member_number(w, "median_seconds"),
-                1000 * el_member_number(w, "fastest_seconds"),
-                1000 * el_member_number(w, "slowest_seconds"),
-                el_member_number(w, "tokens_per_second"));
-        if (el_json_get(w, "share_of_peak"))
-            el_putf(&rows, "%.0f%%", 100 * el_member_number(w, "share_of_peak"));
-        if (el_json_get(w, "media_seconds"))
-            el_putf(&rows, "\t%.0f ms", 1000 * el_member_number(w, "media_seconds"));
-        el_put(&rows, "\n");
-    }
-    cli_put_columns(out, &rows, "lrrrrrrr");
-    el_putf(out, "\nLoaded in %.2f s. Peak memory ", el_member_number(result, "load_seconds"));
-    cli_put_bytes(out, el_member_number(result, "peak_memory_bytes"));
-    if (el_member_number(result, "device_memory_bytes") > 0) {
-        el_put(out, ", and on the device ");
-        cli_put_bytes(out, el_member_number(result, "device_memory_bytes"));
-    }
-    if (el_member_number(result, "int8_peak") > 0)
-        el_putf(out, ". The int8 peak is %.0f G multiply-adds a second",
-                el_member_number(result, "int8_peak") / 1e9);
-    el_put(out, ".\n");
-}
-
-static bool measure(el_buffer *out, cli_session *session, const job *jobs, size_t count,
-                    size_t runs, el_error *err)
+static bool measure(report *r, cli_session *session, const job *jobs, size_t count, size_t runs,
+                    el_error *err)
 {
     if (!cli_session_describe(session, &session->info, &session->arena, ELIGO_FETCH_MISSING, err))
         return false;
     const double start = el_now();
     if (!cli_session_open(session, err))
         return false;
-    el_put(out, "{");
-    el_put_member_double(out, "load_seconds", el_now() - start);
+    *r = (report){.load_seconds = el_now() - start, .job_count = count};
 
     const eligo_model *model = eligo_decider_model(session->decider);
     bench b = {.session = session, .runs = runs};
     if (model && cli_device_memory(session) == 0)
         b.peak = eligo_runtime_measure_peak(eligo_model_runtime(model));
-    el_put_member_double(out, "int8_peak", b.peak);
-    el_putf(out, ",\"model\":%s,\"workloads\":[",
-            model ? eligo_model_info(model) : eligo_decider_info(session->decider));
-    for (size_t i = 0; i < count; i++) {
-        el_put(out, i ? "," : "");
-        if (!put_job(out, &b, &jobs[i], err))
+    r->int8_peak = b.peak;
+    r->model_info = model ? eligo_model_info(model) : eligo_decider_info(session->decider);
+    for (size_t i = 0; i < count; i++)
+        if (!measure_job(&r->jobs[i], &b, &jobs[i], err))
             return false;
+    r->peak_memory_bytes = el_peak_memory();
+    r->device_memory_bytes = cli_device_memory(session);
+    return true;
+}
+
+/* ---- The report ---- */
+
+static void put_json(el_buffer *out, const report *r)
+{
+    el_put(out, "{");
+    el_put_member_double(out, "load_seconds", r->load_seconds);
+    el_put_member_double(out, "int8_peak", r->int8_peak);
+    el_putf(out, ",\"model\":%s,\"workloads\":[", r->model_info);
+    for (const job_summary *j = r->jobs; j < r->jobs + r->job_count; j++) {
+        el_put_json_comma(out);
+        el_put(out, "{");
+        el_put_member_text(out, "name", j->name);
+        el_put_member_count(out, "input_tokens", j->tokens);
+        el_put_member_count(out, "cached_tokens", j->cached_tokens);
+        el_put_member_double(out, "median_seconds", j->median_seconds);
+        el_put_member_double(out, "fastest_seconds", j->fastest_seconds);
+        el_put_member_double(out, "slowest_seconds", j->slowest_seconds);
+        el_put_member_double(out, "tokens_per_second", j->tokens_per_second);
+        el_put_member_count(out, "multiply_adds", j->multiply_adds);
+        if (j->media_seconds > 0)
+            el_put_member_double(out, "media_seconds", j->media_seconds);
+        if (r->int8_peak > 0)
+            el_put_member_double(out, "share_of_peak", j->share_of_peak);
+        el_put(out, "}");
     }
     el_put(out, "]");
-    el_put_member_count(out, "peak_memory_bytes", el_peak_memory());
-    el_put_member_double(out, "device_memory_bytes", cli_device_memory(session));
-    el_put(out, "}");
-    return el_buffer_ok(out, err);
+    el_put_member_count(out, "peak_memory_bytes", r->peak_memory_bytes);
+    el_put_member_double(out, "device_memory_bytes", r->device_memory_bytes);
+    el_put(out, "}\n");
 }
+
+static bool put_heading(el_buffer *out, const char *model_info, el_error *err)
+{
+    el_arena arena = {0};
+    const el_json *model;
+    const bool ok = el_json_parse(&model, &arena, el_str_of(model_info), ELIGO_ERR_INTERNAL, err);
+    if (ok) {
+        const el_json *runtime = el_json_get(model, "runtime");
+        cli_put_shown(out, el_str_of(el_member_text(model, "name")), SIZE_MAX);
+        el_putf(out, ": %s weights, %s, %s, threads: %.0f\n\n",
+                el_member_text(model, "weight_type"), el_member_text(model, "precision"),
+                el_member_text(runtime, "isa"), el_member_number(runtime, "threads"));
+    }
+    el_arena_free(&arena);
+    return ok;
+}
+
+static void put_table(el_buffer *out, const report *r)
+{
+    el_buffer rows = {0};
+    el_put(&rows, "WORKLOAD\tTOKENS\tCACHED\tMEDIAN\tRANGE\tTOKENS/S\tOF PEAK\tON MEDIA\n");
+    for (const job_summary *j = r->jobs; j < r->jobs + r->job_count; j++) {
+        cli_put_shown(&rows, el_str_of(j->name), 24);
+        el_putf(&rows, "\t%" PRIu64 "\t%" PRIu64 "\t%.0f ms\t%.0f-%.0f\t%.0f\t", j->tokens,
+                j->cached_tokens, 1000 * j->median_seconds, 1000 * j->fastest_seconds,
+                1000 * j->slowest_seconds, j->tokens_per_second);
+        if (r->int8_peak > 0)
+            el_putf(&rows, "%.0f%%", 100 * j->share_of_peak);
+        if (j->media_seconds > 0)
+            el_putf(&rows, "\t%.0f ms", 1000 * j->media_seconds);
+        el_put(&rows, "\n");
+    }
+    cli_put_columns(out, &rows, "lrrrrrrr");
+}
+
+static void put_totals(el_buffer *out, const report *r)
+{
+    el_putf(out, "\nLoaded in %.2f s. Peak memory ", r->load_seconds);
+    cli_put_bytes(out, (double)r->peak_memory_bytes);
+    if (r->device_memory_bytes > 0) {
+        el_put(out, ", and on the device ");
+        cli_put_bytes(out, r->device_memory_bytes);
+    }
+    if (r->int8_peak > 0)
+        el_putf(out, ". The int8 peak is %.0f G multiply-adds a second", r->int8_peak / 1e9);
+    el_put(out, ".\n");
+}
+
+static bool print_report(const cli_args *args, const report *r, el_error *err)
+{
+    el_buffer out = {0};
+    if (cli_wants_json(args)) {
+        put_json(&out, r);
+    } else {
+        if (!put_heading(&out, r->model_info, err))
+            return false;
+        put_table(&out, r);
+        put_totals(&out, r);
+    }
+    return cli_print_text(stdout, &out, err);
+}
+
+/* ---- The command ---- */
 
 static bool read_job(job *j, const char *word, el_error *err)
 {
@@ -219,7 +286,7 @@ static bool run(const cli_args *args, el_error *err)
     job jobs[MAX_WORKLOADS] = {{{0}}};
     size_t runs = 5;
     cli_session session;
-    el_buffer json = {0};
+    report r;
     bool cache = false;
     bool ok = cli_session_begin(&session, args, NULL, err) &&
               cli_count(&runs, args, "runs", MAX_RUNS, err);
@@ -229,11 +296,9 @@ static bool run(const cli_args *args, el_error *err)
     }
     if (ok && !cache && !cli_value(args, "cache-size"))
         eligo_options_set(session.options, "cache-size", "0", NULL);
-    ok = ok && measure(&json, &session, jobs, count, runs, err) &&
-         cli_print(args, json.data, view, NULL, err);
+    ok = ok && measure(&r, &session, jobs, count, runs, err) && print_report(args, &r, err);
     for (size_t i = 0; i < count; i++)
         cli_request_free(&jobs[i].file);
-    el_buffer_free(&json);
     cli_session_end(&session);
     return ok;
 }

@@ -16,11 +16,10 @@ static void put_inputs(el_buffer *out, const el_json *inputs)
             el_putf(out, "%s%s", i ? ", " : "", el_json_str(el_json_at(inputs, i)).data);
 }
 
-static void view_list(el_buffer *out, const el_json *result, const void *context)
+static void put_list(el_buffer *out, const el_json *list)
 {
-    const el_json *models = el_json_get(result, "models");
+    const el_json *models = el_json_get(list, "models");
     el_buffer rows = {0};
-    (void)context;
     el_put(&rows, "NAME\tPARAMETERS\tON DISK\tINPUTS\tLICENCE\tNOTE\n");
     for (size_t i = 0; i < el_json_size(models, EL_JSON_ARRAY); i++) {
         const el_json *model = el_json_at(models, i);
@@ -39,26 +38,33 @@ static void view_list(el_buffer *out, const el_json *result, const void *context
     }
     cli_put_columns(out, &rows, "lrrlll");
     el_put(out, "\nDownloads are in ");
-    cli_put_shown(out, el_str_of(el_member_text(result, "cache")), SIZE_MAX);
+    cli_put_shown(out, el_str_of(el_member_text(list, "cache")), SIZE_MAX);
     el_put(out, "\n");
 }
 
-static void view_removal(el_buffer *out, const el_json *result, const void *context)
+/* The list is the kit's published JSON, so a pipe gets it as it is. */
+static bool print_list(const cli_args *args, const char *json, el_error *err)
 {
-    (void)context;
-    el_put(out, "Removed ");
-    cli_put_shown(out, el_str_of(el_member_text(result, "removed")), SIZE_MAX);
-    el_put(out, ", which freed ");
-    cli_put_bytes(out, el_member_number(result, "bytes"));
-    el_put(out, "\n");
+    el_arena arena = {0};
+    el_buffer out = {0};
+    const el_json *list;
+    if (cli_wants_json(args)) {
+        puts(json);
+        return true;
+    }
+    const bool ok = el_json_parse(&list, &arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
+    if (ok)
+        put_list(&out, list);
+    el_arena_free(&arena);
+    return ok && cli_print_text(stdout, &out, err);
 }
 
-static bool list(const cli_session *session, const cli_args *args, el_error *err)
+static bool list_models(const cli_session *session, const cli_args *args, el_error *err)
 {
     eligo_error *error = NULL;
     char *json;
     const bool ok = el_check(eligo_hub_list(session->hub, &json, &error), &error, err) &&
-                    cli_print(args, json, view_list, NULL, err);
+                    print_list(args, json, err);
     eligo_string_free(json);
     return ok;
 }
@@ -66,25 +72,32 @@ static bool list(const cli_session *session, const cli_args *args, el_error *err
 static bool remove_model(const cli_session *session, const cli_args *args, el_error *err)
 {
     eligo_error *error = NULL;
-    el_buffer json = {0};
+    el_buffer out = {0};
     uint64_t bytes;
     if (!el_check(eligo_hub_remove(session->hub, session->model, &bytes, &error), &error, err))
         return false;
-    el_put(&json, "{");
-    el_put_member_text(&json, "removed", session->model);
-    el_put_member_count(&json, "bytes", bytes);
-    el_put(&json, "}");
-    const bool ok = el_buffer_ok(&json, err) && cli_print(args, json.data, view_removal, NULL, err);
-    el_buffer_free(&json);
-    return ok;
+    if (cli_wants_json(args)) {
+        el_put(&out, "{");
+        el_put_member_text(&out, "removed", session->model);
+        el_put_member_count(&out, "bytes", bytes);
+        el_put(&out, "}");
+    } else {
+        el_put(&out, "Removed ");
+        cli_put_shown(&out, el_str_of(session->model), SIZE_MAX);
+        el_put(&out, ", which freed ");
+        cli_put_bytes(&out, (double)bytes);
+    }
+    el_put(&out, "\n");
+    return cli_print_text(stdout, &out, err);
 }
 
 static bool run(const cli_args *args, el_error *err)
 {
     const char *unwanted = cli_value(args, "remove");
     cli_session session;
-    const bool ok = cli_session_begin(&session, args, unwanted, err) &&
-                    (unwanted ? remove_model(&session, args, err) : list(&session, args, err));
+    const bool ok =
+        cli_session_begin(&session, args, unwanted, err) &&
+        (unwanted ? remove_model(&session, args, err) : list_models(&session, args, err));
     cli_session_end(&session);
     return ok;
 }

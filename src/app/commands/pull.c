@@ -4,33 +4,33 @@
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
 
-static void view(el_buffer *out, const el_json *result, const void *context)
+static bool print_location(const cli_args *args, const char *model, const char *path, el_error *err)
 {
-    (void)context;
-    cli_put_shown(out, el_str_of(el_member_text(result, "model")), SIZE_MAX);
-    el_put(out, " is at ");
-    cli_put_shown(out, el_str_of(el_member_text(result, "path")), SIZE_MAX);
-    el_put(out, "\n");
+    el_buffer out = {0};
+    if (cli_wants_json(args)) {
+        el_put(&out, "{");
+        el_put_member_text(&out, "model", model);
+        el_put_member_text(&out, "path", path);
+        el_put(&out, "}");
+    } else {
+        cli_put_shown(&out, el_str_of(model), SIZE_MAX);
+        el_put(&out, " is at ");
+        cli_put_shown(&out, el_str_of(path), SIZE_MAX);
+    }
+    el_put(&out, "\n");
+    return cli_print_text(stdout, &out, err);
 }
 
 static bool run(const cli_args *args, el_error *err)
 {
     cli_session session;
-    el_buffer json = {0};
     char *path = NULL;
     if (!args->word_count)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "name a model; `eligo models` lists some");
-    bool ok = cli_session_begin(&session, args, args->words[0], err) &&
-              cli_session_locate(&session, &path, ELIGO_FETCH_LATEST, err);
-    if (ok) {
-        el_put(&json, "{");
-        el_put_member_text(&json, "model", session.model);
-        el_put_member_text(&json, "path", path);
-        el_put(&json, "}");
-        ok = el_buffer_ok(&json, err) && cli_print(args, json.data, view, NULL, err);
-    }
+    const bool ok = cli_session_begin(&session, args, args->words[0], err) &&
+                    cli_session_locate(&session, &path, ELIGO_FETCH_LATEST, err) &&
+                    print_location(args, session.model, path, err);
     eligo_string_free(path);
-    el_buffer_free(&json);
     cli_session_end(&session);
     return ok;
 }
