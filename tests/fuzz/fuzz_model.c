@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "kit/common/errors.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -18,10 +19,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     eligo_options_set(options, "threads", "1", NULL);
     if (eligo_model_open(&model, path, options, &error) == ELIGO_OK &&
-        eligo_ask(model, request, strlen(request), &reply, &error) == ELIGO_OK)
+        eligo_ask(model, request, strlen(request), &reply, &error) == ELIGO_OK) {
         require(!strstr(reply, "nan"));
-    else
-        require_clear(error);
+    } else {
+        el_error err;
+        el_fail_as(&err, error);
+        require_clear(&err);
+    }
     eligo_string_free(reply);
     eligo_error_free(error);
     eligo_model_close(model);
