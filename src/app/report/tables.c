@@ -7,40 +7,6 @@
 
 enum { NAME_CELLS = 32 };
 
-const char *const ev_score_titles[EV_SCORES] = {"accuracy",
-                                                "cases at the threshold",
-                                                "wrong among them",
-                                                "failed requests",
-                                                "forbidden picks",
-                                                "destructive picks",
-                                                "missed abstentions",
-                                                "ECE",
-                                                "Brier",
-                                                "log loss",
-                                                "KL from gold",
-                                                "mean level error",
-                                                "surest mistake",
-                                                "changed with the order",
-                                                "p50 latency",
-                                                "p95 latency",
-                                                "input tokens",
-                                                "peak memory",
-                                                "device memory"};
-
-void ev_put_score(el_buffer *out, ev_score score, double value)
-{
-    if (isnan(value))
-        el_put(out, "-");
-    else if (score == EV_ACCURACY || score == EV_COVERAGE || score == EV_ORDER_CHANGES)
-        el_putf(out, "%.1f%%", 100 * value);
-    else if (score >= EV_PEAK_MEMORY)
-        el_putf(out, "%.4g %s", value / (value < 1e9 ? 1e6 : 1e9), value < 1e9 ? "MB" : "GB");
-    else if (score == EV_P50 || score == EV_P95)
-        el_putf(out, "%.3g %s", value < 0.9995 ? 1000 * value : value, value < 0.9995 ? "ms" : "s");
-    else
-        el_putf(out, score >= EV_ECE && score <= EV_HIGHEST_WRONG ? "%.3f" : "%.0f", value);
-}
-
 static void put_cell(el_buffer *rows, const el_json *object, const char *key, size_t cells)
 {
     el_put(rows, rows->size && !el_str_ends(el_buffer_str(rows), "\n") ? "\t" : "");

@@ -3,7 +3,7 @@
 #define EV_REPORT_H
 
 #include "app/terminal/output.h"
-#include "workbench/eval/scores.h"
+#include "workbench/eval/figures.h"
 
 /* The value of --threshold, or else the decider's own threshold, or else 0.9. */
 bool ev_threshold_for(double *threshold, const cli_args *args, const ev_run *run, el_error *err);
@@ -21,10 +21,6 @@ bool ev_publish(el_buffer *json, const cli_args *args, cli_view_fn *view, el_err
 cli_view_fn ev_view_report, ev_view_comparison;
 
 /* ---- What the views share ---- */
-
-/* A score for people, such as "93.2%" or "15.3 GB"; a dash for NaN. */
-void ev_put_score(el_buffer *out, ev_score score, double value);
-extern const char *const ev_score_titles[EV_SCORES];
 
 /* These write a table as tab-separated lines, with the heading first. A cell's text has no control
  * characters. `reports` points to `count` adjacent reports, as in a JSON array. */
