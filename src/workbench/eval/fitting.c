@@ -39,8 +39,8 @@ double ev_tempered_loss(const ev_case *const *cases, size_t count, const double 
 double ev_fit_temperature(const ev_case *const *cases, size_t count, eligo_question_type type,
                           size_t *answers)
 {
-    double low = log(0.05), high = log(20), left[ELIGO_SCORE + 1] = {0},
-           right[ELIGO_SCORE + 1] = {0};
+    double low = log(0.05), high = log(20), left[EV_QUESTION_TYPES] = {0},
+           right[EV_QUESTION_TYPES] = {0};
     bool wrong = false;
     *answers = 0;
     for (size_t i = 0; i < count; i++) {

@@ -4,6 +4,8 @@
 
 #include "workbench/eval/results.h"
 
+enum { EV_QUESTION_TYPES = ELIGO_SCORE + 1 };
+
 /* Temperature scaling: finds the temperature, from 0.05 to 20, that minimises the log loss of the
  * labelled answers of one type. *answers is their number. The result is 1 unless there are at least
  * ten, with a mistake among them. */
@@ -37,10 +39,5 @@ bool ev_find_threshold(ev_bound *bound, bool *found, const ev_split *split,
 /* The sample size: how many cases must be at or above a threshold to bound the error rate by
  * `rate`, if the fraction `observed_rate` of them is wrong. 0 if no number would do. */
 size_t ev_cases_needed(double observed_rate, double rate, double confidence);
-
-/* Simulates a cascade from a run of each stage. Writes as JSON its accuracy and time at each
- * threshold, and the cheapest threshold that is at most `loss` less accurate than the last
- * stage. */
-bool ev_put_cascade(el_buffer *out, const ev_run *stages, size_t count, double loss, el_error *err);
 
 #endif
