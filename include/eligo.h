@@ -192,6 +192,12 @@ ELIGO_API eligo_status eligo_medium_from_rgb(eligo_medium **medium, const void *
  * on. A pair or frame that an earlier request had is not encoded again. */
 ELIGO_API eligo_status eligo_medium_from_frames(eligo_medium **medium, eligo_medium *const *frames,
                                                 size_t count, double rate, eligo_error **error);
+ELIGO_API int eligo_medium_is_video(const eligo_medium *medium);
+/* The content of the file that it was made from. NULL and a *size of 0 for pixels or frames. */
+ELIGO_API const void *eligo_medium_bytes(const eligo_medium *medium, size_t *size);
+/* The images of a video that was made of frames; 0 and NULL for any other. Do not free a frame. */
+ELIGO_API size_t eligo_medium_frame_count(const eligo_medium *medium);
+ELIGO_API eligo_medium *eligo_medium_frame(const eligo_medium *medium, size_t index);
 /* The requests and videos that were made with it keep it for as long as they need it. */
 ELIGO_API void eligo_medium_free(eligo_medium *medium);
 
@@ -203,6 +209,57 @@ typedef enum eligo_question_type {
     ELIGO_CHOICE = 1,
     ELIGO_SCORE = 2
 } eligo_question_type;
+
+/* Questions that have been checked once, for any number of requests. They belong to no model and
+ * never change, so threads may share them. */
+typedef struct eligo_questions eligo_questions;
+
+/* From a request's "questions" object. Fails with ELIGO_ERR_REQUEST, _TOO_LONG or _MEMORY. */
+ELIGO_API eligo_status eligo_questions_parse(eligo_questions **questions, const char *json,
+                                             size_t length, eligo_error **error);
+/* Some of the questions of `from`, in any order: question i is its question indices[i], or its i if
+ * `indices` is NULL. Unless `first_options` is NULL, a choice's options are rotated to begin with
+ * option first_options[i], which is 0 for other types. Fails with ELIGO_ERR_ARGUMENT or _MEMORY. */
+ELIGO_API eligo_status eligo_questions_select(eligo_questions **questions,
+                                              const eligo_questions *from, const size_t *indices,
+                                              const size_t *first_options, size_t count,
+                                              eligo_error **error);
+/* Another reference to the same questions, to keep those of a request or a result. Free it too. */
+ELIGO_API eligo_questions *eligo_questions_hold(const eligo_questions *questions);
+/* The requests, results and selections that were made with them keep them. */
+ELIGO_API void eligo_questions_free(eligo_questions *questions);
+
+/* Questions and options go by their places, from 0. Where there is none, these give NULL or 0. A
+ * text ends with NUL, but JSON lets it hold one too; `length` may be NULL. */
+ELIGO_API size_t eligo_questions_count(const eligo_questions *questions);
+ELIGO_API const char *eligo_questions_id(const eligo_questions *questions, size_t question,
+                                         size_t *length);
+ELIGO_API eligo_question_type eligo_questions_type(const eligo_questions *questions,
+                                                   size_t question);
+ELIGO_API size_t eligo_questions_option_count(const eligo_questions *questions, size_t question);
+/* How many options the questions before this one have. Beyond the last, that is all of them. */
+ELIGO_API size_t eligo_questions_offset(const eligo_questions *questions, size_t question);
+/* As a reply has it: "false" or "true", a choice's option, or a level's number. */
+ELIGO_API const char *eligo_questions_option_key(const eligo_questions *questions, size_t question,
+                                                 size_t option, size_t *length);
+/* For people: "no" or "yes", a choice's option, or a level's text or else its number. */
+ELIGO_API const char *eligo_questions_option_name(const eligo_questions *questions, size_t question,
+                                                  size_t option, size_t *length);
+/* The names of a question's members that have no meaning, such as a misspelt "criteria". */
+ELIGO_API const char *eligo_questions_ignored(const eligo_questions *questions, size_t question,
+                                              size_t index);
+
+/* A question's instructions, and an option's description or level: a string's text, "" if there is
+ * none, or else JSON. Release *text with eligo_string_free(). */
+ELIGO_API eligo_status eligo_questions_instructions(const eligo_questions *questions,
+                                                    size_t question, char **text,
+                                                    eligo_error **error);
+ELIGO_API eligo_status eligo_questions_description(const eligo_questions *questions,
+                                                   size_t question, size_t option, char **text,
+                                                   eligo_error **error);
+/* The "questions" object. Release *json with eligo_string_free(). */
+ELIGO_API eligo_status eligo_questions_json(const eligo_questions *questions, char **json,
+                                            eligo_error **error);
 
 /* ---- Asking ---- */
 
@@ -225,6 +282,39 @@ ELIGO_API eligo_status eligo_request_parse_with(eligo_request **request, const c
                                                 size_t length, eligo_medium *const *media,
                                                 const char *const *names, size_t count,
                                                 eligo_error **error);
+/* The same with `questions`, unless that is NULL, in place of any that the JSON has. */
+ELIGO_API eligo_status eligo_request_parse_for(eligo_request **request,
+                                               const eligo_questions *questions, const char *json,
+                                               size_t length, eligo_medium *const *media,
+                                               const char *const *names, size_t count,
+                                               eligo_error **error);
+/* A request without JSON. Its state is a copy of `text`, or null if that is NULL. Fails as
+ * eligo_request_parse() does. */
+ELIGO_API eligo_status eligo_request_from_text(eligo_request **request,
+                                               const eligo_questions *questions, const char *text,
+                                               size_t length, eligo_medium *const *media,
+                                               size_t media_count, eligo_error **error);
+/* The same for a table's row: its state is an object of `count` names, each with a string. */
+ELIGO_API eligo_status eligo_request_from_record(eligo_request **request,
+                                                 const eligo_questions *questions,
+                                                 const char *const *names,
+                                                 const char *const *values, size_t count,
+                                                 eligo_medium *const *media, size_t media_count,
+                                                 eligo_error **error);
+
+/* These last as long as the request; do not free them. Its images come before its videos. */
+ELIGO_API const eligo_questions *eligo_request_question_set(const eligo_request *request);
+ELIGO_API size_t eligo_request_medium_count(const eligo_request *request);
+ELIGO_API eligo_medium *eligo_request_medium(const eligo_request *request, size_t index);
+
+#define ELIGO_DIGEST_BYTES 32
+
+/* A SHA-256 of the state, the questions and the media, however the request was made. Requests with
+ * equal digests ask the same. It reads all of a video file. A later release may give another. */
+ELIGO_API eligo_status eligo_request_digest(const eligo_request *request,
+                                            unsigned char digest[ELIGO_DIGEST_BYTES],
+                                            eligo_error **error);
+
 /* Takes the place of the model's max-pixels for this request, unless it is 0. A number outside
  * that option's range counts as its nearer end. Call it before the request runs. */
 ELIGO_API void eligo_request_set_max_pixels(eligo_request *request, size_t pixels);
@@ -256,13 +346,23 @@ ELIGO_API const float *eligo_result_features(const eligo_result *result, size_t 
 
 /* Why the request failed, or NULL if it was answered. A failed result has no questions. */
 ELIGO_API const eligo_error *eligo_result_error(const eligo_result *result);
-/* The reply, as eligo_ask() gives it, or NULL. */
+/* The reply, as eligo_ask() gives it. It is written at the first call, so it is NULL if memory is
+ * short, as well as for a failure. */
 ELIGO_API const char *eligo_result_json(const eligo_result *result);
+/* One of the reply's "answers". Release *json with eligo_string_free(). */
+ELIGO_API eligo_status eligo_result_answer_json(const eligo_result *result, size_t question,
+                                                char **json, eligo_error **error);
+/* The reply's "model", and the questions that it answers, or NULL. Do not free them. */
+ELIGO_API const char *eligo_result_model(const eligo_result *result);
+ELIGO_API const eligo_questions *eligo_result_question_set(const eligo_result *result);
 ELIGO_API size_t eligo_result_question_count(const eligo_result *result);
 /* The probabilities of a question, by its place in the request: false and true for a noul, else
  * the options or levels in request order. NULL and a *count of 0 if there is no such question. */
 ELIGO_API const double *eligo_result_probabilities(const eligo_result *result, size_t question,
                                                    size_t *count);
+
+/* From 0 to 1, by the formula of the option "confidence". */
+ELIGO_API double eligo_result_confidence(const eligo_result *result, size_t question);
 
 typedef enum eligo_measure {
     ELIGO_INPUT_TOKENS = 0,     /* as in the reply's "usage" */
@@ -299,6 +399,9 @@ ELIGO_API eligo_status eligo_request_status(const eligo_request *request);
 /* The request's "questions" object. Release *json with eligo_string_free(). */
 ELIGO_API eligo_status eligo_request_questions(const eligo_request *request, char **json,
                                                eligo_error **error);
+/* The same for its "state", without the media that it held. */
+ELIGO_API eligo_status eligo_request_state(const eligo_request *request, char **json,
+                                           eligo_error **error);
 /* The same for all of the request, with its media as data URLs in "images" and "videos". Fails with
  * ELIGO_ERR_TOO_LONG beyond 48 MiB, and with _UNSUPPORTED for frames that have a rate other than 2.
  */
@@ -309,6 +412,9 @@ ELIGO_API eligo_status eligo_request_json(const eligo_request *request, char **j
 ELIGO_API eligo_status eligo_request_derive(eligo_request **request, const eligo_request *from,
                                             const char *questions, size_t length,
                                             eligo_error **error);
+ELIGO_API eligo_status eligo_request_derive_for(eligo_request **request, const eligo_request *from,
+                                                const eligo_questions *questions,
+                                                eligo_error **error);
 
 /* A result with the probabilities of each of the request's questions in turn. The options give its
  * "name" and "confidence". Neither of these two returns NULL: the result says what went wrong. */

@@ -54,6 +54,7 @@ function(eligo_test name)
 endfunction()
 
 eligo_test(interface eligo-kit-shared eligo-shared m)
+eligo_test(questions eligo-shared)
 eligo_test(media eligo-shared)
 eligo_test(guest eligo-static)
 set_tests_properties(guest PROPERTIES ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})

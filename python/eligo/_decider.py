@@ -55,7 +55,10 @@ def _parse(request: Mapping[str, Any]) -> Handle:
 
 def _outcome(result: Handle) -> Reply | EligoError:
     error = core.eligo_result_error(result)
-    return exception_of(error) if error else dict(json.loads(core.eligo_result_json(result)))
+    if error:
+        return exception_of(error)
+    reply = core.eligo_result_json(result)
+    return EligoError("out of memory") if reply is None else dict(json.loads(reply))
 
 
 def _open(name: str, options: _Options) -> Handle:

@@ -19,6 +19,33 @@ const el_json *el_json_at(const el_json *array, size_t i)
     return i < el_json_size(array, EL_JSON_ARRAY) ? &array->items[i] : NULL;
 }
 
+static const el_json *copy_values(const el_json *values, size_t count, el_arena *arena)
+{
+    el_json *copies = el_arena_new(arena, count, sizeof *copies);
+    for (size_t i = 0; copies && i < count; i++) {
+        const el_json *value = &values[i];
+        bool ok = true;
+        copies[i] = *value;
+        if (value->type >= EL_JSON_ARRAY) {
+            const size_t items = (size_t)value->count * (value->type == EL_JSON_OBJECT ? 2 : 1);
+            copies[i].items = copy_values(value->items, items, arena);
+            ok = copies[i].items;
+        } else if (value->type >= EL_JSON_INTEGER) {
+            copies[i].text = el_arena_copy(arena, (el_str){value->text, value->count});
+            ok = copies[i].text;
+        }
+        if (!ok)
+            return NULL;
+    }
+    return copies;
+}
+
+bool el_json_copy(const el_json **copy, const el_json *value, el_arena *arena)
+{
+    *copy = value ? copy_values(value, 1, arena) : NULL;
+    return *copy || !value;
+}
+
 size_t el_json_text_size(const el_json *value, bool with_data_urls)
 {
     const size_t items =

@@ -50,6 +50,15 @@ static inline size_t el_json_size(const el_json *value, el_json_type type)
     return value && value->type == type ? value->count : 0;
 }
 
+/* A deep copy in `arena`. The copy of NULL is NULL. False when out of memory. */
+bool el_json_copy(const el_json **copy, const el_json *value, el_arena *arena);
+
+/* A string value that borrows `text`, which must end with NUL and be under 4 GiB. */
+static inline el_json el_json_of_str(el_str text)
+{
+    return (el_json){.type = EL_JSON_STRING, .count = (uint32_t)text.size, .text = text.data};
+}
+
 /* Estimates a value's size: the bytes of all its strings and numbers, plus one for each item. */
 size_t el_json_text_size(const el_json *value, bool with_data_urls);
 

@@ -6,7 +6,7 @@ void el_put_question(el_buffer *out, const el_request *request, size_t index, si
 {
     const el_question *q = &request->questions[index];
     if (!start) {
-        el_put_member_json(out, q->id, el_json_value(request->given_questions, index));
+        el_put_member_json(out, q->id, q->given);
         return;
     }
     assert(q->type == ELIGO_CHOICE && start < q->option_count);

@@ -79,7 +79,8 @@ static void put_legend(el_buffer *out, const el_question *q)
     el_put_char(out, '}');
 }
 
-static void put_answer(el_buffer *out, const el_question *q, const double *p, el_confidence kind)
+static void put_answer_members(el_buffer *out, const el_question *q, const double *p,
+                               el_confidence kind)
 {
     const size_t count = q->option_count;
     el_put_member_text(out, "type", el_question_type_name(q->type));
@@ -104,17 +105,21 @@ static void put_answer(el_buffer *out, const el_question *q, const double *p, el
     el_put_char(out, '}');
 }
 
-void el_put_reply(el_buffer *out, const el_request *request, const el_reply *reply)
+void el_put_answer(el_buffer *out, const el_question *q, const el_reply *reply)
+{
+    el_put_char(out, '{');
+    put_answer_members(out, q, reply->probabilities + q->first_option, reply->confidence);
+    el_put_char(out, '}');
+}
+
+void el_put_reply(el_buffer *out, const el_question_set *set, const el_reply *reply)
 {
     el_put_char(out, '{');
     el_put_member_text(out, "model", reply->model);
     el_put(out, ",\"answers\":{");
-    for (size_t i = 0; i < request->question_count; i++) {
-        const el_question *q = &request->questions[i];
+    for (const el_question *q = set->questions; q < set->questions + set->count; q++) {
         el_put_json_key(out, q->id);
-        el_put_char(out, '{');
-        put_answer(out, q, reply->probabilities + q->first_option, reply->confidence);
-        el_put_char(out, '}');
+        el_put_answer(out, q, reply);
     }
     el_putf(out, "},\"usage\":{\"input_tokens\":%zu,\"output_tokens\":0}}", reply->input_tokens);
 }

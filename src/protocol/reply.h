@@ -25,7 +25,9 @@ typedef struct {
     el_confidence confidence;
 } el_reply;
 
-void el_put_reply(el_buffer *out, const el_request *request, const el_reply *reply);
+void el_put_reply(el_buffer *out, const el_question_set *set, const el_reply *reply);
+/* One member of its "answers", without the key. */
+void el_put_answer(el_buffer *out, const el_question *q, const el_reply *reply);
 
 /* Reads another server's probabilities for the request's questions. Each answer must have exactly
  * its question's options. An answer whose sum is off through rounding is renormalised. */

@@ -26,7 +26,7 @@ static void check_reply(el_request *request)
     const el_json *reply;
     for (size_t i = 0; i < request->question_count; i++)
         p[request->questions[i].first_option] = 1;
-    el_put_reply(&text, request, &(el_reply){"model", p, 1, EL_CONFIDENCE_ENTROPY});
+    el_put_reply(&text, request->question_set, &(el_reply){"model", p, 1, EL_CONFIDENCE_ENTROPY});
     require(el_json_parse(&reply, &request->arena, el_buffer_str(&text), ELIGO_ERR_FORMAT, &err));
     require(el_json_get(reply, "answers")->count == request->question_count);
     el_buffer_free(&text);
@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     el_request request;
     el_error err;
-    if (el_request_parse(&request, (el_str){(const char *)data, size}, false, &err)) {
+    if (el_request_parse(&request, (el_str){(const char *)data, size}, NULL, false, &err)) {
         check_prompts(&request);
         check_reply(&request);
     } else {

@@ -230,7 +230,7 @@ static void prompt(probe *p)
     for (size_t i = 0; i < p->line_count; i++) {
         el_request request;
         el_buffer text = {0};
-        need(p, el_request_parse(&request, p->lines[i], false, &p->err));
+        need(p, el_request_parse(&request, p->lines[i], NULL, false, &p->err));
         el_d3_put_system_prefix(&text);
         el_d3_put_shared_prefix(&text, &request, false);
         el_d3_put_suffix(&text, request.questions, &codes);

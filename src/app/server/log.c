@@ -91,11 +91,12 @@ static bool put_media(el_buffer *out, writer *w)
 /* Writes the request as the model read it, whichever API's format it came in. */
 static bool put_request(el_buffer *out, writer *w)
 {
-    if (!el_request_parse(&w->request, w->record->request, true, w->err))
+    if (!el_request_parse(&w->request, w->record->request, NULL, true, w->err))
         return false;
     el_put(out, ",\"request\":{");
     el_put_member_json(out, el_str_of("state"), w->request.state);
-    el_put_member_json(out, el_str_of("questions"), w->request.given_questions);
+    el_put(out, ",\"questions\":");
+    el_put_questions(out, w->request.question_set);
     const bool ok = !w->request.media_ref_count || put_media(out, w);
     el_put(out, "}");
     return ok;

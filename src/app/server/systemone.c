@@ -45,7 +45,7 @@ static bool check_question(const char **fault, sv_exchange *x, const el_json *qu
     el_put_member_json(&alone, el_json_key(questions, i), el_json_value(questions, i));
     el_put(&alone, "}}");
     bool ok = el_buffer_ok(&alone, &x->error) &&
-              el_request_parse(&request, el_buffer_str(&alone), false, &x->error);
+              el_request_parse(&request, el_buffer_str(&alone), NULL, false, &x->error);
     if (!ok && x->error.status == ELIGO_ERR_REQUEST) {
         *fault = el_arena_format(&x->arena, "%.*s", MAX_MESSAGE_BYTES, x->error.message);
         ok = *fault || el_fail_memory(&x->error);

@@ -54,17 +54,30 @@ struct eligo_request {
 enum { EL_MEASURES = ELIGO_QUEUE_SECONDS + 1 };
 
 struct eligo_result {
-    el_error error; /* its status is ELIGO_OK unless the request failed */
-    char *json;
+    el_error error;                /* its status is ELIGO_OK unless the request failed */
+    el_question_set *question_set; /* NULL unless it has probabilities */
+    char *model;
     double *probabilities;
-    size_t *starts; /* where each question's probabilities start, and the last one's end */
-    size_t question_count;
+    size_t input_tokens;
+    el_confidence confidence;
+    _Atomic(char *) json; /* NULL until it is asked for */
     double measures[EL_MEASURES];
     char **stages; /* by question, or NULL */
     char *fallback;
     float *features; /* in place of the reply and the probabilities, or NULL */
     size_t feature_count;
 };
+
+/* Behind the opaque eligo_questions is an el_question_set. Only its count of references changes. */
+static inline el_question_set *el_question_set_of(const eligo_questions *questions)
+{
+    return (el_question_set *)questions;
+}
+
+static inline eligo_questions *el_questions_handle(el_question_set *set)
+{
+    return (eligo_questions *)set;
+}
 
 /* Fails once the request is cancelled or late. */
 bool el_is_wanted(const eligo_request *request, el_error *err);
@@ -90,7 +103,7 @@ void el_end_plan(el_plan *plan, const eligo_model *model);
 /* A static result, which a request gets when its own cannot be allocated. */
 eligo_result *el_result_out_of_memory(void);
 
-/* Stores a reply in a result, as JSON and as probabilities. */
+/* Stores a copy of the reply in a result. */
 bool el_result_fill(eligo_result *result, const el_request *request, const el_reply *reply,
                     el_error *err);
 

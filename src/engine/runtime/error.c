@@ -78,3 +78,14 @@ void eligo_error_free(eligo_error *error)
     if (content(error) != &no_memory)
         free(error);
 }
+
+eligo_status el_string_export(char **string, el_buffer *text, bool ok, el_error *err,
+                              eligo_error **out)
+{
+    if (string)
+        *string = NULL;
+    el_put(text, "");
+    ok = ok && (string || el_fail_null(err)) && el_buffer_take(text, string, err);
+    el_buffer_free(text);
+    return ok ? ELIGO_OK : el_error_export(err, out);
+}

@@ -81,6 +81,29 @@ eligo_status eligo_medium_from_frames(eligo_medium **medium, eligo_medium *const
     return outcome(medium, ok, &err, error);
 }
 
+int eligo_medium_is_video(const eligo_medium *medium)
+{
+    return medium && el_medium_is_video(medium);
+}
+
+const void *eligo_medium_bytes(const eligo_medium *medium, size_t *size)
+{
+    const bool is_file = medium && (medium->kind == EL_PHOTO_FILE || medium->kind == EL_VIDEO_FILE);
+    if (size)
+        *size = is_file ? medium->bytes.size : 0;
+    return is_file ? medium->bytes.data : NULL;
+}
+
+size_t eligo_medium_frame_count(const eligo_medium *medium)
+{
+    return medium ? medium->frame_count : 0;
+}
+
+eligo_medium *eligo_medium_frame(const eligo_medium *medium, size_t index)
+{
+    return index < eligo_medium_frame_count(medium) ? medium->frames[index] : NULL;
+}
+
 void eligo_medium_free(eligo_medium *medium)
 {
     el_medium_release(medium);

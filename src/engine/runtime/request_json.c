@@ -44,7 +44,8 @@ static bool put_request(el_buffer *out, const eligo_request *request, el_error *
 {
     el_put(out, "{");
     el_put_member_json(out, el_str_of("state"), request->request.state);
-    el_put_member_json(out, el_str_of("questions"), request->request.given_questions);
+    el_put(out, ",\"questions\":");
+    el_put_questions(out, request->request.question_set);
     for (size_t i = 0; i < request->media_count; i++) {
         const bool video = el_medium_is_video(request->media[i].medium);
         if (!i || video != el_medium_is_video(request->media[i - 1].medium))
@@ -56,28 +57,24 @@ static bool put_request(el_buffer *out, const eligo_request *request, el_error *
     return true;
 }
 
-static eligo_status write_json(const eligo_request *request, bool whole, char **json,
-                               eligo_error **error)
+eligo_status eligo_request_json(const eligo_request *request, char **json, eligo_error **error)
 {
     el_buffer out = {0};
     el_error err;
-    if (json)
-        *json = NULL;
-    if (request && !whole)
-        el_put_json(&out, request->request.given_questions, EL_JSON_AS_READ);
-    const bool ok = ((request && json) || el_fail_null(&err)) &&
-                    (!whole || put_request(&out, request, &err)) &&
-                    el_buffer_take(&out, json, &err);
-    el_buffer_free(&out);
-    return ok ? ELIGO_OK : el_error_export(&err, error);
+    const bool ok = (request || el_fail_null(&err)) && put_request(&out, request, &err);
+    return el_string_export(json, &out, ok, &err, error);
 }
 
 eligo_status eligo_request_questions(const eligo_request *request, char **json, eligo_error **error)
 {
-    return write_json(request, false, json, error);
+    return eligo_questions_json(eligo_request_question_set(request), json, error);
 }
 
-eligo_status eligo_request_json(const eligo_request *request, char **json, eligo_error **error)
+eligo_status eligo_request_state(const eligo_request *request, char **json, eligo_error **error)
 {
-    return write_json(request, true, json, error);
+    el_buffer out = {0};
+    el_error err;
+    if (request)
+        el_put_json(&out, request->request.state, EL_JSON_AS_READ);
+    return el_string_export(json, &out, request || el_fail_null(&err), &err, error);
 }

@@ -11,18 +11,14 @@ eligo_result *el_result_out_of_memory(void)
 bool el_result_fill(eligo_result *result, const el_request *request, const el_reply *reply,
                     el_error *err)
 {
-    el_buffer out = {0};
-    result->starts = el_new(request->question_count + 1, sizeof *result->starts);
+    result->model = el_copy(el_str_of(reply->model));
     result->probabilities = el_new(request->option_count, sizeof *result->probabilities);
-    if (!result->starts || !result->probabilities)
+    if (!result->model || !result->probabilities)
         return el_fail_memory(err);
-    el_put_reply(&out, request, reply);
-    if (!el_buffer_take(&out, &result->json, err))
-        return false;
-    for (size_t i = 0; i < request->question_count; i++)
-        result->starts[i + 1] = result->starts[i] + request->questions[i].option_count;
-    result->question_count = request->question_count;
     memcpy(result->probabilities, reply->probabilities, request->option_count * sizeof(double));
+    result->question_set = el_question_set_hold(request->question_set);
+    result->confidence = reply->confidence;
+    result->input_tokens = reply->input_tokens;
     result->measures[ELIGO_INPUT_TOKENS] = (double)reply->input_tokens;
     return true;
 }
@@ -87,7 +83,7 @@ void eligo_result_set_stage(eligo_result *result, size_t question, const char *s
     if (question >= eligo_result_question_count(result) || (!stage && !result->stages))
         return;
     if (!result->stages)
-        result->stages = el_new(result->question_count, sizeof *result->stages);
+        result->stages = el_new(result->question_set->count, sizeof *result->stages);
     set_text(result, result->stages ? &result->stages[question] : NULL, stage);
 }
 
@@ -114,22 +110,91 @@ const eligo_error *eligo_result_error(const eligo_result *result)
     return result && result->error.status != ELIGO_OK ? el_error_handle(&result->error) : NULL;
 }
 
-const char *eligo_result_json(const eligo_result *result)
+const eligo_questions *eligo_result_question_set(const eligo_result *result)
 {
-    return is_answered(result) ? result->json : NULL;
+    return is_answered(result) ? el_questions_handle(result->question_set) : NULL;
 }
 
 size_t eligo_result_question_count(const eligo_result *result)
 {
-    return is_answered(result) ? result->question_count : 0;
+    return eligo_questions_count(eligo_result_question_set(result));
+}
+
+const char *eligo_result_model(const eligo_result *result)
+{
+    return is_answered(result) ? result->model : NULL;
+}
+
+static const el_question *question_at(const eligo_result *result, size_t index)
+{
+    return index < eligo_result_question_count(result) ? &result->question_set->questions[index]
+                                                       : NULL;
 }
 
 const double *eligo_result_probabilities(const eligo_result *result, size_t question, size_t *count)
 {
-    const bool exists = question < eligo_result_question_count(result);
+    const el_question *q = question_at(result, question);
     if (count)
-        *count = exists ? result->starts[question + 1] - result->starts[question] : 0;
-    return exists ? result->probabilities + result->starts[question] : NULL;
+        *count = q ? q->option_count : 0;
+    return q ? result->probabilities + q->first_option : NULL;
+}
+
+double eligo_result_confidence(const eligo_result *result, size_t question)
+{
+    const el_question *q = question_at(result, question);
+    fenv_t host;
+    if (!q)
+        return 0;
+    el_float_enter(&host);
+    const double confidence = el_confidence_of(result->probabilities + q->first_option,
+                                               q->option_count, q->type, result->confidence);
+    el_float_leave(&host);
+    return confidence;
+}
+
+/* Writes one question's answer, or if `q` is NULL the whole reply. */
+static void put_json(el_buffer *out, const eligo_result *result, const el_question *q)
+{
+    const el_reply reply = {.model = result->model,
+                            .probabilities = result->probabilities,
+                            .input_tokens = result->input_tokens,
+                            .confidence = result->confidence};
+    fenv_t host;
+    el_float_enter(&host);
+    if (q)
+        el_put_answer(out, q, &reply);
+    else
+        el_put_reply(out, result->question_set, &reply);
+    el_float_leave(&host);
+}
+
+/* If threads race to write it, the first one's stays. */
+const char *eligo_result_json(const eligo_result *result)
+{
+    if (!eligo_result_question_set(result))
+        return NULL;
+    eligo_result *cache = (eligo_result *)result;
+    el_buffer out = {0};
+    char *json, *none = NULL;
+    if (cache->json)
+        return cache->json;
+    put_json(&out, result, NULL);
+    if (el_buffer_take(&out, &json, &(el_error){0}) &&
+        !atomic_compare_exchange_strong(&cache->json, &none, json))
+        free(json);
+    return cache->json;
+}
+
+eligo_status eligo_result_answer_json(const eligo_result *result, size_t question, char **json,
+                                      eligo_error **error)
+{
+    const el_question *q = question_at(result, question);
+    el_buffer out = {0};
+    el_error err;
+    if (q)
+        put_json(&out, result, q);
+    const bool ok = q || el_fail(&err, ELIGO_ERR_ARGUMENT, "there is no answer %zu", question);
+    return el_string_export(json, &out, ok, &err, error);
 }
 
 const float *eligo_result_features(const eligo_result *result, size_t *count)
@@ -148,13 +213,14 @@ void eligo_result_free(eligo_result *result)
 {
     if (!result || result == el_result_out_of_memory())
         return;
-    for (size_t i = 0; result->stages && i < result->question_count; i++)
+    for (size_t i = 0; result->stages && i < result->question_set->count; i++)
         free(result->stages[i]);
     free(result->stages);
     free(result->fallback);
     free(result->features);
     free(result->json);
     free(result->probabilities);
-    free(result->starts);
+    free(result->model);
+    el_question_set_release(result->question_set);
     free(result);
 }

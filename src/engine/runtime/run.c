@@ -288,9 +288,10 @@ eligo_status eligo_ask(eligo_model *model, const char *json, size_t length, char
     status = eligo_run(reply ? model : NULL, &request, 1, &result);
     if (status != ELIGO_OK) {
         el_error_export(&result->error, error);
-    } else if (reply) {
-        *reply = result->json;
-        result->json = NULL;
+    } else if (reply && eligo_result_json(result)) {
+        *reply = atomic_exchange(&result->json, NULL);
+    } else {
+        status = el_error_export(&(el_error)EL_OUT_OF_MEMORY, error);
     }
     eligo_result_free(result);
     eligo_request_free(request);

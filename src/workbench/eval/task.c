@@ -130,7 +130,7 @@ static bool describe(const maker *m)
     const el_request *question_set = t->request.question_set;
     const el_json *state;
     el_buffer questions = {0};
-    el_put_json(&questions, question_set->given_questions, EL_JSON_AS_READ);
+    el_put_questions(&questions, question_set->question_set);
     const uint64_t digest =
         el_hash(el_hash(EL_HASH_START, t->request.state.data, t->request.state.size),
                 questions.data, questions.size);
@@ -162,8 +162,11 @@ static bool describe(const maker *m)
 
 static bool make_request(const maker *m, const el_json *request, const el_json *questions)
 {
-    if (m->suite->mapping->questions_json.size && m->suite->source == EV_CASES)
-        questions = m->suite->mapping->question_set.given_questions;
+    if (m->suite->mapping->questions_json.size && m->suite->source == EV_CASES &&
+        !el_json_parse(&questions, &m->task->arena,
+                       el_buffer_str(&m->suite->mapping->questions_json), ELIGO_ERR_INTERNAL,
+                       m->err))
+        return false;
     return (questions || el_fail(m->err, ELIGO_ERR_REQUEST,
                                  "it has no \"questions\", and --questions gives none")) &&
            tb_request_of_json(&m->task->request, request, questions, m->suite->table.path,
