@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <math.h>
 
+#include "kit/common/orders.h"
 #include "kit/decider/decider.h"
-#include "protocol/orders.h"
 
 static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
 {
@@ -15,29 +15,30 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
 }
 
 /* A joint model reads its questions together, so it gets all of them in every order. */
-static bool is_asked(const el_node *node, const el_question *q, size_t order)
+static bool is_asked(const el_node *node, const el_question_ref *q, size_t order)
 {
     return order < el_order_count(q, *(size_t *)node->impl) ||
            el_json_truthy(el_json_get(node->info, "joint"));
 }
 
+/* NULL if no question has so many orders. */
 static eligo_request *reorder(const el_node *node, el_result_builder *builder, size_t order,
                               const eligo_request *request)
 {
     const size_t orders = *(size_t *)node->impl;
-    el_buffer questions = {0};
     bool any = false;
-    for (size_t i = 0; i < builder->questions.question_count; i++)
-        any |= order < el_order_count(&builder->questions.questions[i], orders);
+    for (size_t i = 0; i < builder->count; i++) {
+        const el_question_ref q = el_question_at(builder->questions, i);
+        any |= order < el_order_count(&q, orders);
+    }
     if (!any)
         return NULL;
-    el_put(&questions, "{");
-    for (size_t i = 0; i < builder->questions.question_count; i++)
-        if (is_asked(node, &builder->questions.questions[i], order))
-            el_put_question(&questions, &builder->questions, i,
-                            el_order_start(&builder->questions.questions[i], order, orders));
-    el_put(&questions, "}");
-    return el_result_builder_derive(builder, request, &questions);
+    for (size_t i = 0; i < builder->count; i++) {
+        const el_question_ref q = el_question_at(builder->questions, i);
+        if (is_asked(node, &q, order))
+            el_result_builder_select(builder, i, el_order_start(&q, order, orders));
+    }
+    return el_result_builder_derive(builder, request);
 }
 
 static void add_answers(const el_node *node, el_result_builder *builder, size_t order,
@@ -45,17 +46,17 @@ static void add_answers(const el_node *node, el_result_builder *builder, size_t 
 {
     const size_t orders = *(size_t *)node->impl;
     el_result_builder_charge(builder, result);
-    for (size_t i = 0, index = 0; i < builder->questions.question_count; i++) {
-        const el_question *q = &builder->questions.questions[i];
+    for (size_t i = 0, index = 0; i < builder->count; i++) {
+        const el_question_ref q = el_question_at(builder->questions, i);
         const double *p = eligo_result_probabilities(result, index, NULL);
-        const size_t count = el_order_count(q, orders), start = el_order_start(q, order, orders);
-        for (size_t k = 0; order < count && k < q->option_count; k++) {
-            double *sum = &builder->probabilities[q->first_option + (start + k) % q->option_count];
+        const size_t count = el_order_count(&q, orders), start = el_order_start(&q, order, orders);
+        for (size_t k = 0; order < count && k < q.option_count; k++) {
+            double *sum = &builder->probabilities[q.first_option + (start + k) % q.option_count];
             *sum = fmin(1, *sum + p[k] / (double)count);
         }
         if (!order)
             el_result_builder_note_stage(builder, i, eligo_result_stage(result, index));
-        index += is_asked(node, q, order);
+        index += is_asked(node, &q, order);
     }
 }
 

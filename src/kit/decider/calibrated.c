@@ -50,11 +50,11 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
             continue;
         if (el_result_builder_begin(&builder, requests[r]))
             el_result_builder_charge(&builder, results[r]);
-        for (size_t i = 0; !builder.failure && i < builder.questions.question_count; i++) {
-            const el_question *q = &builder.questions.questions[i];
-            double *p = builder.probabilities + q->first_option;
-            memcpy(p, eligo_result_probabilities(results[r], i, NULL), q->option_count * sizeof *p);
-            el_temper(p, q->option_count, c->temperatures[q->type]);
+        for (size_t i = 0; !builder.failure && i < builder.count; i++) {
+            const el_question_ref q = el_question_at(builder.questions, i);
+            double *p = builder.probabilities + q.first_option;
+            memcpy(p, eligo_result_probabilities(results[r], i, NULL), q.option_count * sizeof *p);
+            el_temper(p, q.option_count, c->temperatures[q.type]);
             el_result_builder_note_stage(&builder, i, eligo_result_stage(results[r], i));
         }
         eligo_result_free(results[r]);

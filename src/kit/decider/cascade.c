@@ -2,7 +2,6 @@
  * threshold. */
 #include "base/number.h"
 #include "kit/decider/decider.h"
-#include "protocol/orders.h"
 
 static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
 {
@@ -23,10 +22,10 @@ static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *
 static bool is_undecided(const el_node *node, const el_result_builder *builder, size_t question,
                          const size_t *answered_by)
 {
-    const el_question *q = &builder->questions.questions[question];
-    const double *p = builder->probabilities + q->first_option;
+    const el_question_ref q = el_question_at(builder->questions, question);
+    const double *p = builder->probabilities + q.first_option;
     return !answered_by[question] ||
-           p[el_winner(p, q->option_count)] < node->inner[answered_by[question] - 1].threshold;
+           p[el_winner(p, q.option_count)] < node->inner[answered_by[question] - 1].threshold;
 }
 
 static bool is_joint(const el_stage *stage)
@@ -38,18 +37,15 @@ static eligo_request *request_for_stage(const el_node *node, size_t stage,
                                         el_result_builder *builder, const size_t *answered_by,
                                         const eligo_request *request)
 {
-    el_buffer questions = {0};
     bool any = false;
-    for (size_t i = 0; i < builder->questions.question_count; i++)
+    for (size_t i = 0; i < builder->count; i++)
         any |= is_undecided(node, builder, i, answered_by);
     if (!any)
         return NULL;
-    el_put(&questions, "{");
-    for (size_t i = 0; i < builder->questions.question_count; i++)
+    for (size_t i = 0; i < builder->count; i++)
         if (is_joint(&node->inner[stage]) || is_undecided(node, builder, i, answered_by))
-            el_put_question(&questions, &builder->questions, i, 0);
-    el_put(&questions, "}");
-    eligo_request *derived = el_result_builder_derive(builder, request, &questions);
+            el_result_builder_select(builder, i, 0);
+    eligo_request *derived = el_result_builder_derive(builder, request);
     if (node->inner[stage].seconds > 0)
         eligo_request_set_deadline(derived, node->inner[stage].seconds);
     return derived;
@@ -59,13 +55,13 @@ static void take_answers(const el_node *node, size_t stage, el_result_builder *b
                          size_t *answered_by, const eligo_result *result)
 {
     el_result_builder_charge(builder, result);
-    for (size_t i = 0, index = 0; i < builder->questions.question_count; i++) {
+    for (size_t i = 0, index = 0; i < builder->count; i++) {
         const bool undecided = is_undecided(node, builder, i, answered_by);
         if (undecided) {
             size_t count;
             const double *p = eligo_result_probabilities(result, index, &count);
             const char *inner_stage = eligo_result_stage(result, index);
-            memcpy(builder->probabilities + builder->questions.questions[i].first_option, p,
+            memcpy(builder->probabilities + eligo_questions_offset(builder->questions, i), p,
                    count * sizeof *p);
             el_result_builder_note_stage(builder, i,
                                          inner_stage ? inner_stage : node->inner[stage].node->name);
@@ -87,7 +83,7 @@ static void take_failure(const el_node *node, size_t stage, el_result_builder *b
         return;
     }
     builder->fallback = el_arena_format(
-        &builder->questions.arena, "%s%s%s: %s", builder->fallback ? builder->fallback : "",
+        &builder->arena, "%s%s%s: %s", builder->fallback ? builder->fallback : "",
         builder->fallback ? "; " : "", node->inner[stage].node->name, eligo_error_message(error));
     if (!builder->fallback)
         el_result_builder_fail(builder, &(el_error)EL_OUT_OF_MEMORY);
@@ -114,8 +110,7 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
     const bool ok = answered_by && el_round_begin(&round, requests, count);
     for (size_t i = 0; ok && i < count; i++) {
         el_result_builder *builder = &round.builders[i];
-        answered_by[i] = el_arena_new(&builder->questions.arena, builder->questions.question_count,
-                                      sizeof(size_t));
+        answered_by[i] = el_arena_new(&builder->arena, builder->count, sizeof(size_t));
         if (!answered_by[i])
             el_result_builder_fail(builder, &(el_error)EL_OUT_OF_MEMORY);
     }

@@ -1,8 +1,8 @@
 /* The deciders that a configuration file names: our "deciders", or vllm-sr's deployments. */
 #include "kit/common/config.h"
 #include "base/file.h"
+#include "kit/common/orders.h"
 #include "kit/decider/decider.h"
-#include "protocol/orders.h"
 
 #define MODEL_OPTIONS "precision, confidence, readout, family, base, mmproj, max_pixels"
 #define REMOTE_OPTIONS "key_env, concurrency, timeout, joint"

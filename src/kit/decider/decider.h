@@ -6,6 +6,7 @@
 #define EL_DECIDER_H
 
 #include "kit/common/config_file.h"
+#include "kit/common/questions.h"
 #include "kit/hub/hub.h"
 #include "protocol/reply.h"
 
@@ -91,11 +92,14 @@ void el_describe_over(el_buffer *out, const el_node *node, el_str settings);
 
 /* Accumulates one request's result. el_result_builder_end() is safe on a zeroed one. */
 typedef struct {
-    el_request questions; /* only the request's questions; its arena holds what follows */
+    const eligo_questions *questions; /* the request's */
+    size_t count;                     /* of those */
+    el_arena arena;
     double *probabilities;
     const char **stages; /* by question */
     const char *fallback;
     double measures[ELIGO_QUEUE_SECONDS + 1];
+    size_t *selected, *first_options, selected_count;
     eligo_result *failure; /* if set, this is the result, and the other fields are ignored */
 } el_result_builder;
 
@@ -107,10 +111,11 @@ void el_result_builder_fail(el_result_builder *builder, const el_error *err);
 void el_result_builder_charge(el_result_builder *builder, const eligo_result *result);
 void el_result_builder_note_stage(el_result_builder *builder, size_t question, const char *stage);
 
-/* Derives a request from `from` with other questions, and frees `questions`. NULL on failure, which
- * sets builder->failure. */
-eligo_request *el_result_builder_derive(el_result_builder *builder, const eligo_request *from,
-                                        el_buffer *questions);
+/* Adds a question to those that the next derived request asks, with `first_option` first. */
+void el_result_builder_select(el_result_builder *builder, size_t question, size_t first_option);
+/* Derives a request from `from` with the selected questions, and clears the selection. NULL on
+ * failure, which sets builder->failure. */
+eligo_request *el_result_builder_derive(el_result_builder *builder, const eligo_request *from);
 
 /* Frees the builder, and returns its result, which the caller owns. */
 eligo_result *el_result_builder_end(el_result_builder *builder, const el_node *node,

@@ -201,7 +201,7 @@ static eligo_result *answer(const el_node *node, const eligo_request *request)
         const el_json *wrapped = el_json_get(c.reply, "result"),
                       *reply = wrapped ? wrapped : c.reply;
         uint64_t tokens;
-        ok = ok && el_read_reply(builder.probabilities, &builder.questions, reply, &c.err);
+        ok = ok && el_read_answers(builder.probabilities, builder.questions, reply, &c.err);
         el_json_unsigned(el_json_get(el_json_get(reply, "usage"), "input_tokens"), &tokens);
         builder.measures[ELIGO_INPUT_TOKENS] = (double)el_min(tokens, UINT32_MAX);
         builder.measures[ELIGO_FORWARD_SECONDS] = el_now() - start;

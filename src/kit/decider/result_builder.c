@@ -78,22 +78,25 @@ static void *check_allocation(el_result_builder *builder, void *allocated)
     return allocated;
 }
 
+static void *allocate(el_result_builder *builder, size_t count, size_t size)
+{
+    return check_allocation(builder, el_arena_new(&builder->arena, count, size));
+}
+
 bool el_result_builder_begin(el_result_builder *builder, const eligo_request *request)
 {
-    eligo_error *error = NULL;
     el_error err;
-    char *questions;
-    if (!check_status(builder, eligo_request_questions(request, &questions, &error), &error))
-        return false;
-    if (!el_questions_parse(&builder->questions, el_str_of(questions), &err))
+    if (!request) {
+        (void)el_fail_null(&err);
         el_result_builder_fail(builder, &err);
-    eligo_string_free(questions);
-    builder->probabilities =
-        check_allocation(builder, el_arena_new(&builder->questions.arena,
-                                               builder->questions.option_count, sizeof(double)));
-    builder->stages =
-        check_allocation(builder, el_arena_new(&builder->questions.arena,
-                                               builder->questions.question_count, sizeof(char *)));
+        return false;
+    }
+    builder->questions = eligo_request_question_set(request);
+    builder->count = eligo_questions_count(builder->questions);
+    builder->probabilities = allocate(builder, el_option_total(builder->questions), sizeof(double));
+    builder->stages = allocate(builder, builder->count, sizeof(char *));
+    builder->selected = allocate(builder, builder->count, sizeof(size_t));
+    builder->first_options = allocate(builder, builder->count, sizeof(size_t));
     return !builder->failure;
 }
 
@@ -102,29 +105,38 @@ void el_result_builder_charge(el_result_builder *builder, const eligo_result *re
     for (eligo_measure m = 0; m < EL_COUNT(builder->measures); m++)
         builder->measures[m] += eligo_result_measure(result, m);
     if (eligo_result_fallback(result) && !builder->fallback)
-        builder->fallback =
-            check_allocation(builder, el_arena_copy(&builder->questions.arena,
-                                                    el_str_of(eligo_result_fallback(result))));
+        builder->fallback = check_allocation(
+            builder, el_arena_copy(&builder->arena, el_str_of(eligo_result_fallback(result))));
 }
 
 void el_result_builder_note_stage(el_result_builder *builder, size_t question, const char *stage)
 {
-    assert(question < builder->questions.question_count);
+    assert(question < builder->count);
     if (stage)
         builder->stages[question] =
-            check_allocation(builder, el_arena_copy(&builder->questions.arena, el_str_of(stage)));
+            check_allocation(builder, el_arena_copy(&builder->arena, el_str_of(stage)));
 }
 
-eligo_request *el_result_builder_derive(el_result_builder *builder, const eligo_request *from,
-                                        el_buffer *questions)
+void el_result_builder_select(el_result_builder *builder, size_t question, size_t first_option)
 {
+    assert(builder->selected_count < builder->count);
+    builder->selected[builder->selected_count] = question;
+    builder->first_options[builder->selected_count++] = first_option;
+}
+
+eligo_request *el_result_builder_derive(el_result_builder *builder, const eligo_request *from)
+{
+    eligo_questions *selection;
     eligo_request *derived = NULL;
     eligo_error *error = NULL;
-    if (check_allocation(builder, questions->failed ? NULL : questions->data))
-        check_status(builder,
-                     eligo_request_derive(&derived, from, questions->data, questions->size, &error),
-                     &error);
-    el_buffer_free(questions);
+    eligo_status status =
+        eligo_questions_select(&selection, builder->questions, builder->selected,
+                               builder->first_options, builder->selected_count, &error);
+    if (status == ELIGO_OK)
+        status = eligo_request_derive_for(&derived, from, selection, &error);
+    check_status(builder, status, &error);
+    eligo_questions_free(selection);
+    builder->selected_count = 0;
     return derived;
 }
 
@@ -137,11 +149,11 @@ eligo_result *el_result_builder_end(el_result_builder *builder, const el_node *n
                                   (size_t)builder->measures[ELIGO_INPUT_TOKENS], node->options);
         for (eligo_measure m = 0; m < EL_COUNT(builder->measures); m++)
             eligo_result_set_measure(result, m, builder->measures[m]);
-        for (size_t i = 0; i < builder->questions.question_count; i++)
+        for (size_t i = 0; i < builder->count; i++)
             eligo_result_set_stage(result, i, builder->stages[i]);
         eligo_result_set_fallback(result, builder->fallback);
     }
-    el_request_free(&builder->questions);
+    el_arena_free(&builder->arena);
     return result;
 }
 
