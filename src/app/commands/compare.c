@@ -6,10 +6,11 @@
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
 #include "app/report/publish.h"
+#include "app/terminal/output.h"
 #include "base/process.h"
 #include "base/program/program.h"
 #include "workbench/eval/asking.h"
-#include "workbench/eval/report.h"
+#include "workbench/eval/run_decider.h"
 #include "workbench/eval/verdict.h"
 
 enum { MAX_CANDIDATES = 64 };
@@ -207,22 +208,23 @@ static bool run(const cli_args *args, el_error *err)
 {
     static const char *const inputs[] = {"cases",  "gates",  "questions",
                                          "labels", "config", "calibration"};
-    comparison c = {.args = args, .gates.significance = 0.05};
+    comparison c = {
+        .args = args,
+        .gates = {.threshold = EV_DEFAULT_THRESHOLD, .significance = EV_DEFAULT_SIGNIFICANCE}};
     const char *gates = cli_value(args, "gates");
-    el_buffer json = {0};
-    bool passed;
+    ev_comparison result = {0};
     const bool ok =
         cli_check_output(args, cli_value(args, "html"), inputs, EL_COUNT(inputs), err) &&
-        ev_threshold_for(&c.gates.threshold, args, NULL, err) &&
+        cli_share(&c.gates.threshold, args, "threshold", err) &&
         (!gates || ev_gates_read(&c.gates, gates, err)) &&
         cli_share(&c.gates.threshold, args, "threshold", err) && gather(&c, err) &&
-        ev_put_comparison(&json, &passed, c.runs, c.count, &c.gates, err) &&
-        ev_publish(&json, args, ev_view_comparison, err) &&
-        (passed || el_fail(err, ELIGO_ERR_NOT_FOUND, "nobody passes the gates"));
-    el_buffer_free(&json);
+        ev_compare(&result, c.runs, c.count, &c.gates, err) &&
+        cli_publish_comparison(args, &result, err) &&
+        (result.chosen || el_fail(err, ELIGO_ERR_NOT_FOUND, "nobody passes the gates"));
+    ev_comparison_free(&result);
     for (size_t i = 0; i < c.count; i++)
         ev_run_free(&c.runs[i]);
-    el_config_file_close(&c.gates.file);
+    ev_gates_free(&c.gates);
     el_arena_free(&c.arena);
     return ok;
 }

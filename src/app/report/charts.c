@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "app/report/unknown.h"
+
 /* The plot's area, in an image of 340 by 290. */
 enum { LEFT = 52, TOP = 10, WIDTH = 270, HEIGHT = 234, TICKS = 5 };
 
@@ -14,7 +16,7 @@ typedef struct {
     double right, top; /* where the axes end; both start at 0 */
 } plot;
 
-void ev_put_escaped(el_buffer *out, el_str text)
+void cli_put_escaped(el_buffer *out, el_str text)
 {
     for (size_t i = 0; i < text.size; i++) {
         const char c = text.data[i];
@@ -73,14 +75,19 @@ static void begin(const plot *p, const char *title, const char *x_name, const ch
             -TOP - HEIGHT / 2, y_name);
 }
 
-static void put_line(const plot *p, const el_json *points, const char *x, const char *y,
-                     size_t report)
+static void begin_line(const plot *p, size_t report)
 {
     el_putf(p->out, "<polyline fill=\"none\" stroke-width=\"1.6\" stroke=\"%s\" points=\"",
             colour_of(report));
-    for (size_t i = 0; i < points->count; i++)
-        el_putf(p->out, "%.1f,%.1f ", pixel_x(p, el_member_number(&points->items[i], x)),
-                pixel_y(p, el_member_number(&points->items[i], y)));
+}
+
+static void put_vertex(const plot *p, double x, double y)
+{
+    el_putf(p->out, "%.1f,%.1f ", pixel_x(p, x), pixel_y(p, y));
+}
+
+static void end_line(const plot *p)
+{
     el_put(p->out, "\"/>");
 }
 
@@ -90,79 +97,79 @@ static void put_dot(const plot *p, double x, double y, double radius, size_t rep
             pixel_x(p, x), pixel_y(p, y), radius, colour_of(report));
 }
 
-static void put_reliability(el_buffer *out, const el_json *reports, size_t count)
+static void put_reliability(el_buffer *out, const ev_report *reports, size_t count)
 {
     const plot p = {.out = out, .right = 1, .top = 1};
     begin(&p, "Reliability", "probability of the answer (a dot's area is its count)",
           "share that is right");
     el_putf(out, "<path class=\"ideal\" d=\"M%d %dl%d %d\"/>", LEFT, TOP + HEIGHT, WIDTH, -HEIGHT);
     for (size_t r = 0; r < count; r++) {
-        const el_json *bins = el_json_get(&reports[r], "reliability");
-        const double answers = el_member_number(el_json_get(&reports[r], "answers"), "count");
-        put_line(&p, bins, "probability", "accuracy", r);
-        for (const el_json *bin = bins->items; bin < bins->items + bins->count; bin++)
-            put_dot(&p, el_member_number(bin, "probability"), el_member_number(bin, "accuracy"),
-                    fmax(1.5, 10 * sqrt(el_member_number(bin, "count") / answers)), r);
+        ev_reliability_point points[EV_BINS];
+        const size_t bins = ev_reliability(points, &reports[r].scores);
+        const double answers = reports[r].scores.answers.count;
+        begin_line(&p, r);
+        for (size_t i = 0; i < bins; i++)
+            put_vertex(&p, points[i].probability, points[i].accuracy);
+        end_line(&p);
+        for (size_t i = 0; i < bins; i++)
+            put_dot(&p, points[i].probability, points[i].accuracy,
+                    fmax(1.5, 10 * sqrt(points[i].count / answers)), r);
     }
     el_put(out, "</svg></figure>");
 }
 
-static void put_risk(el_buffer *out, const el_json *reports, size_t count)
+static void put_risk(el_buffer *out, const ev_report *reports, size_t count)
 {
     double max_value = 0.01;
-    for (size_t r = 0; r < count; r++) {
-        const el_json *points = el_json_get(&reports[r], "risk");
-        for (size_t i = 0; i < points->count; i++)
-            max_value = fmax(max_value, el_member_number(&points->items[i], "risk"));
-    }
+    for (size_t r = 0; r < count; r++)
+        for (size_t i = 0; i < reports[r].risk_count; i++)
+            max_value = fmax(max_value, reports[r].risk_curve[i].risk);
     const plot p = {.out = out, .right = 1, .top = axis_end(max_value)};
     begin(&p, "Risk against coverage", "share of cases acted on (a dot marks the threshold)",
           "share of those that are wrong");
     for (size_t r = 0; r < count; r++) {
-        const el_json *cases = el_json_get(&reports[r], "cases");
-        put_line(&p, el_json_get(&reports[r], "risk"), "coverage", "risk", r);
-        if (el_member_number(cases, "covered") > 0)
-            put_dot(&p, el_member_number(&reports[r], "coverage"),
-                    fmin(p.top, el_member_number(cases, "covered_wrong") /
-                                    el_member_number(cases, "covered")),
-                    4, r);
+        const ev_report *report = &reports[r];
+        const ev_tally *cases = &report->scores.cases;
+        begin_line(&p, r);
+        for (size_t i = 0; i < report->risk_count; i++)
+            put_vertex(&p, report->risk_curve[i].coverage, report->risk_curve[i].risk);
+        end_line(&p);
+        if (cases->covered > 0)
+            put_dot(&p, report->scores.of[EV_COVERAGE],
+                    fmin(p.top, cases->covered_wrong / cases->covered), 4, r);
     }
     el_put(out, "</svg></figure>");
 }
 
-static void put_latency(el_buffer *out, const el_json *reports, size_t count)
+static void put_latency(el_buffer *out, const ev_report *reports, size_t count)
 {
     double max_value = 0.001;
     for (size_t r = 0; r < count; r++)
-        max_value = fmax(max_value, el_member_number(&reports[r], "p95_seconds"));
+        max_value = fmax(max_value, reports[r].scores.of[EV_P95]);
     const plot p = {.out = out, .right = axis_end(max_value), .top = 1};
     begin(&p, "Accuracy against latency", "seconds, from p50 (the dot) to p95",
           "accuracy, with its 95% interval");
     for (size_t r = 0; r < count; r++) {
-        const el_json *unit = el_json_get(
-            &reports[r], el_str_is(el_json_str(el_json_get(reports, "rules")), "typed-decisions")
-                             ? "answers"
-                             : "cases");
-        const double x = el_member_number_or_nan(&reports[r], "p50_seconds"),
-                     y = el_member_number(unit, "accuracy");
+        const ev_tally *tally = ev_accuracy_tally(&reports[r].scores, reports->run->rules);
+        const double x = reports[r].scores.of[EV_P50], y = cli_or_zero(tally->right / tally->count);
         if (isnan(x))
             continue;
         el_putf(out,
                 "<path stroke-width=\"1.6\" stroke=\"%s\" d=\"M%.1f %.1fV%.1fM%.1f %.1fH%.1f\"/>",
-                colour_of(r), pixel_x(&p, x), pixel_y(&p, el_member_number(unit, "low")),
-                pixel_y(&p, el_member_number(unit, "high")), pixel_x(&p, x), pixel_y(&p, y),
-                pixel_x(&p, el_member_number(&reports[r], "p95_seconds")));
+                colour_of(r), pixel_x(&p, x), pixel_y(&p, cli_or_zero(tally->interval.low)),
+                pixel_y(&p, cli_or_zero(tally->interval.high)), pixel_x(&p, x), pixel_y(&p, y),
+                pixel_x(&p, reports[r].scores.of[EV_P95]));
         put_dot(&p, x, y, 4.5, r);
     }
     el_put(out, "</svg></figure>");
 }
 
-void ev_put_charts(el_buffer *out, const el_json *reports, size_t count)
+void cli_put_charts(el_buffer *out, const ev_report *reports, size_t count)
 {
     el_put(out, "<p>");
     for (size_t r = 0; r < count; r++) {
         el_putf(out, "<span class=\"key\" style=\"border-color:%s\">", colour_of(r));
-        ev_put_escaped(out, el_json_str(el_json_get(&reports[r], "name")));
+        cli_put_escaped(out, el_str_of(reports[r].name));
         el_put(out, "</span> ");
     }
     el_put(out, "</p><div class=\"charts\">");

@@ -1,8 +1,9 @@
-/* A report or a comparison as one HTML page. */
+#include "app/report/page.h"
+
 #include <string.h>
 
 #include "app/report/charts.h"
-#include "workbench/eval/report.h"
+#include "app/report/tables.h"
 
 enum { STATE_CELLS = 400, MAX_MATRIX_OPTIONS = 30 };
 
@@ -30,7 +31,7 @@ static const char head[] =
 static void put_element(el_buffer *out, const char *tag, const char *before, el_str text)
 {
     el_putf(out, "<%s>%s", tag, before);
-    ev_put_escaped(out, text);
+    cli_put_escaped(out, text);
     el_putf(out, "</%s>\n", tag);
 }
 
@@ -44,7 +45,7 @@ static void put_table(el_buffer *out, el_buffer *rows, const char *alignments)
         const el_str cell = {rest.data + at, strcspn(rest.data + at, "\t\n")};
         el_putf(out, "%s<%s%s>", column ? "" : "<tr>", line ? "td" : "th",
                 alignments[el_min(column, strlen(alignments) - 1)] == 'r' ? " class=\"r\"" : "");
-        ev_put_escaped(out, cell);
+        cli_put_escaped(out, cell);
         el_put(out, line ? "</td>" : "</th>");
         at += cell.size;
         column = rest.data[at] == '\t' ? column + 1 : 0;
@@ -56,59 +57,82 @@ static void put_table(el_buffer *out, el_buffer *rows, const char *alignments)
     el_buffer_free(rows);
 }
 
-static void put_details(el_buffer *out, const el_json *report, bool alone)
+static void put_matrices(el_buffer *out, const ev_report *report)
 {
-    const el_json *matrices = el_json_get(report, "confusion"),
-                  *failures = el_json_get(report, "failures");
-    const size_t mistakes = el_json_get(report, "mistakes")->count;
     el_buffer rows = {0};
-    put_element(out, "h2", "", el_json_str(el_json_get(report, "name")));
-    ev_table_of_groups(&rows, report);
-    put_table(out, &rows, "lr");
-    el_putf(out, "<details%s><summary>The surest mistakes (%zu)</summary>\n",
-            alone || mistakes <= 10 ? " open" : "", mistakes);
-    ev_table_of_mistakes(&rows, report, SIZE_MAX, STATE_CELLS);
-    put_table(out, &rows, "lllrl");
-    el_putf(out, "</details>\n<details><summary>Confusion matrices (%u)</summary>\n",
-            matrices->count);
-    for (size_t i = 0; i < matrices->count; i++) {
-        if (el_json_get(&matrices->items[i], "options")->count <= MAX_MATRIX_OPTIONS)
-            ev_table_of_confusion(&rows, &matrices->items[i]);
+    el_putf(out, "<details><summary>Confusion matrices (%zu)</summary>\n", report->matrix_count);
+    for (size_t i = 0; i < report->matrix_count; i++) {
+        const ev_matrix *matrix = &report->matrices[i];
+        if (matrix->option_count <= MAX_MATRIX_OPTIONS)
+            cli_table_of_confusion(&rows, matrix);
         else
-            put_element(out, "p", "Too many options to show; --json has them: ",
-                        el_json_str(el_json_get(&matrices->items[i], "question")));
+            put_element(out, "p", "Too many options to show; --json has them: ", matrix->question);
         put_table(out, &rows, "lr");
-    }
-    el_put(out,
-           failures->count ? "</details>\n<details open><summary>Failed requests</summary>\n" : "");
-    for (size_t i = 0; i < failures->count; i++) {
-        put_element(out, "b", "", el_json_str(el_json_get(&failures->items[i], "id")));
-        put_element(out, "p", "", el_json_str(el_json_get(&failures->items[i], "error")));
     }
     el_put(out, "</details>\n");
 }
 
-void ev_put_page(el_buffer *out, const el_json *whole)
+static void put_failures(el_buffer *out, const ev_report *report)
 {
-    const el_json *candidates = el_json_get(whole, "candidates"),
-                  *reasons = el_json_get(whole, "reasons");
-    const el_json *reports = candidates ? candidates->items : whole;
-    const size_t count = candidates ? candidates->count : 1;
-    const el_str suite = el_json_str(el_json_get(reports, "suite"));
+    el_put(out, "<details open><summary>Failed requests</summary>\n");
+    for (size_t i = 0; i < report->failure_count; i++) {
+        put_element(out, "b", "", report->failures[i].case_id);
+        put_element(out, "p", "", report->failures[i].error);
+    }
+    el_put(out, "</details>\n");
+}
+
+static void put_details(el_buffer *out, const ev_report *report, bool alone)
+{
     el_buffer rows = {0};
-    el_put(out, head);
-    put_element(out, "title", "Eligo: ", suite);
-    put_element(out, "h1", candidates ? "A comparison on " : "Scores on ", suite);
-    el_put(out, reasons ? "<div class=\"verdict\">" : "");
-    for (size_t i = 0; reasons && i < reasons->count; i++)
-        put_element(out, "p", "", el_json_str(&reasons->items[i]));
-    el_put(out, reasons ? "</div>\n" : "");
-    ev_put_charts(out, reports, count);
-    ev_table_of_scores(&rows, reports, count);
+    put_element(out, "h2", "", el_str_of(report->name));
+    cli_table_of_groups(&rows, report);
     put_table(out, &rows, "lr");
-    ev_table_of_parity(&rows, el_json_get(whole, "parity"));
+    el_putf(out, "<details%s><summary>The surest mistakes (%zu)</summary>\n",
+            alone || report->mistake_count <= 10 ? " open" : "", report->mistake_count);
+    cli_table_of_mistakes(&rows, report, SIZE_MAX, STATE_CELLS);
+    put_table(out, &rows, "lllrl");
+    el_put(out, "</details>\n");
+    put_matrices(out, report);
+    if (report->failure_count)
+        put_failures(out, report);
+}
+
+static void put_heading(el_buffer *out, const char *before, const ev_run *run)
+{
+    el_put(out, head);
+    put_element(out, "title", "Eligo: ", el_str_of(run->suite));
+    put_element(out, "h1", before, el_str_of(run->suite));
+}
+
+static void put_scores(el_buffer *out, const ev_report *reports, size_t count)
+{
+    el_buffer rows = {0};
+    cli_put_charts(out, reports, count);
+    cli_table_of_scores(&rows, reports, count);
+    put_table(out, &rows, "lr");
+}
+
+void cli_put_report_page(el_buffer *out, const ev_report *report)
+{
+    put_heading(out, "Scores on ", report->run);
+    put_scores(out, report, 1);
+    put_details(out, report, true);
+    el_put(out, "</html>\n");
+}
+
+void cli_put_comparison_page(el_buffer *out, const ev_comparison *comparison)
+{
+    el_buffer rows = {0};
+    put_heading(out, "A comparison on ", comparison->reports[0].run);
+    el_put(out, "<div class=\"verdict\">");
+    for (size_t i = 0; i < comparison->reason_count; i++)
+        put_element(out, "p", "", comparison->reasons[i]);
+    el_put(out, "</div>\n");
+    put_scores(out, comparison->reports, comparison->count);
+    cli_table_of_parity(&rows, comparison);
     put_table(out, &rows, "llr");
-    for (size_t i = 0; i < count; i++)
-        put_details(out, &reports[i], count == 1);
+    for (size_t i = 0; i < comparison->count; i++)
+        put_details(out, &comparison->reports[i], comparison->count == 1);
     el_put(out, "</html>\n");
 }

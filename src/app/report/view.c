@@ -1,6 +1,7 @@
-/* Reports on a terminal. */
+#include "app/report/view.h"
+
+#include "app/report/tables.h"
 #include "app/terminal/columns.h"
-#include "workbench/eval/report.h"
 
 enum {
     MAX_MATRICES = 4,
@@ -18,48 +19,44 @@ static void put_table(el_buffer *out, el_buffer *rows, const char *alignments)
     el_put(out, any ? "\n" : "");
 }
 
-void ev_view_report(el_buffer *out, const el_json *report, const void *context)
+void cli_view_report(el_buffer *out, const ev_report *report)
 {
-    const el_json *matrices = el_json_get(report, "confusion"),
-                  *failure = el_json_at(el_json_get(report, "failures"), 0);
+    const bool shows_matrices = report->matrix_count <= MAX_MATRICES;
     el_buffer rows = {0};
-    (void)context;
-    ev_table_of_scores(&rows, report, 1);
+    cli_table_of_scores(&rows, report, 1);
     put_table(out, &rows, "lr");
-    ev_table_of_groups(&rows, report);
+    cli_table_of_groups(&rows, report);
     put_table(out, &rows, "lrrr");
-    for (size_t i = 0; matrices->count <= MAX_MATRICES && i < matrices->count; i++) {
-        if (el_json_get(&matrices->items[i], "options")->count <= MAX_MATRIX_OPTIONS)
-            ev_table_of_confusion(&rows, &matrices->items[i]);
+    for (size_t i = 0; shows_matrices && i < report->matrix_count; i++) {
+        if (report->matrices[i].option_count <= MAX_MATRIX_OPTIONS)
+            cli_table_of_confusion(&rows, &report->matrices[i]);
         put_table(out, &rows, "lrrrrrrrrrr");
     }
-    ev_table_of_mistakes(&rows, report, MAX_MISTAKES, STATE_CELLS);
-    el_put(out, rows.size ? "The surest mistakes\n" : "");
+    if (report->mistake_count)
+        el_put(out, "The surest mistakes\n");
+    cli_table_of_mistakes(&rows, report, MAX_MISTAKES, STATE_CELLS);
     put_table(out, &rows, "lllrll");
-    if (failure) {
+    if (report->failure_count) {
         el_put(out, "The first failure: ");
-        cli_put_value(out, el_json_get(failure, "error"), SIZE_MAX);
+        cli_put_shown(out, report->failures[0].error, SIZE_MAX);
         el_put(out, "\n");
     }
-    el_put(out, matrices->count > MAX_MATRICES ? "--html and --json have the confusion matrices.\n"
-                                               : "");
+    if (!shows_matrices)
+        el_put(out, "--html and --json have the confusion matrices.\n");
 }
 
-void ev_view_comparison(el_buffer *out, const el_json *comparison, const void *context)
+void cli_view_comparison(el_buffer *out, const ev_comparison *comparison)
 {
-    const el_json *candidates = el_json_get(comparison, "candidates"),
-                  *reasons = el_json_get(comparison, "reasons");
     el_buffer rows = {0};
-    (void)context;
-    for (size_t i = 0; i < candidates->count; i += CANDIDATES_PER_TABLE) {
-        ev_table_of_scores(&rows, candidates->items + i,
-                           el_min(CANDIDATES_PER_TABLE, candidates->count - i));
+    for (size_t i = 0; i < comparison->count; i += CANDIDATES_PER_TABLE) {
+        cli_table_of_scores(&rows, comparison->reports + i,
+                            el_min(CANDIDATES_PER_TABLE, comparison->count - i));
         put_table(out, &rows, "lrrrrr");
     }
-    ev_table_of_parity(&rows, el_json_get(comparison, "parity"));
+    cli_table_of_parity(&rows, comparison);
     put_table(out, &rows, "llrrrr");
-    for (size_t i = 0; i < reasons->count; i++) {
-        cli_put_value(out, &reasons->items[i], SIZE_MAX);
+    for (size_t i = 0; i < comparison->reason_count; i++) {
+        cli_put_shown(out, comparison->reasons[i], SIZE_MAX);
         el_put(out, "\n");
     }
 }

@@ -1,9 +1,8 @@
-/* The parts of a report that list answers: confusion matrices, mistakes, and risk by coverage. */
+#include "workbench/eval/details.h"
+
 #include <assert.h>
 
-#include "workbench/eval/report.h"
-
-enum { MAX_MISTAKES = 200, MAX_RISKS = 200 };
+enum { MAX_MISTAKES = 200, MAX_FAILURES = 200, MAX_RISKS = 200 };
 
 typedef struct {
     const ev_case *owner;
@@ -82,54 +81,46 @@ static size_t option_index(const ev_answer *first, const ev_answer *a, size_t op
     return index;
 }
 
-static void put_matrix(el_buffer *out, const item *items, size_t count)
+/* False when out of memory. */
+static bool add_matrix(ev_report *report, const item *items, size_t count)
 {
     const ev_answer *first = items->answer;
     const size_t n = first->count;
-    size_t *cells = el_new(n * n, sizeof *cells);
-    out->failed |= !cells;
-    for (const item *it = items; cells && it < items + count; it++)
-        cells[option_index(first, it->answer, expected_of(it->answer)) * n +
-              option_index(first, it->answer, it->answer->pick)]++;
-    el_put_json_comma(out);
-    el_put(out, "{");
-    el_put_member_str(out, "question", first->id);
-    el_put(out, ",\"options\":[");
-    for (size_t i = 0; i < n; i++) {
-        el_put_json_comma(out);
-        el_put_json_string(out, first->options[i]);
+    size_t *counts = el_arena_new(&report->arena, n * n, sizeof *counts);
+    if (!counts)
+        return false;
+    for (const item *it = items; it < items + count; it++) {
+        const size_t expected = option_index(first, it->answer, expected_of(it->answer));
+        const size_t answered = option_index(first, it->answer, it->answer->pick);
+        counts[expected * n + answered]++;
     }
-    el_put(out, "],\"counts\":[");
-    for (size_t row = 0; cells && row < n; row++) {
-        el_put(out, row ? "],[" : "[");
-        for (size_t column = 0; column < n; column++)
-            el_putf(out, "%s%zu", column ? "," : "", cells[row * n + column]);
-    }
-    el_put(out, "]]}");
-    free(cells);
-}
-
-/* A question gets a matrix only if at least two answers have the same options. */
-bool ev_put_confusion(el_buffer *out, const ev_run *run, el_error *err)
-{
-    size_t count;
-    item *items = sorted_items(&count, run, false, by_question);
-    if (!items)
-        return el_fail_memory(err);
-    el_put(out, ",\"confusion\":[");
-    for (size_t start = 0, end = 1; start < count; end++) {
-        if (end < count && items[end].question_hash == items[start].question_hash)
-            continue;
-        if (end - start > 1)
-            put_matrix(out, items + start, end - start);
-        start = end;
-    }
-    el_put(out, "]");
-    free(items);
+    report->matrices[report->matrix_count++] = (ev_matrix){
+        .question = first->id, .options = first->options, .option_count = n, .counts = counts};
     return true;
 }
 
-/* ---- Mistakes ---- */
+bool ev_add_matrices(ev_report *report, el_error *err)
+{
+    size_t count, questions = 1;
+    item *items = sorted_items(&count, report->run, false, by_question);
+    if (!items)
+        return el_fail_memory(err);
+    for (size_t i = 1; i < count; i++)
+        questions += items[i].question_hash != items[i - 1].question_hash;
+    report->matrices = el_arena_new(&report->arena, questions, sizeof *report->matrices);
+    bool ok = report->matrices != NULL;
+    for (size_t start = 0, end = 1; ok && start < count; end++) {
+        if (end < count && items[end].question_hash == items[start].question_hash)
+            continue;
+        if (end - start > 1)
+            ok = add_matrix(report, items + start, end - start);
+        start = end;
+    }
+    free(items);
+    return ok || el_fail_memory(err);
+}
+
+/* ---- Mistakes and failures ---- */
 
 static int most_confident_first(const void *a, const void *b)
 {
@@ -138,45 +129,47 @@ static int most_confident_first(const void *a, const void *b)
     return p != q ? (p < q) - (p > q) : by_index(x, y);
 }
 
-static void put_mistake(el_buffer *out, const item *it)
+static ev_mistake mistake_of(const item *it)
 {
     const ev_answer *a = it->answer;
-    el_put_json_comma(out);
-    el_put(out, "{");
-    el_put_member_str(out, "id", it->owner->id);
-    el_put_member_str(out, "group", it->owner->group);
-    el_put_member_str(out, "question", a->id);
-    el_put_member_str(out, "answer", a->options[a->pick]);
-    el_put_member_number(out, "probability", a->p[a->pick]);
-    el_put_member_str(out, "expected", a->options[expected_of(a)]);
-    el_put_member_flag(out, "forbidden", ev_has_label(a, a->pick, EV_FORBIDDEN));
-    el_put_member_flag(out, "destructive", ev_has_label(a, a->pick, EV_DESTRUCTIVE));
-    el_put_member_str(out, "state", it->owner->state);
-    el_put(out, "}");
+    return (ev_mistake){.case_id = it->owner->id,
+                        .group = it->owner->group,
+                        .state = it->owner->state,
+                        .question = a->id,
+                        .answer = a->options[a->pick],
+                        .expected = a->options[expected_of(a)],
+                        .probability = a->p[a->pick],
+                        .forbidden = ev_has_label(a, a->pick, EV_FORBIDDEN),
+                        .destructive = ev_has_label(a, a->pick, EV_DESTRUCTIVE)};
 }
 
-bool ev_put_mistakes(el_buffer *out, const ev_run *run, el_error *err)
+bool ev_add_mistakes(ev_report *report, el_error *err)
 {
-    size_t count, failures = 0;
-    item *items = sorted_items(&count, run, true, most_confident_first);
+    size_t count;
+    report->mistakes = el_arena_new(&report->arena, MAX_MISTAKES, sizeof *report->mistakes);
+    if (!report->mistakes)
+        return el_fail_memory(err);
+    item *items = sorted_items(&count, report->run, true, most_confident_first);
     if (!items)
         return el_fail_memory(err);
-    el_put(out, ",\"mistakes\":[");
-    for (size_t i = 0; i < el_min(count, MAX_MISTAKES); i++)
-        put_mistake(out, &items[i]);
-    el_put(out, "],\"failures\":[");
-    for (const ev_case *c = run->cases; c < run->cases + run->count && failures < MAX_MISTAKES;
-         c++) {
-        if (!c->error.size)
-            continue;
-        el_put(out, failures ? ",{" : "{");
-        failures++;
-        el_put_member_str(out, "id", c->id);
-        el_put_member_str(out, "error", c->error);
-        el_put(out, "}");
-    }
-    el_put(out, "]");
+    report->mistake_count = el_min(count, MAX_MISTAKES);
+    for (size_t i = 0; i < report->mistake_count; i++)
+        report->mistakes[i] = mistake_of(&items[i]);
     free(items);
+    return true;
+}
+
+bool ev_add_failures(ev_report *report, el_error *err)
+{
+    report->failures = el_arena_new(&report->arena, MAX_FAILURES, sizeof *report->failures);
+    if (!report->failures)
+        return el_fail_memory(err);
+    for (size_t i = 0; i < report->run->count && report->failure_count < MAX_FAILURES; i++) {
+        const ev_case *c = &report->run->cases[i];
+        if (c->error.size)
+            report->failures[report->failure_count++] =
+                (ev_failure){.case_id = c->id, .error = c->error};
+    }
     return true;
 }
 
@@ -189,28 +182,31 @@ static int most_confident_case_first(const void *a, const void *b)
     return (p < q) - (p > q);
 }
 
-bool ev_put_risks(el_buffer *out, const ev_run *run, el_error *err)
+/* A point is due each time that the coverage has grown by 1 / MAX_RISKS, and at the last case that
+ * did not fail. None parts cases of equal confidence, since no threshold could. */
+bool ev_add_risk_curve(ev_report *report, el_error *err)
 {
-    size_t count, wrong = 0, shown = 0;
-    const ev_case **cases = ev_by_cluster(&count, run, NULL);
+    size_t count, wrong = 0;
+    report->risk_curve = el_arena_new(&report->arena, MAX_RISKS, sizeof *report->risk_curve);
+    if (!report->risk_curve)
+        return el_fail_memory(err);
+    const ev_case **cases = ev_by_cluster(&count, report->run, NULL);
     if (!cases)
         return el_fail_memory(err);
     qsort(cases, count, sizeof(ev_case *), most_confident_case_first);
-    el_put(out, ",\"risk\":[");
     for (size_t i = 0; i < count && !cases[i]->error.size; i++) {
+        const double threshold = ev_top_probability(cases[i]);
         const bool last = i + 1 == count || cases[i + 1]->error.size;
+        const bool due = (i + 1) * MAX_RISKS >= (report->risk_count + 1) * count;
         wrong += !ev_is_right(cases[i]);
-        if (!last && (ev_top_probability(cases[i]) == ev_top_probability(cases[i + 1]) ||
-                      (i + 1) * MAX_RISKS < (shown + 1) * count))
+        if (!last && (!due || threshold == ev_top_probability(cases[i + 1])))
             continue;
-        el_put(out, shown ? ",{" : "{");
-        shown++;
-        el_put_member_number(out, "threshold", ev_top_probability(cases[i]));
-        el_put_member_number(out, "coverage", (double)(i + 1) / (double)count);
-        el_put_member_number(out, "risk", (double)wrong / (double)(i + 1));
-        el_put(out, "}");
+        assert(report->risk_count < MAX_RISKS);
+        report->risk_curve[report->risk_count++] =
+            (ev_risk_point){.threshold = threshold,
+                            .coverage = (double)(i + 1) / (double)count,
+                            .risk = (double)wrong / (double)(i + 1)};
     }
-    el_put(out, "]");
     free(cases);
     return true;
 }

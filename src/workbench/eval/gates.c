@@ -1,8 +1,9 @@
 #include "workbench/eval/gates.h"
-#include "base/number.h"
 
 #include <math.h>
 #include <string.h>
+
+#include "base/number.h"
 
 enum { VERSION = 1 };
 
@@ -41,9 +42,8 @@ static bool read_amount(double *limit, ev_score score, el_str text)
     return !unit.size && (score < EV_PEAK_MEMORY || *limit >= 1e6);
 }
 
-static bool read_limit(const ev_gates *g, ev_gate *gate)
+static bool read_limit(const ev_gates *g, ev_gate *gate, const el_json *value)
 {
-    const el_json *value = gate->source + 1;
     const bool share = ev_higher_is_better(gate->score) || gate->score == EV_ORDER_CHANGES ||
                        gate->score == EV_ECE || gate->score == EV_HIGHEST_WRONG;
     gate->limit = NAN;
@@ -60,7 +60,7 @@ static bool read_limit(const ev_gates *g, ev_gate *gate)
         expected = "a share such as 0.9 or 90%";
     return ((number || read_amount(&gate->limit, gate->score, el_json_str(value))) &&
             (!share || gate->limit <= 1)) ||
-           el_config_file_fail(&g->file, value, "%s takes %s, or \"incumbent\"", gate->source->text,
+           el_config_file_fail(&g->file, value, "%s takes %s, or \"incumbent\"", gate->name,
                                expected);
 }
 
@@ -71,9 +71,9 @@ static bool read_some(ev_gates *g, const el_json *object, el_str group)
         if (!el_is_listed(&score, GATES, el_json_key(object, i)))
             continue;
         ev_gate *gate = &g->gates[g->count++];
-        *gate =
-            (ev_gate){.score = (ev_score)score, .group = group, .source = &object->items[2 * i]};
-        if (!read_limit(g, gate))
+        *gate = (ev_gate){
+            .name = el_json_key(object, i).data, .score = (ev_score)score, .group = group};
+        if (!read_limit(g, gate, el_json_value(object, i)))
             return false;
     }
     return true;
@@ -100,4 +100,17 @@ bool ev_gates_read(ev_gates *g, const char *path, el_error *err)
                             GROUP_GATES) &&
              read_some(g, el_json_value(groups, i), el_json_key(groups, i));
     return ok;
+}
+
+void ev_gates_free(ev_gates *g)
+{
+    el_config_file_close(&g->file);
+}
+
+bool ev_refuse_incumbent(const ev_gates *g, const char *example)
+{
+    return el_config_file_fail(
+        &g->file, el_json_get(g->file.root, "incumbent"),
+        "the incumbent \"%.100s\" is none of the candidates, such as \"%.100s\"", g->incumbent,
+        example);
 }

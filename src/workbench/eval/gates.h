@@ -5,11 +5,13 @@
 #include "kit/common/config_file.h"
 #include "workbench/eval/scores.h"
 
+#define EV_DEFAULT_SIGNIFICANCE 0.05
+
 typedef struct {
+    const char *name; /* as in the file, such as "max_forbidden" */
     ev_score score;
     el_str group; /* its data is NULL for all cases */
     double limit; /* NaN for the incumbent's own score */
-    const el_json *source;
 } ev_gate;
 
 /* Zeroed, there are none. */
@@ -21,8 +23,13 @@ typedef struct {
     double threshold, significance; /* left as they are unless the file gives them */
 } ev_gates;
 
-/* Close `file` even after a failure. */
+/* Free the gates even after a failure. */
 bool ev_gates_read(ev_gates *gates, const char *path, el_error *err);
+void ev_gates_free(ev_gates *gates);
+
+/* Fails at the incumbent's line in the file, since no run has that name. `example` is one's name.
+ * The error goes where those of ev_gates_read() went. */
+bool ev_refuse_incumbent(const ev_gates *gates, const char *example);
 
 /* If so, a gate on the score is a minimum, and otherwise a maximum. */
 static inline bool ev_higher_is_better(ev_score score)

@@ -1,130 +1,134 @@
 #include "workbench/eval/report.h"
 
-#include <math.h>
+#include "workbench/eval/details.h"
 
-bool ev_threshold_for(double *threshold, const cli_args *args, const ev_run *run, el_error *err)
+/* A run may be named after its file, and a path can hold any bytes. NULL when out of memory. */
+static const char *copy_as_utf8(el_arena *arena, const char *name)
 {
-    *threshold = run && el_json_get(run->decider, "threshold")
-                     ? el_member_number(run->decider, "threshold")
-                     : 0.9;
-    return cli_share(threshold, args, "threshold", err);
-}
-
-static void put_tally(el_buffer *out, const char *key, const ev_tally *t)
-{
-    el_putf(out, ",\"%s\":{", key);
-    el_put_member_number(out, "count", t->count);
-    el_put_member_number(out, "right", t->right);
-    el_put_member_number(out, "accuracy", t->right / t->count);
-    el_put_member_number(out, "low", t->interval.low);
-    el_put_member_number(out, "high", t->interval.high);
-    el_put_member_number(out, "covered", t->covered);
-    el_put_member_number(out, "covered_wrong", t->covered_wrong);
-    el_put(out, "}");
-}
-
-static void put_scores(el_buffer *out, const ev_scores *s, bool whole)
-{
-    for (ev_score i = 0; i < (whole ? EV_SCORES : EV_PEAK_MEMORY); i++)
-        el_put_member_number(out, ev_score_names[i], s->of[i]);
-    put_tally(out, "cases", &s->cases);
-    put_tally(out, "answers", &s->answers);
-}
-
-static void put_reliability(el_buffer *out, const ev_scores *s)
-{
-    el_put(out, ",\"reliability\":[");
-    for (size_t i = 0; i < EV_BINS; i++) {
-        if (s->bins[i].count == 0)
-            continue;
-        el_put_json_comma(out);
-        el_put(out, "{");
-        el_put_member_number(out, "count", s->bins[i].count);
-        el_put_member_number(out, "probability", s->bins[i].top_probability / s->bins[i].count);
-        el_put_member_number(out, "accuracy", s->bins[i].right / s->bins[i].count);
-        el_put(out, "}");
+    el_buffer text = {0};
+    for (el_str rest = el_str_of(name); rest.size;) {
+        uint32_t code;
+        const size_t length = el_utf8_decode(rest.data, rest.size, &code);
+        el_put_code_point(&text, length ? code : 0xFFFD);
+        rest.data += el_max(length, 1);
+        rest.size -= el_max(length, 1);
     }
-    el_put(out, "]");
+    const char *copy = text.failed ? NULL : el_arena_copy(arena, el_buffer_str(&text));
+    el_buffer_free(&text);
+    return copy;
 }
 
-static int by_text(const void *a, const void *b)
+/* ---- Groups ---- */
+
+/* Within a group the run's order is kept, so that sums do not depend on qsort(). */
+static int by_group(const void *a, const void *b)
 {
-    return el_str_compare(*(const el_str *)a, *(const el_str *)b);
+    const ev_case *x = *(const ev_case *const *)a, *y = *(const ev_case *const *)b;
+    const int order = el_str_compare(x->group, y->group);
+    return order ? order : (x > y) - (x < y);
 }
 
-static bool put_groups(el_buffer *out, const ev_run *run, double threshold, el_error *err)
+/* Shallow copies of the cases, sorted by group. The caller frees the array, which is NULL when out
+ * of memory. */
+static ev_case *copy_by_group(const ev_run *run)
 {
-    el_str *names = el_new(run->count, sizeof *names);
+    const ev_case **order = el_new(run->count, sizeof(ev_case *));
+    if (!order)
+        return NULL;
+    for (size_t i = 0; i < run->count; i++)
+        order[i] = &run->cases[i];
+    qsort(order, run->count, sizeof(ev_case *), by_group);
+    ev_case *cases = el_new(run->count, sizeof *cases);
+    for (size_t i = 0; cases && i < run->count; i++)
+        cases[i] = *order[i];
+    free(order);
+    return cases;
+}
+
+/* Scores each group as a run of its own. `sorted` has the cases of one group side by side. */
+static bool score_groups(ev_report *report, ev_case *sorted, el_error *err)
+{
+    const size_t count = report->run->count;
+    size_t groups = 1;
+    for (size_t i = 1; i < count; i++)
+        groups += !el_str_equal(sorted[i].group, sorted[i - 1].group);
+    report->groups = el_arena_new(&report->arena, groups, sizeof *report->groups);
+    if (!report->groups)
+        return el_fail_memory(err);
+
+    for (size_t start = 0, end = 1; start < count; end++) {
+        if (end < count && el_str_equal(sorted[end].group, sorted[start].group))
+            continue;
+        ev_group *group = &report->groups[report->group_count++];
+        ev_run part = *report->run;
+        part.cases = sorted + start;
+        part.count = end - start;
+        group->name = sorted[start].group;
+        if (!ev_score_run(&group->scores, &part, report->threshold, err))
+            return false;
+        start = end;
+    }
+    return true;
+}
+
+static bool add_groups(ev_report *report, el_error *err)
+{
+    bool any = false;
+    for (size_t i = 0; i < report->run->count; i++)
+        any |= report->run->cases[i].group.size > 0;
+    if (!any)
+        return true;
+    ev_case *sorted = copy_by_group(report->run);
+    if (!sorted)
+        return el_fail_memory(err);
+    const bool ok = score_groups(report, sorted, err);
+    free(sorted);
+    return ok;
+}
+
+static double macro_accuracy(const ev_report *report)
+{
     double sum = 0, count = 0;
-    bool ok = names || el_fail_memory(err);
-    for (size_t i = 0; ok && i < run->count; i++)
-        names[i] = run->cases[i].group;
-    if (ok)
-        qsort(names, run->count, sizeof *names, by_text);
-    el_put(out, ",\"groups\":[");
-    for (size_t i = 0; ok && i < run->count && names[run->count - 1].size; i++) {
-        ev_scores s;
-        if (i && el_str_equal(names[i], names[i - 1]))
-            continue;
-        ok = ev_score_run(&s, run, &names[i], threshold, err);
-        el_put_json_comma(out);
-        el_put(out, "{");
-        el_put_member_str(out, "name", names[i]);
-        put_scores(out, &s, false);
-        el_put(out, "}");
-        sum += s.cases.count > 0 ? s.of[EV_ACCURACY] : 0;
-        count += s.cases.count > 0;
+    for (size_t i = 0; i < report->group_count; i++) {
+        const ev_scores *scores = &report->groups[i].scores;
+        if (scores->cases.count > 0) {
+            sum += scores->of[EV_ACCURACY];
+            count++;
+        }
     }
-    el_put(out, "]");
-    el_put_member_number(out, "macro_accuracy", sum / count);
-    free(names);
-    return ok;
+    return sum / count;
 }
 
-bool ev_put_report(el_buffer *out, const ev_run *run, double threshold, el_error *err)
+static int against_name(const void *name, const void *group)
 {
-    ev_scores s;
-    if (!ev_score_run(&s, run, NULL, threshold, err))
+    return el_str_compare(*(const el_str *)name, ((const ev_group *)group)->name);
+}
+
+const ev_scores *ev_scores_of_group(const ev_report *report, el_str name)
+{
+    if (!report->group_count) /* then all cases are in the group without a name */
+        return name.size ? NULL : &report->scores;
+    const ev_group *group =
+        bsearch(&name, report->groups, report->group_count, sizeof *group, against_name);
+    return group ? &group->scores : NULL;
+}
+
+/* ---- The whole ---- */
+
+bool ev_report_make(ev_report *report, const ev_run *run, double threshold, el_error *err)
+{
+    *report = (ev_report){.run = run, .threshold = threshold};
+    report->name = copy_as_utf8(&report->arena, run->name);
+    if (!report->name)
+        return el_fail_memory(err);
+    if (!ev_score_run(&report->scores, run, threshold, err) || !add_groups(report, err))
         return false;
-    el_put_member_text(out, "name", run->name);
-    el_put_member_text(out, "suite", run->suite);
-    el_put_member_text(out, "rules", ev_rules_names[run->rules]);
-    el_put_member_number(out, "threshold", threshold);
-    put_scores(out, &s, true);
-    el_put_member_number(out, "unscored", (double)run->count - s.cases.count);
-    el_put_member_count(out, "not_attempted", run->not_attempted);
-    if (s.pairs > 0) {
-        el_put(out, ",\"paraphrases\":{");
-        el_put_member_number(out, "pairs", s.pairs);
-        el_put_member_number(out, "same_answer", s.same_pairs / s.valid_pairs);
-        el_put_member_number(out, "both_right", s.right_pairs / s.pairs);
-        el_put(out, "}");
-    }
-    put_reliability(out, &s);
-    el_put_member_json(out, el_str_of("decider"), run->decider);
-    return put_groups(out, run, threshold, err) && ev_put_confusion(out, run, err) &&
-           ev_put_mistakes(out, run, err) && ev_put_risks(out, run, err);
+    report->macro_accuracy = macro_accuracy(report);
+    return ev_add_matrices(report, err) && ev_add_mistakes(report, err) &&
+           ev_add_failures(report, err) && ev_add_risk_curve(report, err);
 }
 
-static bool write_page(const char *path, el_str json, el_error *err)
+void ev_report_free(ev_report *report)
 {
-    el_arena arena = {0};
-    el_buffer page = {0};
-    const el_json *report;
-    bool ok = el_json_parse(&report, &arena, json, ELIGO_ERR_INTERNAL, err);
-    if (ok)
-        ev_put_page(&page, report);
-    ok = ok && el_buffer_ok(&page, err) && cli_save(path, el_buffer_str(&page), err);
-    el_buffer_free(&page);
-    el_arena_free(&arena);
-    return ok;
-}
-
-bool ev_publish(el_buffer *json, const cli_args *args, cli_view_fn *view, el_error *err)
-{
-    const char *page = cli_value(args, "html");
-    const bool ok = el_buffer_ok(json, err) && cli_print(args, json->data, view, NULL, err) &&
-                    cli_flush(err) && (!page || write_page(page, el_buffer_str(json), err));
-    el_buffer_free(json);
-    return ok;
+    el_arena_free(&report->arena);
 }

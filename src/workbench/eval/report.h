@@ -1,37 +1,73 @@
-/* Reports. Each is made as JSON, which the terminal's view and the page then read. */
+/* A run's report: its scores, as a whole and by group, and the answers that deserve a look. */
 #ifndef EV_REPORT_H
 #define EV_REPORT_H
 
-#include "app/terminal/output.h"
-#include "workbench/eval/figures.h"
+#include "workbench/eval/scores.h"
 
-/* The value of --threshold, or else the decider's own threshold, or else 0.9. */
-bool ev_threshold_for(double *threshold, const cli_args *args, const ev_run *run, el_error *err);
+typedef struct {
+    el_str name; /* empty for the cases that have no group */
+    ev_scores scores;
+} ev_group;
 
-/* Writes the members of a run's report. */
-bool ev_put_report(el_buffer *out, const ev_run *run, double threshold, el_error *err);
-/* Parts of that report, in details.c. */
-bool ev_put_confusion(el_buffer *out, const ev_run *run, el_error *err);
-bool ev_put_mistakes(el_buffer *out, const ev_run *run, el_error *err);
-bool ev_put_risks(el_buffer *out, const ev_run *run, el_error *err);
+/* A confusion matrix, of the answers to one question with one set of options. */
+typedef struct {
+    el_str question;
+    const el_str *options;
+    size_t option_count;
+    const size_t *counts; /* [expected, answered] */
+} ev_matrix;
 
-/* Prints a report or a comparison, and writes the page of --html. Frees `json`. */
-bool ev_publish(el_buffer *json, const cli_args *args, cli_view_fn *view, el_error *err);
+typedef struct {
+    el_str case_id, group, state;
+    el_str question, answer, expected;
+    double probability; /* of the answer */
+    bool forbidden, destructive;
+} ev_mistake;
 
-cli_view_fn ev_view_report, ev_view_comparison;
+typedef struct {
+    el_str case_id, error;
+} ev_failure;
 
-/* ---- What the views share ---- */
+typedef struct {
+    double threshold;
+    double coverage; /* the share of the cases that are at or above it */
+    double risk;     /* the share of those that are wrong */
+} ev_risk_point;
 
-/* These write a table as tab-separated lines, with the heading first. A cell's text has no control
- * characters. `reports` points to `count` adjacent reports, as in a JSON array. */
-void ev_table_of_scores(el_buffer *rows, const el_json *reports, size_t count);
-void ev_table_of_groups(el_buffer *rows, const el_json *report);
-void ev_table_of_mistakes(el_buffer *rows, const el_json *report, size_t max_rows,
-                          size_t state_cells);
-void ev_table_of_confusion(el_buffer *rows, const el_json *matrix);
-void ev_table_of_parity(el_buffer *rows, const el_json *parity);
+/* It borrows from the run, which must outlive it. */
+typedef struct {
+    const ev_run *run;
+    const char *name; /* the run's, as valid UTF-8 */
+    double threshold;
+    ev_scores scores;
 
-/* Writes a self-contained HTML page. */
-void ev_put_page(el_buffer *out, const el_json *report);
+    ev_group *groups; /* sorted by name; none if no case has a group */
+    size_t group_count;
+    double macro_accuracy; /* the mean over the groups that have scored cases */
+
+    ev_matrix *matrices;
+    size_t matrix_count;
+
+    /* These three lists are limited to a few hundred items each. */
+    ev_mistake *mistakes; /* the most confident first */
+    size_t mistake_count;
+    ev_failure *failures;
+    size_t failure_count;
+    ev_risk_point *risk_curve; /* from the highest threshold down */
+    size_t risk_count;
+
+    el_arena arena;
+} ev_report;
+
+/* Free the report even after a failure. */
+bool ev_report_make(ev_report *report, const ev_run *run, double threshold, el_error *err);
+void ev_report_free(ev_report *report);
+
+/* The scores of the cases in that group, or NULL if there are none. */
+const ev_scores *ev_scores_of_group(const ev_report *report, el_str name);
+
+/* These write it as JSON: a whole object, or only the members of one that is open. */
+void ev_put_report(el_buffer *out, const ev_report *report);
+void ev_put_report_members(el_buffer *out, const ev_report *report);
 
 #endif

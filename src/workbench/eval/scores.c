@@ -144,10 +144,10 @@ static ev_interval interval_of(const ev_tally *t, const ev_cluster *clusters, si
                                   : ev_wilson(t->right / t->count * (double)count, (double)count);
 }
 
-static bool add_clusters(ev_scores *s, const ev_run *run, const el_str *group)
+static bool add_clusters(ev_scores *s, const ev_run *run)
 {
     size_t count, clusters = 0, start = 0;
-    const ev_case **cases = ev_by_cluster(&count, run, group);
+    const ev_case **cases = ev_by_cluster(&count, run, NULL);
     ev_cluster *of_cases = cases ? el_new(2 * count, sizeof *of_cases) : NULL;
     for (size_t i = 0; of_cases && i < count; i++) {
         ev_cluster *answers = &of_cases[count + clusters];
@@ -173,19 +173,15 @@ static bool add_clusters(ev_scores *s, const ev_run *run, const el_str *group)
     return ok;
 }
 
-bool ev_score_run(ev_scores *s, const ev_run *run, const el_str *group, double threshold,
-                  el_error *err)
+bool ev_score_run(ev_scores *s, const ev_run *run, double threshold, el_error *err)
 {
     static const ev_score means[] = {EV_BRIER, EV_LOG_LOSS, EV_KL, EV_LEVEL_ERROR,
                                      EV_ORDER_CHANGES};
     adder sum = {.s = s, .threshold = threshold};
     double *seconds = el_new(run->count, sizeof *seconds);
-    size_t timed = 0, members = 0;
+    size_t timed = 0;
     *s = (ev_scores){.of[EV_HIGHEST_WRONG] = NAN};
     for (const ev_case *c = run->cases; seconds && c < run->cases + run->count; c++) {
-        if (group && !el_str_equal(c->group, *group))
-            continue;
-        members++;
         add_case(&sum, c);
         if (!isnan(c->seconds))
             seconds[timed++] = c->seconds;
@@ -195,7 +191,7 @@ bool ev_score_run(ev_scores *s, const ev_run *run, const el_str *group, double t
     s->of[EV_ECE] /= sum.counts[EV_BRIER];
     for (size_t i = 0; i < EL_COUNT(means); i++)
         s->of[means[i]] /= sum.counts[means[i]];
-    const ev_tally *unit = run->rules == EV_TYPED_DECISIONS ? &s->answers : &s->cases;
+    const ev_tally *unit = ev_accuracy_tally(s, run->rules);
     s->of[EV_ACCURACY] = unit->right / unit->count;
     s->of[EV_COVERAGE] = s->cases.covered / s->cases.count;
     s->of[EV_ERRORS_AT_THRESHOLD] = s->cases.covered_wrong;
@@ -203,9 +199,23 @@ bool ev_score_run(ev_scores *s, const ev_run *run, const el_str *group, double t
     s->of[EV_P95] = ev_quantile(seconds, timed, 0.95);
     s->of[EV_PEAK_MEMORY] = run->peak_memory;
     s->of[EV_DEVICE_MEMORY] = run->device_memory;
-    for (ev_score i = 0; !members && i < EV_SCORES; i++)
+    for (ev_score i = 0; !run->count && i < EV_SCORES; i++)
         s->of[i] = NAN;
-    const bool ok = seconds && add_clusters(s, run, group);
+    const bool ok = seconds && add_clusters(s, run);
     free(seconds);
     return ok || el_fail_memory(err);
+}
+
+size_t ev_reliability(ev_reliability_point points[EV_BINS], const ev_scores *s)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < EV_BINS; i++) {
+        const double answers = s->bins[i].count;
+        if (answers > 0)
+            points[count++] =
+                (ev_reliability_point){.count = answers,
+                                       .probability = s->bins[i].top_probability / answers,
+                                       .accuracy = s->bins[i].right / answers};
+    }
+    return count;
 }

@@ -1,4 +1,4 @@
-/* A run's scores, as a whole or for one group. */
+/* A run's scores. */
 #ifndef EV_SCORES_H
 #define EV_SCORES_H
 
@@ -48,8 +48,20 @@ typedef struct {
     double pairs, valid_pairs, same_pairs, right_pairs; /* clusters of two, which are paraphrases */
 } ev_scores;
 
-/* `group` is NULL for all cases. */
-bool ev_score_run(ev_scores *scores, const ev_run *run, const el_str *group, double threshold,
-                  el_error *err);
+bool ev_score_run(ev_scores *scores, const ev_run *run, double threshold, el_error *err);
+
+/* What those rules count for accuracy: the cases or the answers. */
+static inline const ev_tally *ev_accuracy_tally(const ev_scores *scores, ev_rules rules)
+{
+    return rules == EV_TYPED_DECISIONS ? &scores->answers : &scores->cases;
+}
+
+/* A bin's answers: their mean top probability, and the share of them that is right. */
+typedef struct {
+    double count, probability, accuracy;
+} ev_reliability_point;
+
+/* Writes a point for each bin that has answers, and returns their number. */
+size_t ev_reliability(ev_reliability_point points[EV_BINS], const ev_scores *scores);
 
 #endif

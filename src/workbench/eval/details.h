@@ -1,0 +1,13 @@
+/* The parts of a report that list answers. Each function fills its own, for ev_report_make(). */
+#ifndef EV_DETAILS_H
+#define EV_DETAILS_H
+
+#include "workbench/eval/report.h"
+
+/* A question gets a matrix only if at least two answers have the same options. */
+bool ev_add_matrices(ev_report *report, el_error *err);
+bool ev_add_mistakes(ev_report *report, el_error *err);
+bool ev_add_failures(ev_report *report, el_error *err);
+bool ev_add_risk_curve(ev_report *report, el_error *err);
+
+#endif

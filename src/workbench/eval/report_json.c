@@ -1,0 +1,161 @@
+/* A report as JSON. */
+#include "workbench/eval/report.h"
+#include "workbench/eval/run_decider.h"
+
+static void put_tally(el_buffer *out, const char *key, const ev_tally *t)
+{
+    el_putf(out, ",\"%s\":{", key);
+    el_put_member_number(out, "count", t->count);
+    el_put_member_number(out, "right", t->right);
+    el_put_member_number(out, "accuracy", t->right / t->count);
+    el_put_member_number(out, "low", t->interval.low);
+    el_put_member_number(out, "high", t->interval.high);
+    el_put_member_number(out, "covered", t->covered);
+    el_put_member_number(out, "covered_wrong", t->covered_wrong);
+    el_put(out, "}");
+}
+
+/* Writes the scores before `end`, and the tallies. */
+static void put_scores(el_buffer *out, const ev_scores *s, ev_score end)
+{
+    for (ev_score i = 0; i < end; i++)
+        el_put_member_number(out, ev_score_names[i], s->of[i]);
+    put_tally(out, "cases", &s->cases);
+    put_tally(out, "answers", &s->answers);
+}
+
+static void put_paraphrases(el_buffer *out, const ev_scores *s)
+{
+    el_put(out, ",\"paraphrases\":{");
+    el_put_member_number(out, "pairs", s->pairs);
+    el_put_member_number(out, "same_answer", s->same_pairs / s->valid_pairs);
+    el_put_member_number(out, "both_right", s->right_pairs / s->pairs);
+    el_put(out, "}");
+}
+
+static void put_reliability(el_buffer *out, const ev_scores *s)
+{
+    ev_reliability_point points[EV_BINS];
+    const size_t count = ev_reliability(points, s);
+    el_put(out, ",\"reliability\":[");
+    for (size_t i = 0; i < count; i++) {
+        el_put(out, i ? ",{" : "{");
+        el_put_member_number(out, "count", points[i].count);
+        el_put_member_number(out, "probability", points[i].probability);
+        el_put_member_number(out, "accuracy", points[i].accuracy);
+        el_put(out, "}");
+    }
+    el_put(out, "]");
+}
+
+static void put_groups(el_buffer *out, const ev_report *report)
+{
+    el_put(out, ",\"groups\":[");
+    for (size_t i = 0; i < report->group_count; i++) {
+        el_put(out, i ? ",{" : "{");
+        el_put_member_str(out, "name", report->groups[i].name);
+        put_scores(out, &report->groups[i].scores, EV_PEAK_MEMORY); /* memory is the whole run's */
+        el_put(out, "}");
+    }
+    el_put(out, "]");
+    el_put_member_number(out, "macro_accuracy", report->macro_accuracy);
+}
+
+static void put_matrices(el_buffer *out, const ev_report *report)
+{
+    el_put(out, ",\"confusion\":[");
+    for (size_t i = 0; i < report->matrix_count; i++) {
+        const ev_matrix *matrix = &report->matrices[i];
+        const size_t n = matrix->option_count;
+        el_put(out, i ? ",{" : "{");
+        el_put_member_str(out, "question", matrix->question);
+        el_put(out, ",\"options\":[");
+        for (size_t option = 0; option < n; option++) {
+            el_put_json_comma(out);
+            el_put_json_string(out, matrix->options[option]);
+        }
+        el_put(out, "],\"counts\":[");
+        for (size_t row = 0; row < n; row++) {
+            el_put(out, row ? ",[" : "[");
+            for (size_t column = 0; column < n; column++)
+                el_putf(out, "%s%zu", column ? "," : "", matrix->counts[row * n + column]);
+            el_put(out, "]");
+        }
+        el_put(out, "]}");
+    }
+    el_put(out, "]");
+}
+
+static void put_mistakes(el_buffer *out, const ev_report *report)
+{
+    el_put(out, ",\"mistakes\":[");
+    for (size_t i = 0; i < report->mistake_count; i++) {
+        const ev_mistake *m = &report->mistakes[i];
+        el_put(out, i ? ",{" : "{");
+        el_put_member_str(out, "id", m->case_id);
+        el_put_member_str(out, "group", m->group);
+        el_put_member_str(out, "question", m->question);
+        el_put_member_str(out, "answer", m->answer);
+        el_put_member_number(out, "probability", m->probability);
+        el_put_member_str(out, "expected", m->expected);
+        el_put_member_flag(out, "forbidden", m->forbidden);
+        el_put_member_flag(out, "destructive", m->destructive);
+        el_put_member_str(out, "state", m->state);
+        el_put(out, "}");
+    }
+    el_put(out, "]");
+}
+
+static void put_failures(el_buffer *out, const ev_report *report)
+{
+    el_put(out, ",\"failures\":[");
+    for (size_t i = 0; i < report->failure_count; i++) {
+        el_put(out, i ? ",{" : "{");
+        el_put_member_str(out, "id", report->failures[i].case_id);
+        el_put_member_str(out, "error", report->failures[i].error);
+        el_put(out, "}");
+    }
+    el_put(out, "]");
+}
+
+static void put_risk_curve(el_buffer *out, const ev_report *report)
+{
+    el_put(out, ",\"risk\":[");
+    for (size_t i = 0; i < report->risk_count; i++) {
+        const ev_risk_point *point = &report->risk_curve[i];
+        el_put(out, i ? ",{" : "{");
+        el_put_member_number(out, "threshold", point->threshold);
+        el_put_member_number(out, "coverage", point->coverage);
+        el_put_member_number(out, "risk", point->risk);
+        el_put(out, "}");
+    }
+    el_put(out, "]");
+}
+
+void ev_put_report_members(el_buffer *out, const ev_report *report)
+{
+    const ev_run *run = report->run;
+    el_put_member_text(out, "name", report->name);
+    el_put_member_text(out, "suite", run->suite);
+    el_put_member_text(out, "rules", ev_rules_names[run->rules]);
+    el_put_member_number(out, "threshold", report->threshold);
+    put_scores(out, &report->scores, EV_SCORES);
+    el_put_member_number(out, "unscored", (double)run->count - report->scores.cases.count);
+    el_put_member_count(out, "not_attempted", run->not_attempted);
+    if (report->scores.pairs > 0)
+        put_paraphrases(out, &report->scores);
+    put_reliability(out, &report->scores);
+    ev_put_decider(out, run);
+    put_groups(out, report);
+    put_matrices(out, report);
+    put_mistakes(out, report);
+    put_failures(out, report);
+    put_risk_curve(out, report);
+}
+
+void ev_put_report(el_buffer *out, const ev_report *report)
+{
+    el_put(out, "{");
+    ev_put_report_members(out, report);
+    el_put(out, "}");
+}
