@@ -1,6 +1,5 @@
 #include "workbench/eval/cascade.h"
 
-#include <assert.h>
 #include <math.h>
 
 /* Adds one case to the sums. A stage that is asked any of its questions is charged its time for the
@@ -72,7 +71,8 @@ static void fill_plan(ev_cascade_plan *plan, const ev_run *runs, const ev_case *
 bool ev_plan_cascade(ev_cascade_plan *plan, const ev_run *runs, size_t count, double max_loss,
                      el_error *err)
 {
-    assert(count > 0 && count <= EV_MAX_STAGES);
+    if (!count || count > EV_MAX_STAGES)
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "a cascade has 1 to %d stages", EV_MAX_STAGES);
     const ev_case **stages[EV_MAX_STAGES] = {0}; /* each in the order of the first run's cases */
     bool ok = true;
     *plan = (ev_cascade_plan){.stage_count = count, .max_loss = max_loss};
