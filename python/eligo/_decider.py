@@ -23,7 +23,7 @@ from ._native import (
     kit,
     make,
 )
-from .errors import EligoError, OptionError, RequestError
+from .errors import EligoError, OutOfMemoryError, OptionError, RequestError
 
 Reply: TypeAlias = dict[str, Any]
 _Options: TypeAlias = tuple[tuple[str, str], ...]
@@ -58,7 +58,7 @@ def _outcome(result: Handle) -> Reply | EligoError:
     if error:
         return exception_of(error)
     reply = core.eligo_result_json(result)
-    return EligoError("out of memory") if reply is None else dict(json.loads(reply))
+    return OutOfMemoryError("out of memory") if reply is None else dict(json.loads(reply))
 
 
 def _open(name: str, options: _Options) -> Handle:

@@ -46,6 +46,12 @@ bool el_json_copy(const el_json **copy, const el_json *value, el_arena *arena)
     return *copy || !value;
 }
 
+const el_json *el_json_new_string(el_arena *arena, el_str text)
+{
+    const el_json borrowed = el_json_of_str(text);
+    return copy_values(&borrowed, 1, arena);
+}
+
 size_t el_json_text_size(const el_json *value, bool with_data_urls)
 {
     const size_t items =

@@ -59,6 +59,20 @@ static inline el_json el_json_of_str(el_str text)
     return (el_json){.type = EL_JSON_STRING, .count = (uint32_t)text.size, .text = text.data};
 }
 
+static inline el_json el_json_of_text(const char *text)
+{
+    return el_json_of_str(el_str_of(text));
+}
+
+/* A string value with a copy of `text`. NULL when out of memory. */
+const el_json *el_json_new_string(el_arena *arena, el_str text);
+
+/* An object that borrows `count` keys and values, which alternate. */
+static inline el_json el_json_of_members(const el_json *items, size_t count)
+{
+    return (el_json){.type = EL_JSON_OBJECT, .count = (uint32_t)count, .items = items};
+}
+
 /* Estimates a value's size: the bytes of all its strings and numbers, plus one for each item. */
 size_t el_json_text_size(const el_json *value, bool with_data_urls);
 

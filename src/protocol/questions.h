@@ -42,6 +42,9 @@ bool el_question_set_read(el_question_set **set, const el_json *questions, el_er
 bool el_question_set_select(el_question_set **set, el_question_set *from, const size_t *indices,
                             const size_t *first_options, size_t count, el_error *err);
 
+/* Checks one question alone. `member` points to its id, which the question follows. */
+bool el_check_question(const el_json *member, el_error *err);
+
 el_question_set *el_question_set_hold(el_question_set *set);
 void el_question_set_release(el_question_set *set);
 

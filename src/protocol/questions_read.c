@@ -192,3 +192,12 @@ bool el_question_set_read(el_question_set **out, const el_json *questions, el_er
     *out = ok ? set : NULL;
     return ok;
 }
+
+bool el_check_question(const el_json *member, el_error *err)
+{
+    const el_json alone = el_json_of_members(member, 1);
+    el_question_set set = {0};
+    const bool ok = read_questions(&set, &alone, err);
+    el_arena_free(&set.arena);
+    return ok;
+}

@@ -40,7 +40,7 @@ bool el_state_of_record(el_request *request, const char *const *names, const cha
             !copy_string(&items[2 * i + 1], el_str_of(values[i]), &total, &request->arena, err))
             return el_fail_in(err, "field %zu", i);
     }
-    *state = (el_json){.type = EL_JSON_OBJECT, .count = (uint32_t)count, .items = items};
+    *state = el_json_of_members(items, count);
     request->state = state;
     return true;
 }

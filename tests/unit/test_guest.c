@@ -1,4 +1,5 @@
-/* The library is a guest in its host's process. tests/packaging/test_libraries.py checks its symbols. */
+/* The library is a guest in its host's process. tests/packaging/test_libraries.py checks its
+ * symbols. */
 #include <fenv.h>
 #include <float.h>
 #include <locale.h>

@@ -1,0 +1,16 @@
+/* States as parsed values, and requests about them. */
+#ifndef EL_COMMON_STATE_H
+#define EL_COMMON_STATE_H
+
+#include "base/json.h"
+
+/* A text file as a string, or a .json file's value. "-" is standard input. */
+bool el_read_state_file(const el_json **state, const char *path, el_arena *arena, el_error *err);
+
+/* Text, a record of texts and null (or NULL) go to the library as they are, and any other value as
+ * JSON. The caller frees the request. */
+bool el_request_of_state(eligo_request **request, const eligo_questions *questions,
+                         const el_json *state, eligo_medium *const *media, size_t media_count,
+                         el_error *err);
+
+#endif
