@@ -63,33 +63,42 @@ static bool check_total_tokens(const batch *b)
                         max_tokens);
 }
 
+/* The replies repeat the questions' ids and options for each state, and so does the log. */
+static bool check_repetition(const batch *b)
+{
+    el_buffer json = {0};
+    el_put_json(&json, b->questions, EL_JSON_AS_READ);
+    const size_t each = json.size + sizeof(el_json) * sv_count_values(el_buffer_str(&json));
+    const bool failed = json.failed;
+    el_buffer_free(&json);
+    if (failed)
+        return sv_fail_memory(b->x);
+    return each <= SV_MAX_BODY / b->list->count ||
+           sv_fail_over(
+               b->x, SV_TOO_LARGE, SV_MAX_BODY,
+               "with the questions repeated for each state, the batch is over 48 MiB; split it");
+}
+
 static bool make_entries(batch *b)
 {
     sv_exchange *x = b->x;
-    size_t total = 0;
     b->entries = el_arena_new(&x->arena, b->list->count, sizeof *b->entries);
     for (size_t i = 0; b->entries && i < b->list->count; i++) {
         const char *number = el_arena_format(&x->arena, "%zu", i);
+        const el_json *item = item_of(b->list, i);
         sv_entry *entry = &b->entries[i];
         el_buffer json = {0};
+        if (!number)
+            return sv_fail_memory(x);
         if (b->questions) {
-            el_put(&json, "{");
-            el_put_member_json(&json, el_str_of("state"), item_of(b->list, i));
-            el_put_member_json(&json, el_str_of("questions"), b->questions);
-            el_put(&json, "}");
+            *entry = (sv_entry){.root = x->root, .state = item, .questions = b->questions};
         } else {
-            el_put_json(&json, item_of(b->list, i), EL_JSON_AS_READ);
+            entry->root = item;
+            el_put_json(&json, item, EL_JSON_AS_READ);
+            if (!sv_entry_of(entry, x, &json))
+                return false;
         }
-        json.failed |= !number;
-        if (!sv_entry_of(entry, x, &json))
-            return false;
         entry->name = b->list->type == EL_JSON_OBJECT ? el_json_key(b->list, i) : el_str_of(number);
-        if (b->questions)
-            total += entry->json.size + sizeof(el_json) * sv_count_values(entry->json);
-        if (total > SV_MAX_BODY)
-            return sv_fail_over(
-                x, SV_TOO_LARGE, SV_MAX_BODY,
-                "with the questions repeated for each state, the batch is over 48 MiB; split it");
     }
     return b->entries || sv_fail_memory(x);
 }
@@ -110,8 +119,8 @@ static void put_replies(const batch *b, const sv_model *model)
             el_put_json_key(out, entry->name);
         else
             el_put_json_comma(out);
-        el_put_str(out, entry->reply_text);
-        tokens += el_member_number(el_json_get(entry->reply, "usage"), "input_tokens");
+        el_put_result(out, entry->result);
+        tokens += eligo_result_measure(entry->result, ELIGO_INPUT_TOKENS);
     }
     el_putf(out, "%s,\"%s\":{\"input_tokens\":%.0f,\"output_tokens\":0}", named ? "}" : "]",
             states && !named ? "total_usage" : "usage", tokens);
@@ -130,9 +139,11 @@ bool sv_batch(sv_exchange *x)
             return sv_fail_field(x, "questions",
                                  "is missing; an array of states needs the questions for them all");
     }
-    if (!check_shape(&b) || !check_total_tokens(&b) || !make_entries(&b) ||
-        !sv_decide(x, b.entries, b.list->count, &model))
+    if (!check_shape(&b) || !check_total_tokens(&b) || (b.questions && !check_repetition(&b)) ||
+        !make_entries(&b) || !sv_decide(x, b.entries, b.list->count, &model))
         return false;
     put_replies(&b, model);
+    for (size_t i = 0; i < b.list->count; i++)
+        eligo_result_free(b.entries[i].result);
     return true;
 }

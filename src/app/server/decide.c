@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "kit/common/errors.h"
+#include "kit/common/state.h"
 
 typedef struct {
     sv_exchange *x;
@@ -23,10 +24,7 @@ bool sv_entry_of(sv_entry *entry, sv_exchange *x, el_buffer *json)
     entry->json =
         (el_str){json->failed ? NULL : el_arena_copy(&x->arena, el_buffer_str(json)), json->size};
     el_buffer_free(json);
-    if (!entry->json.data)
-        return sv_fail_memory(x);
-    return el_json_parse(&entry->root, &x->arena, entry->json, ELIGO_ERR_REQUEST, &x->error) ||
-           sv_fail_with_error(x);
+    return entry->json.data || sv_fail_memory(x);
 }
 
 bool sv_model_of(sv_model **model, sv_exchange *x)
@@ -71,8 +69,8 @@ static bool blame(const call *c, const sv_entry *entry)
 
 /* Parses an entry, with the multipart parts that its "assets" name. The library checks the rest.
  * The caller frees the *count media, even on failure. */
-static bool parse(const call *c, size_t index, eligo_medium **media, const char **names,
-                  size_t *count)
+static bool parse(const call *c, size_t index, const eligo_questions *questions,
+                  eligo_medium **media, const char **names, size_t *count)
 {
     sv_exchange *x = c->x;
     const sv_entry *entry = &c->entries[index];
@@ -95,22 +93,36 @@ static bool parse(const call *c, size_t index, eligo_medium **media, const char 
             }
         }
     }
-    return el_check(eligo_request_parse_with(&c->requests[index], entry->json.data,
-                                             entry->json.size, media, names, *count, &error),
+    return el_check(eligo_request_parse_for(&c->requests[index], questions, entry->json.data,
+                                            entry->json.size, media, names, *count, &error),
                     &error, &x->error);
 }
 
-static bool parse_all(const call *c)
+static bool make_request(const call *c, size_t index)
+{
+    const sv_entry *entry = &c->entries[index];
+    eligo_medium *media[SV_MAX_PARTS];
+    const char *names[SV_MAX_PARTS];
+    eligo_questions *questions = NULL;
+    size_t count = 0;
+    if (entry->questions && index && entry->questions == entry[-1].questions)
+        questions = eligo_questions_hold(eligo_request_question_set(c->requests[index - 1]));
+    else if (entry->questions && !el_questions_of_json(&questions, entry->questions, &c->x->error))
+        return false;
+    const bool ok = entry->json.data ? parse(c, index, questions, media, names, &count)
+                                     : el_request_of_state(&c->requests[index], questions,
+                                                           entry->state, NULL, 0, &c->x->error);
+    while (count)
+        eligo_medium_free(media[--count]);
+    eligo_questions_free(questions);
+    return ok;
+}
+
+static bool make_requests(const call *c)
 {
     sv_exchange *x = c->x;
     for (size_t i = 0; i < c->count; i++) {
-        eligo_medium *media[SV_MAX_PARTS];
-        const char *names[SV_MAX_PARTS];
-        size_t count = 0;
-        const bool ok = parse(c, i, media, names, &count);
-        while (count)
-            eligo_medium_free(media[--count]);
-        if (!ok)
+        if (!make_request(c, i))
             return blame(c, &c->entries[i]);
         eligo_request_set_max_tokens(c->requests[i], x->server->settings.max_tokens);
         eligo_request_set_deadline(c->requests[i], c->deadline - el_now());
@@ -169,14 +181,6 @@ static bool collect(const call *c)
             el_fail_as(&x->error, eligo_result_error(result));
             return blame(c, entry);
         }
-        const char *text = el_arena_copy(&x->arena, el_str_of(eligo_result_json(result)));
-        entry->reply_text = el_str_of(text ? text : "");
-        entry->cached_tokens = (size_t)eligo_result_measure(result, ELIGO_CACHED_TOKENS);
-        if (!text)
-            return sv_fail_memory(x);
-        if (!el_json_parse(&entry->reply, &x->arena, entry->reply_text, ELIGO_ERR_INTERNAL,
-                           &x->error))
-            return sv_fail_with_error(x);
         sv_count_result(&x->server->metrics, c->model->name, result);
     }
     return true;
@@ -213,17 +217,17 @@ static void add_headers(const call *c)
     el_buffer stages = {0}, actions = {0};
     const char *fallback = NULL;
     for (size_t i = 0; i < c->count; i++) {
-        const el_json *answers = el_json_get(c->entries[i].reply, "answers");
+        const eligo_questions *questions = eligo_result_question_set(c->results[i]);
         const el_str entry = c->entries[i].name;
         for (size_t q = 0; eligo_result_stage(c->results[i], q); q++)
             el_putf(&stages, "%s%.*s%s%s=%s", stages.size ? ", " : "", (int)entry.size,
                     entry.size ? entry.data : "", entry.size ? "/" : "",
-                    el_json_key(answers, q).data, eligo_result_stage(c->results[i], q));
+                    eligo_questions_id(questions, q, NULL), eligo_result_stage(c->results[i], q));
         if (!fallback)
             fallback = eligo_result_fallback(c->results[i]);
         if (!isnan(threshold))
             el_putf(&actions, "%s%s", i ? ", " : "",
-                    cli_top_probability(c->results[i]) >= threshold ? "act" : "review");
+                    el_top_probability(c->results[i]) >= threshold ? "act" : "review");
     }
     sv_add_header(c->x, "x-eligo-stage", el_buffer_str(&stages));
     sv_add_header(c->x, "x-eligo-fallback", el_str_of(fallback ? fallback : ""));
@@ -234,13 +238,12 @@ static void add_headers(const call *c)
 
 /* ---- The log ---- */
 
-static void write_log(sv_exchange *x, const sv_entry *entry, bool valid)
+static void write_log(sv_exchange *x, const sv_entry *entry, const eligo_request *request)
 {
     const sv_record record = {.id = x->id,
                               .entry = entry->name,
-                              .request = valid ? entry->json : (el_str){0},
-                              .parts = x->parts,
-                              .reply = x->cause ? (el_str){0} : entry->reply_text,
+                              .request = request,
+                              .result = entry->result,
                               .status = sv_status_of(x->cause),
                               .message = x->error.message,
                               .seconds = el_now() - x->start};
@@ -251,7 +254,7 @@ static void write_log(sv_exchange *x, const sv_entry *entry, bool valid)
 
 void sv_log_refusal(sv_exchange *x)
 {
-    write_log(x, &(sv_entry){0}, false);
+    write_log(x, &(sv_entry){0}, NULL);
 }
 
 bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model **model)
@@ -271,16 +274,19 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model *
         return false;
     }
     *model = c.model;
-    const bool valid = parse_all(&c);
+    const bool valid = make_requests(&c);
     const bool ok = valid && run(&c) && collect(&c);
     if (ok) {
         put_timing(&c);
         add_headers(&c);
     }
     for (size_t i = 0; i < count; i++) {
+        if (ok)
+            entries[i].result = c.results[i];
+        else
+            eligo_result_free(c.results[i]);
         if (valid)
-            write_log(x, &entries[i], true);
-        eligo_result_free(c.results[i]);
+            write_log(x, &entries[i], c.requests[i]);
         eligo_request_free(c.requests[i]);
     }
     return ok;

@@ -3,23 +3,23 @@
 #define SV_DECIDE_H
 
 #include "app/server/exchange.h"
+#include "kit/common/questions.h"
 
 typedef struct {
-    el_str name; /* its name in a batch; outside one, the data is NULL */
-    el_str json;
-    const el_json *root; /* `json`, parsed */
+    el_str name;         /* its name in a batch; outside one, the data is NULL */
+    const el_json *root; /* the request as the client sent it, if it is in System One's format */
+    el_str json;         /* its text, or if the data is NULL there is only `state` */
+    const el_json *state;
+    const el_json *questions; /* if not NULL, these are asked. Entries in a row may share them */
 
-    /* Set by sv_decide(), in the exchange's arena */
-    el_str reply_text;
-    const el_json *reply;
-    size_t cached_tokens;
+    eligo_result *result; /* set by sv_decide() */
 } sv_entry;
 
-/* Copies `json` into the exchange's arena and parses it into the entry. Frees `json`, even on
- * failure. */
+/* Moves `json` into the exchange's arena, as the entry's text. Frees it even on failure. */
 bool sv_entry_of(sv_entry *entry, sv_exchange *x, el_buffer *json);
 
-/* Answers every entry, or fails as a whole. *model is the one that answered. */
+/* Answers every entry, or fails as a whole. *model is the one that answered. After a success, free
+ * the entries' results. */
 bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model **model);
 
 /* The model that the request names, or else the default. */

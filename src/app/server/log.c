@@ -5,38 +5,25 @@
 #include <time.h>
 
 #include "app/terminal/output.h"
-#include "base/base64.h"
 #include "base/media/digest.h"
 #include "base/media/format.h"
 #include "base/store.h"
 #include "base/system.h"
-#include "protocol/request.h"
+#include "kit/common/errors.h"
+#include "kit/common/questions.h"
 
 typedef struct {
     const char *path; /* the log's */
     const sv_record *record;
-    el_request request;
+    el_arena arena;
     el_error *err;
 } writer;
 
 /* ---- Media ---- */
 
-static bool content_of(el_str *content, writer *w, const el_media_ref *ref)
-{
-    for (size_t i = 0; ref->part && i < w->record->parts.count; i++) {
-        *content = w->record->parts.items[i].content;
-        if (strcmp(w->record->parts.items[i].name, ref->part) == 0)
-            return true;
-    }
-    char *bytes = el_arena_new(&w->request.arena, ref->base64.size / 4 * 3 + 3, 1);
-    content->data = bytes;
-    return (bytes && el_base64_decode(bytes, &content->size, ref->base64)) ||
-           el_fail_memory(w->err);
-}
-
 /* Stores a photo or clip under the hash of its content, so that it is stored once, and lists its
  * path relative to the log's folder. */
-static bool put_file(el_buffer *images, el_buffer *videos, writer *w, const el_media_ref *ref)
+static bool put_file(el_buffer *list, writer *w, const eligo_medium *medium)
 {
     static const char endings[][5] = {[EL_PNG] = "png",
                                       [EL_JPEG] = "jpg",
@@ -47,42 +34,41 @@ static bool put_file(el_buffer *images, el_buffer *videos, writer *w, const el_m
     el_str content;
     el_digest digest;
     el_format format;
-    if (!content_of(&content, w, ref) || !el_format_of(&format, content, w->err) ||
+    content.data = eligo_medium_bytes(medium, &content.size);
+    if (!el_format_of(&format, content, w->err) ||
         !el_digest_of(&digest, el_str_of(""), content, w->err))
         return false;
     el_digest_hex(hex, &digest, sizeof digest);
-    const char *path =
-        el_arena_format(&w->request.arena, "%s.media/%s.%s", w->path, hex, endings[format]);
+    const char *path = el_arena_format(&w->arena, "%s.media/%s.%s", w->path, hex, endings[format]);
     if (!path)
         return el_fail_memory(w->err);
-    el_buffer *list = el_format_is_video(format) ? videos : images;
     el_put_json_comma(list);
     el_put_json_string(list, el_str_of(path + (el_path_name(w->path).data - w->path)));
     return el_path_stat(path, NULL) == EL_PATH_FILE || el_replace_text(path, content, w->err);
 }
 
-static bool put_media(el_buffer *out, writer *w)
+static bool put_medium(el_buffer *list, writer *w, const eligo_medium *medium)
 {
-    el_buffer videos = {0};
+    if (!eligo_medium_frame_count(medium))
+        return put_file(list, w, medium);
     bool ok = true;
-    el_put(out, ",\"images\":[");
-    el_put(&videos, "],\"videos\":[");
-    for (const el_media_ref *ref = w->request.media_refs;
-         ok && ref < w->request.media_refs + w->request.media_ref_count; ref++) {
-        if (!ref->frames) {
-            ok = put_file(out, &videos, w, ref);
-            continue;
-        }
-        el_put_json_comma(&videos);
-        el_put(&videos, "[");
-        for (size_t i = 0; ok && i < ref->frame_count; i++)
-            ok = put_file(&videos, &videos, w, &ref->frames[i]);
-        el_put(&videos, "]");
-    }
-    el_put_str(out, el_buffer_str(&videos));
+    el_put_json_comma(list);
+    el_put(list, "[");
+    for (size_t i = 0; ok && i < eligo_medium_frame_count(medium); i++)
+        ok = put_file(list, w, eligo_medium_frame(medium, i));
+    el_put(list, "]");
+    return ok;
+}
+
+static bool put_media(el_buffer *out, writer *w, bool videos)
+{
+    const eligo_request *request = w->record->request;
+    bool ok = true;
+    el_putf(out, ",\"%s\":[", videos ? "videos" : "images");
+    for (size_t i = 0; ok && i < eligo_request_medium_count(request); i++)
+        if (videos == eligo_medium_is_video(eligo_request_medium(request, i)))
+            ok = put_medium(out, w, eligo_request_medium(request, i));
     el_put(out, "]");
-    out->failed |= videos.failed;
-    el_buffer_free(&videos);
     return ok;
 }
 
@@ -91,14 +77,18 @@ static bool put_media(el_buffer *out, writer *w)
 /* Writes the request as the model read it, whichever API's format it came in. */
 static bool put_request(el_buffer *out, writer *w)
 {
-    if (!el_request_parse(&w->request, w->record->request, NULL, true, w->err))
-        return false;
-    el_put(out, ",\"request\":{");
-    el_put_member_json(out, el_str_of("state"), w->request.state);
-    el_put(out, ",\"questions\":");
-    el_put_questions(out, w->request.question_set);
-    const bool ok = !w->request.media_ref_count || put_media(out, w);
+    const eligo_request *request = w->record->request;
+    eligo_error *error = NULL;
+    char *state = NULL, *questions = NULL;
+    bool ok = el_check(eligo_request_state(request, &state, &error), &error, w->err) &&
+              el_check(eligo_request_questions(request, &questions, &error), &error, w->err);
+    if (ok)
+        el_putf(out, ",\"request\":{\"state\":%s,\"questions\":%s", state, questions);
+    if (ok && eligo_request_medium_count(request))
+        ok = put_media(out, w, false) && put_media(out, w, true);
     el_put(out, "}");
+    eligo_string_free(state);
+    eligo_string_free(questions);
     return ok;
 }
 
@@ -124,11 +114,11 @@ static bool put_line(el_buffer *out, writer *w)
     }
     put_time(out);
     el_put_member_double(out, "seconds", round(r->seconds * 1e6) / 1e6);
-    if (r->request.size && !put_request(out, w))
+    if (r->request && !put_request(out, w))
         return false;
-    if (r->reply.size) {
+    if (r->result) {
         el_put(out, ",\"reply\":");
-        el_put_str(out, r->reply);
+        el_put_result(out, r->result);
     } else {
         el_putf(out, ",\"error\":{\"status\":%u", r->status);
         el_put_member_text(out, "message", r->message);
@@ -156,7 +146,7 @@ bool sv_log_write(sv_log *log, const sv_record *record)
     el_buffer line = {0};
     writer w = {.path = log->path, .record = record, .err = &err};
     bool ok = put_line(&line, &w);
-    el_request_free(&w.request);
+    el_arena_free(&w.arena);
     el_lock_take(&log->lock);
     ok = ok && append(log->path, el_buffer_str(&line), &err);
     if (!ok && !log->lost)

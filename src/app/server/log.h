@@ -2,7 +2,7 @@
 #ifndef SV_LOG_H
 #define SV_LOG_H
 
-#include "app/server/body.h"
+#include "base/buffer.h"
 #include "base/thread.h"
 
 enum { SV_LOG_VERSION = 1 };
@@ -15,10 +15,9 @@ typedef struct {
 
 typedef struct {
     const char *id;
-    el_str entry;   /* its name in a batch; the data is NULL otherwise */
-    el_str request; /* a valid System One request, or empty */
-    sv_parts parts;
-    el_str reply; /* empty if it failed */
+    el_str entry;                 /* its name in a batch; the data is NULL otherwise */
+    const eligo_request *request; /* NULL if it was not valid */
+    const eligo_result *result;   /* NULL if it failed */
     unsigned status;
     const char *message; /* why it failed */
     double seconds;

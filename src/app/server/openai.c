@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#include "protocol/reply.h"
+
 /* ---- The request ---- */
 
 static bool is_boolean(const el_json *value)
@@ -114,55 +116,57 @@ static void copy_member(el_buffer *out, const char *key, const el_json *value)
     el_put_member_json(out, el_str_of(key), value);
 }
 
-static void put_probabilities(el_buffer *out, const el_json *question, const el_json *answer)
+static void put_probabilities(el_buffer *out, const el_json *question, const eligo_result *result,
+                              size_t index)
 {
-    const el_json *probabilities = el_json_get(answer, "probabilities"),
-                  *chosen = el_json_get(answer, "choice");
-    const el_json *list = el_json_get(question, chosen ? "choices" : "levels");
-    for (size_t i = 0; chosen && i < probabilities->count; i++)
-        if (el_str_equal(el_json_key(probabilities, i), el_json_str(chosen)))
-            copy_member(out, "choice", el_json_get(&list->items[i], "value"));
-    if (!chosen)
-        copy_member(out, "score", el_json_get(answer, "score"));
-    copy_member(out, "confidence", el_json_get(answer, "confidence"));
+    size_t count;
+    const double *p = eligo_result_probabilities(result, index, &count);
+    const bool choice =
+        eligo_questions_type(eligo_result_question_set(result), index) == ELIGO_CHOICE;
+    const el_json *list = el_json_get(question, choice ? "choices" : "levels");
+    const char *name = choice ? "value" : "label";
+    if (choice)
+        copy_member(out, "choice", el_json_get(&list->items[el_winner(p, count)], "value"));
+    else
+        el_put_member_double(out, "score", el_expected_level(p, count));
+    el_put_member_double(out, "confidence", eligo_result_confidence(result, index));
     el_put(out, ",\"probabilities\":[");
-    for (size_t i = 0; i < probabilities->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         el_put_json_comma(out);
         el_put(out, "{");
-        if (!chosen)
+        if (!choice)
             el_put_member_count(out, "value", i);
-        copy_member(out, chosen ? "value" : "label",
-                    el_json_get(&list->items[i], chosen ? "value" : "label"));
-        copy_member(out, "probability", el_json_value(probabilities, i));
+        copy_member(out, name, el_json_get(&list->items[i], name));
+        el_put_member_double(out, "probability", p[i]);
         el_put(out, "}");
     }
     el_put(out, "]");
 }
 
-static void put_reply(el_buffer *out, const el_json *questions, const sv_entry *entry)
+static void put_reply(el_buffer *out, const el_json *questions, const eligo_result *result)
 {
-    const el_json *answers = el_json_get(entry->reply, "answers");
-    const double tokens = el_member_number(el_json_get(entry->reply, "usage"), "input_tokens");
+    const double tokens = eligo_result_measure(result, ELIGO_INPUT_TOKENS);
     el_put(out, "{");
-    copy_member(out, "model", el_json_get(entry->reply, "model"));
+    el_put_member_text(out, "model", eligo_result_model(result));
     el_put(out, ",\"answers\":[");
     for (size_t i = 0; i < questions->count; i++) {
-        const el_json *question = &questions->items[i], *answer = el_json_value(answers, i);
+        const el_json *question = &questions->items[i];
         el_put_json_comma(out);
         el_put(out, "{");
         copy_member(out, "type", el_json_get(question, "type"));
         copy_member(out, "name", el_json_get(question, "name"));
-        if (el_json_get(answer, "noul"))
-            copy_member(out, "probability", el_json_get(answer, "noul"));
+        if (eligo_questions_type(eligo_result_question_set(result), i) == ELIGO_NOUL)
+            el_put_member_double(out, "probability",
+                                 eligo_result_probabilities(result, i, NULL)[1]);
         else
-            put_probabilities(out, question, answer);
+            put_probabilities(out, question, result, i);
         el_put(out, "}");
     }
     el_putf(out,
-            "],\"usage\":{\"input_tokens\":%.0f,\"input_tokens_details\":{\"cached_tokens\":%zu,"
+            "],\"usage\":{\"input_tokens\":%.0f,\"input_tokens_details\":{\"cached_tokens\":%.0f,"
             "\"cache_write_tokens\":0},\"output_tokens\":0,\"output_tokens_details\":{"
             "\"reasoning_tokens\":0},\"total_tokens\":%.0f}}",
-            tokens, entry->cached_tokens, tokens);
+            tokens, eligo_result_measure(result, ELIGO_CACHED_TOKENS), tokens);
 }
 
 bool sv_openai(sv_exchange *x)
@@ -182,7 +186,8 @@ bool sv_openai(sv_exchange *x)
     const bool ok = put_request(&json, x, questions) && sv_entry_of(&entry, x, &json) &&
                     sv_decide(x, &entry, 1, &model);
     if (ok)
-        put_reply(&x->reply, questions, &entry);
+        put_reply(&x->reply, questions, entry.result);
+    eligo_result_free(entry.result);
     el_buffer_free(&json);
     return ok;
 }

@@ -9,7 +9,9 @@ static bool answer(sv_exchange *x, const sv_model **model)
     sv_entry entry = {.json = x->json, .root = x->root};
     if (!sv_decide(x, &entry, 1, model))
         return false;
-    el_put_str(&x->reply, (el_str){entry.reply_text.data, entry.reply_text.size - 1});
+    el_put_result(&x->reply, entry.result);
+    el_buffer_cut(&x->reply, x->reply.size - 1);
+    eligo_result_free(entry.result);
     return true;
 }
 
@@ -39,51 +41,50 @@ bool sv_cloudflare(sv_exchange *x)
 /* Sets *fault to the reason if question `i` is invalid, and otherwise leaves it NULL. */
 static bool check_question(const char **fault, sv_exchange *x, const el_json *questions, size_t i)
 {
-    el_buffer alone = {0};
-    el_request request = {0};
-    el_put(&alone, "{\"state\":null,\"questions\":{");
-    el_put_member_json(&alone, el_json_key(questions, i), el_json_value(questions, i));
-    el_put(&alone, "}}");
-    bool ok = el_buffer_ok(&alone, &x->error) &&
-              el_request_parse(&request, el_buffer_str(&alone), NULL, false, &x->error);
-    if (!ok && x->error.status == ELIGO_ERR_REQUEST) {
-        *fault = el_arena_format(&x->arena, "%.*s", MAX_MESSAGE_BYTES, x->error.message);
-        ok = *fault || el_fail_memory(&x->error);
-    }
-    el_request_free(&request);
-    el_buffer_free(&alone);
-    return ok || sv_fail_with_error(x);
+    if (el_check_question(&questions->items[2 * i], &x->error))
+        return true;
+    if (x->error.status != ELIGO_ERR_REQUEST)
+        return sv_fail_with_error(x);
+    *fault = el_arena_format(&x->arena, "%.*s", MAX_MESSAGE_BYTES, x->error.message);
+    return *fault || sv_fail_memory(x);
 }
 
-static bool without_faults(sv_entry *entry, sv_exchange *x, const el_json *questions,
+static bool without_faults(el_json *valid, sv_exchange *x, const el_json *questions,
                            const char **faults)
 {
-    el_buffer json = {0};
-    el_put(&json, "{\"questions\":{");
+    el_json *members = el_arena_new(&x->arena, questions->count, 2 * sizeof *members);
+    size_t count = 0;
+    if (!members)
+        return sv_fail_memory(x);
     for (size_t i = 0; i < questions->count; i++)
         if (!faults[i])
-            el_put_member_json(&json, el_json_key(questions, i), el_json_value(questions, i));
-    el_put(&json, "}");
-    for (size_t i = 0; i < x->root->count; i++)
-        if (el_json_value(x->root, i) != questions)
-            el_put_member_json(&json, el_json_key(x->root, i), el_json_value(x->root, i));
-    el_put(&json, "}");
-    return sv_entry_of(entry, x, &json);
+            memcpy(&members[2 * count++], &questions->items[2 * i], 2 * sizeof *members);
+    *valid = el_json_of_members(members, count);
+    return true;
 }
 
-static void put_with_faults(el_buffer *out, const el_json *reply, const el_json *questions,
+static void put_answer(el_buffer *out, const eligo_result *result, size_t index)
+{
+    char *json;
+    if (eligo_result_answer_json(result, index, &json, NULL) == ELIGO_OK)
+        el_put(out, json);
+    else
+        out->failed = true;
+    eligo_string_free(json);
+}
+
+static void put_with_faults(el_buffer *out, const eligo_result *result, const el_json *questions,
                             const char **faults)
 {
-    const el_json *answers = el_json_get(reply, "answers");
     el_put(out, "{");
-    el_put_member_json(out, el_str_of("model"), el_json_get(reply, "model"));
+    el_put_member_text(out, "model", eligo_result_model(result));
     el_put(out, ",\"answers\":{");
     for (size_t i = 0, answered = 0; i < questions->count; i++) {
+        el_put_json_key(out, el_json_key(questions, i));
         if (!faults[i]) {
-            el_put_member_json(out, el_json_key(questions, i), el_json_value(answers, answered++));
+            put_answer(out, result, answered++);
             continue;
         }
-        el_put_json_key(out, el_json_key(questions, i));
         el_put(out, "{");
         el_put_member_json(out, el_str_of("type"),
                            el_json_get(el_json_value(questions, i), "type"));
@@ -91,8 +92,8 @@ static void put_with_faults(el_buffer *out, const el_json *reply, const el_json 
         el_put_member_text(out, "message", faults[i]);
         el_put(out, "}");
     }
-    el_put(out, "}");
-    el_put_member_json(out, el_str_of("usage"), el_json_get(reply, "usage"));
+    el_putf(out, "},\"usage\":{\"input_tokens\":%.0f,\"output_tokens\":0}",
+            eligo_result_measure(result, ELIGO_INPUT_TOKENS));
 }
 
 static bool answer_valid_questions(sv_exchange *x, const el_json *questions)
@@ -110,11 +111,13 @@ static bool answer_valid_questions(sv_exchange *x, const el_json *questions)
         return sv_systemone(x);
     if (bad == questions->count)
         return sv_fail(x, SV_UNSUPPORTED, "no question is valid; %s", faults[0]);
-    sv_entry entry = {0};
+    el_json valid;
+    sv_entry entry = {.root = x->root, .json = x->json, .questions = &valid};
     const sv_model *model;
-    if (!without_faults(&entry, x, questions, faults) || !sv_decide(x, &entry, 1, &model))
+    if (!without_faults(&valid, x, questions, faults) || !sv_decide(x, &entry, 1, &model))
         return false;
-    put_with_faults(&x->reply, entry.reply, questions, faults);
+    put_with_faults(&x->reply, entry.result, questions, faults);
+    eligo_result_free(entry.result);
     sv_end_reply(x, model);
     return true;
 }
