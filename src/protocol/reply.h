@@ -2,7 +2,7 @@
 #ifndef EL_REPLY_H
 #define EL_REPLY_H
 
-#include "protocol/request.h"
+#include "protocol/questions.h"
 
 typedef enum { EL_CONFIDENCE_STANDARD, EL_CONFIDENCE_ENTROPY } el_confidence;
 
@@ -28,10 +28,5 @@ typedef struct {
 void el_put_reply(el_buffer *out, const el_question_set *set, const el_reply *reply);
 /* One member of its "answers", without the key. */
 void el_put_answer(el_buffer *out, const el_question *q, const el_reply *reply);
-
-/* Reads another server's probabilities for the request's questions. Each answer must have exactly
- * its question's options. An answer whose sum is off through rounding is renormalised. */
-bool el_read_reply(double *probabilities, const el_request *request, const el_json *reply,
-                   el_error *err);
 
 #endif

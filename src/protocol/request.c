@@ -51,19 +51,6 @@ bool el_request_parse(el_request *request, el_str json, el_question_set *questio
            el_refuse(err, NULL, "state", "is missing; give text, any JSON value, or null");
 }
 
-bool el_questions_parse(el_request *request, el_str questions, el_error *err)
-{
-    const el_json *root;
-    el_question_set *set;
-    *request = (el_request){0};
-    if (!el_json_parse(&root, &request->arena, questions, ELIGO_ERR_REQUEST, err) ||
-        !el_question_set_read(&set, root, err))
-        return false;
-    el_request_set_questions(request, set);
-    el_question_set_release(set);
-    return true;
-}
-
 void el_request_free(el_request *request)
 {
     el_question_set_release(request->question_set);

@@ -33,8 +33,6 @@ typedef struct {
  * are attached outside the JSON. Free the request even after a failure. */
 bool el_request_parse(el_request *request, el_str json, el_question_set *questions, bool has_media,
                       el_error *err);
-/* The same for a "questions" object alone. */
-bool el_questions_parse(el_request *request, el_str questions, el_error *err);
 void el_request_free(el_request *request);
 
 /* For a request that is not parsed. It takes a reference of its own. */

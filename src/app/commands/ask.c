@@ -2,18 +2,13 @@
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
 #include "app/commands/session.h"
+#include "app/terminal/answers.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
 #include "base/system.h"
+#include "protocol/reply.h"
 
 enum { BAR_CELLS = 24, NAME_CELLS = 36, LINE_CELLS = 76 };
-
-typedef struct {
-    const el_json *questions;
-    double seconds;
-    const eligo_result *result;
-    double threshold; /* of a calibration, or NaN */
-} view_context;
 
 /* Ends a row whose name has been written. */
 static void put_probability(el_buffer *rows, double p)
@@ -23,82 +18,81 @@ static void put_probability(el_buffer *rows, double p)
     el_putf(rows, "\t%.1f%%\n", 100 * p);
 }
 
-static void put_rows(el_buffer *rows, const el_json *answer)
+static void put_rows(el_buffer *rows, const el_question_ref *q, const double *p)
 {
-    const el_json *probabilities = el_json_get(answer, "probabilities");
-    const el_json *legend = el_json_get(answer, "legend");
-    const double yes = el_member_number(answer, "noul");
-    if (!probabilities) {
-        el_put(rows, yes > 0.5 ? "> yes" : "  yes");
-        put_probability(rows, yes);
-        el_put(rows, yes > 0.5 ? "  no" : "> no");
-        put_probability(rows, 1 - yes);
+    if (q->type == ELIGO_NOUL) {
+        el_put(rows, p[1] > 0.5 ? "> yes" : "  yes");
+        put_probability(rows, p[1]);
+        el_put(rows, p[1] > 0.5 ? "  no" : "> no");
+        put_probability(rows, 1 - p[1]);
         return;
     }
-    const el_str chosen = el_json_str(el_json_get(answer, "choice"));
-    for (size_t i = 0; i < probabilities->count; i++) {
-        double p;
-        el_json_double(el_json_value(probabilities, i), &p);
-        el_put(rows, !legend && el_str_equal(el_json_key(probabilities, i), chosen) ? "> " : "  ");
-        cli_put_shown(rows, el_json_key(probabilities, i), NAME_CELLS);
-        el_put(rows, legend ? " " : "");
-        if (legend)
-            cli_put_value(rows, el_json_value(legend, i), NAME_CELLS);
-        put_probability(rows, p);
+    const size_t winner = el_winner(p, q->option_count);
+    for (size_t i = 0; i < q->option_count; i++) {
+        el_put(rows, q->type == ELIGO_CHOICE && i == winner ? "> " : "  ");
+        cli_put_shown(rows, el_option_key(q, i), NAME_CELLS);
+        if (q->type == ELIGO_SCORE) {
+            el_put(rows, " ");
+            cli_put_description(rows, q, i, NAME_CELLS);
+        }
+        put_probability(rows, p[i]);
     }
 }
 
-static void view(el_buffer *out, const el_json *reply, const void *context)
+static void put_answer(el_buffer *out, const eligo_result *result, size_t index)
 {
-    const view_context *a = context;
-    const el_json *answers = el_json_get(reply, "answers");
-    for (size_t i = 0; i < el_json_size(answers, EL_JSON_OBJECT); i++) {
-        const el_json *answer = el_json_value(answers, i);
-        const el_json *instructions = el_json_get(el_json_value(a->questions, i), "instructions");
-        el_buffer rows = {0};
-        cli_put_shown(out, el_json_key(answers, i), NAME_CELLS);
-        if (el_json_truthy(instructions)) {
-            el_put(out, ": ");
-            cli_put_value(out, instructions, LINE_CELLS);
-        }
-        el_put(out, "\n");
-        put_rows(&rows, answer);
-        cli_put_columns(out, &rows, "llr");
-        if (el_json_get(answer, "score"))
-            el_putf(out, "  score %.2f,", el_member_number(answer, "score"));
-        if (el_json_get(answer, "confidence"))
-            el_putf(out, "%s confidence %.2f\n", el_json_get(answer, "score") ? "" : " ",
-                    el_member_number(answer, "confidence"));
-        if (eligo_result_stage(a->result, i)) {
-            el_put(out, "  answered by ");
-            cli_put_shown(out, el_str_of(eligo_result_stage(a->result, i)), LINE_CELLS);
-            el_put(out, "\n");
-        }
+    const el_question_ref q = el_question_at(eligo_result_question_set(result), index);
+    const double *p = eligo_result_probabilities(result, index, NULL);
+    const char *stage = eligo_result_stage(result, index);
+    el_buffer rows = {0};
+    cli_put_question(out, &q, NAME_CELLS, LINE_CELLS);
+    el_put(out, "\n");
+    put_rows(&rows, &q, p);
+    cli_put_columns(out, &rows, "llr");
+    if (q.type == ELIGO_SCORE)
+        el_putf(out, "  score %.2f,", el_expected_level(p, q.option_count));
+    if (q.type != ELIGO_NOUL)
+        el_putf(out, "%s confidence %.2f\n", q.type == ELIGO_SCORE ? "" : " ",
+                eligo_result_confidence(result, index));
+    if (stage) {
+        el_put(out, "  answered by ");
+        cli_put_shown(out, el_str_of(stage), LINE_CELLS);
         el_put(out, "\n");
     }
-    if (a->threshold >= 0)
+    el_put(out, "\n");
+}
+
+/* `threshold` is a calibration's, or NaN. */
+static void put_answers(el_buffer *out, const eligo_result *result, double threshold,
+                        double seconds)
+{
+    for (size_t i = 0; i < eligo_result_question_count(result); i++)
+        put_answer(out, result, i);
+    if (threshold >= 0)
         el_putf(out,
-                cli_top_probability(a->result) >= a->threshold ? "act: every answer reaches %g\n"
-                                                               : "review: an answer is under %g\n",
-                a->threshold);
-    cli_put_shown(out, el_json_str(el_json_get(reply, "model")), LINE_CELLS);
-    el_putf(out, ", %.0f tokens, %.0f ms\n",
-            el_member_number(el_json_get(reply, "usage"), "input_tokens"), 1000 * a->seconds);
+                el_top_probability(result) >= threshold ? "act: every answer reaches %g\n"
+                                                        : "review: an answer is under %g\n",
+                threshold);
+    cli_put_shown(out, el_str_of(eligo_result_model(result)), LINE_CELLS);
+    el_putf(out, ", %.0f tokens, %.0f ms\n", eligo_result_measure(result, ELIGO_INPUT_TOKENS),
+            1000 * seconds);
 }
 
 static bool answer(const cli_session *session, const cli_args *args, const cli_request *request,
                    el_error *err)
 {
     eligo_result *result;
+    el_buffer text = {0};
     const double start = el_now();
-    const bool ok =
-        cli_session_answer(session, request->parsed, &result, err) &&
-        cli_print(args, eligo_result_json(result), view,
-                  &(view_context){.questions = request->questions,
-                                  .seconds = el_now() - start,
-                                  .result = result,
-                                  .threshold = el_member_number_or_nan(session->info, "threshold")},
-                  err);
+    bool ok = cli_session_answer(session, request->parsed, &result, err);
+    if (ok && cli_wants_json(args)) {
+        el_put_result(&text, result);
+        el_put(&text, "\n");
+    } else if (ok) {
+        put_answers(&text, result, el_member_number_or_nan(session->info, "threshold"),
+                    el_now() - start);
+    }
+    ok = ok && cli_print_text(stdout, &text, err);
     if (eligo_result_fallback(result))
         cli_say("a stage failed: %s", eligo_result_fallback(result));
     eligo_result_free(result);

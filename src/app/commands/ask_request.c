@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "app/terminal/output.h"
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/system.h"
-#include "eligo_kit.h"
+#include "kit/common/document.h"
 #include "kit/common/errors.h"
-#include "protocol/request.h"
+#include "kit/common/questions.h"
+#include "kit/common/state.h"
 
 const cli_flag cli_state_flags[] = {
     {"state", CLI_ONE_VALUE, "TEXT", "what the questions are about", .letter = 's'},
@@ -62,55 +62,31 @@ bool cli_has_questions(const cli_args *args)
     return false;
 }
 
-static bool put_document(el_buffer *out, const char *path, el_error *err)
-{
-    eligo_error *error = NULL;
-    char *json;
-    if (!el_check(eligo_read_document(&json, path, &error), &error, err))
-        return el_fail_input(err);
-    el_put(out, json);
-    eligo_string_free(json);
-    return true;
-}
-
 /* The protocol ignores unknown members, but in a file that a person wrote they are probably
- * mistakes. */
-static void warn_of_unknown_keys(const el_json *questions)
+ * typos. */
+static void warn_of_unknown_keys(const eligo_questions *questions)
 {
-    for (size_t q = 0; q < el_json_size(questions, EL_JSON_OBJECT); q++) {
-        const el_json *question = el_json_value(questions, q);
-        const bool score = el_str_is(el_json_str(el_json_get(question, "type")), "score");
-        for (size_t i = 0; i < question->count; i++) {
-            const el_str key = el_json_key(question, i);
-            if (!el_str_is(key, "type") && !el_str_is(key, "instructions") &&
-                !el_str_is(key, "criteria") && !el_str_is(key, score ? "levels" : "choices"))
-                cli_say("questions.%.*s: \"%.*s\" is ignored; a question has type, instructions "
-                        "and criteria",
-                        EL_SHOW(el_json_key(questions, q)), EL_SHOW(key));
-        }
-    }
+    const char *key;
+    for (size_t q = 0; q < eligo_questions_count(questions); q++)
+        for (size_t i = 0; (key = eligo_questions_ignored(questions, q, i)); i++)
+            cli_say("questions.%.*s: \"%.*s\" is ignored; a question has type, instructions and "
+                    "criteria",
+                    EL_SHOW(el_question_at(questions, q).id), EL_SHOW(el_str_of(key)));
 }
 
-static bool parse(cli_request *r, media m, el_error *err)
+/* ---- From a file ---- */
+
+static bool read_file(cli_request *r, const char *path, media m, el_error *err)
 {
-    const el_str json = el_buffer_str(&r->json);
     eligo_error *error = NULL;
-    const el_json *root;
-    if (!el_buffer_ok(&r->json, err) ||
-        !el_check(eligo_request_parse_with(&r->parsed, json.data, json.size, m.items, NULL, m.count,
-                                           &error),
-                  &error, err) ||
-        !el_json_parse(&root, &r->arena, json, ELIGO_ERR_REQUEST, err))
-        return false;
-    r->questions = el_json_get(root, "questions");
-    warn_of_unknown_keys(r->questions);
+    if (!el_read_document_text(&r->json, path, err))
+        return el_fail_input(err);
+    if (!el_check(eligo_request_parse_with(&r->parsed, r->json.data, r->json.size, m.items, NULL,
+                                           m.count, &error),
+                  &error, err))
+        return el_fail_in(err, "%s", el_input_name(path));
+    warn_of_unknown_keys(eligo_request_question_set(r->parsed));
     return true;
-}
-
-static bool read_file(cli_request *request, const char *path, media m, el_error *err)
-{
-    return put_document(&request->json, path, err) &&
-           (parse(request, m, err) || el_fail_in(err, "%s", el_input_name(path)));
 }
 
 bool cli_read_request_file(cli_request *request, const char *path, el_error *err)
@@ -120,56 +96,22 @@ bool cli_read_request_file(cli_request *request, const char *path, el_error *err
 
 /* ---- From flags ---- */
 
-/* Converts line endings to \n and strips trailing whitespace, which depend on the editor and should
- * not change the answer. */
-static el_str normalize_lines(el_buffer *text)
-{
-    size_t size = 0;
-    for (size_t at = 0; at < text->size; at++) {
-        if (text->data[at] != '\r')
-            text->data[size++] = text->data[at];
-        else if (text->data[at + 1] != '\n')
-            text->data[size++] = '\n';
-    }
-    while (size && text->data[size - 1] && strchr(" \t\n", text->data[size - 1]))
-        size--;
-    el_buffer_cut(text, size);
-    return el_buffer_str(text);
-}
-
-bool cli_put_state_file(el_buffer *out, const char *path, el_error *err)
-{
-    if (el_path_has_ending(path, ".json"))
-        return put_document(out, path, err);
-    el_buffer text = {0};
-    const bool ok = el_read_text(&text, path, EL_MAX_REQUEST_BYTES, err) &&
-                    (normalize_lines(&text).size ||
-                     el_fail(err, ELIGO_ERR_ARGUMENT, "there is no state, since %s is empty",
-                             el_input_name(path)));
-    if (ok)
-        el_put_json_string(out, el_buffer_str(&text));
-    el_buffer_free(&text);
-    return ok || el_fail_input(err);
-}
-
-static bool put_state(el_buffer *out, const cli_args *args, bool has_media, el_error *err)
+static bool read_state(cli_request *r, const cli_args *args, bool has_media, el_error *err)
 {
     const char *text = cli_value(args, "state"), *path = cli_value(args, "state-file");
     if (text && path)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "give either --state or --state-file, not both");
     if (text) {
-        el_put_json_string(out, el_str_of(text));
-        return true;
+        r->state = el_json_new_string(&r->arena, el_str_of(text));
+        return r->state || el_fail_memory(err);
     }
-    if (!path && has_media) {
-        el_put(out, "null");
+    if (!path && has_media)
         return true;
-    }
     if (!path && el_is_terminal(stdin))
         return el_fail(
             err, ELIGO_ERR_ARGUMENT,
             "there is no state; give --state TEXT or --state-file FILE, or pipe text in");
-    return cli_put_state_file(out, path ? path : "-", err);
+    return el_read_state_file(&r->state, path ? path : "-", &r->arena, err);
 }
 
 static void put_option(el_buffer *out, const char *option)
@@ -214,7 +156,8 @@ static bool put_questions(el_buffer *out, const cli_args *args, el_error *err)
 {
     const char *path = cli_value(args, "questions");
     size_t count = 0;
-    el_put(out, path ? "" : "{");
+    if (!path)
+        el_put(out, "{");
     for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++) {
         char id[24];
         if (!is_question(given->flag))
@@ -228,7 +171,7 @@ static bool put_questions(el_buffer *out, const cli_args *args, el_error *err)
             return false;
     }
     if (path)
-        return put_document(out, path, err);
+        return el_read_document_text(out, path, err) || el_fail_input(err);
     el_put(out, "}");
     return count || el_fail(err, ELIGO_ERR_ARGUMENT,
                             "there is no question; give --noul, --choice, --score or --questions");
@@ -245,24 +188,37 @@ static bool check_values(const cli_given *given, el_error *err)
     return true;
 }
 
-static bool put_request(el_buffer *out, const cli_args *args, bool has_media, el_error *err)
+bool cli_read_questions(eligo_questions **questions, const cli_args *args, el_error *err)
 {
+    const char *path = cli_value(args, "questions");
+    el_buffer json = {0};
+    eligo_error *error = NULL;
+    *questions = NULL;
     for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
         if (is_part_of_request(given->flag) && !check_values(given, err))
             return false;
-    el_put(out, "{\"questions\":");
-    if (!put_questions(out, args, err))
-        return false;
-    el_put(out, ",\"state\":");
-    if (!put_state(out, args, has_media, err))
-        return false;
-    el_put(out, "}");
-    return true;
+    const bool ok =
+        put_questions(&json, args, err) && el_buffer_ok(&json, err) &&
+        (el_check(eligo_questions_parse(questions, json.data, json.size, &error), &error, err) ||
+         (path && el_fail_in(err, "%s", el_input_name(path))));
+    el_buffer_free(&json);
+    warn_of_unknown_keys(*questions);
+    return ok;
+}
+
+static bool read_flags(cli_request *r, const cli_args *args, bool has_media, media m, el_error *err)
+{
+    eligo_questions *questions;
+    const bool ok = cli_read_questions(&questions, args, err) &&
+                    read_state(r, args, has_media, err) &&
+                    el_request_of_state(&r->parsed, questions, r->state, m.items, m.count, err);
+    eligo_questions_free(questions);
+    return ok;
 }
 
 bool cli_read_request_flags(cli_request *request, const cli_args *args, el_error *err)
 {
-    return put_request(&request->json, args, true, err) && parse(request, (media){0}, err);
+    return read_flags(request, args, true, (media){0}, err);
 }
 
 /* ---- From either ---- */
@@ -298,7 +254,7 @@ bool cli_read_request(cli_request *request, const cli_args *args, el_error *err)
     media m = {0};
     bool ok = read_media(&m, args, err);
     if (ok && flag)
-        ok = put_request(&request->json, args, m.count, err) && parse(request, m, err);
+        ok = read_flags(request, args, m.count, m, err);
     else if (ok)
         ok = read_file(request, args->word_count ? args->words[0] : "-", m, err);
     for (size_t i = 0; i < m.count; i++)

@@ -10,9 +10,9 @@ extern const cli_flag cli_state_flags[], cli_question_flags[], cli_media_flags[]
 
 /* Zero it at first, and free it even after a failure. */
 typedef struct {
-    el_buffer json;
     eligo_request *parsed; /* with its media */
-    const el_json *questions;
+    el_buffer json;        /* if it came from a file */
+    const el_json *state;  /* if it came from flags; NULL if they give none */
     el_arena arena;
 } cli_request;
 
@@ -30,8 +30,8 @@ bool cli_read_request_flags(cli_request *request, const cli_args *args, el_error
 /* Whether any of cli_question_flags is given. */
 bool cli_has_questions(const cli_args *args);
 
-/* A text file, or a .json file's value, as the JSON of a state. */
-bool cli_put_state_file(el_buffer *out, const char *path, el_error *err);
+/* The questions that those flags give. The caller frees them. */
+bool cli_read_questions(eligo_questions **questions, const cli_args *args, el_error *err);
 
 void cli_request_free(cli_request *request);
 

@@ -6,6 +6,7 @@
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
 #include "app/commands/session.h"
+#include "app/commands/table_flags.h"
 #include "app/report/tally.h"
 #include "app/terminal/output.h"
 #include "base/system.h"
@@ -62,10 +63,9 @@ static bool read_settings(batch *b, el_error *err)
                        "give a file or a folder; see `eligo batch --help`");
     if (!cli_check_output(b->args, b->output, files, EL_COUNT(files), err) ||
         !cli_session_begin(&b->session, b->args, NULL, err) ||
-        !tb_row_mapping_read(&b->mapping, b->args, err))
+        !cli_read_row_mapping(&b->mapping, b->args, err))
         return false;
-    *c = (bt_columns){.question_set =
-                          b->mapping.questions_json.size ? &b->mapping.question_set : NULL,
+    *c = (bt_columns){.question_set = b->mapping.question_set,
                       .all_probabilities = cli_value(b->args, "probabilities"),
                       .act = -1,
                       .unsure = -1};
@@ -77,11 +77,12 @@ static bool read_settings(batch *b, el_error *err)
 
 static void warn_about_label_columns(const batch *b)
 {
-    for (size_t i = 0; !b->mapping.state_count && i < b->mapping.question_set.question_count; i++)
-        if (tb_index_of(b->table.header, b->mapping.question_set.questions[i].id) != SIZE_MAX)
+    for (size_t i = 0;
+         !b->mapping.state_count && i < eligo_questions_count(b->mapping.question_set); i++)
+        if (tb_index_of(b->table.header, el_question_at(b->mapping.question_set, i).id) != SIZE_MAX)
             cli_say("the column \"%.*s\" has a question's name, and the model will read it; "
                     "--columns names those to read",
-                    EL_SHOW(b->mapping.question_set.questions[i].id));
+                    EL_SHOW(el_question_at(b->mapping.question_set, i).id));
 }
 
 static bool settle_columns(batch *b, el_error *err)
@@ -125,7 +126,10 @@ static bool hash_and_check(batch *b, el_error *err)
                                         "columns",       "image-column", "video-column"};
     uint64_t *hashes = b->journal.hashes;
     const char *value;
-    hash_text(&hashes[BT_SETTINGS], el_buffer_str(&b->mapping.questions_json));
+    char *questions = NULL;
+    eligo_questions_json(b->mapping.question_set, &questions, NULL);
+    hash_text(&hashes[BT_SETTINGS], el_str_of(questions ? questions : ""));
+    eligo_string_free(questions);
     hash_json(&hashes[BT_SETTINGS], b->columns.queues.file.root);
     for (size_t i = 0; i < EL_COUNT(named); i++) {
         for (size_t n = 0; (value = cli_nth_value(b->args, named[i], n)); n++) {
@@ -161,7 +165,8 @@ static bool read_item(batch *b, bool *got, el_error *err)
     }
     const bool valid = tb_request_of_row(&it->request, &b->mapping, &b->table, &it->row, &fault) &&
                        (b->columns.question_set ||
-                        rl_queues_check(&b->columns.queues, it->request.question_set, &fault));
+                        rl_queues_check(&b->columns.queues,
+                                        eligo_request_question_set(it->request.request), &fault));
     it->fault = valid ? NULL : el_arena_copy(&it->row.arena, el_str_of(fault.message));
     return valid || (it->fault && fault.status != ELIGO_ERR_MEMORY) || el_fail_memory(err);
 }
@@ -210,7 +215,9 @@ static bool add_row(batch *b, const item *it, const eligo_result *result, el_err
         b->journal.failed++;
     }
     tb_begin_row(&b->writer, it->row.record);
-    bt_add_columns(&b->writer, &b->journal.tally, &b->columns, it->request.question_set,
+    bt_add_columns(&b->writer, &b->journal.tally, &b->columns,
+                   b->columns.question_set ? b->columns.question_set
+                                           : eligo_request_question_set(it->request.request),
                    fault ? NULL : result, fault);
     hash_item(b, it);
     b->journal.rows++;
@@ -322,7 +329,8 @@ static bool print_summary(const batch *b, double seconds, el_error *err)
 static bool work(batch *b, el_error *err)
 {
     if (!read_settings(b, err) ||
-        !tb_row_mapping_open(&b->table, &b->mapping, b->input, b->output, err) ||
+        !tb_row_mapping_open(&b->table, &b->mapping, b->input, b->output,
+                             (wb_observer){.notice = cli_notice}, err) ||
         !tb_writer_open(&b->writer, &b->table, b->output, cli_value(b->args, "json"), err) ||
         !bt_journal_open(&b->journal, b->output, cli_value(b->args, "resume"), err))
         return false;
@@ -355,7 +363,7 @@ static bool run(const cli_args *args, el_error *err)
     tb_writer_close(&b->writer);
     rl_queues_close(&b->columns.queues);
     tb_close(&b->table);
-    tb_row_mapping_free(&b->mapping);
+    cli_row_mapping_free(&b->mapping);
     cli_session_end(&b->session);
     free(b);
     return ok;
@@ -372,6 +380,6 @@ const cli_command cli_batch = {
         "request.\n\n"
         "  eligo batch --questions triage.yaml tickets.csv -o sorted.csv --act 0.9 --unsure 0.6\n"
         "  eligo batch --noul \"Is the box damaged?\" photos/\n",
-    .flags = {flags, cli_question_flags, tb_row_mapping_flags, cli_model_flags, cli_option_flags},
+    .flags = {flags, cli_question_flags, cli_table_flags, cli_model_flags, cli_option_flags},
     .max_words = 1,
     .run = run};

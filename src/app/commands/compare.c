@@ -4,6 +4,7 @@
 
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/commands/table_flags.h"
 #include "app/report/publish.h"
 #include "app/terminal/output.h"
 #include "app/terminal/progress.h"
@@ -118,13 +119,14 @@ static bool prepare(const job *c, el_error *err)
     bool ok = ((cases && el_path_is_regular(cases)) ||
                el_fail(err, ELIGO_ERR_ARGUMENT, "-m needs --cases, with a file on the disk")) &&
               cli_session_begin(&session, args, NULL, err) &&
-              tb_row_mapping_read(&mapping, args, err) &&
-              ev_suite_open(&suite, cases, cli_value(args, "labels"), &mapping, err);
+              cli_read_row_mapping(&mapping, args, err) &&
+              ev_suite_open(&suite, cases, cli_value(args, "labels"), &mapping,
+                            (wb_observer){.notice = cli_notice}, err);
     for (size_t i = 0; ok && (session.model = cli_nth_value(args, "model", i)); i++)
         ok =
             cli_session_describe(&session, &session.info, &session.arena, ELIGO_FETCH_MISSING, err);
     ev_suite_close(&suite);
-    tb_row_mapping_free(&mapping);
+    cli_row_mapping_free(&mapping);
     cli_session_end(&session);
     return ok;
 }
@@ -193,7 +195,7 @@ const cli_command cli_compare = {
                "  eligo compare lite.jsonl mini.jsonl --html choice.html\n"
                "  eligo compare -m d3-lite -m http://127.0.0.1:8080 --cases cases.jsonl --gates "
                "gates.yaml\n",
-    .flags = {flags, cli_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
+    .flags = {flags, cli_report_flags, ev_asking_flags, cli_question_flags, cli_table_flags,
               cli_option_flags},
     .max_words = EV_MAX_CANDIDATES,
     .run = run};

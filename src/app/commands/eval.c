@@ -4,9 +4,10 @@
 
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/commands/table_flags.h"
 #include "app/report/publish.h"
 #include "app/terminal/output.h"
-#include "protocol/orders.h"
+#include "kit/common/orders.h"
 #include "workbench/eval/asking.h"
 
 static const cli_flag flags[] = {{"output", CLI_ONE_VALUE, "FILE",
@@ -30,8 +31,9 @@ static bool get_results(evaluation *e, el_error *err)
     size_t orders = 1;
     if (!cli_count(&orders, args, "orders", EL_MAX_ORDERS, err) ||
         !cli_session_begin(&e->session, args, NULL, err) ||
-        !tb_row_mapping_read(&e->mapping, args, err) ||
-        !ev_suite_open(&e->suite, e->path, cli_value(args, "labels"), &e->mapping, err))
+        !cli_read_row_mapping(&e->mapping, args, err) ||
+        !ev_suite_open(&e->suite, e->path, cli_value(args, "labels"), &e->mapping,
+                       (wb_observer){.notice = cli_notice}, err))
         return false;
     if (e->suite.source == EV_RESULTS)
         return (!(cli_value(args, "model") || e->output || orders > 1 || !strcmp(e->path, "-")) ||
@@ -76,7 +78,7 @@ static bool run(const cli_args *args, el_error *err)
                  e.stop.message, e.run.not_attempted));
     ev_run_free(&e.run);
     ev_suite_close(&e.suite);
-    tb_row_mapping_free(&e.mapping);
+    cli_row_mapping_free(&e.mapping);
     cli_session_end(&e.session);
     return ok;
 }
@@ -91,7 +93,7 @@ const cli_command cli_eval = {
                "scored again.\n\n"
                "  eligo eval -m d3-lite examples/suite/cases.jsonl -o lite.jsonl --orders 3\n"
                "  eligo eval --questions triage.yaml labelled.csv --html report.html\n",
-    .flags = {flags, cli_report_flags, ev_asking_flags, cli_question_flags, tb_row_mapping_flags,
+    .flags = {flags, cli_report_flags, ev_asking_flags, cli_question_flags, cli_table_flags,
               cli_model_flags, cli_option_flags},
     .max_words = 1,
     .run = run};

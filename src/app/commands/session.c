@@ -1,12 +1,9 @@
 #include "app/commands/session.h"
 
-#include <math.h>
-
 #include "app/terminal/output.h"
 #include "base/system.h"
 #include "kit/common/config.h"
 #include "kit/common/errors.h"
-#include "protocol/reply.h"
 
 const cli_flag cli_model_flags[] = {
     {"model", CLI_ONE_VALUE, "MODEL",
@@ -135,14 +132,4 @@ double cli_device_memory(const cli_session *session)
 {
     return (double)eligo_runtime_count(eligo_decider_runtime(session->decider),
                                        ELIGO_PEAK_DEVICE_BYTES);
-}
-
-double cli_top_probability(const eligo_result *result)
-{
-    double min = 1;
-    for (size_t i = 0, count; i < eligo_result_question_count(result); i++) {
-        const double *p = eligo_result_probabilities(result, i, &count);
-        min = fmin(min, p[el_winner(p, count)]);
-    }
-    return min;
 }

@@ -38,8 +38,4 @@ double cli_device_memory(const cli_session *session);
 
 void cli_session_end(cli_session *session);
 
-/* The lowest top probability among a result's answers, which is what a threshold is compared
- * with. */
-double cli_top_probability(const eligo_result *result);
-
 #endif

@@ -88,7 +88,8 @@ void mcp_put_decision(el_buffer *out, cli_session *session, const char *folder,
                                                       count, &error),
                              &error, &err) &&
                     (session->decider || cli_session_open(session, &err)) &&
-                    cli_session_answer(session, request, &result, &err);
+                    cli_session_answer(session, request, &result, &err) &&
+                    (eligo_result_json(result) || el_fail_memory(&err));
     el_put(out, "{\"content\":[{\"type\":\"text\"");
     el_put_member_text(out, "text", ok ? eligo_result_json(result) : err.message);
     if (ok)

@@ -4,12 +4,14 @@
 #include "app/router/routing.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
+#include "kit/common/document.h"
 #include "kit/common/errors.h"
 #include "protocol/reply.h"
-#include "workbench/table/names.h"
 
 static const cli_flag flags[] = {
     {"message", CLI_ONE_VALUE, "TEXT", "a user's message, in place of a file"}, {NULL}};
+
+static const char *const truths[] = {"false", "unknown", "true"};
 
 typedef struct {
     cli_session session;
@@ -29,10 +31,10 @@ static eligo_decider **decider_slot(const dry_run *t, const char *name)
 static bool open_deciders(dry_run *t, el_error *err)
 {
     eligo_error *error = NULL;
-    t->deciders = el_new(t->routes.question_set.question_count, sizeof(eligo_decider *));
+    t->deciders = el_new(eligo_questions_count(t->routes.question_set), sizeof(eligo_decider *));
     bool ok = (t->deciders || el_fail_memory(err)) &&
               el_check(eligo_runtime_open(&t->runtime, t->session.options, &error), &error, err);
-    for (size_t i = 0; ok && i < t->routes.question_set.question_count; i++) {
+    for (size_t i = 0; ok && i < eligo_questions_count(t->routes.question_set); i++) {
         const rt_signal *s = &t->routes.signals[i];
         if (t->routes.used[i] && !*decider_slot(t, s->decider))
             ok = el_check(eligo_decider_open_on(decider_slot(t, s->decider), t->runtime,
@@ -53,9 +55,9 @@ static bool ask(void *context, const char *decider, eligo_request *request, elig
 
 static void put_signal(el_buffer *out, const rt_routing *r, size_t i)
 {
-    const el_question *q = &r->routes->question_set.questions[i];
+    const el_question_ref q = el_question_at(r->routes->question_set, i);
     const double *p = r->answers[i];
-    el_put_json_key(out, q->id);
+    el_put_json_key(out, q.id);
     el_put(out, "{");
     el_put_member_text(out, "decider", r->routes->signals[i].decider);
     el_put_member_number(out, "seconds", r->seconds[i]);
@@ -65,19 +67,18 @@ static void put_signal(el_buffer *out, const rt_routing *r, size_t i)
         el_put(out, "}");
         return;
     }
-    el_put_member_str(out, "answer", tb_option_name(q, el_winner(p, q->option_count)));
-    el_put_member_number(out, "probability", p[el_winner(p, q->option_count)]);
-    if (q->type != ELIGO_CHOICE)
-        el_put_member_number(out, el_question_type_name(q->type),
-                             el_expected_level(p, q->option_count));
+    el_put_member_str(out, "answer", el_option_name(&q, el_winner(p, q.option_count)));
+    el_put_member_number(out, "probability", p[el_winner(p, q.option_count)]);
+    if (q.type != ELIGO_CHOICE)
+        el_put_member_number(out, el_question_type_name(q.type),
+                             el_expected_level(p, q.option_count));
     el_put(out, "}");
 }
 
-static void put_routing(el_buffer *out, const rt_routing *r)
+static void put_routing_json(el_buffer *out, const rt_routing *r)
 {
-    static const char *const truths[] = {"false", "unknown", "true"};
     el_put(out, "{\"signals\":{");
-    for (size_t i = 0; i < r->routes->question_set.question_count; i++)
+    for (size_t i = 0; i < eligo_questions_count(r->routes->question_set); i++)
         if (r->answers[i] || r->faults[i])
             put_signal(out, r, i);
     el_put(out, "},\"routes\":{");
@@ -93,86 +94,80 @@ static void put_routing(el_buffer *out, const rt_routing *r)
     }
     el_put(out, "]");
     el_put_member_flag(out, "input_cut", r->cut);
-    el_put(out, "}");
+    el_put(out, "}\n");
 }
 
-static void put_signal_row(el_buffer *rows, el_str name, const el_json *s)
+static void put_signal_row(el_buffer *rows, const rt_routing *r, size_t i)
 {
-    const el_json *answer = el_json_get(s, "answer");
-    cli_put_shown(rows, name, 32);
+    const el_question_ref q = el_question_at(r->routes->question_set, i);
+    const double *p = r->answers[i];
+    cli_put_shown(rows, q.id, 32);
     el_put(rows, "\t");
-    cli_put_value(rows, answer ? answer : el_json_get(s, "unknown"), answer ? 32 : 80);
-    if (answer)
-        el_putf(rows, "\t%.1f%%", 100 * el_member_number(s, "probability"));
-    el_putf(rows, "%s\t%.0f ms\t", answer ? "" : "\tunknown",
-            1000 * el_member_number(s, "seconds"));
-    if (el_json_get(s, "score"))
-        el_putf(rows, "score %.2f ", el_member_number(s, "score"));
-    el_put(rows, el_member_number(s, "seconds") > el_member_number(s, "timeout")
+    if (p) {
+        const size_t winner = el_winner(p, q.option_count);
+        cli_put_shown(rows, el_option_name(&q, winner), 32);
+        el_putf(rows, "\t%.1f%%", 100 * p[winner]);
+    } else {
+        cli_put_shown(rows, el_str_of(r->faults[i]), 80);
+        el_put(rows, "\tunknown");
+    }
+    el_putf(rows, "\t%.0f ms\t", 1000 * r->seconds[i]);
+    if (p && q.type == ELIGO_SCORE)
+        el_putf(rows, "score %.2f ", el_expected_level(p, q.option_count));
+    el_put(rows, r->seconds[i] > r->routes->signals[i].timeout
                      ? "(over its timeout, so the server would not wait)\n"
                      : "\n");
 }
 
-static void view(el_buffer *out, const el_json *result, const void *context)
+static void put_routing_text(el_buffer *out, const rt_routing *r)
 {
-    const el_json *signals = el_json_get(result, "signals"),
-                  *routes = el_json_get(result, "routes"),
-                  *backends = el_json_get(result, "backends");
     el_buffer rows = {0};
-    (void)context;
-    for (size_t i = 0; i < signals->count; i++)
-        put_signal_row(&rows, el_json_key(signals, i), el_json_value(signals, i));
+    for (size_t i = 0; i < eligo_questions_count(r->routes->question_set); i++)
+        if (r->answers[i] || r->faults[i])
+            put_signal_row(&rows, r, i);
+    const bool any_signal = rows.size;
     cli_put_columns(out, &rows, "llrrl");
-    el_put(out, signals->count ? "\n" : "");
-    for (size_t i = 0; i < routes->count; i++) {
-        el_put(&rows,
-               el_str_is(el_json_key(routes, i), el_member_text(result, "route")) ? "> " : "  ");
-        cli_put_shown(&rows, el_json_key(routes, i), 40);
-        el_putf(&rows, "\t%s\n", el_json_value(routes, i)->text);
+    el_put(out, any_signal ? "\n" : "");
+    for (size_t i = 0; i < r->routes->route_count; i++) {
+        el_put(&rows, r->route == &r->routes->routes[i] ? "> " : "  ");
+        cli_put_shown(&rows, el_str_of(r->routes->routes[i].name), 40);
+        el_putf(&rows, "\t%s\n", truths[r->truths[i]]);
     }
     cli_put_columns(out, &rows, "ll");
-    if (!backends->count)
+    if (r->refused)
         el_put(out, "\nThe request is refused");
-    else if (*el_member_text(result, "route"))
-        el_put(out, "\nIt goes to ");
     else
-        el_put(out, "\nNo route matches, so it goes to ");
-    for (size_t i = 0; i < backends->count; i++) {
+        el_put(out, r->route ? "\nIt goes to " : "\nNo route matches, so it goes to ");
+    for (size_t i = 0; !r->refused && i < r->order_count; i++) {
         el_put(out, i ? ", or else " : "");
-        cli_put_value(out, &backends->items[i], 40);
+        cli_put_shown(out, el_str_of(r->order[i]->name), 40);
     }
-    el_put(out, el_json_truthy(el_json_get(result, "input_cut"))
-                    ? ". The decider saw only the conversation's start and end.\n"
-                    : ".\n");
+    el_put(out, r->cut ? ". The decider saw only the conversation's start and end.\n" : ".\n");
 }
 
 static bool read_chat(const el_json **chat, const cli_args *args, el_arena *arena, el_error *err)
 {
     const char *message = cli_value(args, "message");
-    el_buffer text = {0};
-    eligo_error *error = NULL;
-    char *json = NULL;
-    el_put(&text, "{\"messages\":[{\"role\":\"user\"");
-    el_put_member_text(&text, "content", message ? message : "");
-    el_put(&text, "}]}");
-    const bool ok =
-        (!message != !args->word_count ||
-         el_fail(err, ELIGO_ERR_ARGUMENT,
-                 "give either a chat request's file, - for standard input, or --message TEXT")) &&
-        el_buffer_ok(&text, err) &&
-        (message || el_check(eligo_read_document(&json, *args->words, &error), &error, err) ||
-         el_fail_input(err)) &&
-        el_json_parse(chat, arena, el_str_of(json ? json : text.data), ELIGO_ERR_REQUEST, err);
-    eligo_string_free(json);
-    el_buffer_free(&text);
-    return ok;
+    if (!message == !args->word_count)
+        return el_fail(
+            err, ELIGO_ERR_ARGUMENT,
+            "give either a chat request's file, - for standard input, or --message TEXT");
+    if (!message)
+        return el_read_document(chat, NULL, *args->words, arena, err) || el_fail_input(err);
+    const el_json fields[] = {el_json_of_text("role"), el_json_of_text("user"),
+                              el_json_of_text("content"), el_json_of_text(message)};
+    const el_json only = el_json_of_members(fields, 2);
+    const el_json members[] = {el_json_of_text("messages"),
+                               {.type = EL_JSON_ARRAY, .count = 1, .items = &only}};
+    const el_json root = el_json_of_members(members, 1);
+    return el_json_copy(chat, &root, arena) || el_fail_memory(err);
 }
 
 static bool run(const cli_args *args, el_error *err)
 {
     dry_run t = {0};
     rt_routing routing = {.routes = &t.routes, .ask = ask, .context = &t, .ignore_timeouts = true};
-    el_buffer json = {0};
+    el_buffer text = {0};
     const el_json *chat;
     bool ok =
         cli_session_begin(&t.session, args, NULL, err) &&
@@ -181,14 +176,15 @@ static bool run(const cli_args *args, el_error *err)
          el_fail(err, ELIGO_ERR_ARGUMENT, "give --config, with a file that has a \"router\"")) &&
         read_chat(&chat, args, &routing.arena, err) && open_deciders(&t, err) &&
         rt_route_chat(&routing, chat, err);
-    if (ok)
-        put_routing(&json, &routing);
-    ok = ok && el_buffer_ok(&json, err) && cli_print(args, json.data, view, NULL, err);
-    for (size_t i = 0; t.deciders && i < t.routes.question_set.question_count; i++)
+    if (ok && cli_wants_json(args))
+        put_routing_json(&text, &routing);
+    else if (ok)
+        put_routing_text(&text, &routing);
+    ok = ok && cli_print_text(stdout, &text, err);
+    for (size_t i = 0; t.deciders && i < eligo_questions_count(t.routes.question_set); i++)
         eligo_decider_close(t.deciders[i]);
     free(t.deciders);
     eligo_runtime_close(t.runtime);
-    el_buffer_free(&json);
     el_arena_free(&routing.arena);
     rt_routes_free(&t.routes);
     cli_session_end(&t.session);

@@ -3,6 +3,7 @@
 
 #include "kit/common/config.h"
 #include "kit/common/transfer.h"
+#include "protocol/questions.h"
 
 enum { DEFAULT_STATE_BYTES = 4000, DEFAULT_SIGNAL_TIMEOUT = 2 };
 
@@ -21,7 +22,8 @@ bool rt_allocate(rt_reader *r, size_t backends, size_t signals, size_t routes)
     t->signals = el_config_file_new(r->config, signals + routes, sizeof *t->signals);
     t->used = el_config_file_new(r->config, signals + routes, sizeof *t->used);
     t->routes = el_config_file_new(r->config, routes, sizeof *t->routes);
-    return t->backends && t->signals && t->used && t->routes;
+    r->questions = el_config_file_new(r->config, signals + routes, 2 * sizeof *r->questions);
+    return t->backends && t->signals && t->used && t->routes && r->questions;
 }
 
 bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
@@ -63,47 +65,38 @@ bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
 
 bool rt_add_signal(rt_reader *r, const char *name, const el_json *question, rt_signal signal)
 {
-    el_buffer alone = {0};
-    el_request checked = {0};
-    el_put(&alone, "{");
-    el_put_json_key(&alone, el_str_of(name));
-    el_put(&alone, "{");
-    for (size_t i = 0; i < el_json_size(question, EL_JSON_OBJECT); i++)
+    const size_t given = el_json_size(question, EL_JSON_OBJECT);
+    el_json *members = el_config_file_new(r->config, 2 * given, sizeof *members);
+    size_t count = 0;
+    if (!members)
+        return false;
+    for (size_t i = 0; i < given; i++)
         if (el_is_listed(NULL, "type, instructions, criteria, choices, levels",
                          el_json_key(question, i)))
-            el_put_member_json(&alone, el_json_key(question, i), el_json_value(question, i));
-    el_put(&alone, "}}");
-    const bool ok = el_buffer_ok(&alone, r->config->err) &&
-                    (el_questions_parse(&checked, el_buffer_str(&alone), r->config->err) ||
-                     el_config_file_blame(r->config, signal.source));
-    if (ok) {
-        el_put(&r->questions, r->question_count ? "," : "{");
-        el_put_str(&r->questions, (el_str){alone.data + 1, alone.size - 2});
-        r->routes->signals[r->question_count++] = signal;
-    }
-    el_request_free(&checked);
-    el_buffer_free(&alone);
-    return ok;
+            memcpy(&members[2 * count++], &question->items[2 * i], 2 * sizeof *members);
+    el_json *added = &r->questions[2 * r->question_count];
+    added[0] = el_json_of_text(name);
+    added[1] = el_json_of_members(members, count);
+    if (!el_check_question(added, r->config->err))
+        return el_config_file_blame(r->config, signal.source);
+    r->routes->signals[r->question_count++] = signal;
+    return true;
 }
 
-static bool parse_questions(rt_reader *r)
+static bool make_question_set(rt_reader *r)
 {
-    el_request_free(&r->routes->question_set);
-    if (!r->question_count)
+    const el_json questions = el_json_of_members(r->questions, r->question_count);
+    if (eligo_questions_count(r->routes->question_set) == r->question_count)
         return true;
-    el_put(&r->questions, "}");
-    const bool ok = el_buffer_ok(&r->questions, r->config->err) &&
-                    (el_questions_parse(&r->routes->question_set, el_buffer_str(&r->questions),
-                                        r->config->err) ||
-                     el_config_file_blame(r->config, NULL));
-    el_buffer_cut(&r->questions, r->questions.size - 1);
-    return ok;
+    eligo_questions_free(r->routes->question_set);
+    return el_questions_of_json(&r->routes->question_set, &questions, r->config->err) ||
+           el_config_file_blame(r->config, NULL);
 }
 
 bool rt_end_signals(rt_reader *r)
 {
     r->routes->signal_count = r->question_count;
-    return parse_questions(r);
+    return make_question_set(r);
 }
 
 bool rt_find_backend(const rt_reader *r, const rt_backend **backend, const el_json *name)
@@ -118,36 +111,40 @@ bool rt_find_backend(const rt_reader *r, const rt_backend **backend, const el_js
     return ok;
 }
 
+static el_json or_null(const el_json *value)
+{
+    return value ? *value : (el_json){.type = EL_JSON_NULL};
+}
+
 bool rt_add_choice(rt_reader *r, rt_route *route, const el_json *given, rt_signal signal)
 {
-    const el_json *described = el_json_get(given, "candidates"), *question;
+    const el_json *described = el_json_get(given, "candidates");
     const char *name = el_arena_format(&r->config->arena, "%s (choice)", route->name);
-    el_buffer json = {0};
+    el_json *options = el_config_file_new(r->config, route->candidate_count, 2 * sizeof *options);
     size_t known = 0;
-    el_put(&json, "{\"type\":\"choice\"");
-    el_put_member_json(&json, el_str_of("instructions"), el_json_get(given, "instructions"));
-    el_put(&json, ",\"criteria\":{");
+    if (!name || !options)
+        return el_fail_memory(r->config->err);
     for (size_t i = 0; i < route->candidate_count; i++) {
-        el_put_member_json(&json, el_str_of(route->candidates[i]->name),
-                           el_json_get(described, route->candidates[i]->name));
-        known += el_json_get(described, route->candidates[i]->name) != NULL;
+        const el_json *description = el_json_get(described, route->candidates[i]->name);
+        options[2 * i] = el_json_of_text(route->candidates[i]->name);
+        options[2 * i + 1] = or_null(description);
+        known += description != NULL;
     }
-    el_put(&json, "}}");
+    const el_json members[] = {
+        el_json_of_text("type"),         el_json_of_text("choice"),
+        el_json_of_text("instructions"), or_null(el_json_get(given, "instructions")),
+        el_json_of_text("criteria"),     el_json_of_members(options, route->candidate_count)};
+    const el_json question = el_json_of_members(members, EL_COUNT(members) / 2);
     route->choice = r->question_count;
     r->routes->used[route->choice] = true;
-    const bool ok =
-        (route->candidate_count > 1 ||
-         el_config_file_fail(r->config, given, "a choice needs two or more candidates")) &&
-        el_expect(r->config, described, EL_JSON_OBJECT, "candidates") &&
-        (known == el_json_size(described, EL_JSON_OBJECT) ||
-         el_config_file_fail(r->config, described,
-                             "this describes a back end that is none of the route's candidates")) &&
-        (name || el_fail_memory(r->config->err)) && el_buffer_ok(&json, r->config->err) &&
-        el_json_parse(&question, &r->config->arena, el_buffer_str(&json), ELIGO_ERR_INTERNAL,
-                      r->config->err) &&
-        rt_add_signal(r, name, question, signal);
-    el_buffer_free(&json);
-    return ok;
+    return (route->candidate_count > 1 ||
+            el_config_file_fail(r->config, given, "a choice needs two or more candidates")) &&
+           el_expect(r->config, described, EL_JSON_OBJECT, "candidates") &&
+           (known == el_json_size(described, EL_JSON_OBJECT) ||
+            el_config_file_fail(
+                r->config, described,
+                "this describes a back end that is none of the route's candidates")) &&
+           rt_add_signal(r, name, &question, signal);
 }
 
 /* Sorts the routes by priority, keeping the file's order among equals. Also refuses duplicate
@@ -164,7 +161,7 @@ static bool sort_routes(rt_routes *t, const el_config_file *config)
         for (; index && t->routes[index - 1].priority < route.priority; index--)
             t->routes[index] = t->routes[index - 1];
         t->routes[index] = route;
-        rl_mark_questions(t->used, route.rule, &t->question_set);
+        rl_mark_questions(t->used, route.rule, t->question_set);
     }
     if (!t->default_backend)
         t->default_backend = t->backends;
@@ -181,12 +178,11 @@ bool rt_routes_read(rt_routes *routes, el_config_file *config, const char *decid
     if (!config->root)
         return true;
     bool ok = el_is_vllm_config(config->root) ? rt_read_vllm(&r) : rt_read_native(&r);
-    ok = ok && sort_routes(routes, config) && parse_questions(&r);
-    el_buffer_free(&r.questions);
+    ok = ok && sort_routes(routes, config) && make_question_set(&r);
     return ok;
 }
 
 void rt_routes_free(rt_routes *routes)
 {
-    el_request_free(&routes->question_set);
+    eligo_questions_free(routes->question_set);
 }

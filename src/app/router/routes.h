@@ -51,7 +51,7 @@ typedef struct {
     size_t backend_count;
     const rt_backend *default_backend; /* for a chat that no route matches */
 
-    el_request question_set; /* the signals, and then the choices */
+    eligo_questions *question_set; /* the signals, and then the choices; NULL if there are none */
     rt_signal *signals;
     size_t signal_count; /* without the choices */
     bool *used;          /* by question: whether a rule or a choice needs it */
@@ -77,8 +77,8 @@ const rt_backend *rt_backend_named(const rt_routes *routes, el_str name);
 typedef struct {
     rt_routes *routes;
     el_config_file *config;
-    rt_signal defaults;  /* for what a signal does not set */
-    el_buffer questions; /* a JSON object without its closing brace */
+    rt_signal defaults; /* for what a signal does not set */
+    el_json *questions; /* ids and questions, alternating */
     size_t question_count;
 } rt_reader;
 
@@ -95,8 +95,8 @@ bool rt_add_endpoint(const rt_reader *r, rt_backend *backend, const char *base,
 /* Adds a signal. Of the members of `question`, only those that System One knows are kept. */
 bool rt_add_signal(rt_reader *r, const char *name, const el_json *question, rt_signal signal);
 
-/* Call it after the last signal. It parses their questions, so that rules can be checked against
- * them. */
+/* Call it after the last signal. It makes their set of questions, so that rules can be checked
+ * against them. */
 bool rt_end_signals(rt_reader *r);
 
 bool rt_find_backend(const rt_reader *r, const rt_backend **backend, const el_json *name);

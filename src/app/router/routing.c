@@ -6,7 +6,7 @@
 #include "base/system.h"
 #include "base/thread.h"
 #include "kit/common/errors.h"
-#include "protocol/orders.h"
+#include "protocol/refusal.h"
 #include "protocol/reply.h"
 
 /* The questions for one decider, which go in one request. */
@@ -30,17 +30,20 @@ static void make_call(void *context)
     const double start = el_now();
     double limit = 0;
     el_buffer json = {0};
+    eligo_questions *questions = NULL;
     eligo_request *request = NULL;
     eligo_error *error = NULL;
-    el_putf(&json, "{\"state\":%s%s,\"questions\":{", c->state.data,
-            c->first->media ? c->media.data : "");
-    for (size_t i = 0; i < c->count; i++) {
-        el_put_question(&json, &routes->question_set, c->questions[i], 0);
+    el_putf(&json, "{\"state\":%s%s}", c->state.data, c->first->media ? c->media.data : "");
+    for (size_t i = 0; i < c->count; i++)
         limit = fmax(limit, routes->signals[c->questions[i]].timeout);
-    }
-    el_put(&json, "}}");
     c->ok = el_buffer_ok(&json, &c->err) &&
-            el_check(eligo_request_parse(&request, json.data, json.size, &error), &error, &c->err);
+            el_check(eligo_questions_select(&questions, routes->question_set, c->questions, NULL,
+                                            c->count, &error),
+                     &error, &c->err) &&
+            el_check(eligo_request_parse_for(&request, questions, json.data, json.size, NULL, NULL,
+                                             0, &error),
+                     &error, &c->err);
+    eligo_questions_free(questions);
     if (!c->routing->ignore_timeouts)
         eligo_request_set_deadline(request, start + limit - el_now());
     c->ok = c->ok &&
@@ -112,7 +115,7 @@ static void match_route(rt_routing *r)
 {
     for (size_t i = 0; i < r->routes->route_count; i++) {
         const rt_route *route = &r->routes->routes[i];
-        r->truths[i] = rl_evaluate(route->rule, &r->routes->question_set, r->answers);
+        r->truths[i] = rl_evaluate(route->rule, r->routes->question_set, r->answers);
         if (!r->route && (r->truths[i] == RL_TRUE ||
                           (r->truths[i] == RL_UNKNOWN && route->on_unknown != RT_NO_MATCH))) {
             r->route = route;
@@ -144,7 +147,7 @@ bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
 {
     const rt_routes *routes = r->routes;
     const el_json *messages = el_json_get(chat, "messages");
-    const size_t count = routes->question_set.question_count;
+    const size_t count = eligo_questions_count(routes->question_set);
     const double start = el_now();
     el_buffer state = {0}, media = {0};
     bool wants_media = false;
@@ -177,12 +180,12 @@ bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
 
 bool rt_signal_matches(const rt_routing *r, size_t signal, el_str *label)
 {
-    const el_question *q = &r->routes->question_set.questions[signal];
+    const el_question_ref q = el_question_at(r->routes->question_set, signal);
     const rl_rule test = {
-        .kind = RL_TEST, .question = q->id, .range = r->routes->signals[signal].match};
+        .kind = RL_TEST, .question = q.id, .range = r->routes->signals[signal].match};
     const double *p = r->answers[signal];
-    *label = p && q->type == ELIGO_CHOICE ? q->options[el_winner(p, q->option_count)].key
-                                          : el_str_of("");
-    return (q->type != ELIGO_SCORE || test.range.low_end || test.range.high_end) &&
-           rl_evaluate(&test, &r->routes->question_set, r->answers) == RL_TRUE;
+    *label = p && q.type == ELIGO_CHOICE ? el_option_key(&q, el_winner(p, q.option_count))
+                                         : el_str_of("");
+    return (q.type != ELIGO_SCORE || test.range.low_end || test.range.high_end) &&
+           rl_evaluate(&test, r->routes->question_set, r->answers) == RL_TRUE;
 }

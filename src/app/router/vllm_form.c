@@ -3,6 +3,7 @@
 #include "app/router/routes.h"
 #include "app/terminal/output.h"
 #include "kit/common/config.h"
+#include "protocol/questions.h"
 #include "workbench/table/names.h"
 
 #define SIGNAL_TYPES "decision, systemone"
@@ -218,11 +219,11 @@ static bool read_test(const rt_reader *r, rl_rule *rule, const el_json *given)
         return false;
     rule->question = el_str_of(name);
     rule->label = label ? el_str_of(label) : (el_str){0};
-    const size_t signal = tb_question_named(&r->routes->question_set, rule->question);
+    const size_t signal = tb_question_named(r->routes->question_set, rule->question);
     if (signal != SIZE_MAX)
         rule->range = r->routes->signals[signal].match;
     return read_range(r, &rule->range, el_json_get(given, "predicate")) &&
-           (rl_check(rule, &r->routes->question_set, r->config->err) ||
+           (rl_check(rule, r->routes->question_set, r->config->err) ||
             el_config_file_blame(r->config, given));
 }
 

@@ -185,7 +185,7 @@ static bool add_configured(const reader *r, const rt_routes *routes, el_error *e
 {
     const el_json *deciders = el_json_get(r->session->config.root, "deciders");
     const size_t count = el_json_size(deciders, EL_JSON_OBJECT);
-    for (size_t i = 0; i < count + routes->question_set.question_count; i++) {
+    for (size_t i = 0; i < count + eligo_questions_count(routes->question_set); i++) {
         const rt_signal *signal = i < count ? NULL : &routes->signals[i - count];
         const char *name = signal ? signal->decider : el_json_key(deciders, i).data;
         if (signal && !routes->used[i - count])

@@ -36,8 +36,8 @@ static void add_lists(sv_exchange *x, const rt_routing *r)
         if (r->truths[route - routes->routes] == RL_UNKNOWN)
             el_putf(&applied, "%s%s=%s", applied.size ? "," : "", route->name,
                     policies[route->on_unknown]);
-    for (size_t i = 0; i < routes->question_set.question_count; i++) {
-        const char *name = routes->question_set.questions[i].id.data;
+    for (size_t i = 0; i < eligo_questions_count(routes->question_set); i++) {
+        const char *name = el_question_at(routes->question_set, i).id.data;
         if (r->faults[i])
             sv_count_labelled(&x->server->metrics, SV_UNKNOWN_SIGNALS, name, NULL);
         if (x->debug && i < routes->signal_count && rt_signal_matches(r, i, &label))

@@ -1,7 +1,11 @@
 #include "app/watch/timeline.h"
 
+#include <math.h>
+
+#include "app/terminal/answers.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
+#include "protocol/reply.h"
 
 enum { BAR_CELLS = 8, NAME_CELLS = 12, COLUMN_CELLS = BAR_CELLS + NAME_CELLS + 6, LINE_CELLS = 72 };
 
@@ -11,70 +15,84 @@ static void put_time(el_buffer *out, double seconds, bool tenths)
     el_putf(out, "%02ld:%0*.*f", minutes, tenths ? 4 : 2, tenths, seconds - 60 * (double)minutes);
 }
 
-static void put_heading(el_buffer *out, const el_json *questions, int time_cells)
+static void put_heading(el_buffer *out, const eligo_questions *questions, int time_cells)
 {
-    for (size_t i = 0; i < questions->count; i++) {
-        const el_json *instructions = el_json_get(el_json_value(questions, i), "instructions");
-        if (!el_json_truthy(instructions))
-            continue;
-        cli_put_shown(out, el_json_key(questions, i), COLUMN_CELLS);
-        el_put(out, ": ");
-        cli_put_value(out, instructions, LINE_CELLS);
-        el_put(out, "\n");
+    const size_t count = eligo_questions_count(questions);
+    for (size_t i = 0; i < count; i++) {
+        const el_question_ref q = el_question_at(questions, i);
+        const size_t start = out->size;
+        if (cli_put_question(out, &q, COLUMN_CELLS, LINE_CELLS))
+            el_put(out, "\n");
+        else
+            el_buffer_cut(out, start); /* the column's title says as much */
     }
     el_putf(out, "\n%-*s", time_cells, "TIME");
-    for (size_t i = 0; i < questions->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         el_put(out, "  ");
-        cli_put_padded(out, el_json_key(questions, i), COLUMN_CELLS);
+        cli_put_padded(out, el_question_at(questions, i).id, COLUMN_CELLS);
     }
     el_put(out, "  LAG\n");
 }
 
 /* A noul's bar is the probability of yes, and a score's is its position on the scale, so that
  * either can be followed down the page. A choice's is the probability of the winning option. */
-static void put_answer(el_buffer *out, const el_json *answer)
+static void put_answer(el_buffer *out, const eligo_result *result, size_t index)
 {
-    const el_json *probabilities = el_json_get(answer, "probabilities"),
-                  *legend = el_json_get(answer, "legend");
-    double bar = el_member_number(answer, "noul"), best = 0;
-    if (!probabilities)
-        best = bar > 0.5 ? bar : 1 - bar;
+    const el_question_ref q = el_question_at(eligo_result_question_set(result), index);
+    const double *p = eligo_result_probabilities(result, index, NULL);
+    const size_t winner = el_winner(p, q.option_count);
+    double bar = q.type == ELIGO_NOUL ? p[1] : p[winner];
     el_buffer name = {0};
-    el_put(&name, bar > 0.5 ? "yes" : "no");
-    for (size_t i = 0; i < el_json_size(probabilities, EL_JSON_OBJECT); i++) {
-        double p;
-        if (!el_json_double(el_json_value(probabilities, i), &p) || p <= best)
-            continue;
-        bar = best = p;
-        el_buffer_cut(&name, 0);
-        cli_put_value(&name, legend ? el_json_value(legend, i) : &probabilities->items[2 * i],
-                      NAME_CELLS);
-    }
-    if (legend && legend->count > 1)
-        bar = el_member_number(answer, "score") / (legend->count - 1);
+    if (q.type == ELIGO_SCORE)
+        cli_put_description(&name, &q, winner, NAME_CELLS);
+    else
+        el_put_str(&name, el_option_name(&q, winner));
+    if (q.type == ELIGO_SCORE && q.option_count > 1)
+        bar = el_expected_level(p, q.option_count) / (double)(q.option_count - 1);
     el_put(out, "  ");
     cli_put_bar(out, bar, BAR_CELLS);
-    el_putf(out, " %3.0f%% ", 100 * best);
+    el_putf(out, " %3.0f%% ", 100 * p[winner]);
     cli_put_padded(out, el_buffer_str(&name), NAME_CELLS);
     el_buffer_free(&name);
 }
 
-void watch_put_row(el_buffer *out, const el_json *look, const void *timeline)
+void watch_put_row(el_buffer *out, const watch_look *look, bool tenths)
 {
-    const watch_timeline *t = timeline;
-    const el_json *answers = el_json_get(look, "answers");
     el_buffer time = {0};
-    put_time(&time, el_member_number(look, "from"), t->tenths);
+    put_time(&time, look->from, tenths);
     el_put(&time, "-");
-    put_time(&time, el_member_number(look, "to"), t->tenths);
-    if (el_member_number(look, "look") == 1)
-        put_heading(out, t->questions, (int)time.size);
+    put_time(&time, look->to, tenths);
+    if (look->number == 1)
+        put_heading(out, eligo_result_question_set(look->result), (int)time.size);
     el_put_str(out, el_buffer_str(&time));
     el_buffer_free(&time);
-    for (size_t i = 0; i < el_json_size(answers, EL_JSON_OBJECT); i++)
-        put_answer(out, el_json_value(answers, i));
-    el_putf(out, "  %.1f s", el_member_number(look, "lag"));
-    if (el_member_number(look, "skipped") > 0)
-        el_putf(out, ", skipped %.1f s", el_member_number(look, "skipped"));
+    for (size_t i = 0; i < eligo_result_question_count(look->result); i++)
+        put_answer(out, look->result, i);
+    el_putf(out, "  %.1f s", look->lag);
+    if (look->skipped > 0)
+        el_putf(out, ", skipped %.1f s", look->skipped);
     el_put(out, "\n");
+}
+
+static void put_seconds(el_buffer *out, const char *key, double seconds)
+{
+    el_put_member_double(out, key, round(1000 * seconds) / 1000);
+}
+
+void watch_put_json(el_buffer *out, const watch_look *look)
+{
+    const char *reply = eligo_result_json(look->result);
+    el_put(out, "{");
+    el_put_member_count(out, "look", look->number);
+    put_seconds(out, "from", look->from);
+    put_seconds(out, "to", look->to);
+    put_seconds(out, "skipped", look->skipped);
+    put_seconds(out, "lag", look->lag);
+    put_seconds(out, "seconds", look->seconds);
+    el_put_member_count(out, "encoded",
+                        (uint64_t)eligo_result_measure(look->result, ELIGO_ENCODED_PICTURES));
+    if (reply)
+        el_putf(out, ",%s\n", reply + 1); /* its members, and the closing brace */
+    else
+        out->failed = true;
 }

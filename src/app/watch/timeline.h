@@ -1,15 +1,22 @@
-/* The terminal view of `eligo watch`: a row for each look, and a column for each question. */
+/* What `eligo watch` prints of each look: a line of JSON, or on a terminal a row with a column for
+ * each question. */
 #ifndef WATCH_TIMELINE_H
 #define WATCH_TIMELINE_H
 
-#include "base/json.h"
+#include "base/buffer.h"
 
+/* Times are in seconds. */
 typedef struct {
-    const el_json *questions;
-    bool tenths; /* whether times show tenths of a second */
-} watch_timeline;
+    size_t number; /* from 1 */
+    double from, to;
+    double skipped; /* since the look before */
+    double lag, seconds;
+    const eligo_result *result;
+} watch_look;
 
-/* A cli_view_fn for a look's JSON. Writes the heading before the first look. */
-void watch_put_row(el_buffer *out, const el_json *look, const void *timeline);
+void watch_put_json(el_buffer *out, const watch_look *look);
+
+/* Writes the heading before the first look. `tenths` says whether times show tenths of a second. */
+void watch_put_row(el_buffer *out, const watch_look *look, bool tenths);
 
 #endif

@@ -1,6 +1,5 @@
 /* eligo watch */
 #include <assert.h>
-#include <math.h>
 #include <string.h>
 
 #include "app/commands/ask_request.h"
@@ -12,6 +11,7 @@
 #include "app/watch/timeline.h"
 #include "base/system.h"
 #include "kit/common/errors.h"
+#include "kit/common/state.h"
 
 static const cli_flag flags[] = {
     {"window", CLI_ONE_VALUE, "SECONDS", "how far back a look goes; 4 by default"},
@@ -86,22 +86,16 @@ static bool advance(watcher *w, const watch_frame *frames, size_t count, el_erro
 
 static bool make_request(eligo_request **request, const watcher *w, el_error *err)
 {
-    const el_str json = el_buffer_str(&w->request.json);
     eligo_error *error = NULL;
     eligo_medium *clip = NULL;
-    eligo_status status = ELIGO_OK;
-    if (w->pace.window > 1)
-        status = eligo_medium_from_frames(&clip, w->frames, w->count, (double)w->pace.rate, &error);
-    if (status == ELIGO_OK)
-        status = eligo_request_parse_with(request, json.data, json.size, clip ? &clip : w->frames,
-                                          NULL, 1, &error);
+    const bool ok =
+        (w->pace.window == 1 || el_check(eligo_medium_from_frames(&clip, w->frames, w->count,
+                                                                  (double)w->pace.rate, &error),
+                                         &error, err)) &&
+        el_request_of_state(request, eligo_request_question_set(w->request.parsed),
+                            w->request.state, clip ? &clip : w->frames, 1, err);
     eligo_medium_free(clip);
-    return el_check(status, &error, err);
-}
-
-static void put_seconds(el_buffer *out, const char *key, double seconds)
-{
-    el_put_member_double(out, key, round(1000 * seconds) / 1000);
+    return ok;
 }
 
 /* Prints one look's result. `previous_end` is the frame at which the look before ended. */
@@ -110,23 +104,20 @@ static bool report(watcher *w, const eligo_result *result, size_t previous_end, 
 {
     const size_t first = w->end - w->count;
     const double rate = (double)w->pace.rate, now = el_now();
-    const watch_timeline timeline = {.questions = w->request.questions,
-                                     .tenths = w->pace.window == 1 || w->pace.rate != 2};
+    const watch_look shown = {.number = ++w->looks,
+                              .from = (double)first / rate,
+                              .to = (double)w->end / rate,
+                              .skipped =
+                                  first > previous_end ? (double)(first - previous_end) / rate : 0,
+                              .lag = now - (w->pace.all ? start : w->shown_at),
+                              .seconds = now - start,
+                              .result = result};
     el_buffer line = {0};
-    el_put(&line, "{");
-    el_put_member_count(&line, "look", ++w->looks);
-    put_seconds(&line, "from", (double)first / rate);
-    put_seconds(&line, "to", (double)w->end / rate);
-    put_seconds(&line, "skipped", first > previous_end ? (double)(first - previous_end) / rate : 0);
-    put_seconds(&line, "lag", now - (w->pace.all ? start : w->shown_at));
-    put_seconds(&line, "seconds", now - start);
-    el_put_member_count(&line, "encoded",
-                        (uint64_t)eligo_result_measure(result, ELIGO_ENCODED_PICTURES));
-    el_putf(&line, ",%s", eligo_result_json(result) + 1);
-    const bool ok = el_buffer_ok(&line, err) &&
-                    cli_print(w->args, line.data, watch_put_row, &timeline, err) && cli_flush(err);
-    el_buffer_free(&line);
-    return ok;
+    if (cli_wants_json(w->args))
+        watch_put_json(&line, &shown);
+    else
+        watch_put_row(&line, &shown, w->pace.window == 1 || w->pace.rate != 2);
+    return cli_print_text(stdout, &line, err) && cli_flush(err);
 }
 
 static bool look(watcher *w, const watch_frame *frames, size_t count, el_error *err)

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "app/commands/session.h"
 #include "protocol/reply.h"
 #include "workbench/table/names.h"
 
@@ -20,17 +19,17 @@ static el_str or_nothing(const char *text)
     return text ? el_str_of(text) : (el_str){0};
 }
 
-static void add_answer(tb_writer *w, const bt_columns *c, const el_question *q, const double *p,
+static void add_answer(tb_writer *w, const bt_columns *c, const el_question_ref *q, const double *p,
                        const char *stage)
 {
     const size_t winner = p ? el_winner(p, q->option_count) : 0;
-    tb_add_text(w, q->id, "", p ? tb_option_name(q, winner) : (el_str){0});
+    tb_add_text(w, q->id, "", p ? el_option_name(q, winner) : (el_str){0});
     tb_add_number(w, q->id, "_probability", p ? p[winner] : NAN);
     if (q->type == ELIGO_SCORE)
         tb_add_number(w, q->id, "_score", p ? el_expected_level(p, q->option_count) : NAN);
     for (size_t k = 0; c->all_probabilities && k < q->option_count; k++) {
         el_buffer ending = {0};
-        el_putf(&ending, ":%s", tb_option_name(q, k).data);
+        el_putf(&ending, ":%s", el_option_name(q, k).data);
         tb_add_number(w, q->id, el_buffer_str(&ending).data, p ? p[k] : NAN);
         w->text.failed |= ending.failed;
         el_buffer_free(&ending);
@@ -48,23 +47,24 @@ static void add_counted(tb_writer *w, bt_tally *tally, const char *name, const c
 }
 
 void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c,
-                    const el_request *question_set, const eligo_result *result, const char *fault)
+                    const eligo_questions *question_set, const eligo_result *result,
+                    const char *fault)
 {
-    const size_t count = question_set ? question_set->question_count : 0;
+    const size_t count = eligo_questions_count(question_set);
     const double **answers = el_new(count, sizeof *answers);
-    const double top_probability = cli_top_probability(result);
-    w->text.failed |= !answers;
+    const double top_probability = el_top_probability(result);
+    w->text.failed |= !answers || (!c->question_set && result && !eligo_result_json(result));
     if (!c->question_set)
         tb_add_json(w, "reply", eligo_result_json(result));
     for (size_t i = 0; answers && i < count; i++) {
-        const el_question *q = &question_set->questions[i];
+        const el_question_ref q = el_question_at(question_set, i);
         const double *p = answers[i] = eligo_result_probabilities(result, i, NULL);
         if (c->question_set)
-            add_answer(w, c, q, p, eligo_result_stage(result, i));
+            add_answer(w, c, &q, p, eligo_result_stage(result, i));
         else if (c->stages)
-            tb_add_text(w, q->id, "_stage", or_nothing(eligo_result_stage(result, i)));
+            tb_add_text(w, q.id, "_stage", or_nothing(eligo_result_stage(result, i)));
         if (p)
-            bt_count(tally, q->id, tb_option_name(q, el_winner(p, q->option_count)), 1);
+            bt_count(tally, q.id, el_option_name(&q, el_winner(p, q.option_count)), 1);
     }
     if (c->act >= 0)
         add_counted(w, tally, "action", "(action)", result ? action_for(c, top_probability) : NULL);
@@ -80,10 +80,11 @@ void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c,
 
 void bt_list_answers(bt_tally *tally, const bt_columns *c)
 {
-    for (size_t i = 0; c->question_set && i < c->question_set->question_count; i++)
-        for (size_t k = 0; k < c->question_set->questions[i].option_count; k++)
-            bt_count(tally, c->question_set->questions[i].id,
-                     tb_option_name(&c->question_set->questions[i], k), 0);
+    for (size_t i = 0; i < eligo_questions_count(c->question_set); i++) {
+        const el_question_ref q = el_question_at(c->question_set, i);
+        for (size_t k = 0; k < q.option_count; k++)
+            bt_count(tally, q.id, el_option_name(&q, k), 0);
+    }
     for (size_t i = 0; c->act >= 0 && i < (c->unsure >= 0 ? 3 : 2); i++)
         bt_count(tally, el_str_of("(action)"), el_str_of(actions[i]), 0);
     for (size_t i = 0; i < c->queues.count; i++)

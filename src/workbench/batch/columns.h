@@ -7,8 +7,8 @@
 #include "workbench/table/writer.h"
 
 typedef struct {
-    const el_request *question_set; /* NULL if each row has its own questions */
-    bool all_probabilities;         /* a column for every option */
+    const eligo_questions *question_set; /* NULL if each row has its own questions */
+    bool all_probabilities;              /* a column for every option */
     bool stages;
     double act, unsure; /* thresholds; below 0 if they are not given */
     rl_queues queues;
@@ -17,7 +17,8 @@ typedef struct {
 /* Adds the columns and ends the row. `result` is NULL for a row with a fault; for the header, both
  * are NULL. */
 void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *columns,
-                    const el_request *question_set, const eligo_result *result, const char *fault);
+                    const eligo_questions *question_set, const eligo_result *result,
+                    const char *fault);
 
 /* Enters every possible answer with a count of 0, so that the tally lists them in order. */
 void bt_list_answers(bt_tally *tally, const bt_columns *columns);

@@ -7,7 +7,7 @@
 #include "base/store.h"
 #include "base/system.h"
 #include "kit/common/errors.h"
-#include "protocol/orders.h"
+#include "kit/common/orders.h"
 #include "protocol/reply.h"
 
 enum { MAX_OUTAGES = 3 };
@@ -51,7 +51,7 @@ static void set_probabilities(ev_task *t, double *probabilities, ev_rules rules)
 {
     for (size_t i = 0; i < t->result.count; i++) {
         ev_answer *answer = &t->result.answers[i];
-        answer->p = probabilities + t->request.question_set->questions[i].first_option;
+        answer->p = probabilities + el_question_at(t->question_set, i).first_option;
         answer->pick = ev_pick(answer, answer->p, rules);
     }
 }
@@ -59,14 +59,14 @@ static void set_probabilities(ev_task *t, double *probabilities, ev_rules rules)
 static void count_changes(const asking *a, ev_task *t, size_t order, const eligo_result *result)
 {
     for (size_t i = 0; i < eligo_result_question_count(result); i++) {
-        const el_question *q = &t->request.question_set->questions[i];
+        const el_question_ref q = el_question_at(t->question_set, i);
         const double *shown = eligo_result_probabilities(result, i, NULL);
         ev_answer *answer = &t->result.answers[i];
         double p[EL_MAX_OPTIONS];
-        if (order >= el_order_count(q, a->orders))
+        if (order >= el_order_count(&q, a->orders))
             continue;
-        for (size_t k = 0; k < q->option_count; k++)
-            p[(el_order_start(q, order, a->orders) + k) % q->option_count] = shown[k];
+        for (size_t k = 0; k < q.option_count; k++)
+            p[(el_order_start(&q, order, a->orders) + k) % q.option_count] = shown[k];
         answer->orders++;
         answer->changes += ev_pick(answer, p, a->suite->rules) != answer->pick;
     }
@@ -76,28 +76,33 @@ static void count_changes(const asking *a, ev_task *t, size_t order, const eligo
  * scored and timed. An order that fails is left uncounted. */
 static bool ask_in_order(const asking *a, ev_task *t, size_t order, el_error *err)
 {
-    const el_request *question_set = t->request.question_set;
-    el_buffer questions = {0};
+    const size_t count = t->result.count;
+    size_t *first_options = el_arena_new(&t->arena, count, sizeof *first_options);
+    eligo_questions *rotated = NULL;
     eligo_request *request = NULL;
     eligo_result *result = NULL;
     eligo_error *error = NULL;
     bool any = false;
-    el_put(&questions, "{");
-    for (size_t i = 0; i < question_set->question_count; i++) {
-        any |= order < el_order_count(&question_set->questions[i], a->orders);
-        el_put_question(&questions, question_set, i,
-                        el_order_start(&question_set->questions[i], order, a->orders));
+    if (!first_options)
+        return el_fail_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        const el_question_ref q = el_question_at(t->question_set, i);
+        any |= order < el_order_count(&q, a->orders);
+        first_options[i] = el_order_start(&q, order, a->orders);
     }
-    el_put(&questions, "}");
-    const bool ok = !any || (el_buffer_ok(&questions, err) &&
-                             el_check(eligo_request_derive(&request, t->request.request,
-                                                           questions.data, questions.size, &error),
-                                      &error, err));
+    if (!any)
+        return true;
+    const bool ok =
+        el_check(
+            eligo_questions_select(&rotated, t->question_set, NULL, first_options, count, &error),
+            &error, err) &&
+        el_check(eligo_request_derive_for(&request, t->request.request, rotated, &error), &error,
+                 err);
     if (request && eligo_decider_run(a->session->decider, &request, 1, &result) == ELIGO_OK)
         count_changes(a, t, order, result);
     eligo_result_free(result);
     eligo_request_free(request);
-    el_buffer_free(&questions);
+    eligo_questions_free(rotated);
     return ok;
 }
 
@@ -116,7 +121,7 @@ static bool ask(asking *a, ev_task *t, double *probabilities, el_error *err)
     if (a->outages)
         el_fail_as(&a->outage, error);
     for (size_t i = 0; !error && i < t->result.count; i++) {
-        memcpy(probabilities + t->request.question_set->questions[i].first_option,
+        memcpy(probabilities + el_question_at(t->question_set, i).first_option,
                eligo_result_probabilities(result, i, NULL),
                t->result.answers[i].count * sizeof *probabilities);
         t->result.answers[i].stage = copy_text(t, eligo_result_stage(result, i));
@@ -137,12 +142,12 @@ static void take_logged(ev_task *t, double *probabilities)
     el_error err;
     t->result.seconds = reply ? el_member_number_or_nan(t->record, "seconds") : NAN;
     t->result.tokens = el_member_number(el_json_get(reply, "usage"), "input_tokens");
-    if (!reply || !t->request.question_set)
+    if (!reply || !t->question_set)
         t->result.error =
             copy_text(t, *el_member_text(el_json_get(t->record, "error"), "message")
                              ? el_member_text(el_json_get(t->record, "error"), "message")
                              : "it has no reply");
-    else if (el_read_reply(probabilities, t->request.question_set, reply, &err))
+    else if (el_read_answers(probabilities, t->question_set, reply, &err))
         set_probabilities(t, probabilities, EV_NATIVE);
     else
         t->result.error = copy_text(t, err.message);
@@ -154,9 +159,8 @@ static bool do_case(asking *a, size_t index, bool counted, el_error *err)
     bool ok = ev_task_of(&t, a->suite, index, err);
     double *probabilities = NULL;
     if (ok) {
-        const el_request *question_set = t.request.question_set;
-        probabilities = el_arena_new(&t.arena, question_set ? question_set->option_count : 0,
-                                     sizeof *probabilities);
+        probabilities =
+            el_arena_new(&t.arena, el_option_total(t.question_set), sizeof *probabilities);
         ok = probabilities || el_fail_memory(err);
     }
     if (ok && a->session && t.request.request)

@@ -7,32 +7,36 @@
 
 typedef enum { EV_CASES, EV_TABLE, EV_LOG, EV_RESULTS } ev_source;
 
-/* A record is kept as JSON text until it is asked, so that a large suite takes little memory. */
 typedef struct {
-    char *id, *json;
-    char *labels; /* for a line of a decision log: its row of labels */
+    const char *id;
+    const el_json *record;
+    const el_json *labels; /* for a line of a decision log: its row of labels */
     size_t line;
 } ev_record;
 
 typedef struct {
-    const tb_row_mapping *mapping;
+    tb_row_mapping mapping;
+    wb_observer observer;
     tb_table table;
     ev_source source;
     ev_rules rules;
     ev_record *records;
     size_t count, capacity;
+    el_arena arena;
 } ev_suite;
 
 /* Reads and checks every case. For a results file it only sets `source`. `labels` is the path of a
- * decision log's labels, or NULL. Close the suite even after a failure. */
-bool ev_suite_open(ev_suite *suite, const char *path, const char *labels, tb_row_mapping *mapping,
-                   el_error *err);
+ * decision log's labels, or NULL. What the mapping points to must outlast the suite. Close the
+ * suite even after a failure. */
+bool ev_suite_open(ev_suite *suite, const char *path, const char *labels,
+                   const tb_row_mapping *mapping, wb_observer observer, el_error *err);
 void ev_suite_close(ev_suite *suite);
 
 /* A case that is ready to be asked. */
 typedef struct {
-    ev_case result;     /* without its probabilities */
-    tb_request request; /* its `request` is NULL if the log's line has none */
+    ev_case result;                      /* without its probabilities */
+    tb_request request;                  /* its `request` is NULL if the log's line has none */
+    const eligo_questions *question_set; /* the request's */
     const el_json *record;
     el_arena arena;
 } ev_task;

@@ -1,7 +1,6 @@
 /* Joining a decision log with a table of labels. */
 #include <string.h>
 
-#include "app/terminal/output.h"
 #include "workbench/eval/cases.h"
 #include "workbench/table/names.h"
 
@@ -38,29 +37,23 @@ static const char *key_of(const el_json *record, el_arena *arena)
 
 static bool add_label(label_table *s, const tb_row *row, el_error *err)
 {
-    el_buffer json = {0};
     label l = {.key = key_of(row->record, &s->arena)};
-    el_put_json(&json, row->record, EL_JSON_AS_READ);
-    const bool ok =
-        (!row->fault || el_fail(err, ELIGO_ERR_REQUEST, "%s", row->fault)) &&
-        ((l.key && !json.failed && el_reserve(&s->labels, &s->capacity, s->count + 1, sizeof l)) ||
-         el_fail_memory(err)) &&
-        (*l.key ||
-         el_fail(err, ELIGO_ERR_REQUEST, "it needs the request's id, in a column \"id\"")) &&
-        el_json_parse(&l.record, &s->arena, el_buffer_str(&json), ELIGO_ERR_INTERNAL, err);
-    el_buffer_free(&json);
+    const bool ok = (!row->fault || el_fail(err, ELIGO_ERR_REQUEST, "%s", row->fault)) &&
+                    ((l.key && el_json_copy(&l.record, row->record, &s->arena) &&
+                      el_reserve(&s->labels, &s->capacity, s->count + 1, sizeof l)) ||
+                     el_fail_memory(err)) &&
+                    (*l.key || el_fail(err, ELIGO_ERR_REQUEST,
+                                       "it needs the request's id, in a column \"id\""));
     if (ok)
         s->labels[s->count++] = l;
     return ok || tb_blame(&s->table, row, err);
 }
 
-static bool read_label_table(label_table *s, const char *path, el_error *err)
+static bool read_label_table(label_table *s, const char *path, wb_observer observer, el_error *err)
 {
     const el_str id = el_str_of("id");
-    bool ok = tb_open(
-             &s->table, path,
-             (tb_hints){.columns = &id, .column_count = 1, .observer = {.notice = cli_notice}},
-             err),
+    bool ok = tb_open(&s->table, path,
+                      (tb_hints){.columns = &id, .column_count = 1, .observer = observer}, err),
          more = true;
     while (ok && more) {
         tb_row row;
@@ -87,7 +80,8 @@ static bool read_label_table(label_table *s, const char *path, el_error *err)
 static bool join(ev_suite *suite, label_table *s, tb_row *row, el_error *err)
 {
     if (row->fault) {
-        cli_say("%s: line %zu is left out, since %s", suite->table.name, row->line, row->fault);
+        wb_notice(&suite->observer, "%s: line %zu is left out, since %s", suite->table.name,
+                  row->line, row->fault);
         return true;
     }
     if (el_member_number(row->record, "version") != LOG_VERSION) {
@@ -111,7 +105,7 @@ bool ev_read_log(ev_suite *suite, tb_row *row, const char *labels, el_error *err
     label_table s = {0};
     size_t unused = 0;
     const char *example = NULL;
-    bool ok = read_label_table(&s, labels, err);
+    bool ok = read_label_table(&s, labels, suite->observer, err);
     while (ok && row->record) {
         ok = join(suite, &s, row, err);
         el_arena_free(&row->arena);
@@ -127,7 +121,8 @@ bool ev_read_log(ev_suite *suite, tb_row *row, const char *labels, el_error *err
         ok = el_fail(err, ELIGO_ERR_REQUEST,
                      "none of the ids in %s, such as \"%.100s\", is in the log", labels, example);
     else if (ok && unused)
-        cli_say("%zu labelled requests are not in the log, such as \"%.100s\"", unused, example);
+        wb_notice(&suite->observer, "%zu labelled requests are not in the log, such as \"%.100s\"",
+                  unused, example);
     free(s.labels);
     el_arena_free(&s.arena);
     tb_close(&s.table);

@@ -4,8 +4,9 @@
 
 #include "workbench/eval/cases.h"
 #include "workbench/table/names.h"
+#include "workbench/table/reader.h"
 
-static bool is_excluded(const el_request *question_set, el_str column)
+static bool is_excluded(const eligo_questions *question_set, el_str column)
 {
     return tb_same_name(column, el_str_of("id")) || tb_same_name(column, el_str_of("group")) ||
            tb_same_name(column, el_str_of("cluster")) ||
@@ -28,30 +29,19 @@ static void recognise(ev_suite *s, const el_json *first)
     else if (el_json_get(first, "questions") &&
              (el_json_get(first, "gold") || el_json_get(first, "targets")))
         s->rules = EV_TYPED_DECISIONS;
-    else if (s->mapping->questions_json.size &&
-             !el_json_is(el_json_get(first, "expected"), EL_JSON_OBJECT))
+    else if (s->mapping.question_set && !el_json_is(el_json_get(first, "expected"), EL_JSON_OBJECT))
         s->source = EV_TABLE;
-}
-
-static char *text_of(const el_json *value)
-{
-    el_buffer json = {0};
-    el_put_json(&json, value, EL_JSON_AS_READ);
-    char *text = json.failed ? NULL : el_copy(el_buffer_str(&json));
-    el_buffer_free(&json);
-    return text;
 }
 
 bool ev_add_record(ev_suite *s, const tb_row *row, el_str id, const el_json *labels, el_error *err)
 {
     if (!el_reserve(&s->records, &s->capacity, s->count + 1, sizeof *s->records))
         return el_fail_memory(err);
-    const ev_record r = {.id = el_copy(id),
-                         .json = text_of(row->record),
-                         .labels = text_of(labels),
-                         .line = row->line};
-    s->records[s->count++] = r;
-    return (r.id && r.json && r.labels) || el_fail_memory(err);
+    ev_record *r = &s->records[s->count++];
+    *r = (ev_record){.id = el_arena_copy(&s->arena, id), .line = row->line};
+    return (r->id && el_json_copy(&r->record, row->record, &s->arena) &&
+            el_json_copy(&r->labels, labels, &s->arena)) ||
+           el_fail_memory(err);
 }
 
 static bool read_rest(ev_suite *s, tb_row *row, el_error *err)
@@ -94,8 +84,8 @@ static bool check_ids(const ev_suite *s, el_error *err)
     for (size_t i = 1; ok && i < s->count; i++) {
         if (strcmp(sorted[i].id, sorted[i - 1].id) != 0)
             continue;
-        el_error_set(err, ELIGO_ERR_REQUEST, "the id \"%.100s\" is that of %zu too", sorted[i].id,
-                     sorted[i - 1].line);
+        el_error_set(err, ELIGO_ERR_REQUEST, "the id \"%.100s\" is that of %s %zu too",
+                     sorted[i].id, s->table.reader->position, sorted[i - 1].line);
         tb_blame(&s->table, &(tb_row){.line = sorted[i].line}, err);
         ok = false;
     }
@@ -119,14 +109,14 @@ static bool check_cases(const ev_suite *s, el_error *err)
                               : "put labels in a column that has its question's name"));
 }
 
-bool ev_suite_open(ev_suite *s, const char *path, const char *labels, tb_row_mapping *mapping,
-                   el_error *err)
+bool ev_suite_open(ev_suite *s, const char *path, const char *labels, const tb_row_mapping *mapping,
+                   wb_observer observer, el_error *err)
 {
     tb_row row = {0};
-    *s = (ev_suite){.mapping = mapping};
-    mapping->is_excluded = is_excluded;
+    *s = (ev_suite){.mapping = *mapping, .observer = observer};
+    s->mapping.is_excluded = is_excluded;
     bool ok =
-        tb_row_mapping_open(&s->table, mapping, path, NULL, err) &&
+        tb_row_mapping_open(&s->table, mapping, path, NULL, observer, err) &&
         (s->table.kind != TB_FOLDER || el_fail(err, ELIGO_ERR_ARGUMENT,
                                                "%s is a folder; list its files and their labels in "
                                                "a CSV file, and give --image-column",
@@ -149,11 +139,7 @@ bool ev_suite_open(ev_suite *s, const char *path, const char *labels, tb_row_map
 
 void ev_suite_close(ev_suite *s)
 {
-    for (size_t i = 0; i < s->count; i++) {
-        free(s->records[i].id);
-        free(s->records[i].json);
-        free(s->records[i].labels);
-    }
+    el_arena_free(&s->arena);
     free(s->records);
     tb_close(&s->table);
 }

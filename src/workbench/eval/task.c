@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "kit/common/errors.h"
 #include "workbench/eval/cases.h"
 #include "workbench/table/names.h"
 
@@ -31,24 +32,25 @@ static bool allocated(const maker *m, const void *made)
 /* Finds the option that a label names. For a score, a JSON integer is a level's number, as is any
  * label in the benchmarks' formats. Other text is matched with the levels' descriptions first, and
  * then with their numbers. */
-static bool find_option(const maker *m, size_t *option, const el_question *q, const el_json *label)
+static bool find_option(const maker *m, size_t *option, size_t question, const el_json *label)
 {
+    const el_question_ref q = el_question_at(m->task->question_set, question);
     const bool numbered =
-        q->type == ELIGO_SCORE && (label->type == EL_JSON_INTEGER || m->suite->rules != EV_NATIVE);
+        q.type == ELIGO_SCORE && (label->type == EL_JSON_INTEGER || m->suite->rules != EV_NATIVE);
     el_str name = plain(label);
     if (label->type == EL_JSON_TRUE)
         name = el_str_of("true");
     else if (label->type == EL_JSON_FALSE)
         name = el_str_of("false");
-    *option = numbered ? SIZE_MAX : tb_option_named(q, name);
-    for (size_t i = 0; numbered && i < q->option_count; i++)
-        if (el_str_equal(q->options[i].key, name))
+    *option = numbered ? SIZE_MAX : tb_option_named(&q, name);
+    for (size_t i = 0; numbered && i < q.option_count; i++)
+        if (el_str_equal(el_option_key(&q, i), name))
             *option = i;
     if (*option == SIZE_MAX && numbered)
         return el_fail(m->err, ELIGO_ERR_REQUEST,
                        "the levels of \"%.*s\" are numbered 0 to %zu, so there is no %.*s",
-                       EL_SHOW(q->id), q->option_count - 1, EL_SHOW(name));
-    return *option != SIZE_MAX || tb_refuse_option(q, name, m->err);
+                       EL_SHOW(q.id), q.option_count - 1, EL_SHOW(name));
+    return *option != SIZE_MAX || tb_refuse_option(&q, name, m->err);
 }
 
 static bool set_labels(const maker *m, size_t question, ev_label_kind kind, const el_json *labels)
@@ -58,8 +60,7 @@ static bool set_labels(const maker *m, size_t question, ev_label_kind kind, cons
     if (el_json_is_nothing(labels) || (labels->type == EL_JSON_STRING && !plain(labels).size))
         return true;
     for (size_t i = 0; i < (list ? labels->count : 1); i++) {
-        if (!find_option(m, &option, &m->task->request.question_set->questions[question],
-                         list ? &labels->items[i] : labels))
+        if (!find_option(m, &option, question, list ? &labels->items[i] : labels))
             return false;
         m->task->result.answers[question].labels[option] |= 1u << kind;
     }
@@ -68,11 +69,11 @@ static bool set_labels(const maker *m, size_t question, ev_label_kind kind, cons
 
 static bool read_native_labels(const maker *m, ev_label_kind kind)
 {
-    const el_request *question_set = m->task->request.question_set;
+    const eligo_questions *question_set = m->task->question_set;
     const el_json *given = el_json_get(m->task->record, ev_label_kind_names[kind]);
     if (!el_json_is(given, EL_JSON_OBJECT))
         return el_json_is_nothing(given) ||
-               (question_set->question_count == 1
+               (eligo_questions_count(question_set) == 1
                     ? set_labels(m, 0, kind, given)
                     : el_fail(
                           m->err, ELIGO_ERR_REQUEST,
@@ -92,9 +93,10 @@ static bool read_native_labels(const maker *m, ev_label_kind kind)
 
 static bool read_column_labels(const maker *m, const el_json *record)
 {
-    const el_request *question_set = m->task->request.question_set;
-    for (size_t i = 0; i < question_set->question_count; i++)
-        if (!set_labels(m, i, EV_EXPECTED, tb_member(record, question_set->questions[i].id.data)))
+    const eligo_questions *question_set = m->task->question_set;
+    for (size_t i = 0; i < eligo_questions_count(question_set); i++)
+        if (!set_labels(m, i, EV_EXPECTED,
+                        tb_member(record, el_question_at(question_set, i).id.data)))
             return false;
     return true;
 }
@@ -110,8 +112,7 @@ static bool read_gold(const maker *m, size_t question, const el_json *gold)
             return false;
     }
     for (size_t i = 0; i < el_json_size(probabilities, EL_JSON_OBJECT); i++) {
-        if (!find_option(m, &option, &m->task->request.question_set->questions[question],
-                         &probabilities->items[2 * i]))
+        if (!find_option(m, &option, question, &probabilities->items[2 * i]))
             return false;
         if (!el_json_double(el_json_value(probabilities, i), &a->gold[option]) ||
             a->gold[option] < 0 || a->gold[option] > 1)
@@ -123,53 +124,68 @@ static bool read_gold(const maker *m, size_t question, const el_json *gold)
 
 /* ---- The parts that all formats have ---- */
 
+/* Version 1 of results hashes the JSON of the state, and then of the questions. */
+static bool take_digest(const maker *m, el_str state)
+{
+    ev_task *t = m->task;
+    eligo_error *error = NULL;
+    char *questions;
+    if (!el_check(eligo_questions_json(t->question_set, &questions, &error), &error, m->err))
+        return false;
+    const uint64_t digest =
+        el_hash(el_hash(EL_HASH_START, state.data, state.size), questions, strlen(questions));
+    eligo_string_free(questions);
+    t->result.digest = (el_str){el_arena_format(&t->arena, "%016" PRIx64, digest), 16};
+    return allocated(m, t->result.digest.data);
+}
+
+static bool describe_state(const maker *m)
+{
+    const el_json *state = m->task->request.state;
+    el_buffer json = {0};
+    el_put_json(&json, state, EL_JSON_AS_READ);
+    el_str shown = !state || state->type <= EL_JSON_STRING ? plain(state) : el_buffer_str(&json);
+    shown.size = el_utf8_valid_size((el_str){shown.data, el_min(shown.size, SHOWN_STATE_BYTES)});
+    m->task->result.state = (el_str){el_arena_copy(&m->task->arena, shown), shown.size};
+    const bool ok = el_buffer_ok(&json, m->err) && allocated(m, m->task->result.state.data) &&
+                    take_digest(m, el_buffer_str(&json));
+    el_buffer_free(&json);
+    return ok;
+}
+
 static bool describe(const maker *m)
 {
     ev_task *t = m->task;
     ev_case *c = &t->result;
-    const el_request *question_set = t->request.question_set;
-    const el_json *state;
-    el_buffer questions = {0};
-    el_put_questions(&questions, question_set->question_set);
-    const uint64_t digest =
-        el_hash(el_hash(EL_HASH_START, t->request.state.data, t->request.state.size),
-                questions.data, questions.size);
-    el_buffer_free(&questions);
-    c->digest = (el_str){el_arena_format(&t->arena, "%016" PRIx64, digest), 16};
-    c->answers = el_arena_new(&t->arena, question_set->question_count, sizeof *c->answers);
-    if (!allocated(m, c->digest.data) || !allocated(m, c->answers) ||
-        !el_json_parse(&state, &t->arena, el_buffer_str(&t->request.state), ELIGO_ERR_INTERNAL,
-                       m->err))
+    t->question_set = eligo_request_question_set(t->request.request);
+    const size_t count = eligo_questions_count(t->question_set);
+    c->answers = el_arena_new(&t->arena, count, sizeof *c->answers);
+    if (!allocated(m, c->answers) || !describe_state(m))
         return false;
-    c->state = state->type <= EL_JSON_STRING ? plain(state) : el_buffer_str(&t->request.state);
-    c->state.size =
-        el_utf8_valid_size((el_str){c->state.data, el_min(c->state.size, SHOWN_STATE_BYTES)});
-    for (const el_question *q = question_set->questions; c->count < question_set->question_count;
-         q++) {
+    while (c->count < count) {
+        const el_question_ref q = el_question_at(t->question_set, c->count);
         ev_answer *a = &c->answers[c->count++];
-        *a = (ev_answer){.id = q->id,
-                         .type = q->type,
-                         .count = q->option_count,
-                         .options = el_arena_new(&t->arena, q->option_count, sizeof(el_str)),
-                         .labels = el_arena_new(&t->arena, q->option_count, sizeof(unsigned))};
+        *a = (ev_answer){.id = q.id,
+                         .type = q.type,
+                         .count = q.option_count,
+                         .options = el_arena_new(&t->arena, q.option_count, sizeof(el_str)),
+                         .labels = el_arena_new(&t->arena, q.option_count, sizeof(unsigned))};
         if (!allocated(m, a->options) || !allocated(m, a->labels))
             return false;
         for (size_t k = 0; k < a->count; k++)
-            a->options[k] = tb_option_name(q, k);
+            a->options[k] = el_option_name(&q, k);
     }
     return true;
 }
 
 static bool make_request(const maker *m, const el_json *request, const el_json *questions)
 {
-    if (m->suite->mapping->questions_json.size && m->suite->source == EV_CASES &&
-        !el_json_parse(&questions, &m->task->arena,
-                       el_buffer_str(&m->suite->mapping->questions_json), ELIGO_ERR_INTERNAL,
-                       m->err))
-        return false;
-    return (questions || el_fail(m->err, ELIGO_ERR_REQUEST,
-                                 "it has no \"questions\", and --questions gives none")) &&
-           tb_request_of_json(&m->task->request, request, questions, m->suite->table.path,
+    const eligo_questions *shared =
+        m->suite->source == EV_CASES ? m->suite->mapping.question_set : NULL;
+    return (shared || questions ||
+            el_fail(m->err, ELIGO_ERR_REQUEST,
+                    "it has no \"questions\", and --questions gives none")) &&
+           tb_request_of_json(&m->task->request, request, shared, questions, m->suite->table.path,
                               m->err) &&
            describe(m);
 }
@@ -201,21 +217,19 @@ static bool of_native(const maker *m, const el_json *record)
 static bool of_jevbench(const maker *m, const el_json *record)
 {
     const el_json *question = el_json_get(record, "question");
-    const el_json *questions;
-    el_buffer json = {0};
-    el_put(&json, "{\"decision\":{");
-    for (size_t i = 0; i < el_json_size(question, EL_JSON_OBJECT); i++)
+    const size_t given = el_json_size(question, EL_JSON_OBJECT);
+    el_json *members = el_arena_new(&m->task->arena, given, 2 * sizeof *members);
+    size_t count = 0;
+    if (!allocated(m, members))
+        return false;
+    for (size_t i = 0; i < given; i++)
         if (!el_json_is_nothing(el_json_value(question, i)))
-            el_put_member_json(&json, el_json_key(question, i), el_json_value(question, i));
-    el_put(&json, "}}");
+            memcpy(&members[2 * count++], &question->items[2 * i], 2 * sizeof *members);
+    const el_json only[] = {el_json_of_text("decision"), el_json_of_members(members, count)};
+    const el_json questions = el_json_of_members(only, 1);
     m->task->result.cluster = m->task->result.group;
     m->task->result.group = plain(el_json_get(record, "family"));
-    const bool ok = el_buffer_ok(&json, m->err) &&
-                    el_json_parse(&questions, &m->task->arena, el_buffer_str(&json),
-                                  ELIGO_ERR_REQUEST, m->err) &&
-                    make_request(m, record, questions);
-    el_buffer_free(&json);
-    return ok &&
+    return make_request(m, record, &questions) &&
            (el_json_truthy(el_json_get(el_json_get(record, "provenance"), "exclude_reason")) ||
             set_labels(m, 0, EV_EXPECTED, el_json_get(record, "expected")));
 }
@@ -246,11 +260,9 @@ static bool of_typed_decisions(const maker *m, const el_json *given)
     return true;
 }
 
-static bool of_log(const maker *m, const el_json *record, const char *text)
+static bool of_log(const maker *m, const el_json *record, const el_json *labels)
 {
-    const el_json *request = el_json_get(record, "request"), *labels;
-    if (!el_json_parse(&labels, &m->task->arena, el_str_of(text), ELIGO_ERR_INTERNAL, m->err))
-        return false;
+    const el_json *request = el_json_get(record, "request");
     m->task->result.group = plain(tb_member(labels, "group"));
     return !request || (make_request(m, request, el_json_get(request, "questions")) &&
                         read_column_labels(m, labels));
@@ -261,21 +273,21 @@ bool ev_task_of(ev_task *t, const ev_suite *s, size_t index, el_error *err)
     assert(index < s->count);
     const ev_record *r = &s->records[index];
     const maker m = {.task = t, .suite = s, .err = err};
-    *t = (ev_task){.result = {.id = el_str_of(r->id), .seconds = NAN}};
-    bool ok = el_json_parse(&t->record, &t->arena, el_str_of(r->json), ELIGO_ERR_INTERNAL, err);
+    *t = (ev_task){.result = {.id = el_str_of(r->id), .seconds = NAN}, .record = r->record};
+    bool ok;
     const tb_row row = {.record = t->record, .line = r->line};
     t->result.group = plain(tb_member(t->record, "group"));
     t->result.cluster = plain(tb_member(t->record, "cluster"));
-    if (ok && s->source == EV_TABLE)
-        ok = tb_request_of_row(&t->request, s->mapping, &s->table, &row, err) && describe(&m) &&
+    if (s->source == EV_TABLE)
+        ok = tb_request_of_row(&t->request, &s->mapping, &s->table, &row, err) && describe(&m) &&
              read_column_labels(&m, t->record);
-    else if (ok && s->source == EV_LOG)
+    else if (s->source == EV_LOG)
         ok = of_log(&m, t->record, r->labels);
-    else if (ok && s->rules == EV_JEVBENCH)
+    else if (s->rules == EV_JEVBENCH)
         ok = of_jevbench(&m, t->record);
-    else if (ok && s->rules == EV_TYPED_DECISIONS)
+    else if (s->rules == EV_TYPED_DECISIONS)
         ok = of_typed_decisions(&m, t->record);
-    else if (ok)
+    else
         ok = of_native(&m, t->record);
     return ok || tb_blame(&s->table, &row, err);
 }

@@ -54,7 +54,7 @@ void rl_queues_close(rl_queues *q)
     el_config_file_close(&q->file);
 }
 
-bool rl_queues_check(const rl_queues *q, const el_request *question_set, el_error *err)
+bool rl_queues_check(const rl_queues *q, const eligo_questions *question_set, el_error *err)
 {
     el_config_file file = q->file;
     file.err = err;
@@ -64,7 +64,7 @@ bool rl_queues_check(const rl_queues *q, const el_request *question_set, el_erro
     return true;
 }
 
-const char *rl_queue_for(const rl_queues *q, const el_request *question_set,
+const char *rl_queue_for(const rl_queues *q, const eligo_questions *question_set,
                          const double *const *answers)
 {
     for (size_t i = 0; i < q->count; i++)

@@ -3,7 +3,7 @@
 #define RL_RULE_H
 
 #include "kit/common/config_file.h"
-#include "protocol/request.h"
+#include "kit/common/questions.h"
 
 /* In this order, AND is the minimum and OR is the maximum. */
 typedef enum { RL_FALSE, RL_UNKNOWN, RL_TRUE } rl_truth;
@@ -30,14 +30,14 @@ typedef struct rl_rule {
 bool rl_parse(rl_rule **rule, el_config_file *config, const el_json *text);
 
 /* Fails if the rule names a question or an option that is not there, or could never hold. */
-bool rl_check(const rl_rule *rule, const el_request *question_set, el_error *err);
+bool rl_check(const rl_rule *rule, const eligo_questions *question_set, el_error *err);
 
 /* `answers` are the probabilities by question, or NULL for one that is unknown. */
-rl_truth rl_evaluate(const rl_rule *rule, const el_request *question_set,
+rl_truth rl_evaluate(const rl_rule *rule, const eligo_questions *question_set,
                      const double *const *answers);
 
 /* Sets used[i] for each question that the rule names. */
-void rl_mark_questions(bool *used, const rl_rule *rule, const el_request *question_set);
+void rl_mark_questions(bool *used, const rl_rule *rule, const eligo_questions *question_set);
 
 /* ---- A list of queues ---- */
 
@@ -55,10 +55,10 @@ typedef struct {
 bool rl_queues_open(rl_queues *queues, const char *path, el_error *err);
 void rl_queues_close(rl_queues *queues);
 
-bool rl_queues_check(const rl_queues *queues, const el_request *question_set, el_error *err);
+bool rl_queues_check(const rl_queues *queues, const eligo_questions *question_set, el_error *err);
 
 /* The name of the first queue whose condition is true, or NULL. */
-const char *rl_queue_for(const rl_queues *queues, const el_request *question_set,
+const char *rl_queue_for(const rl_queues *queues, const eligo_questions *question_set,
                          const double *const *answers);
 
 #endif

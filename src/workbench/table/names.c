@@ -1,6 +1,5 @@
 #include "workbench/table/names.h"
 
-#include <assert.h>
 #include <utf8proc.h>
 
 static uint32_t next_lower(el_str *text)
@@ -52,17 +51,17 @@ static el_str member_at(const void *record, size_t index)
 
 static el_str question_at(const void *question_set, size_t index)
 {
-    return ((const el_request *)question_set)->questions[index].id;
+    return el_question_at(question_set, index).id;
 }
 
 static el_str option_at(const void *q, size_t index)
 {
-    return tb_option_name(q, index);
+    return el_option_name(q, index);
 }
 
 static el_str key_at(const void *q, size_t index)
 {
-    return ((const el_question *)q)->options[index].key;
+    return el_option_key(q, index);
 }
 
 size_t tb_index_of(const el_json *record, el_str name)
@@ -76,24 +75,12 @@ const el_json *tb_member(const el_json *record, const char *name)
     return index == SIZE_MAX ? NULL : el_json_value(record, index);
 }
 
-size_t tb_question_named(const el_request *question_set, el_str name)
+size_t tb_question_named(const eligo_questions *question_set, el_str name)
 {
-    return find(question_set, question_set->question_count, question_at, name);
+    return find(question_set, eligo_questions_count(question_set), question_at, name);
 }
 
-el_str tb_option_name(const el_question *q, size_t option)
-{
-    assert(option < q->option_count);
-    const el_json *level = q->options[option].description;
-    if (q->type == ELIGO_NOUL)
-        return el_str_of(option ? "yes" : "no");
-    if (q->type == ELIGO_SCORE && level->type >= EL_JSON_INTEGER && level->type <= EL_JSON_STRING &&
-        level->count)
-        return (el_str){level->text, level->count};
-    return q->options[option].key;
-}
-
-size_t tb_option_named(const el_question *q, el_str name)
+size_t tb_option_named(const el_question_ref *q, el_str name)
 {
     static const char short_forms[][4] = {"0", "1", "n", "y", "0.0", "1.0"};
     size_t found = find(q, q->option_count, option_at, name);
@@ -105,11 +92,11 @@ size_t tb_option_named(const el_question *q, el_str name)
     return found;
 }
 
-bool tb_refuse_option(const el_question *q, el_str name, el_error *err)
+bool tb_refuse_option(const el_question_ref *q, el_str name, el_error *err)
 {
     el_buffer names = {0};
     for (size_t i = 0; i < q->option_count; i++)
-        el_putf(&names, "%s%.*s", i ? ", " : "", EL_SHOW(tb_option_name(q, i)));
+        el_putf(&names, "%s%.*s", i ? ", " : "", EL_SHOW(el_option_name(q, i)));
     el_error_set(err, ELIGO_ERR_REQUEST,
                  "the question \"%.*s\" has no answer \"%.*s\", only %.500s", EL_SHOW(q->id),
                  EL_SHOW(name), el_buffer_str(&names).data);

@@ -2,7 +2,7 @@
 #ifndef TB_NAMES_H
 #define TB_NAMES_H
 
-#include "protocol/request.h"
+#include "kit/common/questions.h"
 
 /* Whether they differ only in letter case, blanks around them, and space, '-' or '_'. */
 bool tb_same_name(el_str a, el_str b);
@@ -17,17 +17,13 @@ size_t tb_index_of(const el_json *record, el_str name);
 const el_json *tb_member(const el_json *record, const char *name);
 
 /* The index of a question, matched in the same way. */
-size_t tb_question_named(const el_request *question_set, el_str name);
+size_t tb_question_named(const eligo_questions *question_set, el_str name);
 
-/* An option's name for people: "yes" or "no", a choice's key, or a level's description. A level
- * that is not described by a string or a number goes by its own number. */
-el_str tb_option_name(const el_question *q, size_t option);
-
-/* The index of the option with that name, or else that key, or SIZE_MAX. A noul also accepts 1, 0,
- * y and n. */
-size_t tb_option_named(const el_question *q, el_str name);
+/* The index of the option with that name for people, or else that key, or SIZE_MAX. A noul also
+ * accepts 1, 0, y and n. */
+size_t tb_option_named(const el_question_ref *q, el_str name);
 
 /* Fails with a message that lists the question's options. */
-bool tb_refuse_option(const el_question *q, el_str name, el_error *err);
+bool tb_refuse_option(const el_question_ref *q, el_str name, el_error *err);
 
 #endif

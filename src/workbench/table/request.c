@@ -1,11 +1,12 @@
 /* From a row to a request. */
 #include <string.h>
 
-#include "app/commands/ask_request.h"
 #include "base/base64.h"
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/media/format.h"
 #include "kit/common/errors.h"
+#include "kit/common/state.h"
 #include "workbench/table/names.h"
 #include "workbench/table/row_mapping.h"
 
@@ -102,38 +103,27 @@ static bool add_item(builder *b, const el_json *item)
            keep_medium(b, eligo_medium_from_bytes(&medium, bytes, size, &error), &medium, &error);
 }
 
-/* If `ok`, parses the JSON and the media into the request. Frees the builder and the JSON in any
- * case. */
-static bool finish(builder *b, el_buffer *json, bool ok)
+static void free_builder(builder *b)
 {
-    eligo_error *error = NULL;
-    ok = ok && el_buffer_ok(&b->out->state, b->err) && el_buffer_ok(json, b->err) &&
-         el_check(eligo_request_parse_with(&b->out->request, json->data, json->size, b->media, NULL,
-                                           b->count, &error),
-                  &error, b->err);
     while (b->count)
         eligo_medium_free(b->media[--b->count]);
     free(b->media);
     el_arena_free(&b->arena);
-    el_buffer_free(json);
-    return ok;
 }
 
 /* ---- A whole request ---- */
 
-bool tb_request_of_json(tb_request *out, const el_json *request, const el_json *questions,
-                        const char *base_file, el_error *err)
+bool tb_request_of_json(tb_request *out, const el_json *request, const eligo_questions *shared,
+                        const el_json *questions, const char *base_file, el_error *err)
 {
     builder b = {.out = out, .base_file = base_file, .err = err};
     el_buffer json = {0};
-    el_put_json(&json, questions, EL_JSON_AS_READ);
-    bool ok = el_buffer_ok(&json, err) &&
-              el_questions_parse(&out->row_questions, el_buffer_str(&json), err);
-    out->question_set = ok ? &out->row_questions : NULL;
-    el_put_json(&out->state, el_json_get(request, "state"), EL_JSON_AS_READ);
-    el_buffer_cut(&json, 0);
+    eligo_error *error = NULL;
+    bool ok = true;
+    out->state = el_json_get(request, "state");
     el_put(&json, "{");
-    el_put_member_json(&json, el_str_of("questions"), questions);
+    if (!shared)
+        el_put_member_json(&json, el_str_of("questions"), questions);
     for (size_t i = 0; ok && i < el_json_size(request, EL_JSON_OBJECT); i++) {
         const el_str key = el_json_key(request, i);
         const el_json *value = el_json_value(request, i);
@@ -146,7 +136,13 @@ bool tb_request_of_json(tb_request *out, const el_json *request, const el_json *
             el_put_member_json(&json, key, value);
     }
     el_put(&json, "}");
-    return finish(&b, &json, ok);
+    ok = ok && el_buffer_ok(&json, err) &&
+         el_check(eligo_request_parse_for(&out->request, shared, json.data, json.size, b.media,
+                                          NULL, b.count, &error),
+                  &error, err);
+    el_buffer_free(&json);
+    free_builder(&b);
+    return ok;
 }
 
 /* ---- A record ---- */
@@ -164,13 +160,13 @@ static bool is_in_state(const tb_row_mapping *mapping, const el_json *record, si
             return i < mapping->state_count;
     return !mapping->state_count &&
            !(mapping->is_excluded &&
-             mapping->is_excluded(&mapping->question_set, el_json_key(record, index)));
+             mapping->is_excluded(mapping->question_set, el_json_key(record, index)));
 }
 
-/* Writes a column's name as a key, trimmed and in lower case: a header's spelling and the blanks
- * around a cell come from the spreadsheet, and should not change the answer. A repeated name gets a
- * number. */
-static void put_column_name(el_buffer *out, const el_json *record, size_t index)
+/* A column's name as a key, trimmed and in lower case: a header's spelling and the blanks around a
+ * cell come from the spreadsheet, and should not change the answer. A repeated name gets a number.
+ * NULL when out of memory. */
+static const el_json *column_name(const el_json *record, size_t index, el_arena *arena)
 {
     const el_str given = el_str_trim(el_json_key(record, index));
     el_buffer name = {0};
@@ -180,39 +176,40 @@ static void put_column_name(el_buffer *out, const el_json *record, size_t index)
     tb_put_lower(&name, given.size ? given : el_str_of("column"));
     if (number > 1)
         el_putf(&name, " %zu", number);
-    el_put_json_key(out, el_buffer_str(&name));
-    out->failed |= name.failed;
+    const el_json *key = name.failed ? NULL : el_json_new_string(arena, el_buffer_str(&name));
     el_buffer_free(&name);
+    return key;
 }
 
-/* One column is the state itself, and several are an object. Returns how many are not blank. */
-static size_t put_state(el_buffer *out, const tb_row_mapping *mapping, const el_json *record,
-                        bool cells)
+/* One column is the state itself, and several are an object. *filled is whether any is not
+ * blank. */
+static bool read_state(builder *b, bool *filled, const tb_row_mapping *mapping,
+                       const el_json *record, bool cells)
 {
-    size_t count = 0, filled = 0;
-    /* The first pass counts the columns, and the second writes them. */
-    for (int writing = 0; writing < 2; writing++) {
-        if (writing && count != 1)
-            el_put(out, count ? "{" : "null");
-        for (size_t i = 0; i < record->count; i++) {
-            const el_json *value = el_json_value(record, i);
-            if (!is_in_state(mapping, record, i) ||
-                (cells && is_blank(&record->items[2 * i]) && is_blank(value)))
-                continue;
-            count += !writing;
-            filled += !writing && !is_blank(value);
-            if (writing && count > 1 && cells)
-                put_column_name(out, record, i);
-            else if (writing && count > 1)
-                el_put_json_key(out, el_json_key(record, i));
-            if (writing && cells)
-                el_put_json_string(out, el_str_trim(el_json_str(value)));
-            else if (writing)
-                el_put_json(out, value, EL_JSON_AS_READ);
+    el_arena *arena = &b->out->arena;
+    el_json *object = el_arena_new(arena, 1 + 2 * (size_t)record->count, sizeof *object);
+    size_t count = 0;
+    if (!object)
+        return el_fail_memory(b->err);
+    el_json *items = object + 1;
+    for (size_t i = 0; i < record->count; i++) {
+        const el_json *key = &record->items[2 * i], *value = el_json_value(record, i);
+        if (!is_in_state(mapping, record, i) || (cells && is_blank(key) && is_blank(value)))
+            continue;
+        *filled |= !is_blank(value);
+        if (cells) {
+            key = column_name(record, i, arena);
+            value = el_json_new_string(arena, el_str_trim(el_json_str(value)));
         }
+        if (!key || !value)
+            return el_fail_memory(b->err);
+        items[2 * count] = *key;
+        items[2 * count++ + 1] = *value;
     }
-    el_put(out, count > 1 ? "}" : "");
-    return filled;
+    *object = el_json_of_members(items, count);
+    if (count)
+        b->out->state = count == 1 ? &items[1] : object;
+    return true;
 }
 
 static bool read_record(builder *b, const tb_row_mapping *mapping, const el_json *record,
@@ -229,9 +226,10 @@ static bool read_record(builder *b, const tb_row_mapping *mapping, const el_json
         if (!ok)
             return false;
     }
-    return put_state(&b->out->state, mapping, record, cells) || b->count ||
-           el_fail(b->err, ELIGO_ERR_REQUEST,
-                   "there is nothing to ask about: its columns are empty");
+    bool filled = b->count;
+    return read_state(b, &filled, mapping, record, cells) &&
+           (filled || el_fail(b->err, ELIGO_ERR_REQUEST,
+                              "there is nothing to ask about: its columns are empty"));
 }
 
 /* A folder's file is a photo or clip if its content is binary, and otherwise it is the state. */
@@ -247,35 +245,33 @@ static bool read_file(builder *b, const char *path)
         content.size && (el_format_of(&format, content, b->err) ||
                          (el_encoding_of(start).unit == 1 && memchr(start.data, 0, start.size)));
     el_file_close(file);
-    el_put(&b->out->state, binary ? "null" : "");
-    return binary ? add_file(b, path) : cli_put_state_file(&b->out->state, path, b->err);
+    return binary ? add_file(b, path)
+                  : el_read_state_file(&b->out->state, path, &b->out->arena, b->err);
 }
 
 bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_table *t,
                        const tb_row *row, el_error *err)
 {
     const el_json *questions = el_json_get(row->record, "questions");
-    out->question_set = mapping->questions_json.size ? &mapping->question_set : NULL;
     if (row->fault)
         return el_fail(err, ELIGO_ERR_REQUEST, "%s", row->fault);
-    if (!mapping->questions_json.size)
-        return questions ? tb_request_of_json(out, row->record, questions, t->path, err)
+    if (!mapping->question_set)
+        return questions ? tb_request_of_json(out, row->record, NULL, questions, t->path, err)
                          : el_fail(err, ELIGO_ERR_REQUEST,
                                    "it has no \"questions\", and --questions gives none");
     builder b = {.out = out, .base_file = t->path, .err = err};
-    el_buffer json = {0};
-    const bool ok = t->kind == TB_FOLDER
-                        ? read_file(&b, el_arena_format(&b.arena, "%s/%s", t->path,
-                                                        el_json_value(row->record, 0)->text))
-                        : read_record(&b, mapping, row->record, t->kind == TB_CSV);
-    el_putf(&json, "{\"state\":%s,\"questions\":%s}", el_buffer_str(&out->state).data,
-            mapping->questions_json.data);
-    return finish(&b, &json, ok);
+    bool ok = t->kind == TB_FOLDER
+                  ? read_file(&b, el_arena_format(&b.arena, "%s/%s", t->path,
+                                                  el_json_value(row->record, 0)->text))
+                  : read_record(&b, mapping, row->record, t->kind == TB_CSV);
+    ok = ok && el_request_of_state(&out->request, mapping->question_set, out->state, b.media,
+                                   b.count, err);
+    free_builder(&b);
+    return ok;
 }
 
 void tb_request_free(tb_request *r)
 {
     eligo_request_free(r->request);
-    el_request_free(&r->row_questions);
-    el_buffer_free(&r->state);
+    el_arena_free(&r->arena);
 }

@@ -1,0 +1,15 @@
+/* The flags that say how a table's rows become requests. */
+#ifndef CLI_TABLE_FLAGS_H
+#define CLI_TABLE_FLAGS_H
+
+#include "app/commands/args.h"
+#include "workbench/table/row_mapping.h"
+
+/* --columns, --image-column, --video-column and --delimiter. */
+extern const cli_flag cli_table_flags[];
+
+/* Reads those and the question flags. Free the mapping even after a failure. */
+bool cli_read_row_mapping(tb_row_mapping *mapping, const cli_args *args, el_error *err);
+void cli_row_mapping_free(tb_row_mapping *mapping);
+
+#endif
