@@ -137,7 +137,8 @@ void el_tree_reserve_prefixes(el_tree *tree, el_backend *backend,
 
 void el_tree_hand_over_prefixes(el_tree *tree, bool succeeded)
 {
-    for (el_segment *s = tree->segments; s < tree->segments + tree->count; s++) {
+    for (size_t i = 0; i < tree->count; i++) {
+        el_segment *s = &tree->segments[i];
         if (s->keep && !succeeded)
             s->keep->free(s->keep);
         s->span->kept = succeeded ? s->keep : NULL;
