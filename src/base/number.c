@@ -144,13 +144,30 @@ void el_put_double(el_buffer *out, double value)
         el_putf(out, "%s%.*s.0", digits, point - count, zeros);
 }
 
-void el_put_tenths(el_buffer *out, double value)
+/* All that a locale changes is the point, which may take several bytes. */
+static el_figure with_plain_point(el_figure figure)
 {
-    char text[400];
-    const int size = snprintf(text, sizeof text, "%.1f", value);
-    /* All that the locale changes is the point. */
-    el_put_str(out, (el_str){text, strspn(text, "-0123456789")});
-    el_putf(out, ".%c", text[size - 1]);
+    char *point = figure.text + strspn(figure.text, "-0123456789");
+    if (*point && *point != 'e') {
+        const char *fraction = point + strcspn(point, "0123456789");
+        memmove(point + 1, fraction, strlen(fraction) + 1);
+        *point = '.';
+    }
+    return figure;
+}
+
+el_figure el_decimals(double value, int places)
+{
+    el_figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f", places, value);
+    return with_plain_point(figure);
+}
+
+el_figure el_significant(double value, int digits)
+{
+    el_figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*g", digits, value);
+    return with_plain_point(figure);
 }
 
 bool el_parse_bytes(el_str text, size_t *bytes)

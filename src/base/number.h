@@ -20,7 +20,13 @@ bool el_parse_real(double *number, el_str text);
  * notation from 1e-4 up to 1e16, and always with a point or an exponent. */
 void el_put_double(el_buffer *out, double value);
 
-/* Writes a finite double as "%.1f" does. */
-void el_put_tenths(el_buffer *out, double value);
+/* Returned by value, so that `el_decimals(x, 1).text` can be an argument to a format. */
+typedef struct {
+    char text[400];
+} el_figure;
+
+/* A finite double as printf's "f" and "g" conversions spell it in the C locale. */
+el_figure el_decimals(double value, int places);
+el_figure el_significant(double value, int digits);
 
 #endif

@@ -56,7 +56,7 @@ void probe_draw(probe *p)
         el_put(&p->out, ",\"times\":[");
         for (size_t i = 0; i < images.count; i++) {
             el_put_json_comma(&p->out);
-            el_put_tenths(&p->out, images.pictures[i].seconds);
+            el_put(&p->out, el_decimals(images.pictures[i].seconds, 1).text);
             if (rgb)
                 write_picture(p, &images.pictures[i], rgb, patches);
         }

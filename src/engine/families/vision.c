@@ -131,7 +131,7 @@ bool el_plan_qwen_images(el_plan *plan, const el_model_spec *model, el_buffer *t
         const el_picture *p = &first[i];
         if (p->in_video) { /* a video has one more pair of markers around all its pictures */
             el_put(text, i && p[-1].source == p->source ? "<" : VISION_START "<");
-            el_put_tenths(text, p->seconds);
+            el_put(text, el_decimals(p->seconds, 1).text);
             el_put(text, " seconds>");
         }
         el_put(text, VISION_START);

@@ -1,5 +1,6 @@
 #include "workbench/eval/calibration.h"
 
+#include "base/number.h"
 #include "workbench/eval/figures.h"
 
 enum { MIN_FITTED_CASES = 10, SHOWN_DIGITS = 6 };
@@ -23,9 +24,9 @@ static bool refuse_threshold(const ev_calibration *c, el_error *err)
 {
     const ev_bound *b = &c->bound;
     const double max_error = c->settings.max_error, confidence = c->settings.confidence;
-    const ev_figure error_percent = ev_significant(100 * max_error, SHOWN_DIGITS);
-    const ev_figure confidence_percent = ev_significant(100 * confidence, SHOWN_DIGITS);
-    const ev_figure threshold = ev_significant(b->threshold, SHOWN_DIGITS);
+    const el_figure error_percent = el_significant(100 * max_error, SHOWN_DIGITS);
+    const el_figure confidence_percent = el_significant(100 * confidence, SHOWN_DIGITS);
+    const el_figure threshold = el_significant(b->threshold, SHOWN_DIGITS);
     const size_t cases = c->run->count;
 
     const size_t min_cases = ev_cases_needed(0, max_error, confidence);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/number.h"
 #include "workbench/eval/figures.h"
 
 static void put_fault(el_buffer *out, const ev_gate_result *result)
@@ -39,7 +40,7 @@ static void put_test(el_buffer *out, const ev_comparison *comparison, const ev_c
 {
     el_putf(out, " (%zu cases only it gets right, %zu only %s: p = %s)", c->only_this_right,
             c->only_leader_right, comparison->leader->report->name,
-            ev_significant(c->p_value, 3).text);
+            el_significant(c->p_value, 3).text);
 }
 
 static void put_cost(el_buffer *out, const ev_candidate *c)

@@ -1,10 +1,9 @@
 /* CSV and TSV, in the input's dialect, and safe to open in a spreadsheet. */
-#include <float.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "workbench/table/writer_format.h"
 
 enum { DECIMALS = 6 };
@@ -86,16 +85,13 @@ static void add_text(tb_writer *w, el_str text)
 static void add_number(tb_writer *w, double number)
 {
     const dialect *d = w->state;
-    char text[DBL_MAX_10_EXP + 32];
     el_put_char(&w->text, d->delimiter);
     if (!isfinite(number))
         return;
-    /* Only the digits are taken, since printf()'s decimal mark is the locale's. Spreadsheets use
-     * semicolons where that mark is the comma. */
-    const int size = snprintf(text, sizeof text, "%.*f", DECIMALS, number);
-    el_put_str(&w->text, (el_str){text, strspn(text, "-0123456789")});
-    el_put_char(&w->text, d->delimiter == ';' ? ',' : '.');
-    el_put(&w->text, text + size - DECIMALS);
+    el_figure figure = el_decimals(number, DECIMALS);
+    if (d->delimiter == ';') /* spreadsheets use semicolons where the decimal mark is the comma */
+        figure.text[strcspn(figure.text, ".")] = ',';
+    el_put(&w->text, figure.text);
 }
 
 static void begin_header(tb_writer *w, const tb_table *table)
