@@ -120,6 +120,10 @@ ELIGO_API eligo_status eligo_runtime_open(eligo_runtime **runtime, const eligo_o
 /* A JSON object: "threads", "isa", "available_isas", "cache_size", "device" (which it prefers) and
  * "devices". Those but the CPU have "description", "kind", "free_bytes" and "total_bytes". */
 ELIGO_API const char *eligo_runtime_info(const eligo_runtime *runtime);
+/* Without JSON: "threads", "isa", "device", the number of "devices", and their members by keys such
+ * as "devices.1.name". NULL or NaN for any other key. */
+ELIGO_API const char *eligo_runtime_text(const eligo_runtime *runtime, const char *key);
+ELIGO_API double eligo_runtime_number(const eligo_runtime *runtime, const char *key);
 /* The most int8 multiply-adds that its threads can do in a second, which takes a third of a second
  * to measure. 0 for plain C. */
 ELIGO_API double eligo_runtime_measure_peak(eligo_runtime *runtime);
@@ -158,12 +162,26 @@ ELIGO_API eligo_runtime *eligo_model_runtime(const eligo_model *model);
 ELIGO_API void eligo_model_close(eligo_model *model);
 
 /* Describes a model from its headers, without loading weights or vocabulary. *json is an object
- * with "name", "family", "inputs", "identity", "memory_bytes", "gpu_bytes", "context", "joint"
- * (whether a question's answer depends on the others) and more, and for some models a "notice" to
- * show its users. The caller releases it with eligo_string_free(). Fails as eligo_model_open()
- * does. */
+ * with "name", "family", "inputs", "identity" (of its weights), "full_identity" (of all that its
+ * answers depend on), "memory_bytes", "gpu_bytes", "context", "joint" (whether a question's answer
+ * depends on the others) and more, and for some models a "notice" to show its users. The caller
+ * releases it with eligo_string_free(). Fails as eligo_model_open() does. */
 ELIGO_API eligo_status eligo_describe(char **json, const char *path, const eligo_options *options,
                                       eligo_error **error);
+
+/* The same without JSON. */
+typedef struct eligo_description eligo_description;
+
+ELIGO_API eligo_status eligo_description_open(eligo_description **description, const char *path,
+                                              const eligo_options *options, eligo_error **error);
+/* That of a loaded model, with its "device". It lasts as long as the model; do not free it. */
+ELIGO_API const eligo_description *eligo_model_description(const eligo_model *model);
+/* A member of the JSON by its name, or NULL or NaN where there is none. True is 1 and false 0, and
+ * "inputs.image" and "inputs.video" say whether it takes those. "full_identity" is in JSON alone.
+ */
+ELIGO_API const char *eligo_description_text(const eligo_description *description, const char *key);
+ELIGO_API double eligo_description_number(const eligo_description *description, const char *key);
+ELIGO_API void eligo_description_free(eligo_description *description);
 
 /* ---- Photos and video ---- */
 

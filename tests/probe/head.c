@@ -89,9 +89,10 @@ void probe_answer(probe *p)
             need(p, el_json_double(el_json_at(given, q->first_option + k), &logits[k]));
         need(p, el_answer(&(el_readout_context){&plan, &model->spec}, q, logits, &p->err));
     }
-    need(p,
-         el_result_fill(result, r, &(el_reply){model->name, plan.probabilities, plan.input_tokens},
-                        &p->err));
+    need(p, el_result_fill(
+                result, r,
+                &(el_reply){model->description.value.name, plan.probabilities, plan.input_tokens},
+                &p->err));
     el_putf(&p->out, "%s\n", result->json);
     el_end_plan(&plan, model);
     eligo_result_free(result);

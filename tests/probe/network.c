@@ -105,10 +105,9 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
                                      .precision = settings.precision,
                                      .mask = mask,
                                      .tower = n->tower.architecture ? &n->tower : NULL};
-        el_buffer info = {0};
-        need(p, el_open_backend(&n->backend, &info, &n->backbone, cpu, settings.device,
+        el_placement placement;
+        need(p, el_open_backend(&n->backend, &placement, &n->backbone, cpu, settings.device,
                                 &n->runtime->meter, &p->err));
-        el_buffer_free(&info);
         if (el_json_get(given, "questions"))
             list_images(p, n, i);
         work(p, n, given);

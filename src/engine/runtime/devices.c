@@ -1,6 +1,10 @@
 #include "engine/runtime/devices.h"
 
+#include <math.h>
+#include <stdio.h>
+
 #include "base/json.h"
+#include "base/number.h"
 
 /* GPU memory beyond the weights: for a pass over some thousands of tokens, and for the driver. */
 enum { WORKING_BYTES_PER_WIDTH = 192 << 10, DRIVER_BYTES = 512 << 20 };
@@ -69,17 +73,22 @@ bool el_check_device(const char *wanted, el_error *err)
     return false;
 }
 
-void el_describe_devices(el_buffer *out, const char *wanted)
+static const char kinds[][12] = {"discrete", "integrated", "software"};
+
+void el_find_devices(el_device_list *found, const char *wanted)
 {
-    static const char kinds[][12] = {"discrete", "integrated", "software"};
-    el_device devices[EL_MAX_DEVICES];
-    const size_t count = list(devices, wanted);
-    const el_device *best = choose(devices, count, wanted, 0);
-    el_put_member_text(out, "device", best ? best->name : "cpu");
+    found->count = list(found->devices, wanted);
+    const el_device *best = choose(found->devices, found->count, wanted, 0);
+    found->preferred = best ? best->name : "cpu";
+}
+
+void el_put_devices(el_buffer *out, const el_device_list *found)
+{
+    el_put_member_text(out, "device", found->preferred);
     if (el_ggml_version())
         el_put_member_text(out, "ggml", el_ggml_version());
     el_put(out, ",\"devices\":[{\"name\":\"cpu\"}");
-    for (const el_device *d = devices; d < devices + count; d++) {
+    for (const el_device *d = found->devices; d < found->devices + found->count; d++) {
         el_put(out, ",{");
         el_put_member_text(out, "name", d->name);
         el_put_member_text(out, "description", d->description);
@@ -91,6 +100,38 @@ void el_describe_devices(el_buffer *out, const char *wanted)
     el_put(out, "]");
 }
 
+/* Leaves the member's name in *key. Number 0 is the CPU, which has nothing but its name. */
+static const el_device *device_at(const el_device_list *found, el_str *key)
+{
+    uint64_t number;
+    const bool listed = el_str_is(el_str_next(key, '.'), "devices") &&
+                        el_parse_unsigned(el_str_next(key, '.'), &number) && number >= 1 &&
+                        number <= found->count;
+    return listed ? &found->devices[number - 1] : NULL;
+}
+
+const char *el_device_text(const el_device_list *found, const char *path)
+{
+    el_str key = el_str_of(path);
+    const el_device *d = device_at(found, &key);
+    if (!d)
+        return strcmp(path, "devices.0.name") == 0 ? "cpu" : NULL;
+    if (el_str_is(key, "name"))
+        return d->name;
+    if (el_str_is(key, "description"))
+        return d->description;
+    return el_str_is(key, "kind") ? kinds[d->kind] : NULL;
+}
+
+double el_device_number(const el_device_list *found, const char *path)
+{
+    el_str key = el_str_of(path);
+    const el_device *d = device_at(found, &key);
+    if (d && el_str_is(key, "free_bytes"))
+        return (double)d->free;
+    return d && el_str_is(key, "total_bytes") ? (double)d->total : NAN;
+}
+
 size_t el_gpu_need(const el_backbone *b, const el_tower *tower)
 {
     /* At f32, the CPU too keeps weights in their own type. */
@@ -99,7 +140,13 @@ size_t el_gpu_need(const el_backbone *b, const el_tower *tower)
            b->width * WORKING_BYTES_PER_WIDTH + DRIVER_BYTES;
 }
 
-bool el_open_backend(el_backend **backend, el_buffer *info, const el_backbone *backbone,
+static void place(el_placement *placement, const char *device, const char *note)
+{
+    snprintf(placement->device, sizeof placement->device, "%s", device);
+    snprintf(placement->note, sizeof placement->note, "%s", note);
+}
+
+bool el_open_backend(el_backend **backend, el_placement *placement, const el_backbone *backbone,
                      el_cpu_settings settings, const char *wanted, el_meter *meter, el_error *err)
 {
     el_device devices[EL_MAX_DEVICES];
@@ -110,17 +157,17 @@ bool el_open_backend(el_backend **backend, el_buffer *info, const el_backbone *b
         el_error_set(err, ELIGO_ERR_MEMORY, "%s has %zu MB free, and the model needs %zu",
                      device->name, device->free / 1000000, need / 1000000);
     } else if (device && el_gpu_open(backend, backbone, settings, device, meter, err)) {
-        el_put_member_text(info, "device", device->name);
-        el_put_member_text(info, "device_note", device->description);
+        place(placement, device->name, device->description);
         if (settings.side_job.run)
             settings.side_job.run(settings.side_job.context);
         return true;
     } else if (device && !optional) {
         return false;
     }
-    el_put_member_text(info, "device", "cpu");
-    if (device || (optional && el_ggml_version()))
-        el_put_member_text(info, "device_note", device ? err->message : "there is no GPU");
+    if (device)
+        place(placement, "cpu", err->message);
+    else
+        place(placement, "cpu", optional && el_ggml_version() ? "there is no GPU" : "");
     if (settings.precision == EL_PRECISION_BF16 && !settings.kernels->has_bf16)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED,
                        "the bf16 precision needs AVX-512 BF16 instructions, which %s on this CPU "

@@ -10,6 +10,7 @@
 #include "engine/runtime/options.h"
 #include "engine/runtime/prefix_cache.h"
 #include "engine/runtime/scheduler.h"
+#include "protocol/description.h"
 
 struct eligo_runtime {
     atomic_size_t references;
@@ -22,7 +23,13 @@ struct eligo_runtime {
     el_embedding_cache embedding_cache; /* of pictures */
     el_embedding_cache option_cache;    /* of a sentence encoder's options */
     el_meter meter;
+    el_device_list devices;
     char *device, *info;
+};
+
+struct eligo_description {
+    el_description value;
+    el_arena arena; /* holds its texts */
 };
 
 struct eligo_model {
@@ -31,7 +38,8 @@ struct eligo_model {
     el_backend *backend;
     el_confidence confidence;
     size_t max_pixels; /* 0 for its family's limit */
-    char *name, *info;
+    eligo_description description;
+    char *info;
 };
 
 /* One of a request's photos or videos. */
@@ -83,6 +91,10 @@ static inline eligo_questions *el_questions_handle(el_question_set *set)
 bool el_is_wanted(const eligo_request *request, el_error *err);
 
 bool el_runtime_open(eligo_runtime **runtime, const el_settings *settings, el_error *err);
+
+/* `out` is zeroed. Free its arena even after a failure. */
+bool el_describe_model(eligo_description *out, const el_model_spec *spec,
+                       const el_settings *settings, el_error *err);
 
 /* Media that come beside a request's JSON, as eligo_request_parse_with() takes them. */
 typedef struct {

@@ -202,7 +202,7 @@ static void complete(const session *s, job *j)
         result->measures[ELIGO_INPUT_TOKENS] = (double)j->plan.input_tokens;
         return;
     }
-    const el_reply reply = {.model = s->model->name,
+    const el_reply reply = {.model = s->model->description.value.name,
                             .probabilities = j->plan.probabilities,
                             .input_tokens = j->plan.input_tokens,
                             .confidence = s->model->confidence};

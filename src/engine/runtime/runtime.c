@@ -36,7 +36,7 @@ static bool describe(eligo_runtime *runtime, el_error *err)
         if (el_isa_available(isa))
             el_putf(&out, ",\"%s\"", el_isa_name(isa));
     el_put(&out, "]");
-    el_describe_devices(&out, runtime->device);
+    el_put_devices(&out, &runtime->devices);
     el_put_member_count(&out, "cache_size",
                         runtime->cache.budget + runtime->embedding_cache.budget);
     el_put(&out, "}");
@@ -64,6 +64,7 @@ bool el_runtime_open(eligo_runtime **out, const el_settings *settings, el_error 
     const bool started = el_pool_open(&runtime->pool, threads, err);
     el_scheduler_init(&runtime->scheduler, runtime->pool);
     el_slots_init(&runtime->decoding, el_max(threads, MIN_DECODERS));
+    el_find_devices(&runtime->devices, settings->device);
     runtime->device = el_copy(el_str_of(settings->device));
     if (!started || !(runtime->device || el_fail_memory(err)) || !describe(runtime, err)) {
         eligo_runtime_close(runtime);
@@ -85,6 +86,28 @@ eligo_status eligo_runtime_open(eligo_runtime **runtime, const eligo_options *op
 const char *eligo_runtime_info(const eligo_runtime *runtime)
 {
     return runtime ? runtime->info : NULL;
+}
+
+const char *eligo_runtime_text(const eligo_runtime *runtime, const char *key)
+{
+    if (!runtime || !key)
+        return NULL;
+    if (strcmp(key, "isa") == 0)
+        return el_isa_name(runtime->kernels.isa);
+    if (strcmp(key, "device") == 0)
+        return runtime->devices.preferred;
+    return el_device_text(&runtime->devices, key);
+}
+
+double eligo_runtime_number(const eligo_runtime *runtime, const char *key)
+{
+    if (!runtime || !key)
+        return NAN;
+    if (strcmp(key, "threads") == 0)
+        return (double)el_pool_size(runtime->pool);
+    if (strcmp(key, "devices") == 0)
+        return (double)(1 + runtime->devices.count);
+    return el_device_number(&runtime->devices, key);
 }
 
 uint64_t eligo_runtime_count(const eligo_runtime *runtime, eligo_count count)
