@@ -67,12 +67,18 @@ ELIGO_API eligo_status eligo_hub_remove(const eligo_hub *hub, const char *model,
 typedef struct eligo_decider eligo_decider;
 
 /* Describes a decider without loading it, or asking a server. For a model, *json is that of
- * eligo_describe(). Others have "kind", "name", "identity", "inputs", "joint", "remote" and the
- * "memory_bytes" of their local models; a calibrated one may have a "threshold". Release it with
- * eligo_string_free(). */
+ * eligo_describe(). Others have "kind", "name", "identity", "full_identity", "inputs", "joint",
+ * "remote" and the "memory_bytes" of their local models; a calibrated one may have a "threshold".
+ * Release it with eligo_string_free(). */
 ELIGO_API eligo_status eligo_decider_describe(char **json, const eligo_hub *hub, const char *name,
                                               const eligo_options *options, eligo_fetch fetch,
                                               eligo_error **error);
+
+/* The same as a decider that has loaded nothing. It gives its description, and answers no
+ * request. Close it as any other. */
+ELIGO_API eligo_status eligo_decider_inspect(eligo_decider **decider, const eligo_hub *hub,
+                                             const char *name, const eligo_options *options,
+                                             eligo_fetch fetch, eligo_error **error);
 
 /* Opens a decider by name, downloading the models that are missing. With a NULL `hub`, one is made
  * from the environment. Fails as eligo_hub_locate() and eligo_model_open() do. */
@@ -92,6 +98,10 @@ ELIGO_API eligo_status eligo_decider_run(eligo_decider *decider, eligo_request *
                                          size_t count, eligo_result **results);
 /* The JSON object of eligo_decider_describe(). One local model has the "device" that it is on. */
 ELIGO_API const char *eligo_decider_info(const eligo_decider *decider);
+/* Its members without JSON, as eligo_description_text() and _number() give a model's. "over" is the
+ * number of deciders that it combines, and a key such as "over.0.name" is a member of one. */
+ELIGO_API const char *eligo_decider_text(const eligo_decider *decider, const char *key);
+ELIGO_API double eligo_decider_number(const eligo_decider *decider, const char *key);
 /* The model that the decider owns, or NULL if it is not one local model. */
 ELIGO_API eligo_model *eligo_decider_model(const eligo_decider *decider);
 /* The runtime of its local models, or NULL. Do not close it. */

@@ -5,20 +5,19 @@
 #include "kit/common/orders.h"
 #include "kit/decider/decider.h"
 
-static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
+static bool describe(el_node *node, eligo_decider *d, el_error *err)
 {
-    const size_t orders = *(size_t *)node->impl;
-    (void)d, (void)err;
-    el_put_member_count(out, "orders", orders);
-    el_describe_over(out, node, (el_str){(char[]){'o', (char)orders}, 2});
-    return true;
+    el_buffer settings = {0};
+    node->description.orders = *(size_t *)node->impl;
+    el_put_char(&settings, 'o');
+    el_put_char(&settings, (char)node->description.orders);
+    return el_set_fingerprint(node, &settings, d, err);
 }
 
 /* A joint model reads its questions together, so it gets all of them in every order. */
 static bool is_asked(const el_node *node, const el_question_ref *q, size_t order)
 {
-    return order < el_order_count(q, *(size_t *)node->impl) ||
-           el_json_truthy(el_json_get(node->info, "joint"));
+    return order < el_order_count(q, *(size_t *)node->impl) || node->description.joint;
 }
 
 /* NULL if no question has so many orders. */
@@ -86,7 +85,7 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
 
 el_node *el_average_node(eligo_decider *d, const char *name, el_node *inner, size_t orders)
 {
-    static const el_node_kind kind = {.name = "average", .describe = describe, .run = run};
+    static const el_node_kind kind = {.is = EL_AVERAGE, .describe = describe, .run = run};
     assert(orders >= 1 && orders <= EL_MAX_ORDERS); /* describe() hashes it as one byte */
     el_node *node = el_new_node(d, &kind, name, sizeof orders, 1);
     if (node) {

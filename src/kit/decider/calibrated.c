@@ -1,42 +1,47 @@
 /* A decider with the temperatures and the threshold of a calibration file. */
-#include "kit/decider/decider.h"
+#include <math.h>
 
-enum { VERSION = 1 };
+#include "base/number.h"
+#include "kit/decider/decider.h"
+#include "protocol/identity.h"
+
+enum { VERSION = 2 };
 
 typedef struct {
     const char *path;
-    const char *made_for[3]; /* the values of `identity_keys` that it was fitted for */
-    const char *made_for_name;
+    el_description made_for;
+    bool coarse; /* version 1 records less of the decider's identity */
     double temperatures[ELIGO_SCORE + 1], threshold;
 } calibration;
 
-/* The members of a decider's info that must match for a calibration to apply. */
-static const char identity_keys[][12] = {"identity", "family", "readout"};
+/* A calibration that was fitted on a decision log names no weights, and suits any decider. */
+static bool check_fit(const calibration *c, const el_description *inner, el_error *err)
+{
+    el_error difference;
+    return el_check_identity(&c->made_for, inner, c->coarse || !c->made_for.fingerprint,
+                             &difference) ||
+           el_fail(err, ELIGO_ERR_ARGUMENT,
+                   "%s was made for %s with %s; run `eligo eval` and `eligo calibrate` again",
+                   c->path, c->made_for.name ? c->made_for.name : "a decider", difference.message);
+}
 
-static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
+static bool describe(el_node *node, eligo_decider *d, el_error *err)
 {
     const calibration *c = node->impl;
-    const el_node *inner = node->inner->node;
-    (void)d;
-    for (size_t i = 0; i < EL_COUNT(identity_keys); i++) {
-        const el_str actual = el_json_str(el_json_get(inner->info, identity_keys[i]));
-        if (c->made_for[i] && !el_str_is(actual, c->made_for[i]))
-            return el_fail(err, ELIGO_ERR_ARGUMENT,
-                           "%s was made for %s with the %s %s, and %s has \"%s\"; run `eligo eval` "
-                           "and `eligo calibrate` again",
-                           c->path, c->made_for_name, identity_keys[i], c->made_for[i], inner->name,
-                           actual.data);
+    el_description *own = &node->description;
+    el_buffer settings = {0};
+    if (!check_fit(c, own->inner, err))
+        return false;
+    own->threshold = c->threshold;
+    for (eligo_question_type type = ELIGO_NOUL; type <= ELIGO_SCORE; type++) {
+        own->temperatures[type] = c->temperatures[type];
+        el_putf(&settings, "%s\"%s\":", settings.size ? "," : "", el_question_type_name(type));
+        el_put_double(&settings, c->temperatures[type]);
     }
-    el_put(out, ",\"temperatures\":{");
-    const size_t start = out->size;
-    for (eligo_question_type type = ELIGO_NOUL; type <= ELIGO_SCORE; type++)
-        el_put_member_double(out, el_question_type_name(type), c->temperatures[type]);
-    el_put(out, "}");
-    if (c->threshold >= 0)
-        el_put_member_double(out, "threshold", c->threshold);
-    el_describe_over(out, node,
-                     out->failed ? el_str_of("") : (el_str){out->data + start, out->size - start});
-    return true;
+    el_put(&settings, "}");
+    if (!isnan(c->threshold))
+        el_put_member_double(&settings, "threshold", c->threshold);
+    return el_set_fingerprint(node, &settings, d, err);
 }
 
 static void run(el_node *node, eligo_request *const *requests, size_t count, eligo_result **results)
@@ -62,18 +67,6 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
     }
 }
 
-static bool copy_text(const char **text, const el_config_file *file, const el_json *object,
-                      const char *key, el_arena *arena)
-{
-    const char *given = NULL;
-    if (!el_take_text(file, object, key, &given))
-        return false;
-    if (!given)
-        return true;
-    *text = el_arena_copy(arena, el_str_of(given));
-    return *text || el_fail_memory(file->err);
-}
-
 static bool read_file(calibration *c, const el_config_file *file, el_arena *arena)
 {
     const el_json *temperatures = el_json_get(file->root, "temperatures"),
@@ -84,25 +77,24 @@ static bool read_file(calibration *c, const el_config_file *file, el_arena *aren
     bool ok = el_check_version(file, file->root, VERSION) &&
               el_expect_keys(file, temperatures, "temperatures", "noul, choice, score") &&
               el_take_number(file, file->root, "threshold", 0, 1, &c->threshold) &&
-              copy_text(&c->made_for_name, file, decider, "name", arena);
+              el_description_of_json(&c->made_for, decider, arena, file->err);
+    c->coarse = el_member_number(file->root, "version") < 2;
     for (eligo_question_type type = ELIGO_NOUL; ok && type <= ELIGO_SCORE; type++)
         ok = el_take_number(file, temperatures, el_question_type_name(type), 0.01, 100,
                             &c->temperatures[type]);
-    for (size_t i = 0; ok && i < EL_COUNT(identity_keys); i++)
-        ok = copy_text(&c->made_for[i], file, decider, identity_keys[i], arena);
     return ok;
 }
 
 el_node *el_calibrated_node(eligo_decider *d, const char *name, el_node *inner, const char *path)
 {
-    static const el_node_kind kind = {.name = "calibrated", .describe = describe, .run = run};
+    static const el_node_kind kind = {.is = EL_CALIBRATED, .describe = describe, .run = run};
     el_node *node = el_new_node(d, &kind, name, sizeof(calibration), 1);
     el_config_file file;
     if (!node)
         return NULL;
     node->inner->node = inner;
-    *(calibration *)node->impl = (calibration){
-        .path = path, .made_for_name = "a decider", .temperatures = {1, 1, 1}, .threshold = -1};
+    *(calibration *)node->impl =
+        (calibration){.path = path, .temperatures = {1, 1, 1}, .threshold = NAN};
     const bool ok = el_config_file_open(&file, path, d->config.err) &&
                     read_file(node->impl, &file, &d->config.arena);
     el_config_file_close(&file);

@@ -3,19 +3,20 @@
 #include "base/number.h"
 #include "kit/decider/decider.h"
 
-static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
+static bool describe(el_node *node, eligo_decider *d, el_error *err)
 {
-    (void)d, (void)err;
-    el_put(out, ",\"thresholds\":[");
-    const size_t start = out->size;
+    double *thresholds = el_config_file_new(&d->config, node->inner_count, sizeof *thresholds);
+    el_buffer settings = {0};
+    if (!thresholds)
+        return false;
     for (size_t i = 0; i + 1 < node->inner_count; i++) {
-        el_put_json_comma(out);
-        el_put_double(out, node->inner[i].threshold);
+        thresholds[i] = node->inner[i].threshold;
+        el_put(&settings, i ? "," : "");
+        el_put_double(&settings, thresholds[i]);
     }
-    el_put(out, "]");
-    el_describe_over(out, node,
-                     out->failed ? el_str_of("") : (el_str){out->data + start, out->size - start});
-    return true;
+    el_put(&settings, "]");
+    node->description.stage_thresholds = thresholds;
+    return el_set_fingerprint(node, &settings, d, err);
 }
 
 /* Whether the question has no answer yet, or only one below its stage's threshold. */
@@ -30,7 +31,7 @@ static bool is_undecided(const el_node *node, const el_result_builder *builder, 
 
 static bool is_joint(const el_stage *stage)
 {
-    return el_json_truthy(el_json_get(stage->node->info, "joint"));
+    return stage->node->description.joint;
 }
 
 static eligo_request *request_for_stage(const el_node *node, size_t stage,
@@ -131,6 +132,6 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
 
 el_node *el_cascade_node(eligo_decider *d, const char *name, size_t stages)
 {
-    static const el_node_kind kind = {.name = "cascade", .describe = describe, .run = run};
+    static const el_node_kind kind = {.is = EL_CASCADE, .describe = describe, .run = run};
     return el_new_node(d, &kind, name, 0, stages);
 }

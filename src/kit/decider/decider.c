@@ -1,8 +1,12 @@
 /* Opens and runs deciders: the public eligo_decider functions. */
 #include "kit/decider/decider.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 #include "base/system.h"
 #include "kit/common/errors.h"
+#include "protocol/identity.h"
 
 bool el_set_option(el_node *node, const char *key, const char *value, el_error *err)
 {
@@ -33,32 +37,64 @@ el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *nam
     return node;
 }
 
+bool el_set_fingerprint(el_node *node, el_buffer *settings, eligo_decider *d, el_error *err)
+{
+    const uint64_t fingerprint = el_fingerprint_over(&node->description, el_buffer_str(settings));
+    if (!settings->failed)
+        node->description.fingerprint =
+            el_arena_format(&d->config.arena, "%016" PRIx64, fingerprint);
+    el_buffer_free(settings);
+    return node->description.fingerprint || el_fail_memory(err);
+}
+
+/* A model that two stages share is counted twice. */
+static bool describe_inner(eligo_decider *d, el_node *node)
+{
+    el_description *own = &node->description;
+    el_description *inner = el_config_file_new(&d->config, node->inner_count, sizeof *inner);
+    if (!inner)
+        return false;
+    for (size_t i = 0; i < node->inner_count; i++) {
+        inner[i] = node->inner[i].node->description;
+        own->sees_images |= inner[i].sees_images;
+        own->sees_video |= inner[i].sees_video;
+        own->joint |= inner[i].joint;
+        own->remote |= inner[i].remote;
+        own->memory_bytes += inner[i].memory_bytes;
+        own->tower_bytes += inner[i].tower_bytes;
+        own->gpu_bytes += inner[i].gpu_bytes;
+        own->file_bytes += inner[i].file_bytes;
+    }
+    own->inner = inner;
+    own->inner_count = node->inner_count;
+    return true;
+}
+
 static bool describe(eligo_decider *d, el_node *node, el_error *err)
 {
-    if (node->info)
+    if (node->described)
         return true;
     for (size_t i = 0; i < node->inner_count; i++)
         if (!describe(d, node->inner[i].node, err))
             return false;
+    if (!node->name && node->inner_count)
+        node->name = node->inner->node->name;
+    node->description = (el_description){.kind = node->kind->is, .name = node->name};
+    if (!describe_inner(d, node) || (node->name && !el_set_option(node, "name", node->name, err)) ||
+        !node->kind->describe(node, d, err))
+        return false;
+    node->name = node->description.name;
+    node->described = true;
+    return true;
+}
+
+static bool write_info(eligo_decider *d, el_error *err)
+{
     el_buffer out = {0};
     el_put(&out, "{");
-    if (node->kind->name) {
-        if (!node->name)
-            node->name = node->inner->node->name;
-        el_put_member_text(&out, "name", node->name);
-        el_put_member_text(&out, "kind", node->kind->name);
-    }
-    bool ok = (!node->name || el_set_option(node, "name", node->name, err)) &&
-              node->kind->describe(node, &out, d, err);
+    el_put_description(&out, &d->root->description);
     el_put(&out, "}");
-    node->info_text =
-        ok && !out.failed ? el_arena_copy(&d->config.arena, el_buffer_str(&out)) : NULL;
-    el_buffer_free(&out);
-    ok = ok && (node->info_text || el_fail_memory(err)) &&
-         el_json_parse(&node->info, &d->config.arena, el_str_of(node->info_text),
-                       ELIGO_ERR_INTERNAL, err);
-    node->name = el_json_str(el_json_get(node->info, "name")).data;
-    return ok;
+    return el_buffer_take(&out, &d->info, err);
 }
 
 static bool load(eligo_decider *d, el_node *node, el_error *err)
@@ -108,7 +144,7 @@ static eligo_status create(eligo_decider **decider, eligo_decider settings, cons
     el_float_enter(&host);
     const bool ok = (d || el_fail_memory(&err)) && (name || el_fail_null(&err)) &&
                     read_tree(d, name, &err) && describe(d, d->root, &err) &&
-                    (!d->runtime || load(d, d->root, &err));
+                    (!d->runtime || load(d, d->root, &err)) && write_info(d, &err);
     el_float_leave(&host);
     eligo_hub_close(default_hub);
     if (!ok)
@@ -124,16 +160,26 @@ static eligo_status refuse_null(eligo_error **error)
     return el_export_error(&err, error);
 }
 
+eligo_status eligo_decider_inspect(eligo_decider **decider, const eligo_hub *hub, const char *name,
+                                   const eligo_options *options, eligo_fetch fetch,
+                                   eligo_error **error)
+{
+    if (!decider)
+        return refuse_null(error);
+    *decider = NULL;
+    return create(decider, (eligo_decider){.hub = hub, .options = options, .fetch = fetch}, name,
+                  error);
+}
+
 eligo_status eligo_decider_describe(char **json, const eligo_hub *hub, const char *name,
                                     const eligo_options *options, eligo_fetch fetch,
                                     eligo_error **error)
 {
-    eligo_decider *d = NULL;
+    eligo_decider *d;
     if (!json)
         return refuse_null(error);
-    const eligo_status status =
-        create(&d, (eligo_decider){.hub = hub, .options = options, .fetch = fetch}, name, error);
-    *json = d ? eligo_string_new(d->root->info_text, strlen(d->root->info_text)) : NULL;
+    const eligo_status status = eligo_decider_inspect(&d, hub, name, options, fetch, error);
+    *json = d ? eligo_string_new(d->info, strlen(d->info)) : NULL;
     eligo_decider_close(d);
     if (status == ELIGO_OK && !*json)
         return el_export_error(&(el_error)EL_OUT_OF_MEMORY, error);
@@ -176,7 +222,11 @@ eligo_status eligo_decider_run(eligo_decider *decider, eligo_request *const *req
     if (!decider || !requests || !results)
         return eligo_run(NULL, requests, count, results);
     el_float_enter(&host);
-    decider->root->kind->run(decider->root, requests, count, results);
+    if (decider->root->loaded)
+        decider->root->kind->run(decider->root, requests, count, results);
+    for (size_t i = 0; !decider->root->loaded && i < count; i++)
+        results[i] = eligo_result_new_failure(ELIGO_ERR_ARGUMENT,
+                                              "this decider was only inspected; open it to ask it");
     el_float_leave(&host);
     for (size_t i = 0; i < count; i++)
         if (eligo_result_error(results[i]))
@@ -209,12 +259,26 @@ eligo_status eligo_decider_ask(eligo_decider *decider, const char *json, size_t 
 
 const char *eligo_decider_info(const eligo_decider *decider)
 {
-    return decider ? decider->root->info_text : NULL;
+    return decider ? decider->info : NULL;
 }
 
+const char *eligo_decider_text(const eligo_decider *decider, const char *key)
+{
+    return decider && key ? el_description_text(&decider->root->description, key) : NULL;
+}
+
+double eligo_decider_number(const eligo_decider *decider, const char *key)
+{
+    return decider && key ? el_description_number(&decider->root->description, key) : NAN;
+}
+
+/* Only a model keeps the runtime open. */
 eligo_runtime *eligo_decider_runtime(const eligo_decider *decider)
 {
-    return decider ? decider->runtime : NULL;
+    for (const el_node *node = decider ? decider->newest : NULL; node; node = node->previous)
+        if (el_model_of(node))
+            return eligo_model_runtime(el_model_of(node));
+    return NULL;
 }
 
 eligo_model *eligo_decider_model(const eligo_decider *decider)
@@ -232,5 +296,6 @@ void eligo_decider_close(eligo_decider *decider)
         eligo_options_free(node->options);
     }
     el_config_file_close(&decider->config);
+    free(decider->info);
     free(decider);
 }

@@ -1,6 +1,6 @@
 /* A decider is a tree of nodes. The leaves are local models and remote servers; the other nodes
  * (cascade, average, calibrated) combine the answers of their children, the "inner" nodes. Opening
- * takes three passes: build the tree, describe each node as JSON (its "info"), and load the
+ * takes three passes: build the tree, describe each node, and load the
  * leaves. */
 #ifndef EL_DECIDER_H
 #define EL_DECIDER_H
@@ -8,15 +8,17 @@
 #include "kit/common/config_file.h"
 #include "kit/common/questions.h"
 #include "kit/hub/hub.h"
+#include "protocol/description.h"
 #include "protocol/reply.h"
 
 typedef struct el_node el_node;
 
 /* The vtable of a kind of node. */
 typedef struct {
-    const char *name;
-    /* Writes the members of the node's info. Its inner nodes have been described already. */
-    bool (*describe)(el_node *node, el_buffer *out, eligo_decider *d, el_error *err);
+    el_decider_kind is;
+    /* Completes node->description, which has its kind, its name, and what follows from its inner
+     * nodes. */
+    bool (*describe)(el_node *node, eligo_decider *d, el_error *err);
     bool (*load)(el_node *node, eligo_decider *d, el_error *err); /* may be NULL */
     /* As eligo_run(). */
     void (*run)(el_node *node, eligo_request *const *requests, size_t count,
@@ -38,15 +40,15 @@ struct el_node {
     size_t inner_count;
     void *impl;
 
-    const char *info_text; /* NULL until it is described */
-    const el_json *info;
-    bool loaded;
+    el_description description;
+    bool described, loaded;
     el_node *previous; /* links all the decider's nodes, for closing them */
 };
 
 struct eligo_decider {
     el_config_file config; /* its arena holds the nodes, even if there is no file */
     el_node *root, *newest;
+    char *info; /* the root's description, as JSON */
 
     /* Used while opening */
     const eligo_hub *hub;
@@ -86,9 +88,10 @@ bool el_set_option(el_node *node, const char *key, const char *value, el_error *
 
 /* ---- For nodes that have inner nodes ---- */
 
-/* Writes the info members that all such nodes have. `settings` is hashed into the identity, so it
- * must cover all that the answers depend on, apart from the inner nodes. */
-void el_describe_over(el_buffer *out, const el_node *node, el_str settings);
+/* Sets the node's fingerprint. `settings` must cover all that its answers depend on, apart from the
+ * inner nodes. Stored files hold fingerprints, so the text for a kind must never change. Frees
+ * it. */
+bool el_set_fingerprint(el_node *node, el_buffer *settings, eligo_decider *d, el_error *err);
 
 /* Accumulates one request's result. el_result_builder_end() is safe on a zeroed one. */
 typedef struct {

@@ -249,20 +249,23 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
     free(threads);
 }
 
-static bool describe(el_node *node, el_buffer *out, eligo_decider *d, el_error *err)
+static bool describe(el_node *node, eligo_decider *d, el_error *err)
 {
     const remote *r = node->impl;
-    const uint64_t identity = el_hash(el_hash(EL_HASH_START, r->endpoint, strlen(r->endpoint) + 1),
-                                      r->settings.model, strlen(r->settings.model));
-    (void)d, (void)err;
-    el_put_member_text(out, "url", r->settings.url);
-    el_put_member_text(out, "model", r->settings.model);
-    el_put_member_count(out, "concurrency", r->settings.concurrency);
-    el_putf(out,
-            ",\"identity\":\"%016" PRIx64
-            "\",\"inputs\":[\"text\",\"json\",\"image\",\"video\"],\"joint\":%s,\"remote\":true",
-            identity, r->settings.joint ? "true" : "false");
-    return true;
+    const uint64_t address = el_hash(el_hash(EL_HASH_START, r->endpoint, strlen(r->endpoint) + 1),
+                                     r->settings.model, strlen(r->settings.model));
+    node->description =
+        (el_description){.kind = EL_REMOTE,
+                         .name = node->name,
+                         .fingerprint = el_arena_format(&d->config.arena, "%016" PRIx64, address),
+                         .sees_images = true,
+                         .sees_video = true,
+                         .joint = r->settings.joint,
+                         .remote = true,
+                         .url = r->settings.url,
+                         .model = r->settings.model,
+                         .concurrency = r->settings.concurrency};
+    return node->description.fingerprint || el_fail_memory(err);
 }
 
 static bool load(el_node *node, eligo_decider *d, el_error *err)
@@ -345,7 +348,7 @@ static bool resolve_settings(remote *r, const eligo_options *options, el_arena *
 el_node *el_remote_node(eligo_decider *d, const char *name, el_remote_settings settings)
 {
     static const el_node_kind kind = {
-        .name = "remote", .describe = describe, .load = load, .run = run, .close = close_remote};
+        .is = EL_REMOTE, .describe = describe, .load = load, .run = run, .close = close_remote};
     el_node *node = el_new_node(d, &kind, name ? name : settings.url, sizeof(remote), 0);
     if (!node)
         return NULL;

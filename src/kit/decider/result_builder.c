@@ -1,61 +1,9 @@
-/* Shared by the nodes that build their results from other results: their info, the result builder,
- * and rounds of derived requests. */
+/* Shared by the nodes that build their results from other results: the result builder, and rounds
+ * of derived requests. */
 #include <assert.h>
-#include <inttypes.h>
 
 #include "kit/common/errors.h"
 #include "kit/decider/decider.h"
-
-static double number_of(const el_json *info, const char *key)
-{
-    double number;
-    return el_json_double(el_json_get(info, key), &number) ? number : 0;
-}
-
-/* A model that two stages share is counted twice. */
-static void put_sum(el_buffer *out, const el_node *node, const char *key)
-{
-    double sum = 0;
-    for (size_t i = 0; i < node->inner_count; i++)
-        sum += number_of(node->inner[i].node->info, key);
-    el_put_member_count(out, key, (uint64_t)sum);
-}
-
-static void put_any(el_buffer *out, const el_node *node, const char *key)
-{
-    bool any = false;
-    for (size_t i = 0; i < node->inner_count; i++)
-        any |= el_json_truthy(el_json_get(node->inner[i].node->info, key));
-    el_putf(out, ",\"%s\":%s", key, any ? "true" : "false");
-}
-
-void el_describe_over(el_buffer *out, const el_node *node, el_str settings)
-{
-    static const char identity_keys[][12] = {"identity", "family", "readout"};
-    uint64_t identity = el_hash(EL_HASH_START, settings.data, settings.size);
-    const el_json *inputs = NULL;
-    el_put(out, ",\"over\":[");
-    for (size_t i = 0; i < node->inner_count; i++) {
-        const el_json *info = node->inner[i].node->info,
-                      *inner_inputs = el_json_get(info, "inputs");
-        for (size_t m = 0; m < EL_COUNT(identity_keys); m++) {
-            const el_str value = el_json_str(el_json_get(info, identity_keys[m]));
-            identity = el_hash(identity, value.data, value.size + 1);
-        }
-        if (el_json_size(inner_inputs, EL_JSON_ARRAY) > el_json_size(inputs, EL_JSON_ARRAY))
-            inputs = inner_inputs;
-        el_put_json_comma(out);
-        el_put(out, node->inner[i].node->info_text);
-    }
-    el_putf(out, "],\"identity\":\"%016" PRIx64 "\"", identity);
-    el_put_member_json(out, el_str_of("inputs"), inputs);
-    put_any(out, node, "joint");
-    put_any(out, node, "remote");
-    put_sum(out, node, "memory_bytes");
-    put_sum(out, node, "tower_bytes");
-    put_sum(out, node, "gpu_bytes");
-    put_sum(out, node, "file_bytes");
-}
 
 void el_result_builder_fail(el_result_builder *builder, const el_error *err)
 {
