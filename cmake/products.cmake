@@ -26,15 +26,17 @@ include(${CMAKE_CURRENT_LIST_DIR}/ggml.cmake)
 eligo_objects(eligo_common src/kit/common/*.c)
 include(${CMAKE_CURRENT_LIST_DIR}/iconv.cmake)
 eligo_objects(eligo_kit src/kit/*.c src/kit/decider/*.c src/kit/hub/*.c)
-eligo_objects(eligo_app src/workbench/*.c src/workbench/*/*.c src/app/*/*.c src/base/program/${system}.c src/base/program/sockets.c)
+eligo_objects(eligo_workbench src/workbench/*.c src/workbench/*/*.c)
+eligo_objects(eligo_app src/app/*/*.c src/base/program/${system}.c src/base/program/sockets.c)
 target_link_libraries(eligo_base_media PUBLIC ${core_libraries})
 target_link_libraries(eligo_core PUBLIC ${core_libraries})
 target_link_libraries(eligo_kit PUBLIC ${kit_libraries})
 target_link_libraries(eligo_common PUBLIC ${kit_libraries})
 target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs PkgConfig::kit_needs
-                                        PkgConfig::app_needs ${csv} ${app_libraries})
+                                        PkgConfig::app_needs ${app_libraries})
+target_link_libraries(eligo_workbench PRIVATE PkgConfig::core_needs PkgConfig::kit_needs ${csv})
 find_path(csv_headers csv.h REQUIRED)
-target_include_directories(eligo_app SYSTEM PRIVATE ${csv_headers})
+target_include_directories(eligo_workbench SYSTEM PRIVATE ${csv_headers})
 
 set(web ${PROJECT_SOURCE_DIR}/src/app/web)
 file(GLOB pages CONFIGURE_DEPENDS ${web}/*)
@@ -77,5 +79,5 @@ eligo_library(eligo-kit OBJECTS eligo_base eligo_protocol eligo_common eligo_kit
 
 # The program sees the libraries as any other does, and has its own copy of what they share.
 add_executable(eligo)
-target_link_libraries(eligo PRIVATE eligo_app eligo_base eligo_base_media eligo_protocol eligo_common
-                                    eligo-kit-static)
+target_link_libraries(eligo PRIVATE eligo_app eligo_workbench eligo_base eligo_base_media eligo_protocol
+                                    eligo_common eligo-kit-static)

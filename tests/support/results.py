@@ -14,7 +14,7 @@ def case(number, *answers, **members):
     return {"id": f"c{number}", "seconds": 1.0, "input_tokens": 5, "answers": named} | members
 
 
-def write_results(path, cases, memory=None, **decider):
+def write_results(path, cases, /, memory=None, **decider):
     head = {"format": "eligo-results", "version": 1, "suite": "s", "rules": "eligo"}
     lines = [head | {"decider": {"name": path.stem} | decider}, *cases]
     return write_lines(path, [*lines, {"end": True, "peak_memory_bytes": memory}])

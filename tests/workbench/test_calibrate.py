@@ -124,10 +124,10 @@ def test_too_few_cases_and_a_model_that_errs_too_often(tmp_path):
 
 def test_ask_batch_and_serve_apply_the_file(make, tmp_path):
     cases = overconfident(np.random.default_rng(0), 600, {"noul": 2.0, "choice": 0.5, "score": 3.0})
-    results = write_results(tmp_path / "r.jsonl", cases, identity=eligo("info", make())["identity"])
+    results = write_results(tmp_path / "r.jsonl", cases, **eligo("info", make()) | {"name": "r"})
     file = tmp_path / "c.json"
     made = eligo("calibrate", results, "--max-error", 0.6, "-o", file)
-    assert (json.loads(file.read_text()), made["version"]) == (made, 1)
+    assert (json.loads(file.read_text()), made["version"]) == (made, 2)
 
     body = json.dumps(REQUEST).encode()
     plain, applied = (
@@ -152,7 +152,16 @@ def test_ask_batch_and_serve_apply_the_file(make, tmp_path):
     assert "was made for r with the identity" in refusal(
         2, "ask", "-m", make("tiny-llama"), "--calibration", file, stdin=body
     )
-    file.write_text(json.dumps(made | {"version": 2}))
+    calibrated = ("ask", "-m", make(), "--calibration", file)
+    for flag, value, part in (
+        ("--precision", "f32", "precision"),
+        ("--max-pixels", 4096, "max_pixels"),
+    ):
+        file.write_text(json.dumps(made))
+        assert f"was made for r with the {part}" in refusal(2, *calibrated, flag, value, stdin=body)
+        file.write_text(json.dumps(made | {"version": 1}))  # which is bound to neither
+        assert eligo(*calibrated, flag, value, stdin=body)["answers"].keys() == THREE.keys()
+    file.write_text(json.dumps(made | {"version": 3}))
     assert "needs a later Eligo" in refusal(
         2, "ask", "-m", make(), "--calibration", file, stdin=body
     )

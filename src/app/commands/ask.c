@@ -89,8 +89,7 @@ static bool answer(const cli_session *session, const cli_args *args, const cli_r
         el_put_result(&text, result);
         el_put(&text, "\n");
     } else if (ok) {
-        put_answers(&text, result, el_member_number_or_nan(session->info, "threshold"),
-                    el_now() - start);
+        put_answers(&text, result, el_threshold_of(&session->description), el_now() - start);
     }
     ok = ok && cli_print_text(stdout, &text, err);
     if (eligo_result_fallback(result))

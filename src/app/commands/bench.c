@@ -44,7 +44,7 @@ typedef struct {
 } job_summary;
 
 typedef struct {
-    const char *model_info; /* the library's JSON, which lives as long as the session */
+    const cli_session *session;
     double load_seconds;
     double int8_peak; /* multiply-adds a second, or 0 if it is not known */
     job_summary jobs[MAX_WORKLOADS];
@@ -152,24 +152,23 @@ static bool measure_job(job_summary *summary, bench *b, const job *j, el_error *
 static bool measure(report *r, cli_session *session, const job *jobs, size_t count, size_t runs,
                     el_error *err)
 {
-    if (!cli_session_describe(session, &session->info, &session->arena, ELIGO_FETCH_MISSING, err))
+    if (!cli_session_describe(session, err))
         return false;
     const double start = el_now();
     if (!cli_session_open(session, err))
         return false;
-    *r = (report){.load_seconds = el_now() - start, .job_count = count};
+    *r = (report){.session = session, .load_seconds = el_now() - start, .job_count = count};
 
     const eligo_model *model = eligo_decider_model(session->decider);
     bench b = {.session = session, .runs = runs};
-    if (model && cli_device_memory(session) == 0)
+    if (model && el_device_memory(session->decider) == 0)
         b.peak = eligo_runtime_measure_peak(eligo_model_runtime(model));
     r->int8_peak = b.peak;
-    r->model_info = model ? eligo_model_info(model) : eligo_decider_info(session->decider);
     for (size_t i = 0; i < count; i++)
         if (!measure_job(&r->jobs[i], &b, &jobs[i], err))
             return false;
     r->peak_memory_bytes = el_peak_memory();
-    r->device_memory_bytes = cli_device_memory(session);
+    r->device_memory_bytes = el_device_memory(session->decider);
     return true;
 }
 
@@ -180,7 +179,9 @@ static void put_json(el_buffer *out, const report *r)
     el_put(out, "{");
     el_put_member_double(out, "load_seconds", r->load_seconds);
     el_put_member_double(out, "int8_peak", r->int8_peak);
-    el_putf(out, ",\"model\":%s,\"workloads\":[", r->model_info);
+    const eligo_model *model = eligo_decider_model(r->session->decider);
+    el_putf(out, ",\"model\":%s,\"workloads\":[",
+            model ? eligo_model_info(model) : eligo_decider_info(r->session->decider));
     for (const job_summary *j = r->jobs; j < r->jobs + r->job_count; j++) {
         el_put_json_comma(out);
         el_put(out, "{");
@@ -204,20 +205,15 @@ static void put_json(el_buffer *out, const report *r)
     el_put(out, "}\n");
 }
 
-static bool put_heading(el_buffer *out, const char *model_info, el_error *err)
+static void put_heading(el_buffer *out, const cli_session *session)
 {
-    el_arena arena = {0};
-    const el_json *model;
-    const bool ok = el_json_parse(&model, &arena, el_str_of(model_info), ELIGO_ERR_INTERNAL, err);
-    if (ok) {
-        const el_json *runtime = el_json_get(model, "runtime");
-        cli_put_shown(out, el_str_of(el_member_text(model, "name")), SIZE_MAX);
-        el_putf(out, ": %s weights, %s, %s, threads: %.0f\n\n",
-                el_member_text(model, "weight_type"), el_member_text(model, "precision"),
-                el_member_text(runtime, "isa"), el_member_number(runtime, "threads"));
-    }
-    el_arena_free(&arena);
-    return ok;
+    const el_description *d = &session->description;
+    const eligo_runtime *runtime = eligo_decider_runtime(session->decider);
+    cli_put_shown(out, el_str_of(d->name), SIZE_MAX);
+    if (d->kind == EL_LOCAL_MODEL)
+        el_putf(out, ": %s weights, %s, %s, threads: %.0f", d->weight_type, d->precision,
+                eligo_runtime_text(runtime, "isa"), eligo_runtime_number(runtime, "threads"));
+    el_put(out, "\n\n");
 }
 
 static void put_table(el_buffer *out, const report *r)
@@ -257,8 +253,7 @@ static bool print_report(const cli_args *args, const report *r, el_error *err)
     if (cli_wants_json(args)) {
         put_json(&out, r);
     } else {
-        if (!put_heading(&out, r->model_info, err))
-            return false;
+        put_heading(&out, r->session);
         put_table(&out, r);
         put_totals(&out, r);
     }

@@ -2,7 +2,6 @@
 #include "app/commands/commands.h"
 #include "app/report/calibration_view.h"
 #include "app/terminal/output.h"
-#include "workbench/eval/run_decider.h"
 
 static const cli_flag flags[] = {
     {"output", CLI_ONE_VALUE, "FILE", "write the file that --calibration takes", 'o'},
@@ -64,7 +63,7 @@ static bool calibrate(const cli_args *args, const ev_run *run, el_error *err)
     const char *output = cli_value(args, "output");
     ev_calibration_settings settings;
     ev_calibration calibration;
-    if (ev_decider_is_calibrated(run))
+    if (run->decider.kind == EL_CALIBRATED)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "%s was run with a calibration already; run `eligo eval` without it",
                        *args->words);

@@ -4,6 +4,7 @@
 
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/commands/session.h"
 #include "app/commands/table_flags.h"
 #include "app/report/publish.h"
 #include "app/terminal/output.h"
@@ -11,7 +12,6 @@
 #include "base/program/program.h"
 #include "workbench/eval/asking.h"
 #include "workbench/eval/lineup.h"
-#include "workbench/eval/run_decider.h"
 #include "workbench/eval/verdict.h"
 
 static const cli_flag flags[] = {
@@ -81,28 +81,17 @@ static bool save(job *c, el_str text, el_error *err)
            cli_save(path, text, err);
 }
 
-typedef struct {
-    cli_progress progress;
-    const char *noun;
-} counter;
-
-static void show_count(void *context, uint64_t done, double share)
-{
-    counter *cases = context;
-    cli_show_count(&cases->progress, cases->noun, done, share);
-}
-
 static bool run_decider(job *c, const char *model, el_error *err)
 {
     const char **words = eval_command(c, model);
-    counter cases = {.noun =
-                         el_arena_format(&c->arena, "cases of candidate %zu", c->lineup.count + 1)};
+    cli_counter cases = {
+        .noun = el_arena_format(&c->arena, "cases of candidate %zu", c->lineup.count + 1)};
     if (!words || !cases.noun)
         return el_fail_memory(err);
-    const wb_observer observer = {.progress = show_count, .context = &cases};
+    const wb_observer observer = cli_observer(&cases);
     el_buffer text = {0};
     bool ok = ev_lineup_add_process(&c->lineup, &text, model, words, &observer, err);
-    cli_end_count(&cases.progress);
+    cli_end_count(&cases);
     ok = ok && save(c, el_buffer_str(&text), err);
     el_buffer_free(&text);
     return ok;
@@ -123,8 +112,7 @@ static bool prepare(const job *c, el_error *err)
               ev_suite_open(&suite, cases, cli_value(args, "labels"), &mapping,
                             (wb_observer){.notice = cli_notice}, err);
     for (size_t i = 0; ok && (session.model = cli_nth_value(args, "model", i)); i++)
-        ok =
-            cli_session_describe(&session, &session.info, &session.arena, ELIGO_FETCH_MISSING, err);
+        ok = cli_session_describe(&session, err);
     ev_suite_close(&suite);
     cli_row_mapping_free(&mapping);
     cli_session_end(&session);
@@ -195,7 +183,7 @@ const cli_command cli_compare = {
                "  eligo compare lite.jsonl mini.jsonl --html choice.html\n"
                "  eligo compare -m d3-lite -m http://127.0.0.1:8080 --cases cases.jsonl --gates "
                "gates.yaml\n",
-    .flags = {flags, cli_report_flags, ev_asking_flags, cli_question_flags, cli_table_flags,
+    .flags = {flags, cli_report_flags, cli_asking_flags, cli_question_flags, cli_table_flags,
               cli_option_flags},
     .max_words = EV_MAX_CANDIDATES,
     .run = run};

@@ -4,6 +4,7 @@
 
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/commands/session.h"
 #include "app/commands/table_flags.h"
 #include "app/report/publish.h"
 #include "app/terminal/output.h"
@@ -22,7 +23,7 @@ typedef struct {
     tb_row_mapping mapping;
     ev_suite suite;
     ev_run run;
-    el_error stop; /* why cases were not attempted */
+    cli_counter counter;
 } evaluation;
 
 static bool get_results(evaluation *e, el_error *err)
@@ -33,7 +34,7 @@ static bool get_results(evaluation *e, el_error *err)
         !cli_session_begin(&e->session, args, NULL, err) ||
         !cli_read_row_mapping(&e->mapping, args, err) ||
         !ev_suite_open(&e->suite, e->path, cli_value(args, "labels"), &e->mapping,
-                       (wb_observer){.notice = cli_notice}, err))
+                       cli_observer(&e->counter), err))
         return false;
     if (e->suite.source == EV_RESULTS)
         return (!(cli_value(args, "model") || e->output || orders > 1 || !strcmp(e->path, "-")) ||
@@ -51,9 +52,11 @@ static bool get_results(evaluation *e, el_error *err)
         eligo_options_set(e->session.options, "cache-size", "0", NULL);
     const bool ok =
         (logged || cli_session_open(&e->session, err)) &&
-        ev_ask_suite(&e->run, &e->suite, logged ? NULL : &e->session, orders, e->output, err);
-    if (ok && e->run.not_attempted)
-        e->stop = *err;
+        ev_ask_suite(&e->run, &e->suite,
+                     (ev_asking_settings){
+                         .decider = e->session.decider, .orders = orders, .output = e->output},
+                     err);
+    cli_end_count(&e->counter);
     return ok;
 }
 
@@ -62,7 +65,8 @@ static bool run(const cli_args *args, el_error *err)
     static const char *const inputs[] = {"questions", "labels", "config", "calibration", "output"};
     evaluation e = {.args = args,
                     .path = args->word_count ? *args->words : NULL,
-                    .output = cli_value(args, "output")};
+                    .output = cli_value(args, "output"),
+                    .counter.noun = "cases"};
     const bool piped = e.output && strcmp(e.output, "-") == 0;
     double threshold;
     const bool ok =
@@ -72,10 +76,10 @@ static bool run(const cli_args *args, el_error *err)
         cli_check_output(args, e.output, inputs, EL_COUNT(inputs) - 1, err) &&
         cli_check_output(args, cli_value(args, "html"), inputs, EL_COUNT(inputs), err) &&
         get_results(&e, err) && (piped || cli_publish_run(args, &e.run, err)) &&
-        (!e.stop.status ||
-         el_fail(err, e.stop.status,
+        (!e.run.not_attempted || !e.run.outage.status ||
+         el_fail(err, e.run.outage.status,
                  "%s; after three such failures in a row, %" PRIu64 " cases were not attempted",
-                 e.stop.message, e.run.not_attempted));
+                 e.run.outage.message, e.run.not_attempted));
     ev_run_free(&e.run);
     ev_suite_close(&e.suite);
     cli_row_mapping_free(&e.mapping);
@@ -93,7 +97,7 @@ const cli_command cli_eval = {
                "scored again.\n\n"
                "  eligo eval -m d3-lite examples/suite/cases.jsonl -o lite.jsonl --orders 3\n"
                "  eligo eval --questions triage.yaml labelled.csv --html report.html\n",
-    .flags = {flags, cli_report_flags, ev_asking_flags, cli_question_flags, cli_table_flags,
+    .flags = {flags, cli_report_flags, cli_asking_flags, cli_question_flags, cli_table_flags,
               cli_model_flags, cli_option_flags},
     .max_words = 1,
     .run = run};

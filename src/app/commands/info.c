@@ -38,10 +38,9 @@ static void put_members(el_buffer *rows, const el_json *object)
     }
 }
 
-static void view(el_buffer *out, const el_json *result, const void *context)
+static void put_info(el_buffer *out, const el_json *result)
 {
     el_buffer rows = {0};
-    (void)context;
     put_members(&rows, result);
     const el_json *devices = el_json_get(el_json_get(result, "runtime"), "devices");
     for (size_t i = 1; i < el_json_size(devices, EL_JSON_ARRAY); i++) {
@@ -52,6 +51,23 @@ static void view(el_buffer *out, const el_json *result, const void *context)
         el_put(&rows, " free\n");
     }
     cli_put_columns(out, &rows, "ll");
+}
+
+/* A terminal shows whatever members the libraries publish, so this reads their JSON. */
+static bool print_info(const cli_args *args, el_buffer *json, el_error *err)
+{
+    el_arena arena = {0};
+    el_buffer text = {0};
+    const el_json *info;
+    el_put(json, "\n");
+    if (cli_wants_json(args))
+        return cli_print_text(stdout, json, err);
+    const bool ok = el_buffer_ok(json, err) &&
+                    el_json_parse(&info, &arena, el_buffer_str(json), ELIGO_ERR_INTERNAL, err);
+    if (ok)
+        put_info(&text, info);
+    el_arena_free(&arena);
+    return ok && cli_print_text(stdout, &text, err);
 }
 
 /* Writes the model's JSON without the closing brace, so that the caller can add members. */
@@ -82,7 +98,7 @@ static bool run(const cli_args *args, el_error *err)
     if (ok) {
         el_put_member_text(&json, "version", eligo_version());
         el_putf(&json, ",\"runtime\":%s}", eligo_runtime_info(runtime));
-        ok = el_buffer_ok(&json, err) && cli_print(args, json.data, view, NULL, err);
+        ok = print_info(args, &json, err);
     }
     el_buffer_free(&json);
     eligo_runtime_close(runtime);

@@ -89,17 +89,10 @@ bool cli_session_locate(const cli_session *session, char **path, eligo_fetch fet
                     err);
 }
 
-bool cli_session_describe(const cli_session *session, const el_json **info, el_arena *arena,
-                          eligo_fetch fetch, el_error *err)
+bool cli_session_describe(cli_session *s, el_error *err)
 {
-    eligo_error *error = NULL;
-    char *json;
-    const bool ok = el_check(eligo_decider_describe(&json, session->hub, session->model,
-                                                    session->options, fetch, &error),
-                             &error, err) &&
-                    el_json_parse(info, arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
-    eligo_string_free(json);
-    return ok;
+    return el_inspect_decider(&s->description, s->hub, s->model, s->options, ELIGO_FETCH_MISSING,
+                              &s->arena, err);
 }
 
 bool cli_session_open(cli_session *s, el_error *err)
@@ -107,8 +100,7 @@ bool cli_session_open(cli_session *s, el_error *err)
     eligo_error *error = NULL;
     return el_check(eligo_decider_open(&s->decider, s->hub, s->model, s->options, &error), &error,
                     err) &&
-           el_json_parse(&s->info, &s->arena, el_str_of(eligo_decider_info(s->decider)),
-                         ELIGO_ERR_INTERNAL, err);
+           el_description_of_decider(&s->description, s->decider, &s->arena, err);
 }
 
 bool cli_session_answer(const cli_session *session, eligo_request *request, eligo_result **result,
@@ -126,10 +118,4 @@ void cli_session_end(cli_session *session)
     el_config_file_close(&session->config);
     eligo_hub_close(session->hub);
     eligo_options_free(session->options);
-}
-
-double cli_device_memory(const cli_session *session)
-{
-    return (double)eligo_runtime_count(eligo_decider_runtime(session->decider),
-                                       ELIGO_PEAK_DEVICE_BYTES);
 }

@@ -4,8 +4,8 @@
 
 #include "app/commands/args.h"
 #include "app/terminal/progress.h"
-#include "base/json.h"
 #include "kit/common/config_file.h"
+#include "kit/common/describe.h"
 
 /* The -m flag, and the flags that are passed to the library as options. */
 extern const cli_flag cli_model_flags[], cli_option_flags[];
@@ -17,7 +17,7 @@ typedef struct {
     eligo_hub *hub;
     cli_progress progress;
     eligo_decider *decider; /* NULL until it is opened */
-    const el_json *info;    /* the decider's description */
+    el_description description;
     el_arena arena;
 } cli_session;
 
@@ -27,15 +27,12 @@ bool cli_session_begin(cli_session *session, const cli_args *args, const char *m
                        el_error *err);
 /* Downloads the model if need be, and gives its path. The caller frees that. */
 bool cli_session_locate(const cli_session *session, char **path, eligo_fetch fetch, el_error *err);
-bool cli_session_describe(const cli_session *session, const el_json **info, el_arena *arena,
-                          eligo_fetch fetch, el_error *err);
+/* Sets `description` without loading anything. A model that is missing is downloaded. */
+bool cli_session_describe(cli_session *session, el_error *err);
 bool cli_session_open(cli_session *session, el_error *err);
 /* Free the result even after a failure. */
 bool cli_session_answer(const cli_session *session, eligo_request *request, eligo_result **result,
                         el_error *err);
-/* The peak bytes that the session's models have held on GPUs. */
-double cli_device_memory(const cli_session *session);
-
 void cli_session_end(cli_session *session);
 
 #endif

@@ -12,6 +12,12 @@ const cli_flag cli_table_flags[] = {
     {"delimiter", CLI_ONE_VALUE, "CHARACTER", "between cells, or \"tab\"; by default it is found"},
     {NULL}};
 
+const cli_flag cli_asking_flags[] = {
+    {"labels", CLI_ONE_VALUE, "FILE",
+     "for a decision log: a CSV file with \"id\" and a column per question"},
+    {"orders", CLI_ONE_VALUE, "N", "ask each choice in so many orders, and count the changes"},
+    {NULL}};
+
 static bool add_columns(tb_row_mapping *mapping, const cli_args *args, const char *flag,
                         el_error *err)
 {

@@ -1,4 +1,4 @@
-/* The flags that say how a table's rows become requests. */
+/* The flags that say how a table's rows become requests or cases. */
 #ifndef CLI_TABLE_FLAGS_H
 #define CLI_TABLE_FLAGS_H
 
@@ -8,7 +8,10 @@
 /* --columns, --image-column, --video-column and --delimiter. */
 extern const cli_flag cli_table_flags[];
 
-/* Reads those and the question flags. Free the mapping even after a failure. */
+/* --labels and --orders, for labelled cases. */
+extern const cli_flag cli_asking_flags[];
+
+/* Reads the table flags and the question flags. Free the mapping even after a failure. */
 bool cli_read_row_mapping(tb_row_mapping *mapping, const cli_args *args, el_error *err);
 void cli_row_mapping_free(tb_row_mapping *mapping);
 

@@ -3,7 +3,6 @@
 #include "app/report/page.h"
 #include "app/report/view.h"
 #include "app/terminal/output.h"
-#include "workbench/eval/run_decider.h"
 
 const cli_flag cli_report_flags[] = {
     {"threshold", CLI_ONE_VALUE, "P", "at which coverage and errors are counted; 0.9 by default"},
@@ -37,7 +36,7 @@ static bool publish_report(const cli_args *args, const ev_report *report, el_err
 
 bool cli_publish_run(const cli_args *args, const ev_run *run, el_error *err)
 {
-    double threshold = ev_decider_threshold(run);
+    double threshold = ev_threshold_of(run);
     ev_report report = {0};
     const bool ok = cli_share(&threshold, args, "threshold", err) &&
                     ev_report_make(&report, run, threshold, err) &&

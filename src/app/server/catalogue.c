@@ -65,29 +65,23 @@ bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_
 {
     /* The model is opened by its path, so the settings that its short name implied are passed
      * explicitly. */
-    const char *readout = el_member_text(model->info, "readout");
-    const bool chat = strcmp(el_member_text(model->info, "family"), "chat") == 0;
+    const el_description *d = &model->description;
+    const bool chat = d->family && strcmp(d->family, "chat") == 0;
     *options = eligo_options_new(common);
     return (*options || el_fail_memory(err)) && set(*options, "name", model->name, err) &&
            set(*options, "mmproj", model->projector, err) &&
            set(*options, "family", model->family, err) && set(*options, "base", model->base, err) &&
-           set(*options, "readout", chat ? readout : NULL, err) &&
+           set(*options, "readout", chat ? d->readout : NULL, err) &&
            set(*options, "calibration", model->calibration, err);
 }
 
 static bool describe(sv_model *model, const reader *r, const char *given, el_error *err)
 {
     eligo_options *options;
-    eligo_error *error = NULL;
-    char *json = NULL;
-    const bool ok =
-        sv_options_for(&options, model, r->session->options, err) &&
-        el_check(eligo_decider_describe(&json, r->session->hub, given, options,
-                                        r->folder ? ELIGO_FETCH_NEVER : ELIGO_FETCH_MISSING,
-                                        &error),
-                 &error, err) &&
-        el_json_parse(&model->info, &r->catalogue->arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
-    eligo_string_free(json);
+    const bool ok = sv_options_for(&options, model, r->session->options, err) &&
+                    el_inspect_decider(&model->description, r->session->hub, given, options,
+                                       r->folder ? ELIGO_FETCH_NEVER : ELIGO_FETCH_MISSING,
+                                       &r->catalogue->arena, err);
     eligo_options_free(options);
     return ok;
 }
@@ -97,16 +91,15 @@ static bool add(const reader *r, sv_model model, const char *given, el_error *er
     sv_catalogue *c = r->catalogue;
     if (!describe(&model, r, given, err))
         return false;
-    model.name = el_member_text(model.info, "name");
+    model.name = model.description.name;
     const bool configured = el_json_get(el_config_deciders(r->session->config.root), given);
-    const bool by_name = el_json_get(model.info, "kind") || configured;
-    const bool is_adapter = !by_name && el_json_get(model.info, "base");
+    const bool by_name = model.description.kind != EL_LOCAL_MODEL || configured;
+    const bool is_adapter = !by_name && model.description.base;
     model.path = model.given = given;
     if (!by_name) {
-        model.family = el_member_text(model.info, "family");
-        model.base =
-            is_adapter ? el_path_absolute(el_member_text(model.info, "base"), &c->arena) : NULL;
-        model.path = el_path_absolute(el_member_text(model.info, "path"), &c->arena);
+        model.family = model.description.family;
+        model.base = is_adapter ? el_path_absolute(model.description.base, &c->arena) : NULL;
+        model.path = el_path_absolute(model.description.path, &c->arena);
     }
     if (find_by_name(c, el_str_of(model.name)))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "two models are named \"%s\"; give each an --alias",

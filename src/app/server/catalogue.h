@@ -4,7 +4,6 @@
 
 #include "app/commands/session.h"
 #include "app/router/routes.h"
-#include "base/json.h"
 
 typedef enum { SV_UNLOADED, SV_LOADING, SV_LOADED } sv_model_state;
 
@@ -13,8 +12,8 @@ typedef struct {
     const char *aliases; /* its other names, comma-separated */
     const char *path;    /* absolute; for a decider that is not a plain model, its name */
     const char *projector, *family, *base, *calibration;
-    const char *given;   /* as the command line or the configuration gave it */
-    const el_json *info; /* from eligo_decider_describe() */
+    const char *given; /* as the command line or the configuration gave it */
+    el_description description;
 
     /* Owned by the model pool, and guarded by its lock */
     sv_model_state state;

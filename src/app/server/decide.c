@@ -213,7 +213,7 @@ static void put_timing(const call *c)
  * fields for them. */
 static void add_headers(const call *c)
 {
-    const double threshold = el_member_number_or_nan(c->model->info, "threshold");
+    const double threshold = el_threshold_of(&c->model->description);
     el_buffer stages = {0}, actions = {0};
     const char *fallback = NULL;
     for (size_t i = 0; i < c->count; i++) {
@@ -297,8 +297,9 @@ void sv_end_reply(sv_exchange *x, const sv_model *model)
     el_buffer *out = &x->reply;
     if (el_json_truthy(el_json_get(el_json_get(x->root, "options"), "return_meta"))) {
         el_put(out, ",\"meta\":{");
-        el_put_member_text(out, "digest", el_member_text(model->info, "identity"));
-        el_put_member_text(out, "dtype", el_member_text(model->info, "precision"));
+        el_put_member_text(out, "digest", model->description.fingerprint);
+        el_put_member_text(out, "dtype",
+                           model->description.precision ? model->description.precision : "");
         el_put_member_text(out, "version", eligo_version());
         el_putf(out, ",\"runtime\":%s,\"timings_ms\":{",
                 eligo_runtime_info(x->server->pool.runtime));

@@ -20,25 +20,22 @@ bool sv_alive(sv_exchange *x)
     return true;
 }
 
-static bool accepts_input(const sv_model *model, const char *input)
+/* It is null for a decider that has no such member. */
+static void put_described(el_buffer *out, const char *key, const sv_model *model,
+                          const char *member)
 {
-    const el_json *inputs = el_json_get(model->info, "inputs");
-    for (size_t i = 0; i < el_json_size(inputs, EL_JSON_ARRAY); i++)
-        if (el_str_is(el_json_str(&inputs->items[i]), input))
-            return true;
-    return false;
-}
-
-static void copy_info(el_buffer *out, const char *key, const sv_model *model, const char *info_key)
-{
-    el_put_member_json(out, el_str_of(key), el_json_get(model->info, info_key));
+    const char *text = el_description_text(&model->description, member);
+    if (text)
+        el_put_member_text(out, key, text);
+    else
+        el_put_member_number(out, key, el_description_number(&model->description, member));
 }
 
 static void put_modalities(el_buffer *out, const char *key, const sv_model *model)
 {
     el_put_json_key(out, el_str_of(key));
-    el_putf(out, "[\"text\"%s%s]", accepts_input(model, "image") ? ",\"image\"" : "",
-            accepts_input(model, "video") ? ",\"video\"" : "");
+    el_putf(out, "[\"text\"%s%s]", model->description.sees_images ? ",\"image\"" : "",
+            model->description.sees_video ? ",\"video\"" : "");
 }
 
 /* A model's entry in TypeSafe's and vllm-sr's format. Model files carry no release date, so the
@@ -81,16 +78,15 @@ static void put_by_id(el_buffer *out, sv_server *server, const sv_model *model)
             server->started);
     el_putf(out, ",\"status\":{\"value\":\"%s\"},\"meta\":{\"vocab_type\":2",
             states[sv_model_pool_state(&server->pool, model)]);
-    copy_info(out, "n_vocab", model, "vocabulary");
-    copy_info(out, "n_ctx", model, "context");
-    copy_info(out, "n_ctx_train", model, "context");
-    copy_info(out, "n_embd", model, "width");
-    el_putf(out, ",\"n_params\":%.0f",
-            el_member_number(model->info, "layer_parameters") +
-                el_member_number(model->info, "vocabulary") *
-                    el_member_number(model->info, "width"));
-    copy_info(out, "size", model, "file_bytes");
-    copy_info(out, "ftype", model, "weight_type");
+    put_described(out, "n_vocab", model, "vocabulary");
+    put_described(out, "n_ctx", model, "context");
+    put_described(out, "n_ctx_train", model, "context");
+    put_described(out, "n_embd", model, "width");
+    el_put_member_count(out, "n_params",
+                        model->description.layer_parameters +
+                            model->description.vocabulary * model->description.width);
+    put_described(out, "size", model, "file_bytes");
+    put_described(out, "ftype", model, "weight_type");
     el_put(out, "},\"architecture\":{");
     put_modalities(out, "input_modalities", model);
     el_put(out, ",\"output_modalities\":[\"decisions\"]}}");
@@ -136,15 +132,15 @@ bool sv_props(sv_exchange *x)
     if (!sv_model_of(&model, x))
         return false;
     el_put(out, "{\"default_generation_settings\":{");
-    copy_info(out, "n_ctx", model, "context");
+    put_described(out, "n_ctx", model, "context");
     el_put(out, "}");
     el_put_member_count(out, "total_slots", x->server->settings.queue_size);
     el_put_member_text(out, "model_alias", model->name);
     el_put_member_text(out, "model_path", model->path);
     el_putf(out,
             ",\"chat_template\":\"\",\"modalities\":{\"vision\":%s,\"video\":%s,\"audio\":false}",
-            accepts_input(model, "image") ? "true" : "false",
-            accepts_input(model, "video") ? "true" : "false");
+            model->description.sees_images ? "true" : "false",
+            model->description.sees_video ? "true" : "false");
     el_putf(out, ",\"build_info\":\"eligo %s\",\"is_sleeping\":%s}", eligo_version(),
             sv_model_pool_state(&x->server->pool, model) == SV_LOADED ? "false" : "true");
     return true;

@@ -3,7 +3,7 @@
 #ifndef SV_MEMORY_BUDGET_H
 #define SV_MEMORY_BUDGET_H
 
-#include "base/json.h"
+#include "protocol/description.h"
 
 typedef struct {
     size_t machine, gpu;
@@ -17,10 +17,10 @@ typedef struct {
 
 /* The GPUs' limit is the memory that was free on them when the runtime was opened. `options` are
  * those that it was opened with. */
-bool sv_memory_budget_of(sv_memory_budget *budget, size_t memory_limit,
-                         const eligo_runtime *runtime, const eligo_options *options, el_error *err);
+sv_memory_budget sv_memory_budget_of(size_t memory_limit, const eligo_runtime *runtime,
+                                     const eligo_options *options);
 
-/* The memory that a model takes once loaded. `info` is from eligo_decider_describe(). */
-sv_bytes sv_memory_needed(const sv_memory_budget *budget, const el_json *info);
+/* The memory that a model takes once loaded. */
+sv_bytes sv_memory_needed(const sv_memory_budget *budget, const el_description *model);
 
 #endif

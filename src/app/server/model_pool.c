@@ -20,9 +20,10 @@ bool sv_model_pool_open(sv_model_pool *pool, const sv_settings *settings,
     eligo_error *error = NULL;
     *pool = (sv_model_pool){.settings = settings, .session = session};
     el_lock_init(&pool->lock);
-    return el_check(eligo_runtime_open(&pool->runtime, session->options, &error), &error, err) &&
-           sv_memory_budget_of(&pool->budget, settings->memory_limit, pool->runtime,
-                               session->options, err);
+    if (!el_check(eligo_runtime_open(&pool->runtime, session->options, &error), &error, err))
+        return false;
+    pool->budget = sv_memory_budget_of(settings->memory_limit, pool->runtime, session->options);
+    return true;
 }
 
 void sv_model_pool_close(sv_model_pool *pool)
@@ -37,7 +38,7 @@ void sv_model_pool_close(sv_model_pool *pool)
 bool sv_model_pool_check_fit(const sv_model_pool *pool, const sv_model *model, el_error *err)
 {
     const size_t limit = pool->budget.limit.machine,
-                 need = sv_memory_needed(&pool->budget, model->info).machine;
+                 need = sv_memory_needed(&pool->budget, &model->description).machine;
     return need <= limit ||
            el_fail_over(err, ELIGO_ERR_ARGUMENT, limit,
                         "%s needs %zu MiB of memory, and the server's --memory-limit is %zu MiB",
@@ -74,18 +75,18 @@ static bool evicts_before(const sv_model *a, const sv_model *b)
 static sv_model *next_to_evict(const sv_model_pool *pool, const sv_model *wanted)
 {
     const sv_memory_budget *budget = &pool->budget;
-    const sv_bytes needed = sv_memory_needed(budget, wanted->info);
+    const sv_bytes needed = sv_memory_needed(budget, &wanted->description);
     sv_bytes total = needed;
     size_t count = 1;
     sv_model *victim = NULL;
     EACH (m, pool) {
         const sv_bytes held =
-            m->state == SV_LOADED ? sv_memory_needed(budget, m->info) : (sv_bytes){0};
+            m->state == SV_LOADED ? sv_memory_needed(budget, &m->description) : (sv_bytes){0};
         total = (sv_bytes){total.machine + held.machine, total.gpu + held.gpu};
         count += m->state == SV_LOADED;
     }
     EACH (m, pool) {
-        const sv_bytes held = sv_memory_needed(budget, m->info);
+        const sv_bytes held = sv_memory_needed(budget, &m->description);
         const bool helps = count > pool->settings->max_loaded ||
                            (held.machine && total.machine > budget->limit.machine) ||
                            (held.gpu && needed.gpu && total.gpu > budget->limit.gpu);

@@ -26,32 +26,6 @@ bool cli_print_text(FILE *to, el_buffer *text, el_error *err)
     return ok;
 }
 
-bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const void *context,
-               el_error *err)
-{
-    if (cli_wants_json(args)) {
-        puts(json);
-        return true;
-    }
-    return cli_show(stdout, json, view, context, err);
-}
-
-bool cli_show(FILE *to, const char *json, cli_view_fn *view, const void *context, el_error *err)
-{
-    el_arena arena = {0};
-    el_buffer out = {0};
-    const el_json *result;
-    bool ok = el_json_parse(&result, &arena, el_str_of(json), ELIGO_ERR_INTERNAL, err);
-    if (ok)
-        view(&out, result, context);
-    ok = ok && el_buffer_ok(&out, err);
-    if (ok)
-        fputs(el_buffer_str(&out).data, to);
-    el_buffer_free(&out);
-    el_arena_free(&arena);
-    return ok;
-}
-
 bool cli_check_output(const cli_args *args, const char *output, const char *const *flags,
                       size_t count, el_error *err)
 {

@@ -13,16 +13,6 @@ bool cli_wants_json(const cli_args *args);
 /* Writes the text as it is, and frees it. Fails if memory ran out while it was made. */
 bool cli_print_text(FILE *to, el_buffer *text, el_error *err);
 
-/* Formats a JSON result as human-readable text. `context` is the caller's. */
-typedef void cli_view_fn(el_buffer *out, const el_json *result, const void *context);
-
-/* Prints JSON text as it is in a pipe or with --json, and otherwise through `view`. */
-bool cli_print(const cli_args *args, const char *json, cli_view_fn *view, const void *context,
-               el_error *err);
-
-/* Prints it through `view`, even in a pipe or with --json. */
-bool cli_show(FILE *to, const char *json, cli_view_fn *view, const void *context, el_error *err);
-
 /* Fails if writing `output` would overwrite an input: a positional argument (standard input if
  * there are none), or the file that one of `flags` names. */
 bool cli_check_output(const cli_args *args, const char *output, const char *const *flags,

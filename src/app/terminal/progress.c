@@ -56,17 +56,19 @@ int cli_show_progress(void *context, const char *model, uint64_t done, uint64_t 
     return 0;
 }
 
-void cli_show_count(cli_progress *p, const char *noun, uint64_t done, double share)
+static void show_count(void *context, uint64_t done, double share)
 {
+    cli_counter *counter = context;
+    cli_progress *p = &counter->progress;
     const double now = el_now();
     el_buffer line = {0};
     if (p->started == 0)
         *p = (cli_progress){.started = now, .first_done = done, .first_share = share};
-    if (now - p->shown < 0.1 || !el_is_terminal(stderr))
+    if (counter->hidden || now - p->shown < 0.1 || !el_is_terminal(stderr))
         return;
     if (share >= 0)
         cli_put_bar(&line, share, 20);
-    el_putf(&line, " %" PRIu64 " %s", done, noun);
+    el_putf(&line, " %" PRIu64 " %s", done, counter->noun);
     if (done > p->first_done)
         el_putf(&line, ", %.1f a second", (double)(done - p->first_done) / (now - p->started));
     if (share > p->first_share && share < 1)
@@ -76,8 +78,13 @@ void cli_show_count(cli_progress *p, const char *noun, uint64_t done, double sha
     el_buffer_free(&line);
 }
 
-void cli_end_count(const cli_progress *p)
+wb_observer cli_observer(cli_counter *counter)
 {
-    if (p->shown > 0)
+    return (wb_observer){.notice = cli_notice, .progress = show_count, .context = counter};
+}
+
+void cli_end_count(const cli_counter *counter)
+{
+    if (counter->progress.shown > 0)
         fputs("\r\033[K", stderr);
 }

@@ -3,6 +3,7 @@
 #define CLI_PROGRESS_H
 
 #include "eligo_kit.h"
+#include "workbench/observer.h"
 
 /* Zero it at first. */
 typedef struct {
@@ -15,9 +16,16 @@ typedef struct {
  * the start. Its context is a cli_progress. */
 eligo_progress_fn cli_show_progress;
 
-/* The same for rows or cases, on a terminal only. `share` is the fraction done, or negative if that
- * is unknown. */
-void cli_show_count(cli_progress *progress, const char *noun, uint64_t done, double share);
-void cli_end_count(const cli_progress *progress);
+/* Shows how many rows or cases are done, on a terminal only. Set `noun`, and zero the rest. */
+typedef struct {
+    const char *noun;
+    bool hidden;
+    cli_progress progress;
+} cli_counter;
+
+/* An observer that shows its progress with the counter, and prints its notices. */
+wb_observer cli_observer(cli_counter *counter);
+/* Clears the counter's line. */
+void cli_end_count(const cli_counter *counter);
 
 #endif

@@ -47,9 +47,10 @@ static void add_counted(tb_writer *w, bt_tally *tally, const char *name, const c
 }
 
 void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c,
-                    const eligo_questions *question_set, const eligo_result *result,
-                    const char *fault)
+                    const eligo_request *request, const eligo_result *result, const char *fault)
 {
+    const eligo_questions *question_set =
+        c->question_set ? c->question_set : eligo_request_question_set(request);
     const size_t count = eligo_questions_count(question_set);
     const double **answers = el_new(count, sizeof *answers);
     const double top_probability = el_top_probability(result);

@@ -14,11 +14,10 @@ typedef struct {
     rl_queues queues;
 } bt_columns;
 
-/* Adds the columns and ends the row. `result` is NULL for a row with a fault; for the header, both
- * are NULL. */
+/* Adds the columns and ends the row. `result` is NULL for a row with a fault; for the header, the
+ * last three are NULL. */
 void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *columns,
-                    const eligo_questions *question_set, const eligo_result *result,
-                    const char *fault);
+                    const eligo_request *request, const eligo_result *result, const char *fault);
 
 /* Enters every possible answer with a count of 0, so that the tally lists them in order. */
 void bt_list_answers(bt_tally *tally, const bt_columns *columns);

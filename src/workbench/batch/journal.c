@@ -6,7 +6,7 @@
 
 #include "base/system.h"
 
-enum { VERSION = 1 };
+enum { VERSION = 2 }; /* version 1 differs in what binding.c hashes */
 static const double SECONDS_BETWEEN_CHECKPOINTS = 1;
 
 static const struct {
@@ -23,7 +23,8 @@ static bool read_checkpoint(bt_journal *j, el_error *err)
     const bool ok =
         el_read_file(&text, j->checkpoint_path.data, 16 << 20, err) &&
         el_json_parse(&j->earlier, &j->arena, el_buffer_str(&text), ELIGO_ERR_ARGUMENT, err) &&
-        (el_member_number(j->earlier, "version") == VERSION ||
+        (el_member_number(j->earlier, "version") == 1 ||
+         el_member_number(j->earlier, "version") == VERSION ||
          el_fail(err, ELIGO_ERR_ARGUMENT, "it is of a later Eligo, or no note of `eligo batch`"));
     el_buffer_free(&text);
     return ok || el_fail_in(err, "%s", j->checkpoint_path.data);
@@ -70,10 +71,10 @@ uint64_t bt_rows_done(const bt_journal *j)
     return el_json_unsigned(el_json_get(j->earlier, "rows"), &rows) ? rows : 0;
 }
 
-bool bt_check_hash(const bt_journal *j, bt_hash hash, el_error *err)
+bool bt_check_hash(const bt_journal *j, bt_hash hash, uint64_t value, el_error *err)
 {
     char hex[17];
-    snprintf(hex, sizeof hex, "%016" PRIx64, j->hashes[hash]);
+    snprintf(hex, sizeof hex, "%016" PRIx64, value);
     return !j->earlier || strcmp(el_member_text(j->earlier, hashes[hash].key), hex) == 0 ||
            el_fail(
                err, ELIGO_ERR_ARGUMENT,
@@ -115,8 +116,8 @@ bool bt_journal_start(bt_journal *j, el_error *err)
            el_output_try_lock(&j->output, &held, err) &&
            (held || el_fail(err, ELIGO_ERR_IO, "%s: another run is writing it", j->path)) &&
            el_hash_file(&j->hashes[BT_OUTPUT], j->path, bytes, err) &&
-           bt_check_hash(j, BT_OUTPUT, err) && el_output_cut(&j->output, bytes, err) &&
-           write_checkpoint(j, err);
+           bt_check_hash(j, BT_OUTPUT, j->hashes[BT_OUTPUT], err) &&
+           el_output_cut(&j->output, bytes, err) && write_checkpoint(j, err);
 }
 
 bool bt_journal_write(bt_journal *j, el_buffer *text, el_error *err)

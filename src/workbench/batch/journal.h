@@ -31,8 +31,8 @@ void bt_journal_close(bt_journal *journal);
 /* The rows that the earlier run had done. */
 uint64_t bt_rows_done(const bt_journal *journal);
 
-/* Fails if the hash differs from the earlier run's. */
-bool bt_check_hash(const bt_journal *journal, bt_hash hash, el_error *err);
+/* Fails if `value` differs from the earlier run's. */
+bool bt_check_hash(const bt_journal *journal, bt_hash hash, uint64_t value, el_error *err);
 
 /* Opens the output and empties it, or truncates it to the earlier run's last checkpoint. */
 bool bt_journal_start(bt_journal *journal, el_error *err);

@@ -3,38 +3,30 @@
 #include <math.h>
 #include <string.h>
 
-#include "app/terminal/output.h"
 #include "base/store.h"
 #include "base/system.h"
+#include "kit/common/describe.h"
 #include "kit/common/errors.h"
 #include "kit/common/orders.h"
 #include "protocol/reply.h"
 
 enum { MAX_OUTAGES = 3 };
 
-const cli_flag ev_asking_flags[] = {
-    {"labels", CLI_ONE_VALUE, "FILE",
-     "for a decision log: a CSV file with \"id\" and a column per question"},
-    {"orders", CLI_ONE_VALUE, "N", "ask each choice in so many orders, and count the changes"},
-    {NULL}};
-
 typedef struct {
     ev_run *run;
     const ev_suite *suite;
-    const cli_session *session;
+    eligo_decider *decider;
     size_t orders;
     el_output output;
     el_buffer line;
     size_t outages; /* consecutive network errors */
-    el_error outage;
 } asking;
 
 static bool save_line(asking *a, el_error *err)
 {
-    const bool ok = el_buffer_ok(&a->line, err) &&
-                    (a->output.descriptor < 0 ||
-                     el_output_write(&a->output, a->line.data, a->line.size, err)) &&
-                    ev_read_line(a->run, el_buffer_str(&a->line), err);
+    const bool ok =
+        el_buffer_ok(&a->line, err) &&
+        (a->output.descriptor < 0 || el_output_write(&a->output, a->line.data, a->line.size, err));
     el_buffer_cut(&a->line, 0);
     return ok;
 }
@@ -98,7 +90,7 @@ static bool ask_in_order(const asking *a, ev_task *t, size_t order, el_error *er
             &error, err) &&
         el_check(eligo_request_derive_for(&request, t->request.request, rotated, &error), &error,
                  err);
-    if (request && eligo_decider_run(a->session->decider, &request, 1, &result) == ELIGO_OK)
+    if (request && eligo_decider_run(a->decider, &request, 1, &result) == ELIGO_OK)
         count_changes(a, t, order, result);
     eligo_result_free(result);
     eligo_request_free(request);
@@ -110,7 +102,7 @@ static bool ask(asking *a, ev_task *t, double *probabilities, el_error *err)
 {
     eligo_result *result;
     const double start = el_now();
-    eligo_decider_run(a->session->decider, &t->request.request, 1, &result);
+    eligo_decider_run(a->decider, &t->request.request, 1, &result);
     const eligo_error *error = eligo_result_error(result);
     /* A refusal comes at once, and would flatter the latency. */
     t->result.seconds =
@@ -119,7 +111,7 @@ static bool ask(asking *a, ev_task *t, double *probabilities, el_error *err)
     t->result.error = copy_text(t, error ? eligo_error_message(error) : NULL);
     a->outages = eligo_error_status(error) == ELIGO_ERR_NETWORK ? a->outages + 1 : 0;
     if (a->outages)
-        el_fail_as(&a->outage, error);
+        el_fail_as(&a->run->outage, error);
     for (size_t i = 0; !error && i < t->result.count; i++) {
         memcpy(probabilities + el_question_at(t->question_set, i).first_option,
                eligo_result_probabilities(result, i, NULL),
@@ -163,64 +155,81 @@ static bool do_case(asking *a, size_t index, bool counted, el_error *err)
             el_arena_new(&t.arena, el_option_total(t.question_set), sizeof *probabilities);
         ok = probabilities || el_fail_memory(err);
     }
-    if (ok && a->session && t.request.request)
+    if (ok && a->decider && t.request.request)
         ok = ask(a, &t, probabilities, err);
     else if (ok)
         take_logged(&t, probabilities);
-    if (ok && counted)
+    if (ok && counted) {
         ev_put_case(&a->line, &t.result);
+        ok = save_line(a, err) && ev_add_case(a->run, &t.result, err);
+    }
     ev_task_free(&t);
-    return ok && save_line(a, err);
+    return ok;
 }
 
 /* A log's decider is named after the first reply's model. */
-static bool put_header(asking *a, el_error *err)
+static bool describe_log(ev_run *run, const ev_suite *suite, el_error *err)
 {
-    el_buffer info = {0};
-    bool ok = true;
-    el_put(&info, a->session ? eligo_decider_info(a->session->decider) : "");
-    for (size_t i = 0; ok && !info.size && i < a->suite->count; i++) {
-        ev_task t;
-        ok = ev_task_of(&t, a->suite, i, err);
-        const char *model = el_member_text(el_json_get(t.record, "reply"), "model");
-        if (*model || i + 1 == a->suite->count) {
-            el_put(&info, "{\"kind\":\"log\"");
-            el_put_member_text(&info, "name", *model ? model : "log");
-            el_put(&info, "}");
-        }
-        ev_task_free(&t);
-    }
-    ok = ok && el_buffer_ok(&info, err);
-    if (ok)
-        ev_put_header(&a->line, info.data, el_path_name(a->suite->table.name).data,
-                      a->suite->rules);
-    el_buffer_free(&info);
-    return ok && save_line(a, err);
+    const char *name = "";
+    el_buffer json = {0};
+    for (size_t i = 0; !*name && i < suite->count; i++)
+        name = el_member_text(el_json_get(suite->records[i].record, "reply"), "model");
+    run->decider = (el_description){
+        .kind = EL_OTHER_KIND, .name = el_arena_copy(&run->arena, el_str_of(*name ? name : "log"))};
+    el_put(&json, "{\"kind\":\"log\"");
+    el_put_member_text(&json, "name", *name ? name : "log");
+    el_put(&json, "}");
+    run->decider_json = json.failed ? NULL : el_arena_copy(&run->arena, el_buffer_str(&json));
+    el_buffer_free(&json);
+    return (run->decider.name && run->decider_json) || el_fail_memory(err);
 }
 
-bool ev_ask_suite(ev_run *run, const ev_suite *suite, const cli_session *session, size_t orders,
-                  const char *output, el_error *err)
+static bool describe_decider(ev_run *run, const eligo_decider *decider, el_error *err)
 {
-    asking a = {
-        .run = run, .suite = suite, .session = session, .orders = orders, .output.descriptor = -1};
-    const bool local = session && !el_json_truthy(el_json_get(session->info, "remote"));
-    cli_progress progress = {0};
+    run->decider_json = el_arena_copy(&run->arena, el_str_of(eligo_decider_info(decider)));
+    return (run->decider_json || el_fail_memory(err)) &&
+           el_description_of_decider(&run->decider, decider, &run->arena, err);
+}
+
+static bool begin(asking *a, const char *output, el_error *err)
+{
+    ev_run *run = a->run;
+    run->rules = a->suite->rules;
+    run->suite = el_arena_copy(&run->arena, el_path_name(a->suite->table.name));
+    if (!run->suite)
+        return el_fail_memory(err);
+    if (!(a->decider ? describe_decider(run, a->decider, err) : describe_log(run, a->suite, err)))
+        return false;
+    run->name = run->decider.name;
+    ev_put_header(&a->line, run);
+    return (!output || (el_make_parents(output, err) && el_output_open(&a->output, output, err) &&
+                        (!a->output.size || el_output_cut(&a->output, 0, err)))) &&
+           save_line(a, err);
+}
+
+bool ev_ask_suite(ev_run *run, const ev_suite *suite, ev_asking_settings settings, el_error *err)
+{
+    asking a = {.run = run,
+                .suite = suite,
+                .decider = settings.decider,
+                .orders = settings.orders,
+                .output.descriptor = -1};
     size_t done = 0;
+    bool ok = begin(&a, settings.output, err);
+    const bool local = a.decider && !run->decider.remote;
     /* The first request pays for paging in the weights, so the first case is also asked as a
      * warm-up. */
-    bool ok = (!output || (el_make_parents(output, err) && el_output_open(&a.output, output, err) &&
-                           (!a.output.size || el_output_cut(&a.output, 0, err)))) &&
-              put_header(&a, err) && (!local || do_case(&a, 0, false, err));
+    ok = ok && (!local || do_case(&a, 0, false, err));
     for (; ok && done < suite->count && a.outages < MAX_OUTAGES; done++) {
-        cli_show_count(&progress, "cases", done, (double)done / (double)suite->count);
+        wb_progress(&suite->observer, done, (double)done / (double)suite->count);
         ok = do_case(&a, done, true, err);
     }
-    cli_end_count(&progress);
-    ev_put_end(&a.line, local ? (double)el_peak_memory() : NAN,
-               local ? cli_device_memory(session) : NAN, suite->count - done);
+    run->ended = true;
+    run->peak_memory = local ? (double)el_peak_memory() : NAN;
+    run->device_memory = local ? el_device_memory(a.decider) : NAN;
+    run->not_attempted = suite->count - done;
+    ev_put_end(&a.line, run);
     ok = ok && save_line(&a, err);
-    if (ok && done < suite->count)
-        *err = a.outage;
     el_output_close(&a.output);
     el_buffer_free(&a.line);
     return ok;

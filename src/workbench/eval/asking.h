@@ -2,17 +2,18 @@
 #ifndef EV_ASKING_H
 #define EV_ASKING_H
 
-#include "app/commands/session.h"
+#include "eligo_kit.h"
 #include "workbench/eval/cases.h"
 
-/* --labels and --orders. */
-extern const cli_flag ev_asking_flags[];
+typedef struct {
+    eligo_decider *decider; /* NULL to take a log's recorded replies */
+    size_t orders;          /* in how many orders to ask each choice; 0 or 1 for its own alone */
+    const char *output;     /* a results file to write as it goes, "-", or NULL */
+} ev_asking_settings;
 
-/* Asks the cases one at a time. If `session` is NULL, it takes a log's recorded replies instead.
- * The results go to `run`, and to the file `output` unless that is NULL. If repeated network errors
- * end the run early, it still succeeds with the results so far, and leaves the last error in
- * *err. */
-bool ev_ask_suite(ev_run *run, const ev_suite *suite, const cli_session *session, size_t orders,
-                  const char *output, el_error *err);
+/* Asks the cases one at a time, and tells the suite's observer how far it is. `run` is zeroed; free
+ * it even after a failure. If repeated network errors end the run early, it still succeeds with the
+ * results so far, and run->outage has the last error. */
+bool ev_ask_suite(ev_run *run, const ev_suite *suite, ev_asking_settings settings, el_error *err);
 
 #endif

@@ -1,8 +1,8 @@
 /* The calibration file, which kit/decider/calibrated.c reads. */
+#include "protocol/identity.h"
 #include "workbench/eval/calibration.h"
-#include "workbench/eval/run_decider.h"
 
-enum { VERSION = 1 };
+enum { VERSION = 2 };
 
 static void put_fit(el_buffer *out, const ev_calibration *c)
 {
@@ -33,7 +33,8 @@ static void put_held_out(el_buffer *out, const ev_calibration *c)
 void ev_put_calibration(el_buffer *out, const ev_calibration *c)
 {
     el_putf(out, "{\"format\":\"eligo-calibration\",\"version\":%d", VERSION);
-    ev_put_decider_identity(out, c->run);
+    el_put(out, ",\"decider\":");
+    el_put_identity(out, &c->run->decider);
     el_put_member_text(out, "suite", c->run->suite);
     put_fit(out, c);
     put_held_out(out, c);

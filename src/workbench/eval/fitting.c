@@ -85,7 +85,7 @@ static int by_split_hash(const void *a, const void *b)
 bool ev_split_run(ev_split *s, const ev_run *run, el_error *err)
 {
     size_t count, answered = 0;
-    *s = (ev_split){.cases = ev_by_cluster(&count, run, NULL)};
+    *s = (ev_split){.cases = ev_by_cluster(&count, run)};
     if (!s->cases)
         return el_fail_memory(err);
     for (size_t i = 0; i < count; i++)

@@ -67,12 +67,12 @@ static int by_cluster(const void *a, const void *b)
     return order ? order : by_id(a, b);
 }
 
-const ev_case **ev_by_cluster(size_t *count, const ev_run *run, const el_str *group)
+const ev_case **ev_by_cluster(size_t *count, const ev_run *run)
 {
     const ev_case **cases = el_new(run->count, sizeof(ev_case *));
     *count = 0;
     for (const ev_case *c = run->cases; cases && c < run->cases + run->count; c++)
-        if (ev_is_scored(c) && (!group || el_str_equal(c->group, *group)))
+        if (ev_is_scored(c))
             cases[(*count)++] = c;
     if (cases)
         qsort(cases, *count, sizeof(ev_case *), by_cluster);

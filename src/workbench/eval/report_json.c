@@ -1,6 +1,5 @@
 /* A report as JSON. */
 #include "workbench/eval/report.h"
-#include "workbench/eval/run_decider.h"
 
 static void put_tally(el_buffer *out, const char *key, const ev_tally *t)
 {
@@ -145,7 +144,8 @@ void ev_put_report_members(el_buffer *out, const ev_report *report)
     if (report->scores.pairs > 0)
         put_paraphrases(out, &report->scores);
     put_reliability(out, &report->scores);
-    ev_put_decider(out, run);
+    el_put_json_key(out, el_str_of("decider"));
+    el_put(out, run->decider_json);
     put_groups(out, report);
     put_matrices(out, report);
     put_mistakes(out, report);

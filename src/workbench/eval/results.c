@@ -14,13 +14,13 @@ const char *const ev_rules_names[] = {"eligo", "jevbench", "typed-decisions", NU
 
 /* ---- Writing ---- */
 
-void ev_put_header(el_buffer *out, const char *decider_json, const char *suite, ev_rules rules)
+void ev_put_header(el_buffer *out, const ev_run *run)
 {
     el_putf(out, "{\"format\":\"eligo-results\",\"version\":%d", VERSION);
     el_put_member_text(out, "eligo", eligo_version());
-    el_put_member_text(out, "suite", suite);
-    el_put_member_text(out, "rules", ev_rules_names[rules]);
-    el_putf(out, ",\"decider\":%s}\n", decider_json);
+    el_put_member_text(out, "suite", run->suite);
+    el_put_member_text(out, "rules", ev_rules_names[run->rules]);
+    el_putf(out, ",\"decider\":%s}\n", run->decider_json);
 }
 
 static void put_given(el_buffer *out, const char *key, el_str text)
@@ -93,12 +93,12 @@ void ev_put_case(el_buffer *out, const ev_case *c)
     el_put(out, "}}\n");
 }
 
-void ev_put_end(el_buffer *out, double peak_memory, double device_memory, uint64_t not_attempted)
+void ev_put_end(el_buffer *out, const ev_run *run)
 {
     el_put(out, "{\"end\":true");
-    el_put_member_number(out, "peak_memory_bytes", peak_memory);
-    el_put_member_number(out, "device_memory_bytes", device_memory);
-    el_put_member_count(out, "not_attempted", not_attempted);
+    el_put_member_number(out, "peak_memory_bytes", run->peak_memory);
+    el_put_member_number(out, "device_memory_bytes", run->device_memory);
+    el_put_member_count(out, "not_attempted", run->not_attempted);
     el_put(out, "}\n");
 }
 
@@ -114,6 +114,18 @@ bool ev_is_header(const el_json *record)
     return el_str_is(text_of(record, "format"), "eligo-results");
 }
 
+static bool read_decider(ev_run *run, const el_json *decider, el_error *err)
+{
+    el_buffer json = {0};
+    el_put_json(&json, decider, EL_JSON_AS_READ);
+    run->decider_json = json.failed ? NULL : el_arena_copy(&run->arena, el_buffer_str(&json));
+    el_buffer_free(&json);
+    run->name = el_member_text(decider, "name");
+    return (run->decider_json || el_fail_memory(err)) &&
+           el_description_of_json(&run->decider, decider, &run->arena, err) &&
+           (*run->name || el_fail(err, ELIGO_ERR_REQUEST, "the decider has no name"));
+}
+
 static bool read_header(ev_run *run, const el_json *header, el_error *err)
 {
     if (!ev_is_header(header))
@@ -126,10 +138,8 @@ static bool read_header(ev_run *run, const el_json *header, el_error *err)
         return el_fail(err, ELIGO_ERR_REQUEST,
                        "this Eligo reads version %d of results; a later one needs a later Eligo",
                        VERSION);
-    run->decider = el_json_get(header, "decider");
-    run->name = el_member_text(run->decider, "name");
     run->suite = el_member_text(header, "suite");
-    return *run->name || el_fail(err, ELIGO_ERR_REQUEST, "the decider has no name");
+    return read_decider(run, el_json_get(header, "decider"), err);
 }
 
 static bool read_numbers(double **numbers, const el_json *given, size_t count, el_arena *arena)
@@ -214,7 +224,7 @@ bool ev_read_line(ev_run *run, el_str line, el_error *err)
     if (run->ended)
         return el_fail(err, ELIGO_ERR_REQUEST,
                        "more follows the end of the results; keep each run in a file of its own");
-    if (!run->decider)
+    if (!run->decider_json)
         return read_header(run, given, err);
     if (!el_json_get(given, "end"))
         return read_case(run, given, err);
@@ -244,10 +254,4 @@ bool ev_read_file(ev_run *run, const char *path, el_error *err)
                   lines.name));
     el_lines_close(&lines);
     return ok;
-}
-
-void ev_run_free(ev_run *run)
-{
-    free(run->cases);
-    el_arena_free(&run->arena);
 }

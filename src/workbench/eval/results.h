@@ -2,7 +2,8 @@
 #ifndef EV_RESULTS_H
 #define EV_RESULTS_H
 
-#include "protocol/request.h"
+#include "protocol/description.h"
+#include "protocol/questions.h"
 
 /* Which benchmark's scoring rules apply. */
 typedef enum { EV_NATIVE, EV_JEVBENCH, EV_TYPED_DECISIONS } ev_rules;
@@ -46,7 +47,9 @@ typedef struct {
 /* Zeroed, it is empty. */
 typedef struct {
     const char *name;
-    const el_json *decider;
+    el_description decider;
+    const char
+        *decider_json; /* as its library or its file gave it, with members that may be newer */
     const char *suite;
     ev_rules rules;
     ev_case *cases;
@@ -54,20 +57,29 @@ typedef struct {
     bool ended;
     double peak_memory, device_memory; /* NaN if they cannot be measured */
     uint64_t not_attempted;
+    el_error outage; /* why they were not; its status is ELIGO_OK in a run that was read */
     el_arena arena;
 } ev_run;
 
+/* The threshold at which a run is scored, unless its decider has one of its own. */
+#define EV_DEFAULT_THRESHOLD 0.9
+
+double ev_threshold_of(const ev_run *run);
+
+/* Adds a copy of the case. */
+bool ev_add_case(ev_run *run, const ev_case *c, el_error *err);
+void ev_run_free(ev_run *run);
+
 /* ---- The results file: a header line, a line for each case, and an end line ---- */
 
-void ev_put_header(el_buffer *out, const char *decider_json, const char *suite, ev_rules rules);
+void ev_put_header(el_buffer *out, const ev_run *run);
 void ev_put_case(el_buffer *out, const ev_case *c);
-void ev_put_end(el_buffer *out, double peak_memory, double device_memory, uint64_t not_attempted);
+void ev_put_end(el_buffer *out, const ev_run *run);
 
 bool ev_is_header(const el_json *record);
 bool ev_read_line(ev_run *run, el_str line, el_error *err);
 /* Free the run even after a failure. */
 bool ev_read_file(ev_run *run, const char *path, el_error *err);
-void ev_run_free(ev_run *run);
 
 /* ---- Judging ---- */
 
@@ -99,9 +111,9 @@ double ev_top_probability(const ev_case *c);
  * same cases, with the same questions and labels. The caller frees the array. */
 bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, el_error *err);
 
-/* The scored cases, sorted by cluster and then id. `group` is NULL for all. The caller frees the
+/* The scored cases, sorted by cluster and then id. The caller frees the
  * array, which is NULL when out of memory. */
-const ev_case **ev_by_cluster(size_t *count, const ev_run *run, const el_str *group);
+const ev_case **ev_by_cluster(size_t *count, const ev_run *run);
 
 static inline bool ev_same_cluster(const ev_case *a, const ev_case *b)
 {

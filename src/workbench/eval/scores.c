@@ -147,7 +147,7 @@ static ev_interval interval_of(const ev_tally *t, const ev_cluster *clusters, si
 static bool add_clusters(ev_scores *s, const ev_run *run)
 {
     size_t count, clusters = 0, start = 0;
-    const ev_case **cases = ev_by_cluster(&count, run, NULL);
+    const ev_case **cases = ev_by_cluster(&count, run);
     ev_cluster *of_cases = cases ? el_new(2 * count, sizeof *of_cases) : NULL;
     for (size_t i = 0; of_cases && i < count; i++) {
         ev_cluster *answers = &of_cases[count + clusters];

@@ -1,0 +1,266 @@
+#include "workbench/batch/batch.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/system.h"
+#include "kit/common/describe.h"
+#include "kit/common/errors.h"
+#include "workbench/batch/binding.h"
+#include "workbench/batch/columns.h"
+#include "workbench/table/names.h"
+
+/* Rows go to the decider in chunks that take about a second: enough to fill its forward passes,
+ * while little is lost if the process is killed. */
+enum { MIN_ROWS = 8, MAX_ROWS = 256, MAX_CHUNK_BYTES = 32 << 20 };
+
+typedef struct {
+    tb_row row;
+    tb_request request;
+    char *fault; /* NULL if it can be asked */
+} item;
+
+struct bt_batch {
+    bt_settings settings;
+    wb_observer observer;
+    tb_table table;
+    bt_columns columns;
+    tb_writer writer;
+    bt_journal journal;
+    eligo_decider *decider;
+    el_description description;
+    el_arena arena;
+
+    item items[MAX_ROWS];
+    size_t count;
+};
+
+/* ---- Before the first row ---- */
+
+static void warn_about_label_columns(const bt_batch *b)
+{
+    const tb_row_mapping *mapping = &b->settings.mapping;
+    for (size_t i = 0; !mapping->state_count && i < eligo_questions_count(mapping->question_set);
+         i++) {
+        const el_str id = el_question_at(mapping->question_set, i).id;
+        if (tb_index_of(b->table.header, id) != SIZE_MAX)
+            wb_notice(&b->observer,
+                      "the column \"%.*s\" has a question's name, and the model will read it; "
+                      "--columns names those to read",
+                      EL_SHOW(id));
+    }
+}
+
+static bool read_rules(bt_columns *c, const char *path, el_error *err)
+{
+    return !path || (rl_queues_open(&c->queues, path, err) &&
+                     (!c->question_set || rl_queues_check(&c->queues, c->question_set, err)));
+}
+
+bool bt_open(bt_batch **batch, const bt_settings *s, wb_observer observer, el_error *err)
+{
+    bt_batch *b = *batch = el_new(1, sizeof *b);
+    if (!b)
+        return el_fail_memory(err);
+    b->settings = *s;
+    b->observer = observer;
+    b->columns = (bt_columns){.question_set = s->mapping.question_set,
+                              .all_probabilities = s->all_probabilities,
+                              .act = s->act,
+                              .unsure = s->unsure};
+    if (!read_rules(&b->columns, s->rules, err) ||
+        !tb_row_mapping_open(&b->table, &s->mapping, s->input, s->output, observer, err) ||
+        !tb_writer_open(&b->writer, &b->table, s->output, s->json, err) ||
+        !bt_journal_open(&b->journal, s->output, s->resume, err))
+        return false;
+    warn_about_label_columns(b);
+    return true;
+}
+
+bool bt_is_resumable(const bt_batch *b)
+{
+    return b->journal.checkpoint_path.size;
+}
+
+static bool settle_columns(bt_columns *c, const el_description *decider, el_error *err)
+{
+    c->stages = el_has_stages(decider);
+    if (c->act < 0 && !isnan(el_threshold_of(decider)))
+        c->act = el_threshold_of(decider);
+    return c->unsure <= c->act ||
+           el_fail(err, ELIGO_ERR_ARGUMENT, "--unsure needs an --act that is no lower");
+}
+
+/* ---- Rows ---- */
+
+/* Appends the next row to the chunk. *got is false after the last. */
+static bool read_item(bt_batch *b, bool *got, el_error *err)
+{
+    assert(b->count < MAX_ROWS);
+    item *it = &b->items[b->count++];
+    el_error fault;
+    *it = (item){.request.hash_files = b->journal.checkpoint_path.size};
+    const bool ok = tb_next(&it->row, &b->table, err);
+    *got = ok && it->row.record;
+    if (!*got) {
+        el_arena_free(&b->items[--b->count].row.arena);
+        return ok;
+    }
+    const bool valid =
+        tb_request_of_row(&it->request, &b->settings.mapping, &b->table, &it->row, &fault) &&
+        (b->columns.question_set ||
+         rl_queues_check(&b->columns.queues, eligo_request_question_set(it->request.request),
+                         &fault));
+    it->fault = valid ? NULL : el_arena_copy(&it->row.arena, el_str_of(fault.message));
+    return valid || (it->fault && fault.status != ELIGO_ERR_MEMORY) || el_fail_memory(err);
+}
+
+static void hash_item(bt_batch *b, const item *it)
+{
+    uint64_t *hash = &b->journal.hashes[BT_ROWS];
+    if (!b->journal.checkpoint_path.size)
+        return;
+    bt_hash_json(hash, it->row.record);
+    *hash = el_hash(*hash, &it->request.files_hash, sizeof it->request.files_hash);
+}
+
+static void drop_items(bt_batch *b)
+{
+    for (; b->count; b->count--) {
+        tb_request_free(&b->items[b->count - 1].request);
+        el_arena_free(&b->items[b->count - 1].row.arena);
+    }
+}
+
+static bool skip_done_rows(bt_batch *b, el_error *err)
+{
+    bool got = true;
+    for (uint64_t left = bt_rows_done(&b->journal); left && got; left--) {
+        if (!read_item(b, &got, err))
+            return false;
+        if (got)
+            hash_item(b, b->items);
+        drop_items(b);
+    }
+    return bt_check_hash(&b->journal, BT_ROWS, b->journal.hashes[BT_ROWS], err);
+}
+
+/* Writes the row with its answers. A network error is not the row's fault, so it stops the run
+ * instead. */
+static bool add_row(bt_batch *b, const item *it, const eligo_result *result, el_error *err)
+{
+    const eligo_error *error = eligo_result_error(result);
+    const char *fault = error ? eligo_error_message(error) : it->fault;
+    if (eligo_error_status(error) == ELIGO_ERR_NETWORK)
+        return el_fail_as(err, error);
+    if (fault) {
+        if (!b->journal.failed)
+            wb_notice(&b->observer, "%s: row %" PRIu64 ": %s", b->table.name, b->journal.rows + 1,
+                      fault);
+        b->journal.failed++;
+    }
+    tb_begin_row(&b->writer, it->row.record);
+    bt_add_columns(&b->writer, &b->journal.tally, &b->columns, it->request.request,
+                   fault ? NULL : result, fault);
+    hash_item(b, it);
+    b->journal.rows++;
+    return true;
+}
+
+static bool answer_items(bt_batch *b, el_error *err)
+{
+    eligo_request *requests[MAX_ROWS] = {0};
+    eligo_result *results[MAX_ROWS];
+    size_t count = 0, added = 0;
+    for (size_t i = 0; i < b->count; i++)
+        if (!b->items[i].fault)
+            requests[count++] = b->items[i].request.request;
+    eligo_decider_run(b->decider, requests, count, results);
+    for (size_t next = 0; added < b->count; added++) {
+        const item *it = &b->items[added];
+        const eligo_result *result = NULL;
+        if (!it->fault)
+            result = results[next++];
+        if (!add_row(b, it, result, err))
+            break;
+    }
+    while (count)
+        eligo_result_free(results[--count]);
+    if (added == b->count)
+        return bt_journal_write(&b->journal, &b->writer.text, err);
+    const el_error cause = *err;
+    if (bt_journal_write(&b->journal, &b->writer.text, err) &&
+        bt_journal_end(&b->journal, false, err))
+        el_error_set(err, cause.status, "%s; stopped after %" PRIu64 " rows%s", cause.message,
+                     b->journal.rows,
+                     b->journal.checkpoint_path.size ? ", and --resume goes on from there" : "");
+    return false;
+}
+
+static bool answer_all(bt_batch *b, el_error *err)
+{
+    const size_t min_rows =
+        el_min(el_max(MIN_ROWS, 2 * (size_t)b->description.concurrency), MAX_ROWS);
+    const bool media =
+        b->table.kind == TB_FOLDER || b->settings.mapping.count > b->settings.mapping.state_count;
+    bool ok = true, got = true;
+    for (size_t chunk_rows = min_rows; ok && got;) {
+        const uint64_t start = b->table.text.bytes;
+        wb_progress(&b->observer, b->journal.rows, tb_fraction_done(&b->table));
+        do
+            ok = read_item(b, &got, err);
+        while (ok && got && b->count < chunk_rows &&
+               b->table.text.bytes - start < MAX_CHUNK_BYTES && tb_is_ready(&b->table));
+        const double before = el_now();
+        ok = ok && answer_items(b, err);
+        const double seconds = el_now() - before;
+        if (seconds < 1 && !media)
+            chunk_rows = el_min(2 * chunk_rows, MAX_ROWS);
+        else if (seconds > 4)
+            chunk_rows = el_max(chunk_rows / 2, min_rows);
+        drop_items(b);
+    }
+    return ok;
+}
+
+bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *err)
+{
+    bt_journal *journal = &b->journal;
+    const bt_binding binding = {.settings = &b->settings,
+                                .rules = b->columns.queues.file.root,
+                                .table = &b->table,
+                                .decider = &b->description};
+    b->decider = decider;
+    if (!el_description_of_decider(&b->description, decider, &b->arena, err) ||
+        !settle_columns(&b->columns, &b->description, err) || !bt_bind(journal, &binding, err) ||
+        !skip_done_rows(b, err) || !bt_journal_start(journal, err))
+        return false;
+    bt_list_answers(&journal->tally, &b->columns);
+    if (!b->writer.json && !journal->output.size) {
+        tb_begin_header(&b->writer, &b->table);
+        bt_add_columns(&b->writer, &journal->tally, &b->columns, NULL, NULL, NULL);
+    }
+    const double start = el_now();
+    if (!answer_all(b, err) || !bt_journal_end(journal, true, err))
+        return false;
+    *summary = (bt_summary){.rows = journal->rows,
+                            .failed = journal->failed,
+                            .resumed_rows = bt_rows_done(journal),
+                            .seconds = el_now() - start,
+                            .tally = &journal->tally};
+    return true;
+}
+
+void bt_close(bt_batch *b)
+{
+    if (!b)
+        return;
+    drop_items(b);
+    bt_journal_close(&b->journal);
+    tb_writer_close(&b->writer);
+    rl_queues_close(&b->columns.queues);
+    tb_close(&b->table);
+    el_arena_free(&b->arena);
+    free(b);
+}
