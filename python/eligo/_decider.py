@@ -23,7 +23,7 @@ from ._native import (
     kit,
     make,
 )
-from .errors import EligoError, OutOfMemoryError, OptionError, RequestError
+from .errors import EligoError, OptionError, OutOfMemoryError, RequestError
 
 Reply: TypeAlias = dict[str, Any]
 _Options: TypeAlias = tuple[tuple[str, str], ...]
