@@ -16,9 +16,11 @@ typedef struct {
     bool summed; /* over inner deciders, and so written even if it is 0 */
 } field;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): an array takes a string without them */
 #define NAMED(json_key, member, field_type) \
     .key = json_key, .type = (field_type), .offset = offsetof(el_description, member)
 #define FIELD(member, field_type) NAMED(#member, member, field_type)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* In the order of the JSON. Those of type REAL are a calibration's alone. */
 static const field fields[] = {{FIELD(name, TEXT)},
