@@ -64,7 +64,8 @@ bool el_plan_idefics3_images(el_plan *plan, const el_model_spec *model, el_buffe
                              el_error *err)
 {
     const el_picture *first = plan->images.pictures;
-    for (const el_picture *p = first; p < first + plan->images.count; p++) {
+    for (size_t i = 0; i < plan->images.count; i++) {
+        const el_picture *p = &first[i];
         const bool tile = p->tiles.width, after_tiles = !tile && p > first && p[-1].tiles.width;
         if (tile)
             el_putf(text, AROUND_IMAGE EL_CONTROL("<row_%zu_col_%zu>"), p->place.height + 1,

@@ -50,8 +50,8 @@ bool ev_is_right(const ev_case *c)
 double ev_top_probability(const ev_case *c)
 {
     double lowest = c->error.size ? -1 : 1;
-    for (const ev_answer *a = c->answers; a < c->answers + c->count && a->p; a++)
-        lowest = fmin(lowest, a->p[a->pick]);
+    for (size_t i = 0; i < c->count && c->answers[i].p; i++)
+        lowest = fmin(lowest, c->answers[i].p[c->answers[i].pick]);
     return lowest;
 }
 

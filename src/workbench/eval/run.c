@@ -49,7 +49,9 @@ bool ev_add_case(ev_run *run, const ev_case *given, el_error *err)
                        &copy.state, &copy.digest, &copy.error};
     for (size_t i = 0; i < EL_COUNT(texts); i++)
         *texts[i] = copy_text(&c, *texts[i]);
-    copy.answers = copy_array(&c, copy.answers, copy.count, sizeof *copy.answers);
+    /* A log's refused request has no answers, and still gets an array to loop over. */
+    copy.answers = copy_array(&c, copy.count ? copy.answers : &(ev_answer){0}, copy.count,
+                              sizeof *copy.answers);
     for (size_t i = 0; copy.answers && i < copy.count; i++)
         detach_answer(&c, &copy.answers[i]);
     if (c.failed || !el_reserve(&run->cases, &run->capacity, run->count + 1, sizeof copy))
