@@ -62,6 +62,7 @@ if(NOT ELIGO_GGML) # which ends the process when the host's memory runs out
   eligo_test(allocation eligo-kit-static -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap64)
 endif()
 eligo_test(cores ${internals})
+eligo_test(loading ${internals} -Wl,--wrap=el_pack_dense,--wrap=el_model_spec_load,--wrap=el_pool_run)
 eligo_test(description ${internals})
 eligo_test(workbench eligo_workbench ${internals} -Wl,--wrap=el_json_parse,--wrap=el_question_set_read)
 target_sources(test_workbench PRIVATE ../src/app/server/log.c)

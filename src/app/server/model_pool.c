@@ -201,7 +201,9 @@ void sv_model_pool_load_requested(sv_model_pool *pool, el_stop stop)
             sv_model_pool_release(pool, m);
         } else {
             cli_say("chats are routed without %s: %s", m->name, err.message);
+            el_lock_take(&pool->lock);
             m->failed_at = el_now();
+            el_lock_drop(&pool->lock);
         }
     }
 }

@@ -30,7 +30,7 @@ const char *el_ggml_version(void);
 size_t el_list_devices(el_device devices[EL_MAX_DEVICES]);
 
 /* Uploads the weights, and checks the device against a CPU back end opened with `settings`. The
- * rules of el_cpu_open() hold, but the side job is not run. */
+ * rules of el_cpu_open() hold. */
 bool el_gpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_settings settings,
                  const el_device *device, el_meter *meter, el_error *err);
 

@@ -158,8 +158,6 @@ bool el_open_backend(el_backend **backend, el_placement *placement, const el_bac
                      device->name, device->free / 1000000, need / 1000000);
     } else if (device && el_gpu_open(backend, backbone, settings, device, meter, err)) {
         place(placement, device->name, device->description);
-        if (settings.side_job.run)
-            settings.side_job.run(settings.side_job.context);
         return true;
     } else if (device && !optional) {
         return false;

@@ -1,4 +1,6 @@
 /* Opening and closing models. */
+#include <math.h>
+
 #include "base/system.h"
 #include "engine/backends/cpu/cpu.h"
 #include "engine/runtime/engine.h"
@@ -7,12 +9,35 @@ typedef struct {
     el_model_spec *spec;
     el_error *err;
     bool ok;
+    el_thread thread;
 } vocabulary_job;
 
 static void load_vocabulary(void *context)
 {
     vocabulary_job *job = context;
+    fenv_t inherited;
+    el_float_enter(&inherited);
+    el_float_flush_denormals(); /* as on the pool's threads */
     job->ok = el_model_spec_load(job->spec, job->err);
+    el_float_leave(&inherited);
+}
+
+/* It is one long step that cannot pause, so it runs beside the pool rather than in it. */
+static void start_vocabulary(vocabulary_job *job, const el_pool *pool)
+{
+    el_error ignored;
+    if (el_pool_size(pool) == 1 || !el_thread_start(&job->thread, load_vocabulary, job, &ignored))
+        load_vocabulary(job);
+}
+
+static bool should_yield(void *ticket)
+{
+    return el_scheduler_should_yield(ticket);
+}
+
+static void yield(void *ticket)
+{
+    el_scheduler_yield(ticket);
 }
 
 static bool note_placement(eligo_description *description, const el_placement *placement,
@@ -47,17 +72,20 @@ static bool load(eligo_model *model, const char *path, const el_settings *settin
     el_error fault;
     el_placement placement;
     vocabulary_job job = {.spec = spec, .err = err};
-    const el_cpu_settings cpu = {.kernels = &runtime->kernels,
-                                 .pool = runtime->pool,
-                                 .precision = settings->precision,
-                                 .mask = spec->mask,
-                                 .tower = spec->tower,
-                                 .side_job = {load_vocabulary, &job}};
-    el_ticket ticket = {0};
+    el_ticket ticket = {.cost = HUGE_VAL}; /* so it gives way to any pass, and interrupts none */
+    const el_cpu_settings cpu = {
+        .kernels = &runtime->kernels,
+        .pool = runtime->pool,
+        .precision = settings->precision,
+        .mask = spec->mask,
+        .tower = spec->tower,
+        .pause = {.is_due = should_yield, .take = yield, .context = &ticket}};
+    start_vocabulary(&job, runtime->pool);
     el_scheduler_acquire(&ticket, &runtime->scheduler);
     const bool ok = el_open_backend(&model->backend, &placement, &spec->backbone, cpu,
                                     runtime->device, &runtime->meter, &fault);
     el_scheduler_release(&ticket);
+    el_thread_join(&job.thread);
     /* Reading a tensor makes some of its neighbours' pages resident too. */
     for (size_t i = 0; i < spec->checkpoint.file_count; i++)
         el_file_release(spec->checkpoint.files[i], 0, spec->checkpoint.files[i]->size);

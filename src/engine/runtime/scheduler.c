@@ -90,16 +90,38 @@ void el_scheduler_merge_waiting(el_ticket *ticket, bool (*try_merge)(void *work,
     el_lock_drop(&scheduler->lock);
 }
 
+static bool may_be_disturbed(const el_ticket *ticket)
+{
+    return ticket->scheduler->waiting_count && el_now() > ticket->undisturbed_until;
+}
+
+/* The link to the first waiting ticket that is far cheaper, or else the queue's end. */
+static el_ticket **link_to_cheaper(const el_ticket *ticket)
+{
+    el_ticket **link = &ticket->scheduler->waiting;
+    while (*link && (*link)->cost >= YIELD_COST_RATIO * ticket->cost)
+        link = &(*link)->next;
+    return link;
+}
+
+bool el_scheduler_should_yield(const el_ticket *ticket)
+{
+    if (!may_be_disturbed(ticket))
+        return false;
+    el_lock_take(&ticket->scheduler->lock);
+    const bool found = *link_to_cheaper(ticket);
+    el_lock_drop(&ticket->scheduler->lock);
+    return found;
+}
+
 void el_scheduler_yield(el_ticket *ticket)
 {
     el_scheduler *scheduler = ticket->scheduler;
-    const double start = scheduler->waiting_count ? el_now() : 0;
-    if (start <= ticket->undisturbed_until)
+    if (!may_be_disturbed(ticket))
         return;
+    const double start = el_now();
     el_lock_take(&scheduler->lock);
-    el_ticket **link = &scheduler->waiting;
-    while (*link && (*link)->cost >= YIELD_COST_RATIO * ticket->cost)
-        link = &(*link)->next;
+    el_ticket **link = link_to_cheaper(ticket);
     const bool yields = *link;
     if (yields) {
         (*link)->interrupted = ticket;

@@ -64,6 +64,9 @@ void el_scheduler_merge_waiting(el_ticket *ticket, bool (*try_merge)(void *work,
  * that it guards, before this returns. */
 void el_scheduler_yield(el_ticket *ticket);
 
+/* Whether that would let another run now. The ticket's tasks may ask, to end their job early. */
+bool el_scheduler_should_yield(const el_ticket *ticket);
+
 void el_scheduler_release(el_ticket *ticket);
 
 #endif

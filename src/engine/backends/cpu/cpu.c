@@ -84,7 +84,7 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
                     .tower_shape = settings.tower,
                     .chunk_rows = chunk_rows_for(el_pool_size(settings.pool))};
     if (!reserve_scratch(cpu, settings.precision, err) ||
-        !el_cpu_layers_load(&cpu->layers, cpu, &backbone->layers, settings.side_job, err) ||
+        !el_cpu_layers_load(&cpu->layers, cpu, &backbone->layers, settings.pause, err) ||
         !el_rope_open(cpu, err)) {
         close_cpu(&cpu->base);
         return false;

@@ -8,11 +8,23 @@
 #include "engine/weights/backbone.h"
 #include "engine/weights/tower.h"
 
-/* Work for one thread while the others pack the weights. Zeroed, there is none. */
+/* Lets others use the pool while weights are loaded. Zeroed, a load never pauses. */
 typedef struct {
-    void (*run)(void *context);
+    bool (*is_due)(void *context); /* the pool's tasks may call it */
+    void (*take)(void *context);   /* only the pool's holder may, between jobs */
     void *context;
-} el_side_job;
+} el_pause;
+
+static inline bool el_pause_is_due(el_pause pause)
+{
+    return pause.is_due && pause.is_due(pause.context);
+}
+
+static inline void el_pause_if_due(el_pause pause)
+{
+    if (el_pause_is_due(pause))
+        pause.take(pause.context);
+}
 
 typedef struct {
     const el_kernels *kernels;
@@ -20,7 +32,7 @@ typedef struct {
     el_precision precision;
     el_mask mask;
     const el_tower *tower; /* NULL if the model has none */
-    el_side_job side_job;
+    el_pause pause;
 } el_cpu_settings;
 
 /* Packs the weights. The backbone, the tower, the kernels and the pool must outlive the back end,

@@ -116,7 +116,7 @@ size_t el_delta_scratch_size(const el_cpu *cpu);
 
 /* Packs the layers' weights at the CPU's precision. Free them even after a failure. */
 bool el_cpu_layers_load(el_cpu_layers *out, const el_cpu *cpu, const el_layers *layers,
-                        el_side_job side_job, el_error *err);
+                        el_pause pause, el_error *err);
 void el_cpu_layers_free(el_cpu_layers *layers);
 
 /* Packs a matrix with its LoRA merged in. False when out of memory. */

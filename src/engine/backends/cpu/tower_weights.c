@@ -64,7 +64,7 @@ static bool load(const el_cpu *cpu, el_error *err)
     return el_read_floats(tower->patch_bias, shape->patch_bias, 0, shape->width, err) &&
            el_read_floats(tower->positions, shape->positions, 0, position_values(shape), err) &&
            pack_patch_weights(cpu, err) &&
-           el_cpu_layers_load(&tower->layers, cpu, &shape->layers, (el_side_job){0}, err);
+           el_cpu_layers_load(&tower->layers, cpu, &shape->layers, (el_pause){0}, err);
 }
 
 bool el_cpu_tower_load(el_cpu *cpu, el_error *err)

@@ -80,22 +80,17 @@ static bool place_part(const el_cpu *cpu, el_cpu_layer *layer, el_part part, el_
 typedef struct {
     const el_cpu *cpu;
     const el_cpu_layer *layers;
-    el_side_job side_job;
+    size_t part_count; /* of all layers */
+    atomic_size_t next_part;
+    el_pause pause;
     atomic_bool short_of_memory;
 } loading;
 
-/* Task 0 is the side job, and each other one is a part of a layer. */
-static void load_task(void *context, size_t task, size_t worker)
+static void pack_part(loading *l, size_t part, size_t worker)
 {
-    loading *l = context;
-    if (task == 0) {
-        if (l->side_job.run)
-            l->side_job.run(l->side_job.context);
-        return;
-    }
-    const el_cpu_layer *layer = &l->layers[(task - 1) / EL_PART_COUNT];
-    const el_dense *dense = &layer->dense[(task - 1) % EL_PART_COUNT];
-    const el_weight *w = &layer->shape->parts[(task - 1) % EL_PART_COUNT];
+    const el_cpu_layer *layer = &l->layers[part / EL_PART_COUNT];
+    const el_dense *dense = &layer->dense[part % EL_PART_COUNT];
+    const el_weight *w = &layer->shape->parts[part % EL_PART_COUNT];
     if (!dense->matrix.data)
         return;
     if (!w->lora_b)
@@ -105,8 +100,21 @@ static void load_task(void *context, size_t task, size_t worker)
         l->short_of_memory = true;
 }
 
+/* Each thread takes parts until a pause is due, so a load that nobody waits for is a single job. */
+static void pack_until_pause(void *context, size_t task, size_t worker)
+{
+    loading *l = context;
+    (void)task;
+    do {
+        const size_t part = l->next_part++;
+        if (part >= l->part_count)
+            return;
+        pack_part(l, part, worker);
+    } while (!el_pause_is_due(l->pause));
+}
+
 bool el_cpu_layers_load(el_cpu_layers *out, const el_cpu *cpu, const el_layers *layers,
-                        el_side_job side_job, el_error *err)
+                        el_pause pause, el_error *err)
 {
     const size_t size = el_cpu_layers_size(layers, cpu->precision);
     *out = (el_cpu_layers){.at = el_new(layers->count + 1, sizeof *out->at)};
@@ -127,8 +135,14 @@ bool el_cpu_layers_load(el_cpu_layers *out, const el_cpu *cpu, const el_layers *
             if (el_has_part(layer->shape, part) && !place_part(cpu, layer, part, &carver, err))
                 return false;
     }
-    loading l = {.cpu = cpu, .layers = out->at, .side_job = side_job};
-    el_pool_run(cpu->pool, 1 + (layers->count + 1) * EL_PART_COUNT, load_task, &l);
+    loading l = {.cpu = cpu,
+                 .layers = out->at,
+                 .part_count = (layers->count + 1) * EL_PART_COUNT,
+                 .pause = pause};
+    while (l.next_part < l.part_count) {
+        el_pause_if_due(pause);
+        el_pool_run(cpu->pool, el_pool_size(cpu->pool), pack_until_pause, &l);
+    }
     return !l.short_of_memory || el_fail_memory(err);
 }
 

@@ -101,7 +101,6 @@ bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err)
     m->layer_count = start.layers.count = layers_with_each_mixer(&start);
     settings.precision = EL_PRECISION_F32;
     settings.tower = m->tower ? &tower : NULL;
-    settings.side_job = (el_side_job){0};
     const bool ok =
         el_cpu_open(&cpu, &start, settings, err) && try_out(&wanted, cpu, m, err) &&
         try_out(&ours, &m->base, m, err) &&

@@ -76,7 +76,7 @@ void gg_release_memory(gg_model *m);
 
 /* ---- The rest ---- */
 
-bool gg_load_weights(gg_model *m, el_error *err);
+bool gg_load_weights(gg_model *m, el_pause pause, el_error *err);
 bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err);
 
 bool gg_run(el_backend *backend, el_pass *pass, el_error *err);

@@ -47,7 +47,8 @@ bool el_gpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
         set_threads(m);
     else
         el_error_set(err, ELIGO_ERR_UNSUPPORTED, "%s does not start", device->name);
-    if (!m->stream || !gg_load_weights(m, err) || !gg_check_against_cpu(m, settings, err)) {
+    if (!m->stream || !gg_load_weights(m, settings.pause, err) ||
+        !gg_check_against_cpu(m, settings, err)) {
         close_model(&m->base);
         return false;
     }

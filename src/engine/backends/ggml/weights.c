@@ -6,6 +6,7 @@
 typedef struct {
     gg_model *m;
     bool filling;
+    el_pause pause;
     el_error *err;
 } loader;
 
@@ -27,6 +28,7 @@ static bool matrix(const loader *l, gg_tensor **out, const el_tensor *source, si
         const size_t size = el_min(STEP, ggml_nbytes(*out) - at);
         ggml_backend_tensor_set(*out, source->file->data + start + at, at, size);
         el_file_release(source->file, start + at, size);
+        el_pause_if_due(l->pause);
     }
     return true;
 }
@@ -115,14 +117,14 @@ static bool read_positions(gg_model *m, el_error *err)
                         : el_fail_memory(err);
 }
 
-bool gg_load_weights(gg_model *m, el_error *err)
+bool gg_load_weights(gg_model *m, el_pause pause, el_error *err)
 {
     const el_backbone *b = m->shape;
     const size_t state =
         el_max(b->delta_value_heads * EL_DELTA_DIM * EL_DELTA_DIM, EL_SHORT_TAPS * b->width);
     const size_t count = b->layers.count + 1,
                  tower_count = m->tower ? m->tower->layers.count + 1 : 0;
-    loader l = {.m = m, .filling = false, .err = err};
+    loader l = {.m = m, .filling = false, .pause = pause, .err = err};
     m->layers = el_new(count, sizeof *m->layers);
     m->tower_layers = el_new(tower_count, sizeof *m->tower_layers);
     if (!m->layers || !m->tower_layers)
