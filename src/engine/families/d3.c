@@ -95,6 +95,7 @@ static bool configure_folder(el_model_spec *model, const el_json *decision, el_e
         !el_calibrate_all(&model->calibration, el_json_get(decision, "temperature"), err) ||
         !el_checkpoint_json(&model->checkpoint, "MODEL_MANIFEST.json", &manifest, err))
         return false;
+    model->joint |= impl->tier_count > 1; /* the number of questions sets the temperature */
     const el_str name = el_json_str(el_json_get(manifest, "model_name"));
     if (name.size) {
         model->name = el_arena_copy(&model->checkpoint.names, name);
