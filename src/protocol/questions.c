@@ -25,6 +25,7 @@ void el_question_set_release(el_question_set *set)
     while (set && --set->references == 0) {
         el_question_set *source = set->source;
         el_arena_free(&set->arena);
+        free(set->digest);
         free(set);
         set = source;
     }

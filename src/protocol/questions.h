@@ -30,6 +30,7 @@ typedef struct el_question_set {
     struct el_question_set *source; /* the set whose texts it borrows, or NULL */
     el_question *questions;
     size_t count, option_count;
+    _Atomic(void *) digest; /* of its JSON; NULL until a request's digest needs it */
 } el_question_set;
 
 const char *el_question_type_name(eligo_question_type type);

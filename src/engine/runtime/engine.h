@@ -76,7 +76,8 @@ struct eligo_result {
     size_t feature_count;
 };
 
-/* Behind the opaque eligo_questions is an el_question_set. Only its count of references changes. */
+/* Behind the opaque eligo_questions is an el_question_set. Only its references and digest change.
+ */
 static inline el_question_set *el_question_set_of(const eligo_questions *questions)
 {
     return (el_question_set *)questions;

@@ -25,16 +25,34 @@ static bool put_medium(el_buffer *out, const el_medium *m, el_error *err)
     return true;
 }
 
+/* Many requests share a set, which may be far larger than their states, so it keeps its digest. If
+ * threads race to take it, the first one's stays. */
+static bool digest_questions(el_question_set *set, el_error *err)
+{
+    if (set->digest)
+        return true;
+    el_digest *digest = el_new(1, sizeof *digest);
+    el_buffer text = {0};
+    void *none = NULL;
+    el_put_questions(&text, set);
+    const bool ok = (digest || el_fail_memory(err)) && el_buffer_ok(&text, err) &&
+                    el_digest_of(digest, el_str_of("questions"), el_buffer_str(&text), err);
+    if (!ok || !atomic_compare_exchange_strong(&set->digest, &none, digest))
+        free(digest);
+    el_buffer_free(&text);
+    return ok;
+}
+
 static bool take_digest(el_digest *digest, const eligo_request *request, el_error *err)
 {
     el_buffer text = {0};
-    bool ok = true;
-    el_put_questions(&text, request->request.question_set);
+    el_question_set *set = request->request.question_set;
+    bool ok = digest_questions(set, err);
     el_put_json(&text, request->request.state, EL_JSON_AS_READ);
     for (size_t i = 0; ok && i < request->media_count; i++)
         ok = put_medium(&text, request->media[i].medium, err);
     ok = ok && el_buffer_ok(&text, err) &&
-         el_digest_of(digest, el_str_of("request"), el_buffer_str(&text), err);
+         el_digest_of(digest, (el_str){set->digest, sizeof *digest}, el_buffer_str(&text), err);
     el_buffer_free(&text);
     return ok;
 }
