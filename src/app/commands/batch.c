@@ -19,14 +19,15 @@ static const cli_flag flags[] = {
     {"act", CLI_ONE_VALUE, "P", "add \"action\": act if every answer is so sure, else review"},
     {"unsure", CLI_ONE_VALUE, "P", "and unsure if any is less sure than this"},
     {"rules", CLI_ONE_VALUE, "FILE", "add \"queue\", from lines like \"urgent over 0.8: today\""},
+    {"lazy", CLI_SWITCH, "", "ask a row only the questions that decide its queue"},
     {"resume", CLI_SWITCH, "", "go on with a run that was stopped"},
     {NULL}};
 
 static void put_as_typed(el_buffer *out, const cli_args *args)
 {
-    static const char *const names[] = {"probabilities", "act",          "unsure",
-                                        "json",          "delimiter",    "confidence",
-                                        "columns",       "image-column", "video-column"};
+    static const char *const names[] = {"probabilities", "act",        "unsure",  "json",
+                                        "delimiter",     "confidence", "columns", "image-column",
+                                        "video-column",  "lazy"};
     const char *value;
     for (size_t i = 0; i < EL_COUNT(names); i++)
         for (size_t n = 0; (value = cli_nth_value(args, names[i], n)); n++)
@@ -40,6 +41,7 @@ static bool read_settings(bt_settings *s, el_buffer *typed, const cli_args *args
     s->json = cli_value(args, "json");
     s->all_probabilities = cli_value(args, "probabilities");
     s->rules = cli_value(args, "rules");
+    s->lazy = cli_value(args, "lazy");
     s->resume = cli_value(args, "resume");
     s->confidence = cli_value(args, "confidence");
     s->as_typed = el_buffer_str(typed);
@@ -52,11 +54,21 @@ static double rows_per_second(const bt_summary *s)
     return (double)(s->rows - s->resumed_rows) / s->seconds;
 }
 
+static void put_saving(el_buffer *out, uint64_t count, const char *noun, const char *how)
+{
+    if (count)
+        el_putf(out, "%" PRIu64 " %s%s %s\n", count, noun, count == 1 ? "" : "s", how);
+}
+
 static void put_summary_text(el_buffer *out, const bt_summary *s)
 {
     cli_put_tally(out, s->tally);
     el_putf(out, "%" PRIu64 " row%s in %.1f s, %.1f a second\n", s->rows, s->rows == 1 ? "" : "s",
             s->seconds, rows_per_second(s));
+    put_saving(out, s->savings.reused_rows, "row", "reused the answers of an identical row");
+    put_saving(out, s->savings.reused_questions, "question",
+               "reused the answer of an identical question");
+    put_saving(out, s->savings.spared_questions, "question", "spared by --lazy, and left empty");
 }
 
 static void put_summary_json(el_buffer *out, const bt_summary *s)
@@ -64,6 +76,7 @@ static void put_summary_json(el_buffer *out, const bt_summary *s)
     el_put(out, "{");
     el_put_member_count(out, "rows", s->rows);
     el_put_member_count(out, "failed", s->failed);
+    bt_put_savings(out, &s->savings);
     el_put_member_double(out, "seconds", s->seconds);
     el_put_member_double(out, "rows_per_second", rows_per_second(s));
     el_put_member_count(out, "peak_memory_bytes", el_peak_memory());

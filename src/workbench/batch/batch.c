@@ -7,18 +7,24 @@
 #include "base/system.h"
 #include "kit/common/describe.h"
 #include "kit/common/errors.h"
+#include "workbench/batch/answer_cache.h"
+#include "workbench/batch/asker.h"
 #include "workbench/batch/binding.h"
 #include "workbench/batch/columns.h"
+#include "workbench/batch/lazy.h"
 #include "workbench/table/names.h"
 
 /* Rows go to the decider in chunks that take about a second: enough to fill its forward passes,
  * while little is lost if the process is killed. */
-enum { MIN_ROWS = 8, MAX_ROWS = 256, MAX_CHUNK_BYTES = 32 << 20 };
+enum { MIN_ROWS = 8, MAX_CHUNK_BYTES = 32 << 20 };
 
 typedef struct {
     tb_row row;
     tb_request request;
     char *fault; /* NULL if it can be asked */
+    bt_digest digest;
+    const bt_answer *answer; /* its own, an earlier item's or the cache's; NULL with a fault */
+    bt_answer own;
 } item;
 
 struct bt_batch {
@@ -28,12 +34,14 @@ struct bt_batch {
     bt_columns columns;
     tb_writer writer;
     bt_journal journal;
-    eligo_decider *decider;
+    bt_asker asker;
+    bt_answer_cache cache;
     el_description description;
     el_arena arena;
 
-    item items[MAX_ROWS];
+    item items[BT_MAX_ROWS];
     size_t count;
+    size_t repeats; /* the items whose requests came before */
 };
 
 /* ---- Before the first row ---- */
@@ -70,6 +78,7 @@ bool bt_open(bt_batch **batch, const bt_settings *s, wb_observer observer, el_er
                               .act = s->act,
                               .unsure = s->unsure};
     if (!read_rules(&b->columns, s->rules, err) ||
+        (s->lazy && !bt_check_lazy_settings(&b->columns, &b->observer, err)) ||
         !tb_row_mapping_open(&b->table, &s->mapping, s->input, s->output, observer, err) ||
         !tb_writer_open(&b->writer, &b->table, s->output, s->json, err) ||
         !bt_journal_open(&b->journal, s->output, s->resume, err))
@@ -97,7 +106,7 @@ static bool settle_columns(bt_columns *c, const el_description *decider, el_erro
 /* Appends the next row to the chunk. *got is false after the last. */
 static bool read_item(bt_batch *b, bool *got, el_error *err)
 {
-    assert(b->count < MAX_ROWS);
+    assert(b->count < BT_MAX_ROWS);
     item *it = &b->items[b->count++];
     el_error fault;
     *it = (item){.request.hash_files = b->journal.checkpoint_path.size};
@@ -127,7 +136,8 @@ static void hash_item(bt_batch *b, const item *it)
 
 static void drop_items(bt_batch *b)
 {
-    for (; b->count; b->count--) {
+    for (b->repeats = 0; b->count; b->count--) {
+        bt_answer_free(&b->items[b->count - 1].own);
         tb_request_free(&b->items[b->count - 1].request);
         el_arena_free(&b->items[b->count - 1].row.arena);
     }
@@ -146,14 +156,97 @@ static bool skip_done_rows(bt_batch *b, el_error *err)
     return bt_check_hash(&b->journal, BT_ROWS, b->journal.hashes[BT_ROWS], err);
 }
 
+/* ---- Identical rows ---- */
+
+static bool is_asked(const item *it)
+{
+    return it->answer == &it->own;
+}
+
+/* Points the chunk's last item at the answer that an identical row has or will get, if any. */
+static bool find_answer(bt_batch *b, el_error *err)
+{
+    item *it = &b->items[b->count - 1];
+    eligo_error *error = NULL;
+    if (it->fault)
+        return true;
+    if (!el_check(eligo_request_digest(it->request.request, it->digest.bytes, &error), &error, err))
+        return false;
+    it->answer = bt_answer_cache_find(&b->cache, &it->digest);
+    for (const item *earlier = b->items; !it->answer && earlier < it; earlier++)
+        if (bt_same_digest(&earlier->digest, &it->digest))
+            it->answer = earlier->answer;
+    if (it->answer)
+        b->repeats++;
+    else
+        it->answer = &it->own;
+    return true;
+}
+
+/* Whether asking again would give the same. A fallback or any other failure may be passing, and a
+ * message about a photo names its file, which an identical row need not share. */
+static bool is_reusable(const item *it)
+{
+    const eligo_status status = it->answer->status;
+    if (status == ELIGO_OK)
+        return !it->answer->fallback;
+    return !eligo_request_medium_count(it->request.request) &&
+           (status == ELIGO_ERR_REQUEST || status == ELIGO_ERR_TOO_LONG ||
+            status == ELIGO_ERR_UNSUPPORTED);
+}
+
+/* Asks the first of identical rows, and then any others that cannot reuse what it got. */
+static bool ask_items(bt_batch *b, el_error *err)
+{
+    bt_asked_row rows[BT_MAX_ROWS];
+    size_t count = 0;
+    for (item *it = b->items; it < b->items + b->count; it++)
+        if (is_asked(it))
+            rows[count++] = (bt_asked_row){.request = it->request.request, .answer = &it->own};
+    if (!bt_ask(&b->asker, rows, count, err))
+        return false;
+    count = 0;
+    for (item *it = b->items; it < b->items + b->count; it++) {
+        if (it->answer && it->answer->status == ELIGO_ERR_NETWORK)
+            break; /* the run stops here */
+        if (!it->answer || is_asked(it) || is_reusable(it))
+            continue;
+        it->answer = &it->own;
+        rows[count++] = (bt_asked_row){.request = it->request.request, .answer = &it->own};
+    }
+    return bt_ask(&b->asker, rows, count, err);
+}
+
+/* Afterwards no item's answer is valid. */
+static void remember_answers(bt_batch *b)
+{
+    for (item *it = b->items; it < b->items + b->count; it++)
+        if (is_asked(it) && is_reusable(it))
+            bt_answer_cache_add(&b->cache, &it->digest, &it->own);
+}
+
+/* ---- Answering ---- */
+
+static void count_savings(bt_batch *b, const item *it)
+{
+    bt_savings *savings = &b->journal.savings;
+    savings->reused_rows += !is_asked(it);
+    if (it->answer->status != ELIGO_OK)
+        return;
+    savings->spared_questions += bt_answer_count_unasked(it->answer);
+    if (is_asked(it))
+        savings->reused_questions += bt_count_twins(&b->asker, it->answer);
+}
+
 /* Writes the row with its answers. A network error is not the row's fault, so it stops the run
  * instead. */
-static bool add_row(bt_batch *b, const item *it, const eligo_result *result, el_error *err)
+static bool add_row(bt_batch *b, const item *it, el_error *err)
 {
-    const eligo_error *error = eligo_result_error(result);
-    const char *fault = error ? eligo_error_message(error) : it->fault;
-    if (eligo_error_status(error) == ELIGO_ERR_NETWORK)
-        return el_fail_as(err, error);
+    const char *fault = it->answer ? it->answer->fault : it->fault;
+    if (it->answer && it->answer->status == ELIGO_ERR_NETWORK)
+        return el_fail(err, ELIGO_ERR_NETWORK, "%s", fault);
+    if (it->answer)
+        count_savings(b, it);
     if (fault) {
         if (!b->journal.failed)
             wb_notice(&b->observer, "%s: row %" PRIu64 ": %s", b->table.name, b->journal.rows + 1,
@@ -162,7 +255,7 @@ static bool add_row(bt_batch *b, const item *it, const eligo_result *result, el_
     }
     tb_begin_row(&b->writer, it->row.record);
     bt_add_columns(&b->writer, &b->journal.tally, &b->columns, it->request.request,
-                   fault ? NULL : result, fault);
+                   fault ? NULL : it->answer, fault);
     hash_item(b, it);
     b->journal.rows++;
     return true;
@@ -170,23 +263,11 @@ static bool add_row(bt_batch *b, const item *it, const eligo_result *result, el_
 
 static bool answer_items(bt_batch *b, el_error *err)
 {
-    eligo_request *requests[MAX_ROWS] = {0};
-    eligo_result *results[MAX_ROWS];
-    size_t count = 0, added = 0;
-    for (size_t i = 0; i < b->count; i++)
-        if (!b->items[i].fault)
-            requests[count++] = b->items[i].request.request;
-    eligo_decider_run(b->decider, requests, count, results);
-    for (size_t next = 0; added < b->count; added++) {
-        const item *it = &b->items[added];
-        const eligo_result *result = NULL;
-        if (!it->fault)
-            result = results[next++];
-        if (!add_row(b, it, result, err))
-            break;
-    }
-    while (count)
-        eligo_result_free(results[--count]);
+    size_t added = 0;
+    if (!ask_items(b, err))
+        return false;
+    while (added < b->count && add_row(b, &b->items[added], err))
+        added++;
     if (added == b->count)
         return bt_journal_write(&b->journal, &b->writer.text, err);
     const el_error cause = *err;
@@ -201,7 +282,7 @@ static bool answer_items(bt_batch *b, el_error *err)
 static bool answer_all(bt_batch *b, el_error *err)
 {
     const size_t min_rows =
-        el_min(el_max(MIN_ROWS, 2 * (size_t)b->description.concurrency), MAX_ROWS);
+        el_min(el_max(MIN_ROWS, 2 * (size_t)b->description.concurrency), BT_MAX_ROWS);
     const bool media =
         b->table.kind == TB_FOLDER || b->settings.mapping.count > b->settings.mapping.state_count;
     bool ok = true, got = true;
@@ -209,16 +290,19 @@ static bool answer_all(bt_batch *b, el_error *err)
         const uint64_t start = b->table.text.bytes;
         wb_progress(&b->observer, b->journal.rows, tb_fraction_done(&b->table));
         do
-            ok = read_item(b, &got, err);
-        while (ok && got && b->count < chunk_rows &&
+            ok = read_item(b, &got, err) && (!got || find_answer(b, err));
+        while (ok && got && b->count - b->repeats < chunk_rows && b->count < BT_MAX_ROWS &&
                b->table.text.bytes - start < MAX_CHUNK_BYTES && tb_is_ready(&b->table));
         const double before = el_now();
         ok = ok && answer_items(b, err);
         const double seconds = el_now() - before;
-        if (seconds < 1 && !media)
-            chunk_rows = el_min(2 * chunk_rows, MAX_ROWS);
+        /* Repeats take no time, so only a chunk that is full of others shows the pace. */
+        if (seconds < 1 && !media && b->count - b->repeats == chunk_rows)
+            chunk_rows = el_min(2 * chunk_rows, BT_MAX_ROWS);
         else if (seconds > 4)
             chunk_rows = el_max(chunk_rows / 2, min_rows);
+        if (ok)
+            remember_answers(b);
         drop_items(b);
     }
     return ok;
@@ -231,8 +315,12 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
                                 .rules = b->columns.queues.file.root,
                                 .table = &b->table,
                                 .decider = &b->description};
-    b->decider = decider;
+    b->asker = (bt_asker){.decider = decider,
+                          .questions = b->columns.question_set,
+                          .lazy_for = b->settings.lazy ? &b->columns.queues : NULL};
     if (!el_description_of_decider(&b->description, decider, &b->arena, err) ||
+        (b->settings.lazy && !bt_check_lazy_decider(&b->description, &b->observer, err)) ||
+        !bt_asker_open(&b->asker, &b->description, err) ||
         !settle_columns(&b->columns, &b->description, err) || !bt_bind(journal, &binding, err) ||
         !skip_done_rows(b, err) || !bt_journal_start(journal, err))
         return false;
@@ -246,6 +334,7 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
         return false;
     *summary = (bt_summary){.rows = journal->rows,
                             .failed = journal->failed,
+                            .savings = journal->savings,
                             .resumed_rows = bt_rows_done(journal),
                             .seconds = el_now() - start,
                             .tally = &journal->tally};
@@ -257,6 +346,8 @@ void bt_close(bt_batch *b)
     if (!b)
         return;
     drop_items(b);
+    bt_answer_cache_free(&b->cache);
+    bt_asker_close(&b->asker);
     bt_journal_close(&b->journal);
     tb_writer_close(&b->writer);
     rl_queues_close(&b->columns.queues);

@@ -14,6 +14,7 @@ typedef struct {
     bool all_probabilities; /* a column for every option */
     double act, unsure;     /* thresholds, or below 0 for none. `act` defaults to the decider's */
     const char *rules;      /* the path of a file of queues, or NULL */
+    bool lazy;              /* ask a row only the questions that decide its queue */
 
     bool resume;
     const char *confidence; /* the decider's option, or NULL; a resumed run must have the same */
@@ -24,6 +25,7 @@ typedef struct {
 
 typedef struct {
     uint64_t rows, failed; /* with those of the run that it resumed */
+    bt_savings savings;    /* likewise */
     uint64_t resumed_rows;
     double seconds;
     const bt_tally *tally; /* it lasts as long as the batch */

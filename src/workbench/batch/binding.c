@@ -54,8 +54,8 @@ static bool hash_settings(uint64_t *hash, const bt_settings *s, el_error *err)
 {
     const tb_row_mapping *mapping = &s->mapping;
     el_buffer text = {0};
-    el_putf(&text, "%d %d %d %zu %s ", s->json, s->all_probabilities, mapping->delimiter,
-            mapping->state_count, s->confidence ? s->confidence : "standard");
+    el_putf(&text, "%d %d %d %d %zu %s ", s->json, s->all_probabilities, s->lazy,
+            mapping->delimiter, mapping->state_count, s->confidence ? s->confidence : "standard");
     el_put_double(&text, s->act);
     el_put(&text, " ");
     el_put_double(&text, s->unsure);

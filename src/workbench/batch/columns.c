@@ -47,36 +47,36 @@ static void add_counted(tb_writer *w, bt_tally *tally, const char *name, const c
 }
 
 void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c,
-                    const eligo_request *request, const eligo_result *result, const char *fault)
+                    const eligo_request *request, const bt_answer *answer, const char *fault)
 {
     const eligo_questions *question_set =
         c->question_set ? c->question_set : eligo_request_question_set(request);
-    const size_t count = eligo_questions_count(question_set);
-    const double **answers = el_new(count, sizeof *answers);
-    const double top_probability = el_top_probability(result);
-    w->text.failed |= !answers || (!c->question_set && result && !eligo_result_json(result));
+    double top_probability = 1; /* of the least sure answer */
     if (!c->question_set)
-        tb_add_json(w, "reply", eligo_result_json(result));
-    for (size_t i = 0; answers && i < count; i++) {
+        tb_add_json(w, "reply", answer ? answer->reply : NULL);
+    for (size_t i = 0; i < eligo_questions_count(question_set); i++) {
         const el_question_ref q = el_question_at(question_set, i);
-        const double *p = answers[i] = eligo_result_probabilities(result, i, NULL);
+        const double *p = answer ? answer->probabilities[i] : NULL;
+        const char *stage = answer && answer->stages ? answer->stages[i] : NULL;
         if (c->question_set)
-            add_answer(w, c, &q, p, eligo_result_stage(result, i));
+            add_answer(w, c, &q, p, stage);
         else if (c->stages)
-            tb_add_text(w, q.id, "_stage", or_nothing(eligo_result_stage(result, i)));
-        if (p)
-            bt_count(tally, q.id, el_option_name(&q, el_winner(p, q.option_count)), 1);
+            tb_add_text(w, q.id, "_stage", or_nothing(stage));
+        if (!p)
+            continue;
+        const size_t winner = el_winner(p, q.option_count);
+        bt_count(tally, q.id, el_option_name(&q, winner), 1);
+        top_probability = fmin(top_probability, p[winner]);
     }
     if (c->act >= 0)
-        add_counted(w, tally, "action", "(action)", result ? action_for(c, top_probability) : NULL);
+        add_counted(w, tally, "action", "(action)", answer ? action_for(c, top_probability) : NULL);
     if (c->queues.count)
         add_counted(w, tally, "queue", "(queue)",
-                    result && answers ? rl_queue_for(&c->queues, question_set, answers) : NULL);
+                    answer ? rl_queue_for(&c->queues, question_set, answer->probabilities) : NULL);
     if (c->stages)
-        tb_add_text(w, el_str_of("fallback"), "", or_nothing(eligo_result_fallback(result)));
+        tb_add_text(w, el_str_of("fallback"), "", or_nothing(answer ? answer->fallback : NULL));
     tb_add_text(w, el_str_of("error"), "", or_nothing(fault));
     tb_end_row(w);
-    free(answers);
 }
 
 void bt_list_answers(bt_tally *tally, const bt_columns *c)

@@ -2,6 +2,7 @@
 #ifndef BT_COLUMNS_H
 #define BT_COLUMNS_H
 
+#include "workbench/batch/answer.h"
 #include "workbench/batch/tally.h"
 #include "workbench/rules/rule.h"
 #include "workbench/table/writer.h"
@@ -14,10 +15,10 @@ typedef struct {
     rl_queues queues;
 } bt_columns;
 
-/* Adds the columns and ends the row. `result` is NULL for a row with a fault; for the header, the
+/* Adds the columns and ends the row. `answer` is NULL for a row with a fault; for the header, the
  * last three are NULL. */
 void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *columns,
-                    const eligo_request *request, const eligo_result *result, const char *fault);
+                    const eligo_request *request, const bt_answer *answer, const char *fault);
 
 /* Enters every possible answer with a count of 0, so that the tally lists them in order. */
 void bt_list_answers(bt_tally *tally, const bt_columns *columns);

@@ -92,6 +92,7 @@ static bool write_checkpoint(bt_journal *j, el_error *err)
     el_put_member_count(&out, "bytes", j->output.size);
     el_put_member_count(&out, "rows", j->rows);
     el_put_member_count(&out, "failed", j->failed);
+    bt_put_savings(&out, &j->savings);
     el_put(&out, ",\"counts\":");
     bt_put_tally(&out, &j->tally);
     el_put(&out, "}\n");
@@ -110,6 +111,7 @@ bool bt_journal_start(bt_journal *j, el_error *err)
         return el_output_open(&j->output, j->path, err);
     el_json_unsigned(el_json_get(j->earlier, "bytes"), &bytes);
     el_json_unsigned(el_json_get(j->earlier, "failed"), &j->failed);
+    bt_read_savings(&j->savings, j->earlier);
     bt_read_tally(&j->tally, el_json_get(j->earlier, "counts"));
     j->rows = bt_rows_done(j);
     return el_make_parents(j->path, err) && el_output_open(&j->output, j->path, err) &&

@@ -16,6 +16,7 @@ typedef struct {
 
     uint64_t hashes[BT_HASHES];
     uint64_t rows, failed;
+    bt_savings savings;
     bt_tally tally;
 
     /* The checkpoint of the run that is being resumed */

@@ -59,3 +59,17 @@ void bt_tally_free(bt_tally *t)
     free(t->counts);
     el_arena_free(&t->arena);
 }
+
+void bt_put_savings(el_buffer *out, const bt_savings *s)
+{
+    el_put_member_count(out, "reused_rows", s->reused_rows);
+    el_put_member_count(out, "reused_questions", s->reused_questions);
+    el_put_member_count(out, "spared_questions", s->spared_questions);
+}
+
+void bt_read_savings(bt_savings *s, const el_json *object)
+{
+    el_json_unsigned(el_json_get(object, "reused_rows"), &s->reused_rows);
+    el_json_unsigned(el_json_get(object, "reused_questions"), &s->reused_questions);
+    el_json_unsigned(el_json_get(object, "spared_questions"), &s->spared_questions);
+}

@@ -1,4 +1,4 @@
-/* How often each answer was given. */
+/* How often each answer was given, and how much work was saved. */
 #ifndef BT_TALLY_H
 #define BT_TALLY_H
 
@@ -22,5 +22,16 @@ void bt_put_tally(el_buffer *out, const bt_tally *tally);
 void bt_read_tally(bt_tally *tally, const el_json *written);
 
 void bt_tally_free(bt_tally *tally);
+
+/* The work that a run did not have to do. */
+typedef struct {
+    uint64_t reused_rows;      /* got the answers of an identical row */
+    uint64_t reused_questions; /* in the other rows, got the answer of an identical question */
+    uint64_t spared_questions; /* were left empty by a lazy run */
+} bt_savings;
+
+/* As members of a JSON object. One that is absent is read as 0. */
+void bt_put_savings(el_buffer *out, const bt_savings *savings);
+void bt_read_savings(bt_savings *savings, const el_json *object);
 
 #endif

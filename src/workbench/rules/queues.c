@@ -64,6 +64,12 @@ bool rl_queues_check(const rl_queues *q, const eligo_questions *question_set, el
     return true;
 }
 
+void rl_queues_mark_questions(bool *used, const rl_queues *q, const eligo_questions *question_set)
+{
+    for (size_t i = 0; i < q->count && q->queues[i].rule; i++)
+        rl_mark_questions(used, q->queues[i].rule, question_set);
+}
+
 const char *rl_queue_for(const rl_queues *q, const eligo_questions *question_set,
                          const double *const *answers)
 {
@@ -71,4 +77,13 @@ const char *rl_queue_for(const rl_queues *q, const eligo_questions *question_set
         if (!q->queues[i].rule || rl_evaluate(q->queues[i].rule, question_set, answers) == RL_TRUE)
             return q->queues[i].name;
     return NULL;
+}
+
+size_t rl_queues_next_question(const rl_queues *q, const eligo_questions *question_set,
+                               const double *const *answers)
+{
+    for (size_t i = 0; i < q->count && q->queues[i].rule; i++)
+        if (rl_evaluate(q->queues[i].rule, question_set, answers) != RL_FALSE)
+            return rl_next_question(q->queues[i].rule, question_set, answers);
+    return SIZE_MAX;
 }

@@ -85,6 +85,19 @@ rl_truth rl_evaluate(const rl_rule *rule, const eligo_questions *question_set,
     return rule->kind == RL_NOT ? RL_TRUE - whole : whole;
 }
 
+size_t rl_next_question(const rl_rule *rule, const eligo_questions *question_set,
+                        const double *const *answers)
+{
+    if (rl_evaluate(rule, question_set, answers) != RL_UNKNOWN)
+        return SIZE_MAX;
+    if (rule->kind == RL_TEST)
+        return tb_question_named(question_set, rule->question);
+    size_t next = SIZE_MAX;
+    for (const rl_rule *part = rule->first; part && next == SIZE_MAX; part = part->next)
+        next = rl_next_question(part, question_set, answers);
+    return next;
+}
+
 void rl_mark_questions(bool *used, const rl_rule *rule, const eligo_questions *question_set)
 {
     if (rule->kind == RL_TEST && tb_question_named(question_set, rule->question) != SIZE_MAX)

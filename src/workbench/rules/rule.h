@@ -36,6 +36,11 @@ bool rl_check(const rl_rule *rule, const eligo_questions *question_set, el_error
 rl_truth rl_evaluate(const rl_rule *rule, const eligo_questions *question_set,
                      const double *const *answers);
 
+/* The first question without an answer in a part of the rule that is still unknown, or SIZE_MAX if
+ * the rule is decided. */
+size_t rl_next_question(const rl_rule *rule, const eligo_questions *question_set,
+                        const double *const *answers);
+
 /* Sets used[i] for each question that the rule names. */
 void rl_mark_questions(bool *used, const rl_rule *rule, const eligo_questions *question_set);
 
@@ -57,8 +62,16 @@ void rl_queues_close(rl_queues *queues);
 
 bool rl_queues_check(const rl_queues *queues, const eligo_questions *question_set, el_error *err);
 
+/* Sets used[i] for each question that any of their rules names. */
+void rl_queues_mark_questions(bool *used, const rl_queues *queues,
+                              const eligo_questions *question_set);
+
 /* The name of the first queue whose condition is true, or NULL. */
 const char *rl_queue_for(const rl_queues *queues, const eligo_questions *question_set,
                          const double *const *answers);
+
+/* The next question to ask, or SIZE_MAX once no further answer could change rl_queue_for(). */
+size_t rl_queues_next_question(const rl_queues *queues, const eligo_questions *question_set,
+                               const double *const *answers);
 
 #endif
