@@ -14,6 +14,7 @@ typedef enum {
 /* What a back end needs to resume after a prompt's first tokens: KV cache and recurrent state. */
 typedef struct el_prefix_state {
     void (*free)(struct el_prefix_state *prefix);
+    size_t tokens;
 } el_prefix_state;
 
 /* Rows that are worth keeping: the vision tower's for a picture's tokens, or a sentence encoder's
@@ -96,7 +97,8 @@ typedef struct {
     size_t count;          /* at least 1 */
     size_t parent;
 
-    /* If not NULL, the span is a root restored from this state, and wants and keeps nothing. */
+    /* If not NULL, the span is a root restored from this state, and wants and keeps nothing. It has
+     * all of the state's tokens or, if the back end resumes anywhere, the first of them. */
     const el_prefix_state *from;
 
     /* If not 0, a prompt ends here, and this many of its last rows are wanted. They may lie in the
@@ -133,6 +135,7 @@ typedef struct el_backend {
     /* The bytes that a prefix of this many tokens takes. */
     size_t (*prefix_size)(const struct el_backend *backend, size_t tokens);
     void (*close)(struct el_backend *backend);
+    bool resumes_anywhere; /* within a prefix, and not only at its end */
 } el_backend;
 
 #endif

@@ -22,6 +22,14 @@ size_t el_shared_layers(const el_backbone *b, el_mask mask)
     return count;
 }
 
+bool el_resumes_anywhere(const el_backbone *b, el_mask mask)
+{
+    for (size_t i = 0; i < b->layers.count; i++)
+        if (b->layers.at[i].mixer != EL_ATTENTION)
+            return false;
+    return mask == EL_MASK_CAUSAL;
+}
+
 static bool begin(el_tree *tree, size_t max_segments, el_error *err)
 {
     *tree = (el_tree){.segments = el_new(max_segments, sizeof(el_segment))};
@@ -35,6 +43,7 @@ bool el_tree_of_pass(el_tree *tree, const el_pass *pass, el_error *err)
     for (el_span *span = pass->spans; span < pass->spans + pass->count; span++) {
         assert(span->count && (span->parent == EL_NO_PARENT || span->parent < tree->count));
         assert(!span->from || (span->parent == EL_NO_PARENT && !span->want && !span->keep));
+        assert(!span->from || span->count <= span->from->tokens);
         const el_segment *parent =
             span->parent == EL_NO_PARENT ? NULL : &tree->segments[span->parent];
         tree->segments[tree->count++] =

@@ -38,6 +38,10 @@ size_t el_row_on_path(const el_segment *segment, size_t position);
 /* The leading layers in which prompts share the rows of their common tokens. */
 size_t el_shared_layers(const el_backbone *backbone, el_mask mask);
 
+/* Whether the start of a prefix state is a prefix state too. That takes a causal mask, and no
+ * recurrent mixer, whose state cannot be wound back. */
+bool el_resumes_anywhere(const el_backbone *backbone, el_mask mask);
+
 typedef struct {
     size_t first, end;
 } el_key_range;

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     el_tokens shared_prefix, suffixes;
     size_t system_prefix; /* how many of the shared prefix's first tokens all requests have */
+    size_t stem;          /* and how many outlast the state's growth (stem.h); 0 if not known */
     el_image_list images;
     el_grids grids; /* the pictures' places in the shared prefix; the runtime adds embeddings */
     el_prompt *prompts;

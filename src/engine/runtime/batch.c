@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
-/* Caching a prefix costs about as much as running a few tokens, so it must save this many. */
-enum { WORTH_KEEPING = 16 };
+/* A start that two states share gets an entry beside theirs, so it must save more tokens. */
+enum { WORTH_SHARING = 4 * EL_WORTH_KEEPING };
 
 static size_t length_of(const el_batch_item *item)
 {
@@ -82,13 +82,22 @@ typedef struct {
     size_t position, parent;
 } branch;
 
+/* Orders prompts by what is restored for them. */
+static int compare_roots(const el_batch_item *a, const el_batch_item *b)
+{
+    if (a->cached.entry != b->cached.entry)
+        return (uintptr_t)a->cached.entry < (uintptr_t)b->cached.entry ? -1 : 1;
+    return (a->cached.count > b->cached.count) - (a->cached.count < b->cached.count);
+}
+
 /* Orders prompts so that those with the same beginning are together. Under EL_MASK_BLOCKS a token
  * sees its whole block, so prompts have nothing in common unless their shared prefixes end at the
  * same position. */
 static int compare(const packer *p, const el_batch_item *a, const el_batch_item *b)
 {
-    if (a->cached != b->cached)
-        return (uintptr_t)a->cached < (uintptr_t)b->cached ? -1 : 1;
+    const int by_root = compare_roots(a, b);
+    if (by_root)
+        return by_root;
     if (p->blocks && a->plan->shared_prefix.count != b->plan->shared_prefix.count)
         return a->plan->shared_prefix.count < b->plan->shared_prefix.count ? -1 : 1;
     return compare_at(a, b, common_length(a, b));
@@ -107,6 +116,24 @@ static bool go_together(const packer *p, const el_batch_item *a, const el_batch_
     return compare(p, a, b) == 0;
 }
 
+/* Where a state that the cache has seen parts from this one, or 0 if that is not worth an entry. */
+static size_t shared_start(const el_batch_item *item)
+{
+    const el_prefix_match *cached = &item->cached;
+    const bool worth = cached->seen >= cached->count + WORTH_SHARING;
+    return worth && cached->seen < item->plan->stem ? cached->seen : 0;
+}
+
+/* Where the state's own entry ends. A recurrent state serves the next turn only if it is saved at
+ * the stem. Once the cache has that, a state that comes again is saved whole. */
+static size_t end_of_entry(const packer *p, const el_batch_item *item)
+{
+    const el_plan *plan = item->plan;
+    if (!p->backend->resumes_anywhere && plan->stem >= item->cached.count + EL_WORTH_KEEPING)
+        return plan->stem;
+    return plan->shared_prefix.count;
+}
+
 /* Where the branch's first span ends: at a fork, or sooner at a point worth caching. */
 static size_t end_of_span(const packer *p, branch b, el_prefix_entry **reserved)
 {
@@ -117,10 +144,11 @@ static size_t end_of_span(const packer *p, branch b, el_prefix_entry **reserved)
     *reserved = NULL;
     for (el_batch_item **item = b.first; item < b.end && !*reserved; item++) {
         const el_plan *plan = (*item)->plan;
-        const size_t restored = (*item)->cached ? (*item)->cached->count : 0;
-        const size_t points[] = {p->blocks ? 0 : plan->system_prefix, plan->shared_prefix.count};
+        const size_t worth = (*item)->cached.count + EL_WORTH_KEEPING;
+        const size_t points[] = {p->blocks ? 0 : plan->system_prefix, shared_start(*item),
+                                 end_of_entry(p, *item)};
         for (size_t i = 0; i < EL_COUNT(points) && !*reserved; i++) {
-            if (points[i] > b.position && points[i] <= end && points[i] >= restored + WORTH_KEEPING)
+            if (points[i] > b.position && points[i] <= end && points[i] >= worth)
                 *reserved = el_prefix_cache_reserve(p->cache, p->backend, plan, points[i]);
         }
     }
@@ -132,7 +160,7 @@ static size_t end_of_span(const packer *p, branch b, el_prefix_entry **reserved)
 static el_batch_item **end_prompts(packer *p, branch b, el_span *span)
 {
     const size_t end = b.position + span->count;
-    const el_prefix_entry *cached = (*b.first)->cached;
+    const el_prefix_match cached = (*b.first)->cached;
     float *rows = p->batch->hidden + p->rows * p->width;
     el_batch_item **next = b.first;
     size_t want = 0;
@@ -140,9 +168,9 @@ static el_batch_item **end_prompts(packer *p, branch b, el_span *span)
         want = el_max(want, (*next)->prompt->want);
     for (; b.first < next; b.first++)
         (*b.first)->hidden = rows + (want - (*b.first)->prompt->want) * p->width;
-    const size_t restored = cached && want == end ? cached->count : 0;
+    const size_t restored = want == end ? cached.count : 0;
     if (restored)
-        memcpy(rows, cached->rows, restored * p->width * sizeof *rows);
+        memcpy(rows, cached.entry->rows, restored * p->width * sizeof *rows);
     span->want = want - restored;
     span->hidden = rows + restored * p->width;
     p->rows += want;
@@ -185,22 +213,22 @@ static void add_roots(packer *p, el_batch_item **first, el_batch_item **end)
 {
     el_batch *batch = p->batch;
     for (el_batch_item **next; first < end; first = next) {
-        const el_prefix_entry *cached = (*first)->cached;
-        for (next = first; next < end && (*next)->cached == cached;)
+        const el_prefix_match cached = (*first)->cached;
+        for (next = first; next < end && compare_roots(*first, *next) == 0;)
             next++;
-        if (!cached) {
+        if (!cached.entry) {
             add_children(p, (branch){.first = first, .end = next, .parent = EL_NO_PARENT});
             continue;
         }
         const size_t index = batch->span_count++;
-        batch->spans[index] = (el_span){.tokens = cached->tokens,
-                                        .count = cached->count,
+        batch->spans[index] = (el_span){.tokens = cached.entry->tokens,
+                                        .count = cached.count,
                                         .parent = EL_NO_PARENT,
-                                        .from = cached->prefix,
+                                        .from = cached.entry->prefix,
                                         .grids = (*first)->plan->grids};
         batch->reserved[index] = NULL;
         add_children(
-            p, (branch){.first = first, .end = next, .position = cached->count, .parent = index});
+            p, (branch){.first = first, .end = next, .position = cached.count, .parent = index});
     }
 }
 
@@ -238,15 +266,16 @@ bool el_batch_pack(el_batch *batch, el_prefix_cache *cache, const el_backend *ba
 void el_batch_commit(el_batch *batch, el_prefix_cache *cache)
 {
     for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++)
-        if (item->cached && starts_a_plan(batch, item))
-            item->cached->users--;
+        if (item->cached.entry && starts_a_plan(batch, item))
+            item->cached.entry->users--;
     for (size_t i = 0; i < batch->span_count; i++) {
         el_prefix_entry *entry = batch->reserved[i];
         if (!entry)
             continue;
+        const el_plan *plan = batch->through[i]->plan;
         memcpy(entry->rows, batch->through[i]->hidden,
-               entry->count * batch->through[i]->plan->kept_width * sizeof(float));
-        el_prefix_cache_commit(cache, entry, batch->spans[i].kept);
+               entry->count * plan->kept_width * sizeof(float));
+        el_prefix_cache_commit(cache, entry, plan, batch->spans[i].kept);
     }
 }
 

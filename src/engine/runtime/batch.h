@@ -7,9 +7,9 @@
 enum {
     EL_BATCH_PROMPTS = 128,
     EL_BATCH_TOKENS = 4096, /* beyond those of the first prompt */
-    /* A prompt adds at most five spans: a restored prefix, two that end where a prefix is cached,
+    /* A prompt adds at most six spans: a restored prefix, three that end where a prefix is cached,
        one that ends at a fork, and its last. */
-    EL_BATCH_SPANS = 5 * EL_BATCH_PROMPTS
+    EL_BATCH_SPANS = 6 * EL_BATCH_PROMPTS
 };
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     void *owner; /* the caller's */
 
     /* Once packed */
-    el_prefix_entry *cached;
+    el_prefix_match cached;
     const float *hidden; /* where its wanted rows will be */
 } el_batch_item;
 

@@ -9,17 +9,22 @@ static size_t pictures_within(const el_plan *plan, size_t count)
     return last ? (size_t)(last - plan->grids.items) + 1 : 0;
 }
 
-static bool is_prefix_of_plan(const el_plan *plan, const el_prefix_entry *entry)
+/* How many of the entry's first tokens the shared prefix starts with. They never part inside a
+ * picture. */
+static size_t common_length(const el_plan *plan, const el_prefix_entry *entry)
 {
-    const el_tokens *shared_prefix = &plan->shared_prefix;
-    if (entry->count > shared_prefix->count ||
-        memcmp(entry->tokens, shared_prefix->ids, entry->count * sizeof *shared_prefix->ids) != 0)
-        return false;
-    const size_t picture_count = pictures_within(plan, entry->count);
-    for (size_t i = 0; i < picture_count; i++)
-        if (el_digest_compare(&entry->pictures[i], &plan->images.pictures[i].key) != 0)
-            return false;
-    return true;
+    const size_t limit = el_min(entry->count, plan->shared_prefix.count);
+    size_t count = 0;
+    for (size_t picture = 0; count < limit; count++) {
+        if (entry->tokens[count] != plan->shared_prefix.ids[count])
+            break;
+        if (entry->tokens[count] != EL_GRID_START)
+            continue;
+        if (el_digest_compare(&entry->pictures[picture], &plan->images.pictures[picture].key) != 0)
+            break;
+        picture++;
+    }
+    return count;
 }
 
 static void drop(el_prefix_cache *cache, el_prefix_entry *entry)
@@ -34,28 +39,47 @@ static void drop(el_prefix_cache *cache, el_prefix_entry *entry)
     *entry = (el_prefix_entry){0};
 }
 
-el_prefix_entry *el_prefix_cache_find(el_prefix_cache *cache, const el_backend *owner,
-                                      const el_plan *plan, bool whole)
+el_prefix_match el_prefix_cache_find(el_prefix_cache *cache, const el_backend *owner,
+                                     const el_plan *plan, bool whole)
 {
-    el_prefix_entry *best = NULL;
-    for (el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES; e++)
-        if (e->owner == owner && e->prefix && (!best || e->count > best->count) &&
-            (!whole || e->count == plan->shared_prefix.count) && is_prefix_of_plan(plan, e))
-            best = e;
-    if (best) {
-        best->used_at = ++cache->clock;
-        best->users++;
+    el_prefix_match best = {0}, partial = {0};
+    size_t seen = 0;
+    for (el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES; e++) {
+        if (e->owner != owner || !e->prefix || (whole && e->count != plan->shared_prefix.count))
+            continue;
+        const size_t common = common_length(plan, e);
+        seen = el_max(seen, common);
+        if (common == e->count && common > best.count)
+            best = (el_prefix_match){.entry = e, .count = common};
+        /* A request that needs little of a large entry must not pin it and keep it alive. */
+        if (owner->resumes_anywhere && 2 * common >= e->count && common > partial.count)
+            partial = (el_prefix_match){.entry = e, .count = common};
+    }
+    if (partial.count >= best.count + EL_WORTH_KEEPING)
+        best = partial;
+    best.seen = seen;
+    if (best.entry) {
+        best.entry->used_at = ++cache->clock;
+        best.entry->superseded = false;
+        best.entry->users++;
     }
     return best;
 }
 
-/* Looks only at entries that no pass has pinned. A free entry counts as the oldest, unless
- * `occupied_only` excludes it. */
-static el_prefix_entry *least_recently_used(el_prefix_cache *cache, bool occupied_only)
+/* Free entries go first, then superseded ones, and of each kind the least recently used. */
+static bool goes_before(const el_prefix_entry *a, const el_prefix_entry *b)
+{
+    if (a->owner && b->owner && a->superseded != b->superseded)
+        return a->superseded;
+    return a->used_at < b->used_at;
+}
+
+/* Looks only at entries that no pass has pinned. */
+static el_prefix_entry *next_to_evict(el_prefix_cache *cache, bool occupied_only)
 {
     el_prefix_entry *found = NULL;
     for (el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES; e++)
-        if ((e->owner || !occupied_only) && !e->users && (!found || e->used_at < found->used_at))
+        if ((e->owner || !occupied_only) && !e->users && (!found || goes_before(e, found)))
             found = e;
     return found;
 }
@@ -69,11 +93,11 @@ el_prefix_entry *el_prefix_cache_reserve(el_prefix_cache *cache, const el_backen
     size_t pinned = 0;
     for (const el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES;
          e++) {
-        if (e->owner == owner && e->count == count && is_prefix_of_plan(plan, e))
+        if (e->owner == owner && e->count == count && common_length(plan, e) == count)
             return NULL;
         pinned += e->users ? e->bytes : 0;
     }
-    el_prefix_entry *entry = least_recently_used(cache, false);
+    el_prefix_entry *entry = next_to_evict(cache, false);
     if (!entry || bytes > cache->budget - pinned)
         return NULL;
     const size_t picture_count = pictures_within(plan, count);
@@ -88,7 +112,7 @@ el_prefix_entry *el_prefix_cache_reserve(el_prefix_cache *cache, const el_backen
     }
     drop(cache, entry);
     while (bytes > cache->budget - cache->bytes)
-        drop(cache, least_recently_used(cache, true));
+        drop(cache, next_to_evict(cache, true));
     memcpy(tokens, plan->shared_prefix.ids, count * sizeof *tokens);
     for (size_t i = 0; i < picture_count; i++)
         pictures[i] = plan->images.pictures[i].key;
@@ -97,6 +121,7 @@ el_prefix_entry *el_prefix_cache_reserve(el_prefix_cache *cache, const el_backen
                                .pictures = pictures,
                                .count = count,
                                .bytes = bytes,
+                               .stem = count >= plan->stem ? plan->stem : 0,
                                .used_at = ++cache->clock,
                                .users = 1,
                                .rows = rows};
@@ -104,12 +129,26 @@ el_prefix_entry *el_prefix_cache_reserve(el_prefix_cache *cache, const el_backen
     return entry;
 }
 
-void el_prefix_cache_commit(el_prefix_cache *cache, el_prefix_entry *entry, el_prefix_state *prefix)
+/* Marks the entries of the earlier turns, if the next turn can resume from this one instead. */
+static void supersede(el_prefix_cache *cache, const el_prefix_entry *entry, const el_plan *plan)
+{
+    if (entry->count != entry->stem && !entry->owner->resumes_anywhere)
+        return;
+    for (el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES; e++)
+        if (e->owner == entry->owner && e->stem && e->stem < entry->stem &&
+            common_length(plan, e) >= e->stem)
+            e->superseded = true;
+}
+
+void el_prefix_cache_commit(el_prefix_cache *cache, el_prefix_entry *entry, const el_plan *plan,
+                            el_prefix_state *prefix)
 {
     assert(entry->owner && !entry->prefix && entry->users == 1);
     entry->prefix = prefix;
     entry->users--;
-    if (!prefix)
+    if (prefix)
+        supersede(cache, entry, plan);
+    else
         drop(cache, entry);
 }
 

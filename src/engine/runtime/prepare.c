@@ -1,6 +1,7 @@
 /* From a request to a plan that is ready to run. Only the tower needs the pool, so other requests
  * can run while this one's media are decoded. */
 #include "base/system.h"
+#include "engine/families/stem.h"
 #include "engine/runtime/engine.h"
 
 enum { MAX_BYTES_DECODED_AHEAD = 32 << 20, MAX_BYTES_A_TOKEN = 32, USUAL_BYTES_A_TOKEN = 8 };
@@ -229,6 +230,8 @@ bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *re
         return false;
     const double before_text = el_now();
     bool ok = el_model_spec_plan(plan, &model->spec, &request->request, err) && check_tokens(&p);
+    if (ok && model->spec.mask == EL_MASK_CAUSAL && model->runtime->cache.budget)
+        plan->stem = el_find_stem(plan, &model->spec, &request->request);
     measures[ELIGO_TOKENIZE_SECONDS] = el_now() - before_text;
     if (ok && request->media_count) {
         ok = encode_images(&p);

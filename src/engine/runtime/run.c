@@ -126,8 +126,8 @@ static bool run_batch(session *s, el_error *err)
     charge(batch, ELIGO_MULTIPLY_ADDS, (double)pass.multiply_adds);
     for (const el_batch_item *item = batch->items; item < batch->items + batch->count; item++) {
         double *cached = &((job *)item->owner)->result->measures[ELIGO_CACHED_TOKENS];
-        if (item->cached && (double)item->cached->count > *cached)
-            *cached = (double)item->cached->count;
+        if ((double)item->cached.count > *cached)
+            *cached = (double)item->cached.count;
     }
     return ok;
 }

@@ -34,7 +34,7 @@ static const float *kv_of(const el_step *step, const el_segment *s, size_t head)
     const size_t stride = el_kv_stride(step->cpu);
     if (s->from && step->index < step->cpu->shared_layers)
         return (float *)el_cpu_prefix_part(step->cpu, s->from, step->index) +
-               head * s->count * stride;
+               head * s->from->tokens * stride;
     return (float *)owner->kv.data + (head * owner->stored_rows + s->row) * stride;
 }
 

@@ -71,7 +71,8 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
     *cpu = (el_cpu){.base = {.run = el_cpu_run,
                              .encode_image = el_cpu_encode_image,
                              .prefix_size = el_cpu_prefix_size,
-                             .close = close_cpu},
+                             .close = close_cpu,
+                             .resumes_anywhere = el_resumes_anywhere(backbone, settings.mask)},
                     .shape = backbone,
                     .kernels = settings.kernels,
                     .attention = settings.precision == EL_PRECISION_INT8

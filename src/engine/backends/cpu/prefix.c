@@ -2,7 +2,6 @@
 
 typedef struct {
     el_prefix_state base;
-    size_t tokens;
     el_pages pages;
 } cpu_prefix;
 
@@ -37,12 +36,12 @@ el_prefix_state *el_cpu_prefix_new(el_backend *backend, size_t tokens)
         return NULL;
     }
     prefix->base.free = free_prefix;
-    prefix->tokens = tokens;
+    prefix->base.tokens = tokens;
     return &prefix->base;
 }
 
 void *el_cpu_prefix_part(const el_cpu *cpu, const el_prefix_state *prefix, size_t layer)
 {
     const cpu_prefix *impl = (const cpu_prefix *)prefix;
-    return (uint8_t *)impl->pages.data + offset_of(cpu, impl->tokens, layer);
+    return (uint8_t *)impl->pages.data + offset_of(cpu, prefix->tokens, layer);
 }

@@ -50,16 +50,26 @@ static void mix_segment(const layer *l, gg_rows *out, mixer_fn *mixer, const el_
     memcpy(l->layout->carried[s - first], p.after, sizeof p.after);
 }
 
+/* Only a KV cache is ever restored in part. */
+static void restore_segment(const layer *l, gg_tensor **carried, const el_segment *s)
+{
+    const gg_prefix *from = (const gg_prefix *)s->from;
+    for (size_t i = 0; i < EL_COUNT(from->layers[0]); i++) {
+        gg_tensor *saved = from->layers[l->index][i];
+        carried[i] = s->count < s->from->tokens ? gg_slice(l->w, saved, 2, 0, s->count) : saved;
+    }
+}
+
 static gg_tensor *mix(const layer *l, mixer_fn *mixer, size_t max_rows)
 {
     const el_tree *tree = &l->layout->tree;
     gg_rows out = {0};
     for (size_t i = 0; i < tree->count; i++) {
         const el_segment *s = &tree->segments[i];
-        const gg_prefix *from = (const gg_prefix *)s->from, *keep = (const gg_prefix *)s->keep;
+        const gg_prefix *keep = (const gg_prefix *)s->keep;
         gg_tensor **carried = l->layout->carried[i];
-        if (from)
-            memcpy(carried, from->layers[l->index], sizeof(gg_carried));
+        if (s->from)
+            restore_segment(l, carried, s);
         else
             mix_segment(l, &out, mixer, s, max_rows);
         for (size_t j = 0; keep && j < EL_COUNT(keep->layers[0]); j++)

@@ -44,6 +44,7 @@ el_prefix_state *gg_prefix_new(el_backend *backend, size_t tokens)
     if (!prefix)
         return NULL;
     prefix->base.free = free_prefix;
+    prefix->base.tokens = tokens;
     prefix->m = m;
     const bool ok = gg_block_begin(&prefix->block, 2 * m->layer_count, &ignored);
     for (size_t i = 0; ok && i < 2 * m->layer_count; i++) {
