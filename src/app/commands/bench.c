@@ -55,7 +55,7 @@ typedef struct {
 
 /* ---- Measuring ---- */
 
-/* Times one request end to end, from its JSON and pixels to the reply's JSON. */
+/* Times one request end to end, from its JSON and pixels to the reply's JSON, and adds to `t`. */
 static bool time_request(timing *t, const bench *b, el_str json, const cli_workload *w,
                          const uint8_t *pixels, el_error *err)
 {
@@ -70,12 +70,12 @@ static bool time_request(timing *t, const bench *b, el_str json, const cli_workl
                        &error, err);
     const double parsed = el_now();
     ok = ok && cli_session_answer(b->session, request, &result, err);
-    *t = (timing){.seconds = el_now() - start,
-                  .tokens = eligo_result_measure(result, ELIGO_INPUT_TOKENS),
-                  .cached_tokens = eligo_result_measure(result, ELIGO_CACHED_TOKENS),
-                  .multiply_adds = eligo_result_measure(result, ELIGO_MULTIPLY_ADDS)};
+    t->seconds += el_now() - start;
+    t->tokens += eligo_result_measure(result, ELIGO_INPUT_TOKENS);
+    t->cached_tokens += eligo_result_measure(result, ELIGO_CACHED_TOKENS);
+    t->multiply_adds += eligo_result_measure(result, ELIGO_MULTIPLY_ADDS);
     if (eligo_result_measure(result, ELIGO_PICTURES) > 0) /* parsing copies and hashes them */
-        t->media_seconds = parsed - start + eligo_result_measure(result, ELIGO_MEDIA_SECONDS);
+        t->media_seconds += parsed - start + eligo_result_measure(result, ELIGO_MEDIA_SECONDS);
     eligo_result_free(result);
     eligo_request_free(request);
     eligo_medium_free(medium);
@@ -86,14 +86,19 @@ static bool time_job(timing *t, bench *b, const job *j, size_t state_tokens, el_
 {
     const cli_workload *w = &j->workload;
     el_buffer request = {0};
+    *t = (timing){0};
     if (j->file.parsed)
         return time_request(t, b, el_buffer_str(&j->file.json), w, NULL, err);
     if (!w->same_state)
         b->seed++;
-    cli_put_workload(&request, w, state_tokens, w->same_state ? 0 : b->seed);
     uint8_t *pixels = cli_draw_workload(w, b->seed);
-    const bool ok = (pixels || el_fail_memory(err)) && el_buffer_ok(&request, err) &&
-                    time_request(t, b, el_buffer_str(&request), w, pixels, err);
+    bool ok = pixels || el_fail_memory(err);
+    for (size_t turn = 0; ok && turn < el_max(w->turns, 1); turn++) {
+        el_buffer_cut(&request, 0);
+        cli_put_workload(&request, w, state_tokens, w->same_state ? 0 : b->seed, turn);
+        ok = el_buffer_ok(&request, err) &&
+             time_request(t, b, el_buffer_str(&request), w, pixels, err);
+    }
     free(pixels);
     el_buffer_free(&request);
     return ok;
@@ -308,6 +313,7 @@ const cli_command cli_bench = {
         "  five           five questions on a state of 300 tokens\n"
         "  one, eight     one or eight questions on a state of 1,000 tokens\n"
         "  cached         the same as one, on a state that the cache holds\n"
+        "  chat           twelve turns of a growing chat, with one question on each\n"
         "  photo          a 640 x 480 photo with one question; photo-three has three\n"
         "  same-photo     the same, on a photo that the cache holds\n"
         "  large-photo    a photo of 1.6 megapixels\n"

@@ -32,13 +32,15 @@ bool cli_find_workload(cli_workload *workload, const char *name)
         {.name = "one", .state_tokens = 1000, .questions = 1},
         {.name = "eight", .state_tokens = 1000, .questions = 8},
         {.name = "cached", .state_tokens = 1000, .questions = 1, .same_state = true},
-        /* name, prompt_tokens, state_tokens, questions, same_state, frames, new_frames, size */
-        {"photo", 0, 8, 1, false, 1, 1, 640, 480},
-        {"photo-three", 0, 8, 3, false, 1, 1, 640, 480},
-        {"same-photo", 0, 8, 1, false, 1, 0, 640, 480},
-        {"large-photo", 0, 8, 1, false, 1, 1, 1280, 1280},
-        {"look", 0, 8, 1, false, MAX_FRAMES, MAX_FRAMES, 640, 360},
-        {"next-look", 0, 8, 1, false, MAX_FRAMES, 2, 640, 360},
+        {.name = "chat", .state_tokens = 60, .questions = 1, .turns = 12},
+        /* name, prompt_tokens, state_tokens, questions, same_state, turns, frames, new_frames, size
+         */
+        {"photo", 0, 8, 1, false, 0, 1, 1, 640, 480},
+        {"photo-three", 0, 8, 3, false, 0, 1, 1, 640, 480},
+        {"same-photo", 0, 8, 1, false, 0, 1, 0, 640, 480},
+        {"large-photo", 0, 8, 1, false, 0, 1, 1, 1280, 1280},
+        {"look", 0, 8, 1, false, 0, MAX_FRAMES, MAX_FRAMES, 640, 360},
+        {"next-look", 0, 8, 1, false, 0, MAX_FRAMES, 2, 640, 360},
     };
     uint64_t tokens;
     for (size_t i = 0; i < EL_COUNT(named); i++) {
@@ -52,17 +54,39 @@ bool cli_find_workload(cli_workload *workload, const char *name)
     return true;
 }
 
-void cli_put_workload(el_buffer *out, const cli_workload *workload, size_t state_tokens,
-                      uint64_t seed)
+/* Writes a string with a part of the seed's digits. Every digit is one token in these vocabularies,
+ * and no token takes longer than another. */
+static void put_digits(el_buffer *out, uint64_t seed, size_t first, size_t count)
 {
-    /* Every digit is one token in these vocabularies, and no token takes longer than another. */
-    el_put(out, "{\"state\":\"");
-    for (size_t i = 0; i < state_tokens; i++) {
+    el_put(out, "\"");
+    for (size_t i = first; i < first + count; i++) {
         const uint64_t position[] = {seed, i};
         el_put_char(out,
                     (char)('0' + (el_hash(EL_HASH_START, position, sizeof position) >> 20) % 10));
     }
-    el_put(out, "\",\"questions\":{");
+    el_put(out, "\"");
+}
+
+static void put_messages(el_buffer *out, uint64_t seed, size_t count, size_t tokens_each)
+{
+    el_put(out, "[");
+    for (size_t i = 0; i < count; i++) {
+        el_putf(out, "%s{\"role\":\"%s\",\"content\":", i ? "," : "", i % 2 ? "assistant" : "user");
+        put_digits(out, seed, i * tokens_each, tokens_each);
+        el_put(out, "}");
+    }
+    el_put(out, "]");
+}
+
+void cli_put_workload(el_buffer *out, const cli_workload *workload, size_t state_tokens,
+                      uint64_t seed, size_t turn)
+{
+    el_put(out, "{\"state\":");
+    if (workload->turns)
+        put_messages(out, seed, turn + 1, state_tokens);
+    else
+        put_digits(out, seed, 0, state_tokens);
+    el_put(out, ",\"questions\":{");
     assert(workload->questions <= EL_COUNT(questions));
     for (size_t i = 0; i < workload->questions; i++)
         el_putf(out, "%s\"q%zu\":%s", i ? "," : "", i + 1, questions[i]);
@@ -71,7 +95,7 @@ void cli_put_workload(el_buffer *out, const cli_workload *workload, size_t state
 
 bool cli_workload_is_cached(const cli_workload *workload)
 {
-    return workload->same_state || workload->new_frames < workload->frames;
+    return workload->same_state || workload->turns || workload->new_frames < workload->frames;
 }
 
 uint8_t *cli_draw_workload(const cli_workload *w, uint64_t run)

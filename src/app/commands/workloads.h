@@ -10,6 +10,7 @@ typedef struct {
     size_t state_tokens;
     size_t questions;
     bool same_state; /* in every run, so that the cache can supply it */
+    size_t turns; /* if not 0, a run is a chat of so many requests, and each adds `state_tokens` */
 
     size_t frames;     /* 1 for a photo, more for a video, or 0 */
     size_t new_frames; /* frames in each run that the run before did not have */
@@ -19,9 +20,10 @@ typedef struct {
 /* Finds a workload by its name. A number stands for one prompt of that many tokens. */
 bool cli_find_workload(cli_workload *workload, const char *name);
 
-/* Writes a request whose state has exactly `state_tokens` tokens, and differs with the seed. */
+/* Writes a request whose state has exactly `state_tokens` tokens, and differs with the seed. In a
+ * chat, that is the text of each message, and `turn` counts from 0. */
 void cli_put_workload(el_buffer *out, const cli_workload *workload, size_t state_tokens,
-                      uint64_t seed);
+                      uint64_t seed, size_t turn);
 
 /* Whether the workload is meant to hit the cache. */
 bool cli_workload_is_cached(const cli_workload *workload);
