@@ -12,6 +12,7 @@ import test_faithful
 import test_faithful_media
 import test_families
 import test_golden
+import test_growing_state
 from oracle.cases import (
     ENCODER_REQUESTS,
     IDEFICS3_REQUESTS,
@@ -186,6 +187,16 @@ def test_a_state_is_kept_on_the_device(make, device, tmp_path, mask):
     if not slow(device):
         report = eligo("bench", "-m", model, "--device", device, "--runs", 1, "cached")
         assert report["workloads"][0]["cached_tokens"] > 900
+
+
+@pytest.mark.parametrize("name", ["tiny-llama", "tiny-qwen3.5"])
+@mostly_on_fast_devices
+def test_a_growing_state_resumes_on_the_device(make, device, name):
+    requests = test_growing_state.chat(turns=3)
+    found, wanted = (ask(make(name), requests, device=d, precision="f32") for d in (device, "cpu"))
+    for reply, other in zip(found, wanted, strict=True):
+        assert reply["cached"] == other["cached"]
+        assert max(differences(chances(reply), chances(other))) < BOUNDS["f32"]
 
 
 @pytest.mark.parametrize("name", ["tiny-ultra", thorough("d1")])

@@ -168,7 +168,7 @@ static el_batch_item **end_prompts(packer *p, branch b, el_span *span)
         want = el_max(want, (*next)->prompt->want);
     for (; b.first < next; b.first++)
         (*b.first)->hidden = rows + (want - (*b.first)->prompt->want) * p->width;
-    const size_t restored = want == end ? cached.count : 0;
+    const size_t restored = cached.entry && want == end ? cached.count : 0;
     if (restored)
         memcpy(rows, cached.entry->rows, restored * p->width * sizeof *rows);
     span->want = want - restored;
