@@ -47,41 +47,74 @@ static void check_elementwise(check *c, size_t n, float size)
 }
 
 /* Runs the tokens in pieces of at most `piece`. */
-static float *recur(const el_kernels *k, el_delta_run whole, size_t piece)
+static float *recur(const el_recurrence *k, el_delta_run whole, size_t piece)
 {
-    el_delta_strip *state = fresh(1, sizeof *state);
     float *out = fresh(whole.count * EL_DELTA_DIM, sizeof *out);
-    state->carry = 1;
-    for (size_t t = 0; t < whole.count; t += piece) {
-        const size_t at = t * EL_DELTA_DIM;
-        k->delta_rule(state,
-                      &(el_delta_run){whole.q + at, whole.k + at, whole.v + at, whole.decay + t,
-                                      whole.beta + t, out + at, el_min(piece, whole.count - t)});
+    for (size_t column = 0; column < EL_DELTA_DIM; column += EL_DELTA_DIM / k->parts) {
+        void *state = fresh(1, k->state_size);
+        for (size_t t = 0; t < whole.count; t += piece) {
+            const size_t at = t * EL_DELTA_DIM;
+            k->run(state, &(el_delta_run){.q = whole.q + at,
+                                          .k = whole.k + at,
+                                          .v = whole.v + at + column,
+                                          .decay = whole.decay + t,
+                                          .beta = whole.beta + t,
+                                          .out = out + at + column,
+                                          .count = el_min(piece, whole.count - t)});
+        }
+        free(state);
     }
-    free(state);
     return out;
 }
 
+static void set_length(float *row, float length)
+{
+    float squares = 0;
+    for (size_t i = 0; i < EL_DELTA_DIM; i++)
+        squares += row[i] * row[i];
+    for (size_t i = 0; i < EL_DELTA_DIM; i++)
+        row[i] *= length / sqrtf(squares);
+}
+
+/* Integer sums are largest where all keys and queries are one flat row, or one spike. */
+typedef enum { RANDOM_KEYS, FLAT_KEYS, SPIKED_KEYS, KEY_SHAPES } key_shape;
+
 /* Decays lie between exp(-fastest) and 1. */
-static void check_delta_rule(check *c, size_t count, float fastest)
+static void check_delta_rule(check *c, size_t count, float fastest, key_shape shape)
 {
     const size_t size = count * EL_DELTA_DIM;
     float *qkv = fresh(3 * size, sizeof *qkv), *gates = fresh(2 * count, sizeof *gates);
-    about(c, "delta_rule over %zu tokens, with rates up to %g", count, (double)fastest);
-    draw_floats(c, qkv, 3 * size, 0.15f); /* rows of about unit length */
+    about(c, "delta_rule over %zu tokens, with rates up to %g and keys of shape %d", count,
+          (double)fastest, shape);
+    draw_floats(c, qkv, 3 * size, 0.15f);
+    for (size_t i = 0; shape != RANDOM_KEYS && i < 2 * size; i++)
+        qkv[i] = shape == FLAT_KEYS || i % EL_DELTA_DIM == 5;
+    for (size_t t = 0; t < 2 * count; t++)
+        set_length(qkv + t * EL_DELTA_DIM, t < count ? 1 / sqrtf(EL_DELTA_DIM) : 1);
     draw_floats(c, gates, 2 * count, 1);
     for (size_t t = 0; t < count; t++) {
         gates[t] = expf(-fabsf(gates[t]) * fastest);
         gates[count + t] = fabsf(gates[count + t]);
     }
     const el_delta_run run = {qkv, qkv + size, qkv + 2 * size, gates, gates + count, NULL, count};
-    float *got = recur(&c->tested, run, count), *plain = recur(&c->plain, run, count);
-    float *in_pieces = recur(&c->tested, run, 1 + draw(c, 9));
-    expect_near(c, got, plain, size, 1e-5f);
-    expect_near(c, got, in_pieces, size, 0);
-    free(got);
+    float *plain = recur(&c->plain.float_recurrence, run, count);
+    for (int rounded = 0; rounded < 2; rounded++) {
+        const el_recurrence *k = rounded ? &c->tested.int8_recurrence : &c->tested.float_recurrence;
+        float *got = recur(k, run, count), *in_pieces = recur(k, run, 1 + draw(c, 40));
+        /* A half float's 11 bits would be off by 5e-4. In flat rows every element is rounded the
+         * same way, and a result has three such rows as factors. */
+        const float rounding = shape == FLAT_KEYS ? 3 * 5e-4f : 5e-4f;
+        expect_near(c, got, plain, size, rounded ? rounding : 1e-5f);
+        expect_near(c, got, in_pieces, size, 0);
+        free(got);
+        free(in_pieces);
+    }
+    for (size_t i = 0; i < EL_DELTA_DIM; i++)
+        qkv[size + i] = NAN;
+    float *poisoned = recur(&c->tested.int8_recurrence, run, count);
+    expect(c, isnan(poisoned[size - 1]), "a key's NaN was lost");
+    free(poisoned);
     free(plain);
-    free(in_pieces);
     free(qkv);
     free(gates);
 }
@@ -158,7 +191,8 @@ void check_mixers(check *c)
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
         for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {
             check_elementwise(c, 32 * counts[i], sizes[s]);
-            check_delta_rule(c, counts[i], sizes[s]);
+            for (key_shape shape = 0; shape < KEY_SHAPES; shape++)
+                check_delta_rule(c, counts[i], sizes[s], shape);
         }
         check_attention(c, EL_MAX_HEAD_DIM, counts[i], 2, false);
         check_attention(c, EL_MAX_HEAD_DIM, counts[i], 2, true);

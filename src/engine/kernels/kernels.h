@@ -70,22 +70,29 @@ typedef enum {
 
 enum { EL_DELTA_DIM = 128, EL_DELTA_STRIP = 32, EL_CONV_TAPS = 4 };
 
-/* 32 columns of one head's state S, which stand for carry * cells. Zero cells and a carry of 1
- * begin a prompt. */
+/* 32 columns of one head's state S, which stand for carry * cells. */
 typedef struct {
     float cells[EL_DELTA_DIM][EL_DELTA_STRIP];
-    float carry;
+    float carry; /* 0 at the start of a prompt, where it stands for 1 */
     float padding[15];
 } el_delta_strip;
 
 /* For each token:  S = decay * S;  S += k (beta * (v - S^T k))^T;  out = S^T q.
- * Rows of q, k, v and out are EL_DELTA_DIM apart; v and out point at the strip's columns. */
+ * Rows of q, k, v and out are EL_DELTA_DIM apart; v and out point at the part's columns. Those of k
+ * and q are normalised, to lengths of at most 1 and 1 / sqrt(EL_DELTA_DIM). */
 typedef struct {
     const float *q, *k, *v;
     const float *decay, *beta;
     float *out;
     size_t count;
 } el_delta_run;
+
+/* A way to run the recurrence. It cuts a head's columns into parts that do not affect each other,
+ * each with a state of its own. A zeroed state begins a prompt. */
+typedef struct {
+    size_t parts, state_size;
+    void (*run)(void *state, const el_delta_run *run);
+} el_recurrence;
 
 /* ---- Attention ---- */
 
@@ -155,10 +162,11 @@ typedef struct el_kernels {
     /* out = silu(sum of taps[j] * rows[j]); taps is [EL_CONV_TAPS][n]. */
     void (*conv_silu)(float *out, const float *const rows[EL_CONV_TAPS], const float *taps,
                       size_t n);
-    void (*delta_rule)(el_delta_strip *state, const el_delta_run *run);
 
+    el_recurrence float_recurrence;
+    el_recurrence int8_recurrence; /* for int8 precision: in 16 bits where that is faster */
     el_attention float_attention;
-    el_attention int8_attention; /* for int8 precision: in 16 bits where that is faster */
+    el_attention int8_attention; /* likewise */
 } el_kernels;
 
 const char *el_isa_name(el_isa isa);

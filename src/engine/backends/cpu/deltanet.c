@@ -8,13 +8,13 @@
  * The unit of work is a block: 128 columns of a chunk. A key head has the blocks q and k, and v, z
  * and o for each of its value heads. With few threads, one takes a key head from start to end while
  * its blocks are in the cache; only the last heads go block by block, so that the threads end
- * together. With many, each block and then each strip of S is a task. */
+ * together. With many, each block and then each part of S is a task. */
 #include <math.h>
 
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/state.h"
 
-enum { DIM = EL_DELTA_DIM, STRIPS = DIM / EL_DELTA_STRIP, HISTORY = EL_CONV_TAPS - 1 };
+enum { DIM = EL_DELTA_DIM, HISTORY = EL_CONV_TAPS - 1 };
 
 typedef enum { Q, K, V, Z, O } block_kind;
 
@@ -59,16 +59,17 @@ static float *block_of(const el_cpu *cpu, head h, block_kind kind)
     return cpu->delta_heads + index * cpu->chunk_rows * DIM;
 }
 
-/* ---- State: a history for each block of qkv, then the strips of each value head ---- */
+/* ---- State: a history for each block of qkv, then the parts of each value head ---- */
 
-static size_t strips_offset(const el_backbone *b)
+static size_t parts_offset(const el_backbone *b)
 {
     return (2 * b->delta_key_heads + b->delta_value_heads) * sizeof(history);
 }
 
-size_t el_delta_state_size(const el_backbone *b)
+size_t el_delta_state_size(const el_cpu *cpu)
 {
-    return strips_offset(b) + b->delta_value_heads * STRIPS * sizeof(el_delta_strip);
+    return parts_offset(cpu->shape) +
+           cpu->shape->delta_value_heads * cpu->recurrence->parts * cpu->recurrence->state_size;
 }
 
 /* ---- The equations ---- */
@@ -139,24 +140,22 @@ static void make_block(const el_step *step, head h, block_kind kind, el_worker *
         step->kernels->rms_norm(out + r * DIM, out + r * DIM, gain, DIM, 1e-6f / DIM);
 }
 
-static void run_strip(const el_step *step, head h, size_t strip)
+static void run_part(const el_step *step, head h, size_t part)
 {
     const el_cpu *cpu = step->cpu;
-    const size_t value = value_index(cpu->shape, h), size = sizeof(el_delta_strip);
-    const size_t offset = strips_offset(cpu->shape) + (value * STRIPS + strip) * size;
+    const size_t parts = cpu->recurrence->parts, size = cpu->recurrence->state_size;
+    const size_t value = value_index(cpu->shape, h), column = part * DIM / parts;
+    const size_t offset = parts_offset(cpu->shape) + (value * parts + part) * size;
     for (const el_piece *p = cpu->pieces; p < cpu->pieces + step->chunk.piece_count; p++) {
         const size_t at = p->row * DIM, gates = value * cpu->chunk_rows + p->row;
         const el_delta_run run = {.q = block_of(cpu, h, Q) + at,
                                   .k = block_of(cpu, h, K) + at,
-                                  .v = block_of(cpu, h, V) + at + strip * EL_DELTA_STRIP,
+                                  .v = block_of(cpu, h, V) + at + column,
                                   .decay = cpu->decay + gates,
                                   .beta = cpu->beta + gates,
-                                  .out = block_of(cpu, h, O) + at + strip * EL_DELTA_STRIP,
+                                  .out = block_of(cpu, h, O) + at + column,
                                   .count = p->count};
-        el_delta_strip *state = el_enter_piece(step, p, offset, size);
-        if (p->position == 0)
-            state->carry = 1;
-        step->kernels->delta_rule(state, &run);
+        cpu->recurrence->run(el_enter_piece(step, p, offset, size), &run);
         el_leave_piece(step, p, offset, size);
     }
 }
@@ -183,8 +182,8 @@ static void run_whole_head(const el_step *step, size_t key, size_t index)
     make_block(step, h, K, worker);
     for (; h.member < members(step->cpu->shape); h.member++) {
         make_block(step, h, V, worker);
-        for (size_t strip = 0; strip < STRIPS; strip++)
-            run_strip(step, h, strip);
+        for (size_t part = 0; part < step->cpu->recurrence->parts; part++)
+            run_part(step, h, part);
         make_block(step, h, Z, worker);
         gate_output(step, h);
     }
@@ -219,8 +218,8 @@ static void head_or_block_task(void *context, size_t task, size_t worker)
     if (blocks_done % blocks_per_head(b))
         return;
     for (; h.member < members(b); h.member++) {
-        for (size_t strip = 0; strip < STRIPS; strip++)
-            run_strip(step, h, strip);
+        for (size_t part = 0; part < step->cpu->recurrence->parts; part++)
+            run_part(step, h, part);
         gate_output(step, h);
     }
 }
@@ -232,15 +231,16 @@ static void block_task(void *context, size_t task, size_t worker)
     make_nth_block(step, (head){.key = task % keys, .buffer = task % keys}, task / keys, worker);
 }
 
-static void strip_task(void *context, size_t task, size_t index)
+static void part_task(void *context, size_t task, size_t index)
 {
     const el_step *step = context;
-    const size_t value = task / STRIPS, key = value / members(step->cpu->shape);
+    const size_t parts = step->cpu->recurrence->parts;
+    const size_t value = task / parts, key = value / members(step->cpu->shape);
     const head h = {.key = key, .member = value % members(step->cpu->shape), .buffer = key};
     (void)index;
-    run_strip(step, h, task % STRIPS);
-    const size_t strips_done = ++step->cpu->parts_done[value];
-    if (strips_done % STRIPS == 0)
+    run_part(step, h, task % parts);
+    const size_t parts_done = ++step->cpu->parts_done[value];
+    if (parts_done % parts == 0)
         gate_output(step, h);
 }
 
@@ -257,7 +257,7 @@ void el_cpu_deltanet(const el_cpu *cpu, el_pass *pass, const el_layout *layout, 
                         head_or_block_task, &step);
         } else {
             el_pool_run(cpu->pool, b->delta_key_heads * blocks_per_head(b), block_task, &step);
-            el_pool_run(cpu->pool, b->delta_value_heads * STRIPS, strip_task, &step);
+            el_pool_run(cpu->pool, b->delta_value_heads * cpu->recurrence->parts, part_task, &step);
         }
         el_step_add_residual(&step);
     }

@@ -24,7 +24,7 @@ static bool reserve_states(el_layout *layout, const el_cpu *cpu)
         layout->slots[i] = layout->slots[s->parent - tree->segments] + !is_last_child(tree, s);
         count = el_max(count, layout->slots[i] + 1);
     }
-    return layout->slots && el_pages_alloc(&layout->states, count * el_state_size(cpu->shape));
+    return layout->slots && el_pages_alloc(&layout->states, count * el_state_size(cpu));
 }
 
 /* A layout that only ends a layer, and begins none, needs no keys or states. */

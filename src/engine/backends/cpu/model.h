@@ -50,6 +50,7 @@ typedef struct {
     const el_backbone *shape;
     const el_kernels *kernels;
     const el_attention *attention;
+    const el_recurrence *recurrence;
     el_pool *pool;
     el_mask mask;
     size_t shared_layers; /* the leading layers in which prompts share their common tokens */
@@ -101,14 +102,15 @@ static inline void el_set_query(el_attention_tile *tile, size_t lane, const floa
     tile->end_key[lane] = (float)visible.end;
 }
 
-size_t el_delta_state_size(const el_backbone *b);
+size_t el_delta_state_size(const el_cpu *cpu);
 
 /* The bytes that a layer without attention carries from token to token. */
-static inline size_t el_state_size(const el_backbone *b)
+static inline size_t el_state_size(const el_cpu *cpu)
 {
+    const el_backbone *b = cpu->shape;
     return b->architecture->recurrent_mixer == EL_SHORT_CONV
                ? (EL_SHORT_TAPS - 1) * b->width * sizeof(float)
-               : el_delta_state_size(b);
+               : el_delta_state_size(cpu);
 }
 
 /* The floats of el_cpu.delta_heads. */

@@ -11,7 +11,7 @@ static size_t offset_of(const el_cpu *cpu, size_t tokens, size_t layer)
     const size_t kv_bytes = b->kv_heads * tokens * el_kv_stride(cpu) * sizeof(float);
     size_t offset = 0;
     for (size_t i = 0; i < layer; i++)
-        offset += b->layers.at[i].mixer == EL_ATTENTION ? kv_bytes : el_state_size(b);
+        offset += b->layers.at[i].mixer == EL_ATTENTION ? kv_bytes : el_state_size(cpu);
     return offset;
 }
 

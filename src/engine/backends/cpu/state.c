@@ -6,7 +6,7 @@ static uint8_t *state_after(const el_step *step, const el_segment *s)
 {
     if (s->from)
         return el_cpu_prefix_part(step->cpu, s->from, step->index);
-    const size_t size = el_state_size(step->cpu->shape);
+    const size_t size = el_state_size(step->cpu);
     const el_layout *layout = step->chunk.layout;
     return (uint8_t *)layout->states.data + layout->slots[s - layout->tree.segments] * size;
 }

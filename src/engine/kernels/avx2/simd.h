@@ -82,6 +82,15 @@ INLINE vu vu_gather(const uint32_t *table, vu index)
     return (vu)_mm256_i32gather_epi32((const int *)table, (__m256i)index, 4);
 }
 
+/* Interleaves the lanes of a and b: out[0] has the first halves of both, and out[1] the second. */
+INLINE void vu_zip(vu out[2], vu a, vu b)
+{
+    const __m256i low = _mm256_unpacklo_epi32((__m256i)a, (__m256i)b);
+    const __m256i high = _mm256_unpackhi_epi32((__m256i)a, (__m256i)b);
+    out[0] = (vu)_mm256_permute2x128_si256(low, high, 0x20);
+    out[1] = (vu)_mm256_permute2x128_si256(low, high, 0x31);
+}
+
 /* 32 numbers as bytes, in order. */
 INLINE __m256i pack_bytes(const vi values[4])
 {

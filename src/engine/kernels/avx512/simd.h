@@ -68,6 +68,13 @@ INLINE vu vu_gather(const uint32_t *table, vu index)
     return (vu)_mm512_i32gather_epi32((__m512i)index, table, 4);
 }
 
+INLINE void vu_zip(vu out[2], vu a, vu b)
+{
+    const vu first = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    out[0] = (vu)_mm512_permutex2var_epi32((__m512i)a, (__m512i)first, (__m512i)b);
+    out[1] = (vu)_mm512_permutex2var_epi32((__m512i)a, (__m512i)(first + 8), (__m512i)b);
+}
+
 #include "engine/kernels/avx2/q8_block.h"
 
 INLINE void vi_store_q8(el_q8_block *block, const vi values[2])

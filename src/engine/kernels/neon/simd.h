@@ -67,6 +67,12 @@ INLINE vu vu_gather(const uint32_t *table, vu index)
     return (vu){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
 }
 
+INLINE void vu_zip(vu out[2], vu a, vu b)
+{
+    out[0] = vzip1q_u32(a, b);
+    out[1] = vzip2q_u32(a, b);
+}
+
 INLINE void vi_store_q8(el_q8_block *block, const vi values[8])
 {
     UNROLLED (half, 2) {

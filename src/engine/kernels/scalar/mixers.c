@@ -88,8 +88,9 @@ static void conv_silu(float *out, const float *const rows[EL_CONV_TAPS], const f
     }
 }
 
-static void delta_rule(el_delta_strip *state, const el_delta_run *run)
+static void delta_rule(void *strip, const el_delta_run *run)
 {
+    el_delta_strip *state = strip;
     for (size_t t = 0; t < run->count; t++) {
         const size_t at = t * EL_DELTA_DIM;
         float delta[EL_DELTA_STRIP] = {0}, out[EL_DELTA_STRIP] = {0};
@@ -152,6 +153,9 @@ void el_fill_scalar_mixers(el_kernels *kernels)
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;
     kernels->conv_silu = conv_silu;
-    kernels->delta_rule = delta_rule;
+    kernels->float_recurrence = kernels->int8_recurrence =
+        (el_recurrence){.parts = EL_DELTA_DIM / EL_DELTA_STRIP,
+                        .state_size = sizeof(el_delta_strip),
+                        .run = delta_rule};
     kernels->float_attention = kernels->int8_attention = (el_attention){2, store_head, attend};
 }

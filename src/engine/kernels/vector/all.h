@@ -23,6 +23,6 @@ static void fill_vector(el_kernels *kernels)
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;
     kernels->conv_silu = conv_silu;
-    kernels->delta_rule = delta_rule;
+    kernels->float_recurrence.run = kernels->int8_recurrence.run = delta_rule;
     kernels->float_attention.attend = kernels->int8_attention.attend = attend;
 }

@@ -1,29 +1,14 @@
-/* Attention in 16-bit integers, laid out as in attention.h, for a simd.h that has
- *
- *     vi vi_dot2(vi sum, vu a, vi b)
- *
- * which adds two products of signed 16-bit numbers to each lane. Every head is scaled so that no
+/* Attention in 16-bit integers, laid out as in attention.h. Every head is scaled so that no
  * sum can leave 32 bits, which still keeps 12 bits or more of each number: a half float has 11.
  *
- * A word holds elements i and i + LANES of a run of 2 * LANES. A stored row is the key's words, the
+ * A stored row is the key's words, the
  * value's words, and the two scales. */
+#include "engine/kernels/vector/pairs.h"
 #include "engine/kernels/vector/softmax.h"
 
-#define LARGEST_WORD 32767.0f
 #define LONGEST_KEY 46000.0f /* a dot product of two stays below 2^31 */
 #define LARGEST_VALUE 8191.0f
 #define LARGEST_WEIGHT_SUM 260000.0f /* times the largest value, it stays below 2^31 */
-
-INLINE vu pair_up(vf low, vf high)
-{
-    return ((vu)vi_round(low) & 0xFFFF) | (vu)vi_round(high) << 16;
-}
-
-/* The larger of two lower bounds on a scale. It keeps a NaN in `second`. */
-INLINE vf scale_for(vf first, vf second)
-{
-    return vf_max(vf_max(first, vf_set(EL_SMALLEST_SCALED)), second);
-}
 
 INLINE vf vf_sqrt(vf x)
 {
@@ -62,7 +47,7 @@ INLINE void round_queries(el_attention_tile *tile, size_t dim, size_t lane)
     const vf gain = 1.0f / scale;
     vf_store(&tile->query_scale[lane], scale);
     for (size_t word = 0; word < dim / 2; word++) {
-        const size_t i = word + word / LANES * LANES;
+        const size_t i = low_element_of(word);
         vu_store(&tile->query_pairs[word][lane],
                  pair_up(vf_load(&tile->query[i][lane]) * gain,
                          vf_load(&tile->query[i + LANES][lane]) * gain));
@@ -131,8 +116,7 @@ INLINE void pair_values(el_attention_tile *tile, const el_key_block *keys, size_
     for (size_t k = 0; k < count; k += 2) {
         const vu even = vu_load(keys->rows[k] + word);
         const vu odd = vu_load(keys->rows[k + 1 < count ? k + 1 : k] + word);
-        vu_store(tile->value_pairs[k / 2], (even & 0xFFFF) | odd << 16);
-        vu_store(tile->value_pairs[k / 2] + LANES, even >> 16 | (odd & 0xFFFF0000u));
+        pair_rows(tile->value_pairs[k / 2], even, odd);
     }
 }
 

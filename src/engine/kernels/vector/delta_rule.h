@@ -44,10 +44,11 @@ INLINE void sweep_strip(el_delta_strip *state, sweep *s, sweep_kind kind)
     }
 }
 
-static void delta_rule(el_delta_strip *state, const el_delta_run *run)
+static void delta_rule(void *strip, const el_delta_run *run)
 {
+    el_delta_strip *state = strip;
     sweep s = {.q = run->q, .k = run->k, .next_k = run->k};
-    float carry = state->carry;
+    float carry = state->carry == 0 ? 1 : state->carry;
     sweep_strip(state, &s, ONLY_RECALL);
     for (size_t t = 0; t < run->count; t++) {
         const size_t at = t * EL_DELTA_DIM;

@@ -1,5 +1,5 @@
 /* The integer kernels of an x86 CPU without VNNI, whose byte multiplier saturates at 16 bits. They
- * need vi_dot2() as in attention_16.h, and
+ * need vi_dot2() as in pairs.h, and
  *
  *     vi vi_byte_pairs(vu weights, vi activations)
  *     vi vi_add_16(vi a, vi b)
