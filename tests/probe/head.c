@@ -93,7 +93,7 @@ void probe_answer(probe *p)
                 result, r,
                 &(el_reply){model->description.value.name, plan.probabilities, plan.input_tokens},
                 &p->err));
-    el_putf(&p->out, "%s\n", result->json);
+    el_putf(&p->out, "%s\n", eligo_result_json(result));
     el_end_plan(&plan, model);
     eligo_result_free(result);
     eligo_request_free(request);

@@ -75,8 +75,9 @@ static float *multiply(const el_kernels *k, el_activation_format format, const p
     input.data[format] = fresh(p->tokens, el_activations_stride(format, p->inputs));
     for (size_t panel = 0; panel < el_matrix_panels(&matrix); panel++)
         el_matrix_pack(k, &matrix, panel, p->type, p->weights, scratch);
-    for (size_t t = 0; t < p->tokens; t++)
-        el_activations_set(k, &input, t, 0, p->x + t * p->inputs, p->inputs);
+    for (size_t t = 0; t < p->tokens; t += rows)
+        el_activations_set(k, &input, (el_region){t, el_min(rows, p->tokens - t), 0, p->inputs},
+                           p->x + t * p->inputs, p->inputs);
     for (size_t i = 0; i < p->tokens * stride_of(p); i++)
         out[i] = add ? 1 : NAN;
     for (size_t t = 0; t < p->tokens; t += rows)

@@ -1,5 +1,4 @@
 /* Norms, gates, the recurrence and attention. */
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -23,19 +22,21 @@ static void apply(const el_kernels *k, int which, float *out, const float *in, s
         k->add(out, rows[0], rows[1], n);
     else if (which == 6)
         k->conv_silu(out, rows, in + EL_CONV_TAPS * n, n);
+    else if (which == 7)
+        k->scale(out, rows[0], rows[1][0], n);
     else
-        k->activate[which - 7](out, rows[0], n);
+        k->activate[which - 8](out, rows[0], n);
 }
 
 static void check_elementwise(check *c, size_t n, float size)
 {
     static const char *const names[] = {"rms_norm", "silu_gate", "sigmoid_gate", "layer_norm",
-                                        "multiply", "add",       "conv_silu",    "silu",
-                                        "gelu",     "gelu_tanh"};
+                                        "multiply", "add",       "conv_silu",    "scale",
+                                        "silu",     "gelu",      "gelu_tanh"};
     float *in = fresh(n * 2 * EL_CONV_TAPS, sizeof *in);
     float *got = fresh(n, sizeof *got), *plain = fresh(n, sizeof *plain);
     draw_floats(c, in, n * 2 * EL_CONV_TAPS, size);
-    for (int which = 0; which < 7 + EL_ACTIVATION_COUNT; which++) {
+    for (int which = 0; which < 8 + EL_ACTIVATION_COUNT; which++) {
         about(c, "%s of %zu values within %g", names[which], n, (double)size);
         apply(&c->tested, which, got, in, n);
         apply(&c->plain, which, plain, in, n);
@@ -125,7 +126,7 @@ typedef struct {
     size_t first_key[EL_QUERIES], end_key[EL_QUERIES];
 } attention;
 
-static float *attend(const el_attention *k, const attention *a, size_t keys)
+static float *attend(const el_attention *k, const attention *a, size_t queries, size_t keys)
 {
     el_attention_tile *tile = fresh(1, sizeof *tile);
     float *out = fresh(EL_QUERIES * a->dim, sizeof *out);
@@ -133,23 +134,25 @@ static float *attend(const el_attention *k, const attention *a, size_t keys)
     float *rows = fresh(keys * stride, sizeof *rows);
     for (size_t i = 0; i < 2 * keys; i++)
         k->store(rows + i / 2 * stride, a->rows + i * a->dim, a->dim, i % 2);
+    tile->count = queries;
+    tile->dim = a->dim;
+    tile->scale = 1 / sqrtf((float)a->dim);
     for (size_t q = 0; q < EL_QUERIES; q++) {
-        for (size_t i = 0; i < a->dim; i++)
-            tile->query[i][q] = a->queries[q * a->dim + i];
-        tile->max[q] = -FLT_MAX;
+        for (size_t i = 0; i < a->dim; i++) /* an earlier task may have left anything */
+            tile->rows[q][i] = q < queries ? a->queries[q * a->dim + i] / tile->scale : NAN;
         tile->first_key[q] = (float)a->first_key[q];
         tile->end_key[q] = (float)a->end_key[q];
     }
-    for (el_key_block block = {.dim = a->dim}; block.first < keys; block.first += EL_KEY_BLOCK) {
+    k->begin(tile);
+    for (el_key_block block = {0}; block.first < keys; block.first += EL_KEY_BLOCK) {
         block.count = el_min(EL_KEY_BLOCK, keys - block.first);
         for (size_t i = 0; i < block.count; i++)
             block.rows[i] = rows + (block.first + i) * stride;
         k->attend(tile, &block);
-        block.continues = true;
     }
-    for (size_t q = 0; q < EL_QUERIES; q++)
+    for (size_t q = 0; q < queries; q++)
         for (size_t i = 0; i < a->dim; i++)
-            out[q * a->dim + i] = tile->out[q][i] / tile->sum[q];
+            out[q * a->dim + i] = tile->rows[q][i] / tile->sum[q];
     free(tile);
     free(rows);
     return out;
@@ -169,15 +172,19 @@ static void check_attention(check *c, size_t dim, size_t keys, float sharpness, 
     /* The sums are largest where all keys and values are one with the queries. */
     for (size_t i = 0; alike && i < keys * 2 * dim; i++)
         a.rows[i] = a.queries[i % (EL_QUERIES * dim)] = 1;
-    float *plain = attend(&c->plain.float_attention, &a, keys);
+    float *plain = attend(&c->plain.float_attention, &a, EL_QUERIES, keys);
     for (int rounded = 0; rounded < 2; rounded++) {
         const el_attention *k = rounded ? &c->tested.int8_attention : &c->tested.float_attention;
-        float *got = attend(k, &a, keys), *without_hidden_keys = attend(k, &a, a.end_key[0]);
+        const size_t few = 1 + draw(c, EL_QUERIES - 1);
+        float *got = attend(k, &a, EL_QUERIES, keys), *fewer = attend(k, &a, few, keys);
+        float *without_hidden_keys = attend(k, &a, EL_QUERIES, a.end_key[0]);
         /* Rounding to a half float's 11 bits would move a score by about sharpness * 2e-4. */
         expect_near(c, got, plain, EL_QUERIES * dim, rounded ? 2e-4f * (2 + sharpness) : 5e-5f);
         expect_near(c, got, without_hidden_keys, dim, 0);
+        expect_near(c, got, fewer, few * dim, 0);
         free(got);
         free(without_hidden_keys);
+        free(fewer);
     }
     free(plain);
     free(a.queries);

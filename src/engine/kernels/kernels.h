@@ -26,6 +26,7 @@ typedef enum {
     EL_ACTIVATIONS_BF16,
     EL_ACTIVATIONS_Q8,
     EL_ACTIVATIONS_QUADS,
+    EL_ACTIVATIONS_STEPPED,
     EL_ACTIVATION_FORMATS
 } el_activation_format;
 
@@ -39,7 +40,16 @@ typedef struct {
     el_coded_group coded[EL_SLICE / EL_GROUP];
     float floats[EL_SLICE][EL_PANEL];
     uint32_t pairs[EL_SLICE / 2][EL_PANEL];
+    el_stepped_group stepped[EL_SLICE / 2 / EL_GROUP];
 } el_matmul_scratch;
+
+typedef struct {
+    uint8_t *out;
+    size_t out_stride; /* bytes */
+    const float *x;
+    size_t x_stride; /* floats */
+    size_t rows, columns;
+} el_encode_args;
 
 /* out[row][0..32) (+)= in[row] . panel^T, over a slice of the inputs. */
 typedef struct {
@@ -98,32 +108,38 @@ typedef struct {
 
 enum { EL_QUERIES = 32, EL_KEY_BLOCK = 128, EL_MAX_HEAD_DIM = 256 };
 
-/* 32 queries part of the way through their keys. A query's result is out / sum. */
+/* Up to 32 queries on their way through their keys. */
 typedef struct {
-    float query[EL_MAX_HEAD_DIM][EL_QUERIES]; /* scaled already */
-    float out[EL_QUERIES][EL_MAX_HEAD_DIM];   /* zero at first */
-    float max[EL_QUERIES], sum[EL_QUERIES];   /* -FLT_MAX and zero at first */
+    /* A row is a query at first, and in the end its result times `sum`. The extra cache line
+     * spreads the rows over the cache's sets. */
+    float rows[EL_QUERIES][EL_MAX_HEAD_DIM + 16];
+    float sum[EL_QUERIES];
     /* Each query sees the keys from its `first_key` up to, but not including, its `end_key`. */
     float first_key[EL_QUERIES], end_key[EL_QUERIES];
 
     /* The kernel's scratch */
-    float weight[EL_KEY_BLOCK][EL_QUERIES], fade[EL_QUERIES];
+    float query[EL_MAX_HEAD_DIM][EL_QUERIES];
+    float weight[EL_KEY_BLOCK][EL_QUERIES], max[EL_QUERIES], fade[EL_QUERIES];
     float query_scale[EL_QUERIES], weight_scale[EL_QUERIES];
     uint32_t query_pairs[EL_MAX_HEAD_DIM / 2][EL_QUERIES];
     uint32_t weight_pairs[EL_KEY_BLOCK / 2][EL_QUERIES], value_pairs[EL_KEY_BLOCK / 2][32];
+
+    size_t count, dim;
+    float scale; /* on every score */
 } el_attention_tile;
 
 /* Keys `first` to `first + count` of a prompt. `first` is a multiple of EL_KEY_BLOCK. */
 typedef struct {
     const float *rows[EL_KEY_BLOCK];
-    size_t first, count, dim;
-    bool continues; /* the tile has had a block already */
+    size_t first, count;
 } el_key_block;
 
 /* A KV cache format: how to store a token's key and value in a row, and attend to such rows. */
 typedef struct {
     size_t floats_per_dim; /* a row takes so many floats for each element of a head, and two more */
     void (*store)(float *row, const float *head, size_t dim, bool is_value);
+    /* Takes the queries from their rows. The tile has its count, dim, scale and ranges of keys. */
+    void (*begin)(el_attention_tile *tile);
     /* Folds a block into the tile. A prompt's blocks come in order. */
     void (*attend)(el_attention_tile *tile, const el_key_block *keys);
 } el_attention;
@@ -137,6 +153,8 @@ typedef struct el_kernels {
     void (*quantize)(el_q8_group *out, const el_matmul_scratch *scratch, size_t groups);
 
     void (*encode[EL_ACTIVATION_FORMATS])(void *out, const float *x, size_t n);
+    /* The same, faster on several rows. It may be NULL. */
+    void (*encode_rows[EL_ACTIVATION_FORMATS])(const el_encode_args *p);
     void (*matmul[EL_ACTIVATION_FORMATS])(const el_matmul_args *p);
     el_activation_format format_for_8_bits; /* what weights with 8-bit codes are multiplied by */
     bool has_bf16;                          /* in hardware; plain C emulates it */
@@ -155,6 +173,8 @@ typedef struct el_kernels {
     void (*add)(float *out, const float *x, const float *y, size_t n);
     /* out = x * y */
     void (*multiply)(float *out, const float *x, const float *y, size_t n);
+    /* out = x * factor */
+    void (*scale)(float *out, const float *x, float factor, size_t n);
     /* out = x * silu(gate) */
     void (*silu_gate)(float *out, const float *x, const float *gate, size_t n);
     /* out = x * sigmoid(gate) */

@@ -10,7 +10,8 @@ el_type el_kept_type(el_type source, el_precision precision)
 bool el_precision_uses(el_precision precision, el_activation_format format)
 {
     if (precision == EL_PRECISION_INT8)
-        return format == EL_ACTIVATIONS_Q8 || format == EL_ACTIVATIONS_QUADS;
+        return format == EL_ACTIVATIONS_Q8 || format == EL_ACTIVATIONS_QUADS ||
+               format == EL_ACTIVATIONS_STEPPED;
     return format == (precision == EL_PRECISION_BF16 ? EL_ACTIVATIONS_BF16 : EL_ACTIVATIONS_F32);
 }
 
@@ -23,6 +24,9 @@ el_matrix el_matrix_plan(const el_kernels *kernels, el_type source, el_precision
     if (precision == EL_PRECISION_INT8)
         matrix.format = el_type_of(matrix.type)->code_bits == 8 ? kernels->format_for_8_bits
                                                                 : EL_ACTIVATIONS_Q8;
+    if (matrix.format == EL_ACTIVATIONS_STEPPED &&
+        matrix.type != EL_Q8_0) /* its kernel's one type */
+        matrix.format = EL_ACTIVATIONS_Q8;
     return matrix;
 }
 
@@ -74,7 +78,7 @@ static size_t format_size(el_activation_format format, size_t count)
 {
     static const size_t group_size[EL_ACTIVATION_FORMATS] = {
         EL_GROUP * sizeof(float), EL_GROUP * sizeof(uint16_t), sizeof(el_q8_block),
-        sizeof(el_quad_block)};
+        sizeof(el_quad_block), sizeof(el_stepped_block)};
     return count / EL_GROUP * group_size[format];
 }
 
@@ -91,12 +95,23 @@ static uint8_t *input_at(const el_activations *input, el_activation_format forma
            format_size(format, column);
 }
 
-void el_activations_set(const el_kernels *kernels, const el_activations *input, size_t row,
-                        size_t column, const float *x, size_t count)
+void el_activations_set(const el_kernels *kernels, const el_activations *input, el_region region,
+                        const float *x, size_t stride)
 {
-    for (el_activation_format format = 0; format < EL_ACTIVATION_FORMATS; format++)
-        if (input->data[format])
-            kernels->encode[format](input_at(input, format, row, column), x, count);
+    for (el_activation_format format = 0; format < EL_ACTIVATION_FORMATS; format++) {
+        if (!input->data[format])
+            continue;
+        const el_encode_args p = {.out = input_at(input, format, region.row, region.column),
+                                  .out_stride = el_activations_stride(format, input->width),
+                                  .x = x,
+                                  .x_stride = stride,
+                                  .rows = region.rows,
+                                  .columns = region.columns};
+        if (kernels->encode_rows[format])
+            kernels->encode_rows[format](&p);
+        for (size_t r = 0; !kernels->encode_rows[format] && r < p.rows; r++)
+            kernels->encode[format](p.out + r * p.out_stride, x + r * stride, p.columns);
+    }
 }
 
 void el_matmul(const el_kernels *kernels, float *out, size_t out_stride, bool add,
@@ -104,8 +119,9 @@ void el_matmul(const el_kernels *kernels, float *out, size_t out_stride, bool ad
                el_matmul_scratch *scratch)
 {
     /* The slices depend on the matrix alone, and so does the order of every sum. */
-    const size_t slice =
-        el_precision_uses(EL_PRECISION_INT8, matrix->format) ? EL_SLICE : EL_SLICE / 2;
+    const bool whole =
+        matrix->format == EL_ACTIVATIONS_Q8 || matrix->format == EL_ACTIVATIONS_QUADS;
+    const size_t slice = whole ? EL_SLICE : EL_SLICE / 2;
     const size_t first = region.column / EL_PANEL, end = first + region.columns / EL_PANEL;
     el_matmul_args p = {.type = matrix->type,
                         .in_stride = el_activations_stride(matrix->format, input->width),

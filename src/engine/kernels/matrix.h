@@ -41,17 +41,17 @@ typedef struct {
 /* The bytes from one row to the next. */
 size_t el_activations_stride(el_activation_format format, size_t width);
 
-/* Sets `count` columns of a row. Both `column` and `count` are multiples of EL_GROUP. */
-void el_activations_set(const el_kernels *kernels, const el_activations *input, size_t row,
-                        size_t column, const float *x, size_t count);
-
-/* Matmuls are fastest on a multiple of this many rows. */
-enum { EL_ROW_MULTIPLE = 12 };
-
-/* A rectangle of a matmul's result. Columns come in whole panels. */
+/* A rectangle of activations, or of a matmul's result. Columns come in whole groups or panels. */
 typedef struct {
     size_t row, rows, column, columns;
 } el_region;
+
+/* Sets a region from floats whose rows are `stride` apart. It is fastest on 16 groups or more. */
+void el_activations_set(const el_kernels *kernels, const el_activations *input, el_region region,
+                        const float *x, size_t stride);
+
+/* Matmuls are fastest on a multiple of this many rows. */
+enum { EL_ROW_MULTIPLE = 12 };
 
 /* out (+)= a region of input . matrix^T. `out` points at the region's first element. */
 void el_matmul(const el_kernels *kernels, float *out, size_t out_stride, bool add,

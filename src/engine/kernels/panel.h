@@ -36,6 +36,36 @@ typedef struct {
     int32_t half_bias[2];
 } el_q8_block;
 
+/* 32 activations in 8 bits, whose scale costs a matmul no multiplication. Each is
+ *
+ *     +-2^e * (1 + step / 16) * (value + EL_STEPPED_SHIFT)
+ *
+ * - A sum of products begins at `start`: the bits of the float `zero`, which is +-1.5 * 2^(23 + e),
+ *   plus a bias as in el_q8_block. Read as a float, less `zero`, it has been multiplied by +-2^e.
+ * - `step` picks one of 16 multiples of the weights' scales, which the kernel has ready.
+ * - The sign puts the largest activation on the side to which the shift gives more room. That gains
+ *   more than the steps lose, so this rounds more finely than el_q8_block, above all near outliers.
+ */
+typedef struct {
+    int8_t value[EL_GROUP];
+    uint32_t start;
+    float zero;           /* NaN for a group that is not finite, or not below EL_LARGEST_STEPPED */
+    uint32_t step_offset; /* in bytes, within an el_stepped_group's scales */
+    float step_factor;    /* 1 + step / 16 */
+} el_stepped_block;
+
+enum { EL_SCALE_STEPS = 16, EL_STEPPED_SHIFT = 14 };
+#define EL_STEP_BIT 0x80000u /* the last of a float's bits that such a scale has */
+#define EL_LONG_REACH (127.49f + EL_STEPPED_SHIFT)
+#define EL_SHORT_REACH (128.49f - EL_STEPPED_SHIFT)
+#define EL_LARGEST_STEPPED 1e32f /* beyond it, `zero` would soon overflow */
+
+/* What a matmul of such blocks has ready for a group of a Q8_0 panel. */
+typedef struct {
+    float scales[EL_SCALE_STEPS][EL_PANEL];
+    int32_t shift_sums[EL_PANEL]; /* the shift times the sum of a row's weights */
+} el_stepped_group;
+
 /* 32 activations for a CPU whose byte products are summed in 16 bits, as AVX2's are.
  *
  * Inputs 8d + 2h + {0, 1, 4, 5} are quad 2d + h, and each is scale * factor[quad] * value. A quad's

@@ -121,23 +121,17 @@ typedef struct {
     el_piece tokens;
     const el_segment *last; /* of the path whose keys they see, in the layout that has those */
     size_t kv_head, group;
+    size_t token_stride, head_stride; /* of the queries */
 } lanes;
 
-static size_t head_of(const lanes *l, size_t lane)
+/* The first of a token's queries. If the architecture has gates, each follows its query. */
+static const float *queries_of(const lanes *l, size_t token)
 {
-    return l->kv_head * l->group + lane % l->group;
-}
-
-/* A lane's query, which its gate follows. */
-static const float *query_of(const lanes *l, size_t lane)
-{
-    const el_cpu *cpu = l->step->cpu;
-    const size_t token = lane / l->group, width = el_query_width(cpu->shape);
     const float *shared = l->step->extra;
     const size_t row =
         shared ? el_row_on_path(l->last, l->tokens.position + token) : l->tokens.row + token;
-    return (shared ? shared : cpu->queries) + row * el_padded(width) +
-           head_of(l, lane) * (width / cpu->shape->heads);
+    return (shared ? shared : l->step->cpu->queries) + row * l->token_stride +
+           l->kv_head * l->group * l->head_stride;
 }
 
 static el_key_range visible_to(const lanes *l, size_t token)
@@ -148,18 +142,20 @@ static el_key_range visible_to(const lanes *l, size_t token)
 
 static void load_queries(el_attention_tile *tile, const lanes *l)
 {
-    const size_t dim = l->step->cpu->shape->head_dim, used = l->tokens.count * l->group;
-    const float scale = 1 / sqrtf((float)dim);
-    for (size_t lane = 0; lane < EL_QUERIES; lane++) {
-        float query[EL_MAX_HEAD_DIM];
-        el_key_range visible = {0};
-        if (lane < used) {
-            memcpy(query, query_of(l, lane), dim * sizeof(float));
-            norm_and_rotate(l->step, query, EL_ATTN_Q_NORM, &l->tokens, lane / l->group);
-            visible = visible_to(l, lane / l->group);
+    const el_cpu *cpu = l->step->cpu;
+    tile->count = l->tokens.count * l->group;
+    tile->dim = cpu->shape->head_dim;
+    tile->scale = 1 / sqrtf((float)tile->dim);
+    for (size_t token = 0, lane = 0; token < l->tokens.count; token++) {
+        const el_key_range visible = visible_to(l, token);
+        const float *query = queries_of(l, token);
+        for (size_t head = 0; head < l->group; head++, lane++, query += l->head_stride) {
+            memcpy(tile->rows[lane], query, tile->dim * sizeof *query);
+            norm_and_rotate(l->step, tile->rows[lane], EL_ATTN_Q_NORM, &l->tokens, token);
+            el_set_visible_keys(tile, lane, visible);
         }
-        el_set_query(tile, lane, query, dim, scale, visible);
     }
+    cpu->attention->begin(tile);
 }
 
 static void attend_to_keys(el_attention_tile *tile, const lanes *l)
@@ -167,9 +163,9 @@ static void attend_to_keys(el_attention_tile *tile, const lanes *l)
     const el_cpu *cpu = l->step->cpu;
     const size_t end = visible_to(l, l->tokens.count - 1).end, stride = el_kv_stride(cpu);
     /* Blocks are aligned to the prompt's start, so that they do not depend on the task. */
-    el_key_block block = {.first = visible_to(l, 0).first / EL_KEY_BLOCK * EL_KEY_BLOCK,
-                          .dim = cpu->shape->head_dim};
-    for (; block.first < end; block.first += EL_KEY_BLOCK) {
+    el_key_block block;
+    for (block.first = visible_to(l, 0).first / EL_KEY_BLOCK * EL_KEY_BLOCK; block.first < end;
+         block.first += EL_KEY_BLOCK) {
         block.count = el_min(EL_KEY_BLOCK, end - block.first);
         size_t left = block.count;
         for (const el_segment *s = l->last; left; s = s->parent) {
@@ -180,23 +176,29 @@ static void attend_to_keys(el_attention_tile *tile, const lanes *l)
                 block.rows[left - 1] = kv + (block.first + left - 1 - s->position) * stride;
         }
         cpu->attention->attend(tile, &block);
-        block.continues = true;
     }
 }
 
-static void store_results(const el_attention_tile *tile, const lanes *l)
+static void store_results(el_attention_tile *tile, const lanes *l)
 {
     const el_step *step = l->step;
-    const size_t dim = step->cpu->shape->head_dim;
-    for (size_t lane = 0; lane < l->tokens.count * l->group; lane++) {
-        const float share = 1 / tile->sum[lane];
-        float out[EL_MAX_HEAD_DIM];
-        for (size_t i = 0; i < dim / EL_GROUP * EL_GROUP; i++) /* spelled so that it vectorises */
-            out[i] = tile->out[lane][i] * share;
-        if (step->cpu->shape->architecture->output_gate)
-            step->kernels->sigmoid_gate(out, out, query_of(l, lane) + dim, dim);
-        el_activations_set(step->kernels, &step->inner, l->tokens.row + lane / l->group,
-                           head_of(l, lane) * dim, out, dim);
+    const size_t dim = tile->dim, row_stride = EL_COUNT(tile->rows[0]);
+    for (size_t token = 0, lane = 0; token < l->tokens.count; token++) {
+        for (size_t head = 0; head < l->group; head++, lane++) {
+            float *out = tile->rows[lane];
+            step->kernels->scale(out, out, 1 / tile->sum[lane], dim);
+            if (step->cpu->shape->architecture->output_gate)
+                step->kernels->sigmoid_gate(
+                    out, out, queries_of(l, token) + head * l->head_stride + dim, dim);
+        }
+    }
+    for (size_t head = 0; head < l->group; head++) {
+        const el_region region = {.row = l->tokens.row,
+                                  .rows = l->tokens.count,
+                                  .column = (l->kv_head * l->group + head) * dim,
+                                  .columns = dim};
+        el_activations_set(step->kernels, &step->inner, region,
+                           (const float *)tile->rows + head * row_stride, l->group * row_stride);
     }
 }
 
@@ -232,7 +234,9 @@ static void attend_task(void *context, size_t task, size_t worker)
                                 .position = p->position + skip},
                      .last = layout->kv_owner == layout ? p->segment : p->segment->source,
                      .kv_head = task / per_head,
-                     .group = b->heads / b->kv_heads};
+                     .group = b->heads / b->kv_heads,
+                     .token_stride = el_padded(el_query_width(b)),
+                     .head_stride = el_query_width(b) / b->heads};
 
     el_attention_tile *tile = &step->cpu->workers[worker].attention;
     load_queries(tile, &l);

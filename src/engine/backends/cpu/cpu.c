@@ -21,7 +21,9 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
         cpu->tower_shape ? el_patches_per_token(cpu->tower_shape) * cpu->tower_shape->width : 0);
     cpu->workers = el_carve(carver, threads, sizeof(el_worker));
     for (size_t i = 0; i < 2 * threads; i++) {
-        float *tile = el_carve(carver, el_max(rows * EL_MAX_HEAD_DIM, widest), sizeof(float));
+        float *tile = el_carve(
+            carver, el_max(rows * EL_MAX_HEAD_DIM, EL_NORM_ROWS * el_round_up(widest, EL_GROUP)),
+            sizeof(float));
         if (cpu->workers)
             cpu->workers[i / 2].tile[i % 2] = tile;
     }

@@ -162,13 +162,16 @@ static void run_part(const el_step *step, head h, size_t part)
 
 static void gate_output(const el_step *step, head h)
 {
-    const el_backbone *b = step->cpu->shape;
     const float *z = block_of(step->cpu, h, Z);
     float *o = block_of(step->cpu, h, O);
-    for (size_t r = 0; r < step->rows; r++, o += DIM, z += DIM) {
-        el_norm_apply(step->kernels, o, &step->layer->norm[EL_DELTA_NORM], o);
-        step->kernels->silu_gate(o, o, z, DIM);
-        el_activations_set(step->kernels, &step->inner, r, value_index(b, h) * DIM, o, DIM);
+    el_region few = {.column = value_index(step->cpu->shape, h) * DIM, .columns = DIM};
+    for (; few.row < step->rows; few.row += few.rows, o += few.rows * DIM, z += few.rows * DIM) {
+        few.rows = el_min(EL_FEW_ROWS, step->rows - few.row);
+        for (size_t r = 0; r < few.rows; r++)
+            el_norm_apply(step->kernels, o + r * DIM, &step->layer->norm[EL_DELTA_NORM],
+                          o + r * DIM);
+        step->kernels->silu_gate(o, o, z, few.rows * DIM);
+        el_activations_set(step->kernels, &step->inner, few, o, DIM);
     }
 }
 

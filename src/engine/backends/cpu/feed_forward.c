@@ -15,13 +15,15 @@ static void activate_tile(const el_step *step, el_region tile, el_worker *worker
     if (gated)
         el_step_project(step, EL_FFN_GATE, tile, gate, tile.columns, worker);
     el_step_project(step, EL_FFN_UP, tile, up, tile.columns, worker);
-    for (size_t r = 0; r < tile.rows; r++, gate += tile.columns, up += tile.columns) {
+    for (size_t r = 0; r < tile.rows; r += EL_FEW_ROWS) {
+        const el_region few = {tile.row + r, el_min(EL_FEW_ROWS, tile.rows - r), tile.column,
+                               tile.columns};
+        const size_t at = r * tile.columns, count = few.rows * tile.columns;
         if (gated)
-            el_apply_gate(step->kernels, activation, up, gate, tile.columns);
+            el_apply_gate(step->kernels, activation, up + at, gate + at, count);
         else
-            step->kernels->activate[activation](up, up, tile.columns);
-        el_activations_set(step->kernels, &step->inner, tile.row + r, tile.column, up,
-                           tile.columns);
+            step->kernels->activate[activation](up + at, up + at, count);
+        el_activations_set(step->kernels, &step->inner, few, up + at, tile.columns);
     }
 }
 

@@ -63,7 +63,8 @@ bool el_cpu_pack_merged(const el_cpu *cpu, const el_matrix *matrix, const el_wei
             read_rows(m.thin, w->lora_b, row + i, 1, rank);
             for (size_t k = 0; k < rank; k++)
                 m.thin[k] *= cpu->shape->adapter_scale;
-            el_activations_set(cpu->kernels, &m.up, i, 0, m.thin, m.up.width);
+            el_activations_set(cpu->kernels, &m.up,
+                               (el_region){.row = i, .rows = 1, .columns = m.up.width}, m.thin, 0);
         }
         read_rows(m.floats, w->tensor, row, panel.rows, w->columns);
         el_matmul(cpu->kernels, m.floats, w->columns, true, &m.up, &m.down,

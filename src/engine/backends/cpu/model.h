@@ -2,7 +2,6 @@
 #ifndef EL_CPU_MODEL_H
 #define EL_CPU_MODEL_H
 
-#include <float.h>
 #include <stdatomic.h>
 
 #include "engine/backends/cpu/cpu.h"
@@ -36,10 +35,12 @@ typedef struct {
     uint8_t *inner[EL_ACTIVATION_FORMATS];  /* the input of its last matrix */
 } el_step_buffers;
 
+enum { EL_NORM_ROWS = 4 }; /* that are normed and then encoded together */
+
 typedef struct {
     _Alignas(64) el_matmul_scratch matmul;
     el_attention_tile attention;
-    float *tile[2]; /* each [chunk_rows][EL_MAX_HEAD_DIM], and long enough for a row of x */
+    float *tile[2]; /* each [chunk_rows][EL_MAX_HEAD_DIM], and long enough for EL_NORM_ROWS of x */
     uint64_t multiply_adds;
 } el_worker;
 
@@ -89,15 +90,8 @@ static inline size_t el_kv_stride(const el_cpu *cpu)
     return el_padded(cpu->attention->floats_per_dim * cpu->shape->head_dim);
 }
 
-/* Begins one of a tile's queries. If it sees no keys, `query` is not read. */
-static inline void el_set_query(el_attention_tile *tile, size_t lane, const float *query,
-                                size_t dim, float scale, el_key_range visible)
+static inline void el_set_visible_keys(el_attention_tile *tile, size_t lane, el_key_range visible)
 {
-    for (size_t i = 0; i < dim; i++)
-        tile->query[i][lane] = visible.end ? query[i] * scale : 0;
-    memset(tile->out[lane], 0, dim * sizeof(float));
-    tile->max[lane] = -FLT_MAX;
-    tile->sum[lane] = 0;
     tile->first_key[lane] = (float)visible.first;
     tile->end_key[lane] = (float)visible.end;
 }

@@ -37,10 +37,10 @@ static void block_task(void *context, size_t task, size_t index)
                 before[i][0] = before[i][1];
                 before[i][1] = v;
             }
-            el_activations_set(step->kernels, &step->inner, r, first, c + r * n, n);
         }
         el_leave_piece(step, p, offset, size);
     }
+    el_activations_set(step->kernels, &step->inner, (el_region){0, rows, first, n}, c, n);
 }
 
 void el_cpu_short_conv(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer)

@@ -80,12 +80,15 @@ static void pre_norm_rows(const void *context, el_region tile, el_worker *worker
     const call *then = context;
     const el_step *step = then->step;
     const el_norm *norm = norm_of(step, false);
-    for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
+    const size_t width = step->normed.width, end = tile.row + tile.rows;
+    for (size_t row = tile.row; row < end; row += EL_NORM_ROWS) {
+        const el_region few = {
+            .row = row, .rows = el_min(EL_NORM_ROWS, end - row), .columns = width};
         const float *x = step->x.first + row * step->x.stride;
-        if (norm)
-            el_norm_apply(step->kernels, worker->tile[0], norm, x);
-        el_activations_set(step->kernels, &step->normed, row, 0, norm ? worker->tile[0] : x,
-                           step->normed.width);
+        for (size_t r = 0; norm && r < few.rows; r++)
+            el_norm_apply(step->kernels, worker->tile[0] + r * width, norm, x + r * step->x.stride);
+        el_activations_set(step->kernels, &step->normed, few, norm ? worker->tile[0] : x,
+                           norm ? width : step->x.stride);
     }
     if (then->run)
         then->run(step, tile, worker);

@@ -5,6 +5,8 @@
 
 #include "engine/backends/cpu/layout.h"
 
+enum { EL_FEW_ROWS = 16 }; /* of a tile, which stay in the L1 cache until they are encoded */
+
 /* Rows of floats. */
 typedef struct {
     float *first;

@@ -57,7 +57,9 @@ static void cut_patches(const void *context, el_region tile, el_worker *worker)
             el_add_position(run->x.first + patch * run->x.stride, run->cpu->tower->positions,
                             run->shape, run->picture, patch);
         el_cut_patch(values, run->shape, run->picture, e->frame, patch);
-        el_activations_set(run->cpu->kernels, &e->patches, row, 0, values, e->patches.width);
+        el_activations_set(run->cpu->kernels, &e->patches,
+                           (el_region){.row = row, .rows = 1, .columns = e->patches.width}, values,
+                           0);
     }
 }
 
@@ -100,9 +102,9 @@ static void take_attended(const el_step *step, el_region tile, el_worker *worker
     const el_tower_run *run = step->extra;
     const el_floats attended = from_chunk(run, run->heads);
     (void)worker;
-    for (size_t row = tile.row; row < tile.row + tile.rows; row++)
-        el_activations_set(step->kernels, &step->inner, row, 0,
-                           attended.first + row * attended.stride, step->inner.width);
+    tile.columns = step->inner.width;
+    el_activations_set(step->kernels, &step->inner, tile,
+                       attended.first + tile.row * attended.stride, attended.stride);
 }
 
 static void run_layer(el_tower_run *run, const el_cpu_layer *layer)

@@ -48,28 +48,31 @@ static void attend_task(void *context, size_t task, size_t worker)
     const size_t first = task % per_head * EL_QUERIES,
                  used = el_min(EL_QUERIES, run->patches - first);
     const size_t dim = run->shape->head_dim, stride = run->heads.stride;
-    float *queries = run->heads.first + first * stride + head * dim, padded[EL_MAX_HEAD_DIM] = {0};
+    float *queries = run->heads.first + first * stride + head * dim;
+    const size_t kv_stride = el_tower_kv_stride(run);
+    const float *kv = run->kv + head * run->patches * kv_stride;
     el_attention_tile *tile = &run->cpu->workers[worker].attention;
-    el_key_block block = {.dim = el_tower_head_size(run->shape)};
+    el_key_block block;
 
-    for (size_t lane = 0; lane < EL_QUERIES; lane++) {
-        if (lane < used)
-            memcpy(padded, queries + lane * stride, dim * sizeof *queries);
-        el_set_query(tile, lane, padded, block.dim, 1 / sqrtf((float)dim),
-                     (el_key_range){.end = lane < used ? run->patches : 0});
+    tile->count = used;
+    tile->dim = el_tower_head_size(run->shape);
+    tile->scale = 1 / sqrtf((float)dim);
+    for (size_t lane = 0; lane < used; lane++) {
+        memcpy(tile->rows[lane], queries + lane * stride, dim * sizeof *queries);
+        memset(tile->rows[lane] + dim, 0, (tile->dim - dim) * sizeof *queries);
+        el_set_visible_keys(tile, lane, (el_key_range){.end = run->patches});
     }
-    for (; block.first < run->patches; block.first += EL_KEY_BLOCK) {
+    run->cpu->attention->begin(tile);
+    for (block.first = 0; block.first < run->patches; block.first += EL_KEY_BLOCK) {
         block.count = el_min(EL_KEY_BLOCK, run->patches - block.first);
         for (size_t i = 0; i < block.count; i++)
-            block.rows[i] =
-                run->kv + (head * run->patches + block.first + i) * el_tower_kv_stride(run);
+            block.rows[i] = kv + (block.first + i) * kv_stride;
         run->cpu->attention->attend(tile, &block);
-        block.continues = true;
     }
     for (size_t lane = 0; lane < used; lane++) {
-        const float share = 1 / tile->sum[lane];
-        for (size_t i = 0; i < dim; i++)
-            queries[lane * stride + i] = tile->out[lane][i] * share;
+        run->cpu->kernels->scale(tile->rows[lane], tile->rows[lane], 1 / tile->sum[lane],
+                                 tile->dim);
+        memcpy(queries + lane * stride, tile->rows[lane], dim * sizeof *queries);
     }
 }
 

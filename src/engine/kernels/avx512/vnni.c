@@ -15,10 +15,15 @@ INLINE vi vi_dot2(vi sum, vu a, vi b)
     return sum;
 }
 
+#include "engine/kernels/avx512/encode_stepped.h"
+#include "engine/kernels/avx512/matmul_stepped.h"
 #include "engine/kernels/vector/matmul_vnni.h"
 
 void el_fill_avx512_vnni(el_kernels *kernels)
 {
     fill_vector(kernels);
     fill_matmul_vnni(kernels);
+    kernels->encode_rows[EL_ACTIVATIONS_STEPPED] = encode_stepped;
+    kernels->matmul[EL_ACTIVATIONS_STEPPED] = matmul_stepped;
+    kernels->format_for_8_bits = EL_ACTIVATIONS_STEPPED;
 }

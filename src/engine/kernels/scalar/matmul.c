@@ -114,10 +114,44 @@ static void encode_quads(void *out, const float *x, size_t n)
         encode_quad_block((el_quad_block *)out + i, x + i * EL_GROUP);
 }
 
+/* The finest scale that holds a finite group. */
+static float stepped_scale(const float *x)
+{
+    float above = 0, below = 0;
+    for (size_t i = 0; i < EL_GROUP; i++) {
+        above = fmaxf(above, x[i]);
+        below = fmaxf(below, -x[i]);
+    }
+    const float peak = fmaxf(fmaxf(above, below), EL_SMALLEST_SCALED);
+    const float least =
+        fmaxf(peak * (1 / EL_LONG_REACH), fminf(above, below) * (1 / EL_SHORT_REACH));
+    const float size = el_float_from_bits((el_float_bits(least) + EL_STEP_BIT - 1) & -EL_STEP_BIT);
+    return below > above ? -size : size;
+}
+
+static void encode_stepped(void *out, const float *x, size_t n)
+{
+    for (el_stepped_block *block = out; n; n -= EL_GROUP, x += EL_GROUP, block++) {
+        const bool usable = largest_of(x, 1) < EL_LARGEST_STEPPED;
+        const float scale = usable ? stepped_scale(x) : 1;
+        const float power = el_float_from_bits(el_float_bits(scale) & 0xFF800000u);
+        const uint32_t step = el_float_bits(scale) / EL_STEP_BIT % EL_SCALE_STEPS;
+        *block = (el_stepped_block){.start = el_float_bits(power * 0x1.8p23f),
+                                    .zero = usable ? power * 0x1.8p23f : NAN,
+                                    .step_offset = step * (uint32_t)sizeof(float[EL_PANEL]),
+                                    .step_factor = scale / power};
+        for (size_t i = 0; usable && i < EL_GROUP; i++) {
+            block->value[i] = (int8_t)rintf(fmaf(x[i], 1 / scale, -EL_STEPPED_SHIFT));
+            block->start += (uint32_t)(-128 * block->value[i]);
+        }
+    }
+}
+
 static float activation(el_activation_format format, const uint8_t *row, size_t i)
 {
     const el_q8_block *q8 = (const el_q8_block *)(const void *)row + i / EL_GROUP;
     const el_quad_block *quads = (const el_quad_block *)(const void *)row + i / EL_GROUP;
+    const el_stepped_block *stepped = (const el_stepped_block *)(const void *)row + i / EL_GROUP;
     const size_t place = i % EL_GROUP;
     switch (format) {
     case EL_ACTIVATIONS_BF16:
@@ -126,6 +160,9 @@ static float activation(el_activation_format format, const uint8_t *row, size_t 
         return q8->scale * (float)q8->value[place];
     case EL_ACTIVATIONS_QUADS:
         return quads->scale * (float)(quads->factor[quad_of(place)] * quads->value[place]);
+    case EL_ACTIVATIONS_STEPPED:
+        return stepped->zero / 0x1.8p23f * stepped->step_factor *
+               (float)(stepped->value[place] + EL_STEPPED_SHIFT);
     default:
         return ((const float *)(const void *)row)[i];
     }
@@ -173,6 +210,11 @@ static void matmul_quads(const el_matmul_args *p)
     matmul(p, EL_ACTIVATIONS_QUADS);
 }
 
+static void matmul_stepped(const el_matmul_args *p)
+{
+    matmul(p, EL_ACTIVATIONS_STEPPED);
+}
+
 void el_fill_scalar_matmul(el_kernels *kernels)
 {
     kernels->expand = expand;
@@ -181,10 +223,12 @@ void el_fill_scalar_matmul(el_kernels *kernels)
     kernels->encode[EL_ACTIVATIONS_BF16] = encode_bf16;
     kernels->encode[EL_ACTIVATIONS_Q8] = encode_q8;
     kernels->encode[EL_ACTIVATIONS_QUADS] = encode_quads;
+    kernels->encode[EL_ACTIVATIONS_STEPPED] = encode_stepped;
     kernels->matmul[EL_ACTIVATIONS_F32] = matmul_f32;
     kernels->matmul[EL_ACTIVATIONS_BF16] = matmul_bf16;
     kernels->matmul[EL_ACTIVATIONS_Q8] = matmul_q8;
     kernels->matmul[EL_ACTIVATIONS_QUADS] = matmul_quads;
+    kernels->matmul[EL_ACTIVATIONS_STEPPED] = matmul_stepped;
     kernels->format_for_8_bits = EL_ACTIVATIONS_Q8;
     kernels->has_bf16 = true;
 }

@@ -1,4 +1,5 @@
 /* Norms, gates, the recurrence and attention in plain C, written as their equations are. */
+#include <float.h>
 #include <math.h>
 
 #include "engine/kernels/kernels.h"
@@ -59,6 +60,12 @@ static void multiply(float *out, const float *x, const float *y, size_t n)
         out[i] = x[i] * y[i];
 }
 
+static void scale(float *out, const float *x, float factor, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        out[i] = x[i] * factor;
+}
+
 static void add(float *out, const float *x, const float *y, size_t n)
 {
     for (size_t i = 0; i < n; i++)
@@ -117,12 +124,24 @@ static void store_head(float *row, const float *head, size_t dim, bool is_value)
     memcpy(row + is_value * dim, head, dim * sizeof *head);
 }
 
+static void begin_queries(el_attention_tile *tile)
+{
+    for (size_t q = 0; q < EL_QUERIES; q++) {
+        for (size_t i = 0; i < tile->dim; i++) {
+            tile->query[i][q] = q < tile->count ? tile->rows[q][i] * tile->scale : 0;
+            tile->rows[q][i] = 0;
+        }
+        tile->max[q] = -FLT_MAX;
+        tile->sum[q] = 0;
+    }
+}
+
 static void attend(el_attention_tile *tile, const el_key_block *keys)
 {
     for (size_t j = 0; j < keys->count; j++) {
-        const float *key = keys->rows[j], *value = key + keys->dim;
+        const float *key = keys->rows[j], *value = key + tile->dim;
         float score[EL_QUERIES] = {0}, fade[EL_QUERIES], weight[EL_QUERIES];
-        for (size_t i = 0; i < keys->dim; i++)
+        for (size_t i = 0; i < tile->dim; i++)
             for (size_t q = 0; q < EL_QUERIES; q++)
                 score[q] += key[i] * tile->query[i][q];
         for (size_t q = 0; q < EL_QUERIES; q++) {
@@ -135,9 +154,9 @@ static void attend(el_attention_tile *tile, const el_key_block *keys)
             tile->max[q] = max;
             tile->sum[q] = tile->sum[q] * fade[q] + weight[q];
         }
-        for (size_t q = 0; q < EL_QUERIES; q++)
-            for (size_t i = 0; i < keys->dim; i++)
-                tile->out[q][i] = tile->out[q][i] * fade[q] + value[i] * weight[q];
+        for (size_t q = 0; q < tile->count; q++)
+            for (size_t i = 0; i < tile->dim; i++)
+                tile->rows[q][i] = tile->rows[q][i] * fade[q] + value[i] * weight[q];
     }
 }
 
@@ -149,6 +168,7 @@ void el_fill_scalar_mixers(el_kernels *kernels)
     kernels->activate[EL_GELU] = gelu;
     kernels->activate[EL_GELU_TANH] = gelu_tanh;
     kernels->multiply = multiply;
+    kernels->scale = scale;
     kernels->add = add;
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;
@@ -157,5 +177,6 @@ void el_fill_scalar_mixers(el_kernels *kernels)
         (el_recurrence){.parts = EL_DELTA_DIM / EL_DELTA_STRIP,
                         .state_size = sizeof(el_delta_strip),
                         .run = delta_rule};
-    kernels->float_attention = kernels->int8_attention = (el_attention){2, store_head, attend};
+    kernels->float_attention = kernels->int8_attention = (el_attention){
+        .floats_per_dim = 2, .store = store_head, .begin = begin_queries, .attend = attend};
 }

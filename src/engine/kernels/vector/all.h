@@ -19,10 +19,12 @@ static void fill_vector(el_kernels *kernels)
     kernels->activate[EL_GELU] = gelu;
     kernels->activate[EL_GELU_TANH] = gelu_tanh;
     kernels->multiply = multiply;
+    kernels->scale = scale_by;
     kernels->add = add;
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;
     kernels->conv_silu = conv_silu;
     kernels->float_recurrence.run = kernels->int8_recurrence.run = delta_rule;
+    kernels->float_attention.begin = kernels->int8_attention.begin = begin_queries;
     kernels->float_attention.attend = kernels->int8_attention.attend = attend;
 }

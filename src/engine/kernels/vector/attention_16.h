@@ -45,7 +45,7 @@ INLINE void round_queries(el_attention_tile *tile, size_t dim, size_t lane)
     }
     const vf scale = scale_for((vf)largest / LARGEST_WORD, vf_sqrt(squares) / LONGEST_KEY);
     const vf gain = 1.0f / scale;
-    vf_store(&tile->query_scale[lane], scale);
+    vf_store(&tile->query_scale[lane], scale * (tile->scale * (float)M_LOG2E));
     for (size_t word = 0; word < dim / 2; word++) {
         const size_t i = low_element_of(word);
         vu_store(&tile->query_pairs[word][lane],
@@ -54,10 +54,18 @@ INLINE void round_queries(el_attention_tile *tile, size_t dim, size_t lane)
     }
 }
 
-INLINE void score_pairs(el_attention_tile *tile, const el_key_block *keys, size_t lane,
-                        size_t first, size_t n)
+static void begin_queries_16(el_attention_tile *tile)
 {
-    const size_t dim = keys->dim;
+    begin_softmax(tile);
+    for (size_t lane = 0; lane < tile->count; lane += LANES)
+        round_queries(tile, tile->dim, lane);
+}
+
+/* The scores still lack their queries' scales. */
+INLINE void score_pairs(el_attention_tile *tile, const el_key_block *keys, size_t lane,
+                        size_t vectors, size_t first, size_t n)
+{
+    const size_t dim = tile->dim;
     const float *rows[FLOAT_ROWS];
     vi sum[FLOAT_ROWS][2];
     UNROLLED (r, n) {
@@ -71,36 +79,59 @@ INLINE void score_pairs(el_attention_tile *tile, const el_key_block *keys, size_
             __builtin_prefetch(rows[r] + dim / 2 + line, 0, 2);
         }
         for (size_t word = line; word < line + 16; word++) {
-            const vu low = vu_load(&tile->query_pairs[word][lane]);
-            const vu high = vu_load(&tile->query_pairs[word][lane + LANES]);
+            vu queries[2];
+            UNROLLED (j, vectors)
+                queries[j] = vu_load(&tile->query_pairs[word][lane + j * LANES]);
             UNROLLED (r, n) {
                 const vi key = vi_broadcast(rows[r] + word);
-                sum[r][0] = vi_dot2(sum[r][0], low, key);
-                sum[r][1] = vi_dot2(sum[r][1], high, key);
+                UNROLLED (j, vectors)
+                    sum[r][j] = vi_dot2(sum[r][j], queries[j], key);
             }
         }
     }
     UNROLLED (r, n)
-        UNROLLED (j, 2)
+        UNROLLED (j, vectors)
             vf_store(&tile->weight[first + r][lane + j * LANES],
-                     vf_from_int(sum[r][j]) * rows[r][dim] *
-                         vf_load(&tile->query_scale[lane + j * LANES]));
+                     vf_from_int(sum[r][j]) * rows[r][dim]);
 }
 
-/* Takes the values' scales into the weights, and rounds those of two keys into a word. */
-INLINE void round_weights(el_attention_tile *tile, const el_key_block *keys, size_t lane)
+/* 2^x for x up to about 0, good to 3e-6, which is finer than the weights are rounded. It is exactly
+ * 1 at 0 and 0 from -127 down, and keeps NaN. */
+INLINE vf rough_exp2(vf x)
 {
-    const size_t count = keys->count, dim = keys->dim;
-    vf largest = vf_set(0), sum = vf_set(0);
+    static const float terms[] = {0.0559064677f, 0.240240988f, 0.693124189f, 1};
+    const float rounder = 0x1.8p23f + 127; /* a sum with it ends in the biased exponent */
+    x = vf_max(vf_set(-127), x);
+    const vf whole = x + rounder, r = x - (whole - rounder);
+    vf series = vf_set(0.0095828558f);
+    UNROLLED (i, 4)
+        series = vf_fma(series, r, vf_set(terms[i]));
+    return series * vf_from_bits((vu)whole << 23);
+}
+
+/* Turns scores into weights, takes the values' scales into those, and rounds the weights of two
+ * keys into a word. Here tile->max is a power of two's exponent. */
+INLINE void weigh_and_round(el_attention_tile *tile, const el_key_block *keys, size_t lane)
+{
+    const size_t count = keys->count, dim = tile->dim;
+    const vf query_scale = vf_load(&tile->query_scale[lane]), earlier = vf_load(&tile->max[lane]);
+    const vf max = vf_max(earlier, mask_scores(tile, keys, lane) * query_scale);
+    const vf fade = rough_exp2(earlier - max);
+    vf sum = vf_set(0), largest = vf_set(0), scaled_sum = vf_set(0);
     for (size_t k = 0; k < count; k++) {
-        const vf weight = vf_load(&tile->weight[k][lane]) * keys->rows[k][dim + 1];
-        vf_store(&tile->weight[k][lane], weight);
-        largest = vf_max(largest, weight);
+        const vf weight = rough_exp2(vf_load(&tile->weight[k][lane]) * query_scale - max);
+        const vf scaled = weight * keys->rows[k][dim + 1];
+        vf_store(&tile->weight[k][lane], scaled);
         sum += weight;
+        largest = vf_max(largest, scaled);
+        scaled_sum += scaled;
     }
+    vf_store(&tile->max[lane], max);
+    vf_store(&tile->fade[lane], fade);
+    vf_store(&tile->sum[lane], vf_fma(vf_load(&tile->sum[lane]), fade, sum));
     if (count % 2)
         vf_store(&tile->weight[count][lane], vf_set(0));
-    const vf scale = scale_for(largest / LARGEST_WORD, sum / LARGEST_WEIGHT_SUM);
+    const vf scale = scale_for(largest / LARGEST_WORD, scaled_sum / LARGEST_WEIGHT_SUM);
     const vf gain = 1.0f / scale;
     vf_store(&tile->weight_scale[lane], scale);
     for (size_t k = 0; k < count; k += 2)
@@ -112,7 +143,7 @@ INLINE void round_weights(el_attention_tile *tile, const el_key_block *keys, siz
 /* Regroups a run of the values, so that a word holds one element of two keys. */
 INLINE void pair_values(el_attention_tile *tile, const el_key_block *keys, size_t at)
 {
-    const size_t count = keys->count, word = (keys->dim + at) / 2;
+    const size_t count = keys->count, word = (tile->dim + at) / 2;
     for (size_t k = 0; k < count; k += 2) {
         const vu even = vu_load(keys->rows[k] + word);
         const vu odd = vu_load(keys->rows[k + 1 < count ? k + 1 : k] + word);
@@ -135,7 +166,7 @@ INLINE void mix_pairs(el_attention_tile *tile, size_t pairs, size_t at, size_t f
     }
     UNROLLED (r, n) {
         UNROLLED (j, 2) {
-            float *out = &tile->out[first + r][at + j * LANES];
+            float *out = &tile->rows[first + r][at + j * LANES];
             vf_store(out, vf_fma(vf_from_int(sum[r][j]), vf_set(tile->weight_scale[first + r]),
                                  vf_load(out) * tile->fade[first + r]));
         }
@@ -144,20 +175,19 @@ INLINE void mix_pairs(el_attention_tile *tile, size_t pairs, size_t at, size_t f
 
 static void attend_16(el_attention_tile *tile, const el_key_block *keys)
 {
-    for (size_t lane = 0; !keys->continues && lane < EL_QUERIES; lane += LANES)
-        round_queries(tile, keys->dim, lane);
-    for (size_t lane = 0; lane < EL_QUERIES; lane += 2 * LANES)
-        IN_TILES(keys->count, FLOAT_ROWS, score_pairs, tile, keys, lane);
-    weigh_keys(tile, keys);
-    for (size_t lane = 0; lane < EL_QUERIES; lane += LANES)
-        round_weights(tile, keys, lane);
-    for (size_t at = 0; at < keys->dim; at += 2 * LANES) {
+    SCORE_ALL(score_pairs, tile, keys);
+    for (size_t lane = 0; lane < tile->count; lane += LANES)
+        weigh_and_round(tile, keys, lane);
+    for (size_t at = 0; at < tile->dim; at += 2 * LANES) {
         pair_values(tile, keys, at);
-        IN_TILES(EL_QUERIES, FLOAT_ROWS, mix_pairs, tile, (keys->count + 1) / 2, at);
+        IN_TILES(tile->count, FLOAT_ROWS, mix_pairs, tile, (keys->count + 1) / 2, at);
     }
 }
 
 static void fill_attention_16(el_kernels *kernels)
 {
-    kernels->int8_attention = (el_attention){1, store_head_16, attend_16};
+    kernels->int8_attention = (el_attention){.floats_per_dim = 1,
+                                             .store = store_head_16,
+                                             .begin = begin_queries_16,
+                                             .attend = attend_16};
 }

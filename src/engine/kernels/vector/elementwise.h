@@ -75,6 +75,12 @@ static void multiply(float *out, const float *x, const float *y, size_t n)
         vf_store(out + i, vf_load(x + i) * vf_load(y + i));
 }
 
+static void scale_by(float *out, const float *x, float factor, size_t n)
+{
+    for (size_t i = 0; i < n; i += LANES)
+        vf_store(out + i, vf_load(x + i) * factor);
+}
+
 static void silu(float *out, const float *x, size_t n)
 {
     for (size_t i = 0; i < n; i += LANES)
