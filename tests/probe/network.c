@@ -89,7 +89,8 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
                 el_backbone_read_settings(&n->backbone, &n->checkpoint, &p->err) &&
                 el_backbone_bind(&n->backbone, &n->checkpoint, &p->err) &&
                 (!projector || el_checkpoint_open(&n->projector, projector, NULL, &p->err)) &&
-                (!n->backbone.architecture->tower ||
+                (!(projector || el_json_get(n->checkpoint.settings, "vision_config")) ||
+                 !n->backbone.architecture->tower ||
                  el_tower_bind(&n->tower, projector ? &n->projector : &n->checkpoint, &n->backbone,
                                &p->err)) &&
                 el_runtime_open(&n->runtime, &settings, &p->err));
