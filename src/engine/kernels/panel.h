@@ -54,7 +54,7 @@ typedef struct {
     float step_factor;    /* 1 + step / 16 */
 } el_stepped_block;
 
-enum { EL_SCALE_STEPS = 16, EL_STEPPED_SHIFT = 14 };
+enum { EL_SCALE_STEPS = 16, EL_STEPPED_SHIFT = 20 };
 #define EL_STEP_BIT 0x80000u /* the last of a float's bits that such a scale has */
 #define EL_LONG_REACH (127.49f + EL_STEPPED_SHIFT)
 #define EL_SHORT_REACH (128.49f - EL_STEPPED_SHIFT)
