@@ -22,6 +22,10 @@ eligo_objects(eligo_protocol src/protocol/*.c)
 eligo_objects(eligo_network src/engine/weights/*.c src/engine/backends/*.c src/engine/backends/cpu/*.c)
 eligo_objects(eligo_core src/engine/text/*.c src/engine/media/*.c src/engine/families/*.c
               src/engine/runtime/*.c)
+# At -O2, gcc vectorises only loops whose lengths it knows. That changes no result.
+foreach(target eligo_network eligo_core)
+  target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+endforeach()
 include(${CMAKE_CURRENT_LIST_DIR}/ggml.cmake)
 eligo_objects(eligo_common src/kit/common/*.c)
 include(${CMAKE_CURRENT_LIST_DIR}/iconv.cmake)

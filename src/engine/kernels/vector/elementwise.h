@@ -38,18 +38,19 @@ static void layer_norm(float *out, const float *x, const float *weight, const fl
 }
 
 /* gelu(x) = x * P(Z < x) for a normal Z. The tail P(Z > |x|) is erfc(|x| / sqrt 2) / 2, by formula
- * 7.1.26 of Abramowitz and Stegun, which is good to 1.5e-7. */
+ * 7.1.28 of Abramowitz and Stegun, which is good to 3e-7. */
 static void gelu(float *out, const float *x, size_t n)
 {
-    static const float terms[] = {-1.453152027f, 1.421413741f, -0.284496736f, 0.254829592f};
+    static const float terms[] = {0.0002765672f, 0.0001520143f, 0.0092705272f,
+                                  0.0422820123f, 0.0705230784f, 1};
     for (size_t i = 0; i < n; i += LANES) {
-        const vf u = vf_load(x + i), z = (vf)vi_magnitude(u) * (float)M_SQRT1_2;
-        const vf t = 1.0f / vf_fma(z, vf_set(0.3275911f), vf_set(1));
-        vf series = vf_set(1.061405429f);
+        const vf u = vf_load(x + i), size = (vf)vi_magnitude(u), z = size * (float)M_SQRT1_2;
+        vf series = vf_set(0.0000430638f);
+        UNROLLED (j, 6)
+            series = vf_fma(series, z, vf_set(terms[j]));
         UNROLLED (j, 4)
-            series = vf_fma(series, t, vf_set(terms[j]));
-        const vf tail = series * t * vf_exp(-z * z) * 0.5f;
-        vf_store(out + i, u * vf_select(u > 0.0f, 1.0f - tail, tail));
+            series *= series;
+        vf_store(out + i, vf_max(vf_set(0), u) - size / (series + series));
     }
 }
 
