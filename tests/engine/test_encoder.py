@@ -138,6 +138,15 @@ def test_threads_and_batches_change_no_bit_of_an_encoder(fixed, name):
     assert [reply["answers"] for reply in together[::-1]] == [reply["answers"] for reply in wanted]
 
 
+@pytest.mark.parametrize("name", TINY)
+@pytest.mark.parametrize("threads", [1, 3])
+def test_short_rows_that_threads_take_alone_have_the_same_bits(fixed, name, threads):
+    requests = [{"state": words(2 + i % 11, i), "questions": CHOICES} for i in range(300)]
+    lines = "".join(json.dumps(request) + "\n" for request in requests).encode()
+    rows = run("batch", "-m", fixed(name), "-t", threads, stdin=lines).stdout.splitlines()
+    assert [json.loads(row)["reply"] for row in rows] == replies(fixed(name), requests, threads=2)
+
+
 def test_a_server_answers_several_clients(fixed):
     questions = [{"q": choice([f"item {i % 5}", "order"])} for i in range(40)]
     requests = [{"state": words(3, i), "questions": q} for i, q in enumerate(questions)]

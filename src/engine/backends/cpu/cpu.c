@@ -2,6 +2,7 @@
 #include "engine/backends/cpu/layout.h"
 #include "engine/backends/cpu/prefix.h"
 #include "engine/backends/cpu/rope.h"
+#include "engine/backends/cpu/solo.h"
 #include "engine/backends/cpu/tower.h"
 
 /* A chunk's activations should stay in a core's L2 cache, yet give every core work. */
@@ -10,7 +11,7 @@ static size_t chunk_rows_for(size_t threads)
     return threads <= 8 ? 312 : 624;
 }
 
-static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision)
+static void carve_scratch(el_cpu *cpu, el_carver *carver)
 {
     const el_backbone *b = cpu->shape;
     const size_t rows = cpu->chunk_rows, threads = el_pool_size(cpu->pool);
@@ -28,7 +29,7 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
             cpu->workers[i / 2].tile[i % 2] = tile;
     }
     for (el_activation_format format = 0; format < EL_ACTIVATION_FORMATS; format++) {
-        if (!el_precision_uses(precision, format))
+        if (!el_precision_uses(cpu->precision, format))
             continue;
         cpu->buffers.normed[format] =
             el_carve(carver, rows, el_activations_stride(format, b->width));
@@ -42,20 +43,21 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver, el_precision precision
     cpu->parts_done = el_carve(carver, b->delta_value_heads, sizeof(atomic_size_t));
 }
 
-static bool reserve_scratch(el_cpu *cpu, el_precision precision, el_error *err)
+bool el_cpu_reserve_scratch(el_cpu *cpu, el_error *err)
 {
     el_carver carver = {0};
-    carve_scratch(cpu, &carver, precision);
+    carve_scratch(cpu, &carver);
     if (!el_pages_alloc(&cpu->scratch, carver.used))
         return el_fail_memory(err);
     carver = (el_carver){cpu->scratch.data, 0};
-    carve_scratch(cpu, &carver, precision);
+    carve_scratch(cpu, &carver);
     return true;
 }
 
 static void close_cpu(el_backend *backend)
 {
     el_cpu *cpu = (el_cpu *)backend;
+    el_solo_close(cpu);
     el_cpu_layers_free(&cpu->layers);
     el_pages_free(&cpu->scratch);
     el_cpu_tower_free(cpu->tower);
@@ -88,7 +90,7 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
         .precision = settings.precision,
         .tower_shape = settings.tower,
         .chunk_rows = chunk_rows_for(el_pool_size(settings.pool))};
-    if (!reserve_scratch(cpu, settings.precision, err) ||
+    if (!el_cpu_reserve_scratch(cpu, err) ||
         !el_cpu_layers_load(&cpu->layers, cpu, &backbone->layers, settings.pause, err) ||
         !el_rope_open(cpu, err)) {
         close_cpu(&cpu->base);

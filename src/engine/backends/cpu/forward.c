@@ -2,6 +2,7 @@
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/prefix.h"
 #include "engine/backends/cpu/rope.h"
+#include "engine/backends/cpu/solo.h"
 
 /* out = norm(x), or x if the architecture has no such norm. */
 static void apply_outer_norm(const el_cpu *cpu, float *out, el_part part, const float *x)
@@ -123,13 +124,22 @@ static bool run_apart(const el_cpu *cpu, el_pass *pass, el_layout *shared, el_er
 
 /* ---- A pass ---- */
 
+/* If so, each has its own rows already. */
+static bool has_only_whole_prompts(const el_tree *tree)
+{
+    for (size_t i = 0; i < tree->count; i++)
+        if (tree->segments[i].parent || tree->segments[i].from || tree->segments[i].keep)
+            return false;
+    return true;
+}
+
 static bool run_tree(const el_cpu *cpu, el_pass *pass, el_layout *layout, el_error *err)
 {
     const size_t fork = cpu->shared_layers, layers = cpu->shape->layers.count;
     for (size_t row = 0; row < layout->tree.rows; row++)
         apply_outer_norm(cpu, el_row(cpu, layout, row), EL_EMBEDDING_NORM,
                          el_row(cpu, layout, row));
-    if (fork == layers)
+    if (fork == layers || has_only_whole_prompts(&layout->tree))
         return run_to_end(cpu, pass, layout, 0, err);
     for (size_t layer = 0; layer < fork; layer++)
         run_layer(cpu, pass, layout, layer);
@@ -142,6 +152,8 @@ bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err)
 {
     el_cpu *cpu = (el_cpu *)backend;
     el_layout layout;
+    if (el_suits_solo(cpu, pass))
+        return el_run_solo(cpu, pass, err);
     bool ok = el_layout_of_pass(&layout, cpu, pass, err) &&
               el_rope_reserve(cpu, el_tree_longest(&layout.tree), err);
     if (ok) {

@@ -4,6 +4,36 @@
 
 enum { GROUP_ROWS = 2048 }; /* whole prompts go on together until they have this many */
 
+/* Not zeroed, if it is a spare block. */
+static bool take_pages(const el_layout *layout, el_pages *pages, size_t size)
+{
+    enum { SPARE_UNIT = 1 << 20 }; /* so that a block suits most later passes */
+    if (!layout->spare)
+        return el_pages_alloc(pages, size);
+    el_pages *blocks = layout->spare->blocks, *best = NULL;
+    for (size_t i = 0; i < EL_COUNT(layout->spare->blocks); i++)
+        if (blocks[i].data && blocks[i].size >= size && (!best || blocks[i].size < best->size))
+            best = &blocks[i];
+    if (!best)
+        return el_pages_alloc(pages, el_round_up(size, SPARE_UNIT));
+    *pages = *best;
+    *best = (el_pages){0};
+    return true;
+}
+
+/* The largest blocks stay. */
+static void give_back_pages(const el_layout *layout, el_pages *pages)
+{
+    for (size_t i = 0; layout->spare && i < EL_COUNT(layout->spare->blocks); i++) {
+        const el_pages kept = layout->spare->blocks[i];
+        if (kept.size < pages->size) {
+            layout->spare->blocks[i] = *pages;
+            *pages = kept;
+        }
+    }
+    el_pages_free(pages);
+}
+
 static bool is_last_child(const el_tree *tree, const el_segment *s)
 {
     for (const el_segment *later = s + 1; later < tree->segments + tree->count; later++)
@@ -24,7 +54,7 @@ static bool reserve_states(el_layout *layout, const el_cpu *cpu)
         layout->slots[i] = layout->slots[s->parent - tree->segments] + !is_last_child(tree, s);
         count = el_max(count, layout->slots[i] + 1);
     }
-    return layout->slots && el_pages_alloc(&layout->states, count * el_state_size(cpu));
+    return layout->slots && take_pages(layout, &layout->states, count * el_state_size(cpu));
 }
 
 /* A layout that only ends a layer, and begins none, needs no keys or states. */
@@ -35,9 +65,10 @@ static bool reserve(el_layout *layout, const el_cpu *cpu, size_t rows, bool begi
     const size_t row_size = el_padded(b->width) * sizeof(float);
     const size_t kv_size = b->kv_heads * el_kv_stride(cpu) * sizeof(float);
     layout->stored_rows = rows;
-    if (el_pages_alloc(&layout->x, rows * row_size) &&
+    layout->spare = cpu->spare;
+    if (take_pages(layout, &layout->x, rows * row_size) &&
         (!begins_layers ||
-         (el_pages_alloc(&layout->kv, rows * kv_size) && reserve_states(layout, cpu))))
+         (take_pages(layout, &layout->kv, rows * kv_size) && reserve_states(layout, cpu))))
         return true;
     return el_fail(err, ELIGO_ERR_MEMORY, "out of memory: %zu tokens need %zu MiB", rows,
                    el_div_up(rows * (row_size + kv_size), 1 << 20));
@@ -86,9 +117,9 @@ bool el_layout_of_prompts(el_layout *layout, const el_cpu *cpu, const el_layout 
 
 void el_layout_drop_rows(el_layout *layout)
 {
-    el_pages_free(&layout->x);
-    el_pages_free(&layout->kv);
-    el_pages_free(&layout->states);
+    give_back_pages(layout, &layout->x);
+    give_back_pages(layout, &layout->kv);
+    give_back_pages(layout, &layout->states);
 }
 
 void el_layout_free(el_layout *layout)

@@ -17,6 +17,8 @@ typedef struct el_layout {
     el_pages states;
     size_t *slots; /* by segment */
 
+    el_spare_pages *spare; /* where that memory goes back to, or NULL */
+
     /* Whose `kv` the queries attend to: its own, or until it has any, that of its source. */
     const struct el_layout *kv_owner;
 } el_layout;

@@ -44,7 +44,14 @@ typedef struct {
     uint64_t multiply_adds;
 } el_worker;
 
+/* Memory that one pass leaves for the next. New pages cost a fault each, and giving them back stops
+ * every thread. */
+typedef struct {
+    el_pages blocks[4];
+} el_spare_pages;
+
 typedef struct el_piece el_piece;
+typedef struct el_soloist el_soloist;
 
 typedef struct {
     el_backend base;
@@ -64,6 +71,9 @@ typedef struct {
 
     el_rope_table *rope_tables; /* one for each base that the layers have */
     size_t rope_table_count;
+
+    el_soloist *soloists;  /* see solo.h; NULL until they are needed */
+    el_spare_pages *spare; /* NULL unless this is one of them */
 
     /* A pass goes through each step in chunks of rows. All that follows holds one chunk. */
     size_t chunk_rows;
@@ -109,6 +119,9 @@ static inline size_t el_state_size(const el_cpu *cpu)
 
 /* The floats of el_cpu.delta_heads. */
 size_t el_delta_scratch_size(const el_cpu *cpu);
+
+/* Sets `scratch` and all that points into it. */
+bool el_cpu_reserve_scratch(el_cpu *cpu, el_error *err);
 
 /* Packs the layers' weights at the CPU's precision. Free them even after a failure. */
 bool el_cpu_layers_load(el_cpu_layers *out, const el_cpu *cpu, const el_layers *layers,
