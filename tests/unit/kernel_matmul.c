@@ -13,6 +13,7 @@ typedef struct {
     bool extreme; /* the largest codes meet the largest activations, where a sum could overflow */
     uint8_t *weights;
     float *x;
+    float *bias; /* or NULL */
 } problem;
 
 /* Where a block has its 16-bit floats. Its other bytes may be anything. */
@@ -81,7 +82,7 @@ static float *multiply(const el_kernels *k, el_activation_format format, const p
     for (size_t i = 0; i < p->tokens * stride_of(p); i++)
         out[i] = add ? 1 : NAN;
     for (size_t t = 0; t < p->tokens; t += rows)
-        el_matmul(k, out + t * stride_of(p), stride_of(p), add, &input, &matrix,
+        el_matmul(k, out + t * stride_of(p), stride_of(p), add, &input, &matrix, p->bias,
                   (el_region){t, el_min(rows, p->tokens - t), 0, stride_of(p)}, scratch);
     free(input.data[format]);
     free(matrix.data);
@@ -96,7 +97,7 @@ static float *multiply_exactly(const problem *p, bool add)
     el_decode(w, p->type, p->weights, p->outputs * p->inputs);
     for (size_t t = 0; t < p->tokens; t++) {
         for (size_t o = 0; o < stride_of(p); o++) {
-            double sum = add;
+            double sum = add + (p->bias ? (double)p->bias[o] : 0);
             for (size_t i = 0; o < p->outputs && i < p->inputs; i++)
                 sum += (double)w[o * p->inputs + i] * (double)p->x[t * p->inputs + i];
             out[t * stride_of(p) + o] = (float)sum;
@@ -118,6 +119,10 @@ static void check_problem(check *c, problem p)
           p.tokens, p.outputs, p.inputs, p.extreme ? ", extreme" : "");
     draw_weights(c, &p);
     draw_activations(c, &p);
+    if (draw(c, 2)) {
+        p.bias = fresh(stride_of(&p), sizeof *p.bias);
+        draw_floats(c, p.bias, stride_of(&p), 1);
+    }
     float *got = multiply(&c->tested, format, &p, p.tokens, add);
     float *alone = multiply(&c->tested, format, &p, 1, add);
     float *plain = multiply(&c->plain, format, &p, p.tokens, add);
@@ -129,6 +134,7 @@ static void check_problem(check *c, problem p)
     free(alone);
     free(plain);
     free(exact);
+    free(p.bias);
     free(p.weights);
     free(p.x);
 }

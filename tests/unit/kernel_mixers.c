@@ -42,6 +42,19 @@ static void check_elementwise(check *c, size_t n, float size)
         apply(&c->plain, which, plain, in, n);
         expect_near(c, got, plain, n, 2e-6f);
     }
+    about(c, "rms_norm_rows of %zu values within %g", n, (double)size);
+    float *rows = fresh(7 * n, sizeof *rows);
+    memcpy(rows, in, 7 * n * sizeof *rows);
+    c->tested.rms_norm_rows(rows, in + 7 * n, 7, n, 1e-6f);
+    for (size_t r = 0; r < 7; r++) {
+        c->tested.rms_norm(got, in + r * n, in + 7 * n, n, 1e-6f);
+        expect_near(c, rows + r * n, got, n, 0);
+    }
+    free(rows);
+    about(c, "dot of %zu values within %g", n, (double)size);
+    *got = c->tested.dot(in, in, n);
+    *plain = c->plain.dot(in, in, n);
+    expect_near(c, got, plain, 1, 2e-6f);
     free(in);
     free(got);
     free(plain);
@@ -90,6 +103,9 @@ static void check_delta_rule(check *c, size_t count, float fastest, key_shape sh
     draw_floats(c, qkv, 3 * size, 0.15f);
     for (size_t i = 0; shape != RANDOM_KEYS && i < 2 * size; i++)
         qkv[i] = shape == FLAT_KEYS || i % EL_DELTA_DIM == 5;
+    /* Errors are measured against the largest result, which for one token is a multiple of k . q.
+     * So that must not cancel. */
+    memcpy(qkv, qkv + size, EL_DELTA_DIM * sizeof *qkv);
     for (size_t t = 0; t < 2 * count; t++)
         set_length(qkv + t * EL_DELTA_DIM, t < count ? 1 / sqrtf(EL_DELTA_DIM) : 1);
     draw_floats(c, gates, 2 * count, 1);

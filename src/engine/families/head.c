@@ -21,17 +21,9 @@ float *el_rows(el_head_run *run, size_t rows, size_t width)
 
 double el_dot(const float *a, const float *b, size_t count)
 {
-    enum { CHAINS = 8 }; /* sums that do not wait for each other */
-    double sums[CHAINS] = {0}, sum = 0;
-    size_t i = 0;
-    for (; i + CHAINS <= count; i += CHAINS)
-#pragma GCC unroll 8
-        for (size_t j = 0; j < CHAINS; j++)
-            sums[j] += (double)a[i + j] * (double)b[i + j];
-    for (; i < count; i++)
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
         sum += (double)a[i] * (double)b[i];
-    for (size_t j = 0; j < CHAINS; j++)
-        sum += sums[j];
     return sum;
 }
 

@@ -23,15 +23,6 @@ size_t el_dense_size(el_type source, el_precision precision, size_t rows, size_t
     return el_matrix_size(&matrix);
 }
 
-void el_dense_apply(const el_kernels *kernels, float *out, size_t out_stride, bool add,
-                    const el_activations *input, const el_dense *dense, el_region region,
-                    el_matmul_scratch *scratch)
-{
-    el_matmul(kernels, out, out_stride, add, input, &dense->matrix, region, scratch);
-    for (size_t row = 0; dense->bias && row < region.rows; row++, out += out_stride)
-        kernels->add(out, out, dense->bias + region.column, region.columns);
-}
-
 void el_apply_gate(const el_kernels *kernels, el_activation activation, float *x, float *gate,
                    size_t n)
 {

@@ -20,10 +20,12 @@ el_dense el_dense_plan(const el_kernels *kernels, el_type source, el_precision p
 /* The bytes that such a layer's matrix takes. */
 size_t el_dense_size(el_type source, el_precision precision, size_t rows, size_t columns);
 
-/* el_matmul(), and then the bias. */
-void el_dense_apply(const el_kernels *kernels, float *out, size_t out_stride, bool add,
-                    const el_activations *input, const el_dense *dense, el_region region,
-                    el_matmul_scratch *scratch);
+static inline void el_dense_apply(const el_kernels *kernels, float *out, size_t out_stride,
+                                  bool add, const el_activations *input, const el_dense *dense,
+                                  el_region region, el_matmul_scratch *scratch)
+{
+    el_matmul(kernels, out, out_stride, add, input, &dense->matrix, dense->bias, region, scratch);
+}
 
 typedef enum { EL_RMS_NORM, EL_LAYER_NORM } el_norm_kind;
 

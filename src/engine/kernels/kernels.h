@@ -62,6 +62,7 @@ typedef struct {
     float *out;
     size_t out_stride; /* floats */
     bool add;
+    const float *bias;   /* for the panel's outputs, added last; or NULL */
     const uint8_t *next; /* weights to prefetch meanwhile */
     size_t next_size;
     el_matmul_scratch *scratch;
@@ -164,6 +165,8 @@ typedef struct el_kernels {
 
     /* out = x / sqrt(mean(x^2) + epsilon) * weight. `out` may be `x`, here and below. */
     void (*rms_norm)(float *out, const float *x, const float *weight, size_t n, float epsilon);
+    /* The same in place, for `rows` of them that follow one another. */
+    void (*rms_norm_rows)(float *x, const float *weight, size_t rows, size_t n, float epsilon);
     /* out = (x - mean(x)) / sqrt(variance(x) + epsilon) * weight + bias */
     void (*layer_norm)(float *out, const float *x, const float *weight, const float *bias, size_t n,
                        double epsilon);
@@ -173,6 +176,7 @@ typedef struct el_kernels {
     void (*add)(float *out, const float *x, const float *y, size_t n);
     /* out = x * y */
     void (*multiply)(float *out, const float *x, const float *y, size_t n);
+    float (*dot)(const float *x, const float *y, size_t n);
     /* out = x * factor */
     void (*scale)(float *out, const float *x, float factor, size_t n);
     /* out = x * silu(gate) */

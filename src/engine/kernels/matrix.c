@@ -115,8 +115,8 @@ void el_activations_set(const el_kernels *kernels, const el_activations *input, 
 }
 
 void el_matmul(const el_kernels *kernels, float *out, size_t out_stride, bool add,
-               const el_activations *input, const el_matrix *matrix, el_region region,
-               el_matmul_scratch *scratch)
+               const el_activations *input, const el_matrix *matrix, const float *bias,
+               el_region region, el_matmul_scratch *scratch)
 {
     /* The slices depend on the matrix alone, and so does the order of every sum. */
     const bool whole =
@@ -136,6 +136,7 @@ void el_matmul(const el_kernels *kernels, float *out, size_t out_stride, bool ad
             const size_t next_at = panel + 1 < end ? at : el_min(at + slice, matrix->columns);
             p.next = slice_of(matrix, panel + 1 < end ? panel + 1 : first, next_at);
             p.next_size = panel_size(matrix, el_min(slice, matrix->columns - next_at));
+            p.bias = bias && at + slice >= matrix->columns ? bias + panel * EL_PANEL : NULL;
             p.weights = slice_of(matrix, panel, at);
             p.out = out + (panel - first) * EL_PANEL;
             kernels->matmul[matrix->format](&p);

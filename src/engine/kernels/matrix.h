@@ -53,9 +53,10 @@ void el_activations_set(const el_kernels *kernels, const el_activations *input, 
 /* Matmuls are fastest on a multiple of this many rows. */
 enum { EL_ROW_MULTIPLE = 12 };
 
-/* out (+)= a region of input . matrix^T. `out` points at the region's first element. */
+/* out (+)= a region of input . matrix^T + bias, which may be NULL. `out` points at the region's
+ * first element. */
 void el_matmul(const el_kernels *kernels, float *out, size_t out_stride, bool add,
-               const el_activations *input, const el_matrix *matrix, el_region region,
-               el_matmul_scratch *scratch);
+               const el_activations *input, const el_matrix *matrix, const float *bias,
+               el_region region, el_matmul_scratch *scratch);
 
 #endif

@@ -78,30 +78,39 @@ static void keep_task(void *context, size_t task, size_t worker)
                s->count * stride * sizeof(float));
 }
 
-void el_cpu_kv(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
+static void project_kv(const el_step *step)
 {
-    const el_backbone *b = cpu->shape;
-    const el_tree *tree = &layout->tree;
-    el_step step = begin(cpu, pass, layout, layer);
-    layout->kv_owner = layout;
-    while (el_step_next(&step)) {
-        el_step_norm(&step, NULL);
-        el_step_tiles(&step, 2 * b->kv_heads * b->head_dim, b->head_dim, kv_tile);
-    }
+    const el_backbone *b = step->cpu->shape;
+    el_step_norm(step, NULL);
+    el_step_tiles(step, 2 * b->kv_heads * b->head_dim, b->head_dim, kv_tile);
+}
+
+static void save_kept_kv(el_step *step)
+{
+    const el_cpu *cpu = step->cpu;
+    const el_tree *tree = &step->chunk.layout->tree;
     bool keep = false;
     for (const el_segment *s = tree->segments; s < tree->segments + tree->count; s++)
         keep = keep || s->keep;
-    if (keep && layer < cpu->shared_layers)
-        el_pool_run(cpu->pool, tree->count * b->kv_heads, keep_task, &step);
+    if (keep && step->index < cpu->shared_layers)
+        el_pool_run(cpu->pool, tree->count * cpu->shape->kv_heads, keep_task, step);
+}
+
+void el_cpu_kv(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
+{
+    el_step step = begin(cpu, pass, layout, layer);
+    layout->kv_owner = layout;
+    while (el_step_next(&step))
+        project_kv(&step);
+    save_kept_kv(&step);
 }
 
 /* ---- Queries ---- */
 
-/* Into `queries`, from its row `first` on. */
+/* From the normed rows into `queries`, from its row `first` on. */
 static void project_queries(const el_step *step, float *queries, size_t first)
 {
     const size_t stride = el_padded(el_query_width(step->cpu->shape));
-    el_step_norm(step, NULL);
     el_step_project_all(step, EL_ATTN_Q, (el_floats){queries + first * stride, stride});
 }
 
@@ -109,8 +118,10 @@ void el_cpu_queries(const el_cpu *cpu, el_pass *pass, const el_layout *layout, s
                     float *queries)
 {
     el_step step = begin(cpu, pass, layout, layer);
-    while (el_step_next(&step))
+    while (el_step_next(&step)) {
+        el_step_norm(&step, NULL);
         project_queries(&step, queries, step.chunk.row);
+    }
 }
 
 /* ---- Attending ---- */
@@ -244,15 +255,40 @@ static void attend_task(void *context, size_t task, size_t worker)
     store_results(tile, &l);
 }
 
+static void attend(el_step *step)
+{
+    const el_cpu *cpu = step->cpu;
+    el_pool_run(cpu->pool, cpu->shape->kv_heads * tasks_per_head(step), attend_task, step);
+    el_step_add_residual(step);
+}
+
 void el_cpu_attention(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer,
                       float *queries)
 {
     el_step step = begin(cpu, pass, layout, layer);
     step.extra = queries;
     while (el_step_next(&step)) {
-        if (!queries)
+        if (!queries) {
+            el_step_norm(&step, NULL);
             project_queries(&step, cpu->queries, 0);
-        el_pool_run(cpu->pool, cpu->shape->kv_heads * tasks_per_head(&step), attend_task, &step);
-        el_step_add_residual(&step);
+        }
+        attend(&step);
     }
+}
+
+void el_cpu_whole_attention(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
+{
+    if (layout->tree.rows > cpu->chunk_rows) {
+        el_cpu_kv(cpu, pass, layout, layer);
+        el_cpu_attention(cpu, pass, layout, layer, NULL);
+        return;
+    }
+    el_step step = begin(cpu, pass, layout, layer);
+    layout->kv_owner = layout;
+    if (!el_step_next(&step))
+        return;
+    project_kv(&step);
+    save_kept_kv(&step);
+    project_queries(&step, cpu->queries, 0);
+    attend(&step);
 }

@@ -97,17 +97,24 @@ static void compute_gates(const el_step *step, el_region tile, el_worker *worker
     }
 }
 
+/* Unless `gain` is NULL, each row is then normed with it. */
 static void convolve(const el_step *step, const el_piece *piece, size_t block, float *out,
-                     const float *in)
+                     const float *in, const float *gain)
 {
     const float *taps = step->layer->floats[EL_DELTA_CONV] + block * EL_CONV_TAPS * DIM;
     history *before = el_enter_piece(step, piece, block * sizeof(history), sizeof(history));
     const float *rows[EL_CONV_TAPS] = {NULL, before->rows[0], before->rows[1], before->rows[2]};
-    for (size_t r = piece->row; r < piece->row + piece->count; r++) {
-        for (size_t i = 0; i < HISTORY; i++)
-            rows[i] = rows[i + 1];
-        rows[HISTORY] = in + r * DIM;
-        step->kernels->conv_silu(out + r * DIM, rows, taps, DIM);
+    const size_t end = piece->row + piece->count;
+    for (size_t first = piece->row; first < end; first += EL_FEW_ROWS) {
+        const size_t last = el_min(first + EL_FEW_ROWS, end);
+        for (size_t r = first; r < last; r++) {
+            for (size_t i = 0; i < HISTORY; i++)
+                rows[i] = rows[i + 1];
+            rows[HISTORY] = in + r * DIM;
+            step->kernels->conv_silu(out + r * DIM, rows, taps, DIM);
+        }
+        if (gain)
+            step->kernels->rms_norm_rows(out + first * DIM, gain, last - first, DIM, 1e-6f / DIM);
     }
     for (size_t i = 0; i < HISTORY; i++)
         memmove(before->rows[i], rows[i + 1], sizeof before->rows[i]);
@@ -127,17 +134,13 @@ static void make_block(const el_step *step, head h, block_kind kind, el_worker *
     const size_t block = kind * b->delta_key_heads + (kind == V ? value_index(b, h) : h.key);
     el_step_project(step, EL_DELTA_QKV, (el_region){0, rows, block * DIM, DIM}, worker->tile[0],
                     DIM, worker);
-    for (size_t i = 0; i < step->chunk.piece_count; i++)
-        convolve(step, &step->cpu->pieces[i], block, out, worker->tile[0]);
-    if (kind == V)
-        return;
 
     /* l2(x) = rms_norm(x) / sqrt(128), with epsilon inside the sum rather than the mean. */
     float gain[DIM];
     for (size_t i = 0; i < DIM; i++)
         gain[i] = kind == Q ? 1.0f / DIM : 1 / sqrtf(DIM);
-    for (size_t r = 0; r < rows; r++)
-        step->kernels->rms_norm(out + r * DIM, out + r * DIM, gain, DIM, 1e-6f / DIM);
+    for (size_t i = 0; i < step->chunk.piece_count; i++)
+        convolve(step, &step->cpu->pieces[i], block, out, worker->tile[0], kind == V ? NULL : gain);
 }
 
 static void run_part(const el_step *step, head h, size_t part)
@@ -162,14 +165,13 @@ static void run_part(const el_step *step, head h, size_t part)
 
 static void gate_output(const el_step *step, head h)
 {
+    const el_norm *norm = &step->layer->norm[EL_DELTA_NORM]; /* always an RMSNorm */
     const float *z = block_of(step->cpu, h, Z);
     float *o = block_of(step->cpu, h, O);
     el_region few = {.column = value_index(step->cpu->shape, h) * DIM, .columns = DIM};
     for (; few.row < step->rows; few.row += few.rows, o += few.rows * DIM, z += few.rows * DIM) {
         few.rows = el_min(EL_FEW_ROWS, step->rows - few.row);
-        for (size_t r = 0; r < few.rows; r++)
-            el_norm_apply(step->kernels, o + r * DIM, &step->layer->norm[EL_DELTA_NORM],
-                          o + r * DIM);
+        step->kernels->rms_norm_rows(o, norm->weight, few.rows, DIM, (float)norm->epsilon);
         step->kernels->silu_gate(o, o, z, few.rows * DIM);
         el_activations_set(step->kernels, &step->inner, few, o, DIM);
     }

@@ -43,8 +43,11 @@ static void end_layer(const el_cpu *cpu, el_pass *pass, const el_layout *layout,
 
 static void run_layer(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer)
 {
-    begin_layer(cpu, pass, layout, layer);
-    end_layer(cpu, pass, layout, layer);
+    if (cpu->shape->layers.at[layer].mixer == EL_ATTENTION)
+        el_cpu_whole_attention(cpu, pass, layout, layer);
+    else
+        begin_layer(cpu, pass, layout, layer);
+    el_cpu_feed_forward(cpu, pass, layout, layer);
 }
 
 /* Ends the last layer, which `layout` has begun. From here on, a row that is not wanted affects

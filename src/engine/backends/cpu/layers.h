@@ -23,4 +23,7 @@ void el_cpu_queries(const el_cpu *cpu, el_pass *pass, const el_layout *layout, s
 void el_cpu_attention(const el_cpu *cpu, el_pass *pass, const el_layout *layout, size_t layer,
                       float *queries);
 
+/* Both of those. If the rows are one chunk, they are normed only once. */
+void el_cpu_whole_attention(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer);
+
 #endif

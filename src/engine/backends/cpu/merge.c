@@ -67,7 +67,7 @@ bool el_cpu_pack_merged(const el_cpu *cpu, const el_matrix *matrix, const el_wei
                                (el_region){.row = i, .rows = 1, .columns = m.up.width}, m.thin, 0);
         }
         read_rows(m.floats, w->tensor, row, panel.rows, w->columns);
-        el_matmul(cpu->kernels, m.floats, w->columns, true, &m.up, &m.down,
+        el_matmul(cpu->kernels, m.floats, w->columns, true, &m.up, &m.down, NULL,
                   (el_region){0, panel.rows, 0, w->columns}, scratch);
         el_matrix_pack(cpu->kernels, &panel, 0, EL_F32, m.floats, scratch);
     }

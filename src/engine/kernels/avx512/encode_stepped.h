@@ -118,6 +118,10 @@ static void encode_stepped(const el_encode_args *p)
     for (size_t row = 0; row < p->rows; row++) {
         el_stepped_block *block = (void *)(p->out + row * p->out_stride);
         for (size_t column = 0; column < p->columns; column += EL_GROUP) {
+            /* Other cores have read these lines, so taking them back is slow. Callers go on to the
+             * rows below. */
+            __builtin_prefetch((const void *)((uintptr_t)block + p->rows * p->out_stride),
+                               1); /* NOLINT(performance-no-int-to-ptr) */
             groups.x[count] = p->x + row * p->x_stride + column;
             groups.blocks[count] = block++;
             count = (count + 1) % LANES;

@@ -46,6 +46,9 @@ INLINE void stepped_tile(const el_matmul_args *p, fetcher *f, bool has_table, si
     vf total[STEPPED_ROWS][2];
     UNROLLED (r, n)
         total[r][0] = total[r][1] = vf_set(0);
+    UNROLLED (r, n)
+        UNROLLED (j, 2)
+            __builtin_prefetch(p->out + (first + r) * p->out_stride + j * LANES, 1);
     for (; weights < end; weights++, ready++, in += sizeof(el_stepped_block)) {
         vi sum[STEPPED_ROWS][2];
         fetch_some(f);

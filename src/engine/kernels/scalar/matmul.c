@@ -187,6 +187,8 @@ static void matmul(const el_matmul_args *p, el_activation_format format)
         }
         for (size_t lane = 0; lane < EL_PANEL; lane++)
             out[lane] = p->add ? out[lane] + sum[lane] : sum[lane];
+        for (size_t lane = 0; p->bias && lane < EL_PANEL; lane++)
+            out[lane] += p->bias[lane];
     }
 }
 

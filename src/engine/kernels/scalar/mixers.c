@@ -19,6 +19,12 @@ static void rms_norm(float *out, const float *x, const float *weight, size_t n, 
         out[i] = x[i] * gain * weight[i];
 }
 
+static void rms_norm_rows(float *x, const float *weight, size_t rows, size_t n, float epsilon)
+{
+    for (size_t r = 0; r < rows; r++)
+        rms_norm(x + r * n, x + r * n, weight, n, epsilon);
+}
+
 static void layer_norm(float *out, const float *x, const float *weight, const float *bias, size_t n,
                        double epsilon)
 {
@@ -64,6 +70,14 @@ static void scale(float *out, const float *x, float factor, size_t n)
 {
     for (size_t i = 0; i < n; i++)
         out[i] = x[i] * factor;
+}
+
+static float dot(const float *x, const float *y, size_t n)
+{
+    double sum = 0;
+    for (size_t i = 0; i < n; i++)
+        sum += (double)x[i] * y[i];
+    return (float)sum;
 }
 
 static void add(float *out, const float *x, const float *y, size_t n)
@@ -163,12 +177,14 @@ static void attend(el_attention_tile *tile, const el_key_block *keys)
 void el_fill_scalar_mixers(el_kernels *kernels)
 {
     kernels->rms_norm = rms_norm;
+    kernels->rms_norm_rows = rms_norm_rows;
     kernels->layer_norm = layer_norm;
     kernels->activate[EL_SILU] = silu;
     kernels->activate[EL_GELU] = gelu;
     kernels->activate[EL_GELU_TANH] = gelu_tanh;
     kernels->multiply = multiply;
     kernels->scale = scale;
+    kernels->dot = dot;
     kernels->add = add;
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;

@@ -14,12 +14,14 @@ static void fill_vector(el_kernels *kernels)
     kernels->encode[EL_ACTIVATIONS_Q8] = encode_q8;
     kernels->matmul[EL_ACTIVATIONS_F32] = matmul_f32;
     kernels->rms_norm = rms_norm;
+    kernels->rms_norm_rows = rms_norm_rows;
     kernels->layer_norm = layer_norm;
     kernels->activate[EL_SILU] = silu;
     kernels->activate[EL_GELU] = gelu;
     kernels->activate[EL_GELU_TANH] = gelu_tanh;
     kernels->multiply = multiply;
     kernels->scale = scale_by;
+    kernels->dot = dot;
     kernels->add = add;
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;

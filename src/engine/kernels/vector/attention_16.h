@@ -26,8 +26,10 @@ static void store_head_16(float *row, const float *head, size_t dim, bool is_val
         squares = vf_fma(vf_load(head + i), vf_load(head + i), squares);
     }
     const float top = el_float_from_bits((uint32_t)vi_largest(largest));
-    const float least = is_value ? top / LARGEST_VALUE : sqrtf(vf_sum(squares)) / LONGEST_KEY;
-    const vf scale = scale_for(vf_set(top / LARGEST_WORD), vf_set(least)), gain = 1.0f / scale;
+    const float least =
+        is_value ? top * (1 / LARGEST_VALUE) : sqrtf(vf_sum(squares)) * (1 / LONGEST_KEY);
+    const vf scale = scale_for(vf_set(top * (1 / LARGEST_WORD)), vf_set(least)),
+             gain = 1.0f / scale;
     row[dim + is_value] = scale[0];
     for (size_t i = 0; i < dim; i += 2 * LANES)
         vu_store(row + (is_value * dim + i) / 2,

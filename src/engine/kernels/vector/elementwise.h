@@ -8,18 +8,39 @@ INLINE vf gated(vf x, vf gate)
     return x / (vf_exp(-gate) + 1.0f);
 }
 
-static void rms_norm(float *out, const float *x, const float *weight, size_t n, float epsilon)
+/* Rows go through each step together, since a short one waits long for its sum and its root. */
+INLINE void rms_norm_tile(float *out, const float *x, const float *weight, size_t n, float epsilon,
+                          size_t first, size_t rows)
 {
-    vf squares[2] = {vf_set(0), vf_set(0)};
+    vf squares[4][2] = {{{0}}};
+    float gain[4];
+    x += first * n;
+    out += first * n;
     for (size_t i = 0; i < n; i += 2 * LANES) {
-        UNROLLED (j, 2) {
-            const vf value = vf_load(x + i + j * LANES);
-            squares[j] = vf_fma(value, value, squares[j]);
+        UNROLLED (r, rows) {
+            UNROLLED (j, 2) {
+                const vf value = vf_load(x + r * n + i + j * LANES);
+                squares[r][j] = vf_fma(value, value, squares[r][j]);
+            }
         }
     }
-    const float gain = 1 / sqrtf(vf_sum(squares[0] + squares[1]) / (float)n + epsilon);
-    for (size_t i = 0; i < n; i += LANES)
-        vf_store(out + i, vf_load(x + i) * gain * vf_load(weight + i));
+    UNROLLED (r, rows)
+        gain[r] = 1 / sqrtf(vf_sum(squares[r][0] + squares[r][1]) / (float)n + epsilon);
+    for (size_t i = 0; i < n; i += LANES) {
+        const vf weights = vf_load(weight + i);
+        UNROLLED (r, rows)
+            vf_store(out + r * n + i, vf_load(x + r * n + i) * gain[r] * weights);
+    }
+}
+
+static void rms_norm(float *out, const float *x, const float *weight, size_t n, float epsilon)
+{
+    rms_norm_tile(out, x, weight, n, epsilon, 0, 1);
+}
+
+static void rms_norm_rows(float *x, const float *weight, size_t rows, size_t n, float epsilon)
+{
+    IN_TILES(rows, 4, rms_norm_tile, x, x, weight, n, epsilon);
 }
 
 static void layer_norm(float *out, const float *x, const float *weight, const float *bias, size_t n,
@@ -80,6 +101,15 @@ static void scale_by(float *out, const float *x, float factor, size_t n)
 {
     for (size_t i = 0; i < n; i += LANES)
         vf_store(out + i, vf_load(x + i) * factor);
+}
+
+static float dot(const float *x, const float *y, size_t n)
+{
+    vf sums[2] = {vf_set(0), vf_set(0)};
+    for (size_t i = 0; i < n; i += 2 * LANES)
+        UNROLLED (j, 2)
+            sums[j] = vf_fma(vf_load(x + i + j * LANES), vf_load(y + i + j * LANES), sums[j]);
+    return vf_sum(sums[0] + sums[1]);
 }
 
 static void silu(float *out, const float *x, size_t n)

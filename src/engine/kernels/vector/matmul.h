@@ -36,6 +36,10 @@ INLINE void put_sums(const el_matmul_args *p, size_t first, size_t n, size_t lan
         UNROLLED (r, n)
             UNROLLED (j, 2)
                 sum[r][j] += vf_load(out + r * stride + j * LANES);
+    if (p->bias)
+        UNROLLED (r, n)
+            UNROLLED (j, 2)
+                sum[r][j] += vf_load(p->bias + lane + j * LANES);
     UNROLLED (r, n)
         UNROLLED (j, 2)
             vf_store(out + r * stride + j * LANES, sum[r][j]);
