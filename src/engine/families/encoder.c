@@ -25,6 +25,7 @@ typedef struct {
 /* A request on its way. */
 typedef struct {
     double *sum;            /* of the rows of the text that is being read */
+    float *window_sum;      /* the same for one of its windows */
     el_embedding *encoding; /* the vectors so far of the question whose options are being read */
     size_t question_count;
     option_vectors questions[];
@@ -176,8 +177,9 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
         return el_fail_memory(err);
     p->question_count = count;
     p->sum = el_new(model->feature_count, sizeof *p->sum);
+    p->window_sum = el_new(model->feature_count, sizeof *p->window_sum);
     plan->features = el_new(model->feature_count, sizeof *plan->features);
-    if (!p->sum || !plan->features)
+    if (!p->sum || !p->window_sum || !plan->features)
         return el_fail_memory(err);
     put_values(text, request->state);
     bool ok = add_text(plan, model, text, (el_prompt){0}, err);
@@ -193,6 +195,7 @@ static void end_plan(el_plan *plan)
     for (size_t i = 0; i < p->question_count; i++)
         el_embedding_cache_release(plan->option_cache, p->questions[i].cached);
     free(p->encoding);
+    free(p->window_sum);
     free(p->sum);
     free(p);
 }
@@ -200,15 +203,16 @@ static void end_plan(el_plan *plan)
 /* ---- Reading out ---- */
 
 /* With CLS pooling, a window's first row counts once for each of its tokens. */
-static void add_rows(double *sum, const el_readout_context *r)
+static void add_rows(progress *p, const el_readout_context *r)
 {
     const el_encoder *encoder = r->model->impl;
     const size_t width = r->model->feature_count;
-    for (size_t t = 0; t < r->prompt->want; t++) {
-        const float *row = el_row_at(r, encoder->pools_cls ? 0 : t);
-        for (size_t i = 0; i < width; i++)
-            sum[i] += row[i];
-    }
+    memset(p->window_sum, 0, width * sizeof *p->window_sum);
+    for (size_t t = 0; t < r->prompt->want; t++)
+        r->compute.kernels->add(p->window_sum, p->window_sum,
+                                el_row_at(r, encoder->pools_cls ? 0 : t), width);
+    for (size_t i = 0; i < width; i++)
+        p->sum[i] += p->window_sum[i];
 }
 
 static bool is_last_window(const el_readout_context *r)
@@ -239,8 +243,8 @@ static bool answer(const el_readout_context *r, const el_question *q, const el_e
     double logits[EL_MAX_OPTIONS];
     assert(options->bytes == q->option_count * width * sizeof(float));
     for (size_t k = 0; k < q->option_count; k++)
-        logits[k] =
-            SCALE * el_dot(r->plan->features, el_embedding_rows(options) + k * width, width);
+        logits[k] = SCALE * (double)r->compute.kernels->dot(
+                                r->plan->features, el_embedding_rows(options) + k * width, width);
     return el_answer(r, q, logits, err);
 }
 
@@ -279,7 +283,7 @@ static bool end_option(const el_readout_context *r, progress *p, el_error *err)
 static bool read_out(const el_readout_context *r, el_error *err)
 {
     progress *p = r->plan->impl;
-    add_rows(p->sum, r);
+    add_rows(p, r);
     if (!is_last_window(r))
         return true;
     return r->prompt->question ? end_option(r, p, err) : end_state(r, p, err);

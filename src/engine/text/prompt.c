@@ -12,8 +12,11 @@ void el_put_content(el_buffer *prompt, const el_json *value, el_json_style style
 
 void el_put_with_spaces(el_buffer *prompt, el_str name)
 {
-    for (const char *c = name.data; c < name.data + name.size; c++)
-        el_put_str(prompt, (el_str){*c == '_' ? " " : c, 1});
+    const size_t start = prompt->size;
+    el_put_str(prompt, name);
+    for (size_t i = start; i < prompt->size; i++)
+        if (prompt->data[i] == '_')
+            prompt->data[i] = ' ';
 }
 
 bool el_is_given(const el_json *value)
