@@ -126,6 +126,11 @@ static void check_delta_rule(check *c, size_t count, float fastest, key_shape sh
         free(got);
         free(in_pieces);
     }
+    float *whole = recur(&c->tested.int8_recurrence, run, count);
+    float *in_strips = recur(&c->tested.int8_recurrence_in_strips, run, count);
+    expect_near(c, in_strips, whole, size, 0);
+    free(whole);
+    free(in_strips);
     for (size_t i = 0; i < EL_DELTA_DIM; i++)
         qkv[size + i] = NAN;
     float *poisoned = recur(&c->tested.int8_recurrence, run, count);

@@ -189,6 +189,7 @@ typedef struct el_kernels {
 
     el_recurrence float_recurrence;
     el_recurrence int8_recurrence; /* for int8 precision: in 16 bits where that is faster */
+    el_recurrence int8_recurrence_in_strips; /* the same bits, for more threads than heads */
     el_attention float_attention;
     el_attention int8_attention; /* likewise */
 } el_kernels;

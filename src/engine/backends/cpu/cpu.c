@@ -11,6 +11,15 @@ static size_t chunk_rows_for(size_t threads)
     return threads <= 8 ? 312 : 624;
 }
 
+static const el_recurrence *recurrence_for(const el_backbone *b, el_cpu_settings settings)
+{
+    if (settings.precision != EL_PRECISION_INT8)
+        return &settings.kernels->float_recurrence;
+    return el_pool_size(settings.pool) > b->delta_value_heads
+               ? &settings.kernels->int8_recurrence_in_strips
+               : &settings.kernels->int8_recurrence;
+}
+
 static void carve_scratch(el_cpu *cpu, el_carver *carver)
 {
     const el_backbone *b = cpu->shape;
@@ -72,24 +81,23 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
     *backend = NULL;
     if (!cpu)
         return el_fail_memory(err);
-    *cpu = (el_cpu){
-        .base = {.run = el_cpu_run,
-                 .encode_image = el_cpu_encode_image,
-                 .prefix_size = el_cpu_prefix_size,
-                 .close = close_cpu,
-                 .resumes_anywhere = el_resumes_anywhere(backbone, settings.mask)},
-        .shape = backbone,
-        .kernels = settings.kernels,
-        .attention = settings.precision == EL_PRECISION_INT8 ? &settings.kernels->int8_attention
-                                                             : &settings.kernels->float_attention,
-        .recurrence = settings.precision == EL_PRECISION_INT8 ? &settings.kernels->int8_recurrence
-                                                              : &settings.kernels->float_recurrence,
-        .pool = settings.pool,
-        .mask = settings.mask,
-        .shared_layers = el_shared_layers(backbone, settings.mask),
-        .precision = settings.precision,
-        .tower_shape = settings.tower,
-        .chunk_rows = chunk_rows_for(el_pool_size(settings.pool))};
+    *cpu = (el_cpu){.base = {.run = el_cpu_run,
+                             .encode_image = el_cpu_encode_image,
+                             .prefix_size = el_cpu_prefix_size,
+                             .close = close_cpu,
+                             .resumes_anywhere = el_resumes_anywhere(backbone, settings.mask)},
+                    .shape = backbone,
+                    .kernels = settings.kernels,
+                    .attention = settings.precision == EL_PRECISION_INT8
+                                     ? &settings.kernels->int8_attention
+                                     : &settings.kernels->float_attention,
+                    .recurrence = recurrence_for(backbone, settings),
+                    .pool = settings.pool,
+                    .mask = settings.mask,
+                    .shared_layers = el_shared_layers(backbone, settings.mask),
+                    .precision = settings.precision,
+                    .tower_shape = settings.tower,
+                    .chunk_rows = chunk_rows_for(el_pool_size(settings.pool))};
     if (!el_cpu_reserve_scratch(cpu, err) ||
         !el_cpu_layers_load(&cpu->layers, cpu, &backbone->layers, settings.pause, err) ||
         !el_rope_open(cpu, err)) {

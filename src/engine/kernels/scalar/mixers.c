@@ -189,7 +189,7 @@ void el_fill_scalar_mixers(el_kernels *kernels)
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;
     kernels->conv_silu = conv_silu;
-    kernels->float_recurrence = kernels->int8_recurrence =
+    kernels->float_recurrence = kernels->int8_recurrence = kernels->int8_recurrence_in_strips =
         (el_recurrence){.parts = EL_DELTA_DIM / EL_DELTA_STRIP,
                         .state_size = sizeof(el_delta_strip),
                         .run = delta_rule};

@@ -26,7 +26,8 @@ static void fill_vector(el_kernels *kernels)
     kernels->silu_gate = silu_gate;
     kernels->sigmoid_gate = sigmoid_gate;
     kernels->conv_silu = conv_silu;
-    kernels->float_recurrence.run = kernels->int8_recurrence.run = delta_rule;
+    kernels->float_recurrence.run = kernels->int8_recurrence.run =
+        kernels->int8_recurrence_in_strips.run = delta_rule;
     kernels->float_attention.begin = kernels->int8_attention.begin = begin_queries;
     kernels->float_attention.attend = kernels->int8_attention.attend = attend;
 }

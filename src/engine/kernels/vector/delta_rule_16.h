@@ -16,8 +16,7 @@
 enum {
     DELTA_BLOCK = 16,
     DELTA_WORDS = EL_DELTA_DIM / 2,
-    DELTA_WIDTH = 2 * LANES, /* the columns of S that are worked on together */
-    DELTA_STRIPS = EL_DELTA_DIM / DELTA_WIDTH
+    DELTA_WIDTH = 2 * LANES /* the columns of S that are worked on together */
 };
 
 /* Under these bounds no sum leaves 32 bits: a row of length 1 has elements that sum to at most
@@ -34,12 +33,12 @@ typedef struct {
 } block_strip;
 
 typedef struct {
-    block_strip strips[DELTA_STRIPS];
     uint32_t keys[DELTA_BLOCK][DELTA_WORDS];
     float decayed[DELTA_BLOCK]; /* D[t][s] for the last token so far */
     float whole_decay;          /* and its g */
     uint32_t count;             /* the block's tokens so far */
     uint32_t padding[14];
+    block_strip strips[];
 } block_state;
 
 /* The tokens from `first` up to `end` of a block. Each has two rows: its k, and then its q. */
@@ -241,9 +240,8 @@ static void end_block(block_strip *strip, const block_state *state, const block_
         vf_store(strip->largest + j * LANES, (vf)update.largest[j]);
 }
 
-static void delta_rule_16(void *head, const el_delta_run *whole)
+static void run_columns(block_state *state, const el_delta_run *whole, size_t columns)
 {
-    block_state *state = head;
     _Alignas(64) block_work w;
     for (size_t done = 0; done < whole->count; done += w.end - w.first) {
         const size_t at = done * EL_DELTA_DIM, left = whole->count - done;
@@ -257,7 +255,7 @@ static void delta_rule_16(void *head, const el_delta_run *whole)
         find_factors(state, &w, &run);
         if (w.end == DELTA_BLOCK)
             pair_keys(state, &w);
-        for (size_t i = 0; i < DELTA_STRIPS; i++) {
+        for (size_t i = 0; i < columns / DELTA_WIDTH; i++) {
             answer_tokens(&state->strips[i], &w, whole->v + at + i * DELTA_WIDTH,
                           whole->out + at + i * DELTA_WIDTH);
             if (w.end == DELTA_BLOCK)
@@ -267,8 +265,27 @@ static void delta_rule_16(void *head, const el_delta_run *whole)
     }
 }
 
+static void delta_rule_16(void *state, const el_delta_run *run)
+{
+    run_columns(state, run, EL_DELTA_DIM);
+}
+
+static void delta_rule_16_strip(void *state, const el_delta_run *run)
+{
+    run_columns(state, run, EL_DELTA_STRIP);
+}
+
+static size_t block_state_size(size_t columns)
+{
+    return sizeof(block_state) + columns / DELTA_WIDTH * sizeof(block_strip);
+}
+
 static void fill_delta_rule_16(el_kernels *kernels)
 {
-    kernels->int8_recurrence =
-        (el_recurrence){.parts = 1, .state_size = sizeof(block_state), .run = delta_rule_16};
+    kernels->int8_recurrence = (el_recurrence){
+        .parts = 1, .state_size = block_state_size(EL_DELTA_DIM), .run = delta_rule_16};
+    kernels->int8_recurrence_in_strips =
+        (el_recurrence){.parts = EL_DELTA_DIM / EL_DELTA_STRIP,
+                        .state_size = block_state_size(EL_DELTA_STRIP),
+                        .run = delta_rule_16_strip};
 }
