@@ -71,7 +71,7 @@ def test_many_questions_and_options_need_no_flag(make):
 def test_a_long_prompt_needs_no_flag_and_memory_in_proportion(make):
     model = make(layers="GAA", heads=1, kv_heads=1)
     small, large = (peak_memory("-m", model, tokens) for tokens in (2500, 20000))
-    # A token has 1.7 kB of rows and keys, or 2.7 where keys are floats. One head's scores would be 80.
+    # A token has 1.7 kB of rows and keys, or 2.7 with float keys. A head's scores would be 80.
     assert 1000 < (large - small) / 17500 < 3000
 
 
