@@ -102,7 +102,7 @@ static void check_delta_rule(check *c, size_t count, float fastest, key_shape sh
           (double)fastest, shape);
     draw_floats(c, qkv, 3 * size, 0.15f);
     for (size_t i = 0; shape != RANDOM_KEYS && i < 2 * size; i++)
-        qkv[i] = shape == FLAT_KEYS || i % EL_DELTA_DIM == 5;
+        qkv[i] = shape == FLAT_KEYS || i % EL_DELTA_DIM == 5 ? 1.0f : 0.0f;
     /* Errors are measured against the largest result, which for one token is a multiple of k . q.
      * So that must not cancel. */
     memcpy(qkv, qkv + size, EL_DELTA_DIM * sizeof *qkv);
