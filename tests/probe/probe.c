@@ -13,15 +13,18 @@
 #include "kit/common/errors.h"
 #include "probe.h"
 
-/* The linker routes el_pool_run() through here, to list the tasks between barriers. */
+/* The linker routes el_pool_run() through here, to list the tasks between barriers. Other threads
+ * come too, when they take an encoder's rows alone. */
 static el_buffer barriers;
+static _Thread_local bool is_main_thread;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 __typeof__(el_pool_run) __real_el_pool_run, __wrap_el_pool_run;
 
 void __wrap_el_pool_run(el_pool *pool, size_t count, el_task_fn *run, void *context)
 {
-    el_putf(&barriers, "%s%zu", barriers.size ? "," : "", count);
+    if (is_main_thread)
+        el_putf(&barriers, "%s%zu", barriers.size ? "," : "", count);
     __real_el_pool_run(pool, count, run, context);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
@@ -304,6 +307,7 @@ static void cut_lines(probe *p)
 
 int main(int argc, char **argv)
 {
+    is_main_thread = true;
     static const struct {
         const char *name;
         void (*run)(probe *);
