@@ -39,6 +39,23 @@ const char *el_path_absolute(const char *path, el_arena *arena)
     return absolute;
 }
 
+const char *el_path_real(const char *path, el_arena *arena)
+{
+    el_buffer real = {0};
+    const bool ok = el_os_real_path(&real, path) && !real.failed;
+    const char *copy = ok ? el_arena_copy(arena, el_buffer_str(&real)) : NULL;
+    el_buffer_free(&real);
+    return copy;
+}
+
+bool el_path_is_inside(const char *path, const char *folder)
+{
+    size_t size = strlen(folder);
+    if (size && strchr(EL_SEPARATORS, folder[size - 1])) /* a root */
+        size--;
+    return strncmp(path, folder, size) == 0 && path[size] && strchr(EL_SEPARATORS, path[size]);
+}
+
 const char *el_path_beside(const char *file, const char *path, el_arena *arena)
 {
     const int folder = el_os_root_size(path) ? 0 : (int)(el_path_name(file).data - file);

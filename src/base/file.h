@@ -15,6 +15,12 @@ el_str el_path_name(const char *path);
 /* Makes a path absolute, without resolving symbolic links. NULL on failure. */
 const char *el_path_absolute(const char *path, el_arena *arena);
 
+/* The absolute path, with every link followed. NULL if there is no such file, or no memory. */
+const char *el_path_real(const char *path, el_arena *arena);
+
+/* Whether `path` is below `folder`. Both come from el_path_real(). */
+bool el_path_is_inside(const char *path, const char *folder);
+
 /* Resolves `path`, which was read from `file`, relative to that file's folder unless it is
  * absolute. NULL when out of memory. */
 const char *el_path_beside(const char *file, const char *path, el_arena *arena);

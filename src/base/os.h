@@ -25,6 +25,7 @@ bool el_os_is_real_folder(const char *path);             /* false for a link to 
 /* The length of a path's root, such as "/" or "C:\", or 0 if it has none. */
 size_t el_os_root_size(const char *path);
 bool el_os_working_folder(el_buffer *out);
+bool el_os_real_path(el_buffer *out, const char *path); /* absolute, and without links */
 /* Appends the name of each entry, with its NUL. */
 bool el_os_list(el_buffer *names, const char *folder);
 uint64_t el_os_free_space(const char *folder); /* UINT64_MAX if that is unknown */
@@ -33,6 +34,8 @@ bool el_os_make_folder(const char *path);
 bool el_os_remove_folder(const char *path);
 bool el_os_remove(const char *path);
 bool el_os_rename(const char *from, const char *to); /* replaces `to` */
+/* Gives `to` the permissions of `from`, where the file system has any. */
+void el_os_copy_permissions(const char *to, const char *from);
 /* Creates a symbolic link. Fails with ENOSYS if the file system has none. */
 bool el_os_link(const char *path, const char *target);
 bool el_os_read_link(el_buffer *target, const char *path);

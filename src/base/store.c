@@ -123,6 +123,11 @@ bool el_rename(const char *from, const char *to, el_error *err)
     return el_os_rename(from, to) || el_fail_errno(err, to);
 }
 
+void el_copy_permissions(const char *to, const char *from)
+{
+    el_os_copy_permissions(to, from);
+}
+
 /* A name beside `path` that no other process or thread is using. */
 static bool name_temporary(el_buffer *temporary, const char *path, el_error *err)
 {
@@ -143,12 +148,33 @@ static bool commit_temporary(el_buffer *temporary, const char *path, bool ok, el
 bool el_replace_text(const char *path, el_str text, el_error *err)
 {
     el_buffer temporary = {0};
-    el_output output = {.descriptor = -1};
-    const bool ok =
-        name_temporary(&temporary, path, err) && el_output_open(&output, temporary.data, err) &&
-        el_output_write(&output, text.data, text.size, err) && el_output_sync(&output, err);
+    el_output output = {.path = path, .descriptor = -1}; /* so that errors name that file */
+    bool ok = name_temporary(&temporary, path, err);
+    if (ok) {
+        output.descriptor = el_os_open(temporary.data, EL_OS_APPEND);
+        ok = output.descriptor >= 0 || el_fail_errno(err, path);
+    }
+    if (ok)
+        el_copy_permissions(temporary.data, path);
+    ok = ok && el_output_write(&output, text.data, text.size, err) && el_output_sync(&output, err);
     el_output_close(&output);
     return commit_temporary(&temporary, path, ok, err);
+}
+
+bool el_check_writable(const char *path, el_error *err)
+{
+    el_buffer temporary = {0};
+    if (el_path_stat(path, NULL) == EL_PATH_FOLDER)
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "%s is a folder; give a file's name", path);
+    bool ok = name_temporary(&temporary, path, err);
+    if (ok) {
+        const int descriptor = el_os_open(temporary.data, EL_OS_APPEND);
+        ok = descriptor >= 0 || el_fail_errno(err, path);
+        el_os_close(descriptor);
+        el_os_remove(temporary.data);
+    }
+    el_buffer_free(&temporary);
+    return ok;
 }
 
 bool el_replace_link(const char *path, const char *target, el_error *err)

@@ -20,10 +20,17 @@ bool el_remove(const char *path, el_error *err);
 void el_prune(const char *folder);
 
 bool el_rename(const char *from, const char *to, el_error *err);
+
+/* For a file that will replace `from`, so that it is no less private. Its owner may still write
+ * it. */
+void el_copy_permissions(const char *to, const char *from);
 /* These two replace `path` atomically, so that no reader sees a partial file. el_replace_link()
  * fails with ELIGO_ERR_UNSUPPORTED on a file system without symbolic links. */
 bool el_replace_text(const char *path, el_str text, el_error *err);
 bool el_replace_link(const char *path, const char *target, el_error *err);
+
+/* Fails now if el_replace_text() would be refused later. It creates the parent folders. */
+bool el_check_writable(const char *path, el_error *err);
 
 /* The last component of a link's target. False if `path` is no link. */
 bool el_link_name(const char *path, char name[256]);

@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 
 #include "base/lines.h"
+#include "base/map.h"
 #include "base/pool.h"
 #include "base/process.h"
 #include "base/program/program.h"
@@ -36,6 +37,11 @@ static void files(void)
     CHECK(el_path_stat(TOP "/ü", NULL) == EL_PATH_FOLDER && !el_path_is_regular(TOP));
     CHECK(el_is_same_file(TOP "/a", el_path_absolute(TOP "/ü/../a", &arena)));
     CHECK(!el_is_same_file(TOP "/a", TOP "/ü/b") && el_free_space(TOP) > 0);
+    const char *top = el_path_real(TOP, &arena), *below = el_path_real(TOP "/ü/../ü", &arena);
+    CHECK(el_path_is_inside(below, top) && !el_path_is_inside(top, top));
+    CHECK(!el_path_is_inside("/ab", "/a") && el_path_is_inside("/a", "/"));
+    CHECK(!el_path_real(TOP "/none", &arena));
+    CHECK(el_check_writable(TOP "/c", &err) && !el_check_writable(TOP "/a/c", &err));
     CHECK(!el_read_file(&text, TOP "/none", 9, &err) && err.status == ELIGO_ERR_NOT_FOUND);
 
     CHECK(el_file_open(&file, TOP "/ü/b", &err) && file->size == strlen(TEXT));
@@ -207,12 +213,26 @@ static void children(void)
           err.status == ELIGO_ERR_NOT_FOUND);
 }
 
+static void maps(void)
+{
+    el_map map = {0};
+    CHECK(el_map_get(&map, el_str_of("")) == SIZE_MAX);
+    for (size_t i = 0; i < 2000; i++)
+        CHECK(el_map_add(&map, el_str_of(el_arena_format(&arena, "%zu", i % 1000)), i) == i % 1000);
+    CHECK(el_map_add(&map, (el_str){0}, 5) == 5 && el_map_get(&map, el_str_of("")) == 5);
+    *el_map_at(&map, el_str_of("7")) += 1;
+    CHECK(el_map_get(&map, el_str_of("7")) == 8 && el_map_get(&map, (el_str){"7", 2}) == SIZE_MAX);
+    CHECK(map.count == 1001);
+    el_map_free(&map);
+}
+
 int main(int argc, char **argv)
 {
     CHECK(el_begin_program(&argc, &argv, &arena, &err));
     if (argc > 1)
         return be_the_child(argc, argv);
     files();
+    maps();
     encodings();
     long_paths();
     appending_and_locks();

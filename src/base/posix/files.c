@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -58,6 +59,16 @@ bool el_os_working_folder(el_buffer *out)
     return ok;
 }
 
+bool el_os_real_path(el_buffer *out, const char *path)
+{
+    char *real = realpath(path, NULL);
+    if (!real)
+        return false;
+    el_put(out, real);
+    free(real);
+    return true;
+}
+
 bool el_os_list(el_buffer *names, const char *folder)
 {
     DIR *entries = opendir(folder);
@@ -100,6 +111,13 @@ bool el_os_remove(const char *path)
 bool el_os_rename(const char *from, const char *to)
 {
     return rename(from, to) == 0;
+}
+
+void el_os_copy_permissions(const char *to, const char *from)
+{
+    struct stat s;
+    if (stat(from, &s) == 0)
+        (void)chmod(to, (s.st_mode & 0777) | S_IRUSR | S_IWUSR);
 }
 
 bool el_os_link(const char *path, const char *target)

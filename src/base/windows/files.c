@@ -87,6 +87,19 @@ bool el_os_working_folder(el_buffer *out)
     return ok;
 }
 
+bool el_os_real_path(el_buffer *out, const char *path)
+{
+    wchar_t name[LONGEST_PATH];
+    HANDLE file = open_handle(path, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
+    if (file == INVALID_HANDLE_VALUE)
+        return false;
+    const DWORD size = GetFinalPathNameByHandleW(file, name, LONGEST_PATH, 0);
+    const bool ok = el_win32(size && size < LONGEST_PATH);
+    CloseHandle(file);
+    el_put_wide(out, ok ? name : L"");
+    return ok;
+}
+
 bool el_os_list(el_buffer *names, const char *folder)
 {
     el_buffer pattern = {0};
@@ -147,6 +160,12 @@ bool el_os_rename(const char *from, const char *to)
     return ok;
 }
 
+/* A file has its folder's permissions. */
+void el_os_copy_permissions(const char *to, const char *from)
+{
+    (void)to, (void)from;
+}
+
 /* Most users may not create symbolic links. Hugging Face's clients do without them too. */
 bool el_os_link(const char *path, const char *target)
 {
@@ -157,17 +176,7 @@ bool el_os_link(const char *path, const char *target)
 
 bool el_os_read_link(el_buffer *target, const char *path)
 {
-    wchar_t name[LONGEST_PATH];
-    if (!(attributes_of(path) & FILE_ATTRIBUTE_REPARSE_POINT))
-        return false;
-    HANDLE file = open_handle(path, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
-    if (file == INVALID_HANDLE_VALUE)
-        return false;
-    const DWORD size = GetFinalPathNameByHandleW(file, name, LONGEST_PATH, 0);
-    const bool ok = size && size < LONGEST_PATH;
-    CloseHandle(file);
-    el_put_wide(target, ok ? name : L"");
-    return ok;
+    return (attributes_of(path) & FILE_ATTRIBUTE_REPARSE_POINT) && el_os_real_path(target, path);
 }
 
 long el_os_process_id(void)
