@@ -73,6 +73,28 @@ void cli_say(const char *format, ...)
     fprintf(stderr, "%seligo: %s\n", el_is_terminal(stderr) ? "\r\033[K" : "", message);
 }
 
+static void say_if_given(const cli_args *args, el_str name, const char *reason)
+{
+    for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++) {
+        if (el_str_is(name, given->flag->name)) {
+            cli_say("--%s is ignored, since %s", given->flag->name, reason);
+            return;
+        }
+    }
+}
+
+void cli_say_ignored(const cli_args *args, const char *names, const char *reason)
+{
+    for (el_str rest = el_str_of(names); rest.size;)
+        say_if_given(args, el_str_next(&rest, ','), reason);
+}
+
+void cli_say_all_ignored(const cli_args *args, const cli_flag *flags, const char *reason)
+{
+    for (const cli_flag *flag = flags; flag->name; flag++)
+        say_if_given(args, el_str_of(flag->name), reason);
+}
+
 void cli_notice(void *context, const char *message)
 {
     (void)context;

@@ -27,7 +27,14 @@ bool cli_flush(el_error *err);
 /* Prints "eligo: <message>" on standard error. */
 void cli_say(const char *format, ...) EL_PRINTF(1, 2);
 
-/* The same as a callback, for a hub or a wb_observer. It has no use for `context`. */
+/* Says that each of those flags that was given has no effect, "since" `reason`. `names` is a list
+ * such as "threads, precision". */
+void cli_say_ignored(const cli_args *args, const char *names, const char *reason);
+
+/* The same for a whole list of flags. */
+void cli_say_all_ignored(const cli_args *args, const cli_flag *flags, const char *reason);
+
+/* cli_say() as a callback, for a hub or a wb_observer. It has no use for `context`. */
 void cli_notice(void *context, const char *message);
 
 /* Appends a size such as "724 MB". */
