@@ -102,6 +102,16 @@ ELIGO_API const char *eligo_decider_info(const eligo_decider *decider);
  * number of deciders that it combines, and a key such as "over.0.name" is a member of one. */
 ELIGO_API const char *eligo_decider_text(const eligo_decider *decider, const char *key);
 ELIGO_API double eligo_decider_number(const eligo_decider *decider, const char *key);
+/* A request with these questions may be acted on if each answer's top probability reaches this. It
+ * is NaN if the decider has no calibration with a threshold, and infinite if that was tested on
+ * other questions. */
+ELIGO_API double eligo_decider_threshold(const eligo_decider *decider,
+                                         const eligo_questions *questions);
+/* A sentence for the user if one of the decider's calibrations does not apply to these questions,
+ * or else NULL. It lasts as long as the decider. */
+ELIGO_API const char *eligo_decider_caveat(const eligo_decider *decider,
+                                           const eligo_questions *questions);
+
 /* The model that the decider owns, or NULL if it is not one local model. */
 ELIGO_API eligo_model *eligo_decider_model(const eligo_decider *decider);
 /* The runtime of its local models, or NULL. Do not close it. */

@@ -7,6 +7,7 @@
 #include "app/terminal/output.h"
 #include "base/system.h"
 #include "protocol/reply.h"
+#include <math.h>
 
 enum { BAR_CELLS = 24, NAME_CELLS = 36, LINE_CELLS = 76 };
 
@@ -62,13 +63,15 @@ static void put_answer(el_buffer *out, const eligo_result *result, size_t index)
     el_put(out, "\n");
 }
 
-/* `threshold` is a calibration's, or NaN. */
+/* `threshold` is from eligo_decider_threshold(). */
 static void put_answers(el_buffer *out, const eligo_result *result, double threshold,
                         double seconds)
 {
     for (size_t i = 0; i < eligo_result_question_count(result); i++)
         put_answer(out, result, i);
-    if (threshold >= 0)
+    if (isinf(threshold))
+        el_put(out, "review: the calibration was made for other questions\n");
+    else if (threshold >= 0)
         el_putf(out,
                 el_top_probability(result) >= threshold ? "act: every answer reaches %g\n"
                                                         : "review: an answer is under %g\n",
@@ -81,6 +84,8 @@ static void put_answers(el_buffer *out, const eligo_result *result, double thres
 static bool answer(const cli_session *session, const cli_args *args, const cli_request *request,
                    el_error *err)
 {
+    const eligo_questions *questions = eligo_request_question_set(request->parsed);
+    const char *caveat = eligo_decider_caveat(session->decider, questions);
     eligo_result *result;
     el_buffer text = {0};
     const double start = el_now();
@@ -89,11 +94,14 @@ static bool answer(const cli_session *session, const cli_args *args, const cli_r
         el_put_result(&text, result);
         el_put(&text, "\n");
     } else if (ok) {
-        put_answers(&text, result, el_threshold_of(&session->description), el_now() - start);
+        put_answers(&text, result, eligo_decider_threshold(session->decider, questions),
+                    el_now() - start);
     }
     ok = ok && cli_print_text(stdout, &text, err);
     if (eligo_result_fallback(result))
         cli_say("a stage failed: %s", eligo_result_fallback(result));
+    if (caveat)
+        cli_say("%s", caveat);
     eligo_result_free(result);
     return ok;
 }

@@ -213,11 +213,11 @@ static void put_timing(const call *c)
  * fields for them. */
 static void add_headers(const call *c)
 {
-    const double threshold = el_threshold_of(&c->model->description);
     el_buffer stages = {0}, actions = {0};
-    const char *fallback = NULL;
+    const char *fallback = NULL, *caveat = NULL;
     for (size_t i = 0; i < c->count; i++) {
         const eligo_questions *questions = eligo_result_question_set(c->results[i]);
+        const double threshold = eligo_decider_threshold(c->model->decider, questions);
         const el_str entry = c->entries[i].name;
         for (size_t q = 0; eligo_result_stage(c->results[i], q); q++)
             el_putf(&stages, "%s%.*s%s%s=%s", stages.size ? ", " : "", (int)entry.size,
@@ -225,6 +225,8 @@ static void add_headers(const call *c)
                     eligo_questions_id(questions, q, NULL), eligo_result_stage(c->results[i], q));
         if (!fallback)
             fallback = eligo_result_fallback(c->results[i]);
+        if (!caveat)
+            caveat = eligo_decider_caveat(c->model->decider, questions);
         if (!isnan(threshold))
             el_putf(&actions, "%s%s", i ? ", " : "",
                     el_top_probability(c->results[i]) >= threshold ? "act" : "review");
@@ -232,6 +234,9 @@ static void add_headers(const call *c)
     sv_add_header(c->x, "x-eligo-stage", el_buffer_str(&stages));
     sv_add_header(c->x, "x-eligo-fallback", el_str_of(fallback ? fallback : ""));
     sv_add_header(c->x, "x-eligo-action", el_buffer_str(&actions));
+    /* The caveat itself names a file of the server's. */
+    sv_add_header(c->x, "x-eligo-notice",
+                  el_str_of(caveat ? "the calibration was made for other questions" : ""));
     el_buffer_free(&stages);
     el_buffer_free(&actions);
 }

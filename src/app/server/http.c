@@ -130,7 +130,8 @@ static void add_cors(struct MHD_Response *response, const sv_exchange *x,
     add(response, "Access-Control-Allow-Origin", header(http, "Origin"));
     add(response, "Access-Control-Expose-Headers",
         "x-request-id, x-typesafe-request-id, server-timing, retry-after, x-eligo-stage, "
-        "x-eligo-fallback, x-eligo-action, x-vsr-selected-model, x-vsr-selected-decision");
+        "x-eligo-fallback, x-eligo-action, x-eligo-notice, x-vsr-selected-model, "
+        "x-vsr-selected-decision");
     if (x->status != 204)
         return;
     add(response, "Access-Control-Allow-Methods", sv_list_methods(sv_all_methods(), ", ").text);

@@ -272,6 +272,23 @@ double eligo_decider_number(const eligo_decider *decider, const char *key)
     return decider && key ? el_description_number(&decider->root->description, key) : NAN;
 }
 
+double eligo_decider_threshold(const eligo_decider *decider, const eligo_questions *questions)
+{
+    const bool applies = decider && questions && decider->root->kind->is == EL_CALIBRATED;
+    return applies ? el_calibrated_threshold(decider->root, questions) : NAN;
+}
+
+/* A configuration's other deciders are among the nodes too, but were never described. */
+const char *eligo_decider_caveat(const eligo_decider *decider, const eligo_questions *questions)
+{
+    const char *caveat = NULL;
+    for (const el_node *node = decider ? decider->newest : NULL; node && !caveat;
+         node = node->previous)
+        if (node->described && node->kind->is == EL_CALIBRATED)
+            caveat = el_calibrated_caveat(node, questions, node == decider->root);
+    return caveat;
+}
+
 /* Only a model keeps the runtime open. */
 eligo_runtime *eligo_decider_runtime(const eligo_decider *decider)
 {

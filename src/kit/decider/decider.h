@@ -66,6 +66,11 @@ el_node *el_average_node(eligo_decider *d, const char *name, el_node *inner, siz
 el_node *el_calibrated_node(eligo_decider *d, const char *name, el_node *inner, const char *path);
 el_node *el_cascade_node(eligo_decider *d, const char *name, size_t stages);
 
+/* For a calibrated node: as eligo_decider_threshold() and eligo_decider_caveat(). */
+double el_calibrated_threshold(const el_node *node, const eligo_questions *questions);
+const char *el_calibrated_caveat(const el_node *node, const eligo_questions *questions,
+                                 bool with_threshold);
+
 /* A field that is left zero gets its default. Only `url` is required. */
 typedef struct {
     const char *url, *model, *key_variable;
