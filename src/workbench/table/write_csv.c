@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "workbench/table/formula.h"
 #include "workbench/table/writer_format.h"
 
 enum { DECIMALS = 6 };
@@ -42,18 +43,6 @@ static bool open_csv(tb_writer *w, const tb_table *table, const char *output, el
                    output);
 }
 
-/* Whether a spreadsheet would run the cell as a formula. A signed number or a lone dash is safe. */
-static bool is_formula(el_str cell)
-{
-    const el_str text = el_str_trim(cell);
-    size_t end = 1;
-    if (!text.size || !strchr("=+-@", *text.data))
-        return false;
-    while (end < text.size && strchr("0123456789.,", text.data[end]))
-        end++;
-    return *text.data == '=' || *text.data == '@' || end + el_str_ends(text, "%") < text.size;
-}
-
 static void put_cell(tb_writer *w, el_str text)
 {
     const dialect *d = w->state;
@@ -64,7 +53,7 @@ static void put_cell(tb_writer *w, el_str text)
     for (size_t i = 0; i < text.size; i++)
         quoted |= text.data[i] == d->delimiter || strchr("\"\r\n,;\t", text.data[i]);
     el_put(out, quoted ? "\"" : "");
-    el_put(out, is_formula(text) ? "'" : "");
+    el_put(out, tb_is_formula(text) ? "'" : "");
     for (size_t at = 0, length; at < text.size; at += length ? length : 1) {
         uint32_t code;
         length = el_utf8_decode(text.data + at, text.size - at, &code);
