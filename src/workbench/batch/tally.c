@@ -4,29 +4,48 @@
 
 enum { MAX_COUNTS = 4096 };
 
-void bt_count(bt_tally *t, el_str column, el_str value, uint64_t more)
+static bool is_at(const bt_tally *t, size_t index, el_str column, el_str value)
+{
+    return index < t->size && el_str_equal(t->counts[index].column, column) &&
+           el_str_equal(t->counts[index].value, value);
+}
+
+/* Finds a count, or adds it after the others of its column. SIZE_MAX when out of memory. */
+static size_t find_or_add(bt_tally *t, el_str column, el_str value)
 {
     size_t index = t->size;
     for (size_t i = 0; i < t->size; i++) {
-        if (!el_str_equal(t->counts[i].column, column))
-            continue;
-        if (el_str_equal(t->counts[i].value, value)) {
-            t->counts[i].count += more;
-            return;
-        }
-        index = i + 1;
+        if (is_at(t, i, column, value))
+            return i;
+        if (el_str_equal(t->counts[i].column, column))
+            index = i + 1;
     }
-    if (t->size == MAX_COUNTS ||
-        !el_reserve(&t->counts, &t->capacity, t->size + 1, sizeof *t->counts))
-        return;
     const struct bt_count added = {.column = {el_arena_copy(&t->arena, column), column.size},
-                                   .value = {el_arena_copy(&t->arena, value), value.size},
-                                   .count = more};
-    if (!added.column.data || !added.value.data)
-        return;
+                                   .value = {el_arena_copy(&t->arena, value), value.size}};
+    if (!added.column.data || !added.value.data ||
+        !el_reserve(&t->counts, &t->capacity, t->size + 1, sizeof *t->counts))
+        return SIZE_MAX;
     memmove(t->counts + index + 1, t->counts + index, (t->size - index) * sizeof added);
     t->counts[index] = added;
     t->size++;
+    return index;
+}
+
+void bt_count(bt_tally *t, el_str column, el_str value, uint64_t more)
+{
+    el_buffer_cut(&t->key, 0);
+    el_put_str(&t->key, column);
+    el_put_char(&t->key, '\0');
+    el_put_str(&t->key, value);
+    const el_str key = el_buffer_str(&t->key);
+    const bool is_full = t->size >= MAX_COUNTS && el_map_get(&t->places, key) == SIZE_MAX;
+    size_t *place = is_full || t->key.failed ? NULL : el_map_at(&t->places, key);
+    if (place && !is_at(t, *place, column, value))
+        *place = find_or_add(t, column, value);
+    if (place && *place != SIZE_MAX)
+        t->counts[*place].count += more;
+    else
+        t->is_partial = true;
 }
 
 void bt_put_tally(el_buffer *out, const bt_tally *t)
@@ -57,6 +76,8 @@ void bt_read_tally(bt_tally *t, const el_json *written)
 void bt_tally_free(bt_tally *t)
 {
     free(t->counts);
+    el_map_free(&t->places);
+    el_buffer_free(&t->key);
     el_arena_free(&t->arena);
 }
 

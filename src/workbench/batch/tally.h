@@ -3,6 +3,7 @@
 #define BT_TALLY_H
 
 #include "base/json.h"
+#include "base/map.h"
 
 /* Zeroed, it is empty. */
 typedef struct {
@@ -11,6 +12,9 @@ typedef struct {
         uint64_t count;
     } * counts; /* a column's counts are adjacent */
     size_t size, capacity;
+    bool is_partial; /* some answers went uncounted */
+    el_map places;   /* by a column, NUL and a value: its index, unless that has moved since */
+    el_buffer key;
     el_arena arena;
 } bt_tally;
 

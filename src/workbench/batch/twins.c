@@ -1,5 +1,6 @@
 #include "workbench/batch/twins.h"
 
+#include "base/map.h"
 #include "kit/common/errors.h"
 
 /* Gives the question's JSON without its id. A model may read the id in place of missing
@@ -39,17 +40,20 @@ bool bt_find_twins(size_t *first, const eligo_questions *questions, const bool *
     if (decider->joint || decider->remote) /* nothing says what a server does with an id */
         return true;
     el_arena arena = {0};
-    el_str *wordings = el_arena_new(&arena, count, sizeof *wordings);
-    bool ok = wordings || el_fail_memory(err);
+    el_map firsts = {0}; /* by wording */
+    bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         const el_question_ref q = el_question_at(questions, i);
+        el_str wording = {0};
         if (among && !among[i])
             continue;
-        ok = read_wording(&wordings[i], &q, &arena, err);
-        for (size_t k = 0; ok && wordings[i].size && first[i] == i && k < i; k++)
-            if (el_str_equal(wordings[k], wordings[i]))
-                first[i] = k;
+        ok = read_wording(&wording, &q, &arena, err);
+        if (ok && wording.size) {
+            first[i] = el_map_add(&firsts, wording, i);
+            ok = first[i] != SIZE_MAX || el_fail_memory(err);
+        }
     }
+    el_map_free(&firsts);
     el_arena_free(&arena);
     return ok;
 }

@@ -25,6 +25,12 @@ bool tb_same_name(el_str a, el_str b)
     return !a.size && !b.size;
 }
 
+void tb_put_folded(el_buffer *out, el_str name)
+{
+    for (name = el_str_trim(name); name.size;)
+        el_put_code_point(out, fold_separator(next_lower(&name)));
+}
+
 void tb_put_lower(el_buffer *out, el_str text)
 {
     while (text.size)
@@ -67,6 +73,54 @@ static el_str key_at(const void *q, size_t index)
 size_t tb_index_of(const el_json *record, el_str name)
 {
     return find(record, el_json_size(record, EL_JSON_OBJECT), member_at, name);
+}
+
+static el_str fold(tb_name_index *index, el_str name)
+{
+    el_buffer_cut(&index->folded, 0);
+    tb_put_folded(&index->folded, name);
+    return el_buffer_str(&index->folded);
+}
+
+bool tb_index_name(tb_name_index *index, el_str name, size_t position)
+{
+    return el_map_add(&index->exact, name, position) != SIZE_MAX &&
+           el_map_add(&index->alike, fold(index, name), position) != SIZE_MAX &&
+           !index->folded.failed;
+}
+
+static bool index_all(tb_name_index *index, const void *owner, size_t count, name_fn *name_at)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = tb_index_name(index, name_at(owner, i), i);
+    return ok;
+}
+
+bool tb_index_members(tb_name_index *index, const el_json *record)
+{
+    return index_all(index, record, el_json_size(record, EL_JSON_OBJECT), member_at);
+}
+
+bool tb_index_questions(tb_name_index *index, const eligo_questions *question_set)
+{
+    return index_all(index, question_set, eligo_questions_count(question_set), question_at);
+}
+
+size_t tb_look_up(tb_name_index *index, el_str name)
+{
+    const size_t exact = el_map_get(&index->exact, name);
+    if (exact != SIZE_MAX || !index->alike.count)
+        return exact;
+    const el_str folded = fold(index, name);
+    return index->folded.failed ? SIZE_MAX : el_map_get(&index->alike, folded);
+}
+
+void tb_name_index_free(tb_name_index *index)
+{
+    el_map_free(&index->exact);
+    el_map_free(&index->alike);
+    el_buffer_free(&index->folded);
 }
 
 const el_json *tb_member(const el_json *record, const char *name)

@@ -2,10 +2,14 @@
 #ifndef TB_NAMES_H
 #define TB_NAMES_H
 
+#include "base/map.h"
 #include "kit/common/questions.h"
 
 /* Whether they differ only in letter case, blanks around them, and space, '-' or '_'. */
 bool tb_same_name(el_str a, el_str b);
+
+/* Appends a form of the name that is equal for those that tb_same_name() accepts. */
+void tb_put_folded(el_buffer *out, el_str name);
 
 /* Appends the text in lower case. */
 void tb_put_lower(el_buffer *out, el_str text);
@@ -13,7 +17,23 @@ void tb_put_lower(el_buffer *out, el_str text);
 /* The index of the record's member with that name, or SIZE_MAX. An exact match is preferred to one
  * by tb_same_name(). */
 size_t tb_index_of(const el_json *record, el_str name);
-/* That member's value, or NULL. */
+/* The same without a search, for many look-ups. Zeroed, it is empty. */
+typedef struct {
+    el_map exact, alike;
+    el_buffer folded;
+} tb_name_index;
+
+/* The first position given for a name stays. These are false when out of memory. */
+bool tb_index_name(tb_name_index *index, el_str name, size_t position);
+bool tb_index_members(tb_name_index *index, const el_json *record);
+bool tb_index_questions(tb_name_index *index, const eligo_questions *question_set);
+
+/* SIZE_MAX if it has no such name, or if memory is short, which sets index->folded.failed. */
+size_t tb_look_up(tb_name_index *index, el_str name);
+
+void tb_name_index_free(tb_name_index *index);
+
+/* The value of the member that tb_index_of() finds, or NULL. */
 const el_json *tb_member(const el_json *record, const char *name);
 
 /* The index of a question, matched in the same way. */

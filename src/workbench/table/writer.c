@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "workbench/finished.h"
 #include "workbench/table/names.h"
 #include "workbench/table/writer_format.h"
 
@@ -15,7 +16,7 @@ static const tb_writer_format *choose_format(const tb_table *table, const char *
     for (size_t i = 0; i < EL_COUNT(formats); i++)
         if (formats[i]->recognise(output))
             return formats[i];
-    if (el_path_has_ending(output, ".json") || el_path_has_ending(output, ".xlsx"))
+    if (el_path_has_ending(output, ".json") || wb_promises_another_format(output))
         return NULL;
     return json || !table->header ? &tb_json_lines_writer : &tb_csv_writer;
 }
@@ -35,18 +36,25 @@ bool tb_writer_open(tb_writer *w, const tb_table *t, const char *output, bool js
     return !w->format->open || w->format->open(w, t, output, err);
 }
 
+static void forget_names(tb_writer *w)
+{
+    tb_name_index_free(&w->own_names);
+    el_map_free(&w->added_names);
+}
+
 void tb_writer_close(tb_writer *w)
 {
     free(w->state);
     el_buffer_free(&w->text);
-    el_buffer_free(&w->names);
+    forget_names(w);
 }
 
 static void begin(tb_writer *w, const el_json *record, bool is_header)
 {
-    w->record = record;
     w->is_header = is_header;
-    el_buffer_cut(&w->names, 0);
+    forget_names(w);
+    if (w->json || is_header)
+        w->text.failed |= !tb_index_members(&w->own_names, record);
 }
 
 void tb_begin_row(tb_writer *w, const el_json *record)
@@ -62,12 +70,10 @@ void tb_begin_header(tb_writer *w, const tb_table *table)
     w->format->begin_header(w, table);
 }
 
-static bool is_taken(const tb_writer *w, el_str name)
+static bool is_taken(tb_writer *w, el_str name)
 {
-    for (size_t at = 0; at < w->names.size; at += strlen(w->names.data + at) + 1)
-        if (el_str_is(name, w->names.data + at))
-            return true;
-    return tb_index_of(w->record, name) != SIZE_MAX;
+    return el_map_get(&w->added_names, name) != SIZE_MAX ||
+           tb_look_up(&w->own_names, name) != SIZE_MAX;
 }
 
 /* Writes the column's name where one is due: in the header, or in every row of JSON. */
@@ -84,9 +90,9 @@ static void name_column(tb_writer *w, el_str name, const char *ending)
         el_put_str(&whole, name);
         el_put(&whole, ending);
     }
-    el_put_str(&w->names, (el_str){el_buffer_str(&whole).data, whole.size + 1});
     w->format->add_name(w, el_buffer_str(&whole));
-    w->text.failed |= whole.failed || w->names.failed;
+    w->text.failed |= whole.failed || w->own_names.folded.failed ||
+                      el_map_add(&w->added_names, el_buffer_str(&whole), 0) == SIZE_MAX;
     el_buffer_free(&whole);
 }
 

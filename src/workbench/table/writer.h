@@ -2,6 +2,7 @@
 #ifndef TB_WRITER_H
 #define TB_WRITER_H
 
+#include "workbench/table/names.h"
 #include "workbench/table/table.h"
 
 typedef struct tb_writer_format tb_writer_format;
@@ -13,9 +14,9 @@ typedef struct {
     void *state; /* the format's own */
 
     /* Of the current row */
-    const el_json *record;
-    bool is_header;  /* names are written instead of values */
-    el_buffer names; /* of the added columns, each ending in NUL */
+    bool is_header;          /* names are written instead of values */
+    tb_name_index own_names; /* where names are written: those of the input's columns */
+    el_map added_names;
 } tb_writer;
 
 /* The format follows the output's extension, or else the table's own format. */
