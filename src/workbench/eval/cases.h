@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     tb_row_mapping mapping;
+    tb_name_index left_out; /* of a table's state */
     wb_observer observer;
     tb_table table;
     ev_source source;

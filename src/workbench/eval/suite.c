@@ -6,13 +6,6 @@
 #include "workbench/table/names.h"
 #include "workbench/table/reader.h"
 
-static bool is_excluded(const eligo_questions *question_set, el_str column)
-{
-    return tb_same_name(column, el_str_of("id")) || tb_same_name(column, el_str_of("group")) ||
-           tb_same_name(column, el_str_of("cluster")) ||
-           tb_question_named(question_set, column) != SIZE_MAX;
-}
-
 static void recognise(ev_suite *s, const el_json *first)
 {
     if (s->table.header) {
@@ -114,7 +107,12 @@ bool ev_suite_open(ev_suite *s, const char *path, const char *labels, const tb_r
 {
     tb_row row = {0};
     *s = (ev_suite){.mapping = *mapping, .observer = observer};
-    s->mapping.is_excluded = is_excluded;
+    s->mapping.left_out = &s->left_out;
+    bool indexed = tb_index_questions(&s->left_out, mapping->question_set);
+    for (el_str names = el_str_of("id, group, cluster"); indexed && names.size;)
+        indexed = tb_index_name(&s->left_out, el_str_next(&names, ','), 0);
+    if (!indexed)
+        return el_fail_memory(err);
     bool ok =
         tb_row_mapping_open(&s->table, mapping, path, NULL, observer, err) &&
         (s->table.kind != TB_FOLDER || el_fail(err, ELIGO_ERR_ARGUMENT,
@@ -140,6 +138,7 @@ bool ev_suite_open(ev_suite *s, const char *path, const char *labels, const tb_r
 void ev_suite_close(ev_suite *s)
 {
     el_arena_free(&s->arena);
+    tb_name_index_free(&s->left_out);
     free(s->records);
     tb_close(&s->table);
 }

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/store.h"
+#include "workbench/finished.h"
 #include "workbench/table/reader.h"
 
 typedef struct {
@@ -27,13 +28,15 @@ static bool is_hidden(const char *relative)
            el_str_is_nocase(name, "desktop.ini");
 }
 
-/* Finds whether a file is the output, or the output's checkpoint. */
+/* Finds whether a file is the output, its checkpoint or its partial file. */
 static bool find_if_output(bool *is_output, const listing *l, const char *relative, el_error *err)
 {
     el_buffer path = {0};
     el_putf(&path, "%s/%s", l->table->path, relative);
     if (el_str_ends(el_buffer_str(&path), ".resume"))
         el_buffer_cut(&path, path.size - strlen(".resume"));
+    else if (el_str_ends(el_buffer_str(&path), WB_PARTIAL))
+        el_buffer_cut(&path, path.size - strlen(WB_PARTIAL));
     const bool ok = el_buffer_ok(&path, err);
     *is_output = ok && l->output && el_is_same_file(l->output, path.data);
     el_buffer_free(&path);
@@ -43,8 +46,9 @@ static bool find_if_output(bool *is_output, const listing *l, const char *relati
 /* A file with another name is the user's own, rather than what an earlier run wrote. */
 static bool is_named_as_output(const char *relative)
 {
-    return el_path_has_ending(relative, ".resume") || el_path_has_ending(relative, ".csv") ||
-           el_path_has_ending(relative, ".tsv") || el_path_has_ending(relative, ".jsonl");
+    return el_path_has_ending(relative, ".resume") || el_path_has_ending(relative, WB_PARTIAL) ||
+           el_path_has_ending(relative, ".csv") || el_path_has_ending(relative, ".tsv") ||
+           el_path_has_ending(relative, ".jsonl");
 }
 
 static bool list_file(void *context, const char *relative, el_error *err)
@@ -73,7 +77,7 @@ static bool open_folder(tb_table *t, const tb_hints *hints, el_error *err)
         return false;
     if (!f->count)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "%s: the folder has no files", t->path);
-    return tb_record_of(&t->header, &t->arena, "file", tb_string(el_str_of("")), err);
+    return tb_record_of(&t->header, &t->arena, TB_FILE_COLUMN, tb_string(el_str_of("")), err);
 }
 
 static bool next_row(tb_row *row, tb_table *t, el_error *err)
@@ -82,7 +86,7 @@ static bool next_row(tb_row *row, tb_table *t, el_error *err)
     if (f->next == f->count)
         return true;
     row->line = f->next + 1;
-    return tb_record_of(&row->record, &row->arena, "file", f->files[f->next++], err);
+    return tb_record_of(&row->record, &row->arena, TB_FILE_COLUMN, f->files[f->next++], err);
 }
 
 static double fraction_done(const tb_table *t)

@@ -7,12 +7,14 @@
 #include "base/media/format.h"
 #include "kit/common/errors.h"
 #include "kit/common/state.h"
+#include "workbench/table/layout.h"
 #include "workbench/table/names.h"
 #include "workbench/table/row_mapping.h"
 
 typedef struct {
     tb_request *out;
     const char *base_file; /* paths are relative to this file's folder */
+    const char *folder;    /* or, if the rows are its files, to this one */
     eligo_medium **media;
     size_t count, capacity;
     el_arena arena;
@@ -34,10 +36,23 @@ static bool keep_medium(builder *b, eligo_status status, eligo_medium *const *me
     return true;
 }
 
-static bool hash_file(builder *b, const char *path)
+static void check_if_outside(builder *b, const char *path)
 {
-    return (path || el_fail_memory(b->err)) &&
-           (!b->out->hash_files || el_hash_file(&b->out->files_hash, path, UINT64_MAX, b->err));
+    const char *folder = b->folder ? b->folder : el_path_beside(b->base_file, ".", &b->arena);
+    const char *real_folder = folder ? el_path_real(folder, &b->arena) : NULL;
+    const char *real = el_path_real(path, &b->out->arena);
+    if (real && real_folder && !el_path_is_inside(real, real_folder))
+        b->out->outside_file = real;
+}
+
+/* Notes what the caller wants to know of a file that the row names. */
+static bool note_file(builder *b, const char *path)
+{
+    if (!path)
+        return el_fail_memory(b->err);
+    if (b->out->finds_outside_files && !b->out->outside_file)
+        check_if_outside(b, path);
+    return !b->out->hash_files || el_hash_file(&b->out->files_hash, path, UINT64_MAX, b->err);
 }
 
 static bool add_file(builder *b, const char *path)
@@ -60,7 +75,7 @@ static bool add_path(builder *b, el_str given)
     if (path && el_path_stat(path, NULL) == EL_PATH_MISSING) /* it may be a Windows path */
         for (char *slash = path; (slash = strchr(slash, '\\'));)
             *slash = '/';
-    return hash_file(b, path) && add_file(b, path);
+    return note_file(b, path) && add_file(b, path);
 }
 
 /* Whether the item is a path, or a list with one. Base64 never has a dot, which tells the two
@@ -153,26 +168,13 @@ static bool is_blank(const el_json *value)
            (value->type == EL_JSON_STRING && !el_str_trim(el_json_str(value)).size);
 }
 
-static bool is_in_state(const tb_row_mapping *mapping, const el_json *record, size_t index)
-{
-    for (size_t i = 0; i < mapping->count; i++)
-        if (tb_index_of(record, mapping->columns[i]) == index)
-            return i < mapping->state_count;
-    return !mapping->state_count &&
-           !(mapping->is_excluded &&
-             mapping->is_excluded(mapping->question_set, el_json_key(record, index)));
-}
-
 /* A column's name as a key, trimmed and in lower case: a header's spelling and the blanks around a
- * cell come from the spreadsheet, and should not change the answer. A repeated name gets a number.
- * NULL when out of memory. */
-static const el_json *column_name(const el_json *record, size_t index, el_arena *arena)
+ * cell come from the spreadsheet, and should not change the answer. A repeated name gets its
+ * number. NULL when out of memory. */
+static const el_json *key_for(el_str column, size_t number, el_arena *arena)
 {
-    const el_str given = el_str_trim(el_json_key(record, index));
+    const el_str given = el_str_trim(column);
     el_buffer name = {0};
-    size_t number = 1;
-    for (size_t i = 0; i < index; i++)
-        number += tb_same_name(el_json_key(record, i), given);
     tb_put_lower(&name, given.size ? given : el_str_of("column"));
     if (number > 1)
         el_putf(&name, " %zu", number);
@@ -183,8 +185,8 @@ static const el_json *column_name(const el_json *record, size_t index, el_arena 
 
 /* One column is the state itself, and several are an object. *filled is whether any is not
  * blank. */
-static bool read_state(builder *b, bool *filled, const tb_row_mapping *mapping,
-                       const el_json *record, bool cells)
+static bool read_state(builder *b, bool *filled, const tb_layout *layout, const el_json *record,
+                       bool cells)
 {
     el_arena *arena = &b->out->arena;
     el_json *object = el_arena_new(arena, 1 + 2 * (size_t)record->count, sizeof *object);
@@ -194,11 +196,11 @@ static bool read_state(builder *b, bool *filled, const tb_row_mapping *mapping,
     el_json *items = object + 1;
     for (size_t i = 0; i < record->count; i++) {
         const el_json *key = &record->items[2 * i], *value = el_json_value(record, i);
-        if (!is_in_state(mapping, record, i) || (cells && is_blank(key) && is_blank(value)))
+        if (!layout->columns[i].in_state || (cells && is_blank(key) && is_blank(value)))
             continue;
         *filled |= !is_blank(value);
         if (cells) {
-            key = column_name(record, i, arena);
+            key = key_for(el_json_str(key), layout->columns[i].occurrence, arena);
             value = el_json_new_string(arena, el_str_trim(el_json_str(value)));
         }
         if (!key || !value)
@@ -212,11 +214,14 @@ static bool read_state(builder *b, bool *filled, const tb_row_mapping *mapping,
     return true;
 }
 
-static bool read_record(builder *b, const tb_row_mapping *mapping, const el_json *record,
-                        bool cells)
+static bool read_record(builder *b, const tb_row_mapping *mapping, const tb_table *t,
+                        const el_json *record)
 {
+    tb_layout layout;
+    if (!tb_lay_out(&layout, mapping, record, &b->arena, b->err))
+        return false;
     for (size_t i = mapping->state_count; i < mapping->count; i++) {
-        const size_t index = tb_index_of(record, mapping->columns[i]);
+        const size_t index = layout.named[i];
         const el_json *value = index == SIZE_MAX ? NULL : el_json_value(record, index);
         if (is_blank(value))
             continue;
@@ -227,17 +232,18 @@ static bool read_record(builder *b, const tb_row_mapping *mapping, const el_json
             return false;
     }
     bool filled = b->count;
-    return read_state(b, &filled, mapping, record, cells) &&
+    return read_state(b, &filled, &layout, record, t->kind == TB_CSV) &&
            (filled || el_fail(b->err, ELIGO_ERR_REQUEST,
                               "there is nothing to ask about: its columns are empty"));
 }
 
 /* A folder's file is a photo or clip if its content is binary, and otherwise it is the state. */
-static bool read_file(builder *b, const char *path)
+static bool read_file(builder *b, el_str relative)
 {
+    const char *path = el_arena_format(&b->arena, "%s/%s", b->folder, relative.data);
     el_file *file;
     el_format format;
-    if (!hash_file(b, path) || !el_file_open(&file, path, b->err))
+    if (!note_file(b, path) || !el_file_open(&file, path, b->err))
         return false;
     const el_str content = {(const char *)file->data, file->size},
                  start = {content.data, el_min(content.size, 512)};
@@ -260,14 +266,23 @@ bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_
                          : el_fail(err, ELIGO_ERR_REQUEST,
                                    "it has no \"questions\", and --questions gives none");
     builder b = {.out = out, .base_file = t->path, .err = err};
-    bool ok = t->kind == TB_FOLDER
-                  ? read_file(&b, el_arena_format(&b.arena, "%s/%s", t->path,
-                                                  el_json_value(row->record, 0)->text))
-                  : read_record(&b, mapping, row->record, t->kind == TB_CSV);
+    b.folder = t->kind == TB_FOLDER ? t->path : mapping->folder;
+    bool ok = b.folder ? read_file(&b, el_json_str(tb_member(row->record, TB_FILE_COLUMN)))
+                       : read_record(&b, mapping, t, row->record);
     ok = ok && el_request_of_state(&out->request, mapping->question_set, out->state, b.media,
                                    b.count, err);
     free_builder(&b);
     return ok;
+}
+
+void tb_warn_of_outside_file(bool *warned, const tb_request *r, const wb_observer *observer)
+{
+    if (r->outside_file && !*warned)
+        wb_notice(observer,
+                  "%s is outside the input's folder, and is sent to a remote decider; so are any "
+                  "other such files that the input names",
+                  r->outside_file);
+    *warned |= r->outside_file != NULL;
 }
 
 void tb_request_free(tb_request *r)

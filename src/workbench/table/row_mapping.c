@@ -23,6 +23,8 @@ bool tb_row_mapping_open(tb_table *t, const tb_row_mapping *mapping, const char 
                             .observer = observer};
     if (!tb_open(t, path, hints, err))
         return false;
+    if (mapping->delimiter && t->kind != TB_CSV)
+        wb_notice(&observer, "--delimiter is ignored, since %s is no CSV file", t->name);
     if (t->header && !mapping->question_set)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "there is no question; give --questions FILE, --noul, --choice or --score");

@@ -3,6 +3,7 @@
 #define TB_ROW_MAPPING_H
 
 #include "kit/common/questions.h"
+#include "workbench/table/names.h"
 #include "workbench/table/table.h"
 
 /* Settings, which belong to the caller. Zeroed, each row is a whole request. */
@@ -13,8 +14,8 @@ typedef struct {
     size_t state_count, count, capacity;
     char delimiter; /* 0 to find it */
 
-    /* If not NULL, says which columns are no part of the state. */
-    bool (*is_excluded)(const eligo_questions *question_set, el_str column);
+    tb_name_index *left_out; /* columns that are no part of the state unless they are named */
+    const char *folder;      /* if not NULL, each row stands for the file there that it names */
 } tb_row_mapping;
 
 /* Opens a table, and checks that it has the mapping's columns. Close it even after a failure. */
@@ -26,8 +27,11 @@ typedef struct {
     eligo_request *request;
     const el_json *state; /* NULL for null. It may point into the row */
     el_arena arena;
-    uint64_t files_hash; /* of the files that the row names, if `hash_files` was set */
+    /* Of the files that the row names, each only if the flag beside it was set. */
     bool hash_files;
+    uint64_t files_hash;
+    bool finds_outside_files;
+    const char *outside_file; /* the first that is not below the table's folder, or NULL */
 } tb_request;
 
 /* A failure of these concerns only this row. Paths are relative to the table's folder. */
@@ -37,6 +41,9 @@ bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_
  * `base_file`. Its questions are `shared` if that is not NULL, and otherwise `questions`. */
 bool tb_request_of_json(tb_request *out, const el_json *request, const eligo_questions *shared,
                         const el_json *questions, const char *base_file, el_error *err);
+/* For a remote decider. It gives the notice once, which *warned keeps track of. */
+void tb_warn_of_outside_file(bool *warned, const tb_request *request, const wb_observer *observer);
+
 void tb_request_free(tb_request *request);
 
 #endif

@@ -6,6 +6,8 @@
 #include "workbench/observer.h"
 #include "workbench/table/cells.h"
 
+#define TB_FILE_COLUMN "file" /* a folder's only one */
+
 typedef enum { TB_CSV, TB_LINES, TB_LIST, TB_FOLDER } tb_kind;
 
 typedef struct tb_reader tb_reader;
