@@ -120,7 +120,9 @@ def test_twins_that_the_rules_name_are_asked_once(make, flags, tmp_path):
 
 def test_a_row_that_fails_in_a_later_round_has_only_its_error(flags):
     def respond(http, call):
-        http.reply({} if "b" in call.json["questions"] else reply_of(call.json, as_stated))
+        http.reply(
+            *(({}, 422) if "b" in call.json["questions"] else [reply_of(call.json, as_stated)])
+        )
 
     with Scripted(respond) as server:
         lines = "".join(f"{json.dumps(record(n, a=n))}\n" for n in (0, 1)).encode()

@@ -85,10 +85,11 @@ def test_a_passing_failure_is_not_reused(tmp_path, cascade):
         (tmp_path / "config.json").write_text(json.dumps(config))
         model = ["both", "--config", tmp_path / "config.json"] if cascade else [flaky.url]
         flags = ["-m", *model, *NOUL]
-        summary, rows = batch(tmp_path, *flags, stdin=column([7] * 600), status=0 if cascade else 2)
+        summary, rows = batch(tmp_path, *flags, stdin=column([7] * 600), status=0)
     failures = [bool(row["fallback" if cascade else "error"]) for row in rows]
-    assert failures == [True] + [False] * 599
-    assert summary["reused_rows"] == 600 - len(flaky.calls) > 300
+    assert failures == [cascade] + [False] * 599  # alone, it is asked again
+    checks = 0 if cascade else 2  # that the server answers, and the row again
+    assert summary["reused_rows"] == 600 - len(flaky.calls) + checks > 300
 
 
 def test_a_resumed_run_gives_the_same_file_and_goes_on_counting(tmp_path):

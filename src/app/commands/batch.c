@@ -11,6 +11,7 @@
 #include "app/report/tally.h"
 #include "app/terminal/output.h"
 #include "base/system.h"
+#include "workbench/finished.h"
 
 static const cli_flag flags[] = {
     {"output", CLI_ONE_VALUE, "FILE", "a .csv, .tsv or .jsonl file; by default standard output",
@@ -39,6 +40,7 @@ static bool read_settings(bt_settings *s, el_buffer *typed, const cli_args *args
 {
     put_as_typed(typed, args);
     s->json = cli_value(args, "json");
+    s->to_terminal = wb_is_stream(s->output) && el_is_terminal(stdout);
     s->all_probabilities = cli_value(args, "probabilities");
     s->rules = cli_value(args, "rules");
     s->lazy = cli_value(args, "lazy");
@@ -47,6 +49,15 @@ static bool read_settings(bt_settings *s, el_buffer *typed, const cli_args *args
     s->as_typed = el_buffer_str(typed);
     return el_buffer_ok(typed, err) && cli_read_row_mapping(&s->mapping, args, err) &&
            cli_share(&s->act, args, "act", err) && cli_share(&s->unsure, args, "unsure", err);
+}
+
+static void say_what_is_ignored(const cli_args *args)
+{
+    if (cli_has_questions(args))
+        cli_say_ignored(args, "confidence", "the columns hold probabilities, and no confidence");
+    else
+        cli_say_ignored(args, "columns, image-column, video-column, probabilities",
+                        "without question flags each line is a whole request");
 }
 
 static double rows_per_second(const bt_summary *s)
@@ -109,6 +120,8 @@ static bool answer(cli_session *session, const bt_settings *settings, const cli_
     bt_batch *batch;
     bt_summary summary;
     bool ok = bt_open(&batch, settings, cli_observer(&counter), err);
+    if (ok)
+        say_what_is_ignored(args);
     /* The counter would get in the way of rows on the terminal. */
     counter.hidden = ok && !bt_is_resumable(batch) && el_is_terminal(stdout);
     ok = ok && cli_session_open(session, err) && bt_run(&summary, batch, session->decider, err);

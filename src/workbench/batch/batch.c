@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/system.h"
 #include "kit/common/describe.h"
@@ -12,6 +13,9 @@
 #include "workbench/batch/binding.h"
 #include "workbench/batch/columns.h"
 #include "workbench/batch/lazy.h"
+#include "workbench/outage.h"
+#include "workbench/table/answer_columns.h"
+#include "workbench/table/layout.h"
 #include "workbench/table/names.h"
 
 /* Rows go to the decider in chunks that take about a second: enough to fill its forward passes,
@@ -41,23 +45,47 @@ struct bt_batch {
 
     item items[BT_MAX_ROWS];
     size_t count;
-    size_t repeats; /* the items whose requests came before */
+    size_t repeats;     /* the items whose requests came before */
+    const item *outage; /* the first that failed because the decider has stopped working */
+
+    bool explained_columns, warned_of_calibration, warned_of_outside_file;
 };
 
 /* ---- Before the first row ---- */
 
-static void warn_about_label_columns(const bt_batch *b)
+/* A label or an earlier answer in the state gives the answer away. */
+static bool warn_of_answers_in_state(const bt_batch *b, const el_json *first, el_error *err)
 {
     const tb_row_mapping *mapping = &b->settings.mapping;
-    for (size_t i = 0; !mapping->state_count && i < eligo_questions_count(mapping->question_set);
-         i++) {
-        const el_str id = el_question_at(mapping->question_set, i).id;
-        if (tb_index_of(b->table.header, id) != SIZE_MAX)
+    tb_name_index questions = {0};
+    tb_answer_columns earlier = {0};
+    const bool ok =
+        (tb_index_questions(&questions, mapping->question_set) || el_fail_memory(err)) &&
+        tb_find_answer_columns(&earlier, first, mapping->question_set, err);
+    if (earlier.count)
+        wb_notice(&b->observer,
+                  "%s holds the answers of an earlier run, and the model will read those too; "
+                  "--columns names the columns to read",
+                  b->table.name);
+    for (size_t i = 0; ok && !earlier.count && i < first->count; i++)
+        if (tb_look_up(&questions, el_json_key(first, i)) != SIZE_MAX)
             wb_notice(&b->observer,
                       "the column \"%.*s\" has a question's name, and the model will read it; "
                       "--columns names those to read",
-                      EL_SHOW(id));
-    }
+                      EL_SHOW(el_json_key(first, i)));
+    tb_answer_columns_free(&earlier);
+    tb_name_index_free(&questions);
+    return ok;
+}
+
+static bool explain_columns(bt_batch *b, const el_json *first, el_error *err)
+{
+    const tb_row_mapping *mapping = &b->settings.mapping;
+    b->explained_columns = true;
+    if (!mapping->question_set || b->table.kind == TB_FOLDER)
+        return true;
+    return tb_explain_layout(mapping, first, false, &b->observer, err) &&
+           (mapping->state_count || warn_of_answers_in_state(b, first, err));
 }
 
 static bool read_rules(bt_columns *c, const char *path, el_error *err)
@@ -77,14 +105,11 @@ bool bt_open(bt_batch **batch, const bt_settings *s, wb_observer observer, el_er
                               .all_probabilities = s->all_probabilities,
                               .act = s->act,
                               .unsure = s->unsure};
-    if (!read_rules(&b->columns, s->rules, err) ||
-        (s->lazy && !bt_check_lazy_settings(&b->columns, &b->observer, err)) ||
-        !tb_row_mapping_open(&b->table, &s->mapping, s->input, s->output, observer, err) ||
-        !tb_writer_open(&b->writer, &b->table, s->output, s->json, err) ||
-        !bt_journal_open(&b->journal, s->output, s->resume, err))
-        return false;
-    warn_about_label_columns(b);
-    return true;
+    return read_rules(&b->columns, s->rules, err) &&
+           (!s->lazy || bt_check_lazy_settings(&b->columns, &b->observer, err)) &&
+           tb_row_mapping_open(&b->table, &s->mapping, s->input, s->output, observer, err) &&
+           tb_writer_open(&b->writer, &b->table, s->output, s->json, err) &&
+           bt_journal_open(&b->journal, s->output, s->resume, err);
 }
 
 bool bt_is_resumable(const bt_batch *b)
@@ -92,16 +117,37 @@ bool bt_is_resumable(const bt_batch *b)
     return b->journal.checkpoint_path.size;
 }
 
-static bool settle_columns(bt_columns *c, const el_description *decider, el_error *err)
+static bool settle_columns(bt_batch *b, el_error *err)
 {
-    c->stages = el_has_stages(decider);
-    if (c->act < 0 && !isnan(el_threshold_of(decider)))
-        c->act = el_threshold_of(decider);
+    bt_columns *c = &b->columns;
+    const double threshold = el_threshold_of(&b->description);
+    c->stages = el_has_stages(&b->description);
+    if (c->act >= 0 && c->act < threshold)
+        wb_notice(&b->observer, "--act is under the calibration's threshold, so its guarantee "
+                                "does not hold");
+    if (c->act < 0 && !isnan(threshold)) {
+        c->act = threshold;
+        c->calibrated = b->asker.decider;
+    }
     return c->unsure <= c->act ||
            el_fail(err, ELIGO_ERR_ARGUMENT, "--unsure needs an --act that is no lower");
 }
 
 /* ---- Rows ---- */
+
+static void warn_about_request(bt_batch *b, const item *it)
+{
+    const char *caveat =
+        b->warned_of_calibration
+            ? NULL
+            : eligo_decider_caveat(b->asker.decider,
+                                   eligo_request_question_set(it->request.request));
+    if (caveat)
+        wb_notice(&b->observer, "%s", caveat);
+    /* Shared questions need one look only. */
+    b->warned_of_calibration |= caveat || b->columns.question_set;
+    tb_warn_of_outside_file(&b->warned_of_outside_file, &it->request, &b->observer);
+}
 
 /* Appends the next row to the chunk. *got is false after the last. */
 static bool read_item(bt_batch *b, bool *got, el_error *err)
@@ -109,18 +155,23 @@ static bool read_item(bt_batch *b, bool *got, el_error *err)
     assert(b->count < BT_MAX_ROWS);
     item *it = &b->items[b->count++];
     el_error fault;
-    *it = (item){.request.hash_files = b->journal.checkpoint_path.size};
+    *it = (item){.request = {.hash_files = b->journal.checkpoint_path.size,
+                             .finds_outside_files = b->description.remote}};
     const bool ok = tb_next(&it->row, &b->table, err);
     *got = ok && it->row.record;
     if (!*got) {
         el_arena_free(&b->items[--b->count].row.arena);
         return ok;
     }
+    if (!b->explained_columns && !it->row.fault && !explain_columns(b, it->row.record, err))
+        return false;
     const bool valid =
         tb_request_of_row(&it->request, &b->settings.mapping, &b->table, &it->row, &fault) &&
         (b->columns.question_set ||
          rl_queues_check(&b->columns.queues, eligo_request_question_set(it->request.request),
                          &fault));
+    if (valid)
+        warn_about_request(b, it);
     it->fault = valid ? NULL : el_arena_copy(&it->row.arena, el_str_of(fault.message));
     return valid || (it->fault && fault.status != ELIGO_ERR_MEMORY) || el_fail_memory(err);
 }
@@ -136,6 +187,7 @@ static void hash_item(bt_batch *b, const item *it)
 
 static void drop_items(bt_batch *b)
 {
+    b->outage = NULL;
     for (b->repeats = 0; b->count; b->count--) {
         bt_answer_free(&b->items[b->count - 1].own);
         tb_request_free(&b->items[b->count - 1].request);
@@ -195,6 +247,11 @@ static bool is_reusable(const item *it)
             status == ELIGO_ERR_UNSUPPORTED);
 }
 
+static wb_outcome outcome_of(const bt_batch *b, const item *it)
+{
+    return it->answer ? wb_outcome_of(it->answer->status, &b->description) : WB_SETTLED;
+}
+
 /* Asks the first of identical rows, and then any others that cannot reuse what it got. */
 static bool ask_items(bt_batch *b, el_error *err)
 {
@@ -206,15 +263,45 @@ static bool ask_items(bt_batch *b, el_error *err)
     if (!bt_ask(&b->asker, rows, count, err))
         return false;
     count = 0;
-    for (item *it = b->items; it < b->items + b->count; it++) {
-        if (it->answer && it->answer->status == ELIGO_ERR_NETWORK)
-            break; /* the run stops here */
+    for (item *it = b->items; it < b->items + b->count && outcome_of(b, it) != WB_OUTAGE; it++) {
         if (!it->answer || is_asked(it) || is_reusable(it))
             continue;
         it->answer = &it->own;
         rows[count++] = (bt_asked_row){.request = it->request.request, .answer = &it->own};
     }
     return bt_ask(&b->asker, rows, count, err);
+}
+
+/* ---- Outages ---- */
+
+static bool is_decider_answering(const bt_batch *b, const item *failed)
+{
+    eligo_request *witness = NULL;
+    for (const item *it = b->items; it < b->items + b->count; it++)
+        if (it->answer && it->answer->status == ELIGO_OK)
+            witness = it->request.request;
+    return wb_is_answering(b->asker.decider, &b->description, witness,
+                           eligo_request_question_set(failed->request.request));
+}
+
+/* A suspect failure is the row's own if it recurs between two requests that are answered. */
+static bool find_outage(bt_batch *b, el_error *err)
+{
+    for (item *it = b->items; !b->outage && it < b->items + b->count; it++) {
+        bool works = outcome_of(b, it) == WB_SETTLED;
+        if (outcome_of(b, it) == WB_SUSPECT && is_decider_answering(b, it)) {
+            const bt_asked_row row = {.request = it->request.request, .answer = &it->own};
+            assert(is_asked(it));
+            bt_answer_free(&it->own);
+            if (!bt_ask(&b->asker, &row, 1, err))
+                return false;
+            works = outcome_of(b, it) == WB_SETTLED ||
+                    (outcome_of(b, it) == WB_SUSPECT && is_decider_answering(b, it));
+        }
+        if (!works)
+            b->outage = it;
+    }
+    return true;
 }
 
 /* Afterwards no item's answer is valid. */
@@ -238,13 +325,9 @@ static void count_savings(bt_batch *b, const item *it)
         savings->reused_questions += bt_count_twins(&b->asker, it->answer);
 }
 
-/* Writes the row with its answers. A network error is not the row's fault, so it stops the run
- * instead. */
-static bool add_row(bt_batch *b, const item *it, el_error *err)
+static void add_row(bt_batch *b, const item *it)
 {
     const char *fault = it->answer ? it->answer->fault : it->fault;
-    if (it->answer && it->answer->status == ELIGO_ERR_NETWORK)
-        return el_fail(err, ELIGO_ERR_NETWORK, "%s", fault);
     if (it->answer)
         count_savings(b, it);
     if (fault) {
@@ -258,25 +341,46 @@ static bool add_row(bt_batch *b, const item *it, el_error *err)
                    fault ? NULL : it->answer, fault);
     hash_item(b, it);
     b->journal.rows++;
-    return true;
+}
+
+/* Shows as '?' what a terminal would act on. Tabs and line ends stay. */
+static void make_printable(el_buffer *text)
+{
+    size_t size = 0;
+    for (size_t at = 0, length; at < text->size; at += length) {
+        uint32_t code = 0;
+        length = el_max(el_utf8_decode(text->data + at, text->size - at, &code), 1);
+        const bool is_layout =
+            code == '\t' || code == '\n' || (code == '\r' && text->data[at + 1] == '\n');
+        if (el_is_control(code) && !is_layout) {
+            text->data[size++] = '?';
+        } else {
+            memmove(text->data + size, text->data + at, length);
+            size += length;
+        }
+    }
+    el_buffer_cut(text, size);
+}
+
+static bool refuse_to_go_on(bt_batch *b, el_error *err)
+{
+    const bt_answer *cause = b->outage->answer;
+    const bool resumable = b->journal.checkpoint_path.size && b->journal.rows;
+    return bt_journal_stop(&b->journal, err) &&
+           el_fail(err, cause->status, "%s; stopped after %" PRIu64 " rows%s", cause->fault,
+                   b->journal.rows, resumable ? ", and --resume goes on from there" : "");
 }
 
 static bool answer_items(bt_batch *b, el_error *err)
 {
-    size_t added = 0;
-    if (!ask_items(b, err))
+    if (!ask_items(b, err) || !find_outage(b, err))
         return false;
-    while (added < b->count && add_row(b, &b->items[added], err))
-        added++;
-    if (added == b->count)
-        return bt_journal_write(&b->journal, &b->writer.text, err);
-    const el_error cause = *err;
-    if (bt_journal_write(&b->journal, &b->writer.text, err) &&
-        bt_journal_end(&b->journal, false, err))
-        el_error_set(err, cause.status, "%s; stopped after %" PRIu64 " rows%s", cause.message,
-                     b->journal.rows,
-                     b->journal.checkpoint_path.size ? ", and --resume goes on from there" : "");
-    return false;
+    for (const item *it = b->items; it < b->items + b->count && it != b->outage; it++)
+        add_row(b, it);
+    if (b->settings.to_terminal)
+        make_printable(&b->writer.text);
+    return bt_journal_write(&b->journal, &b->writer.text, err) &&
+           (!b->outage || refuse_to_go_on(b, err));
 }
 
 static bool answer_all(bt_batch *b, el_error *err)
@@ -320,9 +424,9 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
                           .lazy_for = b->settings.lazy ? &b->columns.queues : NULL};
     if (!el_description_of_decider(&b->description, decider, &b->arena, err) ||
         (b->settings.lazy && !bt_check_lazy_decider(&b->description, &b->observer, err)) ||
-        !bt_asker_open(&b->asker, &b->description, err) ||
-        !settle_columns(&b->columns, &b->description, err) || !bt_bind(journal, &binding, err) ||
-        !skip_done_rows(b, err) || !bt_journal_start(journal, err))
+        !bt_asker_open(&b->asker, &b->description, err) || !settle_columns(b, err) ||
+        !bt_bind(journal, &binding, err) || !skip_done_rows(b, err) ||
+        !bt_journal_start(journal, err))
         return false;
     bt_list_answers(&journal->tally, &b->columns);
     if (!b->writer.json && !journal->output.size) {
@@ -330,8 +434,12 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
         bt_add_columns(&b->writer, &journal->tally, &b->columns, NULL, NULL, NULL);
     }
     const double start = el_now();
-    if (!answer_all(b, err) || !bt_journal_end(journal, true, err))
+    const char *folder = b->table.kind == TB_FOLDER ? b->table.path : NULL;
+    if (!answer_all(b, err) || !bt_journal_finish(journal, folder, &b->observer, err))
         return false;
+    if (journal->tally.is_partial)
+        wb_notice(&b->observer, "there are too many different answers to count them all; the "
+                                "output itself is whole");
     *summary = (bt_summary){.rows = journal->rows,
                             .failed = journal->failed,
                             .savings = journal->savings,

@@ -11,6 +11,7 @@ typedef struct {
     const char *input, *output; /* "-" for a standard stream */
     tb_row_mapping mapping;
     bool json;              /* write JSON Lines, whatever the output's name */
+    bool to_terminal;       /* the output is one, so escape codes in cells must not reach it */
     bool all_probabilities; /* a column for every option */
     double act, unsure;     /* thresholds, or below 0 for none. `act` defaults to the decider's */
     const char *rules;      /* the path of a file of queues, or NULL */

@@ -7,9 +7,11 @@
 
 static const char *const actions[] = {"act", "review", "unsure"};
 
-static const char *action_for(const bt_columns *c, double top_probability)
+static const char *action_for(const bt_columns *c, const eligo_questions *questions,
+                              double top_probability)
 {
-    if (top_probability >= c->act)
+    if (top_probability >= c->act &&
+        (!c->calibrated || !isinf(eligo_decider_threshold(c->calibrated, questions))))
         return actions[0];
     return top_probability >= c->unsure ? actions[1] : actions[2];
 }
@@ -69,7 +71,8 @@ void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c,
         top_probability = fmin(top_probability, p[winner]);
     }
     if (c->act >= 0)
-        add_counted(w, tally, "action", "(action)", answer ? action_for(c, top_probability) : NULL);
+        add_counted(w, tally, "action", "(action)",
+                    answer ? action_for(c, question_set, top_probability) : NULL);
     if (c->queues.count)
         add_counted(w, tally, "queue", "(queue)",
                     answer ? rl_queue_for(&c->queues, question_set, answer->probabilities) : NULL);

@@ -2,6 +2,7 @@
 #ifndef BT_COLUMNS_H
 #define BT_COLUMNS_H
 
+#include "eligo_kit.h"
 #include "workbench/batch/answer.h"
 #include "workbench/batch/tally.h"
 #include "workbench/rules/rule.h"
@@ -12,6 +13,8 @@ typedef struct {
     bool all_probabilities;              /* a column for every option */
     bool stages;
     double act, unsure; /* thresholds; below 0 if they are not given */
+    const eligo_decider
+        *calibrated; /* if `act` is its threshold, which suits only some questions */
     rl_queues queues;
 } bt_columns;
 

@@ -1,10 +1,13 @@
 #include "workbench/batch/journal.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/system.h"
+#include "workbench/finished.h"
+#include "workbench/table/receipt.h"
 
 enum { VERSION = 2 }; /* version 1 differs in what binding.c hashes */
 static const double SECONDS_BETWEEN_CHECKPOINTS = 1;
@@ -30,30 +33,74 @@ static bool read_checkpoint(bt_journal *j, el_error *err)
     return ok || el_fail_in(err, "%s", j->checkpoint_path.data);
 }
 
-bool bt_journal_open(bt_journal *j, const char *path, bool resume, el_error *err)
+static uint64_t size_of(const char *path)
 {
     uint64_t size;
-    *j = (bt_journal){.path = path, .output.descriptor = -1};
+    el_path_stat(path, &size);
+    return size;
+}
+
+static uint64_t earlier_count(const bt_journal *j, const char *key)
+{
+    uint64_t count;
+    return el_json_unsigned(el_json_get(j->earlier, key), &count) ? count : 0;
+}
+
+/* The file with the earlier run's rows, or NULL if it has been deleted. */
+static const char *find_earlier_rows(const bt_journal *j, const char *partial)
+{
+    if (!el_json_truthy(el_json_get(j->earlier, "partial")))
+        return size_of(j->path) ? j->path : NULL;
+    if (size_of(partial))
+        return partial;
+    /* It may have been killed after the rename, with only its checkpoint left to remove. */
+    uint64_t hash = EL_HASH_START;
+    el_error ignored;
+    const bool was_renamed = size_of(j->path) == earlier_count(j, "bytes") &&
+                             el_hash_file(&hash, j->path, UINT64_MAX, &ignored) &&
+                             bt_check_hash(j, BT_OUTPUT, hash, &ignored);
+    return was_renamed ? j->path : NULL;
+}
+
+/* Sets j->written if an earlier run left a file to go on with. One that did no row binds nothing.
+ */
+static bool take_up_earlier_run(bt_journal *j, const char *partial, bool resume, el_error *err)
+{
+    if (!read_checkpoint(j, err))
+        return !resume && !size_of(j->path) && !size_of(partial);
+    const char *rows = find_earlier_rows(j, partial);
+    if (rows && bt_rows_done(j)) {
+        j->written = rows;
+        return resume || el_fail(err, ELIGO_ERR_ARGUMENT,
+                                 "%s holds an unfinished run; go on with --resume, or delete it to "
+                                 "start again",
+                                 rows);
+    }
+    j->earlier = NULL;
+    return true;
+}
+
+bool bt_journal_open(bt_journal *j, const char *path, bool resume, el_error *err)
+{
+    *j = (bt_journal){.path = path, .written = path, .output.descriptor = -1};
     for (bt_hash i = 0; i < BT_HASHES; i++)
         j->hashes[i] = EL_HASH_START;
-    if (strcmp(path, "-") == 0 ||
-        (el_path_stat(path, &size) != EL_PATH_MISSING && !el_path_is_regular(path)))
+    if (el_path_stat(path, NULL) == EL_PATH_FOLDER && strcmp(path, "-") != 0)
+        return el_check_writable(path, err);
+    if (wb_is_stream(path))
         return !resume ||
                el_fail(err, ELIGO_ERR_ARGUMENT, "--resume needs an output file, given with -o");
     el_putf(&j->checkpoint_path, "%s.resume", path);
-    if (!el_buffer_ok(&j->checkpoint_path, err))
-        return false;
-    if (el_path_stat(j->checkpoint_path.data, NULL) == EL_PATH_MISSING)
-        return !resume || !size ||
-               el_fail(err, ELIGO_ERR_ARGUMENT,
-                       "%s has no unfinished run to resume; without --resume it is written anew",
-                       path);
-    if (resume)
-        return read_checkpoint(j, err);
-    return !size || el_fail(err, ELIGO_ERR_ARGUMENT,
-                            "%s holds an unfinished run; go on with --resume, or delete "
-                            "it to start again",
-                            path);
+    j->path = wb_target_of(path, &j->arena);
+    const char *partial = el_arena_format(&j->arena, "%s" WB_PARTIAL, j->path);
+    if (!partial || j->checkpoint_path.failed)
+        return el_fail_memory(err);
+    j->written = size_of(j->path) ? partial : j->path;
+    if (el_path_stat(j->checkpoint_path.data, NULL) != EL_PATH_MISSING)
+        return take_up_earlier_run(j, partial, resume, err);
+    return !resume || !size_of(j->path) ||
+           el_fail(err, ELIGO_ERR_ARGUMENT,
+                   "%s has no unfinished run to resume; without --resume it is written anew", path);
 }
 
 void bt_journal_close(bt_journal *j)
@@ -67,8 +114,7 @@ void bt_journal_close(bt_journal *j)
 
 uint64_t bt_rows_done(const bt_journal *j)
 {
-    uint64_t rows;
-    return el_json_unsigned(el_json_get(j->earlier, "rows"), &rows) ? rows : 0;
+    return earlier_count(j, "rows");
 }
 
 bool bt_check_hash(const bt_journal *j, bt_hash hash, uint64_t value, el_error *err)
@@ -79,7 +125,7 @@ bool bt_check_hash(const bt_journal *j, bt_hash hash, uint64_t value, el_error *
            el_fail(
                err, ELIGO_ERR_ARGUMENT,
                "%s changed since %s was begun, so it cannot be resumed; delete it to start again",
-               hashes[hash].change, j->path);
+               hashes[hash].change, j->written);
 }
 
 /* The output is synced first, so that a checkpoint never counts rows that are not on the disk. */
@@ -89,6 +135,7 @@ static bool write_checkpoint(bt_journal *j, el_error *err)
     el_putf(&out, "{\"format\":\"eligo-resume\",\"version\":%d", VERSION);
     for (bt_hash i = 0; i < BT_HASHES; i++)
         el_putf(&out, ",\"%s\":\"%016" PRIx64 "\"", hashes[i].key, j->hashes[i]);
+    el_put_member_flag(&out, "partial", j->written != j->path);
     el_put_member_count(&out, "bytes", j->output.size);
     el_put_member_count(&out, "rows", j->rows);
     el_put_member_count(&out, "failed", j->failed);
@@ -103,23 +150,43 @@ static bool write_checkpoint(bt_journal *j, el_error *err)
     return ok;
 }
 
+static bool lock(el_output *file, const char *path, el_error *err)
+{
+    bool held;
+    return el_output_open(file, path, err) && el_output_try_lock(file, &held, err) &&
+           (held || el_fail(err, ELIGO_ERR_IO, "%s: another run is writing it", path));
+}
+
+/* What looks like a finished file may be the first rows of another run, so its lock is tried too.
+ */
+static bool open_for_rows(bt_journal *j, el_error *err)
+{
+    el_output finished = {.descriptor = -1};
+    const bool is_partial = j->written != j->path;
+    const bool ok = el_make_parents(j->path, err) &&
+                    (!is_partial || lock(&finished, j->path, err)) &&
+                    lock(&j->output, j->written, err);
+    el_output_close(&finished);
+    if (ok && is_partial)
+        el_copy_permissions(j->written, j->path);
+    return ok;
+}
+
 bool bt_journal_start(bt_journal *j, el_error *err)
 {
-    uint64_t bytes;
-    bool held;
+    const uint64_t bytes = earlier_count(j, "bytes");
     if (!j->checkpoint_path.size)
         return el_output_open(&j->output, j->path, err);
-    el_json_unsigned(el_json_get(j->earlier, "bytes"), &bytes);
-    el_json_unsigned(el_json_get(j->earlier, "failed"), &j->failed);
+    j->failed = earlier_count(j, "failed");
     bt_read_savings(&j->savings, j->earlier);
     bt_read_tally(&j->tally, el_json_get(j->earlier, "counts"));
     j->rows = bt_rows_done(j);
-    return el_make_parents(j->path, err) && el_output_open(&j->output, j->path, err) &&
-           el_output_try_lock(&j->output, &held, err) &&
-           (held || el_fail(err, ELIGO_ERR_IO, "%s: another run is writing it", j->path)) &&
-           el_hash_file(&j->hashes[BT_OUTPUT], j->path, bytes, err) &&
-           bt_check_hash(j, BT_OUTPUT, j->hashes[BT_OUTPUT], err) &&
-           el_output_cut(&j->output, bytes, err) && write_checkpoint(j, err);
+    const bool ok = open_for_rows(j, err) &&
+                    el_hash_file(&j->hashes[BT_OUTPUT], j->written, bytes, err) &&
+                    bt_check_hash(j, BT_OUTPUT, j->hashes[BT_OUTPUT], err) &&
+                    el_output_cut(&j->output, bytes, err) && write_checkpoint(j, err);
+    j->checkpoint_time = -INFINITY; /* so that the first rows are counted at once */
+    return ok;
 }
 
 bool bt_journal_write(bt_journal *j, el_buffer *text, el_error *err)
@@ -132,10 +199,24 @@ bool bt_journal_write(bt_journal *j, el_buffer *text, el_error *err)
            el_now() < j->checkpoint_time + SECONDS_BETWEEN_CHECKPOINTS || write_checkpoint(j, err);
 }
 
-bool bt_journal_end(bt_journal *j, bool complete, el_error *err)
+bool bt_journal_stop(bt_journal *j, el_error *err)
 {
     if (!j->checkpoint_path.size)
         return true;
-    return complete ? el_output_sync(&j->output, err) && el_remove(j->checkpoint_path.data, err)
-                    : write_checkpoint(j, err);
+    if (j->rows)
+        return write_checkpoint(j, err);
+    return el_remove(j->written, err) && el_remove(j->checkpoint_path.data, err);
+}
+
+/* After a kill at any step, the checkpoint is still there, and a resumed run does the rest. */
+bool bt_journal_finish(bt_journal *j, const char *folder, const wb_observer *observer,
+                       el_error *err)
+{
+    if (!j->checkpoint_path.size)
+        return true;
+    return write_checkpoint(j, err) &&
+           (j->written == j->path ||
+            wb_replace_finished(j->written, j->path, tb_is_as_written(j->path), observer, err)) &&
+           tb_write_receipt(j->path, j->hashes[BT_OUTPUT], folder, err) &&
+           el_remove(j->checkpoint_path.data, err);
 }

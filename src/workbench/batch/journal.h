@@ -1,15 +1,18 @@
-/* The output file, and its checkpoint OUTPUT.resume, which says how far the run has come. */
+/* The output file, and its checkpoint OUTPUT.resume, which says how far the run has come. If a
+ * finished file is there already, the rows go to OUTPUT.partial until the run ends. */
 #ifndef BT_JOURNAL_H
 #define BT_JOURNAL_H
 
 #include "base/store.h"
 #include "workbench/batch/tally.h"
+#include "workbench/observer.h"
 
 /* Hashes of what must be unchanged for a run to be resumed. */
 typedef enum { BT_INPUT, BT_SETTINGS, BT_DECIDER, BT_ROWS, BT_OUTPUT, BT_HASHES } bt_hash;
 
 typedef struct {
-    const char *path; /* of the output, or "-" */
+    const char *path;    /* of the output, or "-" */
+    const char *written; /* where the rows go: `path` itself, or the partial file */
     el_output output;
     el_buffer checkpoint_path; /* empty unless the output is a file on a disk */
     double checkpoint_time;    /* when the last one was written */
@@ -35,13 +38,17 @@ uint64_t bt_rows_done(const bt_journal *journal);
 /* Fails if `value` differs from the earlier run's. */
 bool bt_check_hash(const bt_journal *journal, bt_hash hash, uint64_t value, el_error *err);
 
-/* Opens the output and empties it, or truncates it to the earlier run's last checkpoint. */
+/* Opens the file for the rows, and cuts off what an earlier run wrote after its last checkpoint. */
 bool bt_journal_start(bt_journal *journal, el_error *err);
 
 /* Appends `text` and empties it. The caller has already counted and hashed its rows. */
 bool bt_journal_write(bt_journal *journal, el_buffer *text, el_error *err);
 
-/* Removes the checkpoint if the run is complete, and otherwise brings it up to date. */
-bool bt_journal_end(bt_journal *journal, bool complete, el_error *err);
+/* For a run that cannot go on. It updates the checkpoint, or removes all if no row was done. */
+bool bt_journal_stop(bt_journal *journal, el_error *err);
+
+/* Puts the output in its place, and removes the checkpoint. `folder` is for its receipt. */
+bool bt_journal_finish(bt_journal *journal, const char *folder, const wb_observer *observer,
+                       el_error *err);
 
 #endif
