@@ -7,9 +7,11 @@
 
 enum { RESAMPLES = 2000 };
 
+static const double Z_95 = 1.959963984540054;
+
 ev_interval ev_wilson(double right, double count)
 {
-    const double z = 1.959963984540054, zz = z * z;
+    const double z = Z_95, zz = z * z;
     const double centre = right + zz / 2,
                  spread = z * sqrt(right * (count - right) / count + zz / 4);
     return count > 0 ? (ev_interval){fmax(0, (centre - spread) / (count + zz)),
@@ -56,6 +58,38 @@ double ev_binomial_cdf(size_t k, size_t n, double p)
 double ev_mcnemar(size_t a, size_t b)
 {
     return fmin(1, 2 * ev_binomial_cdf(a < b ? a : b, a + b, 0.5));
+}
+
+ev_interval ev_paired_difference(size_t a, size_t b, size_t count)
+{
+    /* Wald's interval, with half a pair added to each of the four kinds. */
+    const double n = (double)count + 2, gap = (double)a - (double)b;
+    const double spread = Z_95 * sqrt((double)(a + b + 1) - gap * gap / n) / n;
+    return (ev_interval){fmax(-1, gap / n - spread), fmin(1, gap / n + spread)};
+}
+
+/* The z that a standard normal variable exceeds with that probability. */
+static double upper_quantile(double probability)
+{
+    double low = -10, high = 10;
+    for (int step = 0; step < 50; step++) {
+        const double middle = (low + high) / 2;
+        if (erfc(middle / sqrt(2)) / 2 > probability)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+double ev_pairs_needed(size_t a, size_t b, size_t count, double significance)
+{
+    assert(a != b && a + b <= count);
+    const double discordant = (double)(a + b) / (double)count;
+    const double gap = ((double)a - (double)b) / (double)count;
+    const double sum = upper_quantile(significance / 2) * sqrt(discordant) +
+                       upper_quantile(0.2) * sqrt(discordant - gap * gap);
+    return ceil(sum * sum / (gap * gap));
 }
 
 double ev_upper_bound(size_t errors, size_t count, double confidence)

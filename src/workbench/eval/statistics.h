@@ -28,6 +28,14 @@ double ev_binomial_cdf(size_t k, size_t n, double p);
  * other. */
 double ev_mcnemar(size_t a, size_t b);
 
+/* Agresti and Min's 95% interval for (a - b) / count, where of `count` pairs `a` favour one side
+ * and `b` the other. */
+ev_interval ev_paired_difference(size_t a, size_t b, size_t count);
+
+/* About how many pairs McNemar's test needs to find that difference four times in five, by Connor's
+ * formula. `a` and `b` differ. */
+double ev_pairs_needed(size_t a, size_t b, size_t count, double significance);
+
 /* The Clopper-Pearson one-sided upper confidence bound on an error rate. */
 double ev_upper_bound(size_t errors, size_t count, double confidence);
 
