@@ -1,6 +1,7 @@
 #include "app/report/calibration_view.h"
 
-#include "app/report/unknown.h"
+#include <math.h>
+
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
 #include "workbench/eval/figures.h"
@@ -15,8 +16,9 @@ void cli_view_calibration(el_buffer *out, const ev_calibration *c)
         el_putf(&rows, "%s\t%.2f\t%zu\n", el_question_type_name(type), c->temperatures[type],
                 c->fitted_answers[type]);
     cli_put_columns(out, &rows, "lrr");
-    el_putf(out, "\nOn %zu other cases, the log loss goes from %.3f to %.3f.\n", c->held_out_cases,
-            cli_or_zero(c->log_loss_before), cli_or_zero(c->log_loss_after));
+    if (!isnan(c->log_loss_before))
+        el_putf(out, "\nOn %zu other cases, the log loss goes from %.3f to %.3f.\n",
+                c->held_out_cases, c->log_loss_before, c->log_loss_after);
     if (!c->settings.wants_threshold)
         return;
     el_putf(out, "Act at %g or above: %zu of those cases are, with %zu wrong.\n",
@@ -27,8 +29,8 @@ void cli_view_calibration(el_buffer *out, const ev_calibration *c)
 
 static void put_accuracy_and_time(el_buffer *rows, double accuracy, double seconds)
 {
-    el_putf(rows, "\t%.1f%%\t", 100 * cli_or_zero(accuracy));
-    ev_put_score(rows, EV_P50, cli_or_zero(seconds));
+    el_putf(rows, "\t%.1f%%\t", 100 * accuracy);
+    ev_put_score(rows, EV_P50, seconds);
 }
 
 /* Shows every tenth point, but not those that only repeat the first, and the chosen one. */
@@ -36,8 +38,8 @@ static void put_curve(el_buffer *rows, const ev_cascade_plan *plan)
 {
     for (size_t i = 0; i < EV_CASCADE_POINTS; i++) {
         const ev_cascade_point *point = &plan->curve[i];
-        const double passed_on = cli_or_zero(point->passed_on);
-        const bool is_chosen = point->threshold == cli_or_zero(plan->chosen.threshold);
+        const double passed_on = point->passed_on;
+        const bool is_chosen = point->threshold == plan->chosen.threshold;
         if (!is_chosen && (i % SHOWN_EVERY || (i && passed_on == 0)))
             continue;
         el_putf(rows, "%s %.3f", is_chosen ? ">" : " ", point->threshold);
@@ -61,7 +63,7 @@ void cli_view_cascade_plan(el_buffer *out, const ev_cascade_plan *plan)
     el_put(&rows, "\n");
     cli_put_columns(out, &rows, "lrrrl");
     el_putf(out, "\nThe cheapest threshold that loses at most %g points on these cases is %g.\n",
-            100 * plan->max_loss, cli_or_zero(plan->chosen.threshold));
-    if (cli_or_zero(plan->chosen.mean_seconds) >= cli_or_zero(last->mean_seconds))
+            100 * plan->max_loss, plan->chosen.threshold);
+    if (plan->chosen.mean_seconds >= last->mean_seconds)
         el_put(out, "It is no faster than the last stage alone.\n");
 }

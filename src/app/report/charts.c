@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "app/report/unknown.h"
-
 /* The plot's area, in an image of 340 by 290. */
 enum { LEFT = 52, TOP = 10, WIDTH = 270, HEIGHT = 234, TICKS = 5 };
 
@@ -151,13 +149,13 @@ static void put_latency(el_buffer *out, const ev_report *reports, size_t count)
           "accuracy, with its 95% interval");
     for (size_t r = 0; r < count; r++) {
         const ev_tally *tally = ev_accuracy_tally(&reports[r].scores, reports->run->rules);
-        const double x = reports[r].scores.of[EV_P50], y = cli_or_zero(tally->right / tally->count);
-        if (isnan(x))
+        const double x = reports[r].scores.of[EV_P50], y = tally->right / tally->count;
+        if (isnan(x) || isnan(y))
             continue;
         el_putf(out,
                 "<path stroke-width=\"1.6\" stroke=\"%s\" d=\"M%.1f %.1fV%.1fM%.1f %.1fH%.1f\"/>",
-                colour_of(r), pixel_x(&p, x), pixel_y(&p, cli_or_zero(tally->interval.low)),
-                pixel_y(&p, cli_or_zero(tally->interval.high)), pixel_x(&p, x), pixel_y(&p, y),
+                colour_of(r), pixel_x(&p, x), pixel_y(&p, tally->interval.low),
+                pixel_y(&p, tally->interval.high), pixel_x(&p, x), pixel_y(&p, y),
                 pixel_x(&p, reports[r].scores.of[EV_P95]));
         put_dot(&p, x, y, 4.5, r);
     }

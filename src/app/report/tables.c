@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "app/report/unknown.h"
 #include "app/terminal/columns.h"
 #include "workbench/eval/figures.h"
 
@@ -63,6 +62,14 @@ void cli_table_of_scores(el_buffer *rows, const ev_report *reports, size_t count
     el_put(rows, "\ncases right");
     for (size_t i = 0; i < count; i++)
         put_share(rows, &reports[i].scores.cases);
+    el_put(rows, "\nby the commonest label alone");
+    for (size_t i = 0; i < count; i++)
+        el_putf(rows, "\t%.0f of %.0f", reports[i].scores.baseline, reports[i].scores.cases.count);
+    if (reports->scores.samples < reports->scores.cases.count) {
+        el_put(rows, "\nindependent cases");
+        for (size_t i = 0; i < count; i++)
+            el_putf(rows, "\t%.0f", reports[i].scores.samples);
+    }
     el_put(rows, "\nanswers right");
     for (size_t i = 0; i < count; i++)
         put_share(rows, &reports[i].scores.answers);
@@ -134,7 +141,11 @@ void cli_table_of_parity(el_buffer *rows, const ev_comparison *comparison)
         const ev_parity *p = &comparison->candidates[i].parity;
         cli_put_shown(rows, el_str_of(comparison->reports[i].name), NAME_CELLS);
         put_cell(rows, el_str_of(comparison->reports[0].name), NAME_CELLS);
-        el_putf(rows, "\t%zu of %zu\t%.2g\t%zu of %zu\t%zu\n", p->equal_answers, p->answers,
-                cli_or_zero(p->largest_change), p->equal_tokens, p->cases, p->crossings);
+        el_putf(rows, "\t%zu of %zu\t", p->equal_answers, p->answers);
+        if (isnan(p->largest_change))
+            el_put(rows, "-");
+        else
+            el_putf(rows, "%.2g", p->largest_change);
+        el_putf(rows, "\t%zu of %zu\t%zu\n", p->equal_tokens, p->cases, p->crossings);
     }
 }

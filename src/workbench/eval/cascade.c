@@ -2,6 +2,12 @@
 
 #include <math.h>
 
+/* A refusal comes at once. An answer that was not timed leaves the mean unknown. */
+static double seconds_of(const ev_case *c)
+{
+    return c->error.size && isnan(c->seconds) ? 0 : c->seconds;
+}
+
 /* Adds one case to the sums. A stage that is asked any of its questions is charged its time for the
  * whole case. */
 static void simulate_case(ev_cascade_point *sum, const ev_case **const *stages, size_t count,
@@ -21,7 +27,7 @@ static void simulate_case(ev_cascade_point *sum, const ev_case **const *stages, 
         right &= ev_answer_is_right(current) || !ev_is_labelled(current);
     }
     for (size_t s = 0; s <= deepest; s++)
-        sum->mean_seconds += isnan(stages[s][index]->seconds) ? 0 : stages[s][index]->seconds;
+        sum->mean_seconds += seconds_of(stages[s][index]);
     sum->accuracy += right;
     sum->passed_on += deepest > 0;
 }
@@ -77,7 +83,7 @@ bool ev_plan_cascade(ev_cascade_plan *plan, const ev_run *runs, size_t count, do
     bool ok = true;
     *plan = (ev_cascade_plan){.stage_count = count, .max_loss = max_loss};
     for (size_t s = 0; ok && s < count; s++)
-        ok = ev_pair(&stages[s], runs, &runs[s], err);
+        ok = ev_check_complete(&runs[s], err) && ev_pair(&stages[s], runs, &runs[s], err);
     if (ok)
         fill_plan(plan, runs, stages);
     for (size_t s = 0; s < count; s++)

@@ -190,7 +190,7 @@ bool ev_add_risk_curve(ev_report *report, el_error *err)
     report->risk_curve = el_arena_new(&report->arena, MAX_RISKS, sizeof *report->risk_curve);
     if (!report->risk_curve)
         return el_fail_memory(err);
-    const ev_case **cases = ev_by_cluster(&count, report->run);
+    const ev_case **cases = ev_by_sample(&count, report->run);
     if (!cases)
         return el_fail_memory(err);
     qsort(cases, count, sizeof(ev_case *), most_confident_case_first);

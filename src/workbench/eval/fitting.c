@@ -67,8 +67,7 @@ double ev_fit_temperature(const ev_case *const *cases, size_t count, eligo_quest
 
 static uint64_t split_hash(const ev_case *c)
 {
-    const el_str name = c->cluster.size ? c->cluster : c->id;
-    uint64_t hash = el_hash(EL_HASH_START, name.data, name.size);
+    uint64_t hash = el_hash(EL_HASH_START, c->sample.data, c->sample.size);
     for (int round = 0; round < 3; round++) /* mix, or numbered ids would fall into patterns */
         hash = (hash ^ hash >> 29) * UINT64_C(0x9E3779B97F4A7C15);
     return hash;
@@ -84,21 +83,16 @@ static int by_split_hash(const void *a, const void *b)
 
 bool ev_split_run(ev_split *s, const ev_run *run, el_error *err)
 {
-    size_t count, answered = 0;
-    *s = (ev_split){.cases = ev_by_cluster(&count, run)};
+    size_t count, kept = 0;
+    *s = (ev_split){.cases = ev_by_sample(&count, run)};
     if (!s->cases)
         return el_fail_memory(err);
     for (size_t i = 0; i < count; i++)
-        if (!s->cases[i]->error.size)
-            s->cases[answered++] = s->cases[i];
-    qsort(s->cases, answered, sizeof(ev_case *), by_split_hash);
-    s->fitted = answered / 2;
-    while (s->fitted && s->fitted < answered &&
-           ev_same_cluster(s->cases[s->fitted - 1], s->cases[s->fitted]))
-        s->fitted++;
-    for (size_t i = s->fitted; i < answered; i++)
-        if (!s->held_out || !ev_same_cluster(s->cases[s->fitted + s->held_out - 1], s->cases[i]))
-            s->cases[s->fitted + s->held_out++] = s->cases[i];
+        if (!s->cases[i]->error.size && (!kept || !ev_same_sample(s->cases[kept - 1], s->cases[i])))
+            s->cases[kept++] = s->cases[i];
+    qsort(s->cases, kept, sizeof(ev_case *), by_split_hash);
+    s->fitted = kept / 2;
+    s->held_out = kept - s->fitted;
     return true;
 }
 

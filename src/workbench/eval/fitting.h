@@ -21,9 +21,9 @@ typedef struct {
     size_t fitted, held_out; /* `cases` has the fitted ones, and then the held-out ones */
 } ev_split;
 
-/* Splits the cases in half by a hash of their clusters' names. The held-out half keeps only one
- * case of each cluster, since the confidence bound needs independent samples. Failed requests are
- * left out: nobody acts on them. */
+/* Takes one case of each sample, since the confidence bound needs independent ones, and splits
+ * those in half by a hash of the samples' names. Failed requests are left out: nobody acts on
+ * them. */
 bool ev_split_run(ev_split *split, const ev_run *run, el_error *err);
 
 typedef struct {

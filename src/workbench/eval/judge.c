@@ -1,4 +1,5 @@
 /* Judging answers against their labels, and grouping and pairing cases. */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -60,14 +61,16 @@ static int by_id(const void *a, const void *b)
     return el_str_compare((*(const ev_case *const *)a)->id, (*(const ev_case *const *)b)->id);
 }
 
-static int by_cluster(const void *a, const void *b)
+static int by_sample(const void *a, const void *b)
 {
-    const int order = el_str_compare((*(const ev_case *const *)a)->cluster,
-                                     (*(const ev_case *const *)b)->cluster);
-    return order ? order : by_id(a, b);
+    const ev_case *x = *(const ev_case *const *)a, *y = *(const ev_case *const *)b;
+    const int order = el_str_compare(x->sample, y->sample);
+    if (order || ev_same_sample(x, y))
+        return order ? order : by_id(a, b);
+    return x->sample_number < y->sample_number ? -1 : 1;
 }
 
-const ev_case **ev_by_cluster(size_t *count, const ev_run *run)
+const ev_case **ev_by_sample(size_t *count, const ev_run *run)
 {
     const ev_case **cases = el_new(run->count, sizeof(ev_case *));
     *count = 0;
@@ -75,13 +78,27 @@ const ev_case **ev_by_cluster(size_t *count, const ev_run *run)
         if (ev_is_scored(c))
             cases[(*count)++] = c;
     if (cases)
-        qsort(cases, *count, sizeof(ev_case *), by_cluster);
+        qsort(cases, *count, sizeof(ev_case *), by_sample);
     return cases;
 }
 
-static bool are_alike(const ev_case *a, const ev_case *b)
+bool ev_check_complete(const ev_run *run, el_error *err)
 {
-    bool same = a->count == b->count && el_str_equal(a->digest, b->digest);
+    if (run->not_attempted)
+        return el_fail(err, ELIGO_ERR_REQUEST,
+                       "%" PRIu64 " cases of %s were not attempted; run `eligo eval` again",
+                       run->not_attempted, run->name);
+    for (size_t i = 0; i < run->count; i++)
+        if (ev_is_scored(&run->cases[i]))
+            return true;
+    return el_fail(err, ELIGO_ERR_REQUEST, "no case of %s has a label", run->name);
+}
+
+/* Version 1 has no hash of the media to compare. */
+static bool are_alike(const ev_case *a, const ev_case *b, bool with_media)
+{
+    bool same = a->count == b->count && el_str_equal(a->digest, b->digest) &&
+                (!with_media || el_str_equal(a->input, b->input));
     for (size_t i = 0; same && i < a->count; i++) {
         const ev_answer *x = &a->answers[i], *y = &b->answers[i];
         same = el_str_equal(x->id, y->id) && x->count == y->count &&
@@ -99,6 +116,11 @@ bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, e
                el_fail(err, ELIGO_ERR_REQUEST,
                        "%s has %zu cases and %s has %zu; both must answer the same ones",
                        first->name, first->count, other->name, other->count));
+    if (ok && first->rules != other->rules)
+        ok = el_fail(
+            err, ELIGO_ERR_REQUEST,
+            "%s is scored by the rules of %s, and %s by those of %s; both must have the same",
+            first->name, ev_rules_names[first->rules], other->name, ev_rules_names[other->rules]);
     for (size_t i = 0; ok && i < other->count; i++)
         sorted[i] = &other->cases[i];
     if (ok)
@@ -107,11 +129,12 @@ bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, e
         const ev_case *wanted = &first->cases[i],
                       **found = bsearch(&wanted, sorted, other->count, sizeof(ev_case *), by_id);
         (*pairs)[i] = found ? *found : NULL;
-        ok = (found && are_alike(wanted, *found)) ||
+        ok = (found && are_alike(wanted, *found, !first->is_version_1 && !other->is_version_1)) ||
              el_fail(err, ELIGO_ERR_REQUEST,
                      "the case \"%.*s\" of %s %s in %s; both must answer the same cases",
                      EL_SHOW(wanted->id), first->name,
-                     found ? "has another state, question or label" : "is not", other->name);
+                     found ? "has another state, photo, clip, question or label" : "is not",
+                     other->name);
     }
     free(sorted);
     return ok;

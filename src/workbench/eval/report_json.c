@@ -140,6 +140,8 @@ void ev_put_report_members(el_buffer *out, const ev_report *report)
     el_put_member_number(out, "threshold", report->threshold);
     put_scores(out, &report->scores, EV_SCORES);
     el_put_member_number(out, "unscored", (double)run->count - report->scores.cases.count);
+    el_put_member_number(out, "independent_cases", report->scores.samples);
+    el_put_member_number(out, "commonest_label_right", report->scores.baseline);
     el_put_member_count(out, "not_attempted", run->not_attempted);
     if (report->scores.pairs > 0)
         put_paraphrases(out, &report->scores);

@@ -1,12 +1,16 @@
 /* The results file. */
 #include "workbench/eval/results.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/lines.h"
 #include "base/number.h"
 
-enum { VERSION = 1 };
+enum { VERSION = 2 };
+
+static const char *const bound_names[EV_BOUND_PARTS] = {"cases", "orders", "decider"};
 
 const char *const ev_label_kind_names[EV_LABEL_KINDS] = {"expected", "forbidden", "destructive",
                                                          "abstain"};
@@ -20,7 +24,10 @@ void ev_put_header(el_buffer *out, const ev_run *run)
     el_put_member_text(out, "eligo", eligo_version());
     el_put_member_text(out, "suite", run->suite);
     el_put_member_text(out, "rules", ev_rules_names[run->rules]);
-    el_putf(out, ",\"decider\":%s}\n", run->decider_json);
+    el_put(out, ",\"binding\":{");
+    for (ev_bound_part part = 0; part < EV_BOUND_PARTS; part++)
+        el_put_member_str(out, bound_names[part], run->binding[part]);
+    el_putf(out, "},\"decider\":%s}\n", run->decider_json);
 }
 
 static void put_given(el_buffer *out, const char *key, el_str text)
@@ -73,6 +80,7 @@ static void put_answer(el_buffer *out, const ev_answer *a)
     if (a->orders)
         el_putf(out, ",\"other_orders\":%zu,\"changes\":%zu", a->orders, a->changes);
     put_given(out, "stage", a->stage);
+    put_given(out, "wording", a->wording);
     el_put(out, "}");
 }
 
@@ -84,6 +92,8 @@ void ev_put_case(el_buffer *out, const ev_case *c)
     put_given(out, "cluster", c->cluster);
     put_given(out, "state", c->state);
     put_given(out, "digest", c->digest);
+    put_given(out, "input", c->input);
+    put_given(out, "questions", c->questions);
     put_given(out, "error", c->error);
     el_put_member_number(out, "seconds", c->seconds);
     el_put_member_number(out, "input_tokens", c->tokens);
@@ -99,7 +109,12 @@ void ev_put_end(el_buffer *out, const ev_run *run)
     el_put_member_number(out, "peak_memory_bytes", run->peak_memory);
     el_put_member_number(out, "device_memory_bytes", run->device_memory);
     el_put_member_count(out, "not_attempted", run->not_attempted);
-    el_put(out, "}\n");
+    el_putf(out, ",\"checksum\":\"%016" PRIx64 "\"}\n", run->checksum);
+}
+
+void ev_add_to_checksum(ev_run *run, el_str line)
+{
+    run->checksum = el_hash(el_hash(run->checksum, line.data, line.size), "\n", 1);
 }
 
 /* ---- Reading ---- */
@@ -134,10 +149,14 @@ static bool read_header(ev_run *run, const el_json *header, el_error *err)
     while (ev_rules_names[run->rules] &&
            !el_str_is(text_of(header, "rules"), ev_rules_names[run->rules]))
         run->rules++;
-    if (el_member_number(header, "version") != VERSION || !ev_rules_names[run->rules])
+    const double version = el_member_number(header, "version");
+    if ((version != 1 && version != VERSION) || !ev_rules_names[run->rules])
         return el_fail(err, ELIGO_ERR_REQUEST,
-                       "this Eligo reads version %d of results; a later one needs a later Eligo",
+                       "this Eligo reads results up to version %d; a later one needs a later Eligo",
                        VERSION);
+    run->is_version_1 = version == 1;
+    for (ev_bound_part part = 0; part < EV_BOUND_PARTS; part++)
+        run->binding[part] = text_of(el_json_get(header, "binding"), bound_names[part]);
     run->suite = el_member_text(header, "suite");
     return read_decider(run, el_json_get(header, "decider"), err);
 }
@@ -181,6 +200,7 @@ static bool read_answer(ev_answer *a, const el_json *given, ev_run *run)
     a->orders = el_json_unsigned(el_json_get(given, "other_orders"), &number) ? number : 0;
     a->changes = el_json_unsigned(el_json_get(given, "changes"), &number) ? number : 0;
     a->stage = text_of(given, "stage");
+    a->wording = text_of(given, "wording");
     return ok && (!a->p || a->p[a->pick] > 0);
 }
 
@@ -192,6 +212,8 @@ static bool read_case(ev_run *run, const el_json *given, el_error *err)
                  .cluster = text_of(given, "cluster"),
                  .state = text_of(given, "state"),
                  .digest = text_of(given, "digest"),
+                 .input = text_of(given, "input"),
+                 .questions = text_of(given, "questions"),
                  .error = text_of(given, "error"),
                  .seconds = el_member_number_or_nan(given, "seconds"),
                  .tokens = el_member_number(given, "input_tokens"),
@@ -224,15 +246,21 @@ bool ev_read_line(ev_run *run, el_str line, el_error *err)
     if (run->ended)
         return el_fail(err, ELIGO_ERR_REQUEST,
                        "more follows the end of the results; keep each run in a file of its own");
-    if (!run->decider_json)
-        return read_header(run, given, err);
-    if (!el_json_get(given, "end"))
-        return read_case(run, given, err);
+    if (!run->decider_json || !el_json_get(given, "end")) {
+        const bool ok =
+            run->decider_json ? read_case(run, given, err) : read_header(run, given, err);
+        if (ok)
+            ev_add_to_checksum(run, line);
+        return ok;
+    }
+    char checksum[17];
+    snprintf(checksum, sizeof checksum, "%016" PRIx64, run->checksum);
+    run->is_untouched = el_str_is(text_of(given, "checksum"), checksum);
     run->ended = true;
     run->peak_memory = el_member_number_or_nan(given, "peak_memory_bytes");
     run->device_memory = el_member_number_or_nan(given, "device_memory_bytes");
     el_json_unsigned(el_json_get(given, "not_attempted"), &run->not_attempted);
-    return true;
+    return ev_link_cases(run, err);
 }
 
 bool ev_read_file(ev_run *run, const char *path, el_error *err)
@@ -247,11 +275,10 @@ bool ev_read_file(ev_run *run, const char *path, el_error *err)
         ok = ev_read_line(run, el_buffer_str(&lines.line), err) ||
              el_fail_in(err, "%s: line %zu", lines.name, lines.number);
     }
-    ok = ok &&
-         (run->ended ||
-          el_fail(err, ELIGO_ERR_REQUEST,
-                  "%s: the results have no end, so their run was cut short; run `eligo eval` again",
-                  lines.name));
+    ok = ok && (run->ended || el_fail(err, ELIGO_ERR_REQUEST,
+                                      "%s: the results have no end, so their run was cut short; "
+                                      "`eligo eval --resume` goes on with it",
+                                      lines.name));
     el_lines_close(&lines);
     return ok;
 }

@@ -4,6 +4,7 @@
 
 #include "protocol/description.h"
 #include "protocol/questions.h"
+#include "workbench/observer.h"
 
 /* Which benchmark's scoring rules apply. */
 typedef enum { EV_NATIVE, EV_JEVBENCH, EV_TYPED_DECISIONS } ev_rules;
@@ -31,6 +32,7 @@ typedef struct {
     size_t pick;
     size_t orders, changes; /* other option orders tried, and how many changed the answer */
     el_str stage;
+    el_str wording; /* el_wording_of_question(); empty in version 1 */
 } ev_answer;
 
 typedef struct {
@@ -38,11 +40,21 @@ typedef struct {
     el_str cluster; /* shared by cases that are not independent; empty if it is alone */
     el_str state;   /* only its start, for display */
     el_str digest;  /* a hash of the state and the questions */
+    /* These are empty in version 1, and `input` also if there is neither state nor media. */
+    el_str input;     /* a hash of the state and the media */
+    el_str questions; /* el_wording_of_set() */
+    /* Shared by the cases that count as one sample, since they have a cluster or their input in
+     * common. ev_link_cases() sets both; two samples may have one name. */
+    el_str sample;
+    size_t sample_number;
     el_str error;
     double seconds, tokens; /* `seconds` is NaN if it is not known */
     ev_answer *answers;
     size_t count;
 } ev_case;
+
+/* Hashes of what must be unchanged for a run to be resumed. */
+typedef enum { EV_BOUND_CASES, EV_BOUND_ORDERS, EV_BOUND_DECIDER, EV_BOUND_PARTS } ev_bound_part;
 
 /* Zeroed, it is empty. */
 typedef struct {
@@ -52,9 +64,13 @@ typedef struct {
         *decider_json; /* as its library or its file gave it, with members that may be newer */
     const char *suite;
     ev_rules rules;
+    bool is_version_1;
+    el_str binding[EV_BOUND_PARTS];
     ev_case *cases;
     size_t count, capacity;
     bool ended;
+    uint64_t checksum;                 /* of its file's lines before the end */
+    bool is_untouched;                 /* it was read from a file whose end has that checksum */
     double peak_memory, device_memory; /* NaN if they cannot be measured */
     uint64_t not_attempted;
     el_error outage; /* why they were not; its status is ELIGO_OK in a run that was read */
@@ -75,6 +91,9 @@ void ev_run_free(ev_run *run);
 void ev_put_header(el_buffer *out, const ev_run *run);
 void ev_put_case(el_buffer *out, const ev_case *c);
 void ev_put_end(el_buffer *out, const ev_run *run);
+
+/* Continues run->checksum with a line, which lacks its line end. */
+void ev_add_to_checksum(ev_run *run, el_str line);
 
 bool ev_is_header(const el_json *record);
 bool ev_read_line(ev_run *run, el_str line, el_error *err);
@@ -107,17 +126,29 @@ bool ev_is_right(const ev_case *c);
 /* The case's confidence: the lowest of its answers' top probabilities, or -1 if it failed. */
 double ev_top_probability(const ev_case *c);
 
+/* Fails unless every case was attempted, and some have labels. No choice may rest on less. */
+bool ev_check_complete(const ev_run *run, el_error *err);
+
 /* Sets (*pairs)[i] to the other run's case for first->cases[i]. It fails unless the runs have the
  * same cases, with the same questions and labels. The caller frees the array. */
 bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, el_error *err);
 
-/* The scored cases, sorted by cluster and then id. The caller frees the
+/* The scored cases, sorted by sample and then id. The caller frees the
  * array, which is NULL when out of memory. */
-const ev_case **ev_by_cluster(size_t *count, const ev_run *run);
+const ev_case **ev_by_sample(size_t *count, const ev_run *run);
 
-static inline bool ev_same_cluster(const ev_case *a, const ev_case *b)
+static inline bool ev_same_sample(const ev_case *a, const ev_case *b)
 {
-    return a->cluster.size && el_str_equal(a->cluster, b->cluster);
+    return a->sample_number == b->sample_number;
 }
+
+/* ---- In samples.c ---- */
+
+/* Sets each case's sample, once the run has all its cases. */
+bool ev_link_cases(ev_run *run, el_error *err);
+
+/* Gives a notice of repeated inputs, of labels that contradict each other, and of failed
+ * requests. */
+bool ev_warn_about_cases(const ev_run *run, const wb_observer *observer, el_error *err);
 
 #endif

@@ -33,6 +33,7 @@ static void detach_answer(copier *c, ev_answer *a)
 {
     a->id = copy_text(c, a->id);
     a->stage = copy_text(c, a->stage);
+    a->wording = copy_text(c, a->wording);
     a->labels = copy_array(c, a->labels, a->count, sizeof *a->labels);
     a->gold = copy_array(c, a->gold, a->count, sizeof *a->gold);
     a->p = copy_array(c, a->p, a->count, sizeof *a->p);
@@ -45,8 +46,8 @@ bool ev_add_case(ev_run *run, const ev_case *given, el_error *err)
 {
     copier c = {.arena = &run->arena};
     ev_case copy = *given;
-    el_str *texts[] = {&copy.id,    &copy.group,  &copy.cluster,
-                       &copy.state, &copy.digest, &copy.error};
+    el_str *texts[] = {&copy.id,     &copy.group, &copy.cluster,   &copy.state,
+                       &copy.digest, &copy.input, &copy.questions, &copy.error};
     for (size_t i = 0; i < EL_COUNT(texts); i++)
         *texts[i] = copy_text(&c, *texts[i]);
     /* A log's refused request has no answers, and still gets an array to loop over. */

@@ -139,7 +139,7 @@ static ev_interval interval_of(const ev_tally *t, const ev_cluster *clusters, si
 {
     if ((double)count == t->count)
         return ev_wilson(t->right, t->count);
-    const ev_interval drawn = ev_bootstrap(clusters, count);
+    const ev_interval drawn = count > 1 ? ev_bootstrap(clusters, count) : (ev_interval){0};
     return drawn.low < drawn.high ? drawn
                                   : ev_wilson(t->right / t->count * (double)count, (double)count);
 }
@@ -147,7 +147,7 @@ static ev_interval interval_of(const ev_tally *t, const ev_cluster *clusters, si
 static bool add_clusters(ev_scores *s, const ev_run *run)
 {
     size_t count, clusters = 0, start = 0;
-    const ev_case **cases = ev_by_cluster(&count, run);
+    const ev_case **cases = ev_by_sample(&count, run);
     ev_cluster *of_cases = cases ? el_new(2 * count, sizeof *of_cases) : NULL;
     for (size_t i = 0; of_cases && i < count; i++) {
         ev_cluster *answers = &of_cases[count + clusters];
@@ -156,15 +156,17 @@ static bool add_clusters(ev_scores *s, const ev_run *run)
         for (const ev_answer *a = cases[i]->answers; a < cases[i]->answers + cases[i]->count; a++)
             *answers = (ev_cluster){answers->right + ev_answer_is_right(a),
                                     answers->count + ev_is_labelled(a)};
-        if (i + 1 < count && ev_same_cluster(cases[i], cases[i + 1]))
+        if (i + 1 < count && ev_same_sample(cases[i], cases[i + 1]))
             continue;
-        if (i == start + 1)
+        if (i == start + 1 && cases[i]->cluster.size &&
+            el_str_equal(cases[i]->cluster, cases[start]->cluster))
             add_pair(s, cases[start], cases[i]);
         start = i + 1;
         clusters++;
     }
     const bool ok = of_cases;
     if (ok) {
+        s->samples = (double)clusters;
         s->cases.interval = interval_of(&s->cases, of_cases, clusters);
         s->answers.interval = interval_of(&s->answers, of_cases + count, clusters);
     }
@@ -203,7 +205,7 @@ bool ev_score_run(ev_scores *s, const ev_run *run, double threshold, el_error *e
         s->of[i] = NAN;
     const bool ok = seconds && add_clusters(s, run);
     free(seconds);
-    return ok || el_fail_memory(err);
+    return (ok || el_fail_memory(err)) && ev_score_baseline(s, run, err);
 }
 
 size_t ev_reliability(ev_reliability_point points[EV_BINS], const ev_scores *s)

@@ -42,6 +42,8 @@ extern const char *const ev_score_names[EV_SCORES];
 typedef struct {
     double of[EV_SCORES];
     ev_tally cases, answers;
+    double samples;  /* the independent ones among the scored cases */
+    double baseline; /* the cases that always giving each question's commonest label gets right */
     struct {
         double count, top_probability, right; /* sums over the bin's answers */
     } bins[EV_BINS];
@@ -49,6 +51,9 @@ typedef struct {
 } ev_scores;
 
 bool ev_score_run(ev_scores *scores, const ev_run *run, double threshold, el_error *err);
+
+/* Sets scores->baseline. */
+bool ev_score_baseline(ev_scores *scores, const ev_run *run, el_error *err);
 
 /* What those rules count for accuracy: the cases or the answers. */
 static inline const ev_tally *ev_accuracy_tally(const ev_scores *scores, ev_rules rules)
