@@ -26,12 +26,11 @@ groups:
 
 
 def candidate(path, wrong, seconds=1.0, memory=1e9, count=133):
-    cases = [
-        case(
-            i, answer([0.2, 0.8] if i in wrong else [0.8, 0.2], 0), seconds=seconds, group="browser"
-        )
-        for i in range(count)
-    ]
+    def given(i):
+        picks_second = (i in wrong) != i % 2
+        return answer([0.2, 0.8] if picks_second else [0.8, 0.2], i % 2)
+
+    cases = [case(i, given(i), seconds=seconds, group="browser") for i in range(count)]
     return write_results(path, cases, memory)
 
 
@@ -242,8 +241,9 @@ def test_runs_on_other_cases_are_refused(tmp_path):
     first = write_results(tmp_path / "a.jsonl", [case(0, answer([1, 0], 0))])
     for cases, message in [
         ([case(1, answer([1, 0], 0))], "is not in b"),
-        ([case(0, answer([1, 0], 1))], "has another state, question or label"),
-        ([], "has 1 cases and b has 0"),
+        ([case(0, answer([1, 0], 1))], "has another state, photo, clip, question or label"),
+        ([case(i, answer([1, 0], 0)) for i in range(2)], "has 1 cases and b has 2"),
+        ([], "no case of b has a label"),
     ]:
         assert message in refusal(2, "compare", first, write_results(tmp_path / "b.jsonl", cases))
 

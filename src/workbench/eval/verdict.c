@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stddef.h>
 #include <string.h>
 
 #include "workbench/eval/reasons.h"
@@ -82,29 +83,50 @@ static bool is_cheaper(const ev_candidate *a, const ev_candidate *b)
     return cost(a, EV_P50) < cost(b, EV_P50);
 }
 
-static void set_tier(ev_candidate *c, const ev_candidate *leader, double significance)
+/* A sample votes for whichever of the two gets more of its cases right. `margins` has room for a
+ * number for each case, and samples are those of the first run. */
+static void set_tier(ev_candidate *c, const ev_candidate *leader, const ev_report *first,
+                     ptrdiff_t *margins, double significance)
 {
-    for (size_t i = 0; i < c->report->run->count; i++) {
+    const size_t count = first->run->count, samples = (size_t)first->scores.samples;
+    size_t wins = 0, losses = 0;
+    memset(margins, 0, count * sizeof *margins);
+    for (size_t i = 0; i < count; i++) {
         if (!ev_is_scored(c->cases[i]))
             continue;
         const bool this_right = ev_is_right(c->cases[i]);
         const bool leader_right = ev_is_right(leader->cases[i]);
         c->only_this_right += this_right && !leader_right;
         c->only_leader_right += leader_right && !this_right;
+        margins[first->run->cases[i].sample_number] += this_right - leader_right;
     }
-    c->p_value = ev_mcnemar(c->only_this_right, c->only_leader_right);
-    c->top_tier = c->only_this_right >= c->only_leader_right || c->p_value >= significance;
+    for (size_t i = 0; i < count; i++) {
+        wins += margins[i] > 0;
+        losses += margins[i] < 0;
+    }
+    c->p_value = ev_mcnemar(wins, losses);
+    c->top_tier = wins >= losses || c->p_value >= significance;
+    c->difference = ((double)wins - (double)losses) / (double)samples;
+    c->interval = c == leader ? (ev_interval){0, 0} : ev_paired_difference(wins, losses, samples);
+    c->cases_needed = NAN;
+    if (c->top_tier && wins < losses)
+        c->cases_needed =
+            fmax(ev_pairs_needed(wins, losses, samples, significance), (double)samples + 1);
 }
 
-static void choose(ev_comparison *comparison, double significance)
+static bool choose(ev_comparison *comparison, double significance, el_error *err)
 {
+    ptrdiff_t *margins =
+        el_arena_new(&comparison->arena, comparison->reports->run->count, sizeof *margins);
+    if (!margins)
+        return el_fail_memory(err);
     ev_candidate *first = comparison->candidates, *end = first + comparison->count;
     const ev_candidate *leader = first, *fastest = NULL, *chosen = NULL;
     for (const ev_candidate *c = first; c < end; c++)
         if (leads(c, leader))
             leader = c;
     for (ev_candidate *c = first; c < end; c++) {
-        set_tier(c, leader, significance);
+        set_tier(c, leader, comparison->reports, margins, significance);
         if (ev_is_finalist(c) && (!fastest || cost(c, EV_P50) < cost(fastest, EV_P50)))
             fastest = c;
     }
@@ -113,6 +135,7 @@ static void choose(ev_comparison *comparison, double significance)
             chosen = c;
     comparison->leader = leader;
     comparison->chosen = chosen;
+    return true;
 }
 
 /* ---- Parity ---- */
@@ -159,10 +182,8 @@ bool ev_compare(ev_comparison *comparison, const ev_run *runs, size_t count, con
         if (i > 0)
             c->parity = parity_of(c, runs, gates->threshold);
     }
-    if (!try_gates(comparison, gates, err))
-        return false;
-    choose(comparison, gates->significance);
-    return ev_add_reasons(comparison, err);
+    return try_gates(comparison, gates, err) && choose(comparison, gates->significance, err) &&
+           ev_add_reasons(comparison, err);
 }
 
 void ev_comparison_free(ev_comparison *comparison)

@@ -28,7 +28,11 @@ typedef struct {
     bool passes; /* all of them */
 
     size_t only_this_right, only_leader_right;
-    double p_value; /* McNemar's, from those two */
+    /* The rest counts samples, so that cases which are not independent have one vote. */
+    double p_value;       /* McNemar's */
+    double difference;    /* its accuracy less the leader's */
+    ev_interval interval; /* of that */
+    double cases_needed;  /* to show it, if it is a loss that is not significant; else NaN */
     bool top_tier;
 
     ev_parity parity; /* zeroed for the first candidate */
@@ -57,6 +61,12 @@ void ev_comparison_free(ev_comparison *comparison);
 
 /* Whether a's median latency is higher than b's by enough to count. */
 bool ev_is_slower(const ev_candidate *a, const ev_candidate *b);
+
+/* Whether it gets more cases right than always giving the commonest label would. */
+static inline bool ev_beats_baseline(const ev_candidate *c)
+{
+    return c->report->scores.cases.right > c->report->scores.baseline;
+}
 
 static inline bool ev_is_finalist(const ev_candidate *c)
 {

@@ -44,6 +44,11 @@ static void put_candidate(el_buffer *out, const ev_candidate *c, size_t gate_cou
     el_put_member_count(out, "only_this_right", c->only_this_right);
     el_put_member_count(out, "only_leader_right", c->only_leader_right);
     el_put_member_number(out, "p", c->p_value);
+    el_put_member_number(out, "difference", c->difference);
+    el_put_member_number(out, "difference_low", c->interval.low);
+    el_put_member_number(out, "difference_high", c->interval.high);
+    el_put_member_number(out, "cases_needed", c->cases_needed);
+    el_put_member_flag(out, "beats_commonest_label", ev_beats_baseline(c));
     el_put(out, "}");
 }
 
