@@ -30,6 +30,8 @@ static bool read_settings(ev_calibration_settings *s, const cli_args *args, el_e
         return el_fail(
             err, ELIGO_ERR_ARGUMENT,
             "--max-loss is for a cascade: give the results of each stage, the first one first");
+    if (!s->wants_threshold)
+        cli_say_ignored(args, "confidence", "there is no --max-error for it to be about");
     return true;
 }
 
@@ -62,14 +64,19 @@ static bool calibrate(const cli_args *args, const ev_run *run, el_error *err)
 {
     const char *output = cli_value(args, "output");
     ev_calibration_settings settings;
-    ev_calibration calibration;
+    ev_calibration calibration = {0};
+    const wb_observer observer = {.notice = cli_notice};
     if (run->decider.kind == EL_CALIBRATED)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "%s was run with a calibration already; run `eligo eval` without it",
                        *args->words);
-    return read_settings(&settings, args, err) && ev_calibrate(&calibration, run, &settings, err) &&
-           print_calibration(args, &calibration, err) &&
-           (!output || save_calibration(output, &calibration, err));
+    const bool ok = read_settings(&settings, args, err) &&
+                    ev_warn_about_cases(run, &observer, err) &&
+                    ev_calibrate(&calibration, run, &settings, &observer, err) &&
+                    (!output || save_calibration(output, &calibration, err)) &&
+                    print_calibration(args, &calibration, err);
+    ev_calibration_free(&calibration);
+    return ok;
 }
 
 /* ---- A cascade ---- */
@@ -83,6 +90,7 @@ static bool plan_cascade(const cli_args *args, const ev_run *runs, el_error *err
                        "several files are a cascade's stages, which take only --max-loss; its "
                        "threshold goes into the file of --config");
     if (!cli_share(&max_loss, args, "max-loss", err) ||
+        !ev_warn_about_cases(runs, &(wb_observer){.notice = cli_notice}, err) ||
         !ev_plan_cascade(&plan, runs, args->word_count, max_loss, err))
         return false;
     el_buffer text = {0};

@@ -3,6 +3,7 @@
 #ifndef EV_CALIBRATION_H
 #define EV_CALIBRATION_H
 
+#include "workbench/eval/fitted_questions.h"
 #include "workbench/eval/fitting.h"
 
 #define EV_DEFAULT_CONFIDENCE 0.95
@@ -14,11 +15,12 @@ typedef struct {
     double confidence; /* with which that holds */
 } ev_calibration_settings;
 
-/* It borrows the run, and owns nothing. */
+/* It borrows the run. */
 typedef struct {
     const ev_run *run;
     ev_calibration_settings settings;
 
+    ev_fitted_questions questions;
     size_t fitted_cases;
     size_t fitted_answers[EV_QUESTION_TYPES];
     double temperatures[EV_QUESTION_TYPES];
@@ -32,9 +34,11 @@ typedef struct {
 } ev_calibration;
 
 /* The run's decider must not be calibrated already. If there are too few cases, the error says how
- * many to label. */
+ * many to label, and which error rate they do show. Free it even after a failure. */
 bool ev_calibrate(ev_calibration *calibration, const ev_run *run,
-                  const ev_calibration_settings *settings, el_error *err);
+                  const ev_calibration_settings *settings, const wb_observer *observer,
+                  el_error *err);
+void ev_calibration_free(ev_calibration *calibration);
 
 /* Writes the JSON of a calibration file, with no line end. */
 void ev_put_calibration(el_buffer *out, const ev_calibration *calibration);

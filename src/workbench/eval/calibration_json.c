@@ -30,12 +30,31 @@ static void put_held_out(el_buffer *out, const ev_calibration *c)
     el_put(out, "}");
 }
 
+static void put_questions(el_buffer *out, const ev_fitted_questions *f)
+{
+    el_put(out, ",\"questions\":[");
+    for (size_t i = 0; i < f->count; i++) {
+        el_put(out, i ? ",{" : "{");
+        el_put_member_str(out, "id", f->questions[i]->id);
+        el_put_member_str(out, "wording", f->questions[i]->wording);
+        el_put(out, "}");
+    }
+    el_put(out, "],\"question_sets\":[");
+    for (size_t i = 0; i < f->set_count; i++) {
+        el_put_json_comma(out);
+        el_put_json_string(out, f->sets[i]);
+    }
+    el_put(out, "]");
+}
+
 void ev_put_calibration(el_buffer *out, const ev_calibration *c)
 {
     el_putf(out, "{\"format\":\"eligo-calibration\",\"version\":%d", VERSION);
     el_put(out, ",\"decider\":");
     el_put_identity(out, &c->run->decider);
     el_put_member_text(out, "suite", c->run->suite);
+    if (c->questions.count)
+        put_questions(out, &c->questions);
     put_fit(out, c);
     put_held_out(out, c);
     if (c->settings.wants_threshold) {
