@@ -92,8 +92,7 @@ static int close_cascade(void **state)
 
 static void hear_notice(void *context, const char *message)
 {
-    assert_non_null(strstr(message, "the column \"team\" has a question's name"));
-    ((fixture *)context)->notices++;
+    ((fixture *)context)->notices += !!strstr(message, "the column \"team\" has a question's name");
 }
 
 static void hear_progress(void *context, uint64_t done, double share)
@@ -121,6 +120,7 @@ static void a_batch_through_a_cascade_parses_nothing(void **state)
     bt_summary summary;
     el_buffer sorted = {0};
     el_error err;
+    assert_true(el_remove(settings.output, &err)); /* or its receipt is read */
     assert_true(bt_open(&batch, &settings, listen_and_count(f), &err));
     assert_true(bt_run(&summary, batch, f->decider, &err));
     assert_true(summary.rows == ROWS && summary.failed == 0);
@@ -137,19 +137,23 @@ static void a_batch_through_a_cascade_parses_nothing(void **state)
 static void an_evaluation_parses_nothing_and_equals_its_file(void **state)
 {
     fixture *f = *state;
-    const tb_row_mapping mapping = {.question_set = f->questions};
+    const ev_suite_settings cases = {.path = "workbench.csv", .mapping.question_set = f->questions};
     const ev_asking_settings settings = {
-        .decider = f->decider, .orders = 2, .output = "workbench-results.jsonl"};
+        .decider = f->decider, .orders = 2, .saving.output = "workbench-results.jsonl"};
     ev_suite suite;
     ev_run run = {0}, stored = {0};
     el_error err;
-    assert_true(ev_suite_open(&suite, "workbench.csv", NULL, &mapping, listen_and_count(f), &err));
+    assert_true(
+        el_remove(settings.saving.output, &err)); /* or it is read, to see if it was edited */
+    assert_true(ev_suite_open(&suite, &cases, listen_and_count(f), &err));
+    assert_true(parses == 1 && checks == 1); /* the fixed question that inputs are hashed with */
+    parses = checks = 0;
     assert_true(ev_ask_suite(&run, &suite, settings, &err));
     ev_suite_close(&suite);
     assert_int_equal(parses + checks, 0);
     assert_int_equal(f->done, ROWS - 1);
 
-    assert_true(ev_read_file(&stored, settings.output, &err));
+    assert_true(ev_read_file(&stored, settings.saving.output, &err));
     assert_true(run.count == ROWS && stored.count == ROWS);
     for (size_t i = 0; i < ROWS; i++) {
         const ev_answer *a = run.cases[i].answers, *b = stored.cases[i].answers;

@@ -274,7 +274,7 @@ def test_a_refusal_is_wrong_and_an_outage_ends_the_run(tmp_path):
         report = eligo("eval", "-m", server.url, cases)
     assert (report["accuracy"], report["failed"], report["not_attempted"]) == (0.5, 4, 0)
     done = run("eval", "-m", dead_url(), cases)
-    assert (done.returncode, json.loads(done.stdout)["not_attempted"]) == (1, 5)
+    assert (done.returncode, json.loads(done.stdout)["not_attempted"]) == (1, 8)
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,11 @@
 #include "app/report/publish.h"
 #include "app/terminal/output.h"
 #include "app/terminal/progress.h"
+#include "base/file.h"
 #include "base/program/program.h"
-#include "workbench/eval/asking.h"
+#include "kit/common/orders.h"
 #include "workbench/eval/lineup.h"
+#include "workbench/eval/precheck.h"
 #include "workbench/eval/verdict.h"
 
 static const cli_flag flags[] = {
@@ -20,12 +22,15 @@ static const cli_flag flags[] = {
     {"gates", CLI_ONE_VALUE, "FILE",
      "limits that a candidate must keep, such as \"max_forbidden: 0\""},
     {"save", CLI_ONE_VALUE, "FOLDER", "keep the results of the deciders that are run"},
+    {"resume", CLI_SWITCH, "", "go on from what a stopped run kept there"},
     {NULL}};
 
 typedef struct {
     const cli_args *args;
     ev_gates gates;
     ev_lineup lineup;
+    size_t model_count;
+    const char *names[EV_MAX_CANDIDATES]; /* the models' own */
     el_arena arena;
 } job;
 
@@ -33,14 +38,14 @@ typedef struct {
 
 static bool is_compare_flag(const cli_flag *flag)
 {
-    return el_is_listed(NULL, "model, cases, gates, save, html, threshold, json",
+    return el_is_listed(NULL, "model, cases, gates, save, resume, html, threshold, json",
                         el_str_of(flag->name));
 }
 
-static const char **eval_command(job *c, const char *model)
+static const char **eval_command(job *c, const char *model, const char *output)
 {
     const cli_args *args = c->args;
-    size_t capacity = 8, count = 0;
+    size_t capacity = 10, count = 0;
     for (size_t i = 0; i < args->flag_count; i++)
         capacity += 1 + args->flags[i].count;
     const char **words = el_arena_new(&c->arena, capacity, sizeof *words);
@@ -48,7 +53,11 @@ static const char **eval_command(job *c, const char *model)
         return NULL;
     words[count++] = el_own_program(&c->arena);
     words[count++] = "eval";
-    words[count++] = "--output=-";
+    words[count++] = "--tee";
+    if (output)
+        words[count++] = el_arena_format(&c->arena, "--output=%s", output);
+    if (cli_value(args, "resume"))
+        words[count++] = "--resume";
     words[count++] = el_arena_format(&c->arena, "--model=%s", model);
     for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
         for (size_t i = 0; !is_compare_flag(given->flag) && i < given->count; i++)
@@ -64,59 +73,114 @@ static const char **eval_command(job *c, const char *model)
     return words;
 }
 
-/* Keeps the results of the latest run, if --save asks for it. */
-static bool save(job *c, el_str text, el_error *err)
+/* Where --save keeps the results of the model at `index`. NULL without that flag. */
+static bool find_saved(const char **saved, job *c, size_t index, el_error *err)
 {
     const char *folder = cli_value(c->args, "save");
-    const size_t position = c->lineup.count;
+    *saved = NULL;
     if (!folder)
         return true;
-    char *path = el_arena_format(&c->arena, "%s/%zu-%.100s.jsonl", folder, position,
-                                 c->lineup.runs[position - 1].name);
+    char *path = el_arena_format(&c->arena, "%s/%zu-%.100s.jsonl", folder,
+                                 c->args->word_count + index + 1, c->names[index]);
     if (!path)
         return el_fail_memory(err);
     for (char *at = path + strlen(folder) + 1; *at; at++)
         *at = (char)(strchr("/\\:*?\"<>|#", *at) || *at < ' ' ? '_' : *at);
+    *saved = path;
     return cli_check_output(c->args, path, (const char *const[]){"cases"}, 1, err) &&
-           cli_save(path, text, err);
+           cli_check_writable(path, err);
 }
 
-static bool run_decider(job *c, const char *model, el_error *err)
+static bool run_decider(job *c, size_t index, el_error *err)
 {
-    const char **words = eval_command(c, model);
+    const char *model = cli_nth_value(c->args, "model", index), *saved;
+    if (!find_saved(&saved, c, index, err))
+        return false;
+    const char **words = eval_command(c, model, saved);
     cli_counter cases = {
         .noun = el_arena_format(&c->arena, "cases of candidate %zu", c->lineup.count + 1)};
     if (!words || !cases.noun)
         return el_fail_memory(err);
     const wb_observer observer = cli_observer(&cases);
-    el_buffer text = {0};
-    bool ok = ev_lineup_add_process(&c->lineup, &text, model, words, &observer, err);
+    const bool ok = ev_lineup_add_process(&c->lineup, model, words, &observer, err);
     cli_end_count(&cases);
-    ok = ok && save(c, el_buffer_str(&text), err);
-    el_buffer_free(&text);
     return ok;
 }
 
-/* Checks the cases and the models' names, and does every download, before the first long run. */
-static bool prepare(const job *c, el_error *err)
+/* ---- Before the first long run ---- */
+
+/* Runs that share a name are renamed later, so then this cannot tell. */
+static bool check_incumbent(const job *c)
+{
+    const size_t files = c->lineup.count, count = files + c->model_count;
+    const char *names[EV_MAX_CANDIDATES];
+    for (size_t i = 0; i < count; i++)
+        names[i] = i < files ? c->lineup.runs[i].name : c->names[i - files];
+    for (size_t i = 0; c->gates.incumbent && i < count; i++) {
+        if (strcmp(names[i], c->gates.incumbent) == 0)
+            return true;
+        for (size_t k = 0; k < i; k++)
+            if (strcmp(names[i], names[k]) == 0)
+                return true;
+    }
+    return !c->gates.incumbent || ev_refuse_incumbent(&c->gates, *c->names);
+}
+
+/* Checks the cases, the gates, the models' names and the paths, and does every download. */
+static bool prepare(job *c, el_error *err)
 {
     const cli_args *args = c->args;
     cli_session session = {0};
-    tb_row_mapping mapping = {0};
+    ev_suite_settings settings = {.path = cli_value(args, "cases"),
+                                  .labels = cli_value(args, "labels"),
+                                  .asks_log_again = true};
     ev_suite suite = {0};
-    const char *cases = cli_value(args, "cases");
-    bool ok = ((cases && el_path_is_regular(cases)) ||
-               el_fail(err, ELIGO_ERR_ARGUMENT, "-m needs --cases, with a file on the disk")) &&
-              cli_session_begin(&session, args, NULL, err) &&
-              cli_read_row_mapping(&mapping, args, err) &&
-              ev_suite_open(&suite, cases, cli_value(args, "labels"), &mapping,
-                            (wb_observer){.notice = cli_notice}, err);
-    for (size_t i = 0; ok && (session.model = cli_nth_value(args, "model", i)); i++)
+    size_t orders = 1;
+    bool ok =
+        ((settings.path && el_path_is_regular(settings.path)) ||
+         el_fail(err, ELIGO_ERR_ARGUMENT, "-m needs --cases, with a file on the disk")) &&
+        cli_count(&orders, args, "orders", EL_MAX_ORDERS, err) &&
+        cli_session_begin(&session, args, NULL, err) &&
+        cli_read_row_mapping(&settings.mapping, args, err) &&
+        ev_suite_open(&suite, &settings, (wb_observer){0}, err) &&
+        ev_check_before_running(&suite, &c->gates, orders, c->lineup.runs, c->lineup.count, err);
+    for (size_t i = 0; ok && i < c->model_count; i++) {
+        const char *saved;
+        session.model = cli_nth_value(args, "model", i);
         ok = cli_session_describe(&session, err);
+        c->names[i] = ok ? el_arena_copy(&c->arena, el_str_of(session.description.name)) : NULL;
+        ok = ok && (c->names[i] || el_fail_memory(err)) && find_saved(&saved, c, i, err);
+    }
     ev_suite_close(&suite);
-    cli_row_mapping_free(&mapping);
+    cli_row_mapping_free(&settings.mapping);
     cli_session_end(&session);
-    return ok;
+    return ok && check_incumbent(c);
+}
+
+static void say_what_is_ignored(const cli_args *args)
+{
+    static const char reason[] = "saved results are compared as they are; it is for -m";
+    const cli_flag *const lists[] = {cli_asking_flags, cli_question_flags, cli_table_flags,
+                                     cli_option_flags};
+    for (size_t i = 0; i < EL_COUNT(lists); i++)
+        cli_say_all_ignored(args, lists[i], reason);
+    cli_say_ignored(args, "save, resume", reason);
+}
+
+/* A process has given its own notices, and files have their cases in common. */
+static bool warn_about_files(const job *c, el_error *err)
+{
+    const ev_lineup *lineup = &c->lineup;
+    const char *old = NULL;
+    for (size_t i = 0; i < lineup->count; i++)
+        if (lineup->runs[i].is_version_1)
+            old = lineup->sources[i];
+    if (old && lineup->count > 1)
+        cli_say("%s has no hashes of photos and clips, so nothing shows that any are the same in "
+                "all runs; `eligo eval` now records them",
+                old);
+    return c->model_count ||
+           ev_warn_about_cases(lineup->runs, &(wb_observer){.notice = cli_notice}, err);
 }
 
 /* ---- The command ---- */
@@ -147,13 +211,18 @@ static bool gather(job *c, el_error *err)
             err, ELIGO_ERR_ARGUMENT,
             "give 1 to %d candidates: files of results, or each -m MODEL with --cases FILE",
             EV_MAX_CANDIDATES);
+    if (models && cli_value(args, "resume") && !cli_value(args, "save"))
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "--resume needs the folder that --save named");
+    c->model_count = models;
+    if (!models)
+        say_what_is_ignored(args);
     for (size_t i = 0; i < args->word_count; i++)
         if (!ev_lineup_add_file(&c->lineup, args->words[i], err))
             return false;
     bool ok = !models || prepare(c, err);
     for (size_t i = 0; ok && i < models; i++)
-        ok = run_decider(c, cli_nth_value(args, "model", i), err);
-    return ok && ev_lineup_make_names_unique(&c->lineup, err);
+        ok = run_decider(c, i, err);
+    return ok && ev_lineup_make_names_unique(&c->lineup, err) && warn_about_files(c, err);
 }
 
 static bool run(const cli_args *args, el_error *err)
@@ -164,8 +233,8 @@ static bool run(const cli_args *args, el_error *err)
     ev_comparison comparison = {0};
     const bool ok =
         cli_check_output(args, cli_value(args, "html"), inputs, EL_COUNT(inputs), err) &&
-        read_gates(&c.gates, args, err) && gather(&c, err) &&
-        ev_compare(&comparison, c.lineup.runs, c.lineup.count, &c.gates, err) &&
+        cli_check_writable(cli_value(args, "html"), err) && read_gates(&c.gates, args, err) &&
+        gather(&c, err) && ev_compare(&comparison, c.lineup.runs, c.lineup.count, &c.gates, err) &&
         cli_publish_comparison(args, &comparison, err) &&
         (comparison.chosen || el_fail(err, ELIGO_ERR_NOT_FOUND, "nobody passes the gates"));
     ev_comparison_free(&comparison);

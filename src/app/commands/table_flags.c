@@ -15,6 +15,7 @@ const cli_flag cli_table_flags[] = {
 const cli_flag cli_asking_flags[] = {
     {"labels", CLI_ONE_VALUE, "FILE",
      "for a decision log: a CSV file with \"id\" and a column per question"},
+    {"folder", CLI_ONE_VALUE, "FOLDER", "where the files are that the column \"file\" names"},
     {"orders", CLI_ONE_VALUE, "N", "ask each choice in so many orders, and count the changes"},
     {NULL}};
 
@@ -44,6 +45,7 @@ bool cli_read_row_mapping(tb_row_mapping *mapping, const cli_args *args, el_erro
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "--delimiter takes one character, such as ';', or \"tab\"");
     mapping->delimiter = *(delimiter ? delimiter : "");
+    mapping->folder = cli_value(args, "folder");
     const bool ok = add_columns(mapping, args, "columns", err);
     mapping->state_count = mapping->count;
     return ok && add_columns(mapping, args, "image-column", err) &&

@@ -9,10 +9,10 @@ const cli_flag cli_report_flags[] = {
     {"html", CLI_ONE_VALUE, "FILE", "write a page with charts too"},
     {NULL}};
 
-/* Prints the text, and then saves the page if --html asks for it. Frees both. */
+/* Prints the text, and then saves the page if one was made. Frees both. */
 static bool publish(const cli_args *args, el_buffer *text, el_buffer *page, el_error *err)
 {
-    const char *path = cli_value(args, "html");
+    const char *path = page->size || page->failed ? cli_value(args, "html") : NULL;
     if (cli_wants_json(args))
         el_put(text, "\n");
     bool ok = cli_print_text(stdout, text, err) && cli_flush(err);
@@ -29,7 +29,8 @@ static bool publish_report(const cli_args *args, const ev_report *report, el_err
         ev_put_report(&text, report);
     else
         cli_view_report(&text, report);
-    if (cli_value(args, "html"))
+    if (cli_value(args, "html") &&
+        !report->run->outage.status) /* or it would replace a whole one */
         cli_put_report_page(&page, report);
     return publish(args, &text, &page, err);
 }

@@ -11,6 +11,7 @@
 #include "base/program/program.h"
 #include "base/store.h"
 #include "base/system.h"
+#include "workbench/finished.h"
 
 bool cli_wants_json(const cli_args *args)
 {
@@ -44,11 +45,17 @@ bool cli_check_output(const cli_args *args, const char *output, const char *cons
     return true;
 }
 
+bool cli_check_writable(const char *path, el_error *err)
+{
+    const bool is_folder =
+        path && strcmp(path, "-") != 0 && el_path_stat(path, NULL) == EL_PATH_FOLDER;
+    return !path || (wb_is_stream(path) && !is_folder) || el_check_writable(path, err);
+}
+
 bool cli_save(const char *path, el_str content, el_error *err)
 {
     el_output output;
-    if (strcmp(path, "-") != 0 &&
-        (el_path_stat(path, NULL) == EL_PATH_MISSING || el_path_is_regular(path)))
+    if (!wb_is_stream(path))
         return el_replace_text(path, content, err);
     const bool ok = el_output_open(&output, path, err) &&
                     el_output_write(&output, content.data, content.size, err);

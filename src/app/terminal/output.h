@@ -18,6 +18,9 @@ bool cli_print_text(FILE *to, el_buffer *text, el_error *err);
 bool cli_check_output(const cli_args *args, const char *output, const char *const *flags,
                       size_t count, el_error *err);
 
+/* Fails now if cli_save() would be refused later. NULL passes. */
+bool cli_check_writable(const char *path, el_error *err);
+
 /* Replaces a regular file atomically. A device or a pipe is written to directly. */
 bool cli_save(const char *path, el_str content, el_error *err);
 

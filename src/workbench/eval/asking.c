@@ -1,35 +1,62 @@
 #include "workbench/eval/asking.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "base/store.h"
+#include "base/file.h"
 #include "base/system.h"
 #include "kit/common/describe.h"
 #include "kit/common/errors.h"
 #include "kit/common/orders.h"
+#include "protocol/identity.h"
 #include "protocol/reply.h"
-
-enum { MAX_OUTAGES = 3 };
+#include "workbench/outage.h"
 
 typedef struct {
     ev_run *run;
     const ev_suite *suite;
     eligo_decider *decider;
     size_t orders;
-    el_output output;
-    el_buffer line;
-    size_t outages; /* consecutive network errors */
+    ev_saver saver;
+    size_t witness; /* the last case that was answered, or SIZE_MAX */
+    bool warned_of_calibration, warned_of_outside_file;
 } asking;
 
-static bool save_line(asking *a, el_error *err)
+/* ---- Outages ---- */
+
+static bool is_decider_answering(const asking *a, const eligo_request *failed)
 {
+    ev_task witness = {0};
     const bool ok =
-        el_buffer_ok(&a->line, err) &&
-        (a->output.descriptor < 0 || el_output_write(&a->output, a->line.data, a->line.size, err));
-    el_buffer_cut(&a->line, 0);
-    return ok;
+        a->witness == SIZE_MAX || ev_task_of(&witness, a->suite, a->witness, &(el_error){0});
+    const bool answers =
+        ok && wb_is_answering(a->decider, &a->run->decider, witness.request.request,
+                              eligo_request_question_set(failed));
+    ev_task_free(&witness);
+    return answers;
 }
+
+/* Sets run->outage unless the result is an answer, or a failure of this request's own. A suspect
+ * failure is its own if it recurs between two requests that are answered. The caller frees the
+ * result. */
+static eligo_result *run_request(const asking *a, eligo_request *request, double *seconds)
+{
+    for (size_t tries = 1;; tries++) {
+        eligo_result *result;
+        const double start = el_now();
+        const eligo_status status = eligo_decider_run(a->decider, &request, 1, &result);
+        *seconds = el_now() - start;
+        const wb_outcome outcome = wb_outcome_of(status, &a->run->decider);
+        if (outcome == WB_OUTAGE || (outcome == WB_SUSPECT && !is_decider_answering(a, request)))
+            el_fail_as(&a->run->outage, eligo_result_error(result));
+        if (outcome == WB_SETTLED || a->run->outage.status || tries == 2)
+            return result;
+        eligo_result_free(result);
+    }
+}
+
+/* ---- One case ---- */
 
 static el_str copy_text(ev_task *t, const char *text)
 {
@@ -65,7 +92,7 @@ static void count_changes(const asking *a, ev_task *t, size_t order, const eligo
 }
 
 /* Asks the case again with its options rotated, and counts the answers that change. Only order 0 is
- * scored and timed. An order that fails is left uncounted. */
+ * scored and timed. An order that is refused is left uncounted. */
 static bool ask_in_order(const asking *a, ev_task *t, size_t order, el_error *err)
 {
     const size_t count = t->result.count;
@@ -90,7 +117,9 @@ static bool ask_in_order(const asking *a, ev_task *t, size_t order, el_error *er
             &error, err) &&
         el_check(eligo_request_derive_for(&request, t->request.request, rotated, &error), &error,
                  err);
-    if (request && eligo_decider_run(a->decider, &request, 1, &result) == ELIGO_OK)
+    if (request)
+        result = run_request(a, request, &(double){0});
+    if (result && !eligo_result_error(result))
         count_changes(a, t, order, result);
     eligo_result_free(result);
     eligo_request_free(request);
@@ -98,20 +127,27 @@ static bool ask_in_order(const asking *a, ev_task *t, size_t order, el_error *er
     return ok;
 }
 
+static void warn_about_request(asking *a, const ev_task *t)
+{
+    const char *caveat =
+        a->warned_of_calibration ? NULL : eligo_decider_caveat(a->decider, t->question_set);
+    if (caveat)
+        wb_notice(&a->suite->observer, "%s", caveat);
+    a->warned_of_calibration |= caveat != NULL;
+    if (a->run->decider.remote)
+        tb_warn_of_outside_file(&a->warned_of_outside_file, &t->request, &a->suite->observer);
+}
+
 static bool ask(asking *a, ev_task *t, double *probabilities, el_error *err)
 {
-    eligo_result *result;
-    const double start = el_now();
-    eligo_decider_run(a->decider, &t->request.request, 1, &result);
+    warn_about_request(a, t);
+    eligo_result *result = run_request(a, t->request.request, &t->result.seconds);
     const eligo_error *error = eligo_result_error(result);
     /* A refusal comes at once, and would flatter the latency. */
-    t->result.seconds =
-        !error || eligo_error_status(error) == ELIGO_ERR_DEADLINE ? el_now() - start : NAN;
+    if (error && eligo_error_status(error) != ELIGO_ERR_DEADLINE)
+        t->result.seconds = NAN;
     t->result.tokens = eligo_result_measure(result, ELIGO_INPUT_TOKENS);
     t->result.error = copy_text(t, error ? eligo_error_message(error) : NULL);
-    a->outages = eligo_error_status(error) == ELIGO_ERR_NETWORK ? a->outages + 1 : 0;
-    if (a->outages)
-        el_fail_as(&a->run->outage, error);
     for (size_t i = 0; !error && i < t->result.count; i++) {
         memcpy(probabilities + el_question_at(t->question_set, i).first_option,
                eligo_result_probabilities(result, i, NULL),
@@ -122,7 +158,7 @@ static bool ask(asking *a, ev_task *t, double *probabilities, el_error *err)
     if (t->result.error.size)
         return true;
     set_probabilities(t, probabilities, a->suite->rules);
-    for (size_t order = 1; order < a->orders; order++)
+    for (size_t order = 1; order < a->orders && !a->run->outage.status; order++)
         if (!ask_in_order(a, t, order, err))
             return false;
     return true;
@@ -159,13 +195,15 @@ static bool do_case(asking *a, size_t index, bool counted, el_error *err)
         ok = ask(a, &t, probabilities, err);
     else if (ok)
         take_logged(&t, probabilities);
-    if (ok && counted) {
-        ev_put_case(&a->line, &t.result);
-        ok = save_line(a, err) && ev_add_case(a->run, &t.result, err);
-    }
+    if (ok && !t.result.error.size)
+        a->witness = index;
+    if (ok && counted && !a->run->outage.status)
+        ok = ev_save_case(&a->saver, &t.result, err) && ev_add_case(a->run, &t.result, err);
     ev_task_free(&t);
     return ok;
 }
+
+/* ---- The run ---- */
 
 /* A log's decider is named after the first reply's model. */
 static bool describe_log(ev_run *run, const ev_suite *suite, el_error *err)
@@ -191,7 +229,22 @@ static bool describe_decider(ev_run *run, const eligo_decider *decider, el_error
            el_description_of_decider(&run->decider, decider, &run->arena, err);
 }
 
-static bool begin(asking *a, const char *output, el_error *err)
+static bool bind_run(const asking *a, el_error *err)
+{
+    ev_run *run = a->run;
+    const uint64_t hashes[EV_BOUND_PARTS] = {[EV_BOUND_CASES] = a->suite->hash,
+                                             [EV_BOUND_ORDERS] = el_max(a->orders, 1),
+                                             [EV_BOUND_DECIDER] = el_identity(&run->decider)};
+    for (ev_bound_part part = 0; part < EV_BOUND_PARTS; part++) {
+        const char *text = el_arena_format(&run->arena, "%" PRIx64, hashes[part]);
+        if (!text)
+            return el_fail_memory(err);
+        run->binding[part] = el_str_of(text);
+    }
+    return true;
+}
+
+static bool describe_run(const asking *a, el_error *err)
 {
     ev_run *run = a->run;
     run->rules = a->suite->rules;
@@ -201,10 +254,42 @@ static bool begin(asking *a, const char *output, el_error *err)
     if (!(a->decider ? describe_decider(run, a->decider, err) : describe_log(run, a->suite, err)))
         return false;
     run->name = run->decider.name;
-    ev_put_header(&a->line, run);
-    return (!output || (el_make_parents(output, err) && el_output_open(&a->output, output, err) &&
-                        (!a->output.size || el_output_cut(&a->output, 0, err)))) &&
-           save_line(a, err);
+    return bind_run(a, err);
+}
+
+/* The first request pays for paging in the weights, so a case is asked once more before any is
+ * timed. After a resume it is the longest one so far, which brings back its peak of memory. */
+static bool warm_up(asking *a, el_error *err)
+{
+    size_t longest = 0;
+    for (size_t i = 0; i < a->run->count; i++)
+        if (a->run->cases[i].tokens > a->run->cases[longest].tokens)
+            longest = i;
+    return do_case(a, longest, false, err);
+}
+
+static bool ask_the_rest(asking *a, el_error *err)
+{
+    ev_run *run = a->run;
+    const size_t total = a->suite->count;
+    const bool local = a->decider && !run->decider.remote;
+    for (size_t i = 0; i < run->count; i++) {
+        if (i == total || !el_str_is(run->cases[i].id, a->suite->records[i].id))
+            return el_fail(err, ELIGO_ERR_ARGUMENT,
+                           "%s was edited, so it cannot be resumed; delete it to start again",
+                           a->saver.partial);
+        if (!run->cases[i].error.size)
+            a->witness = i;
+    }
+    bool ok = !local || warm_up(a, err);
+    while (ok && run->count < total && !run->outage.status) {
+        wb_progress(&a->suite->observer, run->count, (double)run->count / (double)total);
+        ok = do_case(a, run->count, true, err);
+    }
+    run->peak_memory = local ? (double)el_peak_memory() : NAN;
+    run->device_memory = local ? el_device_memory(a->decider) : NAN;
+    run->not_attempted = total - run->count;
+    return ok && ev_link_cases(run, err);
 }
 
 bool ev_ask_suite(ev_run *run, const ev_suite *suite, ev_asking_settings settings, el_error *err)
@@ -213,24 +298,11 @@ bool ev_ask_suite(ev_run *run, const ev_suite *suite, ev_asking_settings setting
                 .suite = suite,
                 .decider = settings.decider,
                 .orders = settings.orders,
-                .output.descriptor = -1};
-    size_t done = 0;
-    bool ok = begin(&a, settings.output, err);
-    const bool local = a.decider && !run->decider.remote;
-    /* The first request pays for paging in the weights, so the first case is also asked as a
-     * warm-up. */
-    ok = ok && (!local || do_case(&a, 0, false, err));
-    for (; ok && done < suite->count && a.outages < MAX_OUTAGES; done++) {
-        wb_progress(&suite->observer, done, (double)done / (double)suite->count);
-        ok = do_case(&a, done, true, err);
-    }
-    run->ended = true;
-    run->peak_memory = local ? (double)el_peak_memory() : NAN;
-    run->device_memory = local ? el_device_memory(a.decider) : NAN;
-    run->not_attempted = suite->count - done;
-    ev_put_end(&a.line, run);
-    ok = ok && save_line(&a, err);
-    el_output_close(&a.output);
-    el_buffer_free(&a.line);
+                .witness = SIZE_MAX};
+    if (!describe_run(&a, err))
+        return false;
+    const bool ok = ev_saver_open(&a.saver, run, settings.saving, &suite->observer, err) &&
+                    (run->ended || ask_the_rest(&a, err)) && ev_saver_end(&a.saver, err);
+    ev_saver_close(&a.saver);
     return ok;
 }

@@ -3,6 +3,7 @@
 #define EV_CASES_H
 
 #include "workbench/eval/results.h"
+#include "workbench/table/answer_columns.h"
 #include "workbench/table/row_mapping.h"
 
 typedef enum { EV_CASES, EV_TABLE, EV_LOG, EV_RESULTS } ev_source;
@@ -16,21 +17,32 @@ typedef struct {
 
 typedef struct {
     tb_row_mapping mapping;
-    tb_name_index left_out; /* of a table's state */
     wb_observer observer;
     tb_table table;
     ev_source source;
     ev_rules rules;
     ev_record *records;
     size_t count, capacity;
+    uint64_t hash; /* of all that the results repeat of the cases */
+
+    eligo_questions *any_questions; /* always the same, to hash a request without its own */
+    tb_name_index left_out;         /* of a table's state */
+    tb_answer_columns answers;      /* of a table that `eligo batch` wrote */
+    const char *error_column;       /* its column of errors, or NULL */
     el_arena arena;
 } ev_suite;
 
-/* Reads and checks every case. For a results file it only sets `source`. `labels` is the path of a
- * decision log's labels, or NULL. What the mapping points to must outlast the suite. Close the
- * suite even after a failure. */
-bool ev_suite_open(ev_suite *suite, const char *path, const char *labels,
-                   const tb_row_mapping *mapping, wb_observer observer, el_error *err);
+typedef struct {
+    const char *path;
+    const char *labels;  /* the path of a decision log's labels, or NULL */
+    bool asks_log_again; /* if not, a log's own questions count, whatever the mapping's are */
+    tb_row_mapping mapping;
+} ev_suite_settings;
+
+/* Reads and checks every case. For a results file it only sets `source`. What the settings point to
+ * must outlast the suite, which must not move. Close it even after a failure. */
+bool ev_suite_open(ev_suite *suite, const ev_suite_settings *settings, wb_observer observer,
+                   el_error *err);
 void ev_suite_close(ev_suite *suite);
 
 /* A case that is ready to be asked. */
@@ -46,10 +58,21 @@ typedef struct {
 bool ev_task_of(ev_task *task, const ev_suite *suite, size_t index, el_error *err);
 void ev_task_free(ev_task *task);
 
-/* ---- Shared by suite.c and log.c ---- */
+/* ---- Shared by suite.c, log.c and labelled_table.c ---- */
 
 bool ev_add_record(ev_suite *suite, const tb_row *row, el_str id, const el_json *labels,
                    el_error *err);
+
+/* Settles which columns are read, given the first row, and says so. */
+bool ev_settle_columns(ev_suite *suite, const el_json *first, el_error *err);
+
+/* For a row of a table that `eligo batch` wrote: undoes what that did to its cells. *usable is
+ * false if it could not be answered then, and has no label now. */
+bool ev_restore_row(bool *usable, tb_row *row, ev_suite *suite, el_error *err);
+
+/* Gives a notice of each question that has no column in a table of labels. */
+bool ev_check_label_columns(const el_json *first, const eligo_questions *question_set,
+                            const wb_observer *observer, el_error *err);
 
 /* Adds the log's lines that have labels, from `row` on. */
 bool ev_read_log(ev_suite *suite, tb_row *row, const char *labels, el_error *err);

@@ -1,7 +1,6 @@
 #include "workbench/eval/lineup.h"
 
 #include <assert.h>
-#include <inttypes.h>
 
 #include "base/process.h"
 
@@ -15,13 +14,8 @@ static ev_run *add_run(ev_lineup *lineup, const char *source)
 bool ev_lineup_add_file(ev_lineup *lineup, const char *path, el_error *err)
 {
     ev_run *run = add_run(lineup, path);
-    if (!ev_read_file(run, path, err))
-        return false;
-    if (run->not_attempted)
-        return el_fail(err, ELIGO_ERR_REQUEST,
-                       "%s: %" PRIu64 " cases were not attempted; run `eligo eval` again", path,
-                       run->not_attempted);
-    return true;
+    return ev_read_file(run, path, err) &&
+           (ev_check_complete(run, err) || el_fail_in(err, "%s", path));
 }
 
 /* ---- From a process ---- */
@@ -49,29 +43,38 @@ static bool take_lines(ev_run *run, el_buffer *text, el_process *process,
     return true;
 }
 
-/* Fails with the last line of the process's standard error. */
-static bool refuse_failed(const el_process *process, const char *model, el_error *err)
+/* Passes on the process's notices. If it failed, its last message is the cause. */
+static bool take_messages(ev_lineup *lineup, const el_process *process, bool failed,
+                          const wb_observer *observer, el_error *err)
 {
-    el_str last = el_str_of("it ended without a message, as when the system runs out of memory");
-    for (el_str rest = el_process_messages(process); rest.size;)
-        last = el_str_next(&rest, '\n');
-    const size_t prefix = el_str_starts(last, "eligo: ") ? strlen("eligo: ") : 0;
-    return el_fail(err, ELIGO_ERR_IO, "%s: %.*s", model, (int)(last.size - prefix),
-                   last.data + prefix);
+    el_str cause = el_str_of("it ended without a message, as when the system runs out of memory");
+    for (el_str rest = el_process_messages(process); rest.size;) {
+        const el_str line = el_str_next(&rest, '\n');
+        const size_t prefix = el_str_starts(line, "eligo: ") ? strlen("eligo: ") : 0;
+        const el_str message = {line.data + prefix, line.size - prefix};
+        const size_t known = lineup->notices.count;
+        if (failed && !rest.size)
+            cause = message;
+        else if (prefix && el_map_add(&lineup->notices, message, known) >= known)
+            wb_notice(observer, "%.*s", (int)message.size, message.data);
+    }
+    return !failed || el_fail(err, ELIGO_ERR_IO, "%s: %.*s", lineup->sources[lineup->count - 1],
+                              (int)cause.size, cause.data);
 }
 
-bool ev_lineup_add_process(ev_lineup *lineup, el_buffer *text, const char *model,
-                           const char *const *words, const wb_observer *observer, el_error *err)
+bool ev_lineup_add_process(ev_lineup *lineup, const char *model, const char *const *words,
+                           const wb_observer *observer, el_error *err)
 {
     ev_run *run = add_run(lineup, model);
     el_process *process = NULL;
+    el_buffer text = {0};
     bool succeeded = false;
-    bool ok = el_process_start(&process, &(el_command){.words = words}, err) &&
-              take_lines(run, text, process, observer, err) &&
-              el_process_wait(process, &succeeded, err);
-    if (ok && !(succeeded && run->ended))
-        ok = refuse_failed(process, model, err);
+    const bool ok = el_process_start(&process, &(el_command){.words = words}, err) &&
+                    take_lines(run, &text, process, observer, err) &&
+                    el_process_wait(process, &succeeded, err) &&
+                    take_messages(lineup, process, !(succeeded && run->ended), observer, err);
     el_process_close(process);
+    el_buffer_free(&text);
     return ok;
 }
 
@@ -110,5 +113,6 @@ void ev_lineup_free(ev_lineup *lineup)
 {
     for (size_t i = 0; i < lineup->count; i++)
         ev_run_free(&lineup->runs[i]);
+    el_map_free(&lineup->notices);
     el_arena_free(&lineup->arena);
 }

@@ -2,6 +2,7 @@
 #ifndef EV_LINEUP_H
 #define EV_LINEUP_H
 
+#include "base/map.h"
 #include "workbench/eval/results.h"
 #include "workbench/observer.h"
 
@@ -12,17 +13,19 @@ typedef struct {
     ev_run runs[EV_MAX_CANDIDATES];
     const char *sources[EV_MAX_CANDIDATES]; /* each run's file or model; borrowed */
     size_t count;
+    el_map notices; /* that have been passed on */
     el_arena arena;
 } ev_lineup;
 
-/* Fails unless every case was attempted. There must be room for the run. */
+/* Fails as ev_check_complete() does. There must be room for the run. */
 bool ev_lineup_add_file(ev_lineup *lineup, const char *path, el_error *err);
 
 /* Runs the command `words`, which ends with NULL and writes the results of `model` to its standard
- * output. In a process of its own, a decider's peak memory is its own. What it writes is also added
- * to `text`, and the observer hears how many cases are done. There must be room for the run. */
-bool ev_lineup_add_process(ev_lineup *lineup, el_buffer *text, const char *model,
-                           const char *const *words, const wb_observer *observer, el_error *err);
+ * output. In a process of its own, a decider's peak memory is its own. The observer hears how many
+ * cases are done, and those of its notices that no earlier process gave. There must be room for the
+ * run. */
+bool ev_lineup_add_process(ev_lineup *lineup, const char *model, const char *const *words,
+                           const wb_observer *observer, el_error *err);
 
 /* Runs that share a name are renamed to their sources. If those clash too, their positions are
  * added. */

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "kit/common/errors.h"
 #include "workbench/eval/cases.h"
 #include "workbench/table/names.h"
 #include "workbench/table/reader.h"
@@ -39,23 +40,31 @@ bool ev_add_record(ev_suite *s, const tb_row *row, el_str id, const el_json *lab
 
 static bool read_rest(ev_suite *s, tb_row *row, el_error *err)
 {
-    while (row->record) {
+    size_t unusable = 0;
+    for (size_t position = 1; row->record; position++) {
+        bool usable = true;
+        if (s->answers.count && !row->fault && !ev_restore_row(&usable, row, s, err))
+            return false;
+        unusable += !usable;
         const el_json *given = tb_member(row->record, "id");
         const el_str id = given && given->type >= EL_JSON_INTEGER && given->type <= EL_JSON_STRING
                               ? el_str_trim(el_str_of(given->text))
                               : el_str_of("");
         char number[24];
-        snprintf(number, sizeof number, "#%zu", s->count + 1);
+        snprintf(number, sizeof number, "#%zu", position);
         if (row->fault) {
             el_error_set(err, ELIGO_ERR_REQUEST, "%s", row->fault);
             return tb_blame(&s->table, row, err);
         }
-        if (!ev_add_record(s, row, id.size ? id : el_str_of(number), NULL, err))
+        if (usable && !ev_add_record(s, row, id.size ? id : el_str_of(number), NULL, err))
             return false;
         el_arena_free(&row->arena);
         if (!tb_next(row, &s->table, err))
             return false;
     }
+    if (unusable)
+        wb_notice(&s->observer, "%zu rows are left out, since they have an error and no label",
+                  unusable);
     return true;
 }
 
@@ -70,7 +79,7 @@ static bool check_ids(const ev_suite *s, el_error *err)
 {
     ev_record *sorted = el_new(s->count, sizeof *sorted);
     bool ok = sorted || el_fail_memory(err);
-    if (ok) {
+    if (ok && s->count) {
         memcpy(sorted, s->records, s->count * sizeof *sorted);
         qsort(sorted, s->count, sizeof *sorted, by_id);
     }
@@ -86,15 +95,29 @@ static bool check_ids(const ev_suite *s, el_error *err)
     return ok;
 }
 
-static bool check_cases(const ev_suite *s, el_error *err)
+/* Also sets the suite's hash. */
+static bool check_cases(ev_suite *s, el_error *err)
 {
     bool ok = true, labelled = false;
+    el_buffer line = {0};
+    s->hash = EL_HASH_START;
+    bool checked_labels = s->source != EV_LOG;
     for (size_t i = 0; ok && i < s->count; i++) {
         ev_task task;
         ok = ev_task_of(&task, s, i, err);
+        if (ok && !checked_labels && task.question_set) {
+            checked_labels = true;
+            ok = ev_check_label_columns(s->records[i].labels, task.question_set, &s->observer, err);
+        }
         labelled |= ok && ev_is_scored(&task.result);
+        if (ok)
+            ev_put_case(&line, &task.result);
+        ok = ok && el_buffer_ok(&line, err);
+        s->hash = el_hash(s->hash, line.data, line.size);
+        el_buffer_cut(&line, 0);
         ev_task_free(&task);
     }
+    el_buffer_free(&line);
     return ok && (labelled ||
                   el_fail(err, ELIGO_ERR_REQUEST, "%s: no case has a label; %s", s->table.name,
                           s->source == EV_CASES
@@ -102,25 +125,37 @@ static bool check_cases(const ev_suite *s, el_error *err)
                               : "put labels in a column that has its question's name"));
 }
 
-bool ev_suite_open(ev_suite *s, const char *path, const char *labels, const tb_row_mapping *mapping,
-                   wb_observer observer, el_error *err)
+static bool read_cases(ev_suite *s, tb_row *row, const char *labels, el_error *err)
 {
+    static const char any_questions[] = "{\"q\":{\"type\":\"noul\"}}";
+    eligo_error *error = NULL;
+    if (s->source != EV_TABLE && (s->mapping.count || s->mapping.folder))
+        wb_notice(&s->observer,
+                  "--columns, --image-column, --video-column and --folder are ignored, since each "
+                  "case of %s is a whole request",
+                  s->table.name);
+    return el_check(eligo_questions_parse(&s->any_questions, any_questions, strlen(any_questions),
+                                          &error),
+                    &error, err) &&
+           (s->source != EV_TABLE || row->fault || ev_settle_columns(s, row->record, err)) &&
+           (labels ? ev_read_log(s, row, labels, err) : read_rest(s, row, err)) &&
+           check_ids(s, err) && (check_cases(s, err) || el_fail_input(err));
+}
+
+bool ev_suite_open(ev_suite *s, const ev_suite_settings *settings, wb_observer observer,
+                   el_error *err)
+{
+    const char *path = settings->path, *labels = settings->labels;
     tb_row row = {0};
-    *s = (ev_suite){.mapping = *mapping, .observer = observer};
-    s->mapping.left_out = &s->left_out;
-    bool indexed = tb_index_questions(&s->left_out, mapping->question_set);
-    for (el_str names = el_str_of("id, group, cluster"); indexed && names.size;)
-        indexed = tb_index_name(&s->left_out, el_str_next(&names, ','), 0);
-    if (!indexed)
-        return el_fail_memory(err);
-    bool ok =
-        tb_row_mapping_open(&s->table, mapping, path, NULL, observer, err) &&
-        (s->table.kind != TB_FOLDER || el_fail(err, ELIGO_ERR_ARGUMENT,
-                                               "%s is a folder; list its files and their labels in "
-                                               "a CSV file, and give --image-column",
-                                               path)) &&
-        tb_next(&row, &s->table, err) &&
-        (row.record || el_fail(err, ELIGO_ERR_REQUEST, "%s: it has no cases", s->table.name));
+    *s = (ev_suite){.mapping = settings->mapping, .observer = observer};
+    bool ok = tb_row_mapping_open(&s->table, &s->mapping, path, NULL, observer, err) &&
+              (s->table.kind != TB_FOLDER ||
+               el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "%s is a folder; run `eligo batch` on it with -o FILE.csv, correct the "
+                       "answers there, and give that file",
+                       path)) &&
+              tb_next(&row, &s->table, err) &&
+              (row.record || el_fail(err, ELIGO_ERR_REQUEST, "%s: it has no cases", s->table.name));
     if (ok)
         recognise(s, row.record);
     if (ok && !labels != (s->source != EV_LOG))
@@ -128,17 +163,19 @@ bool ev_suite_open(ev_suite *s, const char *path, const char *labels, const tb_r
                      labels ? "--labels is for a decision log, and %s is none"
                             : "%s is a decision log; give its labels with --labels FILE.csv",
                      s->table.name);
-    ok = ok && (s->source == EV_RESULTS ||
-                ((labels ? ev_read_log(s, &row, labels, err) : read_rest(s, &row, err)) &&
-                 check_ids(s, err) && (check_cases(s, err) || el_fail_input(err))));
+    if (s->source == EV_LOG && !settings->asks_log_again)
+        s->mapping.question_set = NULL;
+    ok = ok && (s->source == EV_RESULTS || read_cases(s, &row, labels, err));
     el_arena_free(&row.arena);
     return ok;
 }
 
 void ev_suite_close(ev_suite *s)
 {
-    el_arena_free(&s->arena);
+    eligo_questions_free(s->any_questions);
     tb_name_index_free(&s->left_out);
+    tb_answer_columns_free(&s->answers);
+    el_arena_free(&s->arena);
     free(s->records);
     tb_close(&s->table);
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "kit/common/errors.h"
+#include "kit/common/wording.h"
 #include "workbench/eval/cases.h"
 #include "workbench/table/names.h"
 
@@ -94,11 +95,15 @@ static bool read_native_labels(const maker *m, ev_label_kind kind)
 static bool read_column_labels(const maker *m, const el_json *record)
 {
     const eligo_questions *question_set = m->task->question_set;
-    for (size_t i = 0; i < eligo_questions_count(question_set); i++)
-        if (!set_labels(m, i, EV_EXPECTED,
-                        tb_member(record, el_question_at(question_set, i).id.data)))
-            return false;
-    return true;
+    tb_name_index columns = {0};
+    bool ok = tb_index_members(&columns, record) || el_fail_memory(m->err);
+    for (size_t i = 0; ok && i < eligo_questions_count(question_set); i++) {
+        const size_t column = tb_look_up(&columns, el_question_at(question_set, i).id);
+        ok = el_buffer_ok(&columns.folded, m->err) &&
+             (column == SIZE_MAX || set_labels(m, i, EV_EXPECTED, el_json_value(record, column)));
+    }
+    tb_name_index_free(&columns);
+    return ok;
 }
 
 static bool read_gold(const maker *m, size_t question, const el_json *gold)
@@ -139,6 +144,34 @@ static bool take_digest(const maker *m, el_str state)
     return allocated(m, t->result.digest.data);
 }
 
+/* A hash of the state and the media, whatever the questions and the files' names. Results store it,
+ * so a test holds it to its value. */
+static bool hash_input(const maker *m)
+{
+    ev_task *t = m->task;
+    unsigned char digest[ELIGO_DIGEST_BYTES];
+    eligo_request *plain_request = NULL;
+    eligo_error *error = NULL;
+    uint64_t start = 0;
+    if (!t->result.state.size && !eligo_request_medium_count(t->request.request))
+        return true;
+    const bool ok = el_check(eligo_request_derive_for(&plain_request, t->request.request,
+                                                      m->suite->any_questions, &error),
+                             &error, m->err) &&
+                    el_check(eligo_request_digest(plain_request, digest, &error), &error, m->err);
+    eligo_request_free(plain_request);
+    for (size_t i = 0; ok && i < sizeof start; i++)
+        start = start << 8 | digest[i];
+    t->result.input = (el_str){el_arena_format(&t->arena, "%016" PRIx64, start), 16};
+    return ok && allocated(m, t->result.input.data);
+}
+
+static bool keep_wording(const maker *m, el_str *place, const el_wording *wording)
+{
+    *place = (el_str){el_arena_copy(&m->task->arena, el_str_of(wording->text)), EL_WORDING_DIGITS};
+    return allocated(m, place->data);
+}
+
 static bool describe_state(const maker *m)
 {
     const el_json *state = m->task->request.state;
@@ -160,7 +193,10 @@ static bool describe(const maker *m)
     t->question_set = eligo_request_question_set(t->request.request);
     const size_t count = eligo_questions_count(t->question_set);
     c->answers = el_arena_new(&t->arena, count, sizeof *c->answers);
-    if (!allocated(m, c->answers) || !describe_state(m))
+    el_wording wording;
+    if (!allocated(m, c->answers) || !describe_state(m) || !hash_input(m) ||
+        !el_wording_of_set(&wording, t->question_set, m->err) ||
+        !keep_wording(m, &c->questions, &wording))
         return false;
     while (c->count < count) {
         const el_question_ref q = el_question_at(t->question_set, c->count);
@@ -170,7 +206,9 @@ static bool describe(const maker *m)
                          .count = q.option_count,
                          .options = el_arena_new(&t->arena, q.option_count, sizeof(el_str)),
                          .labels = el_arena_new(&t->arena, q.option_count, sizeof(unsigned))};
-        if (!allocated(m, a->options) || !allocated(m, a->labels))
+        if (!allocated(m, a->options) || !allocated(m, a->labels) ||
+            !el_wording_of_question(&wording, &q, m->err) ||
+            !keep_wording(m, &a->wording, &wording))
             return false;
         for (size_t k = 0; k < a->count; k++)
             a->options[k] = el_option_name(&q, k);
@@ -180,8 +218,7 @@ static bool describe(const maker *m)
 
 static bool make_request(const maker *m, const el_json *request, const el_json *questions)
 {
-    const eligo_questions *shared =
-        m->suite->source == EV_CASES ? m->suite->mapping.question_set : NULL;
+    const eligo_questions *shared = m->suite->mapping.question_set;
     return (shared || questions ||
             el_fail(m->err, ELIGO_ERR_REQUEST,
                     "it has no \"questions\", and --questions gives none")) &&
@@ -273,7 +310,9 @@ bool ev_task_of(ev_task *t, const ev_suite *s, size_t index, el_error *err)
     assert(index < s->count);
     const ev_record *r = &s->records[index];
     const maker m = {.task = t, .suite = s, .err = err};
-    *t = (ev_task){.result = {.id = el_str_of(r->id), .seconds = NAN}, .record = r->record};
+    *t = (ev_task){.result = {.id = el_str_of(r->id), .seconds = NAN},
+                   .request.finds_outside_files = true,
+                   .record = r->record};
     bool ok;
     const tb_row row = {.record = t->record, .line = r->line};
     t->result.group = plain(tb_member(t->record, "group"));

@@ -1,0 +1,176 @@
+/* A table of cases: which of its columns are labels, and which the model reads. It may be the
+ * output of `eligo batch`, in which a person has corrected the answers. */
+#include "base/file.h"
+#include "workbench/eval/cases.h"
+#include "workbench/table/formula.h"
+#include "workbench/table/layout.h"
+#include "workbench/table/receipt.h"
+
+enum { MAX_NOTICES = 5 };
+
+/* ---- Labels ---- */
+
+/* A column that is no question's, and whose name is close to `id`. Its data is NULL if none is. */
+static el_str find_misspelt(const el_json *first, const eligo_questions *question_set, el_str id)
+{
+    el_buffer wanted = {0}, given = {0};
+    el_str found = {0};
+    tb_put_folded(&wanted, id);
+    for (size_t i = 0; !found.data && i < first->count; i++) {
+        el_buffer_cut(&given, 0);
+        tb_put_folded(&given, el_json_key(first, i));
+        const char *a = el_buffer_str(&given).data, *b = el_buffer_str(&wanted).data;
+        if ((el_is_near(a, b) || el_is_near(b, a)) &&
+            tb_question_named(question_set, el_json_key(first, i)) == SIZE_MAX)
+            found = el_json_key(first, i);
+    }
+    el_buffer_free(&given);
+    el_buffer_free(&wanted);
+    return found;
+}
+
+bool ev_check_label_columns(const el_json *first, const eligo_questions *question_set,
+                            const wb_observer *observer, el_error *err)
+{
+    tb_name_index columns = {0};
+    size_t lacking = 0;
+    const bool ok = tb_index_members(&columns, first) || el_fail_memory(err);
+    for (size_t i = 0; ok && i < eligo_questions_count(question_set); i++) {
+        const el_str id = el_question_at(question_set, i).id;
+        if (tb_look_up(&columns, id) != SIZE_MAX)
+            continue;
+        lacking++;
+        if (lacking > MAX_NOTICES)
+            continue;
+        const el_str near = find_misspelt(first, question_set, id);
+        if (near.data)
+            wb_notice(observer,
+                      "the question \"%.*s\" has no column of labels, so it is not scored; if "
+                      "\"%.*s\" is that column, rename it",
+                      EL_SHOW(id), EL_SHOW(near));
+        else
+            wb_notice(observer,
+                      "the question \"%.*s\" has no column of labels, so it is not scored",
+                      EL_SHOW(id));
+    }
+    if (lacking > MAX_NOTICES)
+        wb_notice(observer, "and %zu more questions have none", lacking - MAX_NOTICES);
+    tb_name_index_free(&columns);
+    return ok;
+}
+
+/* ---- The state ---- */
+
+/* A column that batch added under a name of the input's own got a prefix, so names do not clash. */
+static bool leave_out_columns(ev_suite *s, const el_json *first)
+{
+    bool ok = tb_index_questions(&s->left_out, s->mapping.question_set);
+    for (el_str names = el_str_of("id, group, cluster"); ok && names.size;)
+        ok = tb_index_name(&s->left_out, el_str_next(&names, ','), 0);
+    for (size_t i = 0; ok && i < first->count; i++)
+        ok = !s->answers.is_added[i] || tb_index_name(&s->left_out, el_json_key(first, i), 0);
+    s->mapping.left_out = &s->left_out;
+    return ok;
+}
+
+static bool has_only_file_column(ev_suite *s, const el_json *first)
+{
+    const el_str name = el_str_of(TB_FILE_COLUMN);
+    for (size_t i = 0; i < first->count; i++)
+        if (tb_look_up(&s->left_out, el_json_key(first, i)) == SIZE_MAX &&
+            !tb_same_name(el_json_key(first, i), name))
+            return false;
+    return tb_index_of(first, name) != SIZE_MAX;
+}
+
+static bool holds_file(ev_suite *s, const char *folder, el_str file)
+{
+    const char *path = folder ? el_arena_format(&s->arena, "%s/%s", folder, file.data) : NULL;
+    return path && el_path_is_regular(path);
+}
+
+/* The output for a folder names each file from that folder, which its receipt records. */
+static bool find_folder(ev_suite *s, const el_json *first, el_error *err)
+{
+    const el_str file = tb_unescape_formula(el_json_str(tb_member(first, TB_FILE_COLUMN)));
+    const char *candidates[] = {tb_folder_on_receipt(s->table.path, &s->arena),
+                                el_path_beside(s->table.path, ".", &s->arena)};
+    for (size_t i = 0; !s->mapping.folder && i < EL_COUNT(candidates); i++)
+        if (holds_file(s, candidates[i], file))
+            s->mapping.folder = candidates[i];
+    return s->mapping.folder ||
+           el_fail(
+               err, ELIGO_ERR_ARGUMENT,
+               "%s holds the answers for a folder, and its file \"%.*s\" is not beside it; give "
+               "--folder FOLDER, or --columns file if the names themselves are the state",
+               s->table.name, EL_SHOW(file));
+}
+
+static bool settle_folder(ev_suite *s, const el_json *first, el_error *err)
+{
+    if (!s->mapping.folder)
+        return !s->answers.count || s->mapping.count || !has_only_file_column(s, first) ||
+               find_folder(s, first, err);
+    if (s->mapping.count)
+        return el_fail(
+            err, ELIGO_ERR_ARGUMENT,
+            "with --folder each file is a state, a photo or a clip, so no column is read");
+    return tb_member(first, TB_FILE_COLUMN) ||
+           el_fail(err, ELIGO_ERR_ARGUMENT, "--folder needs a column \"%s\", which %s lacks",
+                   TB_FILE_COLUMN, s->table.name);
+}
+
+static void warn_of_labels_in_state(const ev_suite *s)
+{
+    for (size_t i = 0; i < s->mapping.state_count; i++)
+        if (tb_question_named(s->mapping.question_set, s->mapping.columns[i]) != SIZE_MAX)
+            wb_notice(&s->observer, "the column \"%.*s\" holds labels, and the model will read it",
+                      EL_SHOW(s->mapping.columns[i]));
+}
+
+bool ev_settle_columns(ev_suite *s, const el_json *first, el_error *err)
+{
+    if (!tb_find_answer_columns(&s->answers, first, s->mapping.question_set, err) ||
+        !(leave_out_columns(s, first) || el_fail_memory(err)) || !settle_folder(s, first, err))
+        return false;
+    if (s->answers.error != SIZE_MAX) {
+        s->error_column = el_arena_copy(&s->arena, el_json_key(first, s->answers.error));
+        if (!s->error_column)
+            return el_fail_memory(err);
+    }
+    if (s->answers.count)
+        wb_notice(&s->observer,
+                  "%s is the output of `eligo batch`, so an answer that nobody corrected counts as "
+                  "right; empty the answers of rows that were not checked",
+                  s->table.name);
+    warn_of_labels_in_state(s);
+    return tb_explain_layout(&s->mapping, first, true, &s->observer, err) &&
+           ev_check_label_columns(first, s->mapping.question_set, &s->observer, err);
+}
+
+/* ---- Rows that batch wrote ---- */
+
+static bool has_label(const el_json *record, const eligo_questions *question_set)
+{
+    for (size_t i = 0; i < eligo_questions_count(question_set); i++)
+        if (el_json_truthy(tb_member(record, el_question_at(question_set, i).id.data)))
+            return true;
+    return false;
+}
+
+bool ev_restore_row(bool *usable, tb_row *row, ev_suite *s, el_error *err)
+{
+    const el_json *record = row->record;
+    *usable = !s->error_column || !el_json_truthy(el_json_get(record, s->error_column)) ||
+              has_label(record, s->mapping.question_set);
+    if (s->table.kind != TB_CSV)
+        return true;
+    el_json *restored = el_arena_new(&row->arena, 1 + 2 * (size_t)record->count, sizeof *restored);
+    if (!restored)
+        return el_fail_memory(err);
+    for (size_t i = 0; i < 2 * (size_t)record->count; i++)
+        restored[1 + i] = el_json_of_str(tb_unescape_formula(el_json_str(&record->items[i])));
+    *restored = el_json_of_members(restored + 1, record->count);
+    row->record = restored;
+    return true;
+}
