@@ -120,10 +120,10 @@ ELIGO_API void eligo_decider_close(eligo_decider *decider);
 
 /* ---- Documents ---- */
 
-/* Reads a JSON or YAML file of up to 48 MiB as JSON; "-" is standard input. It may be in UTF-8,
- * UTF-16 or Windows-1252. YAML has the types of version 1.2, so yes and no are strings. Release
- * *json with eligo_string_free(). Fails with ELIGO_ERR_REQUEST, _TOO_LONG, _NOT_FOUND, _IO or
- * _MEMORY. */
+/* Reads a JSON or YAML file of up to 48 MiB and 4,000,000 values as JSON; "-" is standard input. It
+ * may be in UTF-8, UTF-16 or Windows-1252. YAML has the types of version 1.2, so yes and no are
+ * strings. Release *json with eligo_string_free(). Fails with ELIGO_ERR_REQUEST, _TOO_LONG,
+ * _NOT_FOUND, _IO or _MEMORY. */
 ELIGO_API eligo_status eligo_read_document(char **json, const char *path, eligo_error **error);
 
 #ifdef __cplusplus

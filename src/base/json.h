@@ -6,7 +6,10 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 
-enum { EL_JSON_MAX_DEPTH = 128 };
+enum {
+    EL_JSON_MAX_DEPTH = 128,
+    EL_JSON_MAX_VALUES = 4000000 /* more than the most questions with the most options have */
+};
 
 typedef enum {
     EL_JSON_NULL,
@@ -29,9 +32,17 @@ typedef struct el_json {
 } el_json;
 
 /* Parses one value into `arena`; nothing points into `text` afterwards. A byte-order mark is
- * skipped. A syntax error is reported with `status`, and with its byte, line and column. */
+ * skipped. A syntax error is reported with `status`, and with its byte, line and column.
+ * A user's input, whose status is ELIGO_ERR_REQUEST, is held to el_json_check_rows(). */
 bool el_json_parse(const el_json **root, el_arena *arena, el_str text, eligo_status status,
                    el_error *err);
+
+/* A parsed value takes up to 24 times the memory of its text. So this counts the values without
+ * parsing them, and fails with ELIGO_ERR_TOO_LONG beyond EL_JSON_MAX_VALUES. Keys do not count. */
+bool el_json_check_values(el_str text, el_error *err);
+/* The same, but an array is taken for a table: the limit is on its rows, and on each row's values.
+ * It fails with ELIGO_ERR_REQUEST. */
+bool el_json_check_rows(el_str text, el_error *err);
 
 /* The readers below take NULL as an absent value, so look-ups can be chained. */
 

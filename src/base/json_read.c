@@ -285,6 +285,8 @@ bool el_json_parse(const el_json **root, el_arena *arena, el_str text, eligo_sta
     *root = NULL;
     if (text.size > INT32_MAX)
         return el_fail(err, status, "JSON of %zu bytes is over the limit of 2 GiB", text.size);
+    if (status == ELIGO_ERR_REQUEST && !el_json_check_rows(text, err))
+        return false;
     const char *start = text.size ? text.data : "";
     reader r = {.start = start,
                 .at = start,

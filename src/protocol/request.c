@@ -33,7 +33,7 @@ bool el_request_parse(el_request *request, el_str json, el_question_set *questio
 {
     const el_json *root;
     *request = (el_request){0};
-    if (!el_check_request_size(json.size, err) ||
+    if (!el_check_request_size(json.size, err) || !el_json_check_values(json, err) ||
         !el_json_parse(&root, &request->arena, json, ELIGO_ERR_REQUEST, err))
         return false;
     if (root->type != EL_JSON_OBJECT)

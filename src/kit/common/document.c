@@ -25,7 +25,8 @@ static bool convert(const el_json **root, el_buffer *text, const char *path, boo
     if (strspn(source.data, " \t\r\n") == source.size)
         return el_fail(err, ELIGO_ERR_REQUEST, "it is empty");
     if (is_json(path, source))
-        return !parse_json || el_json_parse(root, arena, source, ELIGO_ERR_REQUEST, err);
+        return el_json_check_values(source, err) &&
+               (!parse_json || el_json_parse(root, arena, source, ELIGO_ERR_REQUEST, err));
     if (!el_yaml_parse(root, arena, source, EL_MAX_REQUEST_BYTES, NULL, err))
         return false;
     el_buffer_cut(text, 0);

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-/* Reads the file as JSON text, for libeligo to parse. YAML is converted. JSON is not checked, so
+/* Reads the file as JSON text, for libeligo to parse. YAML is converted. JSON is not parsed, so
  * the caller puts el_input_name(path) before a later error. */
 bool el_read_document_text(el_buffer *text, const char *path, el_error *err);
 

@@ -3,27 +3,25 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "base/map.h"
 #include "kit/common/yaml_scalar.h"
 
-/* A value, with its size and depth after aliases are expanded. Both are bounded, against "billion
+/* A value, with its size and depth after aliases are expanded. These are bounded, against "billion
  * laughs" documents. */
 typedef struct {
     el_json json;
-    size_t bytes, depth;
+    size_t bytes, values, depth;
 } node;
-
-typedef struct anchor {
-    const char *name;
-    node value;
-    const struct anchor *previous;
-} anchor;
 
 typedef struct {
     yaml_parser_t parser;
     yaml_event_t event;
     el_str text;
     el_arena *arena;
-    const anchor *anchors;
+    el_map anchors; /* from a name to its place in `anchored` */
+    node *anchored;
+    size_t anchored_count, anchored_capacity;
+    size_t values; /* so far, with each alias and each merge expanded */
     const el_yaml_mark **marks;
     size_t limit;
     el_error *err;
@@ -85,6 +83,16 @@ static bool append(const reader *r, list *l, el_json item)
     return true;
 }
 
+static bool count_values(reader *r, size_t more)
+{
+    r->values += more;
+    return r->values <= EL_JSON_MAX_VALUES ||
+           el_fail_over(r->err, ELIGO_ERR_TOO_LONG, EL_JSON_MAX_VALUES,
+                        "line %zu: the document is too large: with its aliases and merges "
+                        "expanded, it has more than %d values",
+                        r->event.start_mark.line + 1, EL_JSON_MAX_VALUES);
+}
+
 static bool read_scalar(reader *r, node *out, bool key)
 {
     const el_str text = {(const char *)r->event.data.scalar.value, r->event.data.scalar.length};
@@ -105,23 +113,36 @@ static bool read_scalar(reader *r, node *out, bool key)
 
 static bool read_node(reader *r, node *out, size_t depth, bool key);
 
-/* Applies a merge key (<<): adds the members of a mapping, or of a sequence of mappings, whose keys
- * are not there yet. */
-static bool merge(const reader *r, list *members, const el_json *from)
+static bool add_new_members(reader *r, list *members, el_map *keys, const el_json *from)
 {
     for (size_t i = 0; i < el_json_size(from, EL_JSON_ARRAY); i++)
-        if (!merge(r, members, &from->items[i]))
+        if (!add_new_members(r, members, keys, &from->items[i]))
             return false;
+    if (!count_values(r, el_json_size(from, EL_JSON_OBJECT)))
+        return false;
     for (size_t i = 0; i < el_json_size(from, EL_JSON_OBJECT); i++) {
-        size_t at = 0;
-        while (at < members->count &&
-               !el_str_equal(el_json_str(&members->items[at]), el_json_key(from, i)))
-            at += 2;
+        const size_t at = el_map_add(keys, el_json_key(from, i), members->count);
+        if (at == SIZE_MAX)
+            return el_fail_memory(r->err);
         if (at == members->count && !(append(r, members, from->items[2 * i]) &&
                                       append(r, members, *el_json_value(from, i))))
             return false;
     }
     return true;
+}
+
+/* Applies a merge key (<<): adds the members of a mapping, or of a sequence of mappings, whose keys
+ * are not there yet. */
+static bool merge(reader *r, list *members, const el_json *from)
+{
+    el_map keys = {0}; /* to their places in `members` */
+    bool ok = true;
+    for (size_t at = 0; ok && at < members->count; at += 2)
+        ok = el_map_add(&keys, el_json_str(&members->items[at]), at) != SIZE_MAX ||
+             el_fail_memory(r->err);
+    ok = ok && add_new_members(r, members, &keys, from);
+    el_map_free(&keys);
+    return ok;
 }
 
 static bool read_items(reader *r, node *out, list *items, size_t depth)
@@ -131,7 +152,7 @@ static bool read_items(reader *r, node *out, list *items, size_t depth)
     while (advance(r)) {
         node item;
         if (r->event.type == YAML_MAPPING_END_EVENT || r->event.type == YAML_SEQUENCE_END_EVENT)
-            return merge(r, items, &merged);
+            return !merged.type || merge(r, items, &merged);
         const bool key = mapping && items->count % 2 == 0;
         if (!read_node(r, &item, depth + 1, key))
             return false;
@@ -179,15 +200,26 @@ static bool read_collection(reader *r, node *out, size_t depth)
     return ok && (!mapping || check_keys(r, &out->json, start));
 }
 
-static bool read_alias(const reader *r, node *out)
+static bool read_alias(reader *r, node *out)
 {
-    const char *name = (const char *)r->event.data.alias.anchor;
-    for (const anchor *a = r->anchors; a; a = a->previous) {
-        *out = a->value;
-        if (strcmp(a->name, name) == 0)
-            return true;
-    }
-    return refuse_at(r, r->event.start_mark, "there is no anchor named ", el_str_of(name));
+    const el_str name = el_str_of((const char *)r->event.data.alias.anchor);
+    const size_t index = el_map_get(&r->anchors, name);
+    if (index >= r->anchored_count)
+        return refuse_at(r, r->event.start_mark, "there is no anchor named ", name);
+    *out = r->anchored[index];
+    return count_values(r, out->values);
+}
+
+/* It takes the place of an earlier anchor of that name. */
+static bool add_anchor(reader *r, const char *name, const node *value)
+{
+    size_t *index = el_map_at(&r->anchors, el_str_of(name));
+    if (!index ||
+        !el_reserve(&r->anchored, &r->anchored_capacity, r->anchored_count + 1, sizeof *value))
+        return el_fail_memory(r->err);
+    *index = r->anchored_count++;
+    r->anchored[*index] = *value;
+    return true;
 }
 
 static bool record_line(const reader *r, const el_json *value, size_t line)
@@ -217,18 +249,14 @@ static bool read_node(reader *r, node *out, size_t depth, bool key)
     else
         label = e->data.sequence_start.anchor;
     const char *name = label ? el_arena_copy(r->arena, el_str_of((const char *)label)) : NULL;
-    anchor *added = name ? el_arena_new(r->arena, 1, sizeof *added) : NULL;
-    if (label && !added)
+    if (label && !name)
         return el_fail_memory(r->err);
-    const size_t line = e->start_mark.line + 1;
-    const bool ok = scalar ? read_scalar(r, out, key) : read_collection(r, out, depth);
-    if (!ok || !record_line(r, &out->json, line))
+    const size_t line = e->start_mark.line + 1, values_before = r->values;
+    if (!count_values(r, !key) ||
+        !(scalar ? read_scalar(r, out, key) : read_collection(r, out, depth)))
         return false;
-    if (added) {
-        *added = (anchor){.name = name, .value = *out, .previous = r->anchors};
-        r->anchors = added;
-    }
-    return true;
+    out->values = el_max(r->values - values_before, 1);
+    return record_line(r, &out->json, line) && (!name || add_anchor(r, name, out));
 }
 
 /* Skips empty documents, such as a stray "---" makes. */
@@ -264,5 +292,7 @@ bool el_yaml_parse(const el_json **root, el_arena *arena, el_str text, size_t li
     const bool ok = read_stream(&r, value);
     yaml_event_delete(&r.event);
     yaml_parser_delete(&r.parser);
+    el_map_free(&r.anchors);
+    free(r.anchored);
     return ok;
 }

@@ -13,8 +13,8 @@ typedef struct el_yaml_mark {
 } el_yaml_mark;
 
 /* Parses one document of UTF-8 text into `arena`. Keys are always text, aliases and merge keys are
- * resolved, and `limit` bounds the bytes that they may expand to. An error names its line. `marks`
- * may be NULL. */
+ * resolved, and `limit` bounds the bytes that they may expand to, as EL_JSON_MAX_VALUES does the
+ * values. An error names its line. `marks` may be NULL. */
 bool el_yaml_parse(const el_json **root, el_arena *arena, el_str text, size_t limit,
                    const el_yaml_mark **marks, el_error *err);
 

@@ -101,6 +101,9 @@ static bool try_once(call *c, el_str body)
               el_fail(&c->err, ELIGO_ERR_FORMAT, "its reply is over 64 MiB"));
     if (!ok)
         return false;
+    if (!el_json_check_values(el_buffer_str(&t->body), &c->err))
+        return el_fail(&c->err, ELIGO_ERR_FORMAT, "its reply has more than %d values",
+                       EL_JSON_MAX_VALUES);
     if (!el_json_parse(&c->reply, &c->arena, el_buffer_str(&t->body), ELIGO_ERR_FORMAT, &c->err))
         c->reply = NULL;
     if (t->status != 200)
