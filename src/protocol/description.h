@@ -4,6 +4,9 @@
 
 #include "base/json.h"
 
+/* The most parts that a decider may have, with one that is shared counted at each use. */
+enum { EL_MAX_PARTS = 1000 };
+
 typedef enum {
     EL_LOCAL_MODEL,
     EL_REMOTE,

@@ -215,6 +215,7 @@ typedef struct {
     el_description_source source;
     el_arena *arena;
     el_buffer key; /* begins with the path to the description that is being read */
+    size_t parts;  /* so far, below the outermost */
 } reader;
 
 static const char *read_text(reader *r, const char *name)
@@ -267,10 +268,13 @@ static el_decider_kind kind_named(const char *name)
     return kind;
 }
 
-/* False when out of memory. */
+/* False when out of memory, or if there are too many parts. */
 static bool read_description(el_description *d, reader *r)
 {
     const size_t path = r->key.size, count = (size_t)as_count(read_number(r, "over"));
+    r->parts += count;
+    if (r->parts > EL_MAX_PARTS)
+        return false;
     el_description *inner = el_arena_new(r->arena, count, sizeof *inner);
     double *thresholds = el_arena_new(r->arena, count, sizeof *thresholds);
     bool ok = inner && thresholds;
@@ -299,6 +303,9 @@ bool el_description_read(el_description *d, el_description_source source, el_are
     el_buffer_free(&r.key);
     if (!ok)
         *d = (el_description){0};
+    if (r.parts > EL_MAX_PARTS)
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "a decider's description has over %d parts",
+                       EL_MAX_PARTS);
     return ok || el_fail_memory(err);
 }
 

@@ -1,21 +1,36 @@
 /* The deciders that a configuration file names: our "deciders", or vllm-sr's deployments. */
 #include "kit/common/config.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "kit/common/orders.h"
 #include "kit/decider/decider.h"
 
 #define MODEL_OPTIONS "precision, confidence, readout, family, base, mmproj, max_pixels"
 #define REMOTE_OPTIONS "key_env, concurrency, timeout, joint"
 
-enum { VERSION = 1, MAX_SECONDS = 86400 };
+enum {
+    VERSION = 1,
+    MAX_SECONDS = 86400,
+    MAX_LEVELS = 20, /* of entries; each adds up to six levels to a description's JSON */
+    MAX_REQUESTS = 10000
+};
+
+typedef struct {
+    el_node *node; /* NULL until it is read */
+    bool visited;  /* to detect cycles */
+    size_t levels; /* of the entries below it */
+} entry_state;
 
 typedef struct {
     eligo_decider *d;
     el_config_file *file;
     const el_json *entries;
     bool is_vllm;
-    el_node **nodes; /* one for each entry; NULL until it is read */
-    bool *visited;   /* one for each entry, to detect cycles */
+    el_map names;        /* to the entries' places */
+    entry_state *states; /* one for each entry */
+
+    entry_state *current; /* the entry that is being read, or NULL */
+    size_t level;         /* its level, from 1 */
 } reader;
 
 static el_node *read_entry(const reader *r, size_t index);
@@ -25,6 +40,30 @@ static el_node *or_blame(const reader *r, el_node *node, const el_json *value)
     if (!node && r->file->err->status != ELIGO_ERR_MEMORY)
         el_config_file_blame(r->file, value);
     return node;
+}
+
+/* Deciders that share parts multiply, so a few lines could ask for any amount of memory or work.
+ * `rounds` is how often the node asks each inner one. */
+static el_node *within_limits(const reader *r, el_node *node, size_t rounds, const el_json *value)
+{
+    if (!node)
+        return NULL;
+    node->requests = 0;
+    for (const el_stage *s = node->inner; s < node->inner + node->inner_count; s++) {
+        node->parts += s->node->parts;
+        node->requests += rounds * s->node->requests;
+    }
+    if (node->parts > EL_MAX_PARTS)
+        el_error_set(r->file->err, ELIGO_ERR_ARGUMENT,
+                     "%s has over %d parts, with a shared one counted at each use", node->name,
+                     EL_MAX_PARTS);
+    else if (node->requests > MAX_REQUESTS)
+        el_error_set(r->file->err, ELIGO_ERR_ARGUMENT,
+                     "%s could make over %d requests of one, since nested orders multiply",
+                     node->name, MAX_REQUESTS);
+    else
+        return node;
+    return or_blame(r, NULL, value);
 }
 
 static const char *path_of(const reader *r, const char *given)
@@ -58,9 +97,9 @@ static el_node *read_reference(const reader *r, const el_json *object, const cha
     const char *name = NULL;
     if (!el_require(r->file, object, key) || !el_take_text(r->file, object, key, &name))
         return NULL;
-    for (size_t i = 0; i < r->entries->count; i++)
-        if (el_str_is(el_json_key(r->entries, i), name))
-            return read_entry(r, i);
+    const size_t index = el_map_get(&r->names, el_str_of(name));
+    if (index != SIZE_MAX)
+        return read_entry(r, index);
     const char *path = path_of(r, name);
     el_name parsed;
     if (path && !el_is_url(name) && el_path_stat(path, NULL) == EL_PATH_MISSING &&
@@ -101,7 +140,7 @@ static el_node *read_cascade(const reader *r, const char *name, const el_json *s
         if (!stage->node)
             return NULL;
     }
-    return node;
+    return within_limits(r, node, 1, stages);
 }
 
 static el_node *read_remote(const reader *r, const char *name, const el_json *entry)
@@ -130,10 +169,12 @@ static el_node *read_model(const reader *r, const char *name, const el_json *ent
             continue;
         if (!el_take_text(r->file, entry, key.data, &value))
             return NULL;
-        if (value && el_is_listed(NULL, "base, mmproj", key))
+        if (!value)
+            continue;
+        if (el_is_listed(NULL, "base, mmproj", key))
             value = path_of(r, value);
-        if (value && !el_set_option(node, el_str_is(key, "max_pixels") ? "max-pixels" : key.data,
-                                    value, r->file->err))
+        if (!value || !el_set_option(node, el_str_is(key, "max_pixels") ? "max-pixels" : key.data,
+                                     value, r->file->err))
             node = or_blame(r, NULL, el_json_value(entry, i));
     }
     return node;
@@ -172,11 +213,12 @@ static el_node *read_decider(const reader *r, const char *name, const el_json *e
         !el_take_text(r->file, entry, "calibration", &calibration))
         return NULL;
     if (orders > 1)
-        node = el_average_node(r->d, name, node, orders);
+        node = within_limits(r, el_average_node(r->d, name, node, orders), orders, entry);
     if (node && calibration) {
         const char *path = path_of(r, calibration);
         node = or_blame(r, path ? el_calibrated_node(r->d, name, node, path) : NULL,
                         el_json_get(entry, "calibration"));
+        node = within_limits(r, node, 1, entry);
     }
     return node;
 }
@@ -192,7 +234,8 @@ static el_node *read_remote_deployment(const reader *r, const char *name, const 
         !el_take_number(r->file, entry, "timeout_ms", 1, 1000 * MAX_SECONDS, &s.seconds))
         return NULL;
     s.seconds /= 1000;
-    s.concurrency = 8;
+    if (!eligo_options_get(r->d->options, "concurrency"))
+        s.concurrency = 8;
     return or_blame(r, el_remote_node(r->d, name, s), el_json_get(entry, "endpoint"));
 }
 
@@ -222,18 +265,48 @@ static el_node *read_deployment(const reader *r, const char *name, const el_json
 
 static el_node *read_entry(const reader *r, size_t index)
 {
-    const char *name = el_json_key(r->entries, index).data;
-    if (r->nodes[index])
-        return r->nodes[index];
-    if (r->visited[index]) {
-        (void)el_config_file_fail(r->file, &r->entries->items[2 * index],
-                                  "the decider \"%s\" is a part of itself", name);
+    const el_json *key = &r->entries->items[2 * index], *entry = el_json_value(r->entries, index);
+    entry_state *state = &r->states[index];
+    if (state->visited && !state->node) {
+        (void)el_config_file_fail(r->file, key, "the decider \"%s\" is a part of itself",
+                                  key->text);
         return NULL;
     }
-    r->visited[index] = true;
-    const el_json *entry = el_json_value(r->entries, index);
-    r->nodes[index] = r->is_vllm ? read_deployment(r, name, entry) : read_decider(r, name, entry);
-    return r->nodes[index];
+    if (r->level + 1 + state->levels > MAX_LEVELS) {
+        (void)el_config_file_fail(r->file, key, "deciders are nested more than %d levels deep",
+                                  MAX_LEVELS);
+        return NULL;
+    }
+    if (!state->visited) {
+        reader inner = *r;
+        inner.current = state;
+        inner.level++;
+        state->visited = true;
+        state->node = r->is_vllm ? read_deployment(&inner, key->text, entry)
+                                 : read_decider(&inner, key->text, entry);
+    }
+    if (r->current)
+        r->current->levels = el_max(r->current->levels, state->levels + 1);
+    return state->node;
+}
+
+/* *found is the entry called `name`, if there is one. */
+static bool read_entries(el_node **found, reader *r, const char *name)
+{
+    const size_t count = el_json_size(r->entries, EL_JSON_OBJECT);
+    r->states = el_config_file_new(r->file, count, sizeof *r->states);
+    if (!r->states)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (el_map_add(&r->names, el_json_key(r->entries, i), i) == SIZE_MAX)
+            return el_fail_memory(r->file->err);
+    const size_t wanted = el_map_get(&r->names, el_str_of(name));
+    /* vllm-sr's other deployments may be models of other kinds, which we never use. */
+    for (size_t i = 0; i < count; i++)
+        if ((!r->is_vllm || i == wanted) && !read_entry(r, i))
+            return false;
+    *found = wanted < count ? r->states[wanted].node : NULL;
+    return true;
 }
 
 el_node *el_read_deciders(eligo_decider *d, const char *name)
@@ -243,25 +316,13 @@ el_node *el_read_deciders(eligo_decider *d, const char *name)
                 .file = file,
                 .entries = el_config_deciders(file->root),
                 .is_vllm = el_is_vllm_config(file->root)};
-    const size_t count = el_json_size(r.entries, EL_JSON_OBJECT);
     el_node *found = NULL;
-    r.nodes = el_config_file_new(file, count, sizeof(el_node *));
-    r.visited = r.nodes ? el_config_file_new(file, count, sizeof(bool)) : NULL;
-    if (!r.visited || !el_expect(file, file->root, EL_JSON_OBJECT, "the file") ||
-        !el_expect(file, r.entries, EL_JSON_OBJECT, "deciders") ||
-        (!r.is_vllm && !el_check_version(file, file->root, VERSION)))
-        return NULL;
-    for (size_t i = 0; i < count; i++) {
-        const bool wanted = el_str_is(el_json_key(r.entries, i), name);
-        /* vllm-sr's other deployments may be models of other kinds, which we never use. */
-        if (r.is_vllm && !wanted)
-            continue;
-        if (!read_entry(&r, i))
-            return NULL;
-        if (wanted)
-            found = r.nodes[i];
-    }
-    if (found)
+    const bool ok = el_expect(file, file->root, EL_JSON_OBJECT, "the file") &&
+                    el_expect(file, r.entries, EL_JSON_OBJECT, "deciders") &&
+                    (r.is_vllm || el_check_version(file, file->root, VERSION)) &&
+                    read_entries(&found, &r, name);
+    el_map_free(&r.names);
+    if (!ok || found)
         return found;
     return el_is_url(name) ? el_remote_node(d, NULL, (el_remote_settings){.url = name})
                            : el_model_node(d, NULL, name);

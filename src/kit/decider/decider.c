@@ -28,6 +28,8 @@ el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *nam
                       .inner = inner,
                       .inner_count = inner_count,
                       .impl = impl,
+                      .parts = 1,
+                      .requests = 1,
                       .previous = d->newest};
     d->newest = node;
     if (!node->options) {

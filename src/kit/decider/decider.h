@@ -39,6 +39,9 @@ struct el_node {
     el_stage *inner;
     size_t inner_count;
     void *impl;
+    /* With a shared node counted at each use: its nodes, and the requests that its leaves may get
+     * for one. These are kept for the nodes of a configuration, whose reader bounds them. */
+    size_t parts, requests;
 
     el_description description;
     bool described, loaded;
