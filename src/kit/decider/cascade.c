@@ -46,10 +46,7 @@ static eligo_request *request_for_stage(const el_node *node, size_t stage,
     for (size_t i = 0; i < builder->count; i++)
         if (is_joint(&node->inner[stage]) || is_undecided(node, builder, i, answered_by))
             el_result_builder_select(builder, i, 0);
-    eligo_request *derived = el_result_builder_derive(builder, request);
-    if (node->inner[stage].seconds > 0)
-        eligo_request_set_deadline(derived, node->inner[stage].seconds);
-    return derived;
+    return el_result_builder_derive(builder, request);
 }
 
 static void take_answers(const el_node *node, size_t stage, el_result_builder *builder,
@@ -92,8 +89,7 @@ static void take_failure(const el_node *node, size_t stage, el_result_builder *b
 
 static void run_stage(const el_node *node, size_t stage, el_round *round, size_t **answered_by)
 {
-    el_node *inner = node->inner[stage].node;
-    inner->kind->run(inner, round->requests, round->count, round->results);
+    el_run_stage(&node->inner[stage], round->requests, round->count, round->results);
     for (size_t k = 0; k < round->count; k++) {
         const size_t i = round->owners[k];
         if (eligo_result_error(round->results[k]))
@@ -116,15 +112,13 @@ static void run(el_node *node, eligo_request *const *requests, size_t count, eli
             el_result_builder_fail(builder, &(el_error)EL_OUT_OF_MEMORY);
     }
     for (size_t stage = 0; ok && stage < node->inner_count; stage++) {
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count; i++)
             if (answered_by[i] && !round.builders[i].failure)
                 el_round_add(&round, i,
                              request_for_stage(node, stage, &round.builders[i], answered_by[i],
                                                requests[i]));
-            /* A timeout applies to each request separately, so such a stage is not batched. */
-            if (round.count && (i + 1 == count || node->inner[stage].seconds > 0))
-                run_stage(node, stage, &round, answered_by);
-        }
+        if (round.count)
+            run_stage(node, stage, &round, answered_by);
     }
     el_round_end(&round, node, requests, count, results);
     free(answered_by);

@@ -49,17 +49,19 @@ bool el_set_fingerprint(el_node *node, el_buffer *settings, eligo_decider *d, el
     return node->description.fingerprint || el_fail_memory(err);
 }
 
-/* A model that two stages share is counted twice. */
+/* A model that two stages share is counted twice. A request may reach any stage, so the node sees
+ * only the media that all of them do. */
 static bool describe_inner(eligo_decider *d, el_node *node)
 {
     el_description *own = &node->description;
     el_description *inner = el_config_file_new(&d->config, node->inner_count, sizeof *inner);
     if (!inner)
         return false;
+    own->sees_images = own->sees_video = true;
     for (size_t i = 0; i < node->inner_count; i++) {
         inner[i] = node->inner[i].node->description;
-        own->sees_images |= inner[i].sees_images;
-        own->sees_video |= inner[i].sees_video;
+        own->sees_images &= inner[i].sees_images;
+        own->sees_video &= inner[i].sees_video;
         own->joint |= inner[i].joint;
         own->remote |= inner[i].remote;
         own->memory_bytes += inner[i].memory_bytes;

@@ -94,6 +94,28 @@ el_node *el_read_deciders(eligo_decider *d, const char *name);
 
 bool el_set_option(el_node *node, const char *key, const char *value, el_error *err);
 
+/* ---- In options.c ---- */
+
+/* Gives the node the formula for confidence that its inner nodes agree on, since it writes the
+ * reply. */
+bool el_inherit_confidence(el_node *node, el_error *err);
+
+/* Gives a notice for each option that has no effect on the described nodes. */
+void el_say_unused_options(const eligo_decider *d);
+
+/* ---- In concurrent.c ---- */
+
+typedef eligo_result *el_answer_fn(const void *context, eligo_request *request);
+
+/* Answers each request alone, on up to `threads` threads, of which the caller's is one. */
+void el_run_on_threads(el_answer_fn *answer, const void *context, size_t threads,
+                       eligo_request *const *requests, size_t count, eligo_result **results);
+
+/* Runs a stage's node. Its timeout replaces the requests' own deadlines, so they must be derived
+ * ones. Each request's time counts from its own start. */
+void el_run_stage(const el_stage *stage, eligo_request *const *requests, size_t count,
+                  eligo_result **results);
+
 /* ---- For nodes that have inner nodes ---- */
 
 /* Sets the node's fingerprint. `settings` must cover all that its answers depend on, apart from the

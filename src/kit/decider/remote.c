@@ -2,7 +2,6 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdatomic.h>
 
 #include "base/number.h"
 #include "base/system.h"
@@ -192,8 +191,9 @@ static void explain_stop(call *c)
         el_error_set(&c->err, status, "it did not answer before the deadline");
 }
 
-static eligo_result *answer(const el_node *node, const eligo_request *request)
+static eligo_result *answer(const void *context, eligo_request *request)
 {
+    const el_node *node = context;
     remote *r = node->impl;
     call c = {.server = r, .request = request, .deadline = HUGE_VAL};
     el_result_builder builder = {0};
@@ -222,34 +222,10 @@ static eligo_result *answer(const el_node *node, const eligo_request *request)
 
 /* ---- The node ---- */
 
-typedef struct {
-    const el_node *node;
-    eligo_request *const *requests;
-    eligo_result **results;
-    size_t count;
-    atomic_size_t next;
-} work;
-
-static void worker(void *context)
-{
-    work *w = context;
-    for (size_t i = w->next++; i < w->count; i = w->next++)
-        w->results[i] = answer(w->node, w->requests[i]);
-}
-
 static void run(el_node *node, eligo_request *const *requests, size_t count, eligo_result **results)
 {
-    work w = {.node = node, .requests = requests, .results = results, .count = count};
-    const size_t helpers =
-        el_min(el_max(count, 1), ((remote *)node->impl)->settings.concurrency) - 1;
-    el_thread *threads = el_new(helpers, sizeof *threads);
-    /* If a thread cannot start, the others do its share. */
-    for (size_t i = 0; threads && i < helpers; i++)
-        el_thread_start(&threads[i], worker, &w, &(el_error){0});
-    worker(&w);
-    for (size_t i = 0; threads && i < helpers; i++)
-        el_thread_join(&threads[i]);
-    free(threads);
+    const remote *r = node->impl;
+    el_run_on_threads(answer, node, r->settings.concurrency, requests, count, results);
 }
 
 static bool describe(el_node *node, eligo_decider *d, el_error *err)
