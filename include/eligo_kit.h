@@ -63,7 +63,9 @@ ELIGO_API eligo_status eligo_hub_remove(const eligo_hub *hub, const char *model,
  *   the URL of a System One server, with an optional #MODEL. Its key is ELIGO_REMOTE_KEY
  *   a model's name
  * A remote server's failure is ELIGO_ERR_NETWORK, unless it is this one request's: then it is
- * _REQUEST, _TOO_LONG, _DEADLINE, or _FORMAT for a reply that is not valid. */
+ * _REQUEST, _TOO_LONG, _DEADLINE, or _FORMAT for a reply that is not valid.
+ * The protocol has no place for a model's options or a request's limits on tokens and pixels, so a
+ * remote server applies its own. An option that has no effect gets a notice through the hub. */
 typedef struct eligo_decider eligo_decider;
 
 /* Describes a decider without loading it, or asking a server. For a model, *json is that of

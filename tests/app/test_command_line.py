@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.running import ROOT, ask, available_isas, command, eligo, on_terminal, refusal, run
+from support.scripted import decider
 
 FLAGS = ["--noul", "Urgent?", "--choice", "Team?", "a", "b=x=y", "--score", "How?", "-1", "+1"]
 QUESTIONS = {
@@ -132,6 +133,28 @@ def test_a_fault_in_yaml_is_placed(tmp_path, text, message):
 )
 def test_wrong_usage(args, message):
     assert message in refusal(2, *args)
+
+
+@pytest.mark.parametrize(
+    ("words", "ignored"),
+    [
+        ("generate bash --json", "--json"),
+        ("info --precision f32 --config c.yaml --threads 1", "--precision --config"),
+        ("info URL --max-pixels 5000 --threads 1 --concurrency 2", "max-pixels"),
+        ("info a --config c.yaml --confidence entropy", "--confidence"),
+        ("info URL --config c.yaml", "--config"),
+        ("ask -s x --noul y --config c.yaml", ""),
+        ("ask -s x --noul y --config c.yaml -m URL --concurrency 2", "--config --concurrency"),
+        ("bench five -m URL --concurrency 2 --confidence entropy", "--concurrency --confidence"),
+        ("bench five -m URL --precision f32", "precision"),
+    ],
+)
+def test_a_flag_takes_effect_or_gets_a_notice(tmp_path, words, ignored):
+    with decider() as server:
+        (tmp_path / "c.yaml").write_text(f"deciders: {{a: '{server.url}'}}")
+        done = run(*words.replace("URL", server.url).split(), cwd=tmp_path)
+    assert done.returncode == 0
+    assert re.findall(r"^eligo: (\S+) is ignored", done.stderr, re.M) == ignored.split()
 
 
 def test_what_this_machine_lacks_is_refused(model):

@@ -1,6 +1,7 @@
 """The deciders of a configuration file: cascades, averages, and the file's faults."""
 
 import json
+import threading
 
 import numpy as np
 import pytest
@@ -8,8 +9,8 @@ import pytest
 from oracle.cases import THREE, words
 from support.media import SAMPLES
 from support.results import read_lines, write_lines
-from support.running import chances, eligo, refusal, run
-from support.scripted import Scripted, as_stated, dead_url, decider, uniform
+from support.running import SANITIZED, chances, eligo, refusal, run
+from support.scripted import Scripted, as_stated, dead_url, decider, reply_of, uniform
 from support.server import Server
 
 NOULS = {name: {"type": "noul"} for name in "abc"}
@@ -117,6 +118,106 @@ def test_a_cascade_in_a_batch_equals_its_requests_alone(make, config, tmp_path):
     rows = read_lines(run("batch", *flags, write_lines(tmp_path / "in.jsonl", requests)).stdout)
     assert [row["reply"] for row in rows] == [ask(request, *flags) for request in requests]
     assert {row[f"{q}_stage"] for row in rows for q in THREE} == {"tiny", "tiny-llama"}
+
+
+def batch_of(states):
+    return {"requests": {f"r{i}": {"state": s, "questions": NOULS} for i, s in enumerate(states)}}
+
+
+def stages_of(flags, states):
+    lines = "".join(json.dumps({"state": state, "questions": NOULS}) + "\n" for state in states)
+    return [row["a_stage"] for row in read_lines(run("batch", *flags, stdin=lines.encode()).stdout)]
+
+
+def test_a_server_with_a_timeout_gets_requests_at_once_and_each_has_its_own_time(config):
+    together = threading.Barrier(2, timeout=10)
+
+    def in_pairs(http, call):
+        together.wait()
+        http.reply(reply_of(call.json, uniform))
+
+    def stuck(http, call):
+        return http.hang() if call.json["state"] < 2 else http.reply(reply_of(call.json, uniform))
+
+    for respond, timeout, late in (in_pairs, 60, 0), (stuck, 2, 2):
+        with decider() as small, Scripted(respond) as large:
+            flags = config(
+                both=cascade("small", 0.8, "large", timeout=timeout),
+                small=small.url,
+                large={"url": large.url, "concurrency": 2},
+            )
+            assert stages_of(flags, range(6)) == ["small"] * late + ["large"] * (6 - late)
+
+
+def test_a_model_with_a_timeout_shares_its_passes(make, config):
+    flags = config(
+        timed=cascade("tiny", 1.01, "tiny", timeout=3600),
+        free=cascade("tiny", 1.01, "tiny"),
+        tiny=make(),
+    )
+    passes, answers = [], []
+    with Server(*flags, "--cache-size", 0) as server:
+        for name in "timed", "free":
+            reply = server.ask(batch_of(range(6)) | {"model": name}, "/v1/systemone/batch")
+            answers.append([entry["answers"] for entry in reply["responses"].values()])
+            passes.append(server.metric("llamacpp:n_decode_total") - sum(passes))
+    assert answers[0] == answers[1]
+    assert passes[0] <= passes[1] + 1  # the first request goes alone
+
+
+@pytest.mark.skipif(SANITIZED, reason="sanitizers add time of their own")
+def test_a_late_request_takes_no_other_with_it(make, config):
+    with decider() as small:
+        flags = config(both=cascade("small", 0.8, "tiny", timeout=2), small=small.url, tiny=make())
+        stages = stages_of([*flags, "-t", 1], ["a", "b", "7" * 200_000, "c"])
+    assert stages == ["tiny", "tiny", "small", "tiny"]
+
+
+def test_a_cascade_takes_only_the_media_that_every_stage_sees(make, config):
+    flags = config(half=cascade(make("tiny-llama"), 0.8, make()), full=cascade(make(), 0.8, make()))
+    assert eligo("info", "half", *flags)["inputs"] == ["text", "json"]
+    assert eligo("info", "full", *flags)["inputs"] == ["text", "json", "image", "video"]
+
+
+def test_the_formula_for_confidence_holds_through_what_wraps_a_decider(config):
+    request = {"state": {"team": [0.4, 0.3, 0.2, 0.1]}, "questions": {"team": THREE["team"]}}
+    with decider(as_stated) as server:
+        flags = config(
+            twice=cascade("plain", 0.8, "plain"),
+            plain={"model": server.url, "confidence": "entropy"},
+            mixed=cascade("plain", 0.8, server.url),
+        )
+        wanted = ask(request, "-m", server.url, "--confidence", "entropy")["answers"]
+        assert ask(request, *flags)["answers"] == wanted
+        done = run("ask", *flags, "-m", "mixed", stdin=json.dumps(request).encode())
+        assert json.loads(done.stdout)["answers"] == ask(request, "-m", server.url)["answers"]
+    assert "confidence is ignored for plain, since the stages of mixed differ" in done.stderr
+
+
+def test_an_option_that_has_no_effect_gets_a_notice(make, config):
+    def ignored(*flags):
+        done = run("ask", *flags, stdin=json.dumps(REQUEST).encode())
+        assert done.returncode == 0, done.stderr
+        return [line.split()[1] for line in done.stderr.splitlines() if " is ignored" in line]
+
+    options = {"precision": "f32", "readout": "names", "family": "d3", "base": ".", "mmproj": "m"}
+    options |= {"max-pixels": 5000, "threads": 1, "isa": "scalar", "device": "cpu"}
+    with decider() as server:
+        flags = config(
+            remote={"model": server.url, "precision": "f32", "max_pixels": 5000},
+            exact={"model": make(), "precision": "f32"},
+            both=cascade("exact", 0.8, server.url),
+            narrow={"url": server.url, "concurrency": 1},
+        )
+        given = [f"--{key}={value}" for key, value in options.items()]
+        assert ignored("-m", server.url, *given, "--cache-size=1M") == [*options, "cache-size"]
+        assert ignored("-m", server.url, "--confidence", "entropy") == []
+        assert ignored(*flags) == ["precision", "max-pixels"]
+        assert ignored(*flags, "-m", "both", "-t", 1, "--max-pixels", 5000) == ["max-pixels"]
+        assert ignored(*flags, "-m", "exact", "--precision", "f32") == []
+        assert ignored(*flags, "-m", "exact", "--precision", "int8") == ["precision"]
+        assert ignored("-m", make(), "--concurrency", 2, "--base", ".") == ["base", "concurrency"]
+        assert "concurrency" in ignored(*flags, "-m", "narrow", "--concurrency", 2)
 
 
 def test_an_average_over_orders_and_a_calibration_of_it(make, config, tmp_path):

@@ -113,7 +113,8 @@ static bool run(const cli_args *args, el_error *err)
     bool ok = cli_session_begin(&session, args, NULL, err) && cli_read_request(&request, args, err);
     if (ok && !cli_value(args, "cache-size")) /* no later request could use the cache */
         eligo_options_set(session.options, "cache-size", "0", NULL);
-    ok = ok && cli_session_open(&session, err) && answer(&session, args, &request, err);
+    ok =
+        ok && cli_session_open_serial(&session, args, err) && answer(&session, args, &request, err);
     cli_request_free(&request);
     cli_session_end(&session);
     return ok;

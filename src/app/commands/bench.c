@@ -154,15 +154,16 @@ static bool measure_job(job_summary *summary, bench *b, const job *j, el_error *
     return true;
 }
 
-static bool measure(report *r, cli_session *session, const job *jobs, size_t count, size_t runs,
-                    el_error *err)
+static bool measure(report *r, cli_session *session, const cli_args *args, const job *jobs,
+                    size_t count, size_t runs, el_error *err)
 {
     if (!cli_session_describe(session, err))
         return false;
     const double start = el_now();
-    if (!cli_session_open(session, err))
+    if (!cli_session_open_serial(session, args, err))
         return false;
     *r = (report){.session = session, .load_seconds = el_now() - start, .job_count = count};
+    cli_say_ignored(args, "confidence", "no answer is shown");
 
     const eligo_model *model = eligo_decider_model(session->decider);
     bench b = {.session = session, .runs = runs};
@@ -296,7 +297,7 @@ static bool run(const cli_args *args, el_error *err)
     }
     if (ok && !cache && !cli_value(args, "cache-size"))
         eligo_options_set(session.options, "cache-size", "0", NULL);
-    ok = ok && measure(&r, &session, jobs, count, runs, err) && print_report(args, &r, err);
+    ok = ok && measure(&r, &session, args, jobs, count, runs, err) && print_report(args, &r, err);
     for (size_t i = 0; i < count; i++)
         cli_request_free(&jobs[i].file);
     cli_session_end(&session);

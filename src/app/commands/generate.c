@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "app/commands/commands.h"
+#include "app/terminal/output.h"
 
 /* Puts `escape` before each of the characters in `special`. */
 static void put_escaped(const char *text, const char *special, const char *escape)
@@ -135,6 +136,7 @@ static bool run(const cli_args *args, el_error *err)
     } kinds[] = {{"man", man}, {"bash", bash}, {"zsh", zsh}, {"fish", fish}};
     for (size_t i = 0; args->word_count && i < EL_COUNT(kinds); i++) {
         if (strcmp(*args->words, kinds[i].name) == 0) {
+            cli_say_ignored(args, "json", "a man page or a script has no form in JSON");
             kinds[i].write();
             return true;
         }

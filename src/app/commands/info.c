@@ -84,6 +84,19 @@ static bool describe_model(el_buffer *out, const cli_session *s, el_error *err)
     return true;
 }
 
+static void say_ignored(const cli_session *session, const cli_args *args, bool named)
+{
+    if (named) {
+        cli_say_ignored(args, "confidence", "it is no part of a description");
+        cli_session_say_unused_config(session, args);
+    } else {
+        cli_say_ignored(args,
+                        "precision, confidence, readout, family, base, mmproj, max-pixels, config, "
+                        "calibration, concurrency",
+                        "no model is named");
+    }
+}
+
 static bool run(const cli_args *args, el_error *err)
 {
     const bool named = args->word_count || cli_value(args, "model");
@@ -96,6 +109,7 @@ static bool run(const cli_args *args, el_error *err)
               el_check(eligo_runtime_open(&runtime, session.options, &error), &error, err) &&
               (!named || describe_model(&json, &session, err));
     if (ok) {
+        say_ignored(&session, args, named);
         el_put_member_text(&json, "version", eligo_version());
         el_putf(&json, ",\"runtime\":%s}", eligo_runtime_info(runtime));
         ok = print_info(args, &json, err);

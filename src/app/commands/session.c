@@ -103,6 +103,22 @@ bool cli_session_open(cli_session *s, el_error *err)
            el_description_of_decider(&s->description, s->decider, &s->arena, err);
 }
 
+void cli_session_say_unused_config(const cli_session *session, const cli_args *args)
+{
+    if (!el_json_get(el_config_deciders(session->config.root), session->model))
+        cli_say_ignored(args, "config", "the model is none of its deciders");
+}
+
+bool cli_session_open_serial(cli_session *session, const cli_args *args, el_error *err)
+{
+    if (!cli_session_open(session, err))
+        return false;
+    cli_session_say_unused_config(session, args);
+    if (session->description.remote) /* otherwise the kit has said so */
+        cli_say_ignored(args, "concurrency", "this command sends one request at a time");
+    return true;
+}
+
 bool cli_session_answer(const cli_session *session, eligo_request *request, eligo_result **result,
                         el_error *err)
 {

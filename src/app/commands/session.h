@@ -30,6 +30,11 @@ bool cli_session_locate(const cli_session *session, char **path, eligo_fetch fet
 /* Sets `description` without loading anything. A model that is missing is downloaded. */
 bool cli_session_describe(cli_session *session, el_error *err);
 bool cli_session_open(cli_session *session, el_error *err);
+/* The same for a command that asks one decider one request at a time. It says which flags have no
+ * effect then. */
+bool cli_session_open_serial(cli_session *session, const cli_args *args, el_error *err);
+/* Gives a notice if --config is given, but the model is not among its deciders. */
+void cli_session_say_unused_config(const cli_session *session, const cli_args *args);
 /* Free the result even after a failure. */
 bool cli_session_answer(const cli_session *session, eligo_request *request, eligo_result **result,
                         el_error *err);

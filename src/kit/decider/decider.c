@@ -85,7 +85,7 @@ static bool describe(eligo_decider *d, el_node *node, el_error *err)
         node->name = node->inner->node->name;
     node->description = (el_description){.kind = node->kind->is, .name = node->name};
     if (!describe_inner(d, node) || (node->name && !el_set_option(node, "name", node->name, err)) ||
-        !node->kind->describe(node, d, err))
+        !el_inherit_confidence(node, err) || !node->kind->describe(node, d, err))
         return false;
     node->name = node->description.name;
     node->described = true;
@@ -150,6 +150,8 @@ static eligo_status create(eligo_decider **decider, eligo_decider settings, cons
                     read_tree(d, name, &err) && describe(d, d->root, &err) &&
                     (!d->runtime || load(d, d->root, &err)) && write_info(d, &err);
     el_float_leave(&host);
+    if (ok && !d->quiet)
+        el_say_unused_options(d);
     eligo_hub_close(default_hub);
     if (!ok)
         eligo_decider_close(d);
@@ -171,18 +173,20 @@ eligo_status eligo_decider_inspect(eligo_decider **decider, const eligo_hub *hub
     if (!decider)
         return refuse_null(error);
     *decider = NULL;
-    return create(decider, (eligo_decider){.hub = hub, .options = options, .fetch = fetch}, name,
-                  error);
+    return create(decider,
+                  (eligo_decider){.hub = hub, .options = options, .fetch = fetch, .quiet = true},
+                  name, error);
 }
 
 eligo_status eligo_decider_describe(char **json, const eligo_hub *hub, const char *name,
                                     const eligo_options *options, eligo_fetch fetch,
                                     eligo_error **error)
 {
-    eligo_decider *d;
+    eligo_decider *d = NULL;
     if (!json)
         return refuse_null(error);
-    const eligo_status status = eligo_decider_inspect(&d, hub, name, options, fetch, error);
+    const eligo_status status =
+        create(&d, (eligo_decider){.hub = hub, .options = options, .fetch = fetch}, name, error);
     *json = d ? eligo_string_new(d->info, strlen(d->info)) : NULL;
     eligo_decider_close(d);
     if (status == ELIGO_OK && !*json)
@@ -208,14 +212,16 @@ eligo_status eligo_decider_open_on(eligo_decider **decider, eligo_runtime *runti
 eligo_status eligo_decider_open(eligo_decider **decider, const eligo_hub *hub, const char *name,
                                 const eligo_options *options, eligo_error **error)
 {
-    eligo_runtime *runtime;
-    if (decider)
-        *decider = NULL;
+    eligo_decider settings = {
+        .hub = hub, .options = options, .fetch = ELIGO_FETCH_MISSING, .owns_runtime = true};
+    if (!decider)
+        return refuse_null(error);
+    *decider = NULL;
     /* The runtime comes first, so that a wrong option shows before a long download. */
-    eligo_status status = eligo_runtime_open(&runtime, options, error);
+    eligo_status status = eligo_runtime_open(&settings.runtime, options, error);
     if (status == ELIGO_OK)
-        status = eligo_decider_open_on(decider, runtime, hub, name, options, error);
-    eligo_runtime_close(runtime);
+        status = create(decider, settings, name, error);
+    eligo_runtime_close(settings.runtime);
     return status;
 }
 

@@ -58,6 +58,8 @@ struct eligo_decider {
     const eligo_options *options;
     eligo_runtime *runtime;
     eligo_fetch fetch;
+    bool owns_runtime; /* which was made from `options`, for this decider alone */
+    bool quiet;        /* it is inspected, and will give its notices when it is opened */
 };
 
 /* These return NULL on failure, with the error in d->config.err. A NULL `name` means the model's
