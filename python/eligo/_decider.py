@@ -18,14 +18,13 @@ from ._native import (
     array_of,
     call,
     core,
-    exception_of,
     interruptible,
     kit,
     make,
 )
-from .errors import EligoError, OptionError, OutOfMemoryError, RequestError
+from ._reply import Reply, outcome_of
+from .errors import EligoError, OptionError, RequestError
 
-Reply: TypeAlias = dict[str, Any]
 _Options: TypeAlias = tuple[tuple[str, str], ...]
 _PATHS = ("config", "calibration", "base", "mmproj")
 _CHUNK = 256  # requests whose media are held at once
@@ -53,14 +52,6 @@ def _parse(request: Mapping[str, Any]) -> Handle:
     return make(core.eligo_request_parse_with, core.eligo_request_free, *arguments)
 
 
-def _outcome(result: Handle) -> Reply | EligoError:
-    error = core.eligo_result_error(result)
-    if error:
-        return exception_of(error)
-    reply = core.eligo_result_json(result)
-    return OutOfMemoryError("out of memory") if reply is None else dict(json.loads(reply))
-
-
 def _open(name: str, options: _Options) -> Handle:
     settings = Handle(core.eligo_options_free, core.eligo_options_new(None))
     for key, value in options:
@@ -73,7 +64,7 @@ def _open(name: str, options: _Options) -> Handle:
             _log.warning("downloading %s (%.0f MB)", model.decode(), total / 1e6)
         return stop.is_set()
 
-    callbacks = Progress(progress), Notice(lambda _, text: _log.info("%s", text.decode()))
+    callbacks = Progress(progress), Notice(lambda _, text: _log.warning("%s", text.decode()))
 
     def work() -> Handle:
         kit.eligo_hub_on_progress(hub, callbacks[0], None)
@@ -91,6 +82,7 @@ class Decider:
         self._reference = name, options
         self._handle: Handle | None = _open(name, options)
         self._process = os.getpid()
+        self._warned: set[str] = set()
 
     def _opened(self) -> Handle:
         if self._handle is None:
@@ -112,7 +104,11 @@ class Decider:
         images: Image | Sequence[Image] | None = None,
         videos: Video | Sequence[Video] | None = None,
     ) -> Reply:
-        """Answers one request, with "model", "answers" and "usage"."""
+        """Answers one request, with "model", "answers" and "usage".
+
+        A cascade adds "stages", and "fallback" if one failed. A calibration adds "action" if it has
+        a threshold, and "caveat" if it was made for other questions.
+        """
         request = {"state": state, "questions": questions, "images": images, "videos": videos}
         return self.batch([request])[0]
 
@@ -160,7 +156,16 @@ class Decider:
                 core.eligo_request_cancel(request)
 
         results = iter(interruptible(work, cancel))
-        return [_outcome(next(results)) if isinstance(p, Handle) else p for p in parsed]
+        return [self._read(decider, next(results)) if isinstance(p, Handle) else p for p in parsed]
+
+    def _read(self, decider: Handle, result: Handle) -> Reply | EligoError:
+        """Logs the first fallback and the first caveat, for callers who read only the answers."""
+        outcome = outcome_of(decider, result)
+        for key, form in ("fallback", "a stage failed: %s"), ("caveat", "%s"):
+            if isinstance(outcome, dict) and key in outcome and key not in self._warned:
+                self._warned.add(key)
+                _log.warning(form, outcome[key])
+        return outcome
 
     def close(self) -> None:
         """Its memory is freed once the calls that are running have ended."""

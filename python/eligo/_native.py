@@ -84,6 +84,10 @@ core = _open(
         "request_free": "-p",
         "result_error": "pp",
         "result_json": "sp",
+        "result_question_set": "pp",
+        "result_probabilities": "ppnp",
+        "result_stage": "spn",
+        "result_fallback": "sp",
         "result_free": "-p",
     },
 )
@@ -97,6 +101,8 @@ kit = _open(
         "decider_open": "ippspp",
         "decider_run": "ippnp",
         "decider_info": "sp",
+        "decider_threshold": "dpp",
+        "decider_caveat": "spp",
         "decider_close": "-p",
     },
 )

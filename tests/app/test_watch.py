@@ -14,6 +14,7 @@ import pytest
 
 from support.media import NOUL, SAMPLES, ffmpeg, png, scenery, write_clip
 from support.running import ask, command, on_terminal, refusal, run
+from support.scripted import dead_url, decider
 
 QUESTION = ["--noul", NOUL["q"]["instructions"]]
 LOSSLESS = ["-c:v", "png", "-pix_fmt", "rgb24"]
@@ -48,6 +49,32 @@ def test_all_walks_window_by_window(make, clip):
     assert spans(looks) == [(0, 4), (4, 8), (8, 10.5)]
     assert [(look["look"], look["skipped"]) for look in looks] == [(1, 0), (2, 0), (3, 0)]
     assert_as_if_asked(make(), looks, "A street.")
+
+
+def test_a_failed_stage_shows_in_each_look_and_a_caveat_once(clip, tmp_path):
+    other = {"questions": [{"id": "x", "wording": "0" * 16}], "threshold": 0.1}
+    (tmp_path / "c.json").write_text(json.dumps({"format": "eligo-calibration"} | other))
+    with decider() as server:
+        stages = [{"decider": "small", "threshold": 0.8}, {"decider": "dead"}]
+        deciders = {"both": {"cascade": stages, "calibration": "c.json"}}
+        deciders |= {"small": server.url, "dead": dead_url()}
+        (tmp_path / "c.yaml").write_text(json.dumps({"deciders": deciders}))
+        words = "watch", "--config", tmp_path / "c.yaml", *QUESTION, "--all", clip
+        done, shown = run(*words), on_terminal(*words, "--confidence", "entropy")
+    looks = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(look["stages"], look["fallback"][:6], look["action"]) for look in looks] == [
+        ({"q1": "small"}, "dead: ", "review")
+    ] * 3
+    for text in done.stderr, shown:
+        assert (text.count("other questions"), text.count("a stage failed: dead: ")) == (1, 1)
+    assert shown.count(", by small, a stage failed, review\n") == 3
+    assert "--confidence is ignored" in shown
+
+
+def test_a_window_that_is_widened_to_whole_pairs_gets_a_notice(make, clip):
+    done = run("watch", "-m", make(), *QUESTION, "--all", clip, "--window", 3, "--fps", 1)
+    assert spans([json.loads(done.stdout.splitlines()[0])]) == [(0, 4)]
+    assert "a look covers 4 s" in done.stderr
 
 
 def test_all_finds_one_second_in_a_clip_that_ask_refuses(make, tmp_path):

@@ -18,7 +18,7 @@ from PIL import Image
 from oracle.cases import MEDIA_REQUESTS, REQUESTS, THREE
 from support.media import SAMPLES, url, with_samples
 from support.running import SANITIZED, chances, differences, recorded, replies
-from support.scripted import Scripted, dead_url, reply_of, uniform
+from support.scripted import Scripted, as_stated, dead_url, decider, reply_of, uniform
 
 if SANITIZED:
     pytest.skip("Python cannot load sanitized libraries", allow_module_level=True)
@@ -114,6 +114,35 @@ def test_faults_in_loading_and_in_a_server(make):
         eligo.load(make(), precision="f64")
     with pytest.raises(ConnectionError):
         eligo.load(dead_url()).system_one("x", THREE)
+
+
+def test_a_reply_has_its_stages_fallback_action_and_caveat(tmp_path, caplog):
+    calibration = {"format": "eligo-calibration", "threshold": 0.9}
+    other = {"questions": [{"id": "x", "wording": "0" * 16}]}
+    (tmp_path / "any.json").write_text(json.dumps(calibration))
+    (tmp_path / "other.json").write_text(json.dumps(calibration | other))
+    questions = {"a": {"type": "noul"}, "b": {"type": "noul"}}
+    requests = [{"state": {"a": 0.01, "b": p}, "questions": questions} for p in (0.9, 0.6, 0.7)]
+    with decider(as_stated) as server:
+        stages = [{"decider": "small", "threshold": 0.8}, {"decider": "dead"}]
+        deciders = {"both": {"cascade": stages}, "small": server.url, "dead": dead_url()}
+        (tmp_path / "c.yaml").write_text(json.dumps({"deciders": deciders}))
+        (sure, unsure, _), (unfitted, *_) = (
+            eligo.load("both", config=tmp_path / "c.yaml", calibration=path).batch(requests)
+            for path in (tmp_path / "any.json", tmp_path / "other.json")
+        )
+    assert list(sure)[3:] == ["stages", "action"]
+    assert (sure["stages"], sure["action"]) == ({"a": "small", "b": "small"}, "act")
+    assert (unsure["fallback"][:6], unsure["action"]) == ("dead: ", "review")
+    assert (unfitted["action"], "other questions" in unfitted["caveat"]) == ("review", True)
+    assert (caplog.text.count("other questions"), caplog.text.count("a stage failed")) == (1, 2)
+
+
+def test_an_option_that_has_no_effect_is_a_warning(caplog):
+    eligo.load(dead_url(), max_pixels=5000)
+    assert [(r.levelname, r.message[:21]) for r in caplog.records] == [
+        ("WARNING", "max-pixels is ignored")
+    ]
 
 
 def test_other_threads_run_during_a_call():

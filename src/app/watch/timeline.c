@@ -5,6 +5,7 @@
 #include "app/terminal/answers.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
+#include "kit/common/decision.h"
 #include "protocol/reply.h"
 
 enum { BAR_CELLS = 8, NAME_CELLS = 12, COLUMN_CELLS = BAR_CELLS + NAME_CELLS + 6, LINE_CELLS = 72 };
@@ -56,6 +57,22 @@ static void put_answer(el_buffer *out, const eligo_result *result, size_t index)
     el_buffer_free(&name);
 }
 
+/* Names the stage of each answer, or only once if it gave them all. */
+static void put_stages(el_buffer *out, const eligo_result *result)
+{
+    const char *first = eligo_result_stage(result, 0);
+    size_t shown = first != NULL;
+    for (size_t i = 1; first && eligo_result_stage(result, i); i++)
+        if (strcmp(eligo_result_stage(result, i), first) != 0)
+            shown = eligo_result_question_count(result);
+    for (size_t i = 0; i < shown; i++) {
+        el_put(out, i ? "/" : ", by ");
+        cli_put_shown(out, el_str_of(eligo_result_stage(result, i)), COLUMN_CELLS);
+    }
+    if (eligo_result_fallback(result))
+        el_put(out, ", a stage failed");
+}
+
 void watch_put_row(el_buffer *out, const watch_look *look, bool tenths)
 {
     el_buffer time = {0};
@@ -71,6 +88,10 @@ void watch_put_row(el_buffer *out, const watch_look *look, bool tenths)
     el_putf(out, "  %.1f s", look->lag);
     if (look->skipped > 0)
         el_putf(out, ", skipped %.1f s", look->skipped);
+    put_stages(out, look->result);
+    const char *action = el_action_of(look->decider, look->result);
+    if (action)
+        el_putf(out, ", %s", action);
     el_put(out, "\n");
 }
 
@@ -81,7 +102,6 @@ static void put_seconds(el_buffer *out, const char *key, double seconds)
 
 void watch_put_json(el_buffer *out, const watch_look *look)
 {
-    const char *reply = eligo_result_json(look->result);
     el_put(out, "{");
     el_put_member_count(out, "look", look->number);
     put_seconds(out, "from", look->from);
@@ -91,8 +111,7 @@ void watch_put_json(el_buffer *out, const watch_look *look)
     put_seconds(out, "seconds", look->seconds);
     el_put_member_count(out, "encoded",
                         (uint64_t)eligo_result_measure(look->result, ELIGO_ENCODED_PICTURES));
-    if (reply)
-        el_putf(out, ",%s\n", reply + 1); /* its members, and the closing brace */
-    else
-        out->failed = true;
+    el_put(out, ",");
+    el_put_decision(out, look->decider, look->result);
+    el_put(out, "}\n");
 }

@@ -4,6 +4,7 @@
 #define WATCH_TIMELINE_H
 
 #include "base/buffer.h"
+#include "eligo_kit.h"
 
 /* Times are in seconds. */
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     double from, to;
     double skipped; /* since the look before */
     double lag, seconds;
+    const eligo_decider *decider;
     const eligo_result *result;
 } watch_look;
 

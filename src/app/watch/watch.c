@@ -31,6 +31,7 @@ typedef struct {
     size_t count, end; /* `end` is the number of the frame after them */
     double shown_at;   /* of the newest frame */
     size_t looks;
+    bool failing; /* a stage failed in the last look */
 } watcher;
 
 static bool read_pace(watch_pace *pace, const cli_args *args, el_error *err)
@@ -47,6 +48,8 @@ static bool read_pace(watch_pace *pace, const cli_args *args, el_error *err)
     else
         *pace = (watch_pace){
             .rate = rate, .window = el_round_up(seconds * rate, 2), .step = 2, .all = all};
+    if (!single_frame && pace->window != seconds * rate && pace->window <= WATCH_MAX_FRAMES)
+        cli_say("frames go in pairs, so a look covers %.3g s", (double)pace->window / (double)rate);
     return pace->window <= WATCH_MAX_FRAMES ||
            el_fail(
                err, ELIGO_ERR_ARGUMENT,
@@ -111,8 +114,13 @@ static bool report(watcher *w, const eligo_result *result, size_t previous_end, 
                                   first > previous_end ? (double)(first - previous_end) / rate : 0,
                               .lag = now - (w->pace.all ? start : w->shown_at),
                               .seconds = now - start,
+                              .decider = w->session.decider,
                               .result = result};
+    const char *fallback = eligo_result_fallback(result);
     el_buffer line = {0};
+    if (fallback && !w->failing)
+        cli_say("a stage failed: %s", fallback);
+    w->failing = fallback != NULL;
     if (cli_wants_json(w->args))
         watch_put_json(&line, &shown);
     else
@@ -174,6 +182,19 @@ static bool warm_up(const watcher *w, el_error *err)
     return ok;
 }
 
+static bool open_decider(watcher *w, el_error *err)
+{
+    if (!cli_session_open_serial(&w->session, w->args, err))
+        return false;
+    const char *caveat =
+        eligo_decider_caveat(w->session.decider, eligo_request_question_set(w->request.parsed));
+    if (caveat)
+        cli_say("%s", caveat);
+    if (!cli_wants_json(w->args))
+        cli_say_ignored(w->args, "confidence", "the timeline shows none; add --json");
+    return warm_up(w, err);
+}
+
 static bool run(const cli_args *args, el_error *err)
 {
     watcher w = {.args = args};
@@ -185,7 +206,7 @@ static bool run(const cli_args *args, el_error *err)
                  "give a video file, a camera or a stream; see `eligo watch --help`")) &&
         cli_read_request_flags(&w.request, args, err) &&
         (watch_source_open(&source, args->words[0], err) || el_fail_input(err)) &&
-        cli_session_open(&w.session, err) && warm_up(&w, err) && keep_looking(&w, &source, err);
+        open_decider(&w, err) && keep_looking(&w, &source, err);
     watch_source_close(&source);
     cli_request_free(&w.request);
     cli_session_end(&w.session);
