@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "app/commands/commands.h"
+#include "app/mcp/outline.h"
 #include "app/mcp/tool.h"
 #include "app/terminal/output.h"
 #include "base/file.h"
@@ -23,8 +24,7 @@ static const cli_flag flags[] = {
     {NULL}};
 
 typedef struct {
-    cli_session session;
-    const char *folder;
+    mcp_tool tool;
     el_buffer out;
 } server;
 
@@ -76,11 +76,20 @@ static void answer(server *s, const el_json *message)
         if (method == INITIALIZE)
             put_initialize_result(&s->out, el_json_str(el_json_get(params, "protocolVersion")));
         else if (method == LIST)
-            mcp_put_tools(&s->out, s->folder);
+            mcp_put_tools(&s->out, s->tool.folder);
         else if (method == CALL)
-            mcp_put_decision(&s->out, &s->session, s->folder, el_json_get(params, "arguments"));
+            mcp_put_decision(&s->out, &s->tool, el_json_get(params, "arguments"));
         el_put(&s->out, "}");
     }
+}
+
+/* `outline` has all of the message but its last piece. */
+static void refuse_as_too_large(server *s, mcp_outline *outline, el_str last, const char *why)
+{
+    el_arena arena = {0};
+    mcp_outline_add(outline, last);
+    put_error(&s->out, mcp_outline_id(outline, &arena), INVALID_REQUEST, why);
+    el_arena_free(&arena);
 }
 
 static void answer_line(server *s, const el_lines *lines)
@@ -90,6 +99,8 @@ static void answer_line(server *s, const el_lines *lines)
     el_error err;
     if (lines->damaged) {
         put_error(&s->out, NULL, PARSE_ERROR, "the line is not text");
+    } else if (!el_json_check_values(el_buffer_str(&lines->line), &err)) {
+        refuse_as_too_large(s, &(mcp_outline){0}, el_buffer_str(&lines->line), err.message);
     } else if (!el_json_parse(&root, &arena, el_buffer_str(&lines->line), ELIGO_ERR_REQUEST,
                               &err)) {
         put_error(&s->out, NULL, PARSE_ERROR, err.message);
@@ -107,30 +118,55 @@ static void answer_line(server *s, const el_lines *lines)
     el_arena_free(&arena);
 }
 
+/* Reads a line, and writes its reply if it gets one. A line over the limit is dropped piece by
+ * piece. */
+static bool answer_next(server *s, el_lines *lines, bool *got, el_error *err)
+{
+    mcp_outline outline = {0};
+    bool too_long = false;
+    while (!el_lines_next(lines, got, err)) {
+        if (err->status != ELIGO_ERR_TOO_LONG)
+            return false;
+        too_long = true;
+        mcp_outline_add(&outline,
+                        (el_str){lines->raw.data + lines->at, lines->raw.size - lines->at});
+        lines->at = lines->raw.size;
+    }
+    const el_str line = *got ? el_buffer_str(&lines->line) : el_str_of("");
+    if (too_long)
+        refuse_as_too_large(s, &outline, line, "the message is over the limit of 64 MiB");
+    else if (el_str_trim(line).size)
+        answer_line(s, lines);
+    return el_buffer_ok(&s->out, err);
+}
+
+static bool find_folder(mcp_tool *tool, el_error *err)
+{
+    const char *given = cli_value(tool->args, "media-folder");
+    if (!given)
+        return true;
+    tool->folder = el_path_real(given, &tool->session.arena);
+    return (tool->folder && el_path_stat(tool->folder, NULL) == EL_PATH_FOLDER) ||
+           el_fail(err, ELIGO_ERR_ARGUMENT, "--media-folder: %s is no folder", given);
+}
+
 static bool run(const cli_args *args, el_error *err)
 {
-    server s = {.folder = cli_value(args, "media-folder")};
+    server s = {.tool.args = args};
     el_lines lines = {0};
     bool got = true;
-    bool ok = cli_session_begin(&s.session, args, NULL, err) &&
-              (!s.folder || el_path_stat(s.folder, NULL) == EL_PATH_FOLDER ||
-               el_fail(err, ELIGO_ERR_ARGUMENT, "--media-folder: %s is no folder", s.folder)) &&
+    bool ok = cli_session_begin(&s.tool.session, args, NULL, err) && find_folder(&s.tool, err) &&
               el_lines_open(&lines, "-", err);
-    while (ok) {
-        ok = el_lines_next(&lines, &got, err);
-        if (!ok || !got)
-            break;
+    while (ok && got) {
         el_buffer_cut(&s.out, 0);
-        if (el_str_trim(el_buffer_str(&lines.line)).size)
-            answer_line(&s, &lines);
-        ok = el_buffer_ok(&s.out, err);
+        ok = answer_next(&s, &lines, &got, err);
         if (ok && s.out.size)
             puts(s.out.data);
         ok = ok && cli_flush(err);
     }
     el_lines_close(&lines);
     el_buffer_free(&s.out);
-    cli_session_end(&s.session);
+    cli_session_end(&s.tool.session);
     return ok;
 }
 

@@ -1,4 +1,7 @@
 #include "app/mcp/tool.h"
+
+#include "base/file.h"
+#include "kit/common/decision.h"
 #include "kit/common/errors.h"
 
 enum { MAX_PATHS = 64 };
@@ -8,7 +11,9 @@ void mcp_put_tools(el_buffer *out, const char *folder)
     el_put(out,
            "{\"tools\":[{\"name\":\"" MCP_TOOL "\",\"description\":\"Asks a decision model typed "
            "questions about a state. It writes no text, and gives a probability for every allowed "
-           "answer. Use it to classify, rate or check something.\","
+           "answer. Use it to classify, rate or check something. A reply may also say which "
+           "'stages' of a cascade answered, that one failed ('fallback'), whether to act or have a "
+           "person review ('action'), and a 'caveat'.\","
            "\"annotations\":{\"readOnlyHint\":true},"
            "\"inputSchema\":{\"type\":\"object\",\"required\":[\"questions\"],\"properties\":{"
            "\"state\":{\"description\":\"What the questions are about: text, or any JSON.\"},"
@@ -33,14 +38,41 @@ void mcp_put_tools(el_buffer *out, const char *folder)
     el_put(out, "}}}]}");
 }
 
-static bool stays_inside(el_str path)
+/* Resolving such a path would already look outside the folder: through "..", or on Windows at
+ * another machine. */
+static bool leads_away(el_str path, const char *folder)
 {
-    if (strcspn(path.data, ":\\") < path.size || el_str_starts(path, "/"))
-        return false;
-    while (path.size)
-        if (el_str_is(el_str_next(&path, '/'), ".."))
-            return false;
-    return true;
+    if (strlen(path.data) < path.size ||
+        (strspn(path.data, "/\\") > 1 && !el_path_is_inside(path.data, folder)))
+        return true;
+    for (const char *part = path.data; *part; part += strspn(part, "/\\")) {
+        const size_t size = strcspn(part, "/\\");
+        if (el_str_is((el_str){part, size}, ".."))
+            return true;
+        part += size;
+    }
+    return false;
+}
+
+/* A missing file gets the same message as one outside, so that a call learns nothing of those. */
+static bool open_medium(eligo_medium **medium, el_str given, const char *folder, el_error *err)
+{
+    el_arena arena = {0};
+    eligo_error *error = NULL;
+    const char *within = el_arena_format(&arena, "%s/.", folder);
+    const char *path = within ? el_path_beside(within, given.data, &arena) : NULL;
+    const char *real = path && !leads_away(given, folder) ? el_path_real(path, &arena) : NULL;
+    const bool ok =
+        (path || el_fail_memory(err)) &&
+        ((real && el_path_is_inside(real, folder)) ||
+         el_fail(err, ELIGO_ERR_REQUEST,
+                 "%.*s: there is no such file in %s; a path and its links must stay inside it",
+                 EL_SHOW(given), folder)) &&
+        (el_path_is_regular(real) ||
+         el_fail(err, ELIGO_ERR_REQUEST, "%.*s is no regular file", EL_SHOW(given))) &&
+        el_check(eligo_medium_from_file(medium, real, &error), &error, err);
+    el_arena_free(&arena);
+    return ok;
 }
 
 static bool open_media(eligo_medium **media, size_t *count, const char *folder,
@@ -50,53 +82,53 @@ static bool open_media(eligo_medium **media, size_t *count, const char *folder,
         return el_fail(err, ELIGO_ERR_REQUEST, "paths need `eligo mcp --media-folder FOLDER`");
     if (el_json_truthy(paths) && (paths->type != EL_JSON_ARRAY || paths->count > MAX_PATHS))
         return el_fail(err, ELIGO_ERR_REQUEST, "paths is a list of up to %d", MAX_PATHS);
-    bool ok = true;
-    while (ok && *count < el_json_size(paths, EL_JSON_ARRAY)) {
-        const el_str given = el_json_str(&paths->items[*count]);
-        eligo_error *error = NULL;
-        el_buffer path = {0};
-        el_putf(&path, "%s/%s", folder, given.data);
-        ok = (stays_inside(given) ||
-              el_fail(err, ELIGO_ERR_REQUEST, "%.*s: a path must count from %s, and stay inside it",
-                      EL_SHOW(given), folder)) &&
-             el_buffer_ok(&path, err) &&
-             el_check(eligo_medium_from_file(&media[*count], path.data, &error), &error, err);
-        el_buffer_free(&path);
-        if (ok)
-            *count += 1;
-    }
-    return ok;
+    for (; *count < el_json_size(paths, EL_JSON_ARRAY); *count += 1)
+        if (!open_medium(&media[*count], el_json_str(&paths->items[*count]), folder, err))
+            return false;
+    return true;
 }
 
-void mcp_put_decision(el_buffer *out, cli_session *session, const char *folder,
-                      const el_json *arguments)
+static bool decide(el_buffer *reply, mcp_tool *tool, eligo_request *request, el_error *err)
+{
+    cli_session *session = &tool->session;
+    eligo_result *result = NULL;
+    const bool ok = (session->decider || cli_session_open_serial(session, tool->args, err)) &&
+                    cli_session_answer(session, request, &result, err);
+    if (ok) {
+        el_put(reply, "{");
+        el_put_decision(reply, session->decider, result);
+        el_put(reply, "}");
+    }
+    eligo_result_free(result);
+    return ok && el_buffer_ok(reply, err);
+}
+
+void mcp_put_decision(el_buffer *out, mcp_tool *tool, const el_json *arguments)
 {
     eligo_medium *media[MAX_PATHS];
     eligo_request *request = NULL;
-    eligo_result *result = NULL;
     eligo_error *error = NULL;
-    el_buffer json = {0};
+    el_buffer json = {0}, reply = {0};
     el_error err;
     size_t count = 0;
     if (arguments)
         el_put_json(&json, arguments, EL_JSON_AS_READ);
     else
         el_put(&json, "{}");
-    const bool ok = el_buffer_ok(&json, &err) &&
-                    open_media(media, &count, folder, el_json_get(arguments, "paths"), &err) &&
-                    el_check(eligo_request_parse_with(&request, json.data, json.size, media, NULL,
-                                                      count, &error),
-                             &error, &err) &&
-                    (session->decider || cli_session_open(session, &err)) &&
-                    cli_session_answer(session, request, &result, &err) &&
-                    (eligo_result_json(result) || el_fail_memory(&err));
+    const bool ok =
+        el_buffer_ok(&json, &err) &&
+        open_media(media, &count, tool->folder, el_json_get(arguments, "paths"), &err) &&
+        el_check(
+            eligo_request_parse_with(&request, json.data, json.size, media, NULL, count, &error),
+            &error, &err) &&
+        decide(&reply, tool, request, &err);
     el_put(out, "{\"content\":[{\"type\":\"text\"");
-    el_put_member_text(out, "text", ok ? eligo_result_json(result) : err.message);
+    el_put_member_text(out, "text", ok ? reply.data : err.message);
     if (ok)
-        el_putf(out, "}],\"structuredContent\":%s}", eligo_result_json(result));
+        el_putf(out, "}],\"structuredContent\":%s}", reply.data);
     else
         el_put(out, "}],\"isError\":true}");
-    eligo_result_free(result);
+    el_buffer_free(&reply);
     eligo_request_free(request);
     while (count)
         eligo_medium_free(media[--count]);

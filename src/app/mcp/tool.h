@@ -6,11 +6,16 @@
 
 #define MCP_TOOL "decide"
 
-/* The result of tools/list. `folder` holds the media that a call may name, and may be NULL. */
+typedef struct {
+    const cli_args *args;
+    cli_session session;
+    const char *folder; /* the real path of the media that a call may name, or NULL */
+} mcp_tool;
+
+/* The result of tools/list. `folder` may be NULL. */
 void mcp_put_tools(el_buffer *out, const char *folder);
 
 /* The result of tools/call. It opens the session's decider if that has not been done. */
-void mcp_put_decision(el_buffer *out, cli_session *session, const char *folder,
-                      const el_json *arguments);
+void mcp_put_decision(el_buffer *out, mcp_tool *tool, const el_json *arguments);
 
 #endif
