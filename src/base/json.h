@@ -40,8 +40,8 @@ bool el_json_parse(const el_json **root, el_arena *arena, el_str text, eligo_sta
 /* A parsed value takes up to 24 times the memory of its text. So this counts the values without
  * parsing them, and fails with ELIGO_ERR_TOO_LONG beyond EL_JSON_MAX_VALUES. Keys do not count. */
 bool el_json_check_values(el_str text, el_error *err);
-/* The same, but an array is taken for a table: the limit is on its rows, and on each row's values.
- * It fails with ELIGO_ERR_REQUEST. */
+/* The same, but an array is taken for a table: the limit is on its rows and on each row's values,
+ * and all rows together may have ten times as many. It fails with ELIGO_ERR_REQUEST. */
 bool el_json_check_rows(el_str text, el_error *err);
 
 /* The readers below take NULL as an absent value, so look-ups can be chained. */

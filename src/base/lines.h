@@ -26,7 +26,8 @@ typedef struct {
 bool el_lines_open(el_lines *lines, const char *path, el_error *err);
 void el_lines_close(el_lines *lines);
 
-/* *got is false at the end. A line of over 64 MiB is an error. */
+/* *got is false at the end. A line of over 64 MiB is an error, after which a caller may set `at` to
+ * `raw.size` and read on. */
 bool el_lines_next(el_lines *lines, bool *got, el_error *err);
 
 /* False if reading the next line would block, as on a pipe. */

@@ -1,10 +1,10 @@
 """Small files that would ask for much memory or time are refused, and large real ones are not."""
 
 import json
-import resource
 
 import pytest
 
+from support.limits import capped
 from support.results import read_lines
 from support.running import SANITIZED, eligo, refusal, run
 from support.scripted import decider
@@ -13,14 +13,6 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitizers add memory and tim
 
 VALUES = 4_000_000
 URL = "http://127.0.0.1:1"  # never asked
-
-
-def capped(megabytes, seconds=5):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
-
-    return {"preexec_fn": cap}
 
 
 @pytest.fixture
@@ -154,6 +146,13 @@ def test_a_list_of_rows_is_bounded_row_by_row(tmp_path):
     with decider() as server:
         done = run("batch", "-m", server.url, "--noul", "Is it?", tmp_path / "a.json")
     assert (done.returncode, done.stdout.count(b"\n")) == (0, 9), done.stderr
+
+
+def test_a_list_of_rows_is_bounded_as_a_whole(tmp_path):
+    row = '{"mask": [' + "1," * 999_999 + "1]}"
+    (tmp_path / "a.json").write_text("[\n" + ",\n".join([row] * 41) + "]")
+    words = ["batch", "-m", URL, "--noul", "Is it?", tmp_path / "a.json"]
+    assert "40000000 values in all" in refusal(2, *words, **capped(400))
 
 
 def test_commas_in_text_are_no_values(tmp_path):
