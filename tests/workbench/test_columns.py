@@ -58,6 +58,8 @@ def sorted_states(server):
         lambda row: row | {"notes": "the model got this wrong"},
         lambda row: {k: v for k, v in row.items() if k not in ("error", "queue")},
         lambda row: {"urgent": row["urgent"]} | row,
+        lambda row: {key.replace("_", " ").title(): value for key, value in row.items()},
+        lambda row: {k: row[k] for k in [*list(row)[:1:-1], "action", "text"]},
     ],
 )
 def test_eval_reads_what_batch_read(server, asking, tmp_path, change):
@@ -71,7 +73,7 @@ def test_eval_reads_what_batch_read(server, asking, tmp_path, change):
     done = run("eval", *asking, out)
     assert sorted_states(server) == asked, done.stderr
     assert [json.loads(done.stdout)["answers"][k] for k in ("right", "count")] == [3, 4]
-    assert 'the model reads the columns "action", "text"' in done.stderr
+    assert 'the model reads the columns "action", "text"' in done.stderr.lower()
     assert "an answer that nobody corrected counts as right" in done.stderr
 
 
