@@ -1,5 +1,6 @@
 #include "workbench/eval/reasons.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/number.h"
@@ -53,6 +54,7 @@ static void put_points(el_buffer *out, double share)
 /* "Not significant" is no proof that two are equal, so this says how far apart they may be. */
 static void put_doubt(el_buffer *out, const ev_comparison *comparison, const ev_candidate *c)
 {
+    assert(comparison->leader && c != comparison->leader);
     el_putf(out, ". %s: its accuracy differs from that of %s by ",
             isnan(c->cases_needed) ? "These cases do not tell them apart" : "It may still be worse",
             comparison->leader->report->name);
