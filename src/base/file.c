@@ -113,7 +113,7 @@ bool el_read_file(el_buffer *out, const char *path, size_t limit, el_error *err)
 bool el_hash_file(uint64_t *hash, const char *path, uint64_t max_bytes, el_error *err)
 {
     el_file *file;
-    bool ok = el_file_open(&file, path, err);
+    bool ok = el_file_open_unmapped(&file, path, err);
     for (uint64_t at = 0; ok && at < el_min(file->size, max_bytes);) {
         char block[65536];
         const size_t size = el_min(sizeof block, el_min(file->size, max_bytes) - at);
@@ -138,7 +138,28 @@ bool el_is_same_file(const char *output, const char *input)
            a.regular && a.device == b.device && a.number == b.number;
 }
 
-static bool open_and_map(el_file *file, const char *path, el_error *err)
+static el_stamp stamp_of(const el_os_status *status)
+{
+    return (el_stamp){.device = status->device,
+                      .number = status->number,
+                      .size = status->size,
+                      .written = status->written,
+                      .touched = status->touched};
+}
+
+el_stamp el_path_stamp(const char *path)
+{
+    el_os_status status;
+    return el_os_stat(&status, path) ? stamp_of(&status) : (el_stamp){0};
+}
+
+el_stamp el_file_stamp(const el_file *file)
+{
+    el_os_status status;
+    return el_os_stat_open(&status, file->descriptor) ? stamp_of(&status) : (el_stamp){0};
+}
+
+static bool open_regular(el_file *file, const char *path, bool map, el_error *err)
 {
     el_os_status status;
     file->descriptor = el_os_open(path, EL_OS_INSPECT);
@@ -147,7 +168,8 @@ static bool open_and_map(el_file *file, const char *path, el_error *err)
     if (!status.regular)
         return el_fail(err, ELIGO_ERR_IO, "%s: not a regular file", path);
     file->size = status.size;
-    if (file->size) {
+    file->opened = stamp_of(&status);
+    if (map && file->size) {
         file->data = el_os_map(file->descriptor, file->size);
         if (!file->data)
             return el_fail_errno(err, path);
@@ -156,16 +178,26 @@ static bool open_and_map(el_file *file, const char *path, el_error *err)
     return file->path || el_fail_memory(err);
 }
 
-bool el_file_open(el_file **file, const char *path, el_error *err)
+static bool open_file(el_file **file, const char *path, bool map, el_error *err)
 {
     *file = el_new(1, sizeof **file);
     if (!*file)
         return el_fail_memory(err);
-    if (open_and_map(*file, path, err))
+    if (open_regular(*file, path, map, err))
         return true;
     el_file_close(*file);
     *file = NULL;
     return false;
+}
+
+bool el_file_open(el_file **file, const char *path, el_error *err)
+{
+    return open_file(file, path, true, err);
+}
+
+bool el_file_open_unmapped(el_file **file, const char *path, el_error *err)
+{
+    return open_file(file, path, false, err);
 }
 
 bool el_file_of_bytes(el_file **file, el_str bytes, el_error *err)
@@ -203,6 +235,12 @@ void el_file_close(el_file *file)
 
 bool el_file_read(const el_file *file, void *out, uint64_t offset, size_t size, el_error *err)
 {
+    if (file->descriptor < 0) { /* it is only bytes in memory, as a fuzzer gives them */
+        assert(offset <= file->size && size <= file->size - offset);
+        if (size)
+            memcpy(out, file->data + offset, size);
+        return true;
+    }
     for (size_t done = 0; done < size;) {
         const ptrdiff_t got =
             el_os_read_at(file->descriptor, (char *)out + done, size - done, offset + done);
@@ -214,6 +252,13 @@ bool el_file_read(const el_file *file, void *out, uint64_t offset, size_t size, 
         done += (size_t)got;
     }
     return true;
+}
+
+bool el_file_read_pages(const el_file *file, el_pages *pages, uint64_t offset, size_t size,
+                        el_error *err)
+{
+    return (el_pages_alloc(pages, size) || el_fail_memory(err)) &&
+           el_file_read(file, pages->data, offset, size, err);
 }
 
 void el_file_release(const el_file *file, uint64_t offset, uint64_t size)

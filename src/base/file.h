@@ -44,15 +44,29 @@ bool el_hash_file(uint64_t *hash, const char *path, uint64_t max_bytes, el_error
 /* Whether writing to `output` would change `input`. "-" stands for standard output or input. */
 bool el_is_same_file(const char *output, const char *input);
 
-/* A regular file, mapped for reading. */
+/* What the file system says about a file, for telling whether it has changed. */
+typedef struct {
+    uint64_t device, number; /* which file it is */
+    uint64_t size, written;  /* a write changes these, though a program can set the time back */
+    uint64_t touched;        /* a write changes this, and so does a new name, link or owner */
+} el_stamp;
+
+/* Follows links. It is zeroed if there is no such file. */
+el_stamp el_path_stamp(const char *path);
+
+/* A regular file that is open for reading. */
 typedef struct {
     char *path;
-    const unsigned char *data;
+    const unsigned char *data; /* all of it, if it is mapped */
     uint64_t size;
     int descriptor;
+    el_stamp opened; /* as it was then */
 } el_file;
 
+/* Maps it too. Reading the mapping raises SIGBUS if the file has shrunk meanwhile. */
 bool el_file_open(el_file **file, const char *path, el_error *err);
+/* For el_file_read() alone. */
+bool el_file_open_unmapped(el_file **file, const char *path, el_error *err);
 /* Creates an anonymous temporary file that holds `bytes`, for a child process to read. It is not
  * mapped. */
 bool el_file_of_bytes(el_file **file, el_str bytes, el_error *err);
@@ -61,6 +75,13 @@ void el_file_close(el_file *file);
 /* Copies bytes without going through the mapping. It makes no pages resident, and it gives an error
  * rather than a signal if the file has shrunk since it was opened. */
 bool el_file_read(const el_file *file, void *out, uint64_t offset, size_t size, el_error *err);
+
+/* The same into new pages. Free them even after a failure. */
+bool el_file_read_pages(const el_file *file, el_pages *pages, uint64_t offset, size_t size,
+                        el_error *err);
+
+/* As it is now, whatever has become of its path. It is zeroed if the system cannot say. */
+el_stamp el_file_stamp(const el_file *file);
 
 /* Drops the resident pages of a range of the mapping. The range stays readable. */
 void el_file_release(const el_file *file, uint64_t offset, uint64_t size);

@@ -18,6 +18,8 @@ enum { EL_STANDARD_INPUT, EL_STANDARD_OUTPUT };
 typedef struct {
     bool folder, regular;
     uint64_t size, device, number;
+    /* When its content last changed, and when anything about it did. Only equality means much. */
+    uint64_t written, touched;
 } el_os_status;
 
 bool el_os_stat(el_os_status *status, const char *path); /* follows links */

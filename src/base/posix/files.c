@@ -23,6 +23,16 @@ static bool is_unsupported(void)
 
 /* ---- Paths ---- */
 
+#if defined(__APPLE__)
+#define st_mtim st_mtimespec
+#define st_ctim st_ctimespec
+#endif
+
+static uint64_t nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
 static bool convert_status(el_os_status *status, int failed, const struct stat *s)
 {
     if (!failed)
@@ -30,7 +40,9 @@ static bool convert_status(el_os_status *status, int failed, const struct stat *
                                  .regular = S_ISREG(s->st_mode),
                                  .size = (uint64_t)s->st_size,
                                  .device = (uint64_t)s->st_dev,
-                                 .number = s->st_ino};
+                                 .number = s->st_ino,
+                                 .written = nanoseconds(s->st_mtim),
+                                 .touched = nanoseconds(s->st_ctim)};
     return !failed;
 }
 

@@ -35,9 +35,17 @@ static bool status_of(el_os_status *status, HANDLE file)
     if (!el_win32(GetFileInformationByHandle(file, &about)))
         return false;
     const bool folder = about.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY;
-    *status = (el_os_status){
-        folder, !folder, (uint64_t)about.nFileSizeHigh << 32 | about.nFileSizeLow,
-        about.dwVolumeSerialNumber, (uint64_t)about.nFileIndexHigh << 32 | about.nFileIndexLow};
+    FILE_BASIC_INFO times;
+    if (!GetFileInformationByHandleEx(file, FileBasicInfo, &times, sizeof times))
+        times.ChangeTime.QuadPart = 0;
+    *status = (el_os_status){.folder = folder,
+                             .regular = !folder,
+                             .size = (uint64_t)about.nFileSizeHigh << 32 | about.nFileSizeLow,
+                             .device = about.dwVolumeSerialNumber,
+                             .number = (uint64_t)about.nFileIndexHigh << 32 | about.nFileIndexLow,
+                             .written = (uint64_t)about.ftLastWriteTime.dwHighDateTime << 32 |
+                                        about.ftLastWriteTime.dwLowDateTime,
+                             .touched = (uint64_t)times.ChangeTime.QuadPart};
     return true;
 }
 

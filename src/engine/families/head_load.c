@@ -61,8 +61,10 @@ static el_dense pack(el_loader *l, const el_tensor *tensor, size_t first, size_t
     el_dense dense =
         el_dense_plan(NULL, tensor ? tensor->type : EL_F32, EL_PRECISION_F32, rows, columns);
     dense.matrix.data = tensor ? allocate(l, el_matrix_size(&dense.matrix)) : NULL;
+    el_packer packer = {0};
     if (dense.matrix.data)
-        el_pack_dense(NULL, &dense, tensor, first, NULL);
+        l->failed = !el_pack_dense(&packer, &dense, tensor, first, l->err);
+    el_pages_free(&packer.rows);
     return dense;
 }
 

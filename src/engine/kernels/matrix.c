@@ -56,9 +56,6 @@ void el_matrix_pack(const el_kernels *kernels, const el_matrix *matrix, size_t p
     const size_t stride = el_type_size(source_type, matrix->columns);
     const size_t count = el_min(EL_PANEL, matrix->rows - panel * EL_PANEL);
     const uint8_t *rows = (const uint8_t *)source + panel * EL_PANEL * stride;
-    /* Memory gives one stream far faster than the 32 that packing reads. */
-    for (size_t at = 0; at < count * stride; at += 64)
-        (void)*(const volatile uint8_t *)(rows + at);
     if (matrix->type == source_type) {
         el_pack_panel(slice_of(matrix, panel, 0), source_type, rows, stride, count,
                       matrix->columns);

@@ -86,9 +86,6 @@ static bool load(eligo_model *model, const char *path, const el_settings *settin
                                     runtime->device, &runtime->meter, &fault);
     el_scheduler_release(&ticket);
     el_thread_join(&job.thread);
-    /* Reading a tensor makes some of its neighbours' pages resident too. */
-    for (size_t i = 0; i < spec->checkpoint.file_count; i++)
-        el_file_release(spec->checkpoint.files[i], 0, spec->checkpoint.files[i]->size);
     if (!ok)
         *err = fault;
     return ok && job.ok && note_placement(&model->description, &placement, err) &&

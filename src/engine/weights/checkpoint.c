@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-bool el_is_real_file(el_str content, el_error *err)
+static bool check_start(el_str content, el_error *err)
 {
     if (!content.size)
         return el_fail(err, ELIGO_ERR_FORMAT, "the file is empty; download it again");
@@ -19,16 +19,24 @@ bool el_is_real_file(el_str content, el_error *err)
     return true;
 }
 
-bool el_checkpoint_map(el_checkpoint *checkpoint, const char *path, el_file **file, el_error *err)
+bool el_is_real_file(const el_file *file, el_error *err)
+{
+    char start[32];
+    const size_t size = el_min(sizeof start, file->size);
+    return el_file_read(file, start, 0, size, err) &&
+           (check_start((el_str){start, size}, err) || el_fail_in(err, "%s", file->path));
+}
+
+bool el_checkpoint_add_file(el_checkpoint *checkpoint, const char *path, el_file **file,
+                            el_error *err)
 {
     if (!el_reserve(&checkpoint->files, &checkpoint->file_capacity, checkpoint->file_count + 1,
                     sizeof(el_file *)))
         return el_fail_memory(err);
-    if (!el_file_open(file, path, err))
+    if (!el_file_open_unmapped(file, path, err))
         return false;
     checkpoint->files[checkpoint->file_count++] = *file;
-    return el_is_real_file((el_str){(const char *)(*file)->data, (*file)->size}, err) ||
-           el_fail_in(err, "%s", path);
+    return el_is_real_file(*file, err);
 }
 
 /* ---- GGUF ---- */
@@ -37,12 +45,8 @@ static bool add_gguf(el_checkpoint *checkpoint, const char *path, const el_json 
                      el_error *err)
 {
     el_file *file;
-    if (!el_checkpoint_map(checkpoint, path, &file, err))
-        return false;
-    if (!el_read_gguf(checkpoint, file, metadata, err))
-        return el_fail_in(err, "%s", path);
-    el_file_release(file, 0, file->size);
-    return true;
+    return el_checkpoint_add_file(checkpoint, path, &file, err) &&
+           (el_read_gguf(checkpoint, file, metadata, err) || el_fail_in(err, "%s", path));
 }
 
 /* Adds all parts of a split GGUF except `have`. They are named like "model-00002-of-00003.gguf". */

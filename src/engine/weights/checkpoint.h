@@ -1,6 +1,7 @@
 /* A model's files as one checked view of named tensors and settings, whether they are a Hugging
  * Face folder or GGUF. The files are untrusted. Every tensor of a known type lies inside its file.
- */
+ *
+ * The files are read and never mapped, since a mapping raises SIGBUS once its file has shrunk. */
 #ifndef EL_CHECKPOINT_H
 #define EL_CHECKPOINT_H
 
@@ -71,8 +72,7 @@ bool el_require_shape(const el_tensor **tensor, const el_checkpoint *checkpoint,
 /* Fails because of a tensor that would go unused, so that the answers would be wrong. */
 bool el_refuse_tensor(const el_tensor *tensor, el_error *err);
 
-/* Reads `total` values as floats, from value `first` on, and leaves no page of the file resident.
- */
+/* Reads `total` values as floats, from value `first` on. */
 bool el_read_floats(float *out, const el_tensor *tensor, size_t first, size_t total, el_error *err);
 
 static inline bool el_read_row(float *out, const el_tensor *tensor, size_t row, size_t columns,
@@ -90,12 +90,13 @@ bool el_checkpoint_fingerprint(uint64_t *hash, const el_checkpoint *checkpoint, 
 bool el_read_folder(el_checkpoint *checkpoint, const char *base, el_error *err);
 
 /* Opens a file for as long as the checkpoint is open. */
-bool el_checkpoint_map(el_checkpoint *checkpoint, const char *path, el_file **file, el_error *err);
+bool el_checkpoint_add_file(el_checkpoint *checkpoint, const char *path, el_file **file,
+                            el_error *err);
 
 /* Fails on what people download by mistake: an empty file, a Git LFS pointer or a web page. */
-bool el_is_real_file(el_str content, el_error *err);
+bool el_is_real_file(const el_file *file, el_error *err);
 
-/* Both take the header from file->data, and add its tensors. */
+/* Both read the file's header, and add its tensors. */
 bool el_read_safetensors(el_checkpoint *checkpoint, const el_file *file, const char *prefix,
                          el_error *err);
 bool el_read_gguf(el_checkpoint *checkpoint, const el_file *file, const el_json **metadata,

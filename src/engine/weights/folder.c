@@ -43,14 +43,20 @@ static bool read_json(el_checkpoint *checkpoint, const char *path, const el_json
                       el_error *err)
 {
     el_file *file;
-    if (!el_file_open(&file, path, err))
+    el_pages text = {0};
+    if (!el_file_open_unmapped(&file, path, err))
         return false;
-    const el_str content = {(const char *)file->data, file->size};
-    const bool ok =
-        el_is_real_file(content, err) &&
-        el_json_parse(json, &checkpoint->settings_arena, content, ELIGO_ERR_FORMAT, err);
+    const bool ok = el_is_real_file(file, err) &&
+                    (file->size <= LARGEST_SIDE_FILE ||
+                     el_fail(err, ELIGO_ERR_FORMAT, "%s: larger than the limit of %d MiB", path,
+                             LARGEST_SIDE_FILE >> 20)) &&
+                    el_file_read_pages(file, &text, 0, file->size, err) &&
+                    (el_json_parse(json, &checkpoint->settings_arena,
+                                   (el_str){text.data, file->size}, ELIGO_ERR_FORMAT, err) ||
+                     el_fail_in(err, "%s", path));
+    el_pages_free(&text);
     el_file_close(file);
-    return ok || el_fail_in(err, "%s", path);
+    return ok;
 }
 
 bool el_checkpoint_json(el_checkpoint *checkpoint, const char *name, const el_json **json,
@@ -67,7 +73,7 @@ static bool add_safetensors(el_checkpoint *checkpoint, const char *path, const c
                             el_error *err)
 {
     el_file *file;
-    return el_checkpoint_map(checkpoint, path, &file, err) &&
+    return el_checkpoint_add_file(checkpoint, path, &file, err) &&
            (el_read_safetensors(checkpoint, file, prefix, err) || el_fail_in(err, "%s", path));
 }
 

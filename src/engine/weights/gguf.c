@@ -10,12 +10,16 @@ enum { U8, I8, U16, I16, U32, I32, F32, BOOL, STRING, ARRAY, U64, I64, F64, VALU
 
 /* The largest vocabularies take about a million values, and the largest models 2,000 tensors. */
 enum { MAX_VALUES = 1 << 24, MAX_TENSORS = 1 << 18, DEEPEST_ARRAY = 8 };
+enum { WINDOW_BYTES = 64 << 10 };
 
 typedef struct {
     el_checkpoint *checkpoint;
     const el_file *file;
     uint64_t at, values;
-    el_buffer number;
+    char *window; /* the part of the file that was read last */
+    uint64_t window_at;
+    size_t window_size, window_capacity;
+    el_buffer number, name;
     el_error *err;
 } reader;
 
@@ -30,24 +34,40 @@ static bool need(const reader *r, uint64_t size)
            corrupt(r, "the header runs past the end of the file: it is truncated or corrupt");
 }
 
-static bool read_bits(reader *r, size_t size, uint64_t *bits)
+/* Takes the file's next bytes, which last until the next call. */
+static bool read_bytes(reader *r, uint64_t size, el_str *bytes)
 {
-    *bits = 0;
     if (!need(r, size))
         return false;
-    memcpy(bits, r->file->data + r->at, size);
+    if (r->at < r->window_at || r->at + size > r->window_at + r->window_size) {
+        r->window_at = r->at;
+        r->window_size = el_min(el_max(size, WINDOW_BYTES), r->file->size - r->at);
+        if (!el_reserve(&r->window, &r->window_capacity, r->window_size + 1, 1))
+            return el_fail_memory(r->err);
+        if (!el_file_read(r->file, r->window, r->at, r->window_size, r->err))
+            return false;
+    }
+    *bytes = (el_str){r->window + (r->at - r->window_at), size};
     r->at += size;
+    return true;
+}
+
+static bool read_bits(reader *r, size_t size, uint64_t *bits)
+{
+    el_str bytes;
+    *bits = 0;
+    if (!read_bytes(r, size, &bytes))
+        return false;
+    memcpy(bits, bytes.data, size);
     return true;
 }
 
 static bool read_str(reader *r, el_str *text)
 {
     uint64_t size;
-    if (!read_bits(r, 8, &size) || !need(r, size))
-        return false;
-    *text = (el_str){(const char *)r->file->data + r->at, size};
-    r->at += size;
-    return size <= INT32_MAX || corrupt(r, "a string is longer than 2 GiB");
+    return read_bits(r, 8, &size) && need(r, size) &&
+           (size <= INT32_MAX || corrupt(r, "a string is longer than 2 GiB")) &&
+           read_bytes(r, size, text);
 }
 
 static bool set_text(reader *r, el_json *value, el_json_type type, el_str text)
@@ -161,8 +181,13 @@ static bool set_type(reader *r, el_tensor *tensor, uint64_t id)
 static bool read_tensor(reader *r, el_tensor *tensor)
 {
     uint64_t rank, type;
-    *tensor = (el_tensor){.file = r->file};
-    if (!read_str(r, &tensor->name) || !read_bits(r, 4, &rank))
+    el_str name;
+    if (!read_str(r, &name))
+        return false;
+    el_buffer_cut(&r->name, 0);
+    el_put_str(&r->name, name);
+    *tensor = (el_tensor){.name = el_buffer_str(&r->name), .file = r->file};
+    if (!el_buffer_ok(&r->name, r->err) || !read_bits(r, 4, &rank))
         return false;
     if (rank > 4)
         return corrupt(r, "a tensor has more than four dimensions: the file is corrupt");
@@ -198,9 +223,12 @@ static bool read_tensors(reader *r, uint64_t count, const el_json *metadata)
 static bool read_header(reader *r, const el_json **metadata)
 {
     uint64_t version, tensors, settings;
-    if (!el_str_starts((el_str){(const char *)r->file->data, r->file->size}, "GGUF"))
-        return corrupt(r, "this is not a GGUF file, nor a folder with safetensors weights");
-    r->at = 4;
+    el_str magic = el_str_of("");
+    if (r->file->size >= strlen("GGUF") && !read_bytes(r, strlen("GGUF"), &magic))
+        return false;
+    if (!el_str_is(magic, "GGUF"))
+        return el_fail(r->err, ELIGO_ERR_FORMAT,
+                       "byte 0: this is not a GGUF file, nor a folder with safetensors weights");
     if (!read_bits(r, 4, &version) || !read_bits(r, 8, &tensors) || !read_bits(r, 8, &settings))
         return false;
     if (version == 3u << 24)
@@ -221,5 +249,7 @@ bool el_read_gguf(el_checkpoint *checkpoint, const el_file *file, const el_json 
     reader r = {.checkpoint = checkpoint, .file = file, .err = err};
     const bool ok = read_header(&r, metadata);
     el_buffer_free(&r.number);
+    el_buffer_free(&r.name);
+    free(r.window);
     return ok;
 }

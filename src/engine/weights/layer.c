@@ -26,43 +26,47 @@ bool el_read_bias(float *out, const el_weight *w, el_error *err)
 }
 
 /* Packs a panel whose rows are not whole groups, which only floats can be. */
-static void pack_ragged(const el_dense *dense, size_t panel, const uint8_t *rows)
+static void pack_ragged(const el_matrix *panel, size_t columns, const uint8_t *rows)
 {
-    const el_matrix *matrix = &dense->matrix;
-    const size_t whole = dense->columns / EL_GROUP * EL_GROUP;
-    const size_t stride = el_type_size(matrix->type, dense->columns);
-    const size_t body = el_type_size(matrix->type, whole);
-    const size_t first = panel * EL_PANEL, count = el_min(EL_PANEL, matrix->rows - first);
-    uint8_t *out = matrix->data + first * el_type_size(matrix->type, matrix->columns);
+    const size_t whole = columns / EL_GROUP * EL_GROUP;
+    const size_t stride = el_type_size(panel->type, columns);
+    const size_t body = el_type_size(panel->type, whole);
     float ends[EL_PANEL][EL_GROUP] = {{0}};
-    rows += first * stride;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < panel->rows; i++)
         memcpy(ends[i], rows + i * stride + body, stride - body);
-    el_pack_panel(out, matrix->type, rows, stride, count, whole);
-    el_pack_panel(out + EL_PANEL * body, matrix->type, ends, sizeof *ends, count, EL_GROUP);
+    el_pack_panel(panel->data, panel->type, rows, stride, panel->rows, whole);
+    el_pack_panel(panel->data + EL_PANEL * body, panel->type, ends, sizeof *ends, panel->rows,
+                  EL_GROUP);
 }
 
-void el_pack_dense(const el_kernels *kernels, const el_dense *dense, const el_tensor *tensor,
-                   size_t first_row, el_matmul_scratch *scratch)
+bool el_pack_dense(el_packer *packer, const el_dense *dense, const el_tensor *tensor,
+                   size_t first_row, el_error *err)
 {
-    enum { RELEASE_BYTES = 2 << 20 };
-    const el_matrix *matrix = &dense->matrix;
-    const uint64_t offset = tensor->offset + el_type_size(tensor->type, first_row * dense->columns);
-    const uint8_t *source = tensor->file->data + offset;
-    const size_t panels = el_matrix_panels(matrix);
-    const bool ragged = dense->columns != matrix->columns;
-    size_t released = 0;
-    assert(!ragged || matrix->type == tensor->type);
-    for (size_t panel = 0; panel < panels; panel++) {
-        if (ragged)
-            pack_ragged(dense, panel, source);
-        else
-            el_matrix_pack(kernels, matrix, panel, tensor->type, source, scratch);
-        const size_t rows = el_min((panel + 1) * EL_PANEL, matrix->rows);
-        const size_t done = el_type_size(tensor->type, rows * dense->columns);
-        if (done - released >= RELEASE_BYTES || panel + 1 == panels) {
-            el_file_release(tensor->file, offset + released, done - released);
-            released = done;
-        }
+    enum {
+        READ_BYTES = 128 << 10
+    }; /* so that the rows are still in the cache when they are packed */
+    const size_t stride = el_type_size(tensor->type, dense->columns), count = dense->matrix.rows;
+    const size_t rows_per_read = EL_PANEL * el_max(READ_BYTES / (EL_PANEL * stride), 1);
+    const bool ragged = dense->columns != dense->matrix.columns;
+    assert(!ragged || dense->matrix.type == tensor->type);
+    if (packer->rows.size < rows_per_read * stride) {
+        el_pages_free(&packer->rows);
+        if (!el_pages_alloc(&packer->rows, el_max(rows_per_read * stride, READ_BYTES)))
+            return el_fail_memory(err);
     }
+    el_matrix panel = dense->matrix;
+    for (size_t row = 0; row < count; row += EL_PANEL) {
+        uint8_t *rows = (uint8_t *)packer->rows.data + row % rows_per_read * stride;
+        if (row % rows_per_read == 0 &&
+            !el_file_read(tensor->file, rows, tensor->offset + (first_row + row) * stride,
+                          el_min(rows_per_read, count - row) * stride, err))
+            return false;
+        panel.rows = el_min(EL_PANEL, count - row);
+        if (ragged)
+            pack_ragged(&panel, dense->columns, rows);
+        else
+            el_matrix_pack(packer->kernels, &panel, 0, tensor->type, rows, packer->scratch);
+        panel.data += el_matrix_size(&panel);
+    }
+    return true;
 }

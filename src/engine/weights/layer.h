@@ -124,10 +124,15 @@ bool el_read_weight(float *out, const el_weight *w, el_error *err);
 /* Reads el_bias_size() floats. The weight must have a bias. */
 bool el_read_bias(float *out, const el_weight *w, el_error *err);
 
-/* Fills a dense layer's matrix from a tensor's rows, from `first_row` on. It gives the file's pages
- * back as it goes, so that the two copies are never both resident. `kernels` and `scratch` are used
- * only if the type changes. */
-void el_pack_dense(const el_kernels *kernels, const el_dense *dense, const el_tensor *tensor,
-                   size_t first_row, el_matmul_scratch *scratch);
+/* What one thread packs matrices with. */
+typedef struct {
+    const el_kernels *kernels; /* these two are used only if the type changes */
+    el_matmul_scratch *scratch;
+    el_pages rows; /* a few panels of the file. It grows as needed; free it after the last matrix */
+} el_packer;
+
+/* Fills a dense layer's matrix from a tensor's rows, from `first_row` on. */
+bool el_pack_dense(el_packer *packer, const el_dense *dense, const el_tensor *tensor,
+                   size_t first_row, el_error *err);
 
 #endif

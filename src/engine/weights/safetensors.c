@@ -37,6 +37,18 @@ static bool read_entry(el_checkpoint *checkpoint, el_tensor *tensor, const el_js
                    EL_SHOW(tensor->name), end - tensor->offset, tensor->size);
 }
 
+static bool parse_header(const el_json **header, const el_file *file, size_t length,
+                         el_arena *arena, el_error *err)
+{
+    el_pages text;
+    const bool ok =
+        el_file_read_pages(file, &text, sizeof(uint64_t), length, err) &&
+        (el_json_parse(header, arena, (el_str){text.data, length}, ELIGO_ERR_FORMAT, err) ||
+         el_fail_in(err, "the header is corrupt"));
+    el_pages_free(&text);
+    return ok;
+}
+
 static bool read_header(el_checkpoint *checkpoint, const el_file *file, const char *prefix,
                         el_arena *arena, el_error *err)
 {
@@ -45,15 +57,15 @@ static bool read_header(el_checkpoint *checkpoint, const el_file *file, const ch
     if (file->size < sizeof length)
         return el_fail(err, ELIGO_ERR_FORMAT, "the file ends at byte %" PRIu64 ": it is truncated",
                        file->size);
-    memcpy(&length, file->data, sizeof length);
+    if (!el_file_read(file, &length, 0, sizeof length, err))
+        return false;
     if (length > LARGEST_HEADER || length > file->size - sizeof length)
         return el_fail(err, ELIGO_ERR_FORMAT,
                        "byte 0 gives a header of %" PRIu64 " bytes in a file of %" PRIu64
                        ": it is truncated, corrupt or not safetensors",
                        length, file->size);
-    if (!el_json_parse(&header, arena, (el_str){(const char *)file->data + sizeof length, length},
-                       ELIGO_ERR_FORMAT, err))
-        return el_fail_in(err, "the header is corrupt");
+    if (!parse_header(&header, file, length, arena, err))
+        return false;
     if (header->type != EL_JSON_OBJECT)
         return el_fail(err, ELIGO_ERR_FORMAT, "the header at byte 8 is not a JSON object");
 

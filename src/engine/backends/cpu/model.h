@@ -128,9 +128,9 @@ bool el_cpu_layers_load(el_cpu_layers *out, const el_cpu *cpu, const el_layers *
                         el_pause pause, el_error *err);
 void el_cpu_layers_free(el_cpu_layers *layers);
 
-/* Packs a matrix with its LoRA merged in. False when out of memory. */
+/* Packs a matrix with its LoRA merged in. */
 bool el_cpu_pack_merged(const el_cpu *cpu, const el_matrix *matrix, const el_weight *w,
-                        size_t worker);
+                        size_t worker, el_error *err);
 bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err);
 
 /* A bump allocator over one block, aligned to cache lines. With a NULL base it only adds up sizes.

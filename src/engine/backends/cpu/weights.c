@@ -1,4 +1,4 @@
-/* Packing the layers of a backbone or a tower, straight from the mapped files. */
+/* Packing the layers of a backbone or a tower. */
 #include <assert.h>
 
 #include "engine/backends/cpu/model.h"
@@ -83,34 +83,38 @@ typedef struct {
     size_t part_count; /* of all layers */
     atomic_size_t next_part;
     el_pause pause;
-    atomic_bool short_of_memory;
+    atomic_bool failed;
+    el_error *err; /* set by the first thread that fails */
 } loading;
 
-static void pack_part(loading *l, size_t part, size_t worker)
+static bool pack_part(const loading *l, el_packer *packer, size_t part, size_t worker,
+                      el_error *err)
 {
     const el_cpu_layer *layer = &l->layers[part / EL_PART_COUNT];
     const el_dense *dense = &layer->dense[part % EL_PART_COUNT];
     const el_weight *w = &layer->shape->parts[part % EL_PART_COUNT];
     if (!dense->matrix.data)
-        return;
-    if (!w->lora_b)
-        el_pack_dense(l->cpu->kernels, dense, w->tensor, w->first_row,
-                      &l->cpu->workers[worker].matmul);
-    else if (!el_cpu_pack_merged(l->cpu, &dense->matrix, w, worker))
-        l->short_of_memory = true;
+        return true;
+    if (w->lora_b)
+        return el_cpu_pack_merged(l->cpu, &dense->matrix, w, worker, err);
+    return el_pack_dense(packer, dense, w->tensor, w->first_row, err);
 }
 
 /* Each thread takes parts until a pause is due, so a load that nobody waits for is a single job. */
 static void pack_until_pause(void *context, size_t task, size_t worker)
 {
     loading *l = context;
+    el_packer packer = {.kernels = l->cpu->kernels, .scratch = &l->cpu->workers[worker].matmul};
+    el_error err;
     (void)task;
     do {
         const size_t part = l->next_part++;
         if (part >= l->part_count)
-            return;
-        pack_part(l, part, worker);
-    } while (!el_pause_is_due(l->pause));
+            break;
+        if (!pack_part(l, &packer, part, worker, &err) && !atomic_exchange(&l->failed, true))
+            *l->err = err;
+    } while (!l->failed && !el_pause_is_due(l->pause));
+    el_pages_free(&packer.rows);
 }
 
 bool el_cpu_layers_load(el_cpu_layers *out, const el_cpu *cpu, const el_layers *layers,
@@ -125,8 +129,6 @@ bool el_cpu_layers_load(el_cpu_layers *out, const el_cpu *cpu, const el_layers *
                        el_div_up(size, 1 << 20));
     out->outer = &out->at[layers->count];
 
-    /* The small tensors go first. They are read, not mapped, so a file that has been cut short
-     * since it was opened gives an error here rather than a signal below. */
     el_carver carver = {.base = out->memory.data};
     for (size_t index = 0; index <= layers->count; index++) {
         el_cpu_layer *layer = &out->at[index];
@@ -138,12 +140,13 @@ bool el_cpu_layers_load(el_cpu_layers *out, const el_cpu *cpu, const el_layers *
     loading l = {.cpu = cpu,
                  .layers = out->at,
                  .part_count = (layers->count + 1) * EL_PART_COUNT,
-                 .pause = pause};
-    while (l.next_part < l.part_count) {
+                 .pause = pause,
+                 .err = err};
+    while (!l.failed && l.next_part < l.part_count) {
         el_pause_if_due(pause);
         el_pool_run(cpu->pool, el_pool_size(cpu->pool), pack_until_pause, &l);
     }
-    return !l.short_of_memory || el_fail_memory(err);
+    return !l.failed;
 }
 
 void el_cpu_layers_free(el_cpu_layers *layers)

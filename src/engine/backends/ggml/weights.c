@@ -1,19 +1,21 @@
 /* Uploading the weights: matrices in their own type, and the small tensors as floats. */
 #include "engine/backends/ggml/model.h"
 
+enum { STEP = 32 << 20 };
+
 /* The weights are walked twice: to create their tensors and, once those have memory, to fill them.
  */
 typedef struct {
     gg_model *m;
     bool filling;
     el_pause pause;
+    el_pages staging; /* STEP bytes, on their way from the file to the device */
     el_error *err;
 } loader;
 
 static bool matrix(const loader *l, gg_tensor **out, const el_tensor *source, size_t first_row,
                    size_t rows, size_t columns)
 {
-    enum { STEP = 32 << 20 };
     if (!l->filling) {
         *out = ggml_new_tensor_2d(l->m->weights.context,
                                   (enum ggml_type)el_type_of(source->type)->gguf_id,
@@ -21,13 +23,11 @@ static bool matrix(const loader *l, gg_tensor **out, const el_tensor *source, si
         return true;
     }
     const uint64_t start = source->offset + el_type_size(source->type, first_row * columns);
-    char last; /* detects a truncated file, where reading the mapping would raise SIGBUS */
-    if (!el_file_read(source->file, &last, start + ggml_nbytes(*out) - 1, 1, l->err))
-        return false;
     for (size_t at = 0; at < ggml_nbytes(*out); at += STEP) {
         const size_t size = el_min(STEP, ggml_nbytes(*out) - at);
-        ggml_backend_tensor_set(*out, source->file->data + start + at, at, size);
-        el_file_release(source->file, start + at, size);
+        if (!el_file_read(source->file, l->staging.data, start + at, size, l->err))
+            return false;
+        ggml_backend_tensor_set(*out, l->staging.data, at, size);
         el_pause_if_due(l->pause);
     }
     return true;
@@ -140,5 +140,7 @@ bool gg_load_weights(gg_model *m, el_pause pause, el_error *err)
     ggml_backend_buffer_set_usage(m->weights.buffer, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
     ggml_backend_tensor_memset(m->zeros, 0, 0, ggml_nbytes(m->zeros));
     l.filling = true;
-    return all_weights(&l) && (!m->tower || read_positions(m, err));
+    const bool ok = (el_pages_alloc(&l.staging, STEP) || el_fail_memory(err)) && all_weights(&l);
+    el_pages_free(&l.staging);
+    return ok && (!m->tower || read_positions(m, err));
 }
