@@ -146,7 +146,10 @@ typedef struct eligo_model eligo_model;
 
 /* Loads a Hugging Face folder, a GGUF file or any part of a split one, on a runtime of its own.
  * The files are untrusted: every size, offset and shape is checked. Fails with
- * ELIGO_ERR_NOT_FOUND, _IO, _FORMAT, _UNSUPPORTED, _ARGUMENT or _MEMORY. */
+ * ELIGO_ERR_NOT_FOUND, _IO, _FORMAT, _UNSUPPORTED, _ARGUMENT or _MEMORY.
+ *
+ * Its weights stay open, and may be renamed, deleted or replaced by a rename. Once they are written
+ * to, every request fails with ELIGO_ERR_IO: open the model again. */
 ELIGO_API eligo_status eligo_model_open(eligo_model **model, const char *path,
                                         const eligo_options *options, eligo_error **error);
 /* The same on a shared runtime. The runtime's options in `options` are not read. */

@@ -100,6 +100,13 @@ void el_model_spec_close(el_model_spec *model)
     el_checkpoint_close(&model->checkpoint);
 }
 
+bool el_model_spec_fingerprint(uint64_t *hash, const el_model_spec *model, el_error *err)
+{
+    *hash = EL_HASH_START;
+    return el_checkpoint_fingerprint(hash, &model->checkpoint, err) &&
+           el_checkpoint_fingerprint(hash, &model->projector, err);
+}
+
 bool el_model_spec_plan(el_plan *plan, const el_model_spec *model, const el_request *request,
                         el_error *err)
 {

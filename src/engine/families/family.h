@@ -125,6 +125,9 @@ bool el_model_spec_open(el_model_spec *model, const char *path, el_spec_options 
 bool el_model_spec_load(el_model_spec *model, el_error *err);
 void el_model_spec_close(el_model_spec *model);
 
+/* Of its weights, the projector's included. */
+bool el_model_spec_fingerprint(uint64_t *hash, const el_model_spec *model, el_error *err);
+
 /* Adds the prompts to an initialised plan whose image list is complete. */
 bool el_model_spec_plan(el_plan *plan, const el_model_spec *model, const el_request *request,
                         el_error *err);

@@ -54,36 +54,34 @@ bool el_describe_model(eligo_description *out, const el_model_spec *spec,
     static const char readouts[][12] = {"codes", "letters", "names", "head", "similarity"};
     const el_backbone *b = &spec->backbone;
     const size_t weights = el_cpu_layers_size(&b->layers, settings->precision) + spec->head_bytes;
-    uint64_t fingerprint = EL_HASH_START;
-    if (!el_checkpoint_fingerprint(&fingerprint, &spec->checkpoint, err) ||
-        !el_checkpoint_fingerprint(&fingerprint, &spec->projector, err))
+    if (!el_model_spec_fingerprint(&out->fingerprint, spec, err))
         return false;
-    el_description d = {.name = settings->name ? settings->name : spec->name,
-                        .fingerprint = el_arena_format(&out->arena, "%016" PRIx64, fingerprint),
-                        .sees_images = spec->tower,
-                        .sees_video = spec->tower && spec->media.max_frames,
-                        .joint = spec->joint,
-                        .memory_bytes = weights + b->width * WORKING_BYTES_PER_WIDTH +
-                                        b->vocabulary * BYTES_PER_TOKEN_OF_VOCABULARY,
-                        .tower_bytes =
-                            spec->tower ? el_cpu_tower_size(spec->tower, settings->precision) : 0,
-                        .gpu_bytes = el_gpu_need(b, spec->tower),
-                        .family = spec->family->name,
-                        .architecture = b->architecture->name,
-                        .attention = masks[spec->mask],
-                        .readout = readouts[spec->readout],
-                        .precision = el_precision_name(settings->precision),
-                        .path = spec->checkpoint.path,
-                        .format = spec->checkpoint.gguf ? "gguf" : "safetensors",
-                        .base = spec->checkpoint.base,
-                        .mmproj = spec->projector.path,
-                        .context = spec->context,
-                        .layers = b->layers.count,
-                        .width = b->width,
-                        .vocabulary = b->vocabulary,
-                        .weight_bytes = weights,
-                        .features = spec->feature_count,
-                        .notice = spec->notice};
+    el_description d = {
+        .name = settings->name ? settings->name : spec->name,
+        .fingerprint = el_arena_format(&out->arena, "%016" PRIx64, out->fingerprint),
+        .sees_images = spec->tower,
+        .sees_video = spec->tower && spec->media.max_frames,
+        .joint = spec->joint,
+        .memory_bytes = weights + b->width * WORKING_BYTES_PER_WIDTH +
+                        b->vocabulary * BYTES_PER_TOKEN_OF_VOCABULARY,
+        .tower_bytes = spec->tower ? el_cpu_tower_size(spec->tower, settings->precision) : 0,
+        .gpu_bytes = el_gpu_need(b, spec->tower),
+        .family = spec->family->name,
+        .architecture = b->architecture->name,
+        .attention = masks[spec->mask],
+        .readout = readouts[spec->readout],
+        .precision = el_precision_name(settings->precision),
+        .path = spec->checkpoint.path,
+        .format = spec->checkpoint.gguf ? "gguf" : "safetensors",
+        .base = spec->checkpoint.base,
+        .mmproj = spec->projector.path,
+        .context = spec->context,
+        .layers = b->layers.count,
+        .width = b->width,
+        .vocabulary = b->vocabulary,
+        .weight_bytes = weights,
+        .features = spec->feature_count,
+        .notice = spec->notice};
     d.weight_type = el_type_of(commonest_weight_type(b, &d.layer_parameters))->name;
     for (size_t i = 0; i < spec->checkpoint.file_count; i++)
         d.file_bytes += spec->checkpoint.files[i]->size;

@@ -29,7 +29,8 @@ struct eligo_runtime {
 
 struct eligo_description {
     el_description value;
-    el_arena arena; /* holds its texts */
+    uint64_t fingerprint; /* value.fingerprint, as a number */
+    el_arena arena;       /* holds its texts */
 };
 
 struct eligo_model {
@@ -40,6 +41,10 @@ struct eligo_model {
     size_t max_pixels; /* 0 for its family's limit */
     eligo_description description;
     char *info;
+
+    /* For el_check_files() */
+    _Atomic(const char *) changed_path;
+    atomic_uint_least64_t harmless_touch;
 };
 
 /* One of a request's photos or videos. */
@@ -96,6 +101,10 @@ bool el_runtime_open(eligo_runtime **runtime, const el_settings *settings, el_er
 /* `out` is zeroed. Free its arena even after a failure. */
 bool el_describe_model(eligo_description *out, const el_model_spec *spec,
                        const el_settings *settings, el_error *err);
+
+/* Fails with ELIGO_ERR_IO, now and from then on, if the model's weights have been written to since
+ * they were opened. Call it after reading them, and before trusting what was read. */
+bool el_check_files(eligo_model *model, el_error *err);
 
 /* Media that come beside a request's JSON, as eligo_request_parse_with() takes them. */
 typedef struct {

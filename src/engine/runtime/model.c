@@ -88,8 +88,8 @@ static bool load(eligo_model *model, const char *path, const el_settings *settin
     el_thread_join(&job.thread);
     if (!ok)
         *err = fault;
-    return ok && job.ok && note_placement(&model->description, &placement, err) &&
-           write_info(model, err);
+    return el_check_files(model, err) && ok && job.ok &&
+           note_placement(&model->description, &placement, err) && write_info(model, err);
 }
 
 static bool open_model(eligo_model **out, eligo_runtime *runtime, const char *path,

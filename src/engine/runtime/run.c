@@ -21,7 +21,7 @@ typedef struct {
 /* One call's requests. While its ticket is merged into another call's, that call may change its
  * jobs. */
 typedef struct {
-    const eligo_model *model;
+    eligo_model *model;
     bool features_only;
     job *jobs;
     size_t count;
@@ -209,6 +209,20 @@ static void complete(const session *s, job *j)
     el_result_fill(result, &j->request->request, &reply, &result->error);
 }
 
+/* Weights that have changed spoil every answer that is still open, and explain why a read was cut
+ * short or gave no numbers. */
+static void check_files(const session *s)
+{
+    el_error err;
+    if (el_check_files(s->model, &err))
+        return;
+    for (const job *j = s->jobs + s->first; j < s->jobs + s->count; j++) {
+        const eligo_status status = j->result->error.status;
+        if (status == ELIGO_OK || status == ELIGO_ERR_FORMAT || status == ELIGO_ERR_IO)
+            j->result->error = err;
+    }
+}
+
 /* Ends the leading jobs that have nothing left to run. */
 static void retire(session *s)
 {
@@ -223,7 +237,7 @@ static void retire(session *s)
     }
 }
 
-static void run_all(const eligo_model *model, eligo_request *const *requests, size_t count,
+static void run_all(eligo_model *model, eligo_request *const *requests, size_t count,
                     bool features_only, eligo_result **results)
 {
     session *s = el_new(1, sizeof *s);
@@ -241,14 +255,17 @@ static void run_all(const eligo_model *model, eligo_request *const *requests, si
         s->model = model;
         s->features_only = features_only;
         s->jobs = jobs;
-        for (; s->first < s->count; retire(s))
+        while (s->first < s->count) {
             run_next_pass(s);
+            check_files(s);
+            retire(s);
+        }
     }
     free(jobs);
     free(s);
 }
 
-static eligo_status run(const eligo_model *model, eligo_request *const *requests, size_t count,
+static eligo_status run(eligo_model *model, eligo_request *const *requests, size_t count,
                         bool features_only, eligo_result **results)
 {
     fenv_t host;
