@@ -15,10 +15,17 @@ static bool answer(sv_exchange *x, const sv_model **model)
     return true;
 }
 
+/* Beside "questions", "requests" is a member that a single request ignores. */
+static bool is_batch(const el_json *root)
+{
+    return el_json_get(root, "states") ||
+           (el_json_get(root, "requests") && !el_json_get(root, "questions"));
+}
+
 bool sv_systemone(sv_exchange *x)
 {
     const sv_model *model;
-    if (el_json_get(x->root, "states"))
+    if (is_batch(x->root))
         return sv_batch(x);
     if (!answer(x, &model))
         return false;
@@ -127,7 +134,7 @@ bool sv_decisions(sv_exchange *x)
 {
     const el_json *questions = el_json_get(x->root, "questions");
     const size_t count = el_json_size(questions, EL_JSON_OBJECT);
-    if (el_json_get(x->root, "states"))
+    if (is_batch(x->root))
         return sv_batch(x);
     if (el_json_is(questions, EL_JSON_ARRAY) || (!questions && el_json_get(x->root, "input")))
         return sv_openai(x);

@@ -146,6 +146,13 @@ def test_the_three_forms_of_a_batch(server):
     )
 
 
+@pytest.mark.parametrize("path", ["/v1/systemone", "/v1/decisions"])
+def test_requests_are_a_batch_on_every_route_unless_questions_stand_beside_them(server, path):
+    batch = {"requests": {"a": SMALL}}
+    assert server.ask(batch, path) == server.ask(batch, "/v1/systemone/batch")
+    assert server.ask(SMALL | {"requests": 3}, path) == server.ask(SMALL)
+
+
 def test_a_batch_that_fails_names_its_entry(server):
     reply = server.call(
         {"requests": {"good": SMALL, "bad": {"questions": NOUL}}}, "/v1/systemone/batch"
