@@ -342,6 +342,10 @@ ELIGO_API void eligo_request_set_max_pixels(eligo_request *request, size_t pixel
 /* Makes the request end with ELIGO_ERR_TOO_LONG, before any of it runs, if its prompts together
  * have more tokens than this, or its text more than 8 bytes for each. 0 is no limit. */
 ELIGO_API void eligo_request_set_max_tokens(eligo_request *request, size_t tokens);
+/* Limits a batch. Those requests of one eligo_run() that have such a limit are counted first, media
+ * included. If their input tokens together pass the lowest of the limits, they all end with
+ * ELIGO_ERR_TOO_LONG before any of them runs. 0 is no limit. */
+ELIGO_API void eligo_request_set_max_batch_tokens(eligo_request *request, size_t tokens);
 /* Makes the request end with ELIGO_ERR_DEADLINE unless it is answered within `seconds` from now.
  * Call it before the request runs. */
 ELIGO_API void eligo_request_set_deadline(eligo_request *request, double seconds);

@@ -42,9 +42,9 @@ static bool check_shape(const batch *b)
     return b->list->type == EL_JSON_ARRAY || sv_check_unique(x, b->list, b->member);
 }
 
-/* The library checks each entry against the token limit, but their sum is known only once they have
- * run. So a lower bound on the sum is checked here, before any work: a token is taken to cover at
- * most MAX_BYTES_PER_TOKEN, and each prompt's template adds at least 32 tokens. */
+/* The library counts a batch's tokens once its requests are made and its model is loaded. A lower
+ * bound is checked before either, and is all that bounds a remote server's: a token is taken to
+ * cover at most MAX_BYTES_PER_TOKEN, and each prompt's template adds at least 32 tokens. */
 static bool check_total_tokens(const batch *b)
 {
     const size_t max_tokens = b->x->server->settings.max_tokens;

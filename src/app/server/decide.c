@@ -125,6 +125,8 @@ static bool make_requests(const call *c)
         if (!make_request(c, i))
             return blame(c, &c->entries[i]);
         eligo_request_set_max_tokens(c->requests[i], x->server->settings.max_tokens);
+        if (c->count > 1)
+            eligo_request_set_max_batch_tokens(c->requests[i], x->server->settings.max_tokens);
         eligo_request_set_deadline(c->requests[i], c->deadline - el_now());
     }
     for (size_t i = 0; i < x->parts.count; i++)

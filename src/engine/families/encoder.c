@@ -123,7 +123,7 @@ static bool check_text(const el_model_spec *model, const el_tokens *tokens, el_p
 static bool add_text(el_plan *plan, const el_model_spec *model, el_buffer *text, el_prompt prompt,
                      el_error *err)
 {
-    el_tokens tokens = {0};
+    el_tokens tokens = {.context = model->context};
     const bool ok = el_prompt_flush(text, model->tokenizer, &tokens, err) &&
                     check_text(model, &tokens, prompt, err) &&
                     add_windows(plan, model, &tokens, prompt, err);

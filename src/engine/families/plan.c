@@ -9,6 +9,8 @@ bool el_plan_init(el_plan *plan, const el_request *request, size_t context, el_e
                       .probabilities = el_new(request->option_count, sizeof *plan->probabilities),
                       .question_tokens = el_new(request->question_count, sizeof(el_range)),
                       .option_tokens = el_new(request->option_count, sizeof(el_range)),
+                      .shared_prefix.context = context,
+                      .suffixes.context = context,
                       .context = context};
     if (!plan->question_tokens || !plan->option_tokens || !plan->order || !plan->probabilities)
         return el_fail_memory(err);

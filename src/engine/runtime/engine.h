@@ -57,9 +57,10 @@ struct eligo_request {
     el_request request;
     el_media_item *media; /* the images, and then the videos */
     size_t media_count;
-    size_t max_pixels; /* 0 for the model's */
-    size_t max_tokens; /* 0 for no limit */
-    double deadline;   /* on the clock of el_now(), or infinite */
+    size_t max_pixels;       /* 0 for the model's */
+    size_t max_tokens;       /* 0 for no limit */
+    size_t max_batch_tokens; /* the same */
+    double deadline;         /* on the clock of el_now(), or infinite */
     atomic_bool cancelled;
     const eligo_request *parent; /* the request whose state it borrows, or NULL */
 };
@@ -121,6 +122,11 @@ bool el_gather_media(eligo_request *request, el_attached attached, el_error *err
 bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
                 bool features_only, double measures[EL_MEASURES], el_stop stop, el_error *err);
 void el_end_plan(el_plan *plan, const eligo_model *model);
+
+/* The request's input tokens, with those of its media. It runs no pass, and fails as el_prepare().
+ */
+bool el_count_tokens(size_t *count, const eligo_model *model, const eligo_request *request,
+                     bool features_only, el_stop stop, el_error *err);
 
 /* A static result, which a request gets when its own cannot be allocated. */
 eligo_result *el_result_out_of_memory(void);

@@ -3,8 +3,9 @@
 #include "base/system.h"
 #include "engine/families/stem.h"
 #include "engine/runtime/engine.h"
+#include "engine/runtime/limits.h"
 
-enum { MAX_BYTES_DECODED_AHEAD = 32 << 20, MAX_BYTES_A_TOKEN = 32, USUAL_BYTES_A_TOKEN = 8 };
+enum { MAX_BYTES_DECODED_AHEAD = 32 << 20 };
 
 typedef struct {
     el_plan *plan;
@@ -164,46 +165,49 @@ static bool encode_images(preparation *p)
     return ok;
 }
 
-/* ---- Limits ---- */
+/* ---- The prompts ---- */
 
-/* Tokenizing takes time and memory too, so text that is far too long is refused by its size. */
-static bool check_text(const preparation *p)
+/* Does all that needs no pass: it lists the pictures, and writes and tokenizes the prompts. */
+static bool make_plan(const preparation *p, bool features_only)
 {
-    const el_request *request = &p->request->request;
-    const size_t state = el_json_text_size(request->state, true), limit = p->request->max_tokens;
-    size_t total = state;
-    if (state / MAX_BYTES_A_TOKEN > p->plan->context) {
-        (void)el_fail_over(p->err, ELIGO_ERR_TOO_LONG, p->plan->context,
-                           "it has %zu bytes, which is over %d for each of the %zu tokens of the "
-                           "model's context; shorten the state",
-                           state, MAX_BYTES_A_TOKEN, p->plan->context);
-        return el_blame(p->err, NULL, "state");
-    }
-    for (const el_question *q = request->questions;
-         limit && q < request->questions + request->question_count; q++) {
-        total += el_json_text_size(q->instructions, true);
-        for (size_t i = 0; i < q->option_count; i++)
-            total += q->options[i].key.size + el_json_text_size(q->options[i].description, true);
-    }
-    return !limit || total / USUAL_BYTES_A_TOKEN <= limit ||
-           el_fail_over(p->err, ELIGO_ERR_TOO_LONG, limit,
-                        "the request has %zu bytes of text, which is over %d for each of the %zu "
-                        "tokens that a request may have; split it",
-                        total, USUAL_BYTES_A_TOKEN, limit);
+    const eligo_model *model = p->model;
+    const eligo_request *request = p->request;
+    el_plan *plan = p->plan;
+    if (!el_plan_init(plan, &request->request, model->spec.context, p->err))
+        return false;
+    plan->features_only = features_only;
+    plan->option_cache = &model->runtime->option_cache;
+    plan->backend = model->backend;
+    if (features_only && !model->spec.feature_count)
+        return el_fail(
+            p->err, ELIGO_ERR_UNSUPPORTED,
+            "a model of the %s family gives no features; use a sentence encoder such as minilm",
+            model->spec.family->name);
+    if (!el_check_text_sizes(request, &model->spec, p->err) ||
+        (request->media_count && !list_images(p)))
+        return false;
+    const double start = el_now();
+    const bool ok = el_model_spec_plan(plan, &model->spec, &request->request, p->err) ||
+                    el_blame_long_text(request, p->err);
+    p->measures[ELIGO_TOKENIZE_SECONDS] = el_now() - start;
+    return ok && el_check_token_count(request, plan, p->err);
 }
 
-static bool check_tokens(const preparation *p)
+bool el_count_tokens(size_t *count, const eligo_model *model, const eligo_request *request,
+                     bool features_only, el_stop stop, el_error *err)
 {
-    const size_t limit = p->request->max_tokens;
-    size_t total = 0;
-    for (size_t i = 0; i < p->plan->prompt_count; i++)
-        total += el_prompt_length(p->plan, &p->plan->prompts[i]);
-    return !limit || total <= limit ||
-           el_fail_over(
-               p->err, ELIGO_ERR_TOO_LONG, limit,
-               "the request's prompts have %zu tokens together, and the limit is %zu; each "
-               "question reads the whole state, so ask fewer at once",
-               total, limit);
+    el_plan plan;
+    double measures[EL_MEASURES];
+    const preparation p = {.plan = &plan,
+                           .model = model,
+                           .request = request,
+                           .measures = measures,
+                           .stop = stop,
+                           .err = err};
+    const bool ok = make_plan(&p, features_only);
+    *count = plan.input_tokens;
+    el_end_plan(&plan, model);
+    return ok;
 }
 
 bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
@@ -216,29 +220,18 @@ bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *re
                      .stop = stop,
                      .err = err};
     const double start = el_now();
-    if (!el_plan_init(plan, &request->request, model->spec.context, err))
+    if (!make_plan(&p, features_only))
         return false;
-    plan->features_only = features_only;
-    plan->option_cache = &model->runtime->option_cache;
-    plan->backend = model->backend;
-    if (features_only && !model->spec.feature_count)
-        return el_fail(
-            err, ELIGO_ERR_UNSUPPORTED,
-            "a model of the %s family gives no features; use a sentence encoder such as minilm",
-            model->spec.family->name);
-    if (!check_text(&p) || (request->media_count && !list_images(&p)))
-        return false;
-    const double before_text = el_now();
-    bool ok = el_model_spec_plan(plan, &model->spec, &request->request, err) && check_tokens(&p);
-    if (ok && model->spec.mask == EL_MASK_CAUSAL && model->runtime->cache.budget)
+    const double before_stem = el_now();
+    if (model->spec.mask == EL_MASK_CAUSAL && model->runtime->cache.budget)
         plan->stem = el_find_stem(plan, &model->spec, &request->request);
-    measures[ELIGO_TOKENIZE_SECONDS] = el_now() - before_text;
-    if (ok && request->media_count) {
-        ok = encode_images(&p);
-        measures[ELIGO_PICTURES] = (double)plan->images.count;
-        measures[ELIGO_MEDIA_SECONDS] =
-            el_now() - start - measures[ELIGO_TOKENIZE_SECONDS] - measures[ELIGO_QUEUE_SECONDS];
-    }
+    measures[ELIGO_TOKENIZE_SECONDS] += el_now() - before_stem;
+    if (!request->media_count)
+        return true;
+    const bool ok = encode_images(&p);
+    measures[ELIGO_PICTURES] = (double)plan->images.count;
+    measures[ELIGO_MEDIA_SECONDS] =
+        el_now() - start - measures[ELIGO_TOKENIZE_SECONDS] - measures[ELIGO_QUEUE_SECONDS];
     return ok;
 }
 

@@ -97,6 +97,7 @@ static bool inherit(eligo_request *request, const eligo_request *from, el_error 
     request->request.state = from->request.state;
     request->max_pixels = from->max_pixels;
     request->max_tokens = from->max_tokens;
+    request->max_batch_tokens = from->max_batch_tokens;
     request->media = el_new(from->media_count, sizeof *request->media);
     if (!request->media)
         return el_fail_memory(err);
@@ -157,6 +158,12 @@ void eligo_request_set_max_tokens(eligo_request *request, size_t tokens)
 {
     if (request)
         request->max_tokens = tokens;
+}
+
+void eligo_request_set_max_batch_tokens(eligo_request *request, size_t tokens)
+{
+    if (request)
+        request->max_batch_tokens = tokens;
 }
 
 void eligo_request_set_deadline(eligo_request *request, double seconds)

@@ -64,6 +64,30 @@ static bool plan(const session *s, job *j)
     return j->planned;
 }
 
+/* The plans are not kept, since one with a video holds its frames. */
+static void check_batch_tokens(const session *s)
+{
+    size_t limit = SIZE_MAX, total = 0;
+    for (job *j = s->jobs; j < s->jobs + s->count && total <= limit; j++) {
+        el_error err;
+        size_t count;
+        if (!j->request->max_batch_tokens || !is_alive(j))
+            continue;
+        limit = el_min(limit, j->request->max_batch_tokens);
+        if (el_count_tokens(&count, s->model, j->request, s->features_only, (el_stop){is_dead, j},
+                            &err))
+            total += count;
+        else if (j->result->error.status == ELIGO_OK)
+            j->result->error = err;
+    }
+    for (const job *j = s->jobs; total > limit && j < s->jobs + s->count; j++)
+        if (j->request->max_batch_tokens && is_alive(j))
+            (void)el_fail_over(
+                &j->result->error, ELIGO_ERR_TOO_LONG, limit,
+                "the prompts of its batch have more than %zu tokens together; split the batch",
+                limit);
+}
+
 static void fill_batch(session *s)
 {
     for (job *j = s->jobs + s->first; j < s->jobs + s->count; j++) {
@@ -255,6 +279,7 @@ static void run_all(eligo_model *model, eligo_request *const *requests, size_t c
         s->model = model;
         s->features_only = features_only;
         s->jobs = jobs;
+        check_batch_tokens(s);
         while (s->first < s->count) {
             run_next_pass(s);
             check_files(s);

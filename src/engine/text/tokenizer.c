@@ -253,15 +253,42 @@ void el_tokenizer_close(el_tokenizer *tokenizer)
     free(tokenizer);
 }
 
+/* Merging a piece takes 36 bytes of memory for each of its own, and cannot stop halfway. */
+enum { MAX_PIECE_BYTES = 1 << 20 };
+/* A text that is a little too long is counted to its end, so that its error can say by how much. */
+enum { TOKENS_PAST_THE_CONTEXT = 1 << 16 };
+
 typedef struct {
     const el_tokenizer *tokenizer;
     el_merge_scratch scratch;
     el_tokens *out;
+    size_t first; /* of the text's tokens */
 } merging;
+
+static bool check_size(const merging *m, el_str piece, el_error *err)
+{
+    const size_t context = m->out->context, count = m->out->count - m->first;
+    if (piece.size > MAX_PIECE_BYTES)
+        (void)el_fail_over(
+            err, ELIGO_ERR_TOO_LONG, MAX_PIECE_BYTES,
+            "it has a word, or a run of spaces or symbols, of %zu bytes, and the limit is %d",
+            piece.size, MAX_PIECE_BYTES);
+    else if (context && count > context && count - context > TOKENS_PAST_THE_CONTEXT)
+        (void)el_fail_over(
+            err, ELIGO_ERR_TOO_LONG, context,
+            "the prompt has over %zu tokens, but the model's context is %zu; shorten it", count,
+            context);
+    else
+        return true;
+    memcpy(err->field, EL_SOME_TEXT, sizeof EL_SOME_TEXT);
+    return false;
+}
 
 static bool take_piece(void *context, el_str piece, el_error *err)
 {
     merging *m = context;
+    if (!check_size(m, piece, err))
+        return false;
     const int32_t id = m->tokenizer->whole_pieces ? el_plain_token(m->tokenizer, piece) : -1;
     return id >= 0 ? el_tokens_append(m->out, &id, 1, err)
                    : el_merge_piece(&m->tokenizer->vocabulary, piece, &m->scratch, m->out, err);
@@ -304,7 +331,7 @@ bool el_tokenize(const el_tokenizer *tokenizer, el_str text, el_tokens *out, el_
     if (el_is_wordpiece(tokenizer))
         return el_wordpiece_tokenize(&tokenizer->wordpiece, &tokenizer->vocabulary, text, out, err);
     el_buffer normal = {0};
-    merging m = {.tokenizer = tokenizer, .out = out};
+    merging m = {.tokenizer = tokenizer, .out = out, .first = out->count};
     const bool ok = (!tokenizer->nfc || el_nfc(&text, &normal, err)) && take_text(&m, text, err);
     el_merge_scratch_free(&m.scratch);
     el_buffer_free(&normal);

@@ -8,6 +8,7 @@
 typedef struct {
     int32_t *ids;
     size_t count, capacity;
+    size_t context; /* unless it is 0, el_tokenize() gives up on a text that is far over this */
 } el_tokens;
 
 bool el_tokens_append(el_tokens *tokens, const int32_t *ids, size_t count, el_error *err);
@@ -34,7 +35,11 @@ bool el_tokenizer_from_gguf(el_tokenizer **tokenizer, const el_json *metadata, e
                             size_t id_limit, el_error *err);
 void el_tokenizer_close(el_tokenizer *tokenizer);
 
-/* Appends the tokens of valid UTF-8 text. It is plain text: it never yields a control token. */
+/* The field of el_tokenize()'s ELIGO_ERR_TOO_LONG. Only its caller knows which text that was. */
+#define EL_SOME_TEXT "text"
+
+/* Appends the tokens of valid UTF-8 text. It is plain text: it never yields a control token. Fails
+ * with ELIGO_ERR_TOO_LONG on a BPE piece of over 1 MiB, and as out->context says. */
 bool el_tokenize(const el_tokenizer *tokenizer, el_str text, el_tokens *out, el_error *err);
 
 /* The added token with this spelling, such as "<|im_end|>", or -1. */
