@@ -8,11 +8,21 @@
 
 static const double MIN_BYTES_PER_SECOND = 16384;
 static const double SECONDS_BETWEEN_ROUNDS = 0.02;
+static const double SECONDS_TO_STALL = 2;
+
+static void drop(sv_connection *c)
+{
+    if (c->dropped)
+        return;
+    el_hang_up(c->descriptor);
+    c->dropped = true;
+    c->all->dropped_count++;
+}
 
 static void inspect(sv_connection *c, double now)
 {
     if (now > c->deadline)
-        el_hang_up(c->descriptor);
+        drop(c);
     if (c->deadline == HUGE_VAL && el_has_hung_up(c->descriptor))
         c->client_left = true;
     for (size_t i = 0; c->client_left && i < c->request_count; i++)
@@ -35,9 +45,9 @@ static void keep_watch(void *context)
     el_lock_drop(&all->lock);
 }
 
-bool sv_connections_open(sv_connections *all, double timeout, el_error *err)
+bool sv_connections_open(sv_connections *all, size_t max_count, double timeout, el_error *err)
 {
-    *all = (sv_connections){.timeout = timeout};
+    *all = (sv_connections){.max_count = max_count, .timeout = timeout};
     el_lock_init(&all->lock);
     return el_thread_start(&all->watcher, keep_watch, all, err);
 }
@@ -53,12 +63,26 @@ void sv_connections_close(sv_connections *all)
     el_lock_destroy(&all->lock);
 }
 
+/* Leaves alone those whose clients wait for us. */
+static void drop_most_idle(sv_connections *all)
+{
+    sv_connection *victim = NULL;
+    for (sv_connection *c = all->first; c; c = c->next)
+        if (!c->dropped && c->deadline < (victim ? victim->deadline : HUGE_VAL))
+            victim = c;
+    if (victim)
+        drop(victim);
+}
+
 sv_connection *sv_connection_add(sv_connections *all, int descriptor)
 {
     sv_connection *c = el_new(1, sizeof *c);
     if (!c)
         return NULL;
+    const size_t reserve = el_min(SV_RESERVED_CONNECTIONS, all->max_count / 4);
     el_lock_take(&all->lock);
+    if (all->count - all->dropped_count + reserve >= all->max_count)
+        drop_most_idle(all);
     *c = (sv_connection){.next = all->first,
                          .link = &all->first,
                          .all = all,
@@ -69,7 +93,13 @@ sv_connection *sv_connection_add(sv_connections *all, int descriptor)
     else
         el_lock_notify(&all->lock);
     all->first = c;
+    all->count++;
+    const bool crowded = all->dropped_count && all->count + reserve / 2 >= all->max_count;
     el_lock_drop(&all->lock);
+    /* This is the thread that accepts. In a burst it must not outrun the threads that are ending.
+     */
+    if (crowded)
+        el_sleep(SECONDS_BETWEEN_ROUNDS);
     return c;
 }
 
@@ -81,8 +111,20 @@ void sv_connection_remove(sv_connection *c)
     *c->link = c->next;
     if (c->next)
         c->next->link = c->link;
+    c->all->count--;
+    c->all->dropped_count -= c->dropped;
     el_lock_drop(&c->all->lock);
     free(c);
+}
+
+void sv_drop_stalled_uploads(sv_connections *all)
+{
+    el_lock_take(&all->lock);
+    const double overdue = el_now() + all->timeout - SECONDS_TO_STALL;
+    for (sv_connection *c = all->first; c; c = c->next)
+        if (c->holds_bytes && c->deadline < overdue)
+            drop(c);
+    el_lock_drop(&all->lock);
 }
 
 void sv_await_client(sv_connection *c, size_t bytes)

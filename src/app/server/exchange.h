@@ -44,8 +44,9 @@ struct sv_exchange {
     el_arena arena;
 
     /* The request */
-    bool debug; /* x-vsr-debug */
-    bool queued;
+    bool debug;    /* x-vsr-debug */
+    bool admitted; /* its body is kept as it arrives */
+    bool queued;   /* it holds a slot */
     size_t queued_bytes, received;
     sv_encoding encoding;
     el_buffer body;
@@ -99,10 +100,10 @@ void sv_add_header(sv_exchange *x, const char *name, el_str text);
 
 /* ---- In intake.c ---- */
 
-/* Takes a slot in the queue, after checking the body's declared length and encoding. */
+/* Checks the body's declared length and encoding, and that the queue is not full already. */
 bool sv_admit(sv_exchange *x, const char *content_length, const char *content_encoding);
 bool sv_append_body(sv_exchange *x, el_str piece);
-/* Sets `json`, `root` and `parts` from the whole body. */
+/* Takes a slot in the queue, and sets `json`, `root` and `parts` from the whole body. */
 bool sv_parse_body(sv_exchange *x, const char *content_type);
 /* Releases the slot in the queue, and frees the body. It may be called more than once. */
 void sv_leave_queue(sv_exchange *x);

@@ -239,7 +239,7 @@ static enum MHD_Result on_request(void *listener, struct MHD_Connection *http, c
         return x->cause && !can_drain_body(http) ? reply(x, http) : MHD_YES;
     }
     if (*size) {
-        if (x->queued && !sv_append_body(x, (el_str){piece, *size}))
+        if (x->admitted && !sv_append_body(x, (el_str){piece, *size}))
             sv_leave_queue(x);
         sv_credit_client(x->connection, *size);
         x->received += *size;

@@ -23,7 +23,7 @@ static bool refuse_for_now(sv_exchange *x, const char *flag)
 bool sv_admit(sv_exchange *x, const char *content_length, const char *content_encoding)
 {
     uint64_t declared;
-    assert(!x->queued);
+    assert(!x->admitted);
     if (!sv_encoding_of(&x->encoding, content_encoding))
         return sv_fail(x, SV_UNKNOWN_ENCODING,
                        "the Content-Encoding \"%.40s\" is not supported, only gzip and zstd",
@@ -31,6 +31,13 @@ bool sv_admit(sv_exchange *x, const char *content_length, const char *content_en
     if (content_length && el_parse_unsigned(el_str_of(content_length), &declared) &&
         declared > max_body_size(x))
         return refuse_size(x, max_body_size(x));
+    x->admitted = true;
+    return x->server->queued < x->server->settings.queue_size || refuse_for_now(x, "--queue-size");
+}
+
+/* It comes after the whole body, so that a client cannot hold a slot with its headers alone. */
+static bool take_slot(sv_exchange *x)
+{
     x->queued = true;
     const size_t queued = ++x->server->queued;
     return queued <= x->server->settings.queue_size || refuse_for_now(x, "--queue-size");
@@ -48,7 +55,11 @@ bool sv_append_body(sv_exchange *x, el_str piece)
     const size_t more = x->body.size - el_min(x->queued_bytes, x->body.size);
     x->queued_bytes += more;
     const size_t all = atomic_fetch_add(&x->server->queued_bytes, more) + more;
-    return !more || all <= x->server->settings.queue_bytes || refuse_for_now(x, "--queue-bytes");
+    x->connection->holds_bytes = true;
+    if (!more || all <= x->server->settings.queue_bytes)
+        return true;
+    sv_drop_stalled_uploads(&x->server->connections);
+    return refuse_for_now(x, "--queue-bytes");
 }
 
 static bool append_decompressed(void *x, el_str piece, el_error *err)
@@ -72,7 +83,7 @@ static bool decompress(sv_exchange *x)
 bool sv_parse_body(sv_exchange *x, const char *content_type)
 {
     const el_json *root;
-    if (x->encoding != SV_PLAIN && !decompress(x))
+    if (!take_slot(x) || (x->encoding != SV_PLAIN && !decompress(x)))
         return false;
     /* Any other type is taken for JSON, since `curl -d` calls its body a form. */
     x->json = el_buffer_str(&x->body);
@@ -95,7 +106,8 @@ void sv_leave_queue(sv_exchange *x)
 {
     x->server->queued -= x->queued;
     x->server->queued_bytes -= x->queued_bytes;
-    x->queued = false;
+    x->admitted = x->queued = false;
+    x->connection->holds_bytes = false;
     x->queued_bytes = 0;
     el_buffer_free(&x->body);
 }

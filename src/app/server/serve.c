@@ -22,7 +22,6 @@ typedef struct {
 static bool listen_everywhere(serving *s, el_error *err)
 {
     sv_settings *settings = &s->server.settings;
-    const size_t max_connections = el_prepare_process(settings->queue_size + SV_SPARE_CONNECTIONS);
     el_str hosts = el_str_of(settings->hosts);
     do {
         if (s->listener_count == MAX_LISTENERS)
@@ -31,7 +30,7 @@ static bool listen_everywhere(serving *s, el_error *err)
         const el_socket *socket = &listener->socket;
         listener->server = &s->server;
         if (!el_listen(&listener->socket, el_str_next(&hosts, ','), &settings->port, err) ||
-            !sv_http_start(listener, max_connections, err))
+            !sv_http_start(listener, s->server.connections.max_count, err))
             return false;
         if (socket->unix_domain)
             cli_say("listening on %s", socket->name);
@@ -104,7 +103,7 @@ static void stop_listening(serving *s)
     server->phase = SV_STOPPING;
     for (size_t i = 0; i < s->listener_count; i++)
         sv_http_quiesce(&s->listeners[i]);
-    if (server->queued)
+    if (server->open_exchanges)
         cli_say("stopping, once the accepted requests are answered; the same signal again stops at "
                 "once");
     while (server->open_exchanges)
@@ -123,7 +122,10 @@ static bool serve(serving *s, const cli_args *args, el_error *err)
     sv_relays_init(&server->relays);
     bool ok = sv_log_open(&server->log, server->settings.log_path, err);
     if (ok) {
-        ok = sv_connections_open(&server->connections, (double)server->settings.timeout, err) &&
+        const size_t max_connections = el_prepare_process(
+            server->settings.queue_size + SV_SPARE_CONNECTIONS + SV_RESERVED_CONNECTIONS);
+        ok = sv_connections_open(&server->connections, max_connections,
+                                 (double)server->settings.timeout, err) &&
              listen_everywhere(s, err) && find_models(s, args, err);
         if (ok)
             serve_until_interrupted(server);

@@ -27,7 +27,7 @@ typedef struct {
     atomic_uint_least64_t id_count;
 
     atomic_size_t open_exchanges;       /* requests between their headers and their replies' ends */
-    atomic_size_t queued, queued_bytes; /* the decisions among those, and their bodies */
+    atomic_size_t queued, queued_bytes; /* those with whole bodies, and all bodies so far */
 } sv_server;
 
 #endif
