@@ -62,8 +62,9 @@ static int spawn(pid_t *id, const el_command *command, const int write_ends[PIPE
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | CLOSE_OTHERS);
+    const int group = command->own_group ? POSIX_SPAWN_SETPGROUP : 0;
+    posix_spawnattr_setflags(&attributes, (short)(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                                  CLOSE_OTHERS | group));
     int error = redirect_streams(&actions, command, write_ends);
     if (!error)
         error = posix_spawnp(id, command->words[0], &actions, &attributes,

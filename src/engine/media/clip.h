@@ -2,6 +2,7 @@
 #ifndef EL_CLIP_H
 #define EL_CLIP_H
 
+#include "base/process.h"
 #include "engine/media/medium.h"
 
 enum { EL_MAX_FRAMES = 768 }; /* the most that any model reads */
@@ -17,10 +18,10 @@ typedef struct {
     double rate;
 } el_clip;
 
-static inline const el_file *el_clip_file(const el_clip *clip)
-{
-    return clip->copy ? clip->copy : clip->video->file;
-}
+/* Starts ffprobe or ffmpeg with the video as its input. Ctrl-C does not reach it: whether to finish
+ * the request is the host's decision. */
+bool el_clip_start(el_process **process, const el_clip *clip, const char *const *words,
+                   el_error *err);
 
 /* Learns its size and length, and decodes nothing. Close it even after a failure. */
 bool el_clip_open(el_clip *clip, const el_medium *video, double max_seconds, el_stop stop,

@@ -54,11 +54,8 @@ static bool start(el_process **process, const el_clip *clip, const size_t *numbe
                                  "rawvideo",
                                  "pipe:1",
                                  NULL};
-    const bool ok =
-        el_buffer_ok(&filter, err) && el_buffer_ok(&max_frames, err) &&
-        el_ffmpeg_start(
-            process, &(el_command){.words = words, .input = el_clip_file(clip), .stop = clip->stop},
-            err);
+    const bool ok = el_buffer_ok(&filter, err) && el_buffer_ok(&max_frames, err) &&
+                    el_clip_start(process, clip, words, err);
     el_buffer_free(&filter);
     el_buffer_free(&max_frames);
     return ok;

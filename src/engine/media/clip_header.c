@@ -8,6 +8,16 @@
 
 enum { MAX_REPORT_BYTES = 32 << 20, PROBE_SECONDS = 10, PROBE_BYTES_A_SECOND = 20 << 20 };
 
+bool el_clip_start(el_process **process, const el_clip *clip, const char *const *words,
+                   el_error *err)
+{
+    const el_command command = {.words = words,
+                                .input = clip->copy ? clip->copy : clip->video->file,
+                                .own_group = true,
+                                .stop = clip->stop};
+    return el_ffmpeg_start(process, &command, err);
+}
+
 static bool read_report(el_buffer *report, el_process *process, el_error *err)
 {
     char block[16384];
@@ -47,9 +57,7 @@ static bool probe(const el_json **root, const el_clip *clip, const char *entries
     el_buffer report = {0};
     if (!interval)
         return el_fail_memory(err);
-    if (!el_ffmpeg_start(
-            &process,
-            &(el_command){.words = words, .input = el_clip_file(clip), .stop = clip->stop}, err))
+    if (!el_clip_start(&process, clip, words, err))
         return false;
     el_process_allow(process, (double)allowed);
     const bool ok = read_report(&report, process, err) &&

@@ -2,15 +2,19 @@
 test makes an endless request, and sees what goes on beside it."""
 
 import json
+import os
 import random
+import resource
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
 from oracle.cases import THREE, words
-from support.media import png, scenery
-from support.running import ask
+from support.media import SAMPLES, png, scenery, url
+from support.running import ask, installed
 from support.server import ENDLESS, NOUL, SMALL, Reply, Server, wait_until
 
 PROCESSING, WAITING = "llamacpp:requests_processing", "llamacpp:requests_deferred"
@@ -121,7 +125,7 @@ def test_sigterm_finishes_what_was_accepted(server, make):
         accepted.sendall(
             b"POST /v1/systemone HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body[:9])
         )
-        stopping.wait_for("eligo_queued_requests", 1)
+        stopping.wait_for("eligo_queued_bytes", 9)
         stopping.process.send_signal(signal.SIGTERM)
         stopping.said("stopping")
         with pytest.raises(ConnectionRefusedError):
@@ -160,3 +164,58 @@ def test_idle_and_slow_connections_are_ended_and_a_waiting_one_is_not(make):
         server.wait_for("eligo_queued_requests", 1)
         assert server.metric(PROCESSING) == 1
         waiting.close()
+
+
+HEADERS = b"POST /v1/systemone HTTP/1.1\r\nContent-Length: 700000\r\n\r\n"
+
+
+@pytest.mark.parametrize("start", [b"", HEADERS, HEADERS + b"{"], ids=["idle", "headers", "a byte"])
+def test_connections_that_send_nothing_more_shut_nobody_out(make, start):
+    """There are more of them than the server has places for."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 4096), most))
+    flags = ["--isa", "scalar", "--queue-size", 4, "--timeout", 600]
+    with Server("-m", make(), *flags) as server, ExitStack() as crowd:
+        waiting = start_endless(server)
+        for _ in range(650):
+            crowd.enter_context(server.connect()).sendall(start)
+        assert server.call(SMALL).status == 200
+        assert server.metric(PROCESSING) == 1
+        waiting.close()
+
+
+def test_an_upload_that_stalls_gives_its_bytes_to_another(make):
+    request = SMALL | {"padding": " " * 500_000}
+    with Server("-m", make(), "--queue-bytes", "1M", "--timeout", 600) as server:
+        with server.connect() as stalled:
+            stalled.sendall(HEADERS + b" " * 690_000)
+            server.wait_for("eligo_queued_bytes", 690_000)
+            wait_until(lambda: server.call(request).status == 200)
+            assert is_cut_off(stalled, b"")
+
+
+# It holds the program back until the test has sent its signal.
+LATE_PROGRAM = """#!{python}
+import os, pathlib, sys, time
+pathlib.Path("started").touch()
+while not pathlib.Path("go").exists():
+    time.sleep(0.01)
+os.execv("{real}", sys.argv)
+"""
+
+
+@pytest.mark.parametrize("program", ["ffprobe", "ffmpeg"])
+def test_ctrl_c_finishes_a_video_request(server, make, tmp_path, program):
+    """A terminal sends it to the whole process group."""
+    request = SMALL | {"videos": [url((SAMPLES / "clip.webm").read_bytes())]}
+    late = tmp_path / program
+    late.write_text(LATE_PROGRAM.format(python=sys.executable, real=installed(program)))
+    late.chmod(0o755)
+    env = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    with Server("-m", make(), env=env, cwd=tmp_path, start_new_session=True) as stopping:
+        accepted = stopping.send(request)
+        wait_until((tmp_path / "started").exists)
+        os.killpg(stopping.process.pid, signal.SIGINT)
+        (tmp_path / "go").touch()
+        assert Reply.read(accepted).json == server.ask(request)
+        wait_until(lambda: stopping.process.poll() is not None)
