@@ -103,7 +103,7 @@ static bool make_entries(batch *b)
     return b->entries || sv_fail_memory(x);
 }
 
-static void put_replies(const batch *b, const sv_model *model)
+static void put_replies(const batch *b)
 {
     const bool named = b->list->type == EL_JSON_OBJECT, states = *b->member == 's';
     el_buffer *out = &b->x->reply;
@@ -112,7 +112,7 @@ static void put_replies(const batch *b, const sv_model *model)
     if (states)
         key = named ? "states" : "results";
     el_put(out, "{");
-    el_put_member_text(out, "model", model->name);
+    el_put_member_text(out, "model", b->x->asked->name);
     el_putf(out, ",\"%s\":%s", key, named ? "{" : "[");
     for (const sv_entry *entry = b->entries; entry < b->entries + b->list->count; entry++) {
         if (named)
@@ -124,14 +124,13 @@ static void put_replies(const batch *b, const sv_model *model)
     }
     el_putf(out, "%s,\"%s\":{\"input_tokens\":%.0f,\"output_tokens\":0}", named ? "}" : "]",
             states && !named ? "total_usage" : "usage", tokens);
-    sv_end_reply(b->x, model);
+    sv_end_reply(b->x);
 }
 
 bool sv_batch(sv_exchange *x)
 {
     const bool states = el_json_get(x->root, "states") && !el_json_get(x->root, "requests");
     batch b = {.x = x, .member = states ? "states" : "requests"};
-    const sv_model *model;
     b.list = el_json_get(x->root, b.member);
     if (states && b.list->type == EL_JSON_ARRAY) {
         b.questions = el_json_get(x->root, "questions");
@@ -140,9 +139,9 @@ bool sv_batch(sv_exchange *x)
                                  "is missing; an array of states needs the questions for them all");
     }
     if (!check_shape(&b) || !check_total_tokens(&b) || (b.questions && !check_repetition(&b)) ||
-        !make_entries(&b) || !sv_decide(x, b.entries, b.list->count, &model))
+        !make_entries(&b) || !sv_decide(x, b.entries, b.list->count))
         return false;
-    put_replies(&b, model);
+    put_replies(&b);
     for (size_t i = 0; i < b.list->count; i++)
         eligo_result_free(b.entries[i].result);
     return true;

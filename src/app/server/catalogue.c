@@ -7,6 +7,7 @@
 #include "base/store.h"
 #include "kit/common/config.h"
 #include "kit/common/errors.h"
+#include "protocol/identity.h"
 
 typedef struct {
     sv_catalogue *catalogue;
@@ -63,49 +64,100 @@ static bool set(eligo_options *options, const char *key, const char *value, el_e
 bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_options *common,
                     el_error *err)
 {
-    /* The model is opened by its path, so the settings that its short name implied are passed
-     * explicitly. */
-    const el_description *d = &model->description;
-    const bool chat = d->family && strcmp(d->family, "chat") == 0;
     *options = eligo_options_new(common);
     return (*options || el_fail_memory(err)) && set(*options, "name", model->name, err) &&
            set(*options, "mmproj", model->projector, err) &&
            set(*options, "family", model->family, err) && set(*options, "base", model->base, err) &&
-           set(*options, "readout", chat ? d->readout : NULL, err) &&
+           set(*options, "readout", model->readout, err) &&
            set(*options, "calibration", model->calibration, err);
 }
 
-static bool describe(sv_model *model, const reader *r, const char *given, el_error *err)
+/* ---- Descriptions ---- */
+
+static bool inspect(el_description *d, const sv_model *model, const cli_session *session,
+                    eligo_fetch fetch, el_arena *arena, el_error *err)
 {
     eligo_options *options;
-    const bool ok = sv_options_for(&options, model, r->session->options, err) &&
-                    el_inspect_decider(&model->description, r->session->hub, given, options,
-                                       r->folder ? ELIGO_FETCH_NEVER : ELIGO_FETCH_MISSING,
-                                       &r->catalogue->arena, err);
+    const bool ok = sv_options_for(&options, model, session->options, err) &&
+                    el_inspect_decider(d, session->hub, model->path, options, fetch, arena, err);
     eligo_options_free(options);
     return ok;
+}
+
+/* One that says nothing new is dropped, so that loading does not make the arena grow. */
+static bool keep_description(sv_catalogue *c, sv_model *model, const el_description *d,
+                             el_error *err)
+{
+    const el_description *old = model->description;
+    if (old && el_identity(old) == el_identity(d) && old->memory_bytes == d->memory_bytes &&
+        old->file_bytes == d->file_bytes && old->context == d->context)
+        return true;
+    el_description *copy = el_arena_new(&c->arena, 1, sizeof *copy);
+    if (!(copy || el_fail_memory(err)) || !el_description_copy(copy, d, &c->arena, err))
+        return false;
+    model->description = copy;
+    return true;
+}
+
+static bool describe(sv_catalogue *c, sv_model *model, const cli_session *session,
+                     eligo_fetch fetch, el_error *err)
+{
+    el_description d;
+    el_arena arena = {0};
+    const bool ok =
+        inspect(&d, model, session, fetch, &arena, err) && keep_description(c, model, &d, err);
+    el_arena_free(&arena);
+    return ok;
+}
+
+bool sv_describe_again(sv_catalogue *c, sv_model *model, const cli_session *session, el_error *err)
+{
+    return describe(c, model, session, ELIGO_FETCH_NEVER, err);
+}
+
+bool sv_describe_as_opened(sv_catalogue *c, sv_model *model, const eligo_decider *decider,
+                           el_error *err)
+{
+    el_description d;
+    el_arena arena = {0};
+    const bool ok =
+        el_description_of_decider(&d, decider, &arena, err) && keep_description(c, model, &d, err);
+    el_arena_free(&arena);
+    return ok;
+}
+
+/* ---- Building the list ---- */
+
+/* A model is opened by its path, so the settings that its short name implied are kept. What its
+ * files say is not, since they may be replaced. */
+static bool open_by_path(sv_model *model, el_arena *arena, el_error *err)
+{
+    const el_description *d = model->description;
+    if (!el_str_starts(el_str_of(model->given), d->path) && !el_path_is_regular(model->given)) {
+        model->family = d->family;
+        model->readout = strcmp(d->family, "chat") == 0 ? d->readout : NULL;
+    }
+    model->base = d->base ? el_path_absolute(d->base, arena) : NULL;
+    model->path = el_path_absolute(d->path, arena);
+    return (model->path && (model->base || !d->base)) || el_fail_memory(err);
 }
 
 static bool add(const reader *r, sv_model model, const char *given, el_error *err)
 {
     sv_catalogue *c = r->catalogue;
-    if (!describe(&model, r, given, err))
-        return false;
-    model.name = model.description.name;
-    const bool configured = el_json_get(el_config_deciders(r->session->config.root), given);
-    const bool by_name = model.description.kind != EL_LOCAL_MODEL || configured;
-    const bool is_adapter = !by_name && model.description.base;
     model.path = model.given = given;
-    if (!by_name) {
-        model.family = model.description.family;
-        model.base = is_adapter ? el_path_absolute(model.description.base, &c->arena) : NULL;
-        model.path = el_path_absolute(model.description.path, &c->arena);
-    }
+    if (!describe(c, &model, r->session, r->folder ? ELIGO_FETCH_NEVER : ELIGO_FETCH_MISSING, err))
+        return false;
+    const el_description *d = model.description;
+    const bool configured = el_json_get(el_config_deciders(r->session->config.root), given);
+    model.name = d->name;
+    model.files = sv_stamp_files(d);
+    if (d->kind == EL_LOCAL_MODEL && !configured && !open_by_path(&model, &c->arena, err))
+        return false;
     if (find_by_name(c, el_str_of(model.name)))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "two models are named \"%s\"; give each an --alias",
                        model.name);
-    if (!model.path || (is_adapter && !model.base) ||
-        !el_reserve(&c->models, &c->capacity, c->count + 1, sizeof model))
+    if (!el_reserve(&c->models, &c->capacity, c->count + 1, sizeof model))
         return el_fail_memory(err);
     c->models[c->count++] = model;
     return true;

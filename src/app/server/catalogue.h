@@ -4,26 +4,38 @@
 
 #include "app/commands/session.h"
 #include "app/router/routes.h"
+#include "app/server/model_files.h"
 
 typedef enum { SV_UNLOADED, SV_LOADING, SV_LOADED } sv_model_state;
+
+typedef enum {
+    SV_SOUND,
+    SV_CHANGED, /* its weights were overwritten, so it takes no users until it is loaded again */
+    SV_DAMAGED  /* it failed to load, or its last run failed because of its files */
+} sv_model_health;
 
 typedef struct {
     const char *name;
     const char *aliases; /* its other names, comma-separated */
     const char *path;    /* absolute; for a decider that is not a plain model, its name */
-    const char *projector, *family, *base, *calibration;
+    const char *projector, *family, *readout, *base, *calibration;
     const char *given; /* as the command line or the configuration gave it */
-    el_description description;
+    /* A load may replace it. The old one stays in the arena, so it can be read without a lock. */
+    _Atomic(const el_description *) description;
 
     /* Owned by the model pool, and guarded by its lock */
     sv_model_state state;
+    sv_model_health health;
+    sv_files_stamp files; /* as they were loaded, or else as they were last seen */
+    double settles_at;    /* they had changed then, so no load starts before this time */
+    bool outdated;        /* they have changed since the description was made */
     eligo_decider *decider;
     size_t users, waiters;
     uint64_t load_count;
     bool evicting; /* it takes no new users, since another model needs its memory */
     double last_used;
     bool load_requested; /* by the router, which does not wait for the load */
-    double failed_at;    /* when it last failed to load for the router */
+    double failed_at;    /* when it last failed to load in the background */
 } sv_model;
 
 typedef struct {
@@ -43,6 +55,13 @@ sv_model *sv_catalogue_find(const sv_catalogue *catalogue, el_str name);
 
 /* The model whose `given` is that name, or NULL. */
 sv_model *sv_catalogue_given(const sv_catalogue *catalogue, const char *name);
+
+/* These replace a model's description: by reading its headers again, or with that of its open
+ * decider. Only one thread at a time may call them. */
+bool sv_describe_again(sv_catalogue *catalogue, sv_model *model, const cli_session *session,
+                       el_error *err);
+bool sv_describe_as_opened(sv_catalogue *catalogue, sv_model *model, const eligo_decider *decider,
+                           el_error *err);
 
 /* The options that a model is opened with. The caller frees them. */
 bool sv_options_for(eligo_options **options, const sv_model *model, const eligo_options *common,

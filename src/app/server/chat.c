@@ -17,6 +17,7 @@ static bool ask(void *context, const char *decider, eligo_request *request, elig
     sv_count_busy(&server->metrics, true);
     const bool ok = eligo_decider_run(model->decider, &request, 1, result) == ELIGO_OK;
     sv_count_busy(&server->metrics, false);
+    sv_model_pool_review(&server->pool, model, result, 1);
     sv_model_pool_release(&server->pool, model);
     if (ok)
         sv_count_result(&server->metrics, model->name, *result);

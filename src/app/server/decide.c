@@ -7,6 +7,8 @@
 #include "kit/common/errors.h"
 #include "kit/common/state.h"
 
+enum { MAX_RUNS = 3 }; /* if the model's files keep changing */
+
 typedef struct {
     sv_exchange *x;
     sv_entry *entries;
@@ -152,25 +154,36 @@ static bool acquire_model(call *c)
     if (el_now() > c->deadline)
         return sv_fail(x, SV_LATE, "the request's deadline passed while it waited for its model");
     sv_fail_with_error(x);
-    if (sv_status_of(x->cause) <= 422) /* a model that fails to load is not the client's fault */
-        x->cause = SV_INTERNAL;
+    if (sv_is_too_large(&x->error))
+        x->cause = SV_MODEL_TOO_LARGE;
+    else if (x->cause != SV_CLIENT_LEFT && x->cause != SV_NOT_READY)
+        x->cause = SV_INTERNAL; /* a model that fails to load is not the client's fault */
     return false;
 }
 
+/* After a success, the model is still acquired. */
 static bool run(call *c)
 {
     sv_exchange *x = c->x;
     c->parsed_at = el_now();
-    if (!acquire_model(c))
-        return false;
-    c->loaded_at = el_now();
-    sv_serve_client(x->connection, c->requests, c->count);
-    sv_count_busy(&x->server->metrics, true);
-    eligo_decider_run(c->model->decider, c->requests, c->count, c->results);
-    sv_count_busy(&x->server->metrics, false);
-    sv_serve_client(x->connection, NULL, 0);
-    sv_model_pool_release(&x->server->pool, c->model);
-    return true;
+    for (size_t runs = 1; acquire_model(c); runs++) {
+        c->loaded_at = el_now();
+        x->answered_by = c->model->description;
+        sv_serve_client(x->connection, c->requests, c->count);
+        sv_count_busy(&x->server->metrics, true);
+        eligo_decider_run(c->model->decider, c->requests, c->count, c->results);
+        sv_count_busy(&x->server->metrics, false);
+        sv_serve_client(x->connection, NULL, 0);
+        if (!sv_model_pool_review(&x->server->pool, c->model, c->results, c->count) ||
+            runs == MAX_RUNS)
+            return true;
+        sv_model_pool_release(&x->server->pool, c->model);
+        for (size_t i = 0; i < c->count; i++) {
+            eligo_result_free(c->results[i]);
+            c->results[i] = NULL;
+        }
+    }
+    return false;
 }
 
 static bool collect(const call *c)
@@ -264,7 +277,7 @@ void sv_log_refusal(sv_exchange *x)
     write_log(x, &(sv_entry){0}, NULL);
 }
 
-bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model **model)
+bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count)
 {
     call c = {.x = x,
               .entries = entries,
@@ -276,17 +289,16 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model *
         return sv_fail_memory(x);
     if (!sv_model_of(&c.model, x) || !read_deadline(&c))
         return false;
-    if (!sv_model_pool_check_fit(&x->server->pool, c.model, &x->error)) {
-        x->cause = SV_MODEL_TOO_LARGE;
-        return false;
-    }
-    *model = c.model;
+    x->asked = c.model;
     const bool valid = make_requests(&c);
-    const bool ok = valid && run(&c) && collect(&c);
+    const bool ran = valid && run(&c);
+    const bool ok = ran && collect(&c);
     if (ok) {
         put_timing(&c);
         add_headers(&c);
     }
+    if (ran)
+        sv_model_pool_release(&x->server->pool, c.model);
     for (size_t i = 0; i < count; i++) {
         if (ok)
             entries[i].result = c.results[i];
@@ -299,14 +311,14 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model *
     return ok;
 }
 
-void sv_end_reply(sv_exchange *x, const sv_model *model)
+void sv_end_reply(sv_exchange *x)
 {
     el_buffer *out = &x->reply;
     if (el_json_truthy(el_json_get(el_json_get(x->root, "options"), "return_meta"))) {
         el_put(out, ",\"meta\":{");
-        el_put_member_text(out, "digest", model->description.fingerprint);
+        el_put_member_text(out, "digest", x->answered_by->fingerprint);
         el_put_member_text(out, "dtype",
-                           model->description.precision ? model->description.precision : "");
+                           x->answered_by->precision ? x->answered_by->precision : "");
         el_put_member_text(out, "version", eligo_version());
         el_putf(out, ",\"runtime\":%s,\"timings_ms\":{",
                 eligo_runtime_info(x->server->pool.runtime));

@@ -18,9 +18,9 @@ typedef struct {
 /* Moves `json` into the exchange's arena, as the entry's text. Frees it even on failure. */
 bool sv_entry_of(sv_entry *entry, sv_exchange *x, el_buffer *json);
 
-/* Answers every entry, or fails as a whole. *model is the one that answered. After a success, free
- * the entries' results. */
-bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count, const sv_model **model);
+/* Answers every entry, or fails as a whole. x->asked is the model that answered. After a success,
+ * free the entries' results. */
+bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count);
 
 /* The model that the request names, or else the default. */
 bool sv_model_of(sv_model **model, sv_exchange *x);
@@ -36,6 +36,6 @@ bool sv_batch(sv_exchange *x);
 bool sv_openai(sv_exchange *x);
 
 /* Closes the reply's JSON object, after adding "meta" if the request asks for it. */
-void sv_end_reply(sv_exchange *x, const sv_model *model);
+void sv_end_reply(sv_exchange *x);
 
 #endif

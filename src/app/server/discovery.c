@@ -8,8 +8,17 @@
 
 bool sv_health(sv_exchange *x)
 {
+    sv_model_pool *pool = &x->server->pool;
     if (!sv_check_ready(x))
         return false;
+    /* A router passes chats on without its deciders. */
+    const sv_model_health health = x->server->routes.backend_count
+                                       ? SV_SOUND
+                                       : sv_model_pool_health(pool, pool->catalogue.models);
+    if (health != SV_SOUND)
+        return sv_fail(x, SV_NOT_READY, "%s",
+                       health == SV_CHANGED ? "Loading model"
+                                            : "the default model is damaged, or cannot be loaded");
     el_put(&x->reply, "{\"status\":\"ok\"}");
     return true;
 }
@@ -24,18 +33,18 @@ bool sv_alive(sv_exchange *x)
 static void put_described(el_buffer *out, const char *key, const sv_model *model,
                           const char *member)
 {
-    const char *text = el_description_text(&model->description, member);
+    const char *text = el_description_text(model->description, member);
     if (text)
         el_put_member_text(out, key, text);
     else
-        el_put_member_number(out, key, el_description_number(&model->description, member));
+        el_put_member_number(out, key, el_description_number(model->description, member));
 }
 
 static void put_modalities(el_buffer *out, const char *key, const sv_model *model)
 {
     el_put_json_key(out, el_str_of(key));
-    el_putf(out, "[\"text\"%s%s]", model->description.sees_images ? ",\"image\"" : "",
-            model->description.sees_video ? ",\"video\"" : "");
+    el_putf(out, "[\"text\"%s%s]", model->description->sees_images ? ",\"image\"" : "",
+            model->description->sees_video ? ",\"video\"" : "");
 }
 
 /* A model's entry in TypeSafe's and vllm-sr's format. Model files carry no release date, so the
@@ -76,15 +85,16 @@ static void put_by_id(el_buffer *out, sv_server *server, const sv_model *model)
     el_putf(out,
             "],\"tags\":[],\"object\":\"model\",\"created\":%" PRId64 ",\"owned_by\":\"eligo\"",
             server->started);
-    el_putf(out, ",\"status\":{\"value\":\"%s\"},\"meta\":{\"vocab_type\":2",
-            states[sv_model_pool_state(&server->pool, model)]);
+    el_putf(out, ",\"status\":{\"value\":\"%s\"%s},\"meta\":{\"vocab_type\":2",
+            states[sv_model_pool_state(&server->pool, model)],
+            sv_model_pool_health(&server->pool, model) == SV_DAMAGED ? ",\"failed\":true" : "");
     put_described(out, "n_vocab", model, "vocabulary");
     put_described(out, "n_ctx", model, "context");
     put_described(out, "n_ctx_train", model, "context");
     put_described(out, "n_embd", model, "width");
     el_put_member_count(out, "n_params",
-                        model->description.layer_parameters +
-                            model->description.vocabulary * model->description.width);
+                        model->description->layer_parameters +
+                            model->description->vocabulary * model->description->width);
     put_described(out, "size", model, "file_bytes");
     put_described(out, "ftype", model, "weight_type");
     el_put(out, "},\"architecture\":{");
@@ -139,8 +149,8 @@ bool sv_props(sv_exchange *x)
     el_put_member_text(out, "model_path", model->path);
     el_putf(out,
             ",\"chat_template\":\"\",\"modalities\":{\"vision\":%s,\"video\":%s,\"audio\":false}",
-            model->description.sees_images ? "true" : "false",
-            model->description.sees_video ? "true" : "false");
+            model->description->sees_images ? "true" : "false",
+            model->description->sees_video ? "true" : "false");
     el_putf(out, ",\"build_info\":\"eligo %s\",\"is_sleeping\":%s}", eligo_version(),
             sv_model_pool_state(&x->server->pool, model) == SV_LOADED ? "false" : "true");
     return true;

@@ -54,6 +54,10 @@ struct sv_exchange {
     const el_json *root;
     sv_parts parts;
 
+    /* The model that it was given to, or NULL, and what that was when it answered */
+    const sv_model *asked;
+    const el_description *answered_by;
+
     /* The reply */
     unsigned status;
     const char *content_type;

@@ -175,7 +175,6 @@ bool sv_openai(sv_exchange *x)
     const el_json *questions = el_json_get(x->root, "questions");
     el_buffer json = {0};
     sv_entry entry = {0};
-    const sv_model *model;
     x->dialect = SV_OPENAI;
     for (size_t i = 0; i < EL_COUNT(foreign); i++)
         if (el_json_truthy(el_json_get(x->root, foreign[i])))
@@ -184,7 +183,7 @@ bool sv_openai(sv_exchange *x)
                 "an array of questions means OpenAI's format, which has only \"input\"; "
                 "for System One, give them as an object of id: question");
     const bool ok = put_request(&json, x, questions) && sv_entry_of(&entry, x, &json) &&
-                    sv_decide(x, &entry, 1, &model);
+                    sv_decide(x, &entry, 1);
     if (ok)
         put_reply(&x->reply, questions, entry.result);
     eligo_result_free(entry.result);

@@ -4,10 +4,10 @@
 enum { MAX_MESSAGE_BYTES = 300 };
 
 /* Writes the reply without its closing brace, so that members can be added. */
-static bool answer(sv_exchange *x, const sv_model **model)
+static bool answer(sv_exchange *x)
 {
     sv_entry entry = {.json = x->json, .root = x->root};
-    if (!sv_decide(x, &entry, 1, model))
+    if (!sv_decide(x, &entry, 1))
         return false;
     el_put_result(&x->reply, entry.result);
     el_buffer_cut(&x->reply, x->reply.size - 1);
@@ -24,20 +24,18 @@ static bool is_batch(const el_json *root)
 
 bool sv_systemone(sv_exchange *x)
 {
-    const sv_model *model;
     if (is_batch(x->root))
         return sv_batch(x);
-    if (!answer(x, &model))
+    if (!answer(x))
         return false;
-    sv_end_reply(x, model);
+    sv_end_reply(x);
     return true;
 }
 
 bool sv_cloudflare(sv_exchange *x)
 {
-    const sv_model *model;
     el_put(&x->reply, "{\"result\":");
-    if (!answer(x, &model))
+    if (!answer(x))
         return false;
     el_put(&x->reply, "},\"success\":true,\"errors\":[],\"messages\":[]}");
     return true;
@@ -120,12 +118,11 @@ static bool answer_valid_questions(sv_exchange *x, const el_json *questions)
         return sv_fail(x, SV_UNSUPPORTED, "no question is valid; %s", faults[0]);
     el_json valid;
     sv_entry entry = {.root = x->root, .json = x->json, .questions = &valid};
-    const sv_model *model;
-    if (!without_faults(&valid, x, questions, faults) || !sv_decide(x, &entry, 1, &model))
+    if (!without_faults(&valid, x, questions, faults) || !sv_decide(x, &entry, 1))
         return false;
     put_with_faults(&x->reply, entry.result, questions, faults);
     eligo_result_free(entry.result);
-    sv_end_reply(x, model);
+    sv_end_reply(x);
     return true;
 }
 
