@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "app/server/model_names.h"
 #include "app/terminal/output.h"
 #include "base/gguf_names.h"
 #include "base/store.h"
@@ -15,37 +16,6 @@ typedef struct {
     const char *folder; /* that is being listed */
     const char *name;   /* of that folder, if it is inside --models-dir */
 } reader;
-
-static bool has_name(const sv_model *model, el_str name)
-{
-    bool found = el_str_is(name, model->name);
-    for (el_str rest = el_str_of(model->aliases); rest.size && !found;)
-        found = el_str_equal(el_str_next(&rest, ','), name);
-    return found;
-}
-
-static sv_model *find_by_name(const sv_catalogue *c, el_str name)
-{
-    for (size_t i = 0; i < c->count; i++)
-        if (has_name(&c->models[i], name))
-            return &c->models[i];
-    return NULL;
-}
-
-sv_model *sv_catalogue_find(const sv_catalogue *c, el_str name)
-{
-    /* Ollama's clients add a tag, and TypeSafe's send "jev-latest" or "typesafe-ai/jev". */
-    const el_str untagged = {name.data,
-                             name.size - (el_str_ends(name, ":latest") ? strlen(":latest") : 0)};
-    const el_str last = el_path_name(name.data);
-    sv_model *found = find_by_name(c, name);
-    if (!found)
-        found = find_by_name(c, untagged);
-    if (!found && c->count &&
-        (c->count == 1 || !name.size || el_str_is(last, "jev") || el_str_starts(last, "jev-")))
-        return c->models;
-    return found;
-}
 
 sv_model *sv_catalogue_given(const sv_catalogue *c, const char *name)
 {
@@ -150,11 +120,13 @@ static bool add(const reader *r, sv_model model, const char *given, el_error *er
         return false;
     const el_description *d = model.description;
     const bool configured = el_json_get(el_config_deciders(r->session->config.root), given);
+    if (!model.name && d->path && !configured)
+        model.repository = sv_repository_of(d->path, &c->arena);
     model.name = d->name;
     model.files = sv_stamp_files(d);
     if (d->kind == EL_LOCAL_MODEL && !configured && !open_by_path(&model, &c->arena, err))
         return false;
-    if (find_by_name(c, el_str_of(model.name)))
+    if (sv_catalogue_named(c, el_str_of(model.name)))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "two models are named \"%s\"; give each an --alias",
                        model.name);
     if (!el_reserve(&c->models, &c->capacity, c->count + 1, sizeof model))
@@ -209,7 +181,7 @@ static bool add_entry(void *context, const char *entry, el_error *err)
         return r->name || el_path_stat(path, NULL) != EL_PATH_FOLDER ||
                el_walk(path, false, add_entry, &inner, err);
     }
-    const bool first = r->name && !find_by_name(r->catalogue, el_str_of(r->name));
+    const bool first = r->name && !sv_catalogue_named(r->catalogue, el_str_of(r->name));
     const char *name = first ? el_arena_copy(arena, el_str_of(r->name)) : NULL;
     if (!add(r, (sv_model){.name = name, .aliases = ""}, path, err))
         cli_say("%s is left out: %s", entry, err->message);

@@ -16,8 +16,9 @@ typedef enum {
 
 typedef struct {
     const char *name;
-    const char *aliases; /* its other names, comma-separated */
-    const char *path;    /* absolute; for a decider that is not a plain model, its name */
+    const char *aliases;    /* its other names, comma-separated */
+    const char *repository; /* that it was downloaded from, unless the user has named it; or NULL */
+    const char *path;       /* absolute; for a decider that is not a plain model, its name */
     const char *projector, *family, *readout, *base, *calibration;
     const char *given; /* as the command line or the configuration gave it */
     /* A load may replace it. The old one stays in the arena, so it can be read without a lock. */
@@ -49,9 +50,6 @@ typedef struct {
 bool sv_catalogue_read(sv_catalogue *catalogue, cli_session *session, const cli_args *args,
                        const rt_routes *routes, el_error *err);
 void sv_catalogue_free(sv_catalogue *catalogue);
-
-/* Resolves a request's "model"; pass "" if it has none. NULL if no model matches. */
-sv_model *sv_catalogue_find(const sv_catalogue *catalogue, el_str name);
 
 /* The model whose `given` is that name, or NULL. */
 sv_model *sv_catalogue_given(const sv_catalogue *catalogue, const char *name);

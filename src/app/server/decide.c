@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "app/server/model_names.h"
 #include "base/system.h"
 #include "kit/common/errors.h"
 #include "kit/common/state.h"

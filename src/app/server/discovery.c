@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "app/server/decide.h"
+#include "app/server/model_names.h"
 #include "base/system.h"
 
 bool sv_health(sv_exchange *x)

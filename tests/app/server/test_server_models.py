@@ -49,6 +49,31 @@ def test_names_and_the_least_recently_used(three):
             assert reply.message.endswith("only a, b, c")
 
 
+def test_a_model_is_found_by_its_other_spellings(make, tmp_path):
+    cached = tmp_path / "hf/hub/models--HuggingFaceTB--SmolLM2-135M-Instruct"
+    shutil.copytree(make("tiny-llama"), cached / "snapshots" / ("0" * 40))
+    (cached / "refs").mkdir()
+    (cached / "refs" / "main").write_text("0" * 40)
+    nano, lite = "ggml-org/vllm-d3-nano-GGUF:Q8_0", ["d3-lite:Q8_0", "d3-lite:Q4_0"]
+    names = ["d3-mini:Q4_0", "d3-mini", nano, *lite, "acme/d3-edge"]
+    flags = [word for name in names for word in ("-m", make(), "-a", name)]
+    with Server(*flags, "-m", "smollm2-135m") as server:
+        for given, name in {
+            "vllm-sr/d3-mini": "d3-mini",
+            "vllm-sr/d3-mini:latest": "d3-mini",
+            "ggml-org/vllm-d3-mini-GGUF:Q4_0": "d3-mini:Q4_0",
+            "vllm-sr/d3-nano": nano,
+            "D3-Nano": nano,
+            "HuggingFaceTB/SmolLM2-135M-Instruct": "smollm2-135m",
+            "d3-nano:Q4_0": None,
+            "acme/d3-mini": None,
+            "vllm-sr/d3-edge": None,
+            "vllm-sr/d3-lite": None,
+        }.items():
+            assert server.get(f"/props?model={given}").json.get("model_alias") == name, given
+        assert server.ask(SMALL | {"model": "vllm-sr/d3-mini"})["model"] == "d3-mini"
+
+
 def test_a_model_in_use_is_never_unloaded(three):
     _, flags = three
     with Server(*flags, "--models-max", 1, "--isa", "scalar", "--idle-unload", 1) as server:
