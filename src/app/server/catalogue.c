@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "app/server/model_names.h"
+#include "app/server/redact.h"
 #include "app/terminal/output.h"
 #include "base/gguf_names.h"
 #include "base/store.h"
@@ -122,7 +123,14 @@ static bool add(const reader *r, sv_model model, const char *given, el_error *er
     const bool configured = el_json_get(el_config_deciders(r->session->config.root), given);
     if (!model.name && d->path && !configured)
         model.repository = sv_repository_of(d->path, &c->arena);
-    model.name = d->name;
+    sv_pseudonym space;
+    model.name = el_arena_copy(&c->arena, el_str_of(sv_public_name(d->name, &space)));
+    if (!model.name)
+        return el_fail_memory(err);
+    if (strcmp(model.name, d->name) != 0) {
+        model.url = d->name;
+        cli_say("%s is served as %s", model.url, model.name);
+    }
     model.files = sv_stamp_files(d);
     if (d->kind == EL_LOCAL_MODEL && !configured && !open_by_path(&model, &c->arena, err))
         return false;

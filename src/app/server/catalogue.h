@@ -18,6 +18,7 @@ typedef struct {
     const char *name;
     const char *aliases;    /* its other names, comma-separated */
     const char *repository; /* that it was downloaded from, unless the user has named it; or NULL */
+    const char *url;        /* of a remote server without a name: it is accepted, and never shown */
     const char *path;       /* absolute; for a decider that is not a plain model, its name */
     const char *projector, *family, *readout, *base, *calibration;
     const char *given; /* as the command line or the configuration gave it */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "app/server/model_names.h"
+#include "app/server/redact.h"
 #include "base/system.h"
 #include "kit/common/errors.h"
 #include "kit/common/state.h"
@@ -229,8 +230,9 @@ static void put_timing(const call *c)
  * fields for them. */
 static void add_headers(const call *c)
 {
-    el_buffer stages = {0}, actions = {0};
-    const char *fallback = NULL, *caveat = NULL;
+    el_buffer stages = {0}, fallback = {0}, actions = {0};
+    const char *caveat = NULL;
+    sv_pseudonym space;
     for (size_t i = 0; i < c->count; i++) {
         const eligo_questions *questions = eligo_result_question_set(c->results[i]);
         const double threshold = eligo_decider_threshold(c->model->decider, questions);
@@ -238,9 +240,12 @@ static void add_headers(const call *c)
         for (size_t q = 0; eligo_result_stage(c->results[i], q); q++)
             el_putf(&stages, "%s%.*s%s%s=%s", stages.size ? ", " : "", (int)entry.size,
                     entry.size ? entry.data : "", entry.size ? "/" : "",
-                    eligo_questions_id(questions, q, NULL), eligo_result_stage(c->results[i], q));
-        if (!fallback)
-            fallback = eligo_result_fallback(c->results[i]);
+                    eligo_questions_id(questions, q, NULL),
+                    sv_public_name(eligo_result_stage(c->results[i], q), &space));
+        if (!fallback.size && eligo_result_fallback(c->results[i])) {
+            el_put(&fallback, eligo_result_fallback(c->results[i]));
+            sv_redact(&fallback, c->model);
+        }
         if (!caveat)
             caveat = eligo_decider_caveat(c->model->decider, questions);
         if (!isnan(threshold))
@@ -248,12 +253,13 @@ static void add_headers(const call *c)
                     el_top_probability(c->results[i]) >= threshold ? "act" : "review");
     }
     sv_add_header(c->x, "x-eligo-stage", el_buffer_str(&stages));
-    sv_add_header(c->x, "x-eligo-fallback", el_str_of(fallback ? fallback : ""));
+    sv_add_header(c->x, "x-eligo-fallback", el_buffer_str(&fallback));
     sv_add_header(c->x, "x-eligo-action", el_buffer_str(&actions));
     /* The caveat itself names a file of the server's. */
     sv_add_header(c->x, "x-eligo-notice",
                   el_str_of(caveat ? "the calibration was made for other questions" : ""));
     el_buffer_free(&stages);
+    el_buffer_free(&fallback);
     el_buffer_free(&actions);
 }
 

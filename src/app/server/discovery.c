@@ -5,6 +5,7 @@
 
 #include "app/server/decide.h"
 #include "app/server/model_names.h"
+#include "base/file.h"
 #include "base/system.h"
 
 bool sv_health(sv_exchange *x)
@@ -147,7 +148,8 @@ bool sv_props(sv_exchange *x)
     el_put(out, "}");
     el_put_member_count(out, "total_slots", x->server->settings.queue_size);
     el_put_member_text(out, "model_alias", model->name);
-    el_put_member_text(out, "model_path", model->path);
+    const char *path = el_description_text(model->description, "path");
+    el_put_member_str(out, "model_path", path ? el_path_name(path) : el_str_of(model->name));
     el_putf(out,
             ",\"chat_template\":\"\",\"modalities\":{\"vision\":%s,\"video\":%s,\"audio\":false}",
             model->description->sees_images ? "true" : "false",

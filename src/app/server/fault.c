@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "app/server/exchange.h"
+#include "app/server/redact.h"
 #include "app/terminal/output.h"
 
 #define USAGE "api_usage_error"
@@ -171,6 +172,28 @@ static void put_error(el_buffer *out, const sv_exchange *x)
     el_put(out, *x->error.field ? "}" : ",\"param\":null}");
 }
 
+/* What fails inside the server may name any of its files, so only its operator is told. */
+static void redact_message(sv_exchange *x)
+{
+    el_buffer message = {0};
+    if (x->cause == SV_INTERNAL || (x->cause == SV_BAD_GATEWAY && x->asked))
+        cli_say("request %s failed: %s", x->id, x->error.message);
+    if (x->cause == SV_INTERNAL) {
+        el_putf(&message,
+                "%s cannot answer; the server's messages give the cause, under the request's id",
+                x->asked ? x->asked->name : "the server");
+    } else {
+        el_put(&message, x->error.message);
+        sv_redact(&message, x->asked);
+    }
+    const el_str text = el_buffer_str(&message);
+    const size_t size =
+        el_utf8_valid_size((el_str){text.data, el_min(text.size, sizeof x->error.message - 1)});
+    memcpy(x->error.message, text.data, size);
+    x->error.message[size] = '\0';
+    el_buffer_free(&message);
+}
+
 void sv_put_fault(sv_exchange *x)
 {
     el_buffer *out = &x->reply;
@@ -178,8 +201,7 @@ void sv_put_fault(sv_exchange *x)
         x->cause == SV_INVALID && (x->dialect == SV_OPENAI || x->dialect == SV_OLLAMA);
     x->status = plain_400 ? 400 : causes[x->cause].status;
     x->content_type = "application/json";
-    if (x->cause == SV_INTERNAL)
-        cli_say("request %s failed: %s", x->id, x->error.message);
+    redact_message(x);
     el_buffer_free(out);
     el_put(out, "{");
     if (x->dialect == SV_CLOUDFLARE) {

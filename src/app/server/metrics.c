@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "app/server/redact.h"
 #include "base/system.h"
 
 static const double bounds[SV_BUCKETS] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25,
@@ -93,8 +94,10 @@ void sv_count_labelled(sv_metrics *m, sv_counter counter, const char *first, con
 
 void sv_count_result(sv_metrics *m, const char *decider, const eligo_result *result)
 {
+    sv_pseudonym space;
     for (size_t i = 0; eligo_result_stage(result, i); i++)
-        sv_count_labelled(m, SV_STAGE_ANSWERS, decider, eligo_result_stage(result, i));
+        sv_count_labelled(m, SV_STAGE_ANSWERS, decider,
+                          sv_public_name(eligo_result_stage(result, i), &space));
     if (eligo_result_fallback(result))
         sv_count_labelled(m, SV_FALLBACKS, decider, NULL);
     const double cached = eligo_result_measure(result, ELIGO_CACHED_TOKENS);

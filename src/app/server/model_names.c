@@ -4,7 +4,7 @@
 
 static bool has_name(const sv_model *model, el_str name)
 {
-    bool found = el_str_is(name, model->name);
+    bool found = el_str_is(name, model->name) || (model->url && el_str_is(name, model->url));
     for (el_str rest = el_str_of(model->aliases); rest.size && !found;)
         found = el_str_equal(el_str_next(&rest, ','), name);
     return found;
