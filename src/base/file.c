@@ -68,6 +68,12 @@ bool el_path_is_regular(const char *path)
     return el_os_stat(&status, path) && status.regular;
 }
 
+bool el_path_is_world_readable(const char *path)
+{
+    el_os_status status;
+    return el_os_stat(&status, path) && (status.regular || status.folder) && status.world_readable;
+}
+
 bool el_path_has_ending(const char *path, const char *ending)
 {
     const char *dot = strrchr(path, '.');

@@ -28,6 +28,9 @@ const char *el_path_beside(const char *file, const char *path, el_arena *arena);
 /* Whether it names a file on a disk, rather than a folder, a pipe or a device. */
 bool el_path_is_regular(const char *path);
 
+/* Whether it is a regular file or a folder that every user may read. Never on Windows. */
+bool el_path_is_world_readable(const char *path);
+
 /* Whether a path ends in `ending`, such as ".json", in any letter case. */
 bool el_path_has_ending(const char *path, const char *ending);
 

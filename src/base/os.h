@@ -17,6 +17,7 @@ enum { EL_STANDARD_INPUT, EL_STANDARD_OUTPUT };
 
 typedef struct {
     bool folder, regular;
+    bool world_readable; /* never on Windows */
     uint64_t size, device, number;
     /* When its content last changed, and when anything about it did. Only equality means much. */
     uint64_t written, touched;
@@ -33,6 +34,7 @@ bool el_os_list(el_buffer *names, const char *folder);
 uint64_t el_os_free_space(const char *folder); /* UINT64_MAX if that is unknown */
 
 bool el_os_make_folder(const char *path);
+bool el_os_make_private_folder(const char *path); /* as EL_OS_APPEND_PRIVATE */
 bool el_os_remove_folder(const char *path);
 bool el_os_remove(const char *path);
 bool el_os_rename(const char *from, const char *to); /* replaces `to` */
@@ -45,8 +47,10 @@ long el_os_process_id(void);
 
 /* ---- File descriptors: -1 after a failure, and never inherited by a child ---- */
 
-/* EL_OS_INSPECT opens for reading, without blocking on a named pipe that has no writer. */
-typedef enum { EL_OS_READ, EL_OS_INSPECT, EL_OS_APPEND } el_os_mode;
+/* EL_OS_INSPECT opens for reading, without blocking on a named pipe that has no writer. A file
+ * that EL_OS_APPEND_PRIVATE creates is for its owner alone; on Windows it has its folder's rights.
+ */
+typedef enum { EL_OS_READ, EL_OS_INSPECT, EL_OS_APPEND, EL_OS_APPEND_PRIVATE } el_os_mode;
 
 int el_os_open(const char *path, el_os_mode mode);
 int el_os_open_temporary(void); /* the file is deleted on close */

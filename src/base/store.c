@@ -26,6 +26,11 @@ bool el_make_parents(const char *path, el_error *err)
 
 /* ---- Folders ---- */
 
+bool el_make_private_folder(const char *path, el_error *err)
+{
+    return el_os_make_private_folder(path) || errno == EEXIST || el_fail_errno(err, path);
+}
+
 static int by_name(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -202,7 +207,7 @@ bool el_link_name(const char *path, char name[256])
 
 /* ---- Output ---- */
 
-bool el_output_open(el_output *output, const char *path, el_error *err)
+static bool open_output(el_output *output, const char *path, el_os_mode mode, el_error *err)
 {
     el_os_status status;
     if (strcmp(path, "-") == 0) {
@@ -210,11 +215,21 @@ bool el_output_open(el_output *output, const char *path, el_error *err)
                               .descriptor = el_os_duplicate(EL_STANDARD_OUTPUT)};
         return output->descriptor >= 0 || el_fail_errno(err, output->path);
     }
-    *output = (el_output){.path = path, .descriptor = el_os_open(path, EL_OS_APPEND)};
+    *output = (el_output){.path = path, .descriptor = el_os_open(path, mode)};
     if (output->descriptor < 0 || !el_os_stat_open(&status, output->descriptor))
         return el_fail_errno(err, path);
     output->size = status.size;
     return true;
+}
+
+bool el_output_open(el_output *output, const char *path, el_error *err)
+{
+    return open_output(output, path, EL_OS_APPEND, err);
+}
+
+bool el_output_open_private(el_output *output, const char *path, el_error *err)
+{
+    return open_output(output, path, EL_OS_APPEND_PRIVATE, err);
 }
 
 bool el_output_write(el_output *output, const void *data, size_t size, el_error *err)

@@ -7,6 +7,10 @@
 /* Creates the parent folders of `path`, as `mkdir -p` does. */
 bool el_make_parents(const char *path, el_error *err);
 
+/* Creates a folder for its owner alone, unless it is there. On Windows it has its parent's rights.
+ */
+bool el_make_private_folder(const char *path, el_error *err);
+
 /* Called with a path below the folder that is walked, such as "a/b.txt". */
 typedef bool el_visit_fn(void *context, const char *relative, el_error *err);
 
@@ -47,6 +51,8 @@ typedef struct {
 
 /* Opens without truncating; "-" is standard output. Close it even after a failure. */
 bool el_output_open(el_output *output, const char *path, el_error *err);
+/* The same, but a new file is for its owner alone. On Windows it has its folder's rights. */
+bool el_output_open_private(el_output *output, const char *path, el_error *err);
 bool el_output_write(el_output *output, const void *data, size_t size, el_error *err);
 /* Truncates the file to `size` bytes. */
 bool el_output_cut(el_output *output, uint64_t size, el_error *err);

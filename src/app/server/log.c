@@ -21,6 +21,11 @@ typedef struct {
 
 /* ---- Media ---- */
 
+static const char *media_folder(const char *log_path, el_arena *arena)
+{
+    return el_arena_format(arena, "%s.media", log_path);
+}
+
 /* Stores a photo or clip under the hash of its content, so that it is stored once, and lists its
  * path relative to the log's folder. */
 static bool put_file(el_buffer *list, writer *w, const eligo_medium *medium)
@@ -39,12 +44,15 @@ static bool put_file(el_buffer *list, writer *w, const eligo_medium *medium)
         !el_digest_of(&digest, el_str_of(""), content, w->err))
         return false;
     el_digest_hex(hex, &digest, sizeof digest);
-    const char *path = el_arena_format(&w->arena, "%s.media/%s.%s", w->path, hex, endings[format]);
+    const char *folder = media_folder(w->path, &w->arena);
+    const char *path =
+        folder ? el_arena_format(&w->arena, "%s/%s.%s", folder, hex, endings[format]) : NULL;
     if (!path)
         return el_fail_memory(w->err);
     el_put_json_comma(list);
     el_put_json_string(list, el_str_of(path + (el_path_name(w->path).data - w->path)));
-    return el_path_stat(path, NULL) == EL_PATH_FILE || el_replace_text(path, content, w->err);
+    return el_path_stat(path, NULL) == EL_PATH_FILE ||
+           (el_make_private_folder(folder, w->err) && el_replace_text(path, content, w->err));
 }
 
 static bool put_medium(el_buffer *list, writer *w, const eligo_medium *medium)
@@ -132,7 +140,7 @@ static bool put_line(el_buffer *out, writer *w)
 static bool append(const char *path, el_str text, el_error *err)
 {
     el_output output;
-    const bool opened = el_output_open(&output, path, err);
+    const bool opened = el_output_open_private(&output, path, err);
     const bool ok = opened && el_output_write(&output, text.data, text.size, err);
     if (opened && !ok)
         el_output_cut(&output, output.size, &(el_error){0});
@@ -159,6 +167,15 @@ bool sv_log_write(sv_log *log, const sv_record *record)
     return ok;
 }
 
+/* The rights of what is there already are its owner's choice. */
+static void warn_if_readable(const char *path)
+{
+    if (path && el_path_is_world_readable(path))
+        cli_say("warning: every user of this machine can read %s, which holds what clients send; "
+                "`chmod o-rwx` ends that",
+                path);
+}
+
 bool sv_log_open(sv_log *log, const char *path, el_error *err)
 {
     el_file *file = NULL;
@@ -176,6 +193,10 @@ bool sv_log_open(sv_log *log, const char *path, el_error *err)
     if (foreign)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "%s is there already, and is no decision log",
                        path);
+    el_arena arena = {0};
+    warn_if_readable(path);
+    warn_if_readable(media_folder(path, &arena));
+    el_arena_free(&arena);
     return el_make_parents(path, err) && append(path, el_str_of(torn ? "\n" : ""), err);
 }
 

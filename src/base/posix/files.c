@@ -38,6 +38,7 @@ static bool convert_status(el_os_status *status, int failed, const struct stat *
     if (!failed)
         *status = (el_os_status){.folder = S_ISDIR(s->st_mode),
                                  .regular = S_ISREG(s->st_mode),
+                                 .world_readable = s->st_mode & S_IROTH,
                                  .size = (uint64_t)s->st_size,
                                  .device = (uint64_t)s->st_dev,
                                  .number = s->st_ino,
@@ -110,6 +111,11 @@ bool el_os_make_folder(const char *path)
     return mkdir(path, 0777) == 0;
 }
 
+bool el_os_make_private_folder(const char *path)
+{
+    return mkdir(path, 0700) == 0;
+}
+
 bool el_os_remove_folder(const char *path)
 {
     return rmdir(path) == 0;
@@ -158,8 +164,12 @@ long el_os_process_id(void)
 
 int el_os_open(const char *path, el_os_mode mode)
 {
-    static const int flags[] = {O_RDONLY, O_RDONLY | O_NONBLOCK, O_WRONLY | O_CREAT | O_APPEND};
-    return open(path, flags[mode] | O_CLOEXEC, 0666);
+    enum { APPEND = O_WRONLY | O_CREAT | O_APPEND };
+    static const int flags[] = {[EL_OS_READ] = O_RDONLY,
+                                [EL_OS_INSPECT] = O_RDONLY | O_NONBLOCK,
+                                [EL_OS_APPEND] = APPEND,
+                                [EL_OS_APPEND_PRIVATE] = APPEND};
+    return open(path, flags[mode] | O_CLOEXEC, mode == EL_OS_APPEND_PRIVATE ? 0600 : 0666);
 }
 
 int el_os_open_temporary(void)

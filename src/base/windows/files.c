@@ -148,6 +148,11 @@ bool el_os_make_folder(const char *path)
     return with_path(make_folder, path);
 }
 
+bool el_os_make_private_folder(const char *path)
+{
+    return el_os_make_folder(path);
+}
+
 bool el_os_remove_folder(const char *path)
 {
     return with_path(RemoveDirectoryW, path);
@@ -206,12 +211,12 @@ static int descriptor_of(HANDLE file, int flags)
 
 int el_os_open(const char *path, el_os_mode mode)
 {
-    HANDLE file = mode == EL_OS_APPEND
-                      ? open_handle(path, GENERIC_WRITE | FILE_READ_ATTRIBUTES, OPEN_ALWAYS, 0)
-                      : open_handle(path, GENERIC_READ, OPEN_EXISTING, 0);
+    const bool append = mode == EL_OS_APPEND || mode == EL_OS_APPEND_PRIVATE;
+    HANDLE file = append ? open_handle(path, GENERIC_WRITE | FILE_READ_ATTRIBUTES, OPEN_ALWAYS, 0)
+                         : open_handle(path, GENERIC_READ, OPEN_EXISTING, 0);
     if (file == INVALID_HANDLE_VALUE && errno == EACCES && el_os_is_real_folder(path))
         errno = EISDIR;
-    return descriptor_of(file, mode == EL_OS_APPEND ? _O_APPEND : _O_RDONLY);
+    return descriptor_of(file, append ? _O_APPEND : _O_RDONLY);
 }
 
 int el_os_open_temporary(void)

@@ -1,6 +1,7 @@
 """--log-decisions"""
 
 import json
+import re
 import resource
 
 from support.media import SAMPLES, url
@@ -76,6 +77,22 @@ def test_a_full_disk_fails_no_request_and_spoils_no_line(make, tmp_path):
     with Server("-m", make(), "--log-decisions", "/dev/full") as server:
         server.ask(SMALL)
     assert "no space left" in server.messages
+
+
+def test_a_log_is_for_its_owner_alone(make, tmp_path):
+    log, media = tmp_path / "log.jsonl", tmp_path / "log.jsonl.media"
+    with Server("-m", make(), "--log-decisions", log, umask=0) as server:
+        log.rename(rotated := tmp_path / "rotated")
+        server.ask(SMALL | {"images": [url(PHOTO)]})
+    assert [path.stat().st_mode & 0o777 for path in (rotated, log, media)] == [0o600, 0o600, 0o700]
+    assert "warning" not in server.messages
+
+    log.chmod(0o644)
+    media.chmod(0o750)
+    with Server("-m", make(), "--log-decisions", log) as server:
+        server.ask(SMALL)
+    assert re.findall(r"every user of this machine can read (\S+),", server.messages) == [str(log)]
+    assert log.stat().st_mode & 0o777 == 0o644
 
 
 def test_another_file_is_not_taken_for_a_log(make, tmp_path):
