@@ -232,6 +232,28 @@ def test_a_late_or_dead_decider_blocks_no_chat(setting):
     assert unknown.items() < vsr(setting.chat(said(1, 1))).items()
 
 
+def test_routed_chats_are_logged_and_can_be_scored(setting, tmp_path):
+    log, labels = tmp_path / "log.jsonl", tmp_path / "labels.csv"
+    setting.start(OWN, "--log-decisions", log)
+    for name, messages in {"a": said(), "b": said(0.7, 0.9), "c": said(0.1, 0.9, 0.8)}.items():
+        setting.chat(messages, **{"X-Request-Id": name})
+    setting.judge.respond = lambda http, _: http.reply({"error": "too odd"}, 422)
+    setting.chat(said(), **{"X-Request-Id": "d"})
+    lines = [json.loads(line) for line in log.read_text().splitlines()]
+    assert [(line["id"], line.get("entry"), line["chat"]) for line in lines] == [
+        ("a", None, {"backend": "quick"}),
+        ("b", None, {"route": "risky-tax", "backend": "careful"}),
+        ("c", None, {"route": "any-tax", "backend": "careful"}),
+        ("c", "any-tax (choice)", {"route": "any-tax", "backend": "careful"}),
+        ("d", None, {"backend": "quick"}),
+    ]
+    assert [line["request"]["state"] for line in lines] == setting.judge.states
+    assert (lines[1]["reply"]["answers"]["risky"]["noul"], lines[4]["error"]["status"]) == (0.7, 422)
+
+    labels.write_text("id,risky\na,no\nb,yes\nc,yes\n")
+    assert eligo("eval", log, "--labels", labels)["accuracy"] == pytest.approx(2 / 3)
+
+
 def test_chats_go_on_while_the_decider_is_fetched_or_reloaded(setting, make):
     fetching = threading.Event()
     hub = setting.enter_context(Scripted(None))

@@ -181,11 +181,11 @@ static bool run(const cli_args *args, el_error *err)
     else if (ok)
         put_routing_text(&text, &routing);
     ok = ok && cli_print_text(stdout, &text, err);
+    rt_routing_free(&routing);
     for (size_t i = 0; t.deciders && i < eligo_questions_count(t.routes.question_set); i++)
         eligo_decider_close(t.deciders[i]);
     free(t.deciders);
     eligo_runtime_close(t.runtime);
-    el_arena_free(&routing.arena);
     rt_routes_free(&t.routes);
     cli_session_end(&t.session);
     return ok;

@@ -4,34 +4,18 @@
 
 #include "app/router/chat.h"
 #include "base/system.h"
-#include "base/thread.h"
 #include "kit/common/errors.h"
 #include "protocol/refusal.h"
 #include "protocol/reply.h"
 
-/* The questions for one decider, which go in one request. */
-typedef struct {
-    const rt_routing *routing;
-    const rt_signal *first;
-    size_t *questions, count;
-    el_str state, media;
-    el_thread thread;
-
-    eligo_result *result;
-    bool ok;
-    double seconds;
-    el_error err;
-} call;
-
 static void make_call(void *context)
 {
-    call *c = context;
+    rt_call *c = context;
     const rt_routes *routes = c->routing->routes;
     const double start = el_now();
     double limit = 0;
     el_buffer json = {0};
     eligo_questions *questions = NULL;
-    eligo_request *request = NULL;
     eligo_error *error = NULL;
     el_putf(&json, "{\"state\":%s%s}", c->state.data, c->first->media ? c->media.data : "");
     for (size_t i = 0; i < c->count; i++)
@@ -40,20 +24,19 @@ static void make_call(void *context)
             el_check(eligo_questions_select(&questions, routes->question_set, c->questions, NULL,
                                             c->count, &error),
                      &error, &c->err) &&
-            el_check(eligo_request_parse_for(&request, questions, json.data, json.size, NULL, NULL,
-                                             0, &error),
+            el_check(eligo_request_parse_for(&c->request, questions, json.data, json.size, NULL,
+                                             NULL, 0, &error),
                      &error, &c->err);
     eligo_questions_free(questions);
     if (!c->routing->ignore_timeouts)
-        eligo_request_set_deadline(request, start + limit - el_now());
-    c->ok = c->ok &&
-            c->routing->ask(c->routing->context, c->first->decider, request, &c->result, &c->err);
+        eligo_request_set_deadline(c->request, start + limit - el_now());
+    c->ok = c->ok && c->routing->ask(c->routing->context, c->first->decider, c->request, &c->result,
+                                     &c->err);
     c->seconds = el_now() - start;
-    eligo_request_free(request);
     el_buffer_free(&json);
 }
 
-static bool take_answers(rt_routing *r, const call *c)
+static bool take_answers(rt_routing *r, const rt_call *c)
 {
     for (size_t i = 0; i < c->count; i++) {
         const size_t q = c->questions[i];
@@ -78,23 +61,24 @@ static bool take_answers(rt_routing *r, const call *c)
  * thread, so they run in parallel. */
 static bool ask(rt_routing *r, size_t first, size_t end, el_str state, el_str media)
 {
-    call *calls = el_arena_new(&r->arena, end - first, sizeof *calls);
+    rt_call *calls = r->calls + r->call_count;
     size_t count = 0;
-    bool ok = calls;
+    bool ok = true;
     for (size_t q = first; ok && q < end; q++) {
         const rt_signal *s = &r->routes->signals[q];
-        call *c = calls;
+        rt_call *c = calls;
         if (!r->routes->used[q])
             continue;
         while (c < calls + count &&
                (strcmp(c->first->decider, s->decider) != 0 || c->first->media != s->media))
             c++;
         if (c == calls + count)
-            calls[count++] = (call){.routing = r,
-                                    .first = s,
-                                    .questions = el_arena_new(&r->arena, end - q, sizeof(size_t)),
-                                    .state = state,
-                                    .media = media};
+            calls[count++] =
+                (rt_call){.routing = r,
+                          .first = s,
+                          .questions = el_arena_new(&r->arena, end - q, sizeof(size_t)),
+                          .state = state,
+                          .media = media};
         ok = c->questions != NULL;
         if (ok)
             c->questions[c->count++] = q;
@@ -103,10 +87,11 @@ static bool ask(rt_routing *r, size_t first, size_t end, el_str state, el_str me
     for (size_t i = count; ok && i--;)
         if (!i || !el_thread_start(&calls[i].thread, make_call, &calls[i], &calls[i].err))
             make_call(&calls[i]);
+    if (ok)
+        r->call_count += count;
     for (size_t i = 0; i < count; i++) {
         el_thread_join(&calls[i].thread);
         ok = ok && take_answers(r, &calls[i]);
-        eligo_result_free(calls[i].result);
     }
     return ok;
 }
@@ -158,13 +143,14 @@ bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
     r->answers = el_arena_new(&r->arena, count, sizeof *r->answers);
     r->faults = el_arena_new(&r->arena, count, sizeof *r->faults);
     r->seconds = el_arena_new(&r->arena, count, sizeof *r->seconds);
+    r->calls = el_arena_new(&r->arena, count, sizeof *r->calls);
     r->truths = el_arena_new(&r->arena, routes->route_count, sizeof *r->truths);
     r->cut = rt_put_state(&state, messages, routes->state_bytes) && count;
     for (size_t i = 0; i < count; i++)
         wants_media |= routes->signals[i].media;
     if (wants_media)
         rt_put_media(&media, messages);
-    bool ok = r->answers && r->faults && r->seconds && r->truths && !state.failed &&
+    bool ok = r->answers && r->faults && r->seconds && r->calls && r->truths && !state.failed &&
               !media.failed &&
               ask(r, 0, routes->signal_count, el_buffer_str(&state), el_buffer_str(&media));
     if (ok)
@@ -176,6 +162,15 @@ bool rt_route_chat(rt_routing *r, const el_json *chat, el_error *err)
     el_buffer_free(&media);
     r->total_seconds = el_now() - start;
     return (ok && set_order(r)) || el_fail_memory(err);
+}
+
+void rt_routing_free(rt_routing *r)
+{
+    for (size_t i = 0; i < r->call_count; i++) {
+        eligo_result_free(r->calls[i].result);
+        eligo_request_free(r->calls[i].request);
+    }
+    el_arena_free(&r->arena);
 }
 
 bool rt_signal_matches(const rt_routing *r, size_t signal, el_str *label)

@@ -66,6 +66,27 @@ static void add_headers(sv_exchange *x, const rt_routing *r)
     el_putf(&x->timing, "decision;dur=%.3f", 1000 * r->total_seconds);
 }
 
+/* Each call of a decider is a line. Labels are joined on the id, which alone finds the first. */
+static void write_log(sv_exchange *x, const rt_routing *r, bool relayed)
+{
+    const sv_chat_record chat = {.route = r->route ? r->route->name : NULL,
+                                 .backend = relayed ? sv_relay_backend(x) : NULL};
+    for (size_t i = 0; i < r->call_count; i++) {
+        const rt_call *c = &r->calls[i];
+        const bool loading = c->request && !c->result;
+        const sv_cause cause = loading ? SV_NOT_READY : sv_cause_of(&c->err);
+        sv_log_decision(
+            x, (sv_record){.entry = i ? el_question_at(r->routes->question_set, *c->questions).id
+                                      : (el_str){0},
+                           .request = c->request,
+                           .result = c->ok ? c->result : NULL,
+                           .status = sv_status_of(cause),
+                           .message = c->err.message,
+                           .seconds = c->seconds,
+                           .chat = &chat});
+    }
+}
+
 bool sv_chat(sv_exchange *x)
 {
     const rt_routes *routes = &x->server->routes;
@@ -76,7 +97,7 @@ bool sv_chat(sv_exchange *x)
             x, SV_UNSUPPORTED,
             "this server runs decision models, which write no text; ask them questions at "
             "/v1/systemone or /v1/decisions, or give --config a router");
-    x->logged = true; /* the decision log is only for System One requests */
+    x->logged = true; /* a chat about which no decider is asked has no decision */
     sv_pass_header(x, "x-vsr-schema-version", "2");
     if (named)
         return sv_relay_begin(x, &named, 1, "");
@@ -90,6 +111,7 @@ bool sv_chat(sv_exchange *x)
                   "the route %s could not be decided, and its on_unknown is fail_request",
                   r.route->name)) &&
          sv_relay_begin(x, r.order, r.order_count, r.route ? r.route->name : "default");
-    el_arena_free(&r.arena);
+    write_log(x, &r, ok);
+    rt_routing_free(&r);
     return ok;
 }

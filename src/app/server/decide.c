@@ -265,18 +265,22 @@ static void add_headers(const call *c)
 
 /* ---- The log ---- */
 
-static void write_log(sv_exchange *x, const sv_entry *entry, const eligo_request *request)
+void sv_log_decision(sv_exchange *x, sv_record record)
 {
-    const sv_record record = {.id = x->id,
-                              .entry = entry->name,
-                              .request = request,
-                              .result = entry->result,
-                              .status = sv_status_of(x->cause),
-                              .message = x->error.message,
-                              .seconds = el_now() - x->start};
+    record.id = x->id;
     if (x->server->log.path && !sv_log_write(&x->server->log, &record))
         sv_count_log_failure(&x->server->metrics);
     x->logged = true;
+}
+
+static void write_log(sv_exchange *x, const sv_entry *entry, const eligo_request *request)
+{
+    sv_log_decision(x, (sv_record){.entry = entry->name,
+                                   .request = request,
+                                   .result = entry->result,
+                                   .status = sv_status_of(x->cause),
+                                   .message = x->error.message,
+                                   .seconds = el_now() - x->start});
 }
 
 void sv_log_refusal(sv_exchange *x)

@@ -25,6 +25,8 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count);
 /* The model that the request names, or else the default. */
 bool sv_model_of(sv_model **model, sv_exchange *x);
 
+/* Writes a line under the request's id, if there is a log. */
+void sv_log_decision(sv_exchange *x, sv_record record);
 /* Logs a decision that failed before it came to sv_decide(). */
 void sv_log_refusal(sv_exchange *x);
 

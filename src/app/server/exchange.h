@@ -93,6 +93,7 @@ bool sv_check_unique(sv_exchange *x, const el_json *object, const char *field);
 
 /* Replaces the status and the reply with the error's, in the client's dialect. */
 void sv_put_fault(sv_exchange *x);
+sv_cause sv_cause_of(const el_error *err);
 unsigned sv_status_of(sv_cause cause);
 
 /* ---- In headers.c. Both skip a header whose value is NULL or empty. ---- */

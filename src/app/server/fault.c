@@ -40,15 +40,20 @@ unsigned sv_status_of(sv_cause cause)
     return causes[cause].status;
 }
 
-bool sv_fail_with_error(sv_exchange *x)
+sv_cause sv_cause_of(const el_error *err)
 {
     static const sv_cause by_status[] = {
         [ELIGO_ERR_REQUEST] = SV_INVALID,  [ELIGO_ERR_TOO_LONG] = SV_TOO_MANY_TOKENS,
         [ELIGO_ERR_MEDIA] = SV_BAD_MEDIA,  [ELIGO_ERR_UNSUPPORTED] = SV_UNSUPPORTED,
         [ELIGO_ERR_MEMORY] = SV_NOT_READY, [ELIGO_ERR_CANCELLED] = SV_CLIENT_LEFT,
         [ELIGO_ERR_DEADLINE] = SV_LATE,    [ELIGO_ERR_NETWORK] = SV_BAD_GATEWAY};
-    const size_t status = x->error.status;
-    x->cause = status < EL_COUNT(by_status) && by_status[status] ? by_status[status] : SV_INTERNAL;
+    const size_t status = err->status;
+    return status < EL_COUNT(by_status) && by_status[status] ? by_status[status] : SV_INTERNAL;
+}
+
+bool sv_fail_with_error(sv_exchange *x)
+{
+    x->cause = sv_cause_of(&x->error);
     return false;
 }
 

@@ -111,6 +111,32 @@ static void put_time(el_buffer *out)
     el_putf(out, ",\"time\":\"%s.%03ldZ\"", text, now.tv_nsec / 1000000);
 }
 
+/* The reply is the standard one, which has no place for these. */
+static void put_stages(el_buffer *out, const eligo_result *result)
+{
+    const eligo_questions *questions = eligo_result_question_set(result);
+    if (eligo_result_stage(result, 0)) {
+        el_put(out, ",\"stages\":{");
+        for (size_t i = 0; eligo_result_stage(result, i); i++) {
+            el_put_json_key(out, el_question_at(questions, i).id);
+            el_put_json_string(out, el_str_of(eligo_result_stage(result, i)));
+        }
+        el_put(out, "}");
+    }
+    if (eligo_result_fallback(result))
+        el_put_member_text(out, "fallback", eligo_result_fallback(result));
+}
+
+static void put_chat(el_buffer *out, const sv_chat_record *chat)
+{
+    el_put(out, ",\"chat\":{");
+    if (chat->route)
+        el_put_member_text(out, "route", chat->route);
+    if (chat->backend)
+        el_put_member_text(out, "backend", chat->backend);
+    el_put(out, "}");
+}
+
 static bool put_line(el_buffer *out, writer *w)
 {
     const sv_record *r = w->record;
@@ -127,11 +153,14 @@ static bool put_line(el_buffer *out, writer *w)
     if (r->result) {
         el_put(out, ",\"reply\":");
         el_put_result(out, r->result);
+        put_stages(out, r->result);
     } else {
         el_putf(out, ",\"error\":{\"status\":%u", r->status);
         el_put_member_text(out, "message", r->message);
         el_put(out, "}");
     }
+    if (r->chat)
+        put_chat(out, r->chat);
     el_put(out, "}\n");
     return el_buffer_ok(out, w->err);
 }

@@ -13,6 +13,11 @@ typedef struct {
     uint64_t lost; /* lines lost since the last successful write */
 } sv_log;
 
+/* Where a chat went. Either may be NULL. */
+typedef struct {
+    const char *route, *backend;
+} sv_chat_record;
+
 typedef struct {
     const char *id;
     el_str entry;                 /* its name in a batch; the data is NULL otherwise */
@@ -21,6 +26,7 @@ typedef struct {
     unsigned status;
     const char *message; /* why it failed */
     double seconds;
+    const sv_chat_record *chat; /* NULL unless the router asked */
 } sv_record;
 
 /* Checks that the file can be written. Close the log even after a failure. */

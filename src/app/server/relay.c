@@ -163,6 +163,11 @@ bool sv_relay_begin(sv_exchange *x, const rt_backend *const *backends, size_t co
                        : err.message);
 }
 
+const char *sv_relay_backend(const sv_exchange *x)
+{
+    return x->relay->backend->name;
+}
+
 ssize_t sv_relay_read(sv_exchange *x, char *out, size_t size)
 {
     sv_relay *r = x->relay;

@@ -38,4 +38,7 @@ void sv_relay_end(sv_exchange *x);
 bool sv_relay_begin(sv_exchange *x, const rt_backend *const *backends, size_t count,
                     const char *route);
 
+/* The name of that back end, after a success. */
+const char *sv_relay_backend(const sv_exchange *x);
+
 #endif

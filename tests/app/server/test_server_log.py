@@ -6,6 +6,7 @@ import resource
 
 from support.media import SAMPLES, url
 from support.running import refusal
+from support.scripted import dead_url
 from support.server import NOUL, SMALL, Server, multipart
 
 PHOTO, CLIP = (SAMPLES / "small.png").read_bytes(), (SAMPLES / "clip.webm").read_bytes()
@@ -77,6 +78,20 @@ def test_a_full_disk_fails_no_request_and_spoils_no_line(make, tmp_path):
     with Server("-m", make(), "--log-decisions", "/dev/full") as server:
         server.ask(SMALL)
     assert "no space left" in server.messages
+
+
+def test_a_cascades_stages_and_its_failure_are_logged(make, tmp_path):
+    log, dead = tmp_path / "log.jsonl", dead_url()
+    stages = [{"decider": "small", "threshold": 2}, {"decider": "large"}]
+    deciders = {"both": {"cascade": stages}, "small": str(make()), "large": dead}
+    (config := tmp_path / "deciders.json").write_text(json.dumps({"deciders": deciders}))
+    with Server("--config", config, "--log-decisions", log) as server:
+        replies = [server.ask(SMALL | {"model": name}) for name in ("both", "small")]
+    cascade, alone = lines = lines_of(log)
+    assert [line["reply"] for line in lines] == replies
+    assert cascade["stages"] == {"q": "small"}
+    assert cascade["fallback"].startswith(f"large: {dead}: the connection failed")
+    assert not {"stages", "fallback"} & alone.keys()
 
 
 def test_a_log_is_for_its_owner_alone(make, tmp_path):
