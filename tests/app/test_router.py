@@ -419,6 +419,22 @@ def test_what_settles_an_unknown_rule(setting, old, new, status, model):
     assert (reply.status, vsr(reply).get("selected-model")) == (status, model)
 
 
+@pytest.mark.parametrize(
+    ("predicate", "matching"),
+    [
+        ("gte: 0.25, gt: 0.5", [0.75]),
+        ("gte: 0.5, gt: 0.25", [0.5, 0.75]),
+        ("gte: 0.5, gt: 0.5", [0.75]),
+        ("lte: 0.75, lt: 0.5", [0.25]),
+        ("lte: 0.5, lt: 0.75", [0.25, 0.5]),
+    ],
+)
+def test_every_bound_of_a_predicate_holds(setting, predicate, matching):
+    setting.start(OCTOBER.replace("gte: 0.6", predicate))
+    routes = {p: vsr(setting.chat(said(p, 1)))["selected-decision"] for p in (0.25, 0.5, 0.75)}
+    assert [p for p, route in routes.items() if route == "risky-tax"] == matching
+
+
 def test_what_the_decider_sees_of_a_conversation(setting):
     setting.judge.respond = lambda http, call: http.reply(reply_of(call.json, lambda *_: [0, 1]))
     setting.start(OWN.replace("timeout: 60", "timeout: 60\n  state_bytes: 400\n  media: true"))

@@ -1,5 +1,7 @@
 /* Reads the router's settings in vllm-sr's two layouts: under "routing" with signals of the type
  * "decision", and under "recipes" with the type "systemone". */
+#include <math.h>
+
 #include "app/router/routes.h"
 #include "app/terminal/output.h"
 #include "kit/common/config.h"
@@ -100,24 +102,28 @@ static bool read_backend(const rt_reader *r, const el_json *given)
 
 /* ---- Signals ---- */
 
+/* Every bound that is given must hold, so of two on one side the stricter counts. */
 static bool read_range(const rt_reader *r, rl_range *range, const el_json *predicate)
 {
+    double gte = -HUGE_VAL, gt = -HUGE_VAL, lte = HUGE_VAL, lt = HUGE_VAL;
     if (el_json_is_nothing(predicate))
         return true;
+    if (!el_expect_keys(r->config, predicate, "a predicate", "gte, gt, lte, lt") ||
+        !el_take_number(r->config, predicate, "gte", 0, EL_MAX_LEVELS, &gte) ||
+        !el_take_number(r->config, predicate, "gt", 0, EL_MAX_LEVELS, &gt) ||
+        !el_take_number(r->config, predicate, "lte", 0, EL_MAX_LEVELS, &lte) ||
+        !el_take_number(r->config, predicate, "lt", 0, EL_MAX_LEVELS, &lt))
+        return false;
     *range = (rl_range){0};
-    if (el_json_get(predicate, "gte"))
-        range->low_end = RL_CLOSED;
-    else if (el_json_get(predicate, "gt"))
-        range->low_end = RL_OPEN;
-    if (el_json_get(predicate, "lte"))
-        range->high_end = RL_CLOSED;
-    else if (el_json_get(predicate, "lt"))
-        range->high_end = RL_OPEN;
-    return el_expect_keys(r->config, predicate, "a predicate", "gte, gt, lte, lt") &&
-           el_take_number(r->config, predicate, range->low_end == RL_OPEN ? "gt" : "gte", 0,
-                          EL_MAX_LEVELS, &range->low) &&
-           el_take_number(r->config, predicate, range->high_end == RL_OPEN ? "lt" : "lte", 0,
-                          EL_MAX_LEVELS, &range->high);
+    if (isfinite(fmax(gte, gt))) {
+        range->low = fmax(gte, gt);
+        range->low_end = gt >= gte ? RL_OPEN : RL_CLOSED;
+    }
+    if (isfinite(fmin(lte, lt))) {
+        range->high = fmin(lte, lt);
+        range->high_end = lt <= lte ? RL_OPEN : RL_CLOSED;
+    }
+    return true;
 }
 
 static bool take_milliseconds(const rt_reader *r, const el_json *object, const char *key,
