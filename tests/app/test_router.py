@@ -4,6 +4,7 @@ import http.client
 import itertools
 import json
 import os
+import re
 import threading
 from contextlib import ExitStack
 
@@ -482,6 +483,20 @@ def test_a_local_model_routes_as_the_dry_run_says(setting, make):
         result["route"],
         result["backends"][0],
     )
+
+
+def test_the_dry_run_names_the_flags_that_it_ignores(setting, make):
+    def ignored(form, *flags, **urls):
+        words = ["route", *setting.write(form, **urls), "--message", said()[0]["content"], *flags]
+        done = run(*words, env=setting.environment)
+        assert done.returncode == 0, done.stderr
+        return re.findall(r"--([\w-]+) is ignored", done.stderr)
+
+    flags = ["-m", make(), "-t", 1, "--precision", "f32", "--concurrency", 2]
+    named = OWN.replace("timeout: 60", "decider: judge")
+    assert ignored(named, *flags) == ["threads", "precision", "model"]
+    assert ignored(named, *flags, judge=make()) == ["concurrency", "model"]
+    assert ignored(OWN, *flags) == ["concurrency"]
 
 
 def test_the_dry_run_on_a_terminal(setting, monkeypatch):

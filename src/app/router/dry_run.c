@@ -2,8 +2,10 @@
 #include "app/commands/commands.h"
 #include "app/commands/session.h"
 #include "app/router/routing.h"
+#include "app/router/unused_flags.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
+#include "kit/common/describe.h"
 #include "kit/common/document.h"
 #include "kit/common/errors.h"
 #include "protocol/reply.h"
@@ -45,12 +47,39 @@ static bool open_deciders(dry_run *t, el_error *err)
     return ok;
 }
 
-static bool ask(void *context, const char *decider, eligo_request *request, eligo_result **result,
+static bool say_unused_flags(dry_run *t, const cli_args *args, el_error *err)
+{
+    rt_traits traits = {0};
+    bool asks_default = false;
+    for (size_t i = 0; i < eligo_questions_count(t->routes.question_set); i++) {
+        el_description d;
+        if (!t->deciders[i])
+            continue;
+        if (!el_description_of_decider(&d, t->deciders[i], &t->session.arena, err))
+            return false;
+        rt_add_traits(&traits, &d, args);
+        asks_default |= strcmp(t->routes.signals[i].decider, t->session.model) == 0;
+    }
+    rt_say_unused_flags(args, traits, traits);
+    if (!traits.local && !traits.remote)
+        cli_say_ignored(args, "model, calibration", "no decider is asked");
+    else if (!asks_default)
+        cli_say_ignored(args, "model", "the configuration names the signals' deciders");
+    return true;
+}
+
+static bool ask(void *context, const char *name, eligo_request *request, eligo_result **result,
                 el_error *err)
 {
-    if (eligo_decider_run(*decider_slot(context, decider), &request, 1, result) == ELIGO_OK)
-        return true;
-    return el_fail_as(err, eligo_result_error(*result));
+    eligo_decider *decider = *decider_slot(context, name);
+    const char *caveat = eligo_decider_caveat(decider, eligo_request_question_set(request));
+    if (caveat)
+        cli_say("%s", caveat);
+    if (eligo_decider_run(decider, &request, 1, result) != ELIGO_OK)
+        return el_fail_as(err, eligo_result_error(*result));
+    if (eligo_result_fallback(*result))
+        cli_say("a stage of %s failed: %s", name, eligo_result_fallback(*result));
+    return true;
 }
 
 static void put_signal(el_buffer *out, const rt_routing *r, size_t i)
@@ -175,7 +204,7 @@ static bool run(const cli_args *args, el_error *err)
         (t.routes.backend_count ||
          el_fail(err, ELIGO_ERR_ARGUMENT, "give --config, with a file that has a \"router\"")) &&
         read_chat(&chat, args, &routing.arena, err) && open_deciders(&t, err) &&
-        rt_route_chat(&routing, chat, err);
+        say_unused_flags(&t, args, err) && rt_route_chat(&routing, chat, err);
     if (ok && cli_wants_json(args))
         put_routing_json(&text, &routing);
     else if (ok)

@@ -14,6 +14,7 @@ static bool ask(void *context, const char *decider, eligo_request *request, elig
         server->phase == SV_STARTING ? NULL : sv_catalogue_given(&server->pool.catalogue, decider);
     if (!model || !sv_model_pool_acquire_if_loaded(&server->pool, model))
         return el_fail(err, ELIGO_ERR_NOT_FOUND, "the decider is loading");
+    eligo_request_set_max_tokens(request, server->settings.max_tokens);
     sv_count_busy(&server->metrics, true);
     const bool ok = eligo_decider_run(model->decider, &request, 1, result) == ELIGO_OK;
     sv_count_busy(&server->metrics, false);

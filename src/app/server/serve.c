@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "app/commands/commands.h"
+#include "app/router/unused_flags.h"
 #include "app/server/http.h"
 #include "app/server/llama_flags.h"
 #include "app/terminal/interrupt.h"
@@ -45,6 +46,33 @@ static bool listen_everywhere(serving *s, el_error *err)
     return true;
 }
 
+static void say_unused_flags(const serving *s, const cli_args *args)
+{
+    const sv_catalogue *catalogue = &s->server.pool.catalogue;
+    rt_traits all = {0}, first = {0};
+    bool has_port = false;
+    for (size_t i = 0; i < catalogue->count; i++)
+        rt_add_traits(&all, catalogue->models[i].description, args);
+    if (catalogue->count)
+        rt_add_traits(&first, catalogue->models->description, args);
+    for (size_t i = 0; i < s->listener_count; i++)
+        has_port |= !s->listeners[i].socket.unix_domain;
+
+    rt_say_unused_flags(args, all, first);
+    if (!all.local)
+        cli_say_ignored(args, "memory-limit", "no model runs on this machine");
+    if (!catalogue->count)
+        cli_say_ignored(args, "models-max, idle-unload, max-request-tokens", "no decider is asked");
+    if (all.remote && cli_value(args, "max-request-tokens"))
+        cli_say("a remote server's tokens cannot be counted, so --max-request-tokens only bounds "
+                "its batches, by their size");
+    if (s->server.access.key_count)
+        cli_say_ignored(args, "allowed-hosts", "a client with a key may use any name");
+    if (!has_port)
+        cli_say_ignored(args, "port", "the server listens only on Unix sockets");
+    cli_say_ignored(args, "json", "the server prints no results");
+}
+
 /* A default model that the user has named is loaded now, so that any error in it shows at
  * startup. */
 static bool find_models(serving *s, const cli_args *args, el_error *err)
@@ -54,6 +82,7 @@ static bool find_models(serving *s, const cli_args *args, el_error *err)
                        !(cli_value(args, "models-dir") || s->server.routes.backend_count);
     if (!sv_catalogue_read(&pool->catalogue, &s->session, args, &s->server.routes, err))
         return false;
+    say_unused_flags(s, args);
     sv_model *models = pool->catalogue.models;
     for (size_t i = 0; i < pool->catalogue.count; i++) {
         if (sv_model_pool_check_fit(pool, &models[i], err))

@@ -1,6 +1,7 @@
 """Several models in one server, and llama-server's command lines."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from support.media import SAMPLES, url
 from support.mock_hub import Hub
 from support.running import ask, eligo, refusal
+from support.scripted import dead_url
 from support.server import ENDLESS, SMALL, Reply, Server, loaded
 
 
@@ -169,6 +171,35 @@ def test_a_llama_server_command_line_starts_unchanged(make, tmp_path):
     with Server(*by_file, "-mm", files["mmproj-vllm-d3-mini-Q8_0.gguf"], env=env) as server:
         assert server.ask(photo)["model"] == "mini"
     hub.close()
+
+
+def test_a_flag_takes_effect_or_is_named(make, tmp_path):
+    def ignored(*flags):
+        with Server(*flags) as server:
+            return set(re.findall(r"--([\w-]+) is ignored", server.messages))
+
+    local = ["-t", 1, "--precision", "f32", "--max-pixels", 4096, "--memory-limit", "1G"]
+    remote = ["--concurrency", 2]
+    assert ignored("-m", make(), "-m", dead_url(), *local, *remote, "--family", "d3") == set()
+    assert ignored("-m", dead_url(), *local, *remote, "--family", "d3") == {
+        "threads",
+        "precision",
+        "max-pixels",
+        "memory-limit",
+        "family",
+    }
+    others = ["--base", make(), "--api-key", "k", "--allowed-hosts", "a", "--json"]
+    assert ignored("-m", make("tiny-llama"), *local, *remote, *others) == {
+        "max-pixels",
+        "concurrency",
+        "base",
+        "allowed-hosts",
+        "json",
+    }
+    (config := tmp_path / "c.yaml").write_text(
+        f"deciders: {{a: {{model: {make()}, precision: int8}}}}"
+    )
+    assert ignored("--config", config, *local) == {"precision"}
 
 
 @pytest.mark.parametrize(
