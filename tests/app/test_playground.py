@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.media import SAMPLES
+from support.scripted import dead_url
 from support.server import Server
 
 MARKUP = "<img src=x onerror=document.title='hacked'> '$(touch x)' \\ \"\nEND"
@@ -190,3 +191,42 @@ def test_a_key_is_asked_for_and_is_not_copied(tab, make):
         ask(tab)
         expect(tab.locator("#code")).to_contain_text("$ELIGO_API_KEY")
         assert "secret" not in tab.locator("#code").inner_text()
+
+
+def test_a_router_leaves_the_page_its_decision_models(tab, make, tmp_path):
+    (config := tmp_path / "router.yaml").write_text(f"router: {{backends: {{a: '{dead_url()}'}}}}")
+    with Server("-m", make(), "--config", config) as server:
+        tab.goto(server.url)
+        expect(tab.get_by_label("Model").locator("option")).to_have_text(["tiny"])
+        ask(tab)
+    tab.get_by_role("button", name="Ask", exact=True).click()
+    expect(tab.get_by_role("alert")).to_have_text("The server cannot be reached.")
+    with Server("--config", config) as server:
+        tab.goto(server.url)
+        expect(tab.get_by_role("alert")).to_contain_text("only routes chats")
+
+
+def test_stages_a_failure_an_action_and_a_notice_are_shown(tab, make, tmp_path):
+    calibration = {"format": "eligo-calibration", "version": 2, "threshold": 0}
+    calibration |= {"questions": [{"id": "other", "wording": "0" * 16}], "question_sets": []}
+    (tmp_path / "c.json").write_text(json.dumps(calibration))
+    stages = [{"decider": "<b>é, 5%", "threshold": 2}, {"decider": "large"}]
+    deciders = {
+        "tiny": {"cascade": stages, "calibration": "c.json"},
+        "<b>é, 5%": str(make()),
+        "large": dead_url(),
+    }
+    (config := tmp_path / "deciders.json").write_text(json.dumps({"deciders": deciders}))
+    with Server("--config", config) as server:
+        tab.goto(server.url)
+        expect(tab.get_by_label("Model")).to_have_value("tiny")
+        _, reply = ask(tab)
+    hints = tab.locator(".answer .hint").all_inner_texts()
+    assert [hint.endswith("answered by <b>é, 5%") for hint in hints] == [True] * len(
+        reply["answers"]
+    )
+    assert tab.locator(".warning").all_inner_texts() == [
+        "A stage failed, so another's answer stands. large: the connection failed",
+        "Note: the calibration was made for other questions.",
+    ]
+    expect(tab.locator("#facts div").first).to_have_text("Actionreview")

@@ -19,16 +19,17 @@ function row([label, chance], best) {
   );
 }
 
-function block(question, answer) {
+function block(question, answer, stage) {
   const chances = chancesOf(question, answer);
   const best = chances.reduce((a, b) => (b[1] > a[1] ? b : a));
-  const notes = ["score", "confidence"].filter((key) => key in answer);
+  const notes = ["score", "confidence"].filter((key) => key in answer).map((key) => `${key} ${answer[key].toFixed(2)}`);
+  if (stage) notes.push(`answered by ${stage}`);
   return element(
     "div",
     { className: "answer" },
     element("h3", {}, question.instructions || question.id),
     ...chances.map((chance) => row(chance, chance === best)),
-    element("p", { className: "hint" }, notes.map((key) => `${key} ${answer[key].toFixed(2)}`).join(", ")),
+    element("p", { className: "hint" }, notes.join(", ")),
   );
 }
 
@@ -37,16 +38,49 @@ function duration(milliseconds) {
   return `${milliseconds.toFixed(milliseconds < 10 ? 1 : 0)} ms`;
 }
 
-// `timing` is the header Server-Timing.
-export function showAnswers(questions, reply, timing, milliseconds) {
-  const stage = (name) => Number(timing?.match(`${name};dur=([\\d.]+)`)?.[1] ?? 0);
+// The server percent-encodes a header's text, and may cut it inside a character.
+function textOf(headers, name) {
+  const decode = (run) => new TextDecoder().decode(Uint8Array.from(run.match(/\w\w/g), (hex) => parseInt(hex, 16)));
+  return (headers.get(name) ?? "").replace(/(%[0-9A-F]{2})+/g, decode);
+}
+
+// The header is "id=stage, id=stage", in the questions' order. An id may hold both marks.
+function stagesOf(header, ids) {
+  const stages = new Map();
+  let rest = `, ${header}`;
+  for (const [i, id] of ids.entries()) {
+    if (!rest.startsWith(`, ${id}=`)) break;
+    rest = rest.slice(`, ${id}=`.length);
+    const end = i + 1 < ids.length ? rest.indexOf(`, ${ids[i + 1]}=`) : rest.length;
+    if (end < 0) break;
+    stages.set(id, rest.slice(0, end));
+    rest = rest.slice(end);
+  }
+  return stages;
+}
+
+function warningsOf(headers) {
+  const [fallback, notice] = [textOf(headers, "x-eligo-fallback"), textOf(headers, "x-eligo-notice")];
+  return [fallback && `A stage failed, so another's answer stands. ${fallback}`, notice && `Note: ${notice}.`]
+    .filter(Boolean)
+    .map((text) => element("p", { className: "warning" }, text));
+}
+
+export function showAnswers(questions, reply, headers, milliseconds) {
+  const timeOf = (name) => Number(headers.get("Server-Timing")?.match(`${name};dur=([\\d.]+)`)?.[1] ?? 0);
+  const stages = stagesOf(textOf(headers, "x-eligo-stage"), questions.map(({ id }) => id));
+  const action = textOf(headers, "x-eligo-action");
   const facts = [
+    ...(action ? [["Action", action]] : []),
     ["Round trip", duration(milliseconds)],
-    ["In the model", duration(stage("forward"))],
-    ...(stage("media") ? [["On media", duration(stage("media"))]] : []),
+    ["In the model", duration(timeOf("forward"))],
+    ...(timeOf("media") ? [["On media", duration(timeOf("media"))]] : []),
     ["Input tokens", reply.usage.input_tokens.toLocaleString("en")],
   ];
-  byId("answers").replaceChildren(...questions.map((q) => block(q, reply.answers[q.id])));
+  byId("answers").replaceChildren(
+    ...warningsOf(headers),
+    ...questions.map((q) => block(q, reply.answers[q.id], stages.get(q.id))),
+  );
   byId("facts").replaceChildren(
     ...facts.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))),
   );

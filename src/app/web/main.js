@@ -22,9 +22,11 @@ function readForm() {
 async function call(url, options = {}) {
   const key = byId("key").value.trim();
   const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
-  const response = await fetch(url, { ...options, headers });
+  const response = await fetch(url, { ...options, headers }).catch(() => {
+    throw new Error("The server cannot be reached.");
+  });
   const body = await response.json().catch(() => ({}));
-  if (response.ok) return { body, timing: response.headers.get("Server-Timing") };
+  if (response.ok) return { body, headers: response.headers };
   const error = new Error(body.error?.message ?? `The server answered with status ${response.status}.`);
   if (response.status === 401) {
     byId("key-field").hidden = false;
@@ -35,18 +37,18 @@ async function call(url, options = {}) {
 }
 
 function explain(error) {
-  if (error instanceof SyntaxError) return `The state is not JSON: ${error.message}`;
-  return error instanceof TypeError ? "The server cannot be reached." : error.message;
+  return error instanceof SyntaxError ? `The state is not JSON: ${error.message}` : error.message;
 }
 
 async function listModels() {
   try {
     const { body } = await call("v1/models");
-    for (const { id, architecture } of body.data)
-      if (architecture.input_modalities.includes("image")) seeing.add(id);
-    byId("model").replaceChildren(...body.data.map(({ id }) => element("option", { value: id }, id)));
+    // A router lists its chat models too, which answer no questions.
+    const models = body.data.filter(({ architecture }) => architecture?.output_modalities.includes("decisions"));
+    for (const { id, architecture } of models) if (architecture.input_modalities.includes("image")) seeing.add(id);
+    byId("model").replaceChildren(...models.map(({ id }) => element("option", { value: id }, id)));
     byId("status").textContent = "";
-    showError("");
+    showError(models.length ? "" : "This server only routes chats. Start it with -m MODEL to ask questions here.");
     changed();
   } catch (error) {
     if (error.status !== 503) return showError(explain(error));
@@ -70,8 +72,8 @@ async function ask() {
   const start = performance.now();
   try {
     const request = { method: "POST", body: asJson(buildRequest(form)), signal: running.signal };
-    const { body, timing } = await call(ENDPOINT, request);
-    showAnswers(form.questions, body, timing, performance.now() - start);
+    const { body, headers } = await call(ENDPOINT, request);
+    showAnswers(form.questions, body, headers, performance.now() - start);
     byId("result").classList.remove("stale");
     setRunning(null, `Answered by ${body.model}`);
     byId("answers-title").scrollIntoView({ block: "nearest" });
