@@ -249,7 +249,10 @@ def test_routed_chats_are_logged_and_can_be_scored(setting, tmp_path):
         ("d", None, {"backend": "quick"}),
     ]
     assert [line["request"]["state"] for line in lines] == setting.judge.states
-    assert (lines[1]["reply"]["answers"]["risky"]["noul"], lines[4]["error"]["status"]) == (0.7, 422)
+    assert (lines[1]["reply"]["answers"]["risky"]["noul"], lines[4]["error"]["status"]) == (
+        0.7,
+        422,
+    )
 
     labels.write_text("id,risky\na,no\nb,yes\nc,yes\n")
     assert eligo("eval", log, "--labels", labels)["accuracy"] == pytest.approx(2 / 3)

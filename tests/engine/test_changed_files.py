@@ -19,7 +19,7 @@ from support.running import SANITIZED, command
 
 CHANGED = "it was changed while the model was open"
 
-# Opens a model, and answers before and after each shell command. It runs apart, in case of a signal.
+# Opens a model, and answers before and after each command. It runs apart, in case of a signal.
 CLIENT = """
 import json, subprocess, sys, eligo
 

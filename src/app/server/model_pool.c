@@ -182,10 +182,12 @@ static void publish(sv_model *model, eligo_decider *decider)
     model->waiters = 0;
 }
 
-static bool is_the_models_fault(const el_error *err)
+/* One that was too large from the start has had its warning, and leaves the server healthy. */
+static bool is_damage(const sv_model *model, const el_error *err)
 {
-    return err->status != ELIGO_ERR_MEMORY && err->status != ELIGO_ERR_CANCELLED &&
-           !sv_is_too_large(err);
+    if (sv_is_too_large(err))
+        return model->health == SV_CHANGED;
+    return err->status != ELIGO_ERR_MEMORY && err->status != ELIGO_ERR_CANCELLED;
 }
 
 /* If the files change before or during the load, this loads nothing and is true. Try again. */
@@ -213,7 +215,7 @@ static bool try_to_load(sv_model_pool *pool, sv_model *model, el_stop stop, el_e
         return true;
     }
     model->state = SV_UNLOADED;
-    if (!again && is_the_models_fault(err))
+    if (!again && is_damage(model, err))
         model->health = SV_DAMAGED;
     return again;
 }

@@ -186,12 +186,12 @@ def test_connections_that_send_nothing_more_shut_nobody_out(make, start):
 
 def test_an_upload_that_stalls_gives_its_bytes_to_another(make):
     request = SMALL | {"padding": " " * 500_000}
-    with Server("-m", make(), "--queue-bytes", "1M", "--timeout", 600) as server:
-        with server.connect() as stalled:
-            stalled.sendall(HEADERS + b" " * 690_000)
-            server.wait_for("eligo_queued_bytes", 690_000)
-            wait_until(lambda: server.call(request).status == 200)
-            assert is_cut_off(stalled, b"")
+    flags = ["--queue-bytes", "1M", "--timeout", 600]
+    with Server("-m", make(), *flags) as server, server.connect() as stalled:
+        stalled.sendall(HEADERS + b" " * 690_000)
+        server.wait_for("eligo_queued_bytes", 690_000)
+        wait_until(lambda: server.call(request).status == 200)
+        assert is_cut_off(stalled, b"")
 
 
 # It holds the program back until the test has sent its signal.

@@ -91,7 +91,9 @@ def test_a_larger_model_is_held_to_the_memory_limit(make, served):
         server.ask(SMALL | {"model": "served"})
         shutil.copy(make("tiny-wide", "gguf"), served)
         assert server.call(SMALL | {"model": "served"}).json["code"] == "model_too_large"
-        assert server.get("/v1/models").json["data"][1]["meta"]["n_embd"] == 256
+        listed = server.get("/v1/models").json["data"][1]
+        assert (listed["meta"]["n_embd"], listed["status"]["failed"]) == (256, True)
+        assert server.get("/health").status == 200
         shutil.copy(make(form="gguf"), served)
         assert as_served(server, model="served") == as_alone(served)
 
