@@ -6,7 +6,7 @@
 #include "base/system.h"
 #include "kit/common/errors.h"
 
-static const double SECONDS_BETWEEN_CHECKS = 0.05, SECONDS_BETWEEN_TRIES = 10;
+static const double SECONDS_BETWEEN_CHECKS = 0.05;
 /* Files that have changed must stand still for so long before a load. Halfway through a copy, a
  * folder may hold a model that loads, and is neither the old one nor the new. */
 static const double SECONDS_TO_SETTLE = 1;
@@ -228,18 +228,13 @@ static void end_change(sv_model_pool *pool)
 
 /* ---- Using a model ---- */
 
-static bool takes_users(const sv_model *model)
-{
-    return model->state == SV_LOADED && !model->evicting && model->health != SV_CHANGED;
-}
-
 bool sv_model_pool_acquire(sv_model_pool *pool, sv_model *model, el_stop stop, el_error *err)
 {
     bool ok = true;
     el_lock_take(&pool->lock);
     const uint64_t load_count = model->load_count;
     model->waiters++;
-    while (ok && model->load_count == load_count && !takes_users(model)) {
+    while (ok && model->load_count == load_count && !sv_takes_users(model)) {
         if (pool->changing || el_now() < model->settles_at) {
             el_lock_wait_for(&pool->lock, SECONDS_BETWEEN_CHECKS);
             ok = model->load_count != load_count || !el_stopped(stop) || el_fail_stopped(err);
@@ -261,7 +256,7 @@ bool sv_model_pool_acquire(sv_model_pool *pool, sv_model *model, el_stop stop, e
 bool sv_model_pool_acquire_if_loaded(sv_model_pool *pool, sv_model *model)
 {
     el_lock_take(&pool->lock);
-    const bool loaded = takes_users(model);
+    const bool loaded = sv_takes_users(model);
     model->users += loaded;
     model->load_requested |= !loaded;
     el_lock_drop(&pool->lock);
@@ -325,58 +320,6 @@ sv_model_state sv_model_pool_state(sv_model_pool *pool, const sv_model *model)
     const sv_model_state state = model->state;
     el_lock_drop(&pool->lock);
     return state;
-}
-
-/* ---- In the background ---- */
-
-static bool may_try_again(const sv_model *model)
-{
-    return model->failed_at == 0 || el_now() > model->failed_at + SECONDS_BETWEEN_TRIES;
-}
-
-static bool load_in_background(sv_model_pool *pool, sv_model *model, el_stop stop, el_error *err)
-{
-    const bool ok = sv_model_pool_acquire(pool, model, stop, err);
-    if (ok)
-        sv_model_pool_release(pool, model);
-    el_lock_take(&pool->lock);
-    model->failed_at = ok ? 0 : el_now();
-    el_lock_drop(&pool->lock);
-    return ok;
-}
-
-void sv_model_pool_load_requested(sv_model_pool *pool, el_stop stop)
-{
-    el_error err;
-    EACH (m, pool) {
-        el_lock_take(&pool->lock);
-        const bool wanted = m->load_requested && may_try_again(m);
-        if (wanted)
-            m->load_requested = false;
-        el_lock_drop(&pool->lock);
-        if (wanted && !load_in_background(pool, m, stop, &err))
-            cli_say("chats are routed without %s: %s", m->name, err.message);
-    }
-}
-
-void sv_model_pool_watch(sv_model_pool *pool, sv_model *model, el_stop stop)
-{
-    el_error err;
-    el_lock_take(&pool->lock);
-    const uint64_t load_count = model->load_count;
-    el_lock_drop(&pool->lock);
-    const sv_files_stamp now = sv_stamp_files(model->description);
-
-    el_lock_take(&pool->lock);
-    const bool changed = model->load_count == load_count && now.all != model->files.all;
-    if (changed && model->state == SV_LOADED &&
-        (model->health == SV_DAMAGED || sv_were_overwritten(model->files, now)))
-        model->health = SV_CHANGED;
-    const bool due =
-        model->health != SV_SOUND && !takes_users(model) && (changed || may_try_again(model));
-    el_lock_drop(&pool->lock);
-    if (due && !load_in_background(pool, model, stop, &err))
-        cli_say("%s cannot be loaded: %s", model->name, err.message);
 }
 
 void sv_model_pool_unload_idle(sv_model_pool *pool)

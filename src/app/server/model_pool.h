@@ -35,6 +35,12 @@ static inline bool sv_is_too_large(const el_error *err)
     return err->status == ELIGO_ERR_ARGUMENT && err->limit;
 }
 
+/* The caller holds the pool's lock. */
+static inline bool sv_takes_users(const sv_model *model)
+{
+    return model->state == SV_LOADED && !model->evicting && model->health != SV_CHANGED;
+}
+
 /* Blocks until model->decider is loaded. It stays loaded until sv_model_pool_release(). */
 bool sv_model_pool_acquire(sv_model_pool *pool, sv_model *model, el_stop stop, el_error *err);
 /* Never blocks. If the model is not available, it returns false and requests a load from
@@ -50,9 +56,12 @@ bool sv_model_pool_review(sv_model_pool *pool, sv_model *model, eligo_result *co
 sv_model_health sv_model_pool_health(sv_model_pool *pool, const sv_model *model);
 sv_model_state sv_model_pool_state(sv_model_pool *pool, const sv_model *model);
 
+void sv_model_pool_unload_idle(sv_model_pool *pool);
+
+/* ---- In background_loads.c ---- */
+
 void sv_model_pool_load_requested(sv_model_pool *pool, el_stop stop);
 /* Loads a model again if it has been overwritten or repaired, without waiting for a request. */
 void sv_model_pool_watch(sv_model_pool *pool, sv_model *model, el_stop stop);
-void sv_model_pool_unload_idle(sv_model_pool *pool);
 
 #endif
