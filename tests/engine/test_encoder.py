@@ -92,7 +92,7 @@ def test_the_settings_of_wordpiece(fixed, tmp_path, lowercase, strip_accents):
     model = edited(fixed("tiny-bert"), tmp_path, "tokenizer.json", lambda _: tokenizer)
     rng = random.Random(6)
     texts = ["".join(rng.choices(letters + "!$¿€ \t\u00a0\x7f", k=8)) for _ in range(1000)]
-    assert_same_ids(model, tokenizer, texts)
+    assert_same_ids(model, tokenizer, [*texts, "".join(texts) * 12])  # the last goes in slices
 
 
 def test_text_stays_text(fixed):

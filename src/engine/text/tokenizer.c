@@ -265,29 +265,38 @@ typedef struct {
     size_t first; /* of the text's tokens */
 } merging;
 
-static bool check_size(const merging *m, el_str piece, el_error *err)
+static bool blame_text(el_error *err)
 {
-    const size_t context = m->out->context, count = m->out->count - m->first;
-    if (piece.size > MAX_PIECE_BYTES)
-        (void)el_fail_over(
-            err, ELIGO_ERR_TOO_LONG, MAX_PIECE_BYTES,
-            "it has a word, or a run of spaces or symbols, of %zu bytes, and the limit is %d",
-            piece.size, MAX_PIECE_BYTES);
-    else if (context && count > context && count - context > TOKENS_PAST_THE_CONTEXT)
-        (void)el_fail_over(
-            err, ELIGO_ERR_TOO_LONG, context,
-            "the prompt has over %zu tokens, but the model's context is %zu; shorten it", count,
-            context);
-    else
-        return true;
     memcpy(err->field, EL_SOME_TEXT, sizeof EL_SOME_TEXT);
     return false;
+}
+
+bool el_tokens_check(const el_tokens *tokens, size_t first, el_error *err)
+{
+    const size_t context = tokens->context, count = tokens->count - first;
+    if (!context || count <= context || count - context <= TOKENS_PAST_THE_CONTEXT)
+        return true;
+    (void)el_fail_over(err, ELIGO_ERR_TOO_LONG, context,
+                       "the prompt has over %zu tokens, but the model's context is %zu; shorten it",
+                       count, context);
+    return blame_text(err);
+}
+
+static bool check_size(el_str piece, el_error *err)
+{
+    if (piece.size <= MAX_PIECE_BYTES)
+        return true;
+    (void)el_fail_over(
+        err, ELIGO_ERR_TOO_LONG, MAX_PIECE_BYTES,
+        "it has a word, or a run of spaces or symbols, of %zu bytes, and the limit is %d",
+        piece.size, MAX_PIECE_BYTES);
+    return blame_text(err);
 }
 
 static bool take_piece(void *context, el_str piece, el_error *err)
 {
     merging *m = context;
-    if (!check_size(m, piece, err))
+    if (!check_size(piece, err) || !el_tokens_check(m->out, m->first, err))
         return false;
     const int32_t id = m->tokenizer->whole_pieces ? el_plain_token(m->tokenizer, piece) : -1;
     return id >= 0 ? el_tokens_append(m->out, &id, 1, err)

@@ -13,6 +13,9 @@ typedef struct {
 
 bool el_tokens_append(el_tokens *tokens, const int32_t *ids, size_t count, el_error *err);
 
+/* Fails if the tokens from `first` on, which are one text's so far, are far over the context. */
+bool el_tokens_check(const el_tokens *tokens, size_t first, el_error *err);
+
 /* How text is cut into the pieces within which tokens merge. */
 typedef enum {
     EL_SPLIT_QWEN2,

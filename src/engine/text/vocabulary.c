@@ -111,6 +111,8 @@ bool el_vocabulary_add(el_vocabulary *v, uint64_t id, el_str spelling, bool cont
     v->tokens[id] = (el_token_text){(uint32_t)offset, (uint32_t)bytes.size, control};
     uint32_t tag, *slot = text_slot(v, bytes, control, &tag);
     *slot = tag | ((uint32_t)id + 1);
+    if (!control)
+        v->longest = el_max(v->longest, bytes.size);
     if (!control && bytes.size == 1)
         v->byte_token[(unsigned char)bytes.data[0]] = (int32_t)id;
     return true;

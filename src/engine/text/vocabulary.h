@@ -19,6 +19,7 @@ typedef struct {
     el_pages tables;       /* holds the three below */
     el_token_text *tokens; /* by id */
     size_t id_limit, merge_count;
+    size_t longest;    /* bytes of an ordinary token */
     uint32_t *by_text; /* open-addressed: a tag, and within id_mask an id plus 1; or 0 */
     uint32_t id_mask;
     int32_t last_merged;

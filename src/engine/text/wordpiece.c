@@ -139,8 +139,9 @@ static int32_t longest_piece(const el_vocabulary *vocabulary, el_str word, size_
 {
     char piece[sizeof EL_CONTINUATION + 4 * MAX_WORD_LENGTH] = EL_CONTINUATION;
     const size_t mark = *at ? strlen(EL_CONTINUATION) : 0;
-    memcpy(piece + mark, word.data + *at, word.size - *at);
-    for (size_t end = word.size; end > *at; end--) {
+    const size_t size = el_min(word.size - *at, vocabulary->longest);
+    memcpy(piece + mark, word.data + *at, size);
+    for (size_t end = *at + size; end > *at; end--) {
         if (!starts_a_character(word, end))
             continue;
         const int32_t id = el_vocabulary_find(vocabulary, (el_str){piece, mark + end - *at}, false);
@@ -169,8 +170,9 @@ static bool add_word(const el_wordpiece *w, const el_vocabulary *vocabulary, el_
     return el_tokens_append(out, ids, count, err);
 }
 
-bool el_wordpiece_tokenize(const el_wordpiece *w, const el_vocabulary *vocabulary, el_str text,
-                           el_tokens *out, el_error *err)
+/* `first` is the place in `out` where the whole text began. */
+static bool add_slice(const el_wordpiece *w, const el_vocabulary *vocabulary, el_str text,
+                      el_tokens *out, size_t first, el_error *err)
 {
     el_buffer clean = {0}, decomposed = {0}, folded = {0};
     put_clean(&clean, w, text);
@@ -181,11 +183,28 @@ bool el_wordpiece_tokenize(const el_wordpiece *w, const el_vocabulary *vocabular
     ok = ok && el_buffer_ok(&folded, err);
     for (const char *at = el_buffer_str(&folded).data; ok && *at; at += strspn(at, " ")) {
         const el_str word = {at, strcspn(at, " ")};
-        ok = add_word(w, vocabulary, word, out, err);
+        ok = el_tokens_check(out, first, err) && add_word(w, vocabulary, word, out, err);
         at += word.size;
     }
     el_buffer_free(&clean);
     el_buffer_free(&decomposed);
     el_buffer_free(&folded);
     return ok;
+}
+
+/* No step looks across a space, so a long text goes in slices that end at one. */
+bool el_wordpiece_tokenize(const el_wordpiece *w, const el_vocabulary *vocabulary, el_str text,
+                           el_tokens *out, el_error *err)
+{
+    enum { SLICE_BYTES = 64 << 10 };
+    const size_t first = out->count;
+    while (text.size) {
+        const size_t least = el_min(SLICE_BYTES, text.size);
+        const char *space = memchr(text.data + least, ' ', text.size - least);
+        const size_t size = space ? (size_t)(space - text.data) : text.size;
+        if (!add_slice(w, vocabulary, (el_str){text.data, size}, out, first, err))
+            return false;
+        text = (el_str){text.data + size, text.size - size};
+    }
+    return true;
 }

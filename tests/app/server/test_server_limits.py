@@ -56,6 +56,17 @@ def test_a_small_body_of_long_text_is_refused_in_little_memory(make, name):
         assert peak_bytes(server) - before < 100e6
 
 
+@pytest.mark.skipif(SANITIZED, reason="sanitizers add memory of their own")
+def test_a_sentence_encoder_stops_reading_beyond_its_limit(fixed):
+    request = asking() | {"state": ("q" * 99 + " ") * 150_000}
+    with Server("-m", fixed("tiny-bert")) as server:
+        before = peak_bytes(server)
+        limit_processor_time(server, 3)
+        reply = server.call(request)
+        assert (reply.status, reply.json["limit"]) == (400, 1048576)
+        assert peak_bytes(server) - before < 100e6
+
+
 def test_questions_that_are_read_together_are_limited_together(release):
     questions = {str(i): {"type": "noul", "instructions": "a" * 400_000} for i in range(30)}
     with Server("-m", release("clef")) as server:
