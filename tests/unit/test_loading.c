@@ -54,15 +54,15 @@ __typeof__(el_pool_run) __real_el_pool_run, __wrap_el_pool_run;
 
 static el_lock first_matrix; /* holds the other threads back until the request waits */
 
-void __wrap_el_pack_dense(const el_kernels *kernels, const el_dense *dense, const el_tensor *tensor,
-                          size_t first_row, el_matmul_scratch *scratch)
+bool __wrap_el_pack_dense(el_packer *packer, const el_dense *dense, const el_tensor *tensor,
+                          size_t first_row, el_error *err)
 {
     el_lock_take(&first_matrix);
     arrive(AT_THE_FIRST_MATRIX, request_waits);
     el_lock_drop(&first_matrix);
     events.matrices++;
     events.matrices_after_the_pass += eligo_runtime_count(events.runtime, ELIGO_PASSES) > 0;
-    __real_el_pack_dense(kernels, dense, tensor, first_row, scratch);
+    return __real_el_pack_dense(packer, dense, tensor, first_row, err);
 }
 
 bool __wrap_el_model_spec_load(el_model_spec *model, el_error *err)
