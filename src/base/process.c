@@ -13,7 +13,7 @@ struct el_process {
     el_stop stop;
     double deadline;
     size_t message_size;
-    char messages[1024];
+    char messages[16384];
 };
 
 bool el_process_start(el_process **out, const el_command *command, el_error *err)

@@ -138,7 +138,7 @@ static bool name_temporary(el_buffer *temporary, const char *path, el_error *err
 {
     el_putf(temporary, "%s.%ld.%p.tmp", path, el_os_process_id(), (void *)temporary);
     return el_buffer_ok(temporary, err) && el_make_parents(path, err) &&
-           el_remove(temporary->data, err);
+           (el_os_remove(temporary->data) || errno == ENOENT || el_fail_errno(err, path));
 }
 
 static bool commit_temporary(el_buffer *temporary, const char *path, bool ok, el_error *err)
