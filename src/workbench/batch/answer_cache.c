@@ -1,6 +1,7 @@
 #include "workbench/batch/answer_cache.h"
 
-enum { BUCKETS = 1 << 16, ROOM = BT_CACHE_BYTES - BUCKETS * sizeof(void *) };
+/* Entries are allocated among a chunk's short-lived rows, so an eighth is left for the holes. */
+enum { BUCKETS = 1 << 16, ROOM = BT_CACHE_BYTES - BT_CACHE_BYTES / 8 - BUCKETS * sizeof(void *) };
 
 typedef struct bt_cache_entry {
     bt_digest digest;
