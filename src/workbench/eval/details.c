@@ -31,7 +31,8 @@ static item *sorted_items(size_t *count, const ev_run *run, bool wrong,
         capacity += run->cases[i].count;
     item *items = el_new(capacity, sizeof *items);
     *count = 0;
-    for (const ev_case *c = run->cases; items && c < run->cases + run->count; c++) {
+    for (size_t i = 0; items && i < run->count; i++) {
+        const ev_case *c = &run->cases[i];
         for (const ev_answer *a = c->answers; a < c->answers + c->count; a++) {
             items[*count] =
                 (item){.owner = c, .answer = a, .question_hash = hash_question(a), .index = *count};

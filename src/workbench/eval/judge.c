@@ -74,9 +74,9 @@ const ev_case **ev_by_sample(size_t *count, const ev_run *run)
 {
     const ev_case **cases = el_new(run->count, sizeof(ev_case *));
     *count = 0;
-    for (const ev_case *c = run->cases; cases && c < run->cases + run->count; c++)
-        if (ev_is_scored(c))
-            cases[(*count)++] = c;
+    for (size_t i = 0; cases && i < run->count; i++)
+        if (ev_is_scored(&run->cases[i]))
+            cases[(*count)++] = &run->cases[i];
     if (cases)
         qsort(cases, *count, sizeof(ev_case *), by_sample);
     return cases;

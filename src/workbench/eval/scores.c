@@ -183,7 +183,8 @@ bool ev_score_run(ev_scores *s, const ev_run *run, double threshold, el_error *e
     double *seconds = el_new(run->count, sizeof *seconds);
     size_t timed = 0;
     *s = (ev_scores){.of[EV_HIGHEST_WRONG] = NAN};
-    for (const ev_case *c = run->cases; seconds && c < run->cases + run->count; c++) {
+    for (size_t i = 0; seconds && i < run->count; i++) {
+        const ev_case *c = &run->cases[i];
         add_case(&sum, c);
         if (!isnan(c->seconds))
             seconds[timed++] = c->seconds;
