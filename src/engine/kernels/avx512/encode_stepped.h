@@ -120,8 +120,8 @@ static void encode_stepped(const el_encode_args *p)
         for (size_t column = 0; column < p->columns; column += EL_GROUP) {
             /* Other cores have read these lines, so taking them back is slow. Callers go on to the
              * rows below. */
-            __builtin_prefetch((const void *)((uintptr_t)block + p->rows * p->out_stride),
-                               1); /* NOLINT(performance-no-int-to-ptr) */
+            const uintptr_t below = (uintptr_t)block + p->rows * p->out_stride;
+            __builtin_prefetch((const void *)below, 1); /* NOLINT(performance-no-int-to-ptr) */
             groups.x[count] = p->x + row * p->x_stride + column;
             groups.blocks[count] = block++;
             count = (count + 1) % LANES;
