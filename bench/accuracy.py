@@ -78,21 +78,26 @@ def row(label: str, pairs: Iterable[tuple[list[float], list[float]]]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in "--library", "--model", "--llama-server", "--f32", "--q8", "--jevbench":
+    for name in "--library", "--model", "--jevbench":
         parser.add_argument(name, type=Path, required=True)
+    for name in "--llama-server", "--f32", "--q8":
+        parser.add_argument(name, type=Path, help="leave all three out for Eligo's rows alone")
     parser.add_argument("--isa", nargs="+", default=["auto"])
     args = parser.parse_args()
     files = [args.jevbench / name for name in ("easy.jsonl", "original.jsonl")]
     requests = [request for file in files for request in cases.jevbench(file)[0].values()]
 
     exact = ["-fa", "off", "-ctk", "f32", "-ctv", "f32"]
-    their_f32 = llama_answers(Setup(args.llama_server, args.f32, exact, 2, {}), requests)
-    their_q8 = llama_answers(Setup(args.llama_server, args.q8, [], 2, {}), requests)
+    if args.llama_server:
+        their_f32 = llama_answers(Setup(args.llama_server, args.f32, exact, 2, {}), requests)
+        their_q8 = llama_answers(Setup(args.llama_server, args.q8, [], 2, {}), requests)
     print(f"| {len(requests)} tasks | Mean move | Largest | Winners changed |\n" + "|---" * 4 + "|")
     for readout in READOUTS:
         f32 = eligo_answers(args.library, args.model, requests, readout=readout, precision="f32")
-        table = {"the two engines' f32": (f32, their_f32[readout])}
-        table["llama.cpp Q8_0"] = their_q8[readout], their_f32[readout]
+        table = {}
+        if args.llama_server:
+            table["the two engines' f32"] = f32, their_f32[readout]
+            table["llama.cpp Q8_0"] = their_q8[readout], their_f32[readout]
         for isa in args.isa:
             int8 = eligo_answers(args.library, args.model, requests, readout=readout, isa=isa)
             table[f"Eligo int8, {isa}"] = int8, f32
