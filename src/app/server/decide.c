@@ -6,6 +6,7 @@
 #include "app/server/model_names.h"
 #include "app/server/redact.h"
 #include "base/system.h"
+#include "kit/common/decision.h"
 #include "kit/common/errors.h"
 #include "kit/common/state.h"
 
@@ -235,7 +236,7 @@ static void add_headers(const call *c)
     sv_pseudonym space;
     for (size_t i = 0; i < c->count; i++) {
         const eligo_questions *questions = eligo_result_question_set(c->results[i]);
-        const double threshold = eligo_decider_threshold(c->model->decider, questions);
+        const char *action = el_action_of(c->model->decider, c->results[i]);
         const el_str entry = c->entries[i].name;
         for (size_t q = 0; eligo_result_stage(c->results[i], q); q++)
             el_putf(&stages, "%s%.*s%s%s=%s", stages.size ? ", " : "", (int)entry.size,
@@ -248,9 +249,8 @@ static void add_headers(const call *c)
         }
         if (!caveat)
             caveat = eligo_decider_caveat(c->model->decider, questions);
-        if (!isnan(threshold))
-            el_putf(&actions, "%s%s", i ? ", " : "",
-                    el_top_probability(c->results[i]) >= threshold ? "act" : "review");
+        if (action)
+            el_putf(&actions, "%s%s", i ? ", " : "", action);
     }
     sv_add_header(c->x, "x-eligo-stage", el_buffer_str(&stages));
     sv_add_header(c->x, "x-eligo-fallback", el_buffer_str(&fallback));

@@ -9,6 +9,7 @@
 #include "base/media/format.h"
 #include "base/store.h"
 #include "base/system.h"
+#include "kit/common/decision.h"
 #include "kit/common/errors.h"
 #include "kit/common/questions.h"
 
@@ -111,22 +112,6 @@ static void put_time(el_buffer *out)
     el_putf(out, ",\"time\":\"%s.%03ldZ\"", text, now.tv_nsec / 1000000);
 }
 
-/* The reply is the standard one, which has no place for these. */
-static void put_stages(el_buffer *out, const eligo_result *result)
-{
-    const eligo_questions *questions = eligo_result_question_set(result);
-    if (eligo_result_stage(result, 0)) {
-        el_put(out, ",\"stages\":{");
-        for (size_t i = 0; eligo_result_stage(result, i); i++) {
-            el_put_json_key(out, el_question_at(questions, i).id);
-            el_put_json_string(out, el_str_of(eligo_result_stage(result, i)));
-        }
-        el_put(out, "}");
-    }
-    if (eligo_result_fallback(result))
-        el_put_member_text(out, "fallback", eligo_result_fallback(result));
-}
-
 static void put_chat(el_buffer *out, const sv_chat_record *chat)
 {
     el_put(out, ",\"chat\":{");
@@ -153,7 +138,7 @@ static bool put_line(el_buffer *out, writer *w)
     if (r->result) {
         el_put(out, ",\"reply\":");
         el_put_result(out, r->result);
-        put_stages(out, r->result);
+        el_put_stages_and_fallback(out, r->result);
     } else {
         el_putf(out, ",\"error\":{\"status\":%u", r->status);
         el_put_member_text(out, "message", r->message);

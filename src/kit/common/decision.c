@@ -12,20 +12,23 @@ const char *el_action_of(const eligo_decider *decider, const eligo_result *resul
     return el_top_probability(result) >= threshold ? "act" : "review";
 }
 
-static void put_stages(el_buffer *out, const eligo_result *result)
-{
-    el_put(out, ",\"stages\":{");
-    for (size_t i = 0; eligo_result_stage(result, i); i++) {
-        el_put_json_key(out, el_question_at(eligo_result_question_set(result), i).id);
-        el_put_json_string(out, el_str_of(eligo_result_stage(result, i)));
-    }
-    el_put(out, "}");
-}
-
 static void put_if_any(el_buffer *out, const char *key, const char *text)
 {
     if (text)
         el_put_member_text(out, key, text);
+}
+
+void el_put_stages_and_fallback(el_buffer *out, const eligo_result *result)
+{
+    if (eligo_result_stage(result, 0)) {
+        el_put(out, ",\"stages\":{");
+        for (size_t i = 0; eligo_result_stage(result, i); i++) {
+            el_put_json_key(out, el_question_at(eligo_result_question_set(result), i).id);
+            el_put_json_string(out, el_str_of(eligo_result_stage(result, i)));
+        }
+        el_put(out, "}");
+    }
+    put_if_any(out, "fallback", eligo_result_fallback(result));
 }
 
 void el_put_decision(el_buffer *out, const eligo_decider *decider, const eligo_result *result)
@@ -36,9 +39,7 @@ void el_put_decision(el_buffer *out, const eligo_decider *decider, const eligo_r
         return;
     }
     el_put_str(out, (el_str){reply + 1, strlen(reply) - 2}); /* without its braces */
-    if (eligo_result_stage(result, 0))
-        put_stages(out, result);
-    put_if_any(out, "fallback", eligo_result_fallback(result));
+    el_put_stages_and_fallback(out, result);
     put_if_any(out, "action", el_action_of(decider, result));
     put_if_any(out, "caveat", eligo_decider_caveat(decider, eligo_result_question_set(result)));
 }
