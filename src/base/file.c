@@ -266,10 +266,3 @@ bool el_file_read_pages(const el_file *file, el_pages *pages, uint64_t offset, s
     return (el_pages_alloc(pages, size) || el_fail_memory(err)) &&
            el_file_read(file, pages->data, offset, size, err);
 }
-
-void el_file_release(const el_file *file, uint64_t offset, uint64_t size)
-{
-    assert(offset <= file->size && size <= file->size - offset);
-    if (size)
-        el_os_release(file->data + offset, size);
-}

@@ -86,7 +86,4 @@ bool el_file_read_pages(const el_file *file, el_pages *pages, uint64_t offset, s
 /* As it is now, whatever has become of its path. It is zeroed if the system cannot say. */
 el_stamp el_file_stamp(const el_file *file);
 
-/* Drops the resident pages of a range of the mapping. The range stays readable. */
-void el_file_release(const el_file *file, uint64_t offset, uint64_t size);
-
 #endif

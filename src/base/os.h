@@ -74,7 +74,6 @@ bool el_os_try_lock(int descriptor);
 
 const void *el_os_map(int descriptor, uint64_t size);
 void el_os_unmap(const void *data, uint64_t size);
-void el_os_release(const void *data, uint64_t size); /* drops a mapping's resident pages */
 void *el_os_new_pages(size_t size);
 void el_os_free_pages(void *data, size_t size);
 

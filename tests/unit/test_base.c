@@ -45,7 +45,6 @@ static void files(void)
     CHECK(!el_read_file(&text, TOP "/none", 9, &err) && err.status == ELIGO_ERR_NOT_FOUND);
 
     CHECK(el_file_open(&file, TOP "/ü/b", &err) && file->size == strlen(TEXT));
-    el_file_release(file, 1, 5);
     CHECK(!memcmp(file->data, TEXT, file->size));
     CHECK(el_file_read(file, some, 5, 3, &err) && !strcmp(some, "two"));
     CHECK(!el_file_read(file, some, file->size - 1, 3, &err));

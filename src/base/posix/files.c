@@ -263,12 +263,6 @@ void el_os_unmap(const void *data, uint64_t size)
     munmap((void *)data, size);
 }
 
-void el_os_release(const void *data, uint64_t size)
-{
-    const size_t lead = (uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);
-    madvise((char *)data - lead, size + lead, MADV_DONTNEED);
-}
-
 void *el_os_new_pages(size_t size)
 {
     void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

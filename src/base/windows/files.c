@@ -310,12 +310,6 @@ void el_os_unmap(const void *data, uint64_t size)
     UnmapViewOfFile(data);
 }
 
-/* Unlocking pages that are not locked takes them out of the working set. */
-void el_os_release(const void *data, uint64_t size)
-{
-    VirtualUnlock((void *)data, size);
-}
-
 void *el_os_new_pages(size_t size)
 {
     return VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
