@@ -31,6 +31,7 @@ typedef struct {
     ev_lineup lineup;
     size_t model_count;
     const char *names[EV_MAX_CANDIDATES]; /* the models' own */
+    const char *saved[EV_MAX_CANDIDATES]; /* where --save keeps their results, or NULL */
     el_arena arena;
 } job;
 
@@ -73,11 +74,10 @@ static const char **eval_command(job *c, const char *model, const char *output)
     return words;
 }
 
-/* Where --save keeps the results of the model at `index`. NULL without that flag. */
-static bool find_saved(const char **saved, job *c, size_t index, el_error *err)
+/* Names the file in which --save keeps the results of the model at `index`, and checks it. */
+static bool name_saved_file(job *c, size_t index, el_error *err)
 {
     const char *folder = cli_value(c->args, "save");
-    *saved = NULL;
     if (!folder)
         return true;
     char *path = el_arena_format(&c->arena, "%s/%zu-%.100s.jsonl", folder,
@@ -86,17 +86,15 @@ static bool find_saved(const char **saved, job *c, size_t index, el_error *err)
         return el_fail_memory(err);
     for (char *at = path + strlen(folder) + 1; *at; at++)
         *at = (char)(strchr("/\\:*?\"<>|#", *at) || *at < ' ' ? '_' : *at);
-    *saved = path;
+    c->saved[index] = path;
     return cli_check_output(c->args, path, (const char *const[]){"cases"}, 1, err) &&
            cli_check_writable(path, err);
 }
 
 static bool run_decider(job *c, size_t index, el_error *err)
 {
-    const char *model = cli_nth_value(c->args, "model", index), *saved;
-    if (!find_saved(&saved, c, index, err))
-        return false;
-    const char **words = eval_command(c, model, saved);
+    const char *model = cli_nth_value(c->args, "model", index);
+    const char **words = eval_command(c, model, c->saved[index]);
     cli_counter cases = {
         .noun = el_arena_format(&c->arena, "cases of candidate %zu", c->lineup.count + 1)};
     if (!words || !cases.noun)
@@ -145,11 +143,10 @@ static bool prepare(job *c, el_error *err)
         ev_suite_open(&suite, &settings, (wb_observer){0}, err) &&
         ev_check_before_running(&suite, &c->gates, orders, c->lineup.runs, c->lineup.count, err);
     for (size_t i = 0; ok && i < c->model_count; i++) {
-        const char *saved;
         session.model = cli_nth_value(args, "model", i);
         ok = cli_session_describe(&session, err);
         c->names[i] = ok ? el_arena_copy(&c->arena, el_str_of(session.description.name)) : NULL;
-        ok = ok && (c->names[i] || el_fail_memory(err)) && find_saved(&saved, c, i, err);
+        ok = ok && (c->names[i] || el_fail_memory(err)) && name_saved_file(c, i, err);
     }
     ev_suite_close(&suite);
     cli_row_mapping_free(&settings.mapping);
