@@ -48,8 +48,8 @@ long el_os_process_id(void);
 /* ---- File descriptors: -1 after a failure, and never inherited by a child ---- */
 
 /* EL_OS_INSPECT opens for reading, without blocking on a named pipe that has no writer. A file
- * that EL_OS_APPEND_PRIVATE creates is for its owner alone; on Windows it has its folder's rights.
- */
+ * that EL_OS_APPEND_PRIVATE creates is for its owner alone; on Windows it has its folder's
+ * permissions. */
 typedef enum { EL_OS_READ, EL_OS_INSPECT, EL_OS_APPEND, EL_OS_APPEND_PRIVATE } el_os_mode;
 
 int el_os_open(const char *path, el_os_mode mode);

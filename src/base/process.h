@@ -10,8 +10,8 @@ typedef struct {
     const char *const *words; /* argv, ending with NULL; the program is looked up on PATH */
     const el_file *input;     /* its standard input, which is empty if this is NULL */
     bool shares_input;        /* it reads our standard input instead */
-    bool
-        own_group; /* so that a terminal's Ctrl-C leaves it running. On Windows that is always so */
+    /* Its own process group, so that Ctrl-C leaves it running. On Windows it always has one. */
+    bool own_group;
     el_stop stop;
 } el_command;
 

@@ -7,8 +7,8 @@
 /* Creates the parent folders of `path`, as `mkdir -p` does. */
 bool el_make_parents(const char *path, el_error *err);
 
-/* Creates a folder for its owner alone, unless it is there. On Windows it has its parent's rights.
- */
+/* Creates a folder for its owner alone, unless it is there. On Windows it has its parent's
+ * permissions. */
 bool el_make_private_folder(const char *path, el_error *err);
 
 /* Called with a path below the folder that is walked, such as "a/b.txt". */
@@ -51,7 +51,7 @@ typedef struct {
 
 /* Opens without truncating; "-" is standard output. Close it even after a failure. */
 bool el_output_open(el_output *output, const char *path, el_error *err);
-/* The same, but a new file is for its owner alone. On Windows it has its folder's rights. */
+/* The same, but a new file is for its owner alone. On Windows it has its folder's permissions. */
 bool el_output_open_private(el_output *output, const char *path, el_error *err);
 bool el_output_write(el_output *output, const void *data, size_t size, el_error *err);
 /* Truncates the file to `size` bytes. */

@@ -23,15 +23,15 @@ wb_outcome wb_outcome_of(eligo_status status, const el_description *decider)
 }
 
 bool wb_is_answering(eligo_decider *decider, const el_description *description,
-                     eligo_request *witness, const eligo_questions *questions)
+                     eligo_request *probe, const eligo_questions *questions)
 {
     static const char greeting[] = "Hello.";
     eligo_request *own = NULL;
     eligo_result *result;
-    if (!witness && eligo_request_from_text(&own, questions, greeting, strlen(greeting), NULL, 0,
-                                            NULL) != ELIGO_OK)
+    if (!probe && eligo_request_from_text(&own, questions, greeting, strlen(greeting), NULL, 0,
+                                          NULL) != ELIGO_OK)
         return false;
-    const eligo_status status = eligo_decider_run(decider, witness ? &witness : &own, 1, &result);
+    const eligo_status status = eligo_decider_run(decider, probe ? &probe : &own, 1, &result);
     eligo_result_free(result);
     eligo_request_free(own);
     return wb_outcome_of(status, description) == WB_SETTLED;

@@ -14,9 +14,9 @@ typedef enum {
 
 wb_outcome wb_outcome_of(eligo_status status, const el_description *decider);
 
-/* Whether the decider works just now. It is asked `witness`, a request that it answered before. If
+/* Whether the decider works just now. It is asked `probe`, a request that it answered before. If
  * that is NULL, it is asked these questions about a greeting. */
 bool wb_is_answering(eligo_decider *decider, const el_description *description,
-                     eligo_request *witness, const eligo_questions *questions);
+                     eligo_request *probe, const eligo_questions *questions);
 
 #endif

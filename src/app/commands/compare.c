@@ -107,7 +107,8 @@ static bool run_decider(job *c, size_t index, el_error *err)
 
 /* ---- Before the first long run ---- */
 
-/* Runs that share a name are renamed later, so then this cannot tell. */
+/* The gates' incumbent must be a candidate. If two share a name, the check waits until they have
+ * been renamed. */
 static bool check_incumbent(const job *c)
 {
     const size_t files = c->lineup.count, count = files + c->model_count;
@@ -164,7 +165,8 @@ static void say_what_is_ignored(const cli_args *args)
     cli_say_ignored(args, "save, resume", reason);
 }
 
-/* A process has given its own notices, and files have their cases in common. */
+/* With -m, `eligo eval` has warned about the cases already. Otherwise the first file speaks for
+ * all, since they must have the same cases. */
 static bool warn_about_files(const job *c, el_error *err)
 {
     const ev_lineup *lineup = &c->lineup;

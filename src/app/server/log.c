@@ -181,7 +181,7 @@ bool sv_log_write(sv_log *log, const sv_record *record)
     return ok;
 }
 
-/* The rights of what is there already are its owner's choice. */
+/* The permissions of what is there already are its owner's choice. */
 static void warn_if_readable(const char *path)
 {
     if (path && el_path_is_world_readable(path))

@@ -11,7 +11,7 @@
 #include "base/system.h"
 
 enum { MAX_LISTENERS = 8 };
-static const double SECONDS_BETWEEN_CHECKS = 0.1, SECONDS_BETWEEN_LOOKS = 1;
+static const double SECONDS_BETWEEN_CHECKS = 0.1, SECONDS_BETWEEN_MODEL_CHECKS = 1;
 
 typedef struct {
     sv_server server;
@@ -119,16 +119,16 @@ static void serve_until_interrupted(sv_server *server)
         cli_say("ready, with %zu models; the default is %s", catalogue->count,
                 catalogue->models->name);
     const el_stop stop = {.asked = is_interrupted};
-    double looked_at = el_now();
+    double model_checked_at = el_now();
     while (!cli_interrupted()) {
         el_sleep(SECONDS_BETWEEN_CHECKS);
         sv_model_pool_load_requested(&server->pool, stop);
         sv_model_pool_unload_idle(&server->pool);
         /* /health rests on the default model, and a load balancer sends no request while it fails.
          */
-        if (catalogue->count && el_now() > looked_at + SECONDS_BETWEEN_LOOKS) {
+        if (catalogue->count && el_now() > model_checked_at + SECONDS_BETWEEN_MODEL_CHECKS) {
             sv_model_pool_watch(&server->pool, catalogue->models, stop);
-            looked_at = el_now();
+            model_checked_at = el_now();
         }
     }
 }

@@ -42,9 +42,8 @@ static void pack_ragged(const el_matrix *panel, size_t columns, const uint8_t *r
 bool el_pack_dense(el_packer *packer, const el_dense *dense, const el_tensor *tensor,
                    size_t first_row, el_error *err)
 {
-    enum {
-        READ_BYTES = 128 << 10
-    }; /* so that the rows are still in the cache when they are packed */
+    /* Small reads, so that the rows are still in the cache when they are packed. */
+    enum { READ_BYTES = 128 << 10 };
     const size_t stride = el_type_size(tensor->type, dense->columns), count = dense->matrix.rows;
     const size_t rows_per_read = EL_PANEL * el_max(READ_BYTES / (EL_PANEL * stride), 1);
     const bool ragged = dense->columns != dense->matrix.columns;

@@ -18,8 +18,8 @@ static el_wording spell(uint64_t hash)
     return wording;
 }
 
-/* Continues *hash with all of the question but its options. */
-static bool hash_stem(uint64_t *hash, const el_question_ref *q, el_error *err)
+/* Continues *hash with the question's id, type and instructions. */
+static bool hash_without_options(uint64_t *hash, const el_question_ref *q, el_error *err)
 {
     eligo_error *error = NULL;
     char *instructions;
@@ -46,11 +46,11 @@ static bool hash_option(uint64_t *hash, const el_question_ref *q, size_t option,
 
 bool el_wording_of_question(el_wording *wording, const el_question_ref *q, el_error *err)
 {
-    uint64_t stem = EL_HASH_START, sum = 0;
-    bool ok = hash_stem(&stem, q, err);
+    uint64_t common = EL_HASH_START, sum = 0;
+    bool ok = hash_without_options(&common, q, err);
     /* A level's key is its position, so a sum forgets the order of a choice alone. */
     for (size_t i = 0; ok && i < q->option_count; i++) {
-        uint64_t hash = stem;
+        uint64_t hash = common;
         ok = hash_option(&hash, q, i, err);
         sum += (hash ^ hash >> 29) * UINT64_C(0x9E3779B97F4A7C15);
     }
@@ -64,7 +64,7 @@ bool el_wording_of_set(el_wording *wording, const eligo_questions *set, el_error
     bool ok = true;
     for (size_t i = 0; ok && i < eligo_questions_count(set); i++) {
         const el_question_ref q = el_question_at(set, i);
-        ok = hash_stem(&hash, &q, err);
+        ok = hash_without_options(&hash, &q, err);
         for (size_t k = 0; ok && k < q.option_count; k++)
             ok = hash_option(&hash, &q, k, err);
         hash = el_hash(hash, "\xFE", 1);

@@ -24,7 +24,7 @@ typedef struct {
     const char *other_question, *other_set; /* the caveats */
 } calibration;
 
-/* Here and below, a lack of memory counts as no match. */
+/* was_fitted_on and was_tested_on return false if memory runs out. */
 static bool was_fitted_on(const calibration *c, const el_question_ref *q)
 {
     el_wording wording;

@@ -276,11 +276,11 @@ static bool ask_items(bt_batch *b, el_error *err)
 
 static bool is_decider_answering(const bt_batch *b, const item *failed)
 {
-    eligo_request *witness = NULL;
+    eligo_request *probe = NULL;
     for (const item *it = b->items; it < b->items + b->count; it++)
         if (it->answer && it->answer->status == ELIGO_OK)
-            witness = it->request.request;
-    return wb_is_answering(b->asker.decider, &b->description, witness,
+            probe = it->request.request;
+    return wb_is_answering(b->asker.decider, &b->description, probe,
                            eligo_request_question_set(failed->request.request));
 }
 

@@ -13,8 +13,8 @@ typedef struct {
     bool all_probabilities;              /* a column for every option */
     bool stages;
     double act, unsure; /* thresholds; below 0 if they are not given */
-    const eligo_decider
-        *calibrated; /* if `act` is its threshold, which suits only some questions */
+    /* Set if `act` comes from this decider's calibration, which holds only for some questions. */
+    const eligo_decider *calibrated;
     rl_queues queues;
 } bt_columns;
 

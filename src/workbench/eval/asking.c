@@ -19,7 +19,7 @@ typedef struct {
     eligo_decider *decider;
     size_t orders;
     ev_saver saver;
-    size_t witness; /* the last case that was answered, or SIZE_MAX */
+    size_t last_answered; /* a case's index, or SIZE_MAX */
     bool warned_of_calibration, warned_of_outside_file;
 } asking;
 
@@ -27,13 +27,12 @@ typedef struct {
 
 static bool is_decider_answering(const asking *a, const eligo_request *failed)
 {
-    ev_task witness = {0};
-    const bool ok =
-        a->witness == SIZE_MAX || ev_task_of(&witness, a->suite, a->witness, &(el_error){0});
-    const bool answers =
-        ok && wb_is_answering(a->decider, &a->run->decider, witness.request.request,
-                              eligo_request_question_set(failed));
-    ev_task_free(&witness);
+    ev_task probe = {0};
+    const bool ok = a->last_answered == SIZE_MAX ||
+                    ev_task_of(&probe, a->suite, a->last_answered, &(el_error){0});
+    const bool answers = ok && wb_is_answering(a->decider, &a->run->decider, probe.request.request,
+                                               eligo_request_question_set(failed));
+    ev_task_free(&probe);
     return answers;
 }
 
@@ -196,7 +195,7 @@ static bool do_case(asking *a, size_t index, bool counted, el_error *err)
     else if (ok)
         take_logged(&t, probabilities);
     if (ok && !t.result.error.size)
-        a->witness = index;
+        a->last_answered = index;
     if (ok && counted && !a->run->outage.status)
         ok = ev_save_case(&a->saver, &t.result, err) && ev_add_case(a->run, &t.result, err);
     ev_task_free(&t);
@@ -279,7 +278,7 @@ static bool ask_the_rest(asking *a, el_error *err)
                            "%s was edited, so it cannot be resumed; delete it to start again",
                            a->saver.partial);
         if (!run->cases[i].error.size)
-            a->witness = i;
+            a->last_answered = i;
     }
     bool ok = !local || warm_up(a, err);
     while (ok && run->count < total && !run->outage.status) {
@@ -298,7 +297,7 @@ bool ev_ask_suite(ev_run *run, const ev_suite *suite, ev_asking_settings setting
                 .suite = suite,
                 .decider = settings.decider,
                 .orders = settings.orders,
-                .witness = SIZE_MAX};
+                .last_answered = SIZE_MAX};
     if (!describe_run(&a, err))
         return false;
     const bool ok = ev_saver_open(&a.saver, run, settings.saving, &suite->observer, err) &&

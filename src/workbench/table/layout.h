@@ -16,7 +16,7 @@ typedef struct {
 bool tb_lay_out(tb_layout *layout, const tb_row_mapping *mapping, const el_json *record,
                 el_arena *arena, el_error *err);
 
-/* Says which columns are read, from the header or the first record, and points out what looks like
+/* Says which columns are read, going by the first record, and points out what looks like
  * a mistake: a column that is named and absent, or one of photos that is read as text. Unless
  * `always`, the list is left out if the user named the columns, or there is only one. */
 bool tb_explain_layout(const tb_row_mapping *mapping, const el_json *first, bool always,
