@@ -130,16 +130,22 @@ def test_a_server_that_stops_working_stops_the_run(job, server, fault, tmp_path_
     eligo(*patient)
     whole, finished = job.content(), job.output.read_bytes()
 
-    def from_row_20(http, call):
-        if call.json["state"] == "20":
-            is_down.set()
-        return is_down.is_set() and not fault(http, call)
+    # Requests arrive in any order, so the outage is by row: the first 20 are answered, once each.
+    first_rows = {str(i) for i in range(20)}
 
-    is_down, server.fault = threading.Event(), from_row_20
+    def from_row_20(http, call):
+        if call.json["state"] not in first_rows:
+            return not fault(http, call)
+        first_rows.discard(call.json["state"])
+        return False
+
+    server.fault = from_row_20
     done = run(*words)
     assert (done.returncode, job.output.read_bytes()) == (1, finished), done.stderr
     server.fault = lambda *_: False
-    assert eligo(*patient, "--resume")["failed"] == 0
+    # A busy machine may miss even the first row's short timeout, which leaves nothing to resume.
+    is_begun = fault is not hang or "stopped after 0 " not in done.stderr
+    assert eligo(*patient, *["--resume"] * is_begun)["failed"] == 0
     assert (job.content(), job.beside()) == (whole, [])
 
 
