@@ -5,6 +5,7 @@ pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc lib
                   libwebpdemux libcrypto)
 pkg_check_modules(kit_needs REQUIRED IMPORTED_TARGET libcurl>=7.84 libcrypto yaml-0.1)
 pkg_check_modules(app_needs REQUIRED IMPORTED_TARGET libmicrohttpd zlib libzstd)
+pkg_check_modules(workbench_needs REQUIRED IMPORTED_TARGET zlib libzip expat xlsxwriter)
 find_library(csv csv REQUIRED)
 set(core_libraries PkgConfig::core_needs Threads::Threads m)
 set(kit_libraries PkgConfig::kit_needs Threads::Threads m)
@@ -38,7 +39,8 @@ target_link_libraries(eligo_kit PUBLIC ${kit_libraries})
 target_link_libraries(eligo_common PUBLIC ${kit_libraries})
 target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs PkgConfig::kit_needs
                                         PkgConfig::app_needs ${app_libraries})
-target_link_libraries(eligo_workbench PRIVATE PkgConfig::core_needs PkgConfig::kit_needs ${csv})
+target_link_libraries(eligo_workbench PRIVATE PkgConfig::core_needs PkgConfig::kit_needs
+                                              PkgConfig::workbench_needs ${csv})
 find_path(csv_headers csv.h REQUIRED)
 target_include_directories(eligo_workbench SYSTEM PRIVATE ${csv_headers})
 

@@ -25,6 +25,18 @@ bool el_decode_damaged(el_buffer *out, el_str bytes, el_encoding encoding, el_er
 /* The code unit at byte offset `at`, or UINT32_MAX if the bytes run out. */
 uint32_t el_unit_at(el_str bytes, size_t at, el_encoding encoding);
 
+/* Whether el_decode_as() takes these bytes for Windows-1252, which deserves a notice. */
+bool el_is_legacy_text(el_str bytes, el_encoding encoding);
+
+/* Converts a stream to UTF-8 from an encoding that the user has named. */
+typedef struct el_converter el_converter;
+
+bool el_converter_open(el_converter **converter, const char *encoding, el_error *err);
+/* Appends the next piece, which is empty at the end. A byte that is invalid in the encoding becomes
+ * 0xFF, which is invalid in UTF-8 too. */
+void el_converter_add(el_converter *converter, el_buffer *out, el_str bytes);
+void el_converter_close(el_converter *converter);
+
 /* el_decode_text() for the file at `path`, or standard input for "-". Messages start with its name.
  */
 bool el_read_text(el_buffer *out, const char *path, size_t limit, el_error *err);

@@ -90,6 +90,12 @@ static bool is_mostly_utf8(el_str bytes)
     return good >= bad;
 }
 
+bool el_is_legacy_text(el_str bytes, el_encoding e)
+{
+    return e.unit == 1 && !e.mark && el_utf8_valid_size(bytes) < bytes.size &&
+           !memchr(bytes.data, '\0', bytes.size) && !is_mostly_utf8(bytes);
+}
+
 bool el_decode_text(el_buffer *out, el_str bytes, el_error *err)
 {
     return el_decode_as(out, bytes, el_encoding_of(bytes), err);
@@ -97,17 +103,14 @@ bool el_decode_text(el_buffer *out, el_str bytes, el_error *err)
 
 bool el_decode_as(el_buffer *out, el_str bytes, el_encoding e, el_error *err)
 {
-    if (e.unit > 1)
+    if (e.unit > 1 || el_is_legacy_text(bytes, e))
         return convert(out, bytes, e, false, err);
     const size_t valid = el_utf8_valid_size(bytes);
-    if (valid == bytes.size)
-        el_put_str(out, (el_str){bytes.data + e.mark, bytes.size - e.mark});
-    else if (memchr(bytes.data, '\0', bytes.size))
+    if (valid < bytes.size && memchr(bytes.data, '\0', bytes.size))
         return el_fail(err, ELIGO_ERR_REQUEST, "byte %zu: this is not a text file", valid);
-    else if (e.mark || is_mostly_utf8(bytes))
+    if (valid < bytes.size)
         return el_fail(err, ELIGO_ERR_REQUEST, "byte %zu: not valid UTF-8, unlike the rest", valid);
-    else
-        return convert(out, bytes, e, false, err);
+    el_put_str(out, (el_str){bytes.data + e.mark, bytes.size - e.mark});
     return el_buffer_ok(out, err);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/lines.h"
 #include "base/number.h"
+#include "workbench/input.h"
 
 enum { VERSION = 2 };
 
@@ -265,8 +266,10 @@ bool ev_read_line(ev_run *run, el_str line, el_error *err)
 
 bool ev_read_file(ev_run *run, const char *path, el_error *err)
 {
-    el_lines lines;
-    bool ok = el_lines_open(&lines, path, err) || el_fail_input(err);
+    wb_input input;
+    el_lines lines = {0};
+    bool ok = (wb_input_open(&input, path, err) && wb_input_lines(&lines, &input, NULL, err)) ||
+              el_fail_input(err);
     while (ok) {
         bool got;
         ok = el_lines_next(&lines, &got, err);
@@ -280,5 +283,6 @@ bool ev_read_file(ev_run *run, const char *path, el_error *err)
                                       "`eligo eval --resume` goes on with it",
                                       lines.name));
     el_lines_close(&lines);
+    wb_input_close(&input);
     return ok;
 }
