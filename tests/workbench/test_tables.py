@@ -153,7 +153,7 @@ def test_damaged_bytes_in_a_json_list_are_refused(tmp_path, content):
     ("content", "flags", "message"),
     [
         (b"\n \n", [], "it is empty"),
-        (b"PK\3\4\x14\0\6\0\x08\0\0\0", [], "save the sheet as CSV"),
+        (b"PK\3\4\x14\0\6\0\x08\0\0\0", [], "a zip archive"),
         (
             written().encode(),
             ["--columns", "mesage"],

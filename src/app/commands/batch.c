@@ -26,9 +26,9 @@ static const cli_flag flags[] = {
 
 static void put_as_typed(el_buffer *out, const cli_args *args)
 {
-    static const char *const names[] = {"probabilities", "act",        "unsure",  "json",
-                                        "delimiter",     "confidence", "columns", "image-column",
-                                        "video-column",  "lazy"};
+    static const char *const names[] = {
+        "probabilities", "act",          "unsure", "json",   "delimiter", "confidence", "columns",
+        "image-column",  "video-column", "lazy",   "quotes", "encoding",  "limit",      "sample"};
     const char *value;
     for (size_t i = 0; i < EL_COUNT(names); i++)
         for (size_t n = 0; (value = cli_nth_value(args, names[i], n)); n++)

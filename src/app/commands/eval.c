@@ -62,7 +62,8 @@ static bool read_results(evaluation *e, size_t orders, el_error *err)
                        e->suite.table.name);
     cli_say_all_ignored(e->args, cli_option_flags, reason);
     cli_say_all_ignored(e->args, cli_question_flags, reason);
-    cli_say_ignored(e->args, "columns, image-column, video-column, folder, tee", reason);
+    cli_say_ignored(e->args, "columns, image-column, video-column, folder, tee, limit, sample",
+                    reason);
     return ev_read_file(&e->run, e->path, err);
 }
 

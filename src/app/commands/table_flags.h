@@ -5,7 +5,7 @@
 #include "app/commands/args.h"
 #include "workbench/table/row_mapping.h"
 
-/* --columns, --image-column, --video-column and --delimiter. */
+/* Those that name columns, and those that say how the table is read. */
 extern const cli_flag cli_table_flags[];
 
 /* --labels and --orders, for labelled cases. */

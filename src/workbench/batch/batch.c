@@ -44,7 +44,7 @@ struct bt_batch {
     el_arena arena;
 
     item items[BT_MAX_ROWS];
-    size_t count;
+    size_t count, bytes;
     size_t repeats;     /* the items whose requests came before */
     const item *outage; /* the first that failed because the decider has stopped working */
 
@@ -107,7 +107,8 @@ bool bt_open(bt_batch **batch, const bt_settings *s, wb_observer observer, el_er
                               .unsure = s->unsure};
     return read_rules(&b->columns, s->rules, err) &&
            (!s->lazy || bt_check_lazy_settings(&b->columns, &b->observer, err)) &&
-           tb_row_mapping_open(&b->table, &s->mapping, s->input, s->output, observer, err) &&
+           tb_row_mapping_open(&b->table, &b->settings.mapping, s->input, s->output, observer,
+                               err) &&
            tb_writer_open(&b->writer, &b->table, s->output, s->json, err) &&
            bt_journal_open(&b->journal, s->output, s->resume, err);
 }
@@ -163,6 +164,7 @@ static bool read_item(bt_batch *b, bool *got, el_error *err)
         el_arena_free(&b->items[--b->count].row.arena);
         return ok;
     }
+    b->bytes += el_json_text_size(it->row.record, true);
     if (!b->explained_columns && !it->row.fault && !explain_columns(b, it->row.record, err))
         return false;
     const bool valid =
@@ -188,6 +190,7 @@ static void hash_item(bt_batch *b, const item *it)
 static void drop_items(bt_batch *b)
 {
     b->outage = NULL;
+    b->bytes = 0;
     for (b->repeats = 0; b->count; b->count--) {
         bt_answer_free(&b->items[b->count - 1].own);
         tb_request_free(&b->items[b->count - 1].request);
@@ -391,12 +394,11 @@ static bool answer_all(bt_batch *b, el_error *err)
         b->table.kind == TB_FOLDER || b->settings.mapping.count > b->settings.mapping.state_count;
     bool ok = true, got = true;
     for (size_t chunk_rows = min_rows; ok && got;) {
-        const uint64_t start = b->table.text.bytes;
         wb_progress(&b->observer, b->journal.rows, tb_fraction_done(&b->table));
         do
             ok = read_item(b, &got, err) && (!got || find_answer(b, err));
         while (ok && got && b->count - b->repeats < chunk_rows && b->count < BT_MAX_ROWS &&
-               b->table.text.bytes - start < MAX_CHUNK_BYTES && tb_is_ready(&b->table));
+               b->bytes < MAX_CHUNK_BYTES && tb_is_ready(&b->table));
         const double before = el_now();
         ok = ok && answer_items(b, err);
         const double seconds = el_now() - before;

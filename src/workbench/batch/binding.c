@@ -50,17 +50,27 @@ static bool hash_questions_and_rules(uint64_t *hash, const bt_binding *b, el_err
     return true;
 }
 
+/* The rest of a tb_reading shows in the rows that were done, but these decide the rows to come. */
+static void put_reading(el_buffer *text, const tb_reading *r)
+{
+    if (r->quotes || r->encoding || r->limit || r->sample)
+        el_putf(text, " %d %s %zu %zu", (int)r->quotes, r->encoding ? r->encoding : "", r->limit,
+                r->sample);
+}
+
 static bool hash_settings(uint64_t *hash, const bt_settings *s, el_error *err)
 {
     const tb_row_mapping *mapping = &s->mapping;
     el_buffer text = {0};
     el_putf(&text, "%d %d %d %d %zu %s ", s->json, s->all_probabilities, s->lazy,
-            mapping->delimiter, mapping->state_count, s->confidence ? s->confidence : "standard");
+            mapping->reading.delimiter, mapping->state_count,
+            s->confidence ? s->confidence : "standard");
     el_put_double(&text, s->act);
     el_put(&text, " ");
     el_put_double(&text, s->unsure);
     for (size_t i = 0; i < mapping->count; i++)
         el_put_json_string(&text, mapping->columns[i]);
+    put_reading(&text, &mapping->reading);
     return hash_buffer(hash, &text, err);
 }
 

@@ -41,7 +41,7 @@ bool ev_add_record(ev_suite *s, const tb_row *row, el_str id, const el_json *lab
 static bool read_rest(ev_suite *s, tb_row *row, el_error *err)
 {
     size_t unusable = 0;
-    for (size_t position = 1; row->record; position++) {
+    while (row->record) {
         bool usable = true;
         if (s->answers.count && !row->fault && !ev_restore_row(&usable, row, s, err))
             return false;
@@ -51,7 +51,7 @@ static bool read_rest(ev_suite *s, tb_row *row, el_error *err)
                               ? el_str_trim(el_str_of(given->text))
                               : el_str_of("");
         char number[24];
-        snprintf(number, sizeof number, "#%zu", position);
+        snprintf(number, sizeof number, "#%zu", row->number);
         if (row->fault) {
             el_error_set(err, ELIGO_ERR_REQUEST, "%s", row->fault);
             return tb_blame(&s->table, row, err);
@@ -158,6 +158,9 @@ bool ev_suite_open(ev_suite *s, const ev_suite_settings *settings, wb_observer o
               (row.record || el_fail(err, ELIGO_ERR_REQUEST, "%s: it has no cases", s->table.name));
     if (ok)
         recognise(s, row.record);
+    if (ok && s->source != EV_RESULTS && s->mapping.reading.limit)
+        wb_notice(&observer, "the figures rest on the first rows alone, which may not be typical; "
+                             "--sample draws rows at random");
     if (ok && !labels != (s->source != EV_LOG))
         ok = el_fail(err, ELIGO_ERR_ARGUMENT,
                      labels ? "--labels is for a decision log, and %s is none"

@@ -20,6 +20,8 @@ bool tb_peek(const tb_line **line, tb_text *t, size_t ahead, el_error *err)
                          : NULL;
         if (!copy)
             return el_fail_memory(err);
+        if (l->legacy && !t->legacy_line)
+            t->legacy_line = l->number;
         t->buffered[t->count++] = (tb_line){.text = copy,
                                             .size = l->line.size,
                                             .number = l->number,
@@ -37,8 +39,11 @@ void tb_consume_lines(tb_text *t, size_t count)
         t->bytes = t->buffered[t->first].end;
         free(t->buffered[t->first++].text);
     }
-    if (t->first == t->count)
-        t->first = t->count = 0;
+    if (t->first && t->first >= t->count - t->first) {
+        t->count -= t->first;
+        memmove(t->buffered, t->buffered + t->first, t->count * sizeof *t->buffered);
+        t->first = 0;
+    }
 }
 
 void tb_text_close(tb_text *t)
@@ -49,12 +54,6 @@ void tb_text_close(tb_text *t)
 }
 
 /* ---- Records ---- */
-
-typedef enum {
-    STRICT,  /* as RFC 4180 has it, over any number of lines */
-    LENIENT, /* one line, which may have a quote inside a cell, as in 5" disk */
-    LITERAL  /* one line, whose quotes are text */
-} quoting;
 
 typedef struct {
     el_arena *arena;
@@ -83,20 +82,39 @@ static int is_space(unsigned char c)
     return c == ' ';
 }
 
-static bool parse(tb_cells *record, collector *c, tb_text *text, size_t ahead, char delimiter,
-                  quoting mode, el_error *err)
+/* Gives the parser a line, with its end. False if that breaks the grammar. */
+static bool feed(struct csv_parser *parser, collector *c, const tb_line *line, tb_grammar grammar)
 {
+    el_buffer rewritten = {0};
+    for (size_t at = 0; grammar == TB_BACKSLASHED && at < line->size; at++) {
+        const char *here = line->text + at;
+        const bool escapes = here[0] == '\\' && (here[1] == '"' || here[1] == '\\');
+        el_put(&rewritten, escapes && here[1] == '"' ? "\"" : "");
+        at += escapes;
+        el_put_char(&rewritten, line->text[at]);
+    }
+    const el_str text =
+        grammar == TB_BACKSLASHED ? el_buffer_str(&rewritten) : (el_str){line->text, line->size};
+    const bool ok = csv_parse(parser, text.data, text.size, on_cell, on_record, c) == text.size &&
+                    csv_parse(parser, "\n", 1, on_cell, on_record, c) == 1;
+    c->failed |= rewritten.failed;
+    el_buffer_free(&rewritten);
+    return ok;
+}
+
+static bool parse(tb_cells *record, collector *c, tb_text *text, size_t ahead, tb_parsing p,
+                  el_error *err)
+{
+    enum { NO_DELIMITER = 0xFF, NO_QUOTE = 0xFE }; /* bytes that UTF-8 never has */
     struct csv_parser parser;
     const tb_line *line = NULL;
     bool ok = true;
-    csv_init(&parser, CSV_REPALL_NL | (mode == STRICT ? CSV_STRICT : 0));
-    csv_set_delim(&parser, delimiter ? (unsigned char)delimiter : 0xFF); /* which UTF-8 never has */
-    csv_set_quote(&parser, mode == LITERAL ? 0xFE : '"');
+    csv_init(&parser, CSV_REPALL_NL | (p.grammar <= TB_BACKSLASHED ? CSV_STRICT : 0));
+    csv_set_delim(&parser, p.delimiter ? (unsigned char)p.delimiter : NO_DELIMITER);
+    csv_set_quote(&parser, p.grammar == TB_LITERAL ? NO_QUOTE : '"');
     csv_set_space_func(&parser, is_space);
-    *record = (tb_cells){0};
-    c->count = 0;
     for (size_t bytes = 0;
-         !c->ended && bytes <= MAX_RECORD_BYTES && (mode == STRICT || !record->line_count);
+         !c->ended && bytes <= MAX_RECORD_BYTES && record->line_count < p.max_lines;
          bytes += line->size + sizeof *line) {
         ok = tb_peek(&line, text, ahead + record->line_count, err);
         if (!line)
@@ -104,10 +122,10 @@ static bool parse(tb_cells *record, collector *c, tb_text *text, size_t ahead, c
         if (!record->line_count)
             record->line = line->number;
         record->line_count++;
-        record->damaged |= line->damaged;
+        if (line->damaged)
+            record->fault = TB_DAMAGED;
         csv_set_blk_size(&parser, line->size + bytes + 128);
-        if (csv_parse(&parser, line->text, line->size, on_cell, on_record, c) != line->size ||
-            csv_parse(&parser, "\n", 1, on_cell, on_record, c) != 1)
+        if (!feed(&parser, c, line, p.grammar))
             break;
     }
     c->failed |= csv_error(&parser) > CSV_EPARSE;
@@ -115,23 +133,30 @@ static bool parse(tb_cells *record, collector *c, tb_text *text, size_t ahead, c
     return ok && (!c->failed || el_fail_memory(err));
 }
 
-bool tb_read_cells(tb_cells *record, tb_text *text, size_t ahead, char delimiter, el_arena *arena,
-                   el_error *err)
+void tb_measure_cells(tb_cells *record)
+{
+    record->filled = record->extent = 0;
+    for (size_t i = 0; i < record->count; i++) {
+        if (!el_str_trim(record->cells[i]).size)
+            continue;
+        record->filled++;
+        record->extent = i + 1;
+    }
+}
+
+bool tb_parse_cells(tb_cells *record, tb_text *text, size_t ahead, tb_parsing parsing,
+                    el_arena *arena, el_error *err)
 {
     collector c = {.arena = arena};
-    bool ok = true;
-    for (quoting mode = STRICT; ok && !c.ended && mode <= LITERAL; mode++) {
-        ok = parse(record, &c, text, ahead, delimiter, mode, err);
-        record->unquoted = mode == LITERAL;
-    }
-    record->cells = ok ? el_arena_new(arena, c.count, sizeof *record->cells) : NULL;
-    for (; record->cells && record->count < c.count; record->count++) {
-        const bool blank = !el_str_trim(c.cells[record->count]).size;
-        record->cells[record->count] = c.cells[record->count];
-        record->filled += !blank;
-        if (!blank)
-            record->extent = record->count + 1;
+    *record = (tb_cells){0};
+    bool ok = parse(record, &c, text, ahead, parsing, err);
+    if (ok && c.ended) {
+        record->cells = el_arena_new(arena, c.count, sizeof *record->cells);
+        ok = record->cells || el_fail_memory(err);
+        for (; ok && record->count < c.count; record->count++)
+            record->cells[record->count] = c.cells[record->count];
+        tb_measure_cells(record);
     }
     free(c.cells);
-    return ok && (record->cells || el_fail_memory(err));
+    return ok;
 }

@@ -1,156 +1,96 @@
 #include "workbench/table/header.h"
 
 #include <assert.h>
-#include <string.h>
 
+#include "workbench/table/looks.h"
 #include "workbench/table/names.h"
 
-enum { SAMPLE_RECORDS = 40 };
-
-/* The first records that are not blank, as parsed with one candidate delimiter. */
-typedef struct {
-    tb_cells records[SAMPLE_RECORDS];
-    size_t starts[SAMPLE_RECORDS]; /* each record's first line, as tb_peek() counts */
-    size_t count;
-    size_t header;
-    bool named; /* the header has the wanted columns */
-    double score;
-} sample;
-
-/* Whether record `i` looks like a title or a comment above the header, in a table of `width`
- * columns. */
-static bool is_title(const sample *s, size_t i, size_t width)
+static bool has_all(const tb_cells *record, const tb_hints *hints)
 {
-    const tb_cells *record = &s->records[i];
-    const el_str first = el_str_trim(record->cells[0]);
-    if (width == 1) /* a title is first, and is set off by a blank line where the rows are not */
-        return i + 2 < s->count && s->starts[i + 1] > s->starts[i] + record->line_count &&
-               s->starts[i + 2] == s->starts[i + 1] + s->records[i + 1].line_count && !i;
-    return 2 * record->filled <= width ||
-           (record->extent < width && (el_str_ends(first, ":") || el_str_starts(first, "#")));
+    tb_name_index names = {0};
+    bool all = hints->column_count > 0;
+    for (size_t i = 0; all && i < record->count; i++)
+        all = tb_index_name(&names, record->cells[i], i);
+    for (size_t i = 0; all && i < hints->column_count; i++)
+        for (el_str list = hints->columns[i]; all && list.size;)
+            all = tb_look_up(&names, tb_take_name(&list, &names)) != SIZE_MAX;
+    tb_name_index_free(&names);
+    return all;
 }
 
 /* Estimates the table's number of columns, so that titles above the header can be told by their few
  * cells. Among the records whose cell count is shared by at least a third of the sample, it takes
  * the largest extent. For records of 1, 4, 4, 4 and 6 cells, that is 4. */
-static size_t typical_width(const sample *s)
+static size_t typical_width(const tb_cells *records, size_t count)
 {
     size_t width = 1;
-    for (size_t i = 0; i < s->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         size_t alike = 0;
-        for (size_t j = 0; j < s->count; j++)
-            alike += s->records[j].count == s->records[i].count;
-        if (3 * alike >= s->count)
-            width = el_max(width, s->records[i].extent);
+        for (size_t j = 0; j < count; j++)
+            alike += records[j].count == records[i].count;
+        if (3 * alike >= count)
+            width = el_max(width, records[i].extent);
     }
     return width;
 }
 
-static bool has_all(const tb_cells *record, const el_str *wanted, size_t count)
+static bool is_blank_after(const tb_cells *record)
 {
-    size_t found = 0;
-    for (size_t w = 0; w < count; w++) {
-        size_t i = 0;
-        while (i < record->count && !tb_same_name(record->cells[i], wanted[w]))
-            i++;
-        found += i < record->count;
-    }
-    return count && found == count;
+    return record[1].line > record->line + record->line_count;
 }
 
-/* Finds the header, and scores the delimiter. Finding the wanted columns counts most; next comes
- * how many of the rows have the header's number of cells. */
-static void score_sample(sample *s, char delimiter, const el_str *wanted, size_t wanted_count)
+/* A record that reaches the last column is no title, however many of its names are blank. */
+static bool is_title(const tb_cells *record, size_t width)
 {
-    assert(s->count > 0);
-    const size_t width = typical_width(s);
-    while (s->header < s->count && !has_all(&s->records[s->header], wanted, wanted_count))
-        s->header++;
-    s->named = s->header < s->count;
-    if (!s->named)
-        for (s->header = 0; s->header < s->count && is_title(s, s->header, width);)
-            s->header++;
-    if (s->header == s->count) /* every record looks like a title */
-        s->header = 0;
-    const size_t columns = s->records[s->header].count, below = s->count - s->header;
-    size_t even = 0, clean = 0;
-    for (const tb_cells *record = s->records + s->header; record < s->records + s->count;
-         record++) {
-        even += record->count == columns;
-        clean += record->extent <= columns && record->count > 1;
-    }
-    /* Lines with commas right below one without may be a single column of prose. */
-    const bool prose = delimiter == ',' && s->header && s->starts[s->header] == s->header;
-    const bool table = columns > 1 && (!s->header || s->named ||
-                                       (10 * even >= (prose ? 8 : 5) * below && below > 1));
-    s->score = s->named * 8.0 +
-               (table ? (double)(even + clean) / (double)below + 1 - 1 / (double)columns : 0);
+    const el_str first = el_str_trim(record->cells[0]);
+    return record->extent < width &&
+           (2 * record->filled <= width || el_str_ends(first, ":") || el_str_starts(first, "#"));
 }
 
-static bool read_sample(sample *s, tb_text *text, char delimiter, el_arena *arena, el_error *err)
+/* The record after a block such as "Account:,123", which a blank line sets off from rows that have
+ * none between them. 0 if there is no such block. */
+static size_t after_preamble(const tb_cells *records, size_t count, size_t width)
 {
-    *s = (sample){0};
-    for (size_t ahead = 0; s->count < SAMPLE_RECORDS;) {
-        tb_cells *record = &s->records[s->count];
-        if (!tb_read_cells(record, text, ahead, delimiter, arena, err))
-            return false;
-        if (!record->line_count)
-            break;
-        s->starts[s->count] = ahead;
-        ahead += record->line_count;
-        if (record->filled)
-            s->count++;
-    }
-    return true;
+    size_t next = 1;
+    while (next < count && !is_blank_after(&records[next - 1]))
+        next++;
+    if (next + 1 >= count || is_blank_after(&records[next]) || records[next].extent < width)
+        return 0;
+    const tb_look look = tb_look_of(records + next, count - next);
+    const el_str first = el_str_trim(records->cells[0]);
+    if (width == 1)
+        return next == 1 && look != TB_LOOKS_LIKE_DATA &&
+               (look == TB_LOOKS_LIKE_NAMES || !tb_is_common_name(first));
+    const bool is_narrow = records->extent < width || el_str_ends(first, ":");
+    return is_narrow && look == TB_LOOKS_LIKE_NAMES ? next : 0;
 }
 
-/* Excel names the delimiter in a first line such as "sep=;". */
-static bool take_sep_line(char *delimiter, tb_text *text, el_error *err)
+static size_t after_titles(const tb_cells *records, size_t count, size_t width)
 {
-    const tb_line *line;
-    if (!tb_peek(&line, text, 0, err))
-        return false;
-    const char *at = line ? line->text + (*line->text == '"') : "";
-    if (strlen(at) > 4 && el_str_is_nocase((el_str){at, 4}, "sep=") && at[4] > 0 &&
-        strspn(at + 5, "\",;\t ") == strlen(at + 5)) {
-        *delimiter = at[4];
-        tb_consume_lines(text, 1);
-    }
-    return true;
+    size_t next = 0;
+    while (next < count && is_title(&records[next], width))
+        next++;
+    if (!next || next == count)
+        return 0;
+    /* Right above rows, a line with the table's cells is a header whose last names are blank. */
+    const tb_cells *above = &records[next - 1];
+    const bool is_header = above->count >= width && !is_blank_after(above) &&
+                           tb_look_of(records + next, count - next) == TB_LOOKS_LIKE_DATA;
+    return is_header ? next - 1 : next;
 }
 
-bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const tb_hints *hints,
-                    el_arena *arena, el_error *err)
+tb_header_choice tb_choose_header(const tb_cells *records, size_t count, const tb_hints *hints)
 {
-    static const char candidates[] = {0, '\t', ',', ';', '|'};
-    sample best = {.score = -1}, s;
-    *delimiter = hints->delimiter;
-    if (!take_sep_line(delimiter, text, err))
-        return false;
-    const char given = *delimiter;
-    for (size_t i = 0; i < (given ? 1 : sizeof candidates); i++) {
-        const char tried = (char)(given ? given : candidates[i]);
-        if (!read_sample(&s, text, tried, arena, err))
-            return false;
-        if (s.count)
-            score_sample(&s, tried, hints->columns, hints->column_count);
-        if (s.score > best.score) {
-            best = s;
-            *delimiter = tried;
-        }
-    }
-    if (!best.count)
-        return el_fail(err, ELIGO_ERR_REQUEST, "%s: it is empty", text->lines.name);
-    *header = best.records[best.header];
-    if (header->damaged)
-        return el_fail(err, ELIGO_ERR_REQUEST,
-                       el_str_starts(*best.records->cells, "PK") || strstr(text->lines.name, ".xls")
-                           ? "%s: this is a workbook or an archive; save the sheet as CSV"
-                           : "%s: this is not a text file",
-                       text->lines.name);
-    if (best.header)
-        wb_notice(&hints->observer, "%s: line %zu is the header, and what is above it is left out",
-                  text->lines.name, header->line);
-    tb_consume_lines(text, best.starts[best.header] + header->line_count);
-    return true;
+    assert(count > 0);
+    if (hints->reading.no_header || hints->reading.header_row)
+        return (tb_header_choice){.is_named = has_all(records, hints)};
+    for (size_t i = 0; i < count; i++)
+        if (has_all(&records[i], hints))
+            return (tb_header_choice){.index = i, .is_named = true};
+    const size_t width = typical_width(records, count);
+    const size_t index = after_titles(records, count, width);
+    if (index && tb_look_of(records + index, count - index) == TB_LOOKS_LIKE_NAMES &&
+        records[index].extent == width)
+        return (tb_header_choice){.index = index};
+    return (tb_header_choice){.index = el_max(index, after_preamble(records, count, width))};
 }

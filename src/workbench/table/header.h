@@ -1,12 +1,17 @@
-/* Finding a CSV file's delimiter and header, from its first records. */
+/* Which of a table's first records is its header. */
 #ifndef TB_HEADER_H
 #define TB_HEADER_H
 
 #include "workbench/table/table.h"
 
-/* Reads the header, and consumes it and the lines above it. Sets *delimiter to the one that the
- * file or `hints` names, or else to the one that fits best. */
-bool tb_find_header(tb_cells *header, char *delimiter, tb_text *text, const tb_hints *hints,
-                    el_arena *arena, el_error *err);
+enum { TB_SAMPLE_RECORDS = 40 }; /* that are looked at */
+
+typedef struct {
+    size_t index;
+    bool is_named; /* it has the columns that the user named */
+} tb_header_choice;
+
+/* `records` are one or more, and none is blank. */
+tb_header_choice tb_choose_header(const tb_cells *records, size_t count, const tb_hints *hints);
 
 #endif

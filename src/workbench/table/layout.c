@@ -24,15 +24,32 @@ static bool count_occurrences(tb_layout *layout, const el_json *record)
     return ok;
 }
 
-/* A column that is named for both the state and media belongs to the state too. */
+static bool link_twins(tb_layout *layout, const el_json *record)
+{
+    el_map later = {0};
+    bool ok = true;
+    for (size_t i = record->count; ok && i-- > 0;) {
+        size_t *twin = el_map_at(&later, el_json_key(record, i));
+        ok = twin != NULL;
+        if (ok) {
+            layout->columns[i].next_twin = *twin;
+            *twin = i;
+        }
+    }
+    el_map_free(&later);
+    return ok;
+}
+
+/* A name stands for all columns that have it. A column that is named for both the state and media
+ * belongs to the state too. */
 static bool find_named(tb_layout *layout, const tb_row_mapping *mapping, const el_json *record)
 {
     tb_name_index members = {0};
-    const bool ok = tb_index_members(&members, record);
+    const bool ok = tb_index_members(&members, record) && link_twins(layout, record);
     for (size_t i = mapping->count; ok && i-- > 0;) {
         layout->named[i] = tb_look_up(&members, mapping->columns[i]);
-        if (layout->named[i] != SIZE_MAX)
-            layout->columns[layout->named[i]].in_state = i < mapping->state_count;
+        for (size_t k = layout->named[i]; k != SIZE_MAX; k = layout->columns[k].next_twin)
+            layout->columns[k].in_state = i < mapping->state_count;
     }
     const bool failed = !ok || members.folded.failed;
     tb_name_index_free(&members);

@@ -8,8 +8,9 @@ typedef struct {
     struct tb_column {
         bool in_state;
         size_t occurrence; /* among the columns of that name, from 1 */
+        size_t next_twin;  /* the next column of that very name, or SIZE_MAX */
     } * columns;           /* by the record's member */
-    size_t *named;         /* by the mapping's column: its member, or SIZE_MAX */
+    size_t *named;         /* by the mapping's column: its first member, or SIZE_MAX */
 } tb_layout;
 
 /* It takes time in proportion to the columns, and its arrays are in `arena`. */

@@ -116,6 +116,23 @@ size_t tb_look_up(tb_name_index *index, el_str name)
     return index->folded.failed ? SIZE_MAX : el_map_get(&index->alike, folded);
 }
 
+el_str tb_take_name(el_str *list, tb_name_index *index)
+{
+    enum { MAX_COMMAS = 12 }; /* in one name */
+    const char *start = list->data;
+    el_str name = el_str_next(list, ','), rest = *list;
+    for (size_t commas = 0; rest.size && commas < MAX_COMMAS; commas++) {
+        const el_str piece = el_str_next(&rest, ',');
+        const el_str longer =
+            el_str_trim((el_str){start, (size_t)(piece.data - start) + piece.size});
+        if (tb_look_up(index, longer) != SIZE_MAX) {
+            name = longer;
+            *list = rest;
+        }
+    }
+    return name;
+}
+
 void tb_name_index_free(tb_name_index *index)
 {
     el_map_free(&index->exact);

@@ -31,6 +31,8 @@ bool tb_index_questions(tb_name_index *index, const eligo_questions *question_se
 /* SIZE_MAX if it has no such name, or if memory is short, which sets index->folded.failed. */
 size_t tb_look_up(tb_name_index *index, el_str name);
 
+/* Takes the first name off a list such as "a, b". A name of the index may hold commas itself. */
+el_str tb_take_name(el_str *list, tb_name_index *index);
 void tb_name_index_free(tb_name_index *index);
 
 /* The value of the member that tb_index_of() finds, or NULL. */

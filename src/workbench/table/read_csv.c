@@ -1,7 +1,16 @@
 /* CSV and TSV: a header, and then rows of text cells. */
+#include <string.h>
+
 #include "base/file.h"
-#include "workbench/table/header.h"
+#include "workbench/table/delimiter.h"
+#include "workbench/table/grid.h"
 #include "workbench/table/reader.h"
+
+typedef struct {
+    tb_syntax syntax;
+    tb_grid grid;
+    bool told[TB_DOUBTS];
+} csv_file;
 
 /* Blank input is taken too, whatever its name, so that it is refused as empty. */
 static bool recognise(const tb_clues *clues)
@@ -10,87 +19,111 @@ static bool recognise(const tb_clues *clues)
            !clues->first_line.size;
 }
 
-static bool open_csv(tb_table *t, const tb_hints *hints, el_error *err)
+static void tell(const tb_table *t, const tb_cells *record, tb_doubt doubt)
 {
-    tb_cells names;
-    el_json *members;
-    if (!tb_find_header(&names, &t->delimiter, &t->text, hints, &t->arena, err))
+    if (doubt == TB_TOOK_BACKSLASHES)
+        wb_notice(&t->observer,
+                  "%s: in line %zu, \\\" is read as a quote inside a cell; --quotes backslash "
+                  "reads the whole file so",
+                  t->name, record->line);
+    else if (doubt == TB_JOINED_LINES)
+        wb_notice(
+            &t->observer,
+            "%s: lines %zu to %zu are read as one row, since a quote spans them; if each line "
+            "is a row, give --quotes none",
+            t->name, record->line, record->line + record->line_count - 1);
+    else if (doubt == TB_KEPT_LINES_APART)
+        wb_notice(&t->observer,
+                  "%s: line %zu opens a quote, but the lines after it look like rows, and are read "
+                  "as such; if they are one cell, give --quotes double",
+                  t->name, record->line);
+}
+
+static bool read_cells(tb_cells *record, tb_table *t, el_arena *arena, el_error *err)
+{
+    csv_file *f = t->state;
+    tb_doubt doubt;
+    if (!tb_read_record(record, &doubt, &t->text, 0, &f->syntax, arena, err))
         return false;
-    t->header = tb_new_record(&members, &t->arena, names.count);
-    if (!t->header)
-        return el_fail_memory(err);
-    for (size_t i = 0; i < names.count; i++) {
-        members[2 * i] = tb_string(names.cells[i]);
-        members[2 * i + 1] = tb_string(el_str_of(""));
-    }
+    tb_consume_lines(&t->text, record->line_count);
+    record->fraction_done = tb_text_fraction_done(t);
+    if (!f->told[doubt])
+        tell(t, record, doubt);
+    f->told[doubt] = true;
     return true;
 }
 
-/* Joins the cells from `first` on into one, as they were written. */
-static bool join_cells(el_json *joined, const tb_cells *cells, size_t first, char delimiter,
-                       el_arena *arena, el_error *err)
+/* Excel names the delimiter in a first line such as "sep=;". 0 for any other line. */
+static char delimiter_named_by(const char *line)
 {
-    el_buffer text = {0};
-    for (size_t i = first; i < cells->extent; i++) {
-        if (i > first && delimiter)
-            el_put_char(&text, delimiter);
-        el_put_str(&text, cells->cells[i]);
-    }
-    const el_str copy = {text.failed ? NULL : el_arena_copy(arena, el_buffer_str(&text)),
-                         text.size};
-    el_buffer_free(&text);
-    *joined = tb_string(copy);
-    return copy.data || el_fail_memory(err);
+    const char *at = line + (*line == '"');
+    const bool names_one = strlen(at) > 4 && el_str_is_nocase((el_str){at, 4}, "sep=") &&
+                           at[4] > 0 && strspn(at + 5, "\",;\t ") == strlen(at + 5);
+    return (char)(names_one ? at[4] : 0);
 }
 
-static const char *fault_of(const tb_cells *cells, size_t width)
+/* Consumes a "sep=" line, a Markdown fence, and the lines above --header-row. */
+static bool skip_to_table(tb_reading *reading, tb_text *text, el_error *err)
 {
-    if (cells->damaged)
-        return TB_DAMAGED;
-    if (cells->unquoted && cells->count != width)
-        return "a quote is opened and never closed";
-    if (cells->extent > width)
-        return "it has more cells than the header; a cell with the delimiter in it needs quotes";
-    return NULL;
+    for (bool is_first = true;; is_first = false) {
+        const tb_line *line;
+        if (!tb_peek(&line, text, 0, err))
+            return false;
+        if (!line)
+            return true;
+        const char named = (char)(is_first ? delimiter_named_by(line->text) : 0);
+        const bool is_fence = is_first && el_str_starts(el_str_of(line->text), "```");
+        if (!named && !is_fence && line->number >= reading->header_row)
+            return true;
+        if (!reading->delimiter)
+            reading->delimiter = named;
+        tb_consume_lines(text, 1);
+    }
 }
 
-static bool make_row(tb_row *row, const tb_table *t, const tb_cells *cells, el_error *err)
+static bool open_csv(tb_table *t, const tb_hints *given, el_error *err)
 {
-    const size_t width = t->header->count;
-    el_json *members;
-    row->line = cells->line;
-    row->fault = fault_of(cells, width);
-    row->record = tb_new_record(&members, &row->arena, width);
-    if (!row->record)
-        return el_fail_memory(err);
-    for (size_t i = 0; i < width; i++) {
-        members[2 * i] = t->header->items[2 * i];
-        members[2 * i + 1] = tb_string(i < cells->count ? cells->cells[i] : el_str_of(""));
-    }
-    /* Cells beyond the header's join the last, so that the output loses none. */
-    return cells->extent <= width ||
-           join_cells(&members[2 * width - 1], cells, width - 1, t->delimiter, &row->arena, err);
+    csv_file *f = t->state;
+    tb_hints hints = *given;
+    f->syntax = (tb_syntax){.quotes = hints.reading.quotes,
+                            .is_csv = el_path_has_ending(t->plain_path, ".csv")};
+    if (!skip_to_table(&hints.reading, &t->text, err) ||
+        !tb_find_delimiter(&f->syntax, &t->text, &hints, err))
+        return false;
+    t->delimiter = f->syntax.delimiter;
+    return tb_grid_open(&f->grid, t, read_cells, &hints, err);
 }
 
 static bool next_row(tb_row *row, tb_table *t, el_error *err)
 {
-    tb_cells cells;
-    do {
-        el_arena_free(&row->arena);
-        if (!tb_read_cells(&cells, &t->text, 0, t->delimiter, &row->arena, err))
-            return false;
-        tb_consume_lines(&t->text, cells.line_count);
-    } while (cells.line_count && !cells.filled);
-    return !cells.line_count || make_row(row, t, &cells, err);
+    return tb_grid_next(row, &((csv_file *)t->state)->grid, t, err);
+}
+
+static bool is_ready(const tb_table *t)
+{
+    return ((const csv_file *)t->state)->grid.count || tb_text_is_ready(t);
+}
+
+static double fraction_done(const tb_table *t)
+{
+    return ((const csv_file *)t->state)->grid.fraction_done;
+}
+
+static void close_csv(tb_table *t)
+{
+    tb_grid_close(&((csv_file *)t->state)->grid);
 }
 
 const tb_reader tb_csv_reader = {
     .kind = TB_CSV,
     .position = "line",
-    .reads_text = true,
+    .needs = TB_NEEDS_TEXT,
+    .flags = "delimiter, quotes, encoding, header-row, no-header",
+    .state_size = sizeof(csv_file),
     .recognise = recognise,
     .open = open_csv,
     .next = next_row,
-    .is_ready = tb_text_is_ready,
-    .fraction_done = tb_text_fraction_done,
+    .is_ready = is_ready,
+    .fraction_done = fraction_done,
+    .close = close_csv,
 };

@@ -66,7 +66,7 @@ static bool list_file(void *context, const char *relative, el_error *err)
     const char *copy = el_arena_copy(&l->table->arena, el_str_of(relative));
     if (!copy || !el_reserve(&f->files, &f->capacity, f->count + 1, sizeof *f->files))
         return el_fail_memory(err);
-    f->files[f->count++] = tb_string(el_str_of(copy));
+    f->files[f->count++] = el_json_of_str(el_str_of(copy));
     return true;
 }
 
@@ -77,7 +77,7 @@ static bool open_folder(tb_table *t, const tb_hints *hints, el_error *err)
         return false;
     if (!f->count)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "%s: the folder has no files", t->path);
-    return tb_record_of(&t->header, &t->arena, TB_FILE_COLUMN, tb_string(el_str_of("")), err);
+    return tb_record_of(&t->header, &t->arena, TB_FILE_COLUMN, el_json_of_str(el_str_of("")), err);
 }
 
 static bool next_row(tb_row *row, tb_table *t, el_error *err)
@@ -104,6 +104,7 @@ static void close_folder(tb_table *t)
 const tb_reader tb_folder_reader = {
     .kind = TB_FOLDER,
     .position = "item",
+    .flags = "encoding",
     .state_size = sizeof(folder),
     .recognise = recognise,
     .open = open_folder,

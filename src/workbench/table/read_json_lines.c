@@ -31,7 +31,7 @@ static bool set_malformed(tb_row *row, el_str text, const char *fault, el_error 
     if (!copy.data || !fault)
         return el_fail_memory(err);
     row->fault = fault;
-    return tb_record_of(&row->record, &row->arena, "line", tb_string(copy), err);
+    return tb_record_of(&row->record, &row->arena, "line", el_json_of_str(copy), err);
 }
 
 static bool make_row(tb_row *row, const tb_line *line, el_error *err)
@@ -64,7 +64,8 @@ static bool next_row(tb_row *row, tb_table *t, el_error *err)
 const tb_reader tb_json_lines_reader = {
     .kind = TB_LINES,
     .position = "line",
-    .reads_text = true,
+    .needs = TB_NEEDS_TEXT,
+    .flags = "encoding",
     .recognise = recognise,
     .next = next_row,
     .is_ready = tb_text_is_ready,

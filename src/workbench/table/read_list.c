@@ -4,8 +4,6 @@
 #include "kit/common/errors.h"
 #include "workbench/table/reader.h"
 
-enum { MAX_JSON_BYTES = 256 << 20 };
-
 typedef struct {
     const el_json *items; /* in the table's arena */
     size_t count, next;
@@ -59,7 +57,7 @@ static bool read_whole(el_buffer *json, tb_table *t, el_error *err)
         if (line->damaged) /* the items have no lines, so none can take the fault alone */
             return el_fail(err, ELIGO_ERR_REQUEST, "%s: line %zu: " TB_DAMAGED, t->name,
                            line->number);
-        if (json->size > MAX_JSON_BYTES)
+        if (json->size > TB_MAX_DOCUMENT_BYTES)
             return el_fail(err, ELIGO_ERR_TOO_LONG,
                            "%s: a JSON list is read whole, up to 256 MiB; JSON Lines has no limit",
                            t->name);
@@ -82,7 +80,8 @@ static bool open_json(tb_table *t, const tb_hints *hints, el_error *err)
 const tb_reader tb_json_list_reader = {
     .kind = TB_LIST,
     .position = "item",
-    .reads_text = true,
+    .needs = TB_NEEDS_TEXT,
+    .flags = "encoding, sheet",
     .state_size = sizeof(list),
     .recognise = recognise_json,
     .open = open_json,
@@ -111,6 +110,7 @@ static bool open_yaml(tb_table *t, const tb_hints *hints, el_error *err)
 const tb_reader tb_yaml_list_reader = {
     .kind = TB_LIST,
     .position = "item",
+    .flags = "sheet",
     .state_size = sizeof(list),
     .recognise = recognise_yaml,
     .open = open_yaml,

@@ -7,7 +7,13 @@ bool tb_text_is_ready(const tb_table *table)
 
 double tb_text_fraction_done(const tb_table *table)
 {
-    return table->size ? (double)table->text.bytes / (double)table->size : -1;
+    const el_lines *lines = &table->text.lines;
+    const uint64_t received = lines->bytes + (lines->raw.size - lines->at);
+    if (!table->input.size || !received)
+        return -1;
+    /* The text may be unpacked or converted, so its bytes are not the file's. */
+    return (double)table->text.bytes / (double)received * (double)table->input.consumed /
+           (double)table->input.size;
 }
 
 const el_json *tb_new_record(el_json **members, el_arena *arena, size_t count)
@@ -27,7 +33,7 @@ bool tb_record_of(const el_json **record, el_arena *arena, const char *key, el_j
     *record = tb_new_record(&members, arena, 1);
     if (!*record)
         return el_fail_memory(err);
-    members[0] = tb_string(el_str_of(key));
+    members[0] = el_json_of_str(el_str_of(key));
     members[1] = value;
     return true;
 }

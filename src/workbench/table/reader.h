@@ -5,19 +5,22 @@
 
 #include "workbench/table/table.h"
 
-/* What a format is recognised by. */
+/* What a format is recognised by. A reader gets those that it `needs`. */
 typedef struct {
-    const char *path;
+    const char *path; /* without a last ".gz" */
     bool is_folder;
-    el_str first_line; /* the first that is not blank, trimmed; only for a reader of text */
+    el_str start;      /* the first bytes */
+    el_str first_line; /* the first that is not blank, trimmed */
+    tb_table *table;   /* for a look at further lines */
 } tb_clues;
 
 struct tb_reader {
     tb_kind kind;
-    const char *position; /* what a row's number counts: "line" or "item" */
-    /* Whether it reads `table->text`. That is opened for it, since the lines that it was recognised
-     * by cannot be read from a pipe again. */
-    bool reads_text;
+    const char *position; /* what a row's number counts: "line", "row" or "item" */
+    /* `table->input` or `table->text` is opened for it, since what it was recognised by cannot be
+     * read from a pipe again. */
+    enum { TB_NEEDS_PATH, TB_NEEDS_BYTES, TB_NEEDS_TEXT } needs;
+    const char *flags; /* the parts of a tb_reading that it heeds, such as "encoding, sheet" */
     size_t state_size; /* of `table->state`, which is zeroed before open() */
 
     bool (*recognise)(const tb_clues *clues);
@@ -35,19 +38,20 @@ struct tb_reader {
 extern const tb_reader tb_csv_reader, tb_json_lines_reader, tb_json_list_reader,
     tb_yaml_list_reader, tb_folder_reader;
 
+/* ---- In rows.c, for table.c ---- */
+
+/* Reads every row, and holds those of the sample. */
+bool tb_draw_sample(tb_table *table, el_error *err);
+/* Gives a notice, once, if a line so far was taken for Windows-1252. */
+void tb_tell_of_encoding(tb_table *table);
+
 /* ---- For the readers to share ---- */
 
-#define TB_DAMAGED "some of its bytes are not text in the file's encoding"
+enum { TB_MAX_DOCUMENT_BYTES = 256 << 20 }; /* of JSON that is read whole */
 
 /* For a reader that consumes `table->text` as it gives rows. */
 bool tb_text_is_ready(const tb_table *table);
 double tb_text_fraction_done(const tb_table *table);
-
-/* A JSON string that points to `text`. */
-static inline el_json tb_string(el_str text)
-{
-    return (el_json){.type = EL_JSON_STRING, .count = (uint32_t)text.size, .text = text.data};
-}
 
 /* Allocates an object of `count` members. Their keys and values, which alternate, are at *members
  * for the caller to set. NULL when out of memory. */

@@ -214,25 +214,26 @@ static bool read_state(builder *b, bool *filled, const tb_layout *layout, const 
     return true;
 }
 
+static bool add_cell(builder *b, const el_json *value)
+{
+    if (is_blank(value))
+        return true;
+    const bool path = value->type == EL_JSON_STRING && !el_str_starts(el_json_str(value), "data:");
+    return path ? add_path(b, el_json_str(value)) : add_item(b, value);
+}
+
 static bool read_record(builder *b, const tb_row_mapping *mapping, const tb_table *t,
                         const el_json *record)
 {
     tb_layout layout;
     if (!tb_lay_out(&layout, mapping, record, &b->arena, b->err))
         return false;
-    for (size_t i = mapping->state_count; i < mapping->count; i++) {
-        const size_t index = layout.named[i];
-        const el_json *value = index == SIZE_MAX ? NULL : el_json_value(record, index);
-        if (is_blank(value))
-            continue;
-        const bool path =
-            value->type == EL_JSON_STRING && !el_str_starts(el_json_str(value), "data:");
-        const bool ok = path ? add_path(b, el_json_str(value)) : add_item(b, value);
-        if (!ok)
-            return false;
-    }
+    for (size_t i = mapping->state_count; i < mapping->count; i++)
+        for (size_t k = layout.named[i]; k != SIZE_MAX; k = layout.columns[k].next_twin)
+            if (!add_cell(b, el_json_value(record, k)))
+                return false;
     bool filled = b->count;
-    return read_state(b, &filled, &layout, record, t->kind == TB_CSV) &&
+    return read_state(b, &filled, &layout, record, tb_has_cells(t)) &&
            (filled || el_fail(b->err, ELIGO_ERR_REQUEST,
                               "there is nothing to ask about: its columns are empty"));
 }

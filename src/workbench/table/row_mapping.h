@@ -10,16 +10,19 @@
 typedef struct {
     eligo_questions *question_set; /* NULL if each row has its own */
 
-    el_str *columns; /* the state's `state_count` columns, and then those of media */
+    /* The state's `state_count` columns, and then those of media. Until the table is opened, each
+     * of the former may be a list such as "a, b". */
+    el_str *columns;
     size_t state_count, count, capacity;
-    char delimiter; /* 0 to find it */
+    tb_reading reading;
 
     tb_name_index *left_out; /* columns that are no part of the state unless they are named */
     const char *folder;      /* if not NULL, each row stands for the file there that it names */
 } tb_row_mapping;
 
-/* Opens a table, and checks that it has the mapping's columns. Close it even after a failure. */
-bool tb_row_mapping_open(tb_table *table, const tb_row_mapping *mapping, const char *path,
+/* Opens a table, splits the mapping's lists into an array that the table owns, and checks that it
+ * has those columns. Close it even after a failure. */
+bool tb_row_mapping_open(tb_table *table, tb_row_mapping *mapping, const char *path,
                          const char *output, wb_observer observer, el_error *err);
 
 /* A row as a request. Zeroed, it can be freed. */

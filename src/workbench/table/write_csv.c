@@ -28,7 +28,7 @@ static char choose_delimiter(const tb_table *table, const char *output)
         return table->delimiter;
     if (el_path_has_ending(output, ".csv"))
         return ',';
-    return table->delimiter || el_path_has_ending(table->path, ".tsv") ? '\t' : ',';
+    return table->delimiter || el_path_has_ending(table->plain_path, ".tsv") ? '\t' : ',';
 }
 
 static bool open_csv(tb_writer *w, const tb_table *table, const char *output, el_error *err)
