@@ -37,6 +37,10 @@ typedef struct el_json {
 bool el_json_parse(const el_json **root, el_arena *arena, el_str text, eligo_status status,
                    el_error *err);
 
+/* The same for a user's records, as Python and JavaScript write them: NaN and Infinity are null,
+ * and half of a surrogate pair is U+FFFD. The status is ELIGO_ERR_REQUEST. */
+bool el_json_parse_records(const el_json **root, el_arena *arena, el_str text, el_error *err);
+
 /* A parsed value takes up to 24 times the memory of its text. So this counts the values without
  * parsing them, and fails with ELIGO_ERR_TOO_LONG beyond EL_JSON_MAX_VALUES. Keys do not count. */
 bool el_json_check_values(el_str text, el_error *err);

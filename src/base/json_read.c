@@ -11,6 +11,7 @@ typedef struct {
     el_json *stack; /* the finished children of the containers that are open */
     size_t height, capacity;
     eligo_status status;
+    bool is_lenient;
     el_error *err;
 } reader;
 
@@ -38,6 +39,8 @@ static bool unexpected(reader *r, const char *what)
     } mistakes[] = {{"```", "remove the Markdown fence (```)"},
                     {"/", "JSON has no comments"},
                     {"#", "JSON has no comments"},
+                    {"NaN", "JSON has no NaN; write null"},
+                    {"Inf", "JSON has no Infinity; write null"},
                     {"'", "strings need double quotes"},
                     {"“", "strings need straight double quotes"}};
     const el_str rest = {r->at, (size_t)(r->end - r->at)};
@@ -160,6 +163,11 @@ static bool read_escape(reader *r, uint32_t *code)
     uint32_t low = 0;
     if (*code < 0xDC00 && accept_word(r, "\\u") && !read_hex(r, &low))
         return false;
+    if ((low < 0xDC00 || low > 0xDFFF) && r->is_lenient) {
+        r->at = backslash + strlen("\\uD800");
+        *code = 0xFFFD;
+        return true;
+    }
     if (low < 0xDC00 || low > 0xDFFF) {
         r->at = backslash;
         return syntax_error(r, "half of a UTF-16 surrogate pair");
@@ -251,6 +259,9 @@ static bool read_value(reader *r, int depth)
         return read_string(r);
     if (c == '{' || c == '[')
         return read_container(r, c == '{' ? EL_JSON_OBJECT : EL_JSON_ARRAY, depth);
+    if (r->is_lenient &&
+        (accept_word(r, "NaN") || accept_word(r, "Infinity") || accept_word(r, "-Infinity")))
+        return push(r, (el_json){.type = EL_JSON_NULL});
     if (c == '-' || (c >= '0' && c <= '9'))
         return read_number(r);
     if (accept_word(r, "null"))
@@ -279,8 +290,8 @@ static bool read_document(reader *r, const el_json **root)
     return true;
 }
 
-bool el_json_parse(const el_json **root, el_arena *arena, el_str text, eligo_status status,
-                   el_error *err)
+static bool parse(const el_json **root, el_arena *arena, el_str text, eligo_status status,
+                  bool is_lenient, el_error *err)
 {
     *root = NULL;
     if (text.size > INT32_MAX)
@@ -293,8 +304,20 @@ bool el_json_parse(const el_json **root, el_arena *arena, el_str text, eligo_sta
                 .end = start + text.size,
                 .arena = arena,
                 .status = status,
+                .is_lenient = is_lenient,
                 .err = err};
     const bool ok = read_document(&r, root);
     free(r.stack);
     return ok;
+}
+
+bool el_json_parse(const el_json **root, el_arena *arena, el_str text, eligo_status status,
+                   el_error *err)
+{
+    return parse(root, arena, text, status, false, err);
+}
+
+bool el_json_parse_records(const el_json **root, el_arena *arena, el_str text, el_error *err)
+{
+    return parse(root, arena, text, ELIGO_ERR_REQUEST, true, err);
 }

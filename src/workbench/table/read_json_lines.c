@@ -41,7 +41,7 @@ static bool make_row(tb_row *row, const tb_line *line, el_error *err)
     row->line = line->number;
     if (line->damaged)
         return set_malformed(row, text, TB_DAMAGED, err);
-    if (el_json_parse(&value, &row->arena, text, ELIGO_ERR_REQUEST, err))
+    if (el_json_parse_records(&value, &row->arena, text, err))
         return tb_set_row(row, value, err);
     if (err->status != ELIGO_ERR_REQUEST)
         return false;

@@ -1,7 +1,9 @@
-/* A JSON or YAML document, read whole: a list of rows, or one row. */
+/* A JSON or YAML document, read whole: see document_rows.h for its rows. */
 #include "base/file.h"
+#include "base/system.h"
 #include "eligo_kit.h"
 #include "kit/common/errors.h"
+#include "workbench/table/document_rows.h"
 #include "workbench/table/reader.h"
 
 typedef struct {
@@ -9,16 +11,16 @@ typedef struct {
     size_t count, next;
 } list;
 
-static bool parse_list(tb_table *t, el_str json, el_error *err)
+static bool parse_list(tb_table *t, el_str json, const tb_hints *hints, el_error *err)
 {
     list *l = t->state;
     const el_json *root;
-    if (!el_json_parse(&root, &t->arena, json, ELIGO_ERR_REQUEST, err))
+    el_json rows;
+    if (!el_json_parse_records(&root, &t->arena, json, err))
         return el_fail_in(err, "%s", t->name);
-    if (root->type == EL_JSON_ARRAY)
-        *l = (list){.items = root->items, .count = root->count};
-    else
-        *l = (list){.items = root, .count = 1};
+    if (!tb_find_rows(&rows, root, t, hints, err))
+        return false;
+    *l = (list){.items = rows.items, .count = rows.count};
     return true;
 }
 
@@ -39,13 +41,62 @@ static double fraction_done(const tb_table *t)
 
 /* ---- JSON ---- */
 
-/* The first line must be one that JSON Lines would not have. A line of that may be a list of
- * strings, so there the name decides. */
+/* The next line after the first that is not blank. It is "" at the end, and "?" if it cannot be
+ * found: an error shows when the line is read. */
+static el_str second_line(tb_table *t)
+{
+    enum { MAX_BLANK_LINES = 1000 };
+    const tb_line *line;
+    el_error ignored;
+    for (size_t ahead = 1; ahead < MAX_BLANK_LINES && tb_peek(&line, &t->text, ahead, &ignored);
+         ahead++)
+        if (!line || el_str_trim(el_str_of(line->text)).size)
+            return el_str_of(line ? line->text : "");
+    return el_str_of("?");
+}
+
+/* A program that waits for each answer sends no second line, so a pipe gets a second to end. */
+static bool is_only_line(tb_table *t)
+{
+    const double give_up = el_now() + 1;
+    while (!el_lines_ready(&t->text.lines) && el_now() < give_up)
+        el_sleep(0.01);
+    return el_lines_ready(&t->text.lines) && !second_line(t).size;
+}
+
+typedef enum { NO_VALUE, A_VALUE, A_VALUE_WITH_ROWS } line_content;
+
+static line_content content_of(el_str line)
+{
+    el_arena arena = {0};
+    const el_json *value;
+    line_content content = NO_VALUE;
+    if (el_json_parse_records(&value, &arena, line, &(el_error){0}))
+        content = tb_may_hold_rows(value) ? A_VALUE_WITH_ROWS : A_VALUE;
+    el_arena_free(&arena);
+    return content;
+}
+
+/* It must be something that JSON Lines is not, though many a .json file is that. A line of JSON
+ * Lines may be a list, so there the name decides. */
 static bool recognise_json(const tb_clues *clues)
 {
     const el_str first = clues->first_line;
-    return el_str_is(first, "{") || el_str_is(first, "[") || el_str_starts(first, "[{") ||
-           (el_str_starts(first, "[\"") && !tb_is_named_json_lines(clues->path));
+    const bool is_named = el_path_has_ending(clues->path, ".json");
+    if (el_str_is(first, "{") || el_str_is(first, "[") || el_str_starts(first, "[{"))
+        return true;
+    if (tb_is_named_json_lines(clues->path))
+        return false;
+    if (el_str_starts(first, "["))
+        return is_named || el_str_starts(first, "[\"") || el_str_starts(first, "[[");
+    if (!el_str_starts(first, "{"))
+        return false;
+    if (clues->table->reading.sheet || el_str_ends(first, "[") || el_str_ends(first, "{"))
+        return true;
+    const line_content content = content_of(first);
+    if (content == NO_VALUE)
+        return is_named && content_of(second_line(clues->table)) == NO_VALUE;
+    return content == A_VALUE_WITH_ROWS && is_only_line(clues->table);
 }
 
 static bool read_whole(el_buffer *json, tb_table *t, el_error *err)
@@ -71,8 +122,7 @@ static bool read_whole(el_buffer *json, tb_table *t, el_error *err)
 static bool open_json(tb_table *t, const tb_hints *hints, el_error *err)
 {
     el_buffer json = {0};
-    (void)hints;
-    const bool ok = read_whole(&json, t, err) && parse_list(t, el_buffer_str(&json), err);
+    const bool ok = read_whole(&json, t, err) && parse_list(t, el_buffer_str(&json), hints, err);
     el_buffer_free(&json);
     return ok;
 }
@@ -100,9 +150,11 @@ static bool open_yaml(tb_table *t, const tb_hints *hints, el_error *err)
 {
     eligo_error *error = NULL;
     char *json;
-    (void)hints;
+    if (t->plain_path != t->path)
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "%s: YAML is not read from gzip; unpack it",
+                       t->name);
     const bool ok = el_check(eligo_read_document(&json, t->path, &error), &error, err) &&
-                    parse_list(t, el_str_of(json), err);
+                    parse_list(t, el_str_of(json), hints, err);
     eligo_string_free(json);
     return ok;
 }
