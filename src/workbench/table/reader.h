@@ -36,7 +36,7 @@ struct tb_reader {
 };
 
 extern const tb_reader tb_csv_reader, tb_json_lines_reader, tb_json_list_reader,
-    tb_yaml_list_reader, tb_folder_reader;
+    tb_yaml_list_reader, tb_folder_reader, tb_workbook_reader;
 
 /* ---- In rows.c, for table.c ---- */
 

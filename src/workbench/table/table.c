@@ -8,8 +8,8 @@
 
 /* The first that recognises the input reads it. They are in the order of their needs. */
 static const tb_reader *const readers[] = {
-    &tb_folder_reader,    &tb_yaml_list_reader,  &tb_csv_reader,
-    &tb_json_list_reader, &tb_json_lines_reader,
+    &tb_folder_reader, &tb_yaml_list_reader, &tb_workbook_reader,
+    &tb_csv_reader,    &tb_json_list_reader, &tb_json_lines_reader,
 };
 
 static bool refuse_foreign(const tb_table *t, const tb_foreign_format *format, el_error *err)
