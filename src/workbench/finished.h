@@ -8,6 +8,11 @@
 
 #define WB_PARTIAL ".partial"
 
+/* For an output that cannot be appended to, such as a workbook: makes the new file `packed` from
+ * the partial one. The same rows give the same bytes. */
+typedef bool wb_pack_fn(const char *partial, const char *packed, const wb_observer *observer,
+                        el_error *err);
+
 /* Whether the output is a pipe, a device or standard output, which are written to directly. */
 bool wb_is_stream(const char *output);
 

@@ -14,8 +14,8 @@
 #include "workbench/finished.h"
 
 static const cli_flag flags[] = {
-    {"output", CLI_ONE_VALUE, "FILE", "a .csv, .tsv or .jsonl file; by default standard output",
-     'o'},
+    {"output", CLI_ONE_VALUE, "FILE",
+     ".xlsx, .csv, .tsv, .jsonl, or .gz; by default standard output", 'o'},
     {"probabilities", CLI_SWITCH, "", "add a column for every option"},
     {"act", CLI_ONE_VALUE, "P", "add \"action\": act if every answer is so sure, else review"},
     {"unsure", CLI_ONE_VALUE, "P", "and unsure if any is less sure than this"},
@@ -87,6 +87,7 @@ static void put_summary_json(el_buffer *out, const bt_summary *s)
     el_put(out, "{");
     el_put_member_count(out, "rows", s->rows);
     el_put_member_count(out, "failed", s->failed);
+    el_put_member_count(out, "skipped_files", s->skipped_files);
     bt_put_savings(out, &s->savings);
     el_put_member_double(out, "seconds", s->seconds);
     el_put_member_double(out, "rows_per_second", rows_per_second(s));
@@ -158,9 +159,10 @@ const cli_command cli_batch = {
     .summary = "Answer for every row of a table, or every file of a folder",
     .usage = "[-m MODEL] --questions FILE INPUT [-o OUTPUT]",
     .details =
-        "The input is CSV, TSV, JSON Lines, a folder, or - for standard input. The output keeps "
-        "its rows\n"
-        "and columns, and adds the answers. Without questions, each JSON line is a whole "
+        "The input is a workbook (.xlsx), CSV, TSV, JSON, a folder, or - for standard input. The "
+        "output\n"
+        "keeps its rows and columns, and adds the answers. Without questions, each JSON line is a "
+        "whole\n"
         "request.\n\n"
         "  eligo batch --questions triage.yaml tickets.csv -o sorted.csv --act 0.9 --unsure 0.6\n"
         "  eligo batch --noul \"Is the box damaged?\" photos/\n",

@@ -110,7 +110,7 @@ bool bt_open(bt_batch **batch, const bt_settings *s, wb_observer observer, el_er
            tb_row_mapping_open(&b->table, &b->settings.mapping, s->input, s->output, observer,
                                err) &&
            tb_writer_open(&b->writer, &b->table, s->output, s->json, err) &&
-           bt_journal_open(&b->journal, s->output, s->resume, err);
+           bt_journal_open(&b->journal, s->output, b->writer.pack, s->resume, err);
 }
 
 bool bt_is_resumable(const bt_batch *b)
@@ -339,7 +339,7 @@ static void add_row(bt_batch *b, const item *it)
                       fault);
         b->journal.failed++;
     }
-    tb_begin_row(&b->writer, it->row.record);
+    tb_begin_row(&b->writer, &it->row);
     bt_add_columns(&b->writer, &b->journal.tally, &b->columns, it->request.request,
                    fault ? NULL : it->answer, fault);
     hash_item(b, it);
@@ -434,6 +434,10 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
     if (!b->writer.json && !journal->output.size) {
         tb_begin_header(&b->writer, &b->table);
         bt_add_columns(&b->writer, &journal->tally, &b->columns, NULL, NULL, NULL);
+        if (!tb_check_width(&b->writer, err)) {
+            bt_journal_stop(journal, &(el_error){0});
+            return false;
+        }
     }
     const double start = el_now();
     const char *folder = b->table.kind == TB_FOLDER ? b->table.path : NULL;
@@ -444,6 +448,7 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
                                 "output itself is whole");
     *summary = (bt_summary){.rows = journal->rows,
                             .failed = journal->failed,
+                            .skipped_files = b->table.skipped_files,
                             .savings = journal->savings,
                             .resumed_rows = bt_rows_done(journal),
                             .seconds = el_now() - start,

@@ -28,6 +28,7 @@ typedef struct {
     uint64_t rows, failed; /* with those of the run that it resumed */
     bt_savings savings;    /* likewise */
     uint64_t resumed_rows;
+    size_t skipped_files; /* of a folder */
     double seconds;
     const bt_tally *tally; /* it lasts as long as the batch */
 } bt_summary;

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/system.h"
-#include "workbench/finished.h"
 #include "workbench/table/receipt.h"
 
 enum { VERSION = 2 }; /* version 1 differs in what binding.c hashes */
@@ -80,13 +79,16 @@ static bool take_up_earlier_run(bt_journal *j, const char *partial, bool resume,
     return true;
 }
 
-bool bt_journal_open(bt_journal *j, const char *path, bool resume, el_error *err)
+bool bt_journal_open(bt_journal *j, const char *path, wb_pack_fn *pack, bool resume, el_error *err)
 {
-    *j = (bt_journal){.path = path, .written = path, .output.descriptor = -1};
+    *j = (bt_journal){.path = path, .written = path, .pack = pack, .output.descriptor = -1};
     for (bt_hash i = 0; i < BT_HASHES; i++)
         j->hashes[i] = EL_HASH_START;
     if (el_path_stat(path, NULL) == EL_PATH_FOLDER && strcmp(path, "-") != 0)
         return el_check_writable(path, err);
+    if (wb_is_stream(path) && pack)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "%s is no regular file, which a workbook or gzip output must be", path);
     if (wb_is_stream(path))
         return !resume ||
                el_fail(err, ELIGO_ERR_ARGUMENT, "--resume needs an output file, given with -o");
@@ -95,7 +97,7 @@ bool bt_journal_open(bt_journal *j, const char *path, bool resume, el_error *err
     const char *partial = el_arena_format(&j->arena, "%s" WB_PARTIAL, j->path);
     if (!partial || j->checkpoint_path.failed)
         return el_fail_memory(err);
-    j->written = size_of(j->path) ? partial : j->path;
+    j->written = pack || size_of(j->path) ? partial : j->path;
     if (el_path_stat(j->checkpoint_path.data, NULL) != EL_PATH_MISSING)
         return take_up_earlier_run(j, partial, resume, err);
     return !resume || !size_of(j->path) ||
@@ -162,12 +164,11 @@ static bool lock(el_output *file, const char *path, el_error *err)
 static bool open_for_rows(bt_journal *j, el_error *err)
 {
     el_output finished = {.descriptor = -1};
-    const bool is_partial = j->written != j->path;
-    const bool ok = el_make_parents(j->path, err) &&
-                    (!is_partial || lock(&finished, j->path, err)) &&
+    const bool replaces = j->written != j->path && size_of(j->path);
+    const bool ok = el_make_parents(j->path, err) && (!replaces || lock(&finished, j->path, err)) &&
                     lock(&j->output, j->written, err);
     el_output_close(&finished);
-    if (ok && is_partial)
+    if (ok && replaces)
         el_copy_permissions(j->written, j->path);
     return ok;
 }
@@ -208,15 +209,44 @@ bool bt_journal_stop(bt_journal *j, el_error *err)
     return el_remove(j->written, err) && el_remove(j->checkpoint_path.data, err);
 }
 
+/* Packs under a hidden name, and then renames. It leaves the partial file, and sets the output's
+ * hash. */
+static bool put_packed(bt_journal *j, const wb_observer *observer, el_error *err)
+{
+    const char *name = el_path_name(j->path).data;
+    const char *packed =
+        el_arena_format(&j->arena, "%.*s.%s.packing", (int)(name - j->path), j->path, name);
+    el_output file = {.descriptor = -1};
+    if (!packed)
+        return el_fail_memory(err);
+    j->hashes[BT_OUTPUT] = EL_HASH_START;
+    bool ok = el_remove(packed, err) && el_output_open(&file, packed, err);
+    if (ok)
+        el_copy_permissions(packed, j->written);
+    ok = ok && j->pack(j->written, packed, observer, err) && el_output_sync(&file, err) &&
+         el_hash_file(&j->hashes[BT_OUTPUT], packed, UINT64_MAX, err);
+    el_output_close(&file);
+    if (ok && wb_replace_finished(packed, j->path, tb_is_as_written(j->path), observer, err))
+        return true;
+    el_remove(packed, &(el_error){0});
+    return el_fail_in(err, "every row is answered, and --resume writes %s from them", j->path);
+}
+
+static bool put_in_place(bt_journal *j, const wb_observer *observer, el_error *err)
+{
+    if (j->pack)
+        return put_packed(j, observer, err);
+    return j->written == j->path ||
+           wb_replace_finished(j->written, j->path, tb_is_as_written(j->path), observer, err);
+}
+
 /* After a kill at any step, the checkpoint is still there, and a resumed run does the rest. */
 bool bt_journal_finish(bt_journal *j, const char *folder, const wb_observer *observer,
                        el_error *err)
 {
     if (!j->checkpoint_path.size)
         return true;
-    return write_checkpoint(j, err) &&
-           (j->written == j->path ||
-            wb_replace_finished(j->written, j->path, tb_is_as_written(j->path), observer, err)) &&
+    return write_checkpoint(j, err) && put_in_place(j, observer, err) &&
            tb_write_receipt(j->path, j->hashes[BT_OUTPUT], folder, err) &&
-           el_remove(j->checkpoint_path.data, err);
+           el_remove(j->checkpoint_path.data, err) && (!j->pack || el_remove(j->written, err));
 }

@@ -1,11 +1,12 @@
 /* The output file, and its checkpoint OUTPUT.resume, which says how far the run has come. If a
- * finished file is there already, the rows go to OUTPUT.partial until the run ends. */
+ * finished file is there already, or the output must be packed, the rows go to OUTPUT.partial until
+ * the run ends. */
 #ifndef BT_JOURNAL_H
 #define BT_JOURNAL_H
 
 #include "base/store.h"
 #include "workbench/batch/tally.h"
-#include "workbench/observer.h"
+#include "workbench/finished.h"
 
 /* Hashes of what must be unchanged for a run to be resumed. */
 typedef enum { BT_INPUT, BT_SETTINGS, BT_DECIDER, BT_ROWS, BT_OUTPUT, BT_HASHES } bt_hash;
@@ -13,6 +14,7 @@ typedef enum { BT_INPUT, BT_SETTINGS, BT_DECIDER, BT_ROWS, BT_OUTPUT, BT_HASHES 
 typedef struct {
     const char *path;    /* of the output, or "-" */
     const char *written; /* where the rows go: `path` itself, or the partial file */
+    wb_pack_fn *pack;    /* or NULL */
     el_output output;
     el_buffer checkpoint_path; /* empty unless the output is a file on a disk */
     double checkpoint_time;    /* when the last one was written */
@@ -29,7 +31,8 @@ typedef struct {
 
 /* Changes nothing on the disk. It fails if there is an unfinished run and `resume` is off, or if
  * `resume` is on and the output holds a finished one. Close it even after a failure. */
-bool bt_journal_open(bt_journal *journal, const char *path, bool resume, el_error *err);
+bool bt_journal_open(bt_journal *journal, const char *path, wb_pack_fn *pack, bool resume,
+                     el_error *err);
 void bt_journal_close(bt_journal *journal);
 
 /* The rows that the earlier run had done. */

@@ -48,7 +48,8 @@ static bool is_named_as_output(const char *relative)
 {
     return el_path_has_ending(relative, ".resume") || el_path_has_ending(relative, WB_PARTIAL) ||
            el_path_has_ending(relative, ".csv") || el_path_has_ending(relative, ".tsv") ||
-           el_path_has_ending(relative, ".jsonl");
+           el_path_has_ending(relative, ".jsonl") || el_path_has_ending(relative, ".xlsx") ||
+           el_path_has_ending(relative, ".gz");
 }
 
 static bool list_file(void *context, const char *relative, el_error *err)

@@ -12,6 +12,7 @@ enum { DECIMALS = 6 };
 typedef struct {
     char delimiter;
     const char *line_end;
+    bool is_from_excel; /* and so likely to go back there */
 } dialect;
 
 static bool recognise(const char *output)
@@ -31,16 +32,12 @@ static char choose_delimiter(const tb_table *table, const char *output)
     return table->delimiter || el_path_has_ending(table->plain_path, ".tsv") ? '\t' : ',';
 }
 
-static bool open_csv(tb_writer *w, const tb_table *table, const char *output, el_error *err)
+static void open_csv(tb_writer *w, const tb_table *table, const char *output)
 {
     dialect *d = w->state;
     *d = (dialect){.delimiter = choose_delimiter(table, output),
-                   .line_end = table->text.lines.crlf ? "\r\n" : "\n"};
-    return table->header ||
-           el_fail(err, ELIGO_ERR_ARGUMENT,
-                   "%s: JSON records need not have the same columns, so their output is JSON "
-                   "Lines; end its name in .jsonl",
-                   output);
+                   .line_end = table->text.lines.crlf ? "\r\n" : "\n",
+                   .is_from_excel = table->kind == TB_SHEET && recognise(output)};
 }
 
 static void put_cell(tb_writer *w, el_str text)
@@ -85,15 +82,17 @@ static void add_number(tb_writer *w, double number)
 
 static void begin_header(tb_writer *w, const tb_table *table)
 {
-    if (table->text.lines.foreign) /* without a byte-order mark, Excel assumes a code page */
+    /* Without a byte-order mark, Excel assumes a code page. */
+    if (((const dialect *)w->state)->is_from_excel || table->text.lines.foreign)
         el_put(&w->text, "\xEF\xBB\xBF");
     put_cell(w, el_json_key(table->header, 0));
     for (size_t i = 1; i < table->header->count; i++)
         add_text(w, el_json_key(table->header, i));
 }
 
-static void begin_row(tb_writer *w, const el_json *record)
+static void begin_row(tb_writer *w, const tb_row *row)
 {
+    const el_json *record = row->record;
     put_cell(w, el_json_str(el_json_value(record, 0)));
     for (size_t i = 1; i < record->count; i++)
         add_text(w, el_json_str(el_json_value(record, i)));

@@ -4,11 +4,13 @@
 #include "base/number.h"
 #include "workbench/table/writer_format.h"
 
-static void begin_row(tb_writer *w, const el_json *record)
+static void begin_row(tb_writer *w, const tb_row *row)
 {
+    const el_json *record = row->record;
     el_put(&w->text, "{");
     for (size_t i = 0; i < record->count; i++)
-        el_put_member_json(&w->text, el_json_key(record, i), el_json_value(record, i));
+        el_put_member_json(&w->text, w->keys ? w->keys[i] : el_json_key(record, i),
+                           el_json_value(record, i));
 }
 
 static void add_name(tb_writer *w, el_str name)

@@ -8,7 +8,8 @@
 #include "workbench/table/names.h"
 #include "workbench/table/writer_format.h"
 
-static const tb_writer_format *const formats[] = {&tb_csv_writer, &tb_json_lines_writer};
+static const tb_writer_format *const formats[] = {&tb_csv_writer, &tb_json_lines_writer,
+                                                  &tb_workbook_writer};
 
 /* NULL if the output's name promises a format that is not written. */
 static const tb_writer_format *choose_format(const tb_table *table, const char *output, bool json)
@@ -21,19 +22,56 @@ static const tb_writer_format *choose_format(const tb_table *table, const char *
     return json || !table->header ? &tb_json_lines_writer : &tb_csv_writer;
 }
 
+/* A repeated name gets a number, since most readers of JSON keep only the last. */
+static bool make_keys(tb_writer *w, const el_json *header)
+{
+    el_map taken = {0}; /* by name: the last number that it got */
+    el_str *keys = el_arena_new(&w->arena, header->count, sizeof *keys);
+    bool ok = keys != NULL;
+    for (size_t i = 0; ok && i < header->count; i++)
+        ok = el_map_add(&taken, el_json_key(header, i), 0) != SIZE_MAX;
+    for (size_t i = 0; ok && i < header->count; i++) {
+        const el_str name = el_json_key(header, i);
+        size_t *number = el_map_at(&taken, name);
+        do {
+            ok = number != NULL;
+            const char *key = ok && ++*number > 1
+                                  ? el_arena_format(&w->arena, "%s %zu", name.data, *number)
+                                  : name.data;
+            ok = ok && key;
+            keys[i] = el_str_of(ok ? key : "");
+        } while (ok && *number > 1 && el_map_get(&taken, keys[i]) != SIZE_MAX);
+    }
+    el_map_free(&taken);
+    w->keys = keys;
+    return ok;
+}
+
 bool tb_writer_open(tb_writer *w, const tb_table *t, const char *output, bool json, el_error *err)
 {
-    *w = (tb_writer){.format = choose_format(t, output, json)};
-    if (!w->format)
-        return el_fail(
-            err, ELIGO_ERR_ARGUMENT,
-            "%s: the output is CSV, TSV or JSON Lines, so end its name in .csv, .tsv or .jsonl",
-            output);
-    w->json = w->format->is_json;
-    w->state = el_new(1, w->format->state_size);
-    if (!w->state)
+    *w = (tb_writer){0};
+    const char *plain = wb_without_gz(output, &w->arena);
+    if (!plain)
         return el_fail_memory(err);
-    return !w->format->open || w->format->open(w, t, output, err);
+    w->format = choose_format(t, plain, json);
+    if (!w->format || (w->format->pack && plain != output))
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "%s: the output is a workbook, CSV, TSV or JSON Lines, so end its name in "
+                       ".xlsx, .csv, .tsv or .jsonl; .gz may follow the last three",
+                       output);
+    if (!w->format->is_json && !t->header)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "%s: JSON records need not have the same columns, so their output is JSON "
+                       "Lines; end its name in .jsonl",
+                       output);
+    w->json = w->format->is_json;
+    w->pack = plain == output ? w->format->pack : tb_pack_gzip;
+    w->state = el_new(1, w->format->state_size);
+    if (!w->state || (w->json && t->header && !make_keys(w, t->header)))
+        return el_fail_memory(err);
+    if (w->format->open)
+        w->format->open(w, t, plain);
+    return true;
 }
 
 static void forget_names(tb_writer *w)
@@ -45,6 +83,7 @@ static void forget_names(tb_writer *w)
 void tb_writer_close(tb_writer *w)
 {
     free(w->state);
+    el_arena_free(&w->arena);
     el_buffer_free(&w->text);
     forget_names(w);
 }
@@ -52,15 +91,16 @@ void tb_writer_close(tb_writer *w)
 static void begin(tb_writer *w, const el_json *record, bool is_header)
 {
     w->is_header = is_header;
+    w->own_count = record->count;
     forget_names(w);
     if (w->json || is_header)
         w->text.failed |= !tb_index_members(&w->own_names, record);
 }
 
-void tb_begin_row(tb_writer *w, const el_json *record)
+void tb_begin_row(tb_writer *w, const tb_row *row)
 {
-    begin(w, record, false);
-    w->format->begin_row(w, record);
+    begin(w, row->record, false);
+    w->format->begin_row(w, row);
 }
 
 void tb_begin_header(tb_writer *w, const tb_table *table)
@@ -120,4 +160,13 @@ void tb_add_json(tb_writer *w, const char *name, const char *json)
 void tb_end_row(tb_writer *w)
 {
     w->format->end_row(w);
+}
+
+bool tb_check_width(const tb_writer *w, el_error *err)
+{
+    const size_t count = w->own_count + w->added_names.count, max = w->format->max_columns;
+    return !max || count <= max ||
+           el_fail(err, ELIGO_ERR_ARGUMENT,
+                   "the output would have %zu columns, and its format holds %zu; write CSV", count,
+                   max);
 }
