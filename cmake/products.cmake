@@ -27,6 +27,7 @@ eligo_objects(eligo_core src/engine/text/*.c src/engine/media/*.c src/engine/fam
 foreach(target eligo_network eligo_core)
   target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 endforeach()
+include(${CMAKE_CURRENT_LIST_DIR}/heif.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/ggml.cmake)
 eligo_objects(eligo_common src/kit/common/*.c)
 include(${CMAKE_CURRENT_LIST_DIR}/iconv.cmake)

@@ -31,11 +31,6 @@ static const char *media_folder(const char *log_path, el_arena *arena)
  * path relative to the log's folder. */
 static bool put_file(el_buffer *list, writer *w, const eligo_medium *medium)
 {
-    static const char endings[][5] = {[EL_PNG] = "png",
-                                      [EL_JPEG] = "jpg",
-                                      [EL_WEBP] = "webp",
-                                      [EL_MP4] = "mp4",
-                                      [EL_MATROSKA] = "mkv"};
     char hex[2 * sizeof(el_digest) + 1];
     el_str content;
     el_digest digest;
@@ -47,7 +42,8 @@ static bool put_file(el_buffer *list, writer *w, const eligo_medium *medium)
     el_digest_hex(hex, &digest, sizeof digest);
     const char *folder = media_folder(w->path, &w->arena);
     const char *path =
-        folder ? el_arena_format(&w->arena, "%s/%s.%s", folder, hex, endings[format]) : NULL;
+        folder ? el_arena_format(&w->arena, "%s/%s.%s", folder, hex, el_names_of(format)->ending)
+               : NULL;
     if (!path)
         return el_fail_memory(w->err);
     el_put_json_comma(list);

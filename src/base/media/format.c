@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/media/structure.h"
 #include "base/memory.h"
 
 uint64_t el_big_endian(el_str bytes, size_t at, size_t count)
@@ -30,6 +31,44 @@ static bool matches(el_str file, const char *pattern)
     return true;
 }
 
+const el_format_names *el_names_of(el_format format)
+{
+    static const el_format_names names[] = {
+        [EL_PNG] = {"PNG", "image/png", "png", ""},
+        [EL_JPEG] = {"JPEG", "image/jpeg", "jpg", ""},
+        [EL_WEBP] = {"WebP", "image/webp", "webp", ""},
+        [EL_HEIC] = {"HEIC", "image/heic", "heic", ""},
+        [EL_AVIF] = {"AVIF", "image/avif", "avif", ""},
+        [EL_GIF] = {"GIF", "image/gif", "gif", "gif"},
+        [EL_BMP] = {"BMP", "image/bmp", "bmp", "bmp_pipe"},
+        [EL_TIFF] = {"TIFF", "image/tiff", "tif", "tiff_pipe"},
+        [EL_PDF] = {"PDF", "application/pdf", "pdf", ""},
+        [EL_PAGED_TIFF] = {"TIFF", "image/tiff", "tif", "tiff_pipe"},
+        [EL_MP4] = {"MP4", "video/mp4", "mp4", "mov"},
+        [EL_MATROSKA] = {"MKV", "video/webm", "mkv", "matroska"},
+        [EL_AVI] = {"AVI", "video/x-msvideo", "avi", "avi"},
+        [EL_MPEG_TS] = {"MPEG-TS", "video/mp2t", "ts", "mpegts"},
+        [EL_MJPEG] = {"MJPEG", "video/x-motion-jpeg", "mjpg", "mjpeg"},
+        [EL_ANIMATED_GIF] = {"GIF", "image/gif", "gif", "gif"},
+        [EL_ANIMATED_PNG] = {"PNG", "image/apng", "png", "apng"},
+        [EL_ANIMATED_WEBP] = {"WebP", "image/webp", "webp", ""}};
+    return &names[format];
+}
+
+bool el_is_named_as_medium(const char *path)
+{
+    el_str endings = el_str_of(
+        ".3gp .apng .arw .avi .avif .bmp .cr2 .cr3 .dng .flv .gif .heic .heif .hif .jfif .jp2 "
+        ".jpeg "
+        ".jpg .jxl .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .nef .ogv .pdf .png .psd .svg "
+        ".tif .tiff .webm .webp .wmv");
+    const char *dot = strrchr(path, '.');
+    while (dot && endings.size)
+        if (el_str_equal_nocase(el_str_next(&endings, ' '), el_str_trim(el_str_of(dot))))
+            return true;
+    return false;
+}
+
 /* ---- Formats that are refused ---- */
 
 typedef enum { PICTURE, MOVIE, SOUND, OTHER } unsupported_kind;
@@ -46,45 +85,24 @@ static bool refuse_as(const char *name, unsupported_kind kind, el_error *err)
     return el_fail_media(err, "this is %s, which is not supported; %s", name, advice);
 }
 
-/* AVIF, HEIC and some raw photos use MP4's container (ISO BMFF). The brands in its first box, ftyp,
- * tell them apart. NULL if the file is no such photo. */
-static const char *photo_brand(el_str file)
-{
-    const size_t end = el_min(el_min(el_big_endian(file, 0, 4), file.size), 256);
-    const char *name = NULL;
-    for (size_t at = 8; matches(file, "????ftyp") && at + 4 <= end; at += 4) {
-        const el_str brand = {file.data + at, 4};
-        if (matches(brand, "avif") || matches(brand, "avis"))
-            return "an AVIF image";
-        if (matches(brand, "hei") || matches(brand, "mif1") || matches(brand, "msf1"))
-            name = "a HEIC image";
-        if (matches(brand, "crx "))
-            name = "a raw camera image";
-    }
-    return name;
-}
-
 static bool refuse(el_str file, el_error *err)
 {
     static const struct {
         char pattern[20], name[28];
         unsupported_kind kind;
-    } known[] = {{"GIF8", "a GIF image", PICTURE},
-                 {"%PDF", "a PDF document", PICTURE},
-                 {"II*", "a TIFF or raw camera image", PICTURE},
-                 {"MM?*", "a TIFF or raw camera image", PICTURE},
-                 {"BM", "a BMP image", PICTURE},
+    } known[] = {{"II+", "a BigTIFF image", PICTURE},
+                 {"IIR", "a raw camera image", PICTURE},
+                 {"FUJIFILM", "a raw camera image", PICTURE},
+                 {"???\xBA", "an MPEG program stream", MOVIE},
                  {"8BPS", "a Photoshop document", PICTURE},
                  {"\xFF\x0A", "a JPEG XL image", PICTURE},
                  {"????JXL ", "a JPEG XL image", PICTURE},
                  {"????jP  ", "a JPEG 2000 image", PICTURE},
                  {"<svg", "an SVG drawing", PICTURE},
                  {"<?xml", "XML, such as an SVG drawing", PICTURE},
-                 {"RIFF????AVI ", "an AVI video", MOVIE},
                  {"FLV\x01", "a Flash video", MOVIE},
                  {"\x30\x26\xB2\x75", "a Windows Media file", MOVIE},
                  {"OggS", "an Ogg file", MOVIE},
-                 {"G@", "an MPEG transport stream", MOVIE},
                  {"RIFF????WAVE", "WAV audio", SOUND},
                  {"ID3", "MP3 audio", SOUND},
                  {"\xFF\xFB", "MP3 audio", SOUND},
@@ -93,12 +111,14 @@ static bool refuse(el_str file, el_error *err)
                  {"ffconcat", "a playlist", OTHER},
                  {"<!DOCTYPE", "a web page", OTHER},
                  {"<!doctype", "a web page", OTHER},
+                 {"<html", "a web page", OTHER},
                  {"version https://git", "a Git LFS pointer", OTHER}};
     for (size_t i = 0; i < EL_COUNT(known); i++)
         if (matches(file, known[i].pattern))
             return refuse_as(known[i].name, known[i].kind, err);
-    return el_fail_media(err, "this is neither a PNG, JPEG or WebP image nor an MP4, WebM, MOV or "
-                              "MKV video");
+    return el_fail_media(
+        err, "this is neither a photo, such as a JPEG, PNG or HEIC, nor a video, such as "
+             "an MP4, nor a PDF");
 }
 
 /* ---- Truncated videos, which decoders would accept silently ---- */
@@ -149,6 +169,99 @@ static bool check_matroska_elements(el_str file, el_error *err)
     return true;
 }
 
+/* A recorder that cannot seek leaves the size 0, or at its highest. */
+static bool check_avi_size(el_str file, el_error *err)
+{
+    const uint64_t size = el_little_endian(file, 4, 4);
+    return size == UINT32_MAX || is_inside(file, 8, size, err);
+}
+
+/* ---- Formats that share their first bytes ---- */
+
+/* AVIF, HEIC and some raw photos use MP4's container (ISO BMFF). The brands in its first box, ftyp,
+ * tell them apart. */
+static bool find_brand(el_format *format, el_str file, el_error *err)
+{
+    const size_t end = el_min(el_min(el_big_endian(file, 0, 4), file.size), 256);
+    const bool is_sequence = matches(file, "????ftypavis") || matches(file, "????ftypmsf1") ||
+                             matches(file, "????ftyphevc");
+    for (size_t at = 8; matches(file, "????ftyp") && !is_sequence && at + 4 <= end; at += 4) {
+        const el_str brand = {file.data + at, 4};
+        if (matches(brand, "crx "))
+            return refuse_as("a raw camera image", PICTURE, err);
+        if (matches(brand, "avif"))
+            *format = EL_AVIF;
+        else if (*format == EL_MP4 && (matches(brand, "hei") || matches(brand, "mif1")))
+            *format = EL_HEIC;
+    }
+    return *format != EL_MP4 || check_mp4_boxes(file, err);
+}
+
+static bool judge_tiff(el_format *format, el_str file, el_error *err)
+{
+    el_tiff_page pages[2];
+    size_t count;
+    if (el_is_raw_tiff(file))
+        return refuse_as("a raw camera image", PICTURE, err);
+    const bool ok = el_tiff_pages(pages, &count, EL_COUNT(pages), file, err);
+    *format = count > 1 ? EL_PAGED_TIFF : EL_TIFF;
+    return ok;
+}
+
+/* Packets of 188 bytes start with 0x47. Camcorders put four more bytes before each. */
+static bool is_transport_stream(el_str file)
+{
+    enum { PACKET_BYTES = 188, CHECKED_PACKETS = 4 };
+    for (size_t extra = 0; extra <= 4; extra += 4) {
+        size_t found = 0;
+        while (found < CHECKED_PACKETS &&
+               el_big_endian(file, extra + found * (PACKET_BYTES + extra), 1) == 0x47)
+            found++;
+        if (found == CHECKED_PACKETS && memchr(file.data, 0, 3 * PACKET_BYTES))
+            return true;
+    }
+    return false;
+}
+
+/* Text may start with "BM" too, so the size of the second header must be one of its versions'. */
+static bool is_bitmap(el_str file)
+{
+    const uint64_t size = el_little_endian(file, 14, 4);
+    return matches(file, "BM") && file.size >= 26 && size >= 12 && size <= 124 && size % 4 == 0;
+}
+
+static bool look_closer(el_format *format, el_str file, el_error *err)
+{
+    bool is_animated = false, ok = true;
+    switch (*format) {
+    case EL_PNG:
+        *format = el_is_animated_png(file) ? EL_ANIMATED_PNG : EL_PNG;
+        return *format == EL_PNG || el_png_size(file) ||
+               el_fail_media(err, "the PNG is truncated: it ends after %zu bytes", file.size);
+    case EL_JPEG:
+        *format = el_is_motion_jpeg(file) ? EL_MJPEG : EL_JPEG;
+        return true;
+    case EL_WEBP:
+        is_animated = matches(file, "RIFF????WEBPVP8X") && el_big_endian(file, 20, 1) & 2;
+        *format = is_animated ? EL_ANIMATED_WEBP : EL_WEBP;
+        return true;
+    case EL_GIF:
+        ok = el_check_gif(&is_animated, file, err);
+        *format = is_animated ? EL_ANIMATED_GIF : EL_GIF;
+        return ok;
+    case EL_TIFF:
+        return judge_tiff(format, file, err);
+    case EL_MP4:
+        return find_brand(format, file, err);
+    case EL_MATROSKA:
+        return check_matroska_elements(file, err);
+    case EL_AVI:
+        return check_avi_size(file, err);
+    default:
+        return true;
+    }
+}
+
 bool el_format_of(el_format *format, el_str file, el_error *err)
 {
     static const struct {
@@ -156,22 +269,26 @@ bool el_format_of(el_format *format, el_str file, el_error *err)
         el_format format;
     } formats[] = {{"\x89PNG", EL_PNG},       {"\xFF\xD8", EL_JPEG},
                    {"RIFF????WEBP", EL_WEBP}, {"\x1A\x45\xDF\xA3", EL_MATROSKA},
+                   {"GIF87a", EL_GIF},        {"GIF89a", EL_GIF},
+                   {"II*", EL_TIFF},          {"MM?*", EL_TIFF},
+                   {"%PDF-", EL_PDF},         {"RIFF????AVI ", EL_AVI},
                    {"????ftyp", EL_MP4},      {"????moov", EL_MP4},
                    {"????mdat", EL_MP4},      {"????wide", EL_MP4},
                    {"????free", EL_MP4}};
     if (!file.size)
         return el_fail_media(err, "the file is empty");
-    if (photo_brand(file))
-        return refuse_as(photo_brand(file), PICTURE, err);
     for (size_t i = 0; i < EL_COUNT(formats); i++) {
         *format = formats[i].format;
-        if (!matches(file, formats[i].pattern))
-            continue;
-        if (*format == EL_MP4)
-            return check_mp4_boxes(file, err);
-        if (*format == EL_MATROSKA)
-            return check_matroska_elements(file, err);
-        return true;
+        if (matches(file, formats[i].pattern))
+            return look_closer(format, file, err);
     }
-    return refuse(file, err);
+    if (is_bitmap(file))
+        *format = EL_BMP;
+    else if (is_transport_stream(file))
+        *format = EL_MPEG_TS;
+    else if (el_is_motion_jpeg(file))
+        *format = EL_MJPEG;
+    else
+        return refuse(file, err);
+    return true;
 }

@@ -70,7 +70,7 @@ bool el_d1_plan_images(el_plan *plan, const el_model_spec *model, el_buffer *tex
 {
     for (size_t i = 0; i < plan->images.count; i++) {
         const el_picture *p = &plan->images.pictures[i];
-        const bool first = !i || p[-1].source != p->source;
+        const bool first = !i || p[-1].item != p->item;
         el_put(text, first ? EL_CONTROL("<|image_start|>") : "");
         if (p->tiles.width)
             el_putf(text, EL_CONTROL("<|img_row_%zu_col_%zu|>"), p->place.height + 1,
@@ -80,7 +80,7 @@ bool el_d1_plan_images(el_plan *plan, const el_model_spec *model, el_buffer *tex
         if (!el_prompt_flush(text, model->tokenizer, &plan->shared_prefix, err) ||
             !el_plan_add_grid(plan, err))
             return false;
-        if (i + 1 == plan->images.count || p[1].source != p->source)
+        if (i + 1 == plan->images.count || p[1].item != p->item)
             el_put(text, EL_CONTROL("<|image_end|>"));
     }
     return true;

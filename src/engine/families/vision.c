@@ -130,7 +130,7 @@ bool el_plan_qwen_images(el_plan *plan, const el_model_spec *model, el_buffer *t
     for (size_t i = 0; i < plan->images.count; i++) {
         const el_picture *p = &first[i];
         if (p->in_video) { /* a video has one more pair of markers around all its pictures */
-            el_put(text, i && p[-1].source == p->source ? "<" : VISION_START "<");
+            el_put(text, i && p[-1].item == p->item ? "<" : VISION_START "<");
             el_put(text, el_decimals(p->seconds, 1).text);
             el_put(text, " seconds>");
         }
@@ -139,7 +139,7 @@ bool el_plan_qwen_images(el_plan *plan, const el_model_spec *model, el_buffer *t
             !el_plan_add_grid(plan, err))
             return false;
         el_put(text, VISION_END);
-        if (p->in_video && (i + 1 == plan->images.count || p[1].source != p->source))
+        if (p->in_video && (i + 1 == plan->images.count || p[1].item != p->item))
             el_put(text, VISION_END);
     }
     return true;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/media/clip.h"
+#include "engine/media/document.h"
 
 /* A video's chosen frames. */
 typedef struct {
@@ -25,6 +26,7 @@ static bool add_picture(el_image_list *images, el_picture picture, const el_medi
     const el_size *steps = picture.resizing.sizes;
     const el_size cut[] = {picture.size, picture.tiles, picture.place,
                            steps[0],     steps[1],      steps[2]};
+    picture.item = images->item_count - 1;
     picture.grid = grid_of(picture.size, rules);
     if (!el_digest_of(&picture.key, (el_str){(const char *)content, sizeof content},
                       (el_str){(const char *)cut, sizeof cut}, err))
@@ -124,6 +126,7 @@ static bool add_video(el_image_list *images, const el_medium *video, size_t sour
                       const el_media_rules *rules, el_stop stop, el_error *err)
 {
     selection s = {0};
+    images->item_count++;
     bool ok = video->kind == EL_FRAME_LIST ? select_of_list(&s, images, video, rules, err)
                                            : select_of_file(&s, images, video, rules, stop, err);
     const size_t step = frames_per_picture(rules);
@@ -161,6 +164,7 @@ static bool add_image(el_image_list *images, el_medium *image, size_t source,
 {
     const el_cut cut = cut_image(el_upright_size(image), rules);
     const size_t across = cut.tiles.width, count = across * cut.tiles.height;
+    images->item_count++;
     for (size_t i = 0; i < count; i++) {
         const el_picture tile = {.frames = {image, image},
                                  .size = {rules->tiling.side, rules->tiling.side},
@@ -178,9 +182,24 @@ static bool add_image(el_image_list *images, el_medium *image, size_t source,
     return (count && !rules->tiling.thumbnail) || add_picture(images, whole, rules, err);
 }
 
+static bool add_document(el_image_list *images, el_medium *document, size_t source,
+                         const el_media_rules *rules, el_stop stop, el_error *err)
+{
+    el_medium *pages[EL_MAX_PAGES];
+    size_t count;
+    bool ok = el_read_pages(pages, &count, document, stop, err);
+    for (size_t i = 0; i < count; i++) {
+        ok = ok && add_image(images, pages[i], source, rules, err);
+        el_medium_release(pages[i]);
+    }
+    return ok;
+}
+
 bool el_image_list_add(el_image_list *images, el_medium *medium, size_t source,
                        const el_media_rules *rules, el_stop stop, el_error *err)
 {
+    if (medium->kind == EL_DOCUMENT)
+        return add_document(images, medium, source, rules, stop, err);
     return el_medium_is_video(medium) ? add_video(images, medium, source, rules, stop, err)
                                       : add_image(images, medium, source, rules, err);
 }
@@ -197,14 +216,14 @@ static bool decode_tile(uint8_t *out, const el_picture *tile, el_canvas *canvas,
                         el_error *err)
 {
     const el_size whole = el_final_size(&tile->resizing);
-    if (!canvas->rgb || canvas->source != tile->source) {
+    if (!canvas->rgb || canvas->item != tile->item) {
         free(canvas->rgb);
         *canvas = (el_canvas){el_new(whole.height, 3 * whole.width), SIZE_MAX};
         if (!canvas->rgb)
             return el_fail_memory(err);
         if (!el_medium_decode_and_resize(canvas->rgb, tile->frames[0], &tile->resizing, stop, err))
             return false;
-        canvas->source = tile->source;
+        canvas->item = tile->item;
     }
     const size_t row = 3 * tile->size.width, top = tile->place.height * tile->size.height;
     for (size_t y = 0; y < tile->size.height; y++)

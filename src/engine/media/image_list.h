@@ -33,6 +33,7 @@ typedef struct {
     el_size grid;  /* its tokens across and down */
     el_digest key; /* of the frames' content, the size and the tile */
     size_t source; /* which of the request's media it is from */
+    size_t item;   /* which image, page or video, among all of the list's */
     bool in_video;
     double seconds;       /* from the video's start */
     el_resizing resizing; /* to `size`, or for a tile, to the canvas that it is cut from */
@@ -48,7 +49,7 @@ static inline size_t el_picture_tokens(const el_picture *picture)
 typedef struct {
     el_picture *pictures;
     size_t count, capacity;
-    size_t video_tokens;
+    size_t video_tokens, item_count;
 } el_image_list;
 
 bool el_image_list_add(el_image_list *images, el_medium *medium, size_t source,
@@ -66,7 +67,7 @@ static inline bool el_picture_is_still(const el_picture *picture)
 /* The resized image that the last tile was cut from. Zeroed, it is empty; free `rgb`. */
 typedef struct {
     uint8_t *rgb;
-    size_t source;
+    size_t item;
 } el_canvas;
 
 /* Gives the RGB pixels of its frames, or of one if it is still. The caller frees them. */

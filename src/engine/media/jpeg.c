@@ -143,7 +143,7 @@ bool el_jpeg_header(el_raster *raster, el_str file, el_error *err)
     return ok;
 }
 
-bool el_jpeg_read(el_resizer *to, el_str file, el_stop stop, el_error *err)
+bool el_jpeg_read(el_sink *to, el_str file, el_error *err)
 {
-    return read_file(&(reader){.file = file, .to = to, .stop = stop, .err = err});
+    return read_file(&(reader){.file = file, .to = to->resizer, .stop = to->stop, .err = err});
 }

@@ -34,17 +34,13 @@ static bool read_header(el_medium *m, el_error *err)
 {
     if (!el_format_of(&m->format, m->bytes, err))
         return false;
-    m->kind = el_format_is_video(m->format) ? EL_VIDEO_FILE : EL_PHOTO_FILE;
-    if (m->kind == EL_VIDEO_FILE)
+    if (el_format_is_video(m->format)) {
+        m->kind = EL_VIDEO_FILE;
         return true;
-    bool ok;
-    if (m->format == EL_PNG)
-        ok = el_png_header(&m->raster, m->bytes, err);
-    else if (m->format == EL_JPEG)
-        ok = el_jpeg_header(&m->raster, m->bytes, err);
-    else
-        ok = el_webp_header(&m->raster, m->bytes, err);
-    return ok && take_digest(m, err);
+    }
+    m->kind = el_format_is_document(m->format) ? EL_DOCUMENT : EL_PHOTO_FILE;
+    return (m->kind == EL_DOCUMENT || el_photo_header(&m->raster, m->format, m->bytes, err)) &&
+           take_digest(m, err);
 }
 
 bool el_medium_of_file_bytes(el_medium **medium, char *memory, size_t size, el_error *err)
@@ -93,11 +89,31 @@ bool el_medium_of_path(el_medium **medium, const char *path, el_error *err)
                            (read_header(m, err) || el_fail_in(err, "%s", m->name)));
 }
 
+bool el_medium_of_tiff_page(el_medium **medium, el_medium *tiff, const el_tiff_page *page,
+                            el_error *err)
+{
+    if (!begin(medium, NULL, 0, err))
+        return false;
+    el_medium *m = *medium;
+    const uint64_t directory = page->directory;
+    m->kind = EL_PHOTO_FILE;
+    m->format = EL_TIFF;
+    m->bytes = tiff->bytes;
+    m->whole = el_medium_hold(tiff);
+    m->directory = page->directory;
+    m->raster = (el_raster){page->size, el_tiff_orientation(tiff->bytes, page->directory)};
+    return end(medium, el_check_size(page->size, EL_MAX_FRAME_PIXELS, err) &&
+                           el_digest_of(&m->digest,
+                                        (el_str){(const char *)&tiff->digest, sizeof tiff->digest},
+                                        (el_str){(const char *)&directory, sizeof directory}, err));
+}
+
 static bool check_frames(el_medium *const *frames, size_t count, el_error *err)
 {
     for (size_t i = 0; i < count; i++) {
-        if (el_medium_is_video(frames[i]))
-            return el_fail_media(err, "frame %zu is a video; each must be an image", i);
+        if (frames[i]->kind > EL_PIXELS)
+            return el_fail_media(err, "frame %zu is a %s; each must be an image", i,
+                                 frames[i]->kind == EL_DOCUMENT ? "document" : "video");
         const el_size size = el_upright_size(frames[i]), first = el_upright_size(frames[0]);
         if (size.width != first.width || size.height != first.height)
             return el_fail_media(err, "frame %zu is %zu x %zu pixels, but the first is %zu x %zu",
@@ -133,6 +149,7 @@ void el_medium_release(el_medium *medium)
         return;
     for (size_t i = 0; i < medium->frame_count; i++)
         el_medium_release(medium->frames[i]);
+    el_medium_release(medium->whole);
     el_file_close(medium->file);
     free(medium->frames);
     free(medium->memory);
@@ -140,24 +157,31 @@ void el_medium_release(el_medium *medium)
     free(medium);
 }
 
-bool el_medium_decode_and_resize(uint8_t *out, const el_medium *image, const el_resizing *resizing,
-                                 el_stop stop, el_error *err)
+static bool draw(uint8_t *out, el_sink *sink, const el_medium *image, const el_resizing *resizing,
+                 el_error *err)
 {
     const el_size stored = image->raster.size;
-    el_resizer *resizer;
-    if (!el_resizer_open(&resizer, out, image->raster, resizing, err))
+    if (!el_resizer_open(&sink->resizer, out, image->raster, resizing, err))
         return false;
     bool ok = true;
     if (image->kind == EL_PIXELS) {
         for (size_t y = 0; y < stored.height; y++)
-            el_resizer_add(resizer, (const uint8_t *)image->bytes.data + 3 * y * stored.width);
-    } else if (image->format == EL_PNG) {
-        ok = el_png_read(resizer, image->bytes, stop, err);
-    } else if (image->format == EL_JPEG) {
-        ok = el_jpeg_read(resizer, image->bytes, stop, err);
+            el_resizer_add(sink->resizer,
+                           (const uint8_t *)image->bytes.data + 3 * y * stored.width);
+    } else if (image->directory) {
+        ok = el_tiff_page_read(sink, image->bytes, image->directory, err);
     } else {
-        ok = el_webp_read(resizer, image->bytes, stop, err);
+        ok = el_photo_read(sink, image->format, image->bytes, err);
     }
-    el_resizer_close(resizer);
+    el_resizer_close(sink->resizer);
     return ok;
+}
+
+bool el_medium_decode_and_resize(uint8_t *out, const el_medium *image, const el_resizing *resizing,
+                                 el_stop stop, el_error *err)
+{
+    el_sink on_white = {.backdrop = EL_WHITE_BACKDROP, .stop = stop};
+    el_sink on_grey = {.backdrop = EL_GREY_BACKDROP, .stop = stop};
+    return draw(out, &on_white, image, resizing, err) &&
+           (!el_needs_grey(&on_white.backdrop) || draw(out, &on_grey, image, resizing, err));
 }

@@ -1,4 +1,5 @@
-/* A photo or a video, whose header has been checked. It never changes, so threads may share it. */
+/* A photo, a document or a video, whose header has been checked. It never changes, so threads may
+ * share it. */
 #ifndef EL_MEDIUM_H
 #define EL_MEDIUM_H
 
@@ -7,11 +8,12 @@
 #include "base/file.h"
 #include "base/media/digest.h"
 #include "base/media/format.h"
+#include "base/media/structure.h"
 #include "engine/media/geometry.h"
 
 enum { EL_MAX_MEDIUM_BYTES = 1 << 30 }; /* of one that is held in memory */
 
-typedef enum { EL_PHOTO_FILE, EL_PIXELS, EL_VIDEO_FILE, EL_FRAME_LIST } el_medium_kind;
+typedef enum { EL_PHOTO_FILE, EL_PIXELS, EL_DOCUMENT, EL_VIDEO_FILE, EL_FRAME_LIST } el_medium_kind;
 
 typedef struct eligo_medium {
     atomic_size_t references;
@@ -22,10 +24,12 @@ typedef struct eligo_medium {
     el_str bytes;     /* a file's, or RGB pixels */
     char *memory;     /* holds them, unless a video lies in `file` */
     el_file *file;
+    struct eligo_medium *whole; /* holds them instead, for a page of a TIFF or a part of a video */
+    size_t directory;           /* of that page */
 
     /* Of a photo file or pixels */
     el_raster raster;
-    el_digest digest;
+    el_digest digest; /* a document has one too */
 
     /* Of a list of frames, which are images of one upright size */
     struct eligo_medium **frames;
@@ -44,6 +48,8 @@ bool el_medium_of_file_bytes(el_medium **medium, char *memory, size_t size, el_e
 bool el_medium_of_pixels(el_medium **medium, char *memory, el_size size, el_error *err);
 /* "-" is standard input. Messages start with the name. */
 bool el_medium_of_path(el_medium **medium, const char *path, el_error *err);
+bool el_medium_of_tiff_page(el_medium **medium, el_medium *tiff, const el_tiff_page *page,
+                            el_error *err);
 bool el_medium_of_frames(el_medium **medium, el_medium *const *frames, size_t count, double rate,
                          el_error *err);
 

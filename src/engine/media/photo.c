@@ -1,9 +1,10 @@
-/* What the readers of photo files share. */
+/* Choosing a photo's reader, and what the readers share. */
 #include "engine/media/photo.h"
+#include "base/media/structure.h"
 
-enum { ORIENTATION_TAG = 0x0112, ENTRY_BYTES = 12 };
+enum { ORIENTATION_TAG = 0x0112 };
 
-el_orientation el_exif_orientation(el_str exif)
+el_orientation el_tiff_orientation(el_str file, size_t directory)
 {
     static const el_orientation orientations[] = {
         [2] = {.mirror_x = true},
@@ -13,34 +14,55 @@ el_orientation el_exif_orientation(el_str exif)
         [6] = {.mirror_y = true, .swap = true},
         [7] = {.mirror_x = true, .mirror_y = true, .swap = true},
         [8] = {.mirror_x = true, .swap = true}};
+    const uint64_t value = el_tiff_field(file, directory, ORIENTATION_TAG);
+    return orientations[value < EL_COUNT(orientations) ? value : 0];
+}
+
+el_orientation el_exif_orientation(el_str exif)
+{
     if (exif.size > 6 && el_str_starts(exif, "Exif"))
         exif = (el_str){exif.data + 6, exif.size - 6};
-    uint64_t (*const read)(el_str, size_t, size_t) =
-        el_str_starts(exif, "II") ? el_little_endian : el_big_endian;
-    const size_t directory = read(exif, 4, 4);
-    for (size_t i = 0; read(exif, 2, 2) == 42 && i < read(exif, directory, 2); i++) {
-        const size_t entry = directory + 2 + i * ENTRY_BYTES;
-        const bool is_long = read(exif, entry + 2, 2) == 4;
-        const uint64_t value = read(exif, entry + 8, is_long ? 4 : 2);
-        if (read(exif, entry, 2) == ORIENTATION_TAG && value < EL_COUNT(orientations))
-            return orientations[value];
-    }
-    return orientations[0];
+    return el_tiff_orientation(exif, el_tiff_first_directory(exif));
 }
 
-void el_lay_over_white(uint8_t *pixels, size_t count)
+bool el_sink_row(el_sink *sink, uint8_t *row, size_t width, bool has_alpha, el_error *err)
 {
-    for (size_t i = 0; i < count; i++) {
-        const unsigned alpha = pixels[4 * i + 3];
-        for (size_t c = 0; c < 3; c++)
-            pixels[3 * i + c] = (uint8_t)(255 - ((255u - pixels[4 * i + c]) * alpha + 127) / 255);
+    if (has_alpha)
+        el_lay_over(&sink->backdrop, row, width);
+    el_resizer_add(sink->resizer, row);
+    return !el_stopped(sink->stop) || el_fail_stopped(err);
+}
+
+bool el_photo_header(el_raster *raster, el_format format, el_str file, el_error *err)
+{
+    switch (format) {
+    case EL_PNG:
+        return el_png_header(raster, file, err);
+    case EL_JPEG:
+        return el_jpeg_header(raster, file, err);
+    case EL_WEBP:
+        return el_webp_header(raster, file, err);
+    case EL_HEIC:
+    case EL_AVIF:
+        return el_heif_header(raster, format, file, err);
+    default:
+        return el_transcoded_header(raster, format, file, err);
     }
 }
 
-bool el_refuse_animation(const char *format, el_error *err)
+bool el_photo_read(el_sink *to, el_format format, el_str file, el_error *err)
 {
-    return el_fail_media(err,
-                         "this is an animated %s, which is not supported; convert it to MP4, or "
-                         "give one of its frames",
-                         format);
+    switch (format) {
+    case EL_PNG:
+        return el_png_read(to, file, err);
+    case EL_JPEG:
+        return el_jpeg_read(to, file, err);
+    case EL_WEBP:
+        return el_webp_read(to, file, err);
+    case EL_HEIC:
+    case EL_AVIF:
+        return el_heif_read(to, format, file, err);
+    default:
+        return el_transcoded_read(to, format, file, err);
+    }
 }

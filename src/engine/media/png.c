@@ -25,8 +25,6 @@ bool el_png_header(el_raster *raster, el_str file, el_error *err)
         }
         if (el_str_is(type, "eXIf"))
             raster->orientation = el_exif_orientation(body);
-        if (el_str_is(type, "acTL") && el_big_endian(body, 0, 4) > 1)
-            return el_refuse_animation("PNG", err);
         if (el_str_is(type, "IEND"))
             return true;
         at += CHUNK_FRAME_BYTES + body.size;
@@ -72,7 +70,7 @@ static png_voidp allocate(png_structp png, png_alloc_size_t size)
     return memory;
 }
 
-static bool read_rows(png_structp png, png_infop info, reader *r, el_resizer *to, el_stop stop)
+static bool read_rows(png_structp png, png_infop info, reader *r, el_sink *to)
 {
     png_set_read_fn(png, r, read_bytes);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all but tRNS */
@@ -90,32 +88,31 @@ static bool read_rows(png_structp png, png_infop info, reader *r, el_resizer *to
     for (int pass = 1; pass <= passes; pass++) {
         for (size_t y = 0; y < height; y++) {
             uint8_t *row = r->rows + (passes > 1 ? y * stride : 0);
-            if (el_stopped(stop))
+            if (el_stopped(to->stop))
                 return el_fail_stopped(r->err);
             png_read_row(png, row, NULL);
-            if (pass == passes && png_get_channels(png, info) == 4)
-                el_lay_over_white(row, stride / 4);
-            if (pass == passes)
-                el_resizer_add(to, row);
+            if (pass == passes && !el_sink_row(to, row, png_get_image_width(png, info),
+                                               png_get_channels(png, info) == 4, r->err))
+                return false;
         }
     }
     return true;
 }
 
-static bool try_to_read(png_structp png, png_infop info, reader *r, el_resizer *to, el_stop stop)
+static bool try_to_read(png_structp png, png_infop info, reader *r, el_sink *to)
 {
     if (setjmp(png_jmpbuf(png)))
         return false;
-    return read_rows(png, info, r, to, stop);
+    return read_rows(png, info, r, to);
 }
 
-bool el_png_read(el_resizer *to, el_str file, el_stop stop, el_error *err)
+bool el_png_read(el_sink *to, el_str file, el_error *err)
 {
     reader r = {.unread = file, .err = err};
     png_structp png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &r, give_up, ignore_warning,
                                                &r, allocate, NULL);
     png_infop info = png_create_info_struct(png);
-    const bool ok = info ? try_to_read(png, info, &r, to, stop) : el_fail_memory(err);
+    const bool ok = info ? try_to_read(png, info, &r, to) : el_fail_memory(err);
     png_destroy_read_struct(&png, &info, NULL);
     free(r.rows);
     return ok;

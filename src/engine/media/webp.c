@@ -35,13 +35,11 @@ bool el_webp_header(el_raster *raster, el_str file, el_error *err)
             : WebPGetFeatures((const uint8_t *)file.data, file.size, &features);
     if (status != VP8_STATUS_OK)
         return refuse(status, err);
-    if (features.has_animation)
-        return el_refuse_animation("WebP", err);
     *raster = (el_raster){{(size_t)features.width, (size_t)features.height}, orientation_of(file)};
     return el_check_size(raster->size, EL_MAX_HELD_PIXELS, err);
 }
 
-bool el_webp_read(el_resizer *to, el_str file, el_stop stop, el_error *err)
+bool el_webp_read(el_sink *to, el_str file, el_error *err)
 {
     WebPDecoderConfig config;
     if (!WebPInitDecoderConfig(&config))
@@ -51,9 +49,7 @@ bool el_webp_read(el_resizer *to, el_str file, el_stop stop, el_error *err)
     bool ok = status == VP8_STATUS_OK || refuse(status, err);
     for (int y = 0; ok && y < config.output.height; y++) {
         uint8_t *row = config.output.u.RGBA.rgba + (size_t)y * (size_t)config.output.u.RGBA.stride;
-        el_lay_over_white(row, (size_t)config.output.width);
-        el_resizer_add(to, row);
-        ok = !el_stopped(stop) || el_fail_stopped(err);
+        ok = el_sink_row(to, row, (size_t)config.output.width, true, err);
     }
     WebPFreeDecBuffer(&config.output);
     return ok;

@@ -88,7 +88,7 @@ int eligo_medium_is_video(const eligo_medium *medium)
 
 const void *eligo_medium_bytes(const eligo_medium *medium, size_t *size)
 {
-    const bool is_file = medium && (medium->kind == EL_PHOTO_FILE || medium->kind == EL_VIDEO_FILE);
+    const bool is_file = medium && (medium->kind != EL_PIXELS && medium->kind != EL_FRAME_LIST);
     if (size)
         *size = is_file ? medium->bytes.size : 0;
     return is_file ? medium->bytes.data : NULL;

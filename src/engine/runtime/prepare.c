@@ -47,7 +47,8 @@ static el_media_rules rules_for(const preparation *p)
 static bool add_to_list(const preparation *p, size_t source, const el_media_rules *rules)
 {
     el_medium *medium = p->request->media[source].medium;
-    el_slots *slots = medium->kind == EL_VIDEO_FILE ? &p->model->runtime->decoding : NULL;
+    const bool runs_program = medium->kind == EL_VIDEO_FILE || medium->kind == EL_DOCUMENT;
+    el_slots *slots = runs_program ? &p->model->runtime->decoding : NULL;
     if (slots && !el_slots_enter(slots, p->stop, p->err))
         return false;
     const bool ok = el_image_list_add(&p->plan->images, medium, source, rules, p->stop, p->err);

@@ -5,11 +5,6 @@
 
 static bool put_medium(el_buffer *out, const el_medium *m, el_error *err)
 {
-    static const char types[][20] = {[EL_PNG] = "image/png",
-                                     [EL_JPEG] = "image/jpeg",
-                                     [EL_WEBP] = "image/webp",
-                                     [EL_MP4] = "video/mp4",
-                                     [EL_MATROSKA] = "video/webm"};
     bool ok = true;
     el_put_json_comma(out);
     if (m->kind == EL_FRAME_LIST) {
@@ -32,7 +27,8 @@ static bool put_medium(el_buffer *out, const el_medium *m, el_error *err)
           el_fail_over(err, ELIGO_ERR_TOO_LONG, EL_MAX_REQUEST_BYTES,
                        "with its media as data URLs, the request is over the limit of 48 MiB"));
     if (ok) {
-        el_putf(out, "\"data:%s;base64,", types[m->kind == EL_PIXELS ? EL_PNG : m->format]);
+        el_putf(out, "\"data:%s;base64,",
+                el_names_of(m->kind == EL_PIXELS ? EL_PNG : m->format)->media_type);
         el_put_base64(out, bytes);
         el_put(out, "\"");
     }

@@ -1,4 +1,5 @@
 #include "workbench/table/layout.h"
+#include "base/media/format.h"
 
 #include <string.h>
 
@@ -76,13 +77,7 @@ bool tb_lay_out(tb_layout *layout, const tb_row_mapping *mapping, const el_json 
 
 static bool names_a_medium(const el_json *value)
 {
-    const char *dot = el_json_is(value, EL_JSON_STRING) ? strrchr(value->text, '.') : NULL;
-    el_buffer ending = {0};
-    tb_put_lower(&ending, el_str_trim(el_str_of(dot ? dot + 1 : "")));
-    const bool found = el_is_listed(NULL, "jpg, jpeg, png, webp, heic, gif, mp4, mov, webm, mkv",
-                                    el_buffer_str(&ending));
-    el_buffer_free(&ending);
-    return found;
+    return el_is_named_as_medium(el_json_str(value).data);
 }
 
 static void put_column(el_buffer *out, size_t *count, el_str name, const char *how)
