@@ -193,8 +193,11 @@ ELIGO_API void eligo_description_free(eligo_description *description);
  * ELIGO_ERR_MEDIA, _ARGUMENT or _MEMORY. */
 typedef struct eligo_medium eligo_medium;
 
-/* From the content of a PNG, JPEG, WebP, MP4, MOV, WebM or MKV file, of up to 1 GiB. To answer
- * about a video file, the library runs the programs ffprobe and ffmpeg from the PATH. */
+/* From the content of a photo, a PDF or a video file, of up to 1 GiB; docs/media.md lists the
+ * formats. An animated picture is a video, and each page of a PDF or TIFF is an image. To answer
+ * about a video, a GIF, a BMP or a TIFF, the library runs the programs ffprobe and ffmpeg from the
+ * PATH, and for a PDF pdfinfo and pdftoppm. A build without libheif fails with
+ * ELIGO_ERR_UNSUPPORTED for HEIC and AVIF. */
 ELIGO_API eligo_status eligo_medium_from_bytes(eligo_medium **medium, const void *bytes,
                                                size_t size, eligo_error **error);
 /* The same from a file, where "-" is standard input. A video on a disk may have any size: it is not
@@ -213,8 +216,14 @@ ELIGO_API eligo_status eligo_medium_from_rgb(eligo_medium **medium, const void *
  * on. A pair or frame that an earlier request had is not encoded again. */
 ELIGO_API eligo_status eligo_medium_from_frames(eligo_medium **medium, eligo_medium *const *frames,
                                                 size_t count, double rate, eligo_error **error);
+/* The part of a video file from `from` to `to` seconds after its start, where a `to` of 0 is its
+ * end. It shares the file. The limit on a video's length is then the part's, and the model's
+ * timestamps start at 0. */
+ELIGO_API eligo_status eligo_medium_part(eligo_medium **part, eligo_medium *video, double from,
+                                         double to, eligo_error **error);
 ELIGO_API int eligo_medium_is_video(const eligo_medium *medium);
-/* The content of the file that it was made from. NULL and a *size of 0 for pixels or frames. */
+/* The content of the file that it was made from. NULL and a *size of 0 for pixels, frames or
+ * a part. */
 ELIGO_API const void *eligo_medium_bytes(const eligo_medium *medium, size_t *size);
 /* The images of a video that was made of frames; 0 and NULL for any other. Do not free a frame. */
 ELIGO_API size_t eligo_medium_frame_count(const eligo_medium *medium);
@@ -428,8 +437,8 @@ ELIGO_API eligo_status eligo_request_questions(const eligo_request *request, cha
 ELIGO_API eligo_status eligo_request_state(const eligo_request *request, char **json,
                                            eligo_error **error);
 /* The same for all of the request, with its media as data URLs in "images" and "videos". Fails with
- * ELIGO_ERR_TOO_LONG beyond 48 MiB, and with _UNSUPPORTED for frames that have a rate other than 2.
- */
+ * ELIGO_ERR_TOO_LONG beyond 48 MiB, and with _UNSUPPORTED for frames that have a rate other than 2,
+ * or a part of a video. */
 ELIGO_API eligo_status eligo_request_json(const eligo_request *request, char **json,
                                           eligo_error **error);
 /* A request with the state, media and limits of `from`, and another "questions" object. It ends

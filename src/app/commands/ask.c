@@ -1,6 +1,7 @@
 /* eligo ask */
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/commands/part_flags.h"
 #include "app/commands/session.h"
 #include "app/terminal/answers.h"
 #include "app/terminal/columns.h"
@@ -131,7 +132,7 @@ const cli_command cli_ask = {
                "  eligo ask --state \"I was charged twice\" --noul \"Is this urgent?\" \\\n"
                "      --choice \"Which team?\" billing shipping \"support=anything else\"\n"
                "  eligo ask --image parcel.jpg --noul \"Is the box damaged?\"\n",
-    .flags = {cli_state_flags, cli_question_flags, cli_media_flags, cli_model_flags,
+    .flags = {cli_state_flags, cli_question_flags, cli_media_flags, cli_part_flags, cli_model_flags,
               cli_option_flags},
     .max_words = 1,
     .run = run,

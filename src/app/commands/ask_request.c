@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "app/commands/part_flags.h"
 #include "app/terminal/output.h"
 #include "base/file.h"
 #include "base/system.h"
@@ -26,8 +27,9 @@ const cli_flag cli_question_flags[] = {
     {NULL}};
 
 const cli_flag cli_media_flags[] = {
-    {"image", CLI_ONE_VALUE, "FILE", "a PNG, JPEG or WebP photo", .repeats = true},
-    {"video", CLI_ONE_VALUE, "FILE", "an MP4, WebM, MOV or MKV clip", .repeats = true},
+    {"image", CLI_ONE_VALUE, "FILE", "a photo, such as a JPEG, PNG or HEIC, or a PDF",
+     .repeats = true},
+    {"video", CLI_ONE_VALUE, "FILE", "a clip, such as an MP4, MOV or WebM", .repeats = true},
     {NULL}};
 
 typedef struct {
@@ -225,15 +227,20 @@ bool cli_read_request_flags(cli_request *request, const cli_args *args, el_error
 
 static bool read_media(media *m, const cli_args *args, el_error *err)
 {
-    eligo_error *error = NULL;
+    el_video_part part;
+    bool has_video = false;
     m->items = el_new(args->flag_count, sizeof(eligo_medium *));
-    if (!m->items)
-        return el_fail_memory(err);
-    for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
-        if (is_among(given->flag, cli_media_flags) &&
-            !el_check(eligo_medium_from_file(&m->items[m->count++], *given->values, &error), &error,
-                      err))
+    if (!(m->items || el_fail_memory(err)) || !cli_read_part(&part, args, err))
+        return false;
+    for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++) {
+        if (!is_among(given->flag, cli_media_flags))
+            continue;
+        if (!el_open_medium(&m->items[m->count], *given->values, part, err))
             return el_fail_input(err);
+        has_video |= eligo_medium_is_video(m->items[m->count++]);
+    }
+    if (!has_video)
+        cli_say_all_ignored(args, cli_part_flags, "no --video names a clip");
     return true;
 }
 

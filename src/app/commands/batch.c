@@ -6,6 +6,7 @@
 
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/commands/part_flags.h"
 #include "app/commands/session.h"
 #include "app/commands/table_flags.h"
 #include "app/report/tally.h"
@@ -26,9 +27,10 @@ static const cli_flag flags[] = {
 
 static void put_as_typed(el_buffer *out, const cli_args *args)
 {
-    static const char *const names[] = {
-        "probabilities", "act",          "unsure", "json",   "delimiter", "confidence", "columns",
-        "image-column",  "video-column", "lazy",   "quotes", "encoding",  "limit",      "sample"};
+    static const char *const names[] = {"probabilities", "act",        "unsure",  "json",
+                                        "delimiter",     "confidence", "columns", "image-column",
+                                        "video-column",  "lazy",       "quotes",  "encoding",
+                                        "limit",         "sample",     "from",    "to"};
     const char *value;
     for (size_t i = 0; i < EL_COUNT(names); i++)
         for (size_t n = 0; (value = cli_nth_value(args, names[i], n)); n++)
@@ -166,6 +168,7 @@ const cli_command cli_batch = {
         "request.\n\n"
         "  eligo batch --questions triage.yaml tickets.csv -o sorted.csv --act 0.9 --unsure 0.6\n"
         "  eligo batch --noul \"Is the box damaged?\" photos/\n",
-    .flags = {flags, cli_question_flags, cli_table_flags, cli_model_flags, cli_option_flags},
+    .flags = {flags, cli_question_flags, cli_table_flags, cli_part_flags, cli_model_flags,
+              cli_option_flags},
     .max_words = 1,
     .run = run};

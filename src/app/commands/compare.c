@@ -4,6 +4,7 @@
 
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/commands/part_flags.h"
 #include "app/commands/session.h"
 #include "app/commands/table_flags.h"
 #include "app/report/publish.h"
@@ -159,7 +160,7 @@ static void say_what_is_ignored(const cli_args *args)
 {
     static const char reason[] = "saved results are compared as they are; it is for -m";
     const cli_flag *const lists[] = {cli_asking_flags, cli_question_flags, cli_table_flags,
-                                     cli_option_flags};
+                                     cli_part_flags, cli_option_flags};
     for (size_t i = 0; i < EL_COUNT(lists); i++)
         cli_say_all_ignored(args, lists[i], reason);
     cli_say_ignored(args, "save, resume", reason);
@@ -252,6 +253,6 @@ const cli_command cli_compare = {
                "  eligo compare -m d3-lite -m http://127.0.0.1:8080 --cases cases.jsonl --gates "
                "gates.yaml\n",
     .flags = {flags, cli_report_flags, cli_asking_flags, cli_question_flags, cli_table_flags,
-              cli_option_flags},
+              cli_part_flags, cli_option_flags},
     .max_words = EV_MAX_CANDIDATES,
     .run = run};

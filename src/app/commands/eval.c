@@ -4,6 +4,7 @@
 
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/commands/part_flags.h"
 #include "app/commands/session.h"
 #include "app/commands/table_flags.h"
 #include "app/report/publish.h"
@@ -165,6 +166,6 @@ const cli_command cli_eval = {
                "  eligo eval -m d3-lite examples/suite/cases.jsonl -o lite.jsonl --orders 3\n"
                "  eligo eval --questions triage.yaml labelled.csv --html report.html\n",
     .flags = {flags, cli_report_flags, cli_asking_flags, cli_question_flags, cli_table_flags,
-              cli_model_flags, cli_option_flags},
+              cli_part_flags, cli_model_flags, cli_option_flags},
     .max_words = 1,
     .run = run};

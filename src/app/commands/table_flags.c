@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "app/commands/ask_request.h"
+#include "app/commands/part_flags.h"
 
 const cli_flag cli_table_flags[] = {
     {"columns", CLI_ONE_VALUE, "NAME[,NAME]", "those that make the state; by default all",
@@ -84,8 +85,9 @@ bool cli_read_row_mapping(tb_row_mapping *mapping, const cli_args *args, el_erro
 {
     *mapping = (tb_row_mapping){0};
     mapping->folder = cli_value(args, "folder");
-    const bool ok =
-        read_reading(&mapping->reading, args, err) && add_columns(mapping, args, "columns", err);
+    const bool ok = read_reading(&mapping->reading, args, err) &&
+                    cli_read_part(&mapping->part, args, err) &&
+                    add_columns(mapping, args, "columns", err);
     mapping->state_count = mapping->count;
     return ok && add_columns(mapping, args, "image-column", err) &&
            add_columns(mapping, args, "video-column", err) &&

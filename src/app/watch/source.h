@@ -3,6 +3,7 @@
 #define WATCH_SOURCE_H
 
 #include "base/media/ffmpeg.h"
+#include "base/media/video_stream.h"
 #include "base/program/program.h"
 
 typedef enum { WATCH_FILE, WATCH_CAMERA, WATCH_STREAM, WATCH_PIPE } watch_source_kind;
@@ -13,6 +14,13 @@ typedef struct {
     el_file *file;
     el_format format;
     const char *protocols; /* FFmpeg's protocol whitelist, for a stream */
+    el_video_part part;
+    el_video_stream stream; /* of a file; otherwise zeroed */
+    el_tone_map *tones;     /* NULL unless it is HDR */
+    bool is_mjpeg_camera;
+
+    size_t rate;
+    el_stop stop;
     el_process *ffmpeg;
     size_t frames; /* read so far */
     const char *camera[EL_CAMERA_WORDS];
@@ -27,9 +35,9 @@ typedef struct {
 } watch_frame;
 
 /* Checks the name, and starts nothing. Close the source even after a failure. */
-bool watch_source_open(watch_source *source, const char *name, el_error *err);
+bool watch_source_open(watch_source *source, const char *name, el_video_part part, el_error *err);
 
-/* Frame n will be the picture at n / rate seconds. */
+/* Frame n will be the picture n / rate seconds into the part. */
 bool watch_source_start(watch_source *source, size_t rate, el_stop stop, el_error *err);
 
 /* Waits for the next frame. The caller frees frame->rgb, which is NULL after the last frame. */

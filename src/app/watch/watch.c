@@ -4,6 +4,7 @@
 
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
+#include "app/commands/part_flags.h"
 #include "app/commands/session.h"
 #include "app/terminal/interrupt.h"
 #include "app/terminal/output.h"
@@ -25,6 +26,7 @@ typedef struct {
     cli_session session;
     cli_request request;
     watch_pace pace;
+    el_video_part part;
 
     /* The frames of the last look, which the next may share */
     eligo_medium *frames[2 * WATCH_MAX_FRAMES];
@@ -108,8 +110,8 @@ static bool report(watcher *w, const eligo_result *result, size_t previous_end, 
     const size_t first = w->end - w->count;
     const double rate = (double)w->pace.rate, now = el_now();
     const watch_look shown = {.number = ++w->looks,
-                              .from = (double)first / rate,
-                              .to = (double)w->end / rate,
+                              .from = w->part.from + (double)first / rate,
+                              .to = w->part.from + (double)w->end / rate,
                               .skipped =
                                   first > previous_end ? (double)(first - previous_end) / rate : 0,
                               .lag = now - (w->pace.all ? start : w->shown_at),
@@ -201,11 +203,12 @@ static bool run(const cli_args *args, el_error *err)
     watch_source source = {0};
     const bool ok =
         cli_session_begin(&w.session, args, NULL, err) && read_pace(&w.pace, args, err) &&
+        cli_read_part(&w.part, args, err) &&
         (args->word_count ||
          el_fail(err, ELIGO_ERR_ARGUMENT,
                  "give a video file, a camera or a stream; see `eligo watch --help`")) &&
         cli_read_request_flags(&w.request, args, err) &&
-        (watch_source_open(&source, args->words[0], err) || el_fail_input(err)) &&
+        (watch_source_open(&source, args->words[0], w.part, err) || el_fail_input(err)) &&
         open_decider(&w, err) && keep_looking(&w, &source, err);
     watch_source_close(&source);
     cli_request_free(&w.request);
@@ -224,7 +227,8 @@ const cli_command cli_watch = {
                "looks at the latest seconds, so it never falls behind. Ctrl-C ends it.\n\n"
                "  eligo watch camera --noul \"Is anyone at the door?\"\n"
                "  eligo watch --all night.mp4 --questions alarms.yaml > looks.jsonl\n",
-    .flags = {flags, cli_state_flags, cli_question_flags, cli_model_flags, cli_option_flags},
+    .flags = {flags, cli_part_flags, cli_state_flags, cli_question_flags, cli_model_flags,
+              cli_option_flags},
     .max_words = 1,
     .run = run,
 };

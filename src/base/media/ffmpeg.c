@@ -1,7 +1,16 @@
 #include "base/media/ffmpeg.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
+
+void el_add_words(el_words *words, const char *const *more)
+{
+    for (; *more; more++) {
+        assert(words->count + 1 < EL_COUNT(words->items));
+        words->items[words->count++] = *more;
+    }
+}
 
 static bool is_popplers(const char *program)
 {

@@ -14,6 +14,18 @@
 /* Arguments that limit the decoder to EL_MAX_FRAME_PIXELS, whatever the header claims. */
 #define EL_FFMPEG_BOUNDS "-max_pixels", "67108864"
 
+/* Arguments that seek to a key frame before a time on the file's own clock, and drop no frame. */
+#define EL_FFMPEG_SEEK(time) "-seek_timestamp", "1", "-noaccurate_seek", "-ss", time
+
+/* A command's words, which end with NULL. Zeroed, it has none. */
+typedef struct {
+    const char *items[64];
+    size_t count;
+} el_words;
+
+void el_add_words(el_words *words, const char *const *more);
+#define EL_ADD_WORDS(words, ...) el_add_words(words, (const char *const[]){__VA_ARGS__, NULL})
+
 /* As el_process_start(). If the program is missing, the error says how to install it. */
 bool el_ffmpeg_start(el_process **process, const el_command *command, el_error *err);
 

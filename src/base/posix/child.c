@@ -26,8 +26,8 @@ static int redirect_input(posix_spawn_file_actions_t *actions, const el_file *in
     /* Here, opening /dev/stdin shares our file offset instead of starting at 0. */
     if (input->path)
         return posix_spawn_file_actions_addopen(actions, STDIN_FILENO, input->path, O_RDONLY, 0);
-    lseek(input->descriptor, 0, SEEK_SET);
 #endif
+    lseek(input->descriptor, 0, SEEK_SET); /* the child shares the offset */
     return posix_spawn_file_actions_adddup2(actions, input->descriptor, STDIN_FILENO);
 }
 

@@ -1,191 +1,139 @@
-/* What ffprobe says of a video. */
+/* A clip's size, length and rate. */
 #include <math.h>
 
-#include "base/json.h"
-#include "base/media/ffmpeg.h"
 #include "base/number.h"
 #include "engine/media/clip.h"
 
-enum { MAX_REPORT_BYTES = 32 << 20, PROBE_SECONDS = 10, PROBE_BYTES_A_SECOND = 20 << 20 };
+static const double RATE_OF_VARYING_CLIPS = 30, DEFAULT_RATE = 24;
 
-bool el_clip_start(el_process **process, const el_clip *clip, const char *const *words,
-                   el_error *err)
+static el_orientation orientation_of(const el_video_stream *s)
 {
-    const el_command command = {.words = words,
-                                .input = clip->copy ? clip->copy : clip->video->file,
-                                .own_group = true,
-                                .stop = clip->stop};
-    return el_ffmpeg_start(process, &command, err);
+    const long a = s->matrix[0][0], b = s->matrix[0][1], c = s->matrix[1][0], d = s->matrix[1][1];
+    if (labs(b) > labs(a))
+        return (el_orientation){.mirror_x = b < 0, .mirror_y = c < 0, .swap = true};
+    return (el_orientation){.mirror_x = a < 0, .mirror_y = d < 0};
 }
 
-static bool read_report(el_buffer *report, el_process *process, el_error *err)
-{
-    char block[16384];
-    bool succeeded;
-    for (size_t got = sizeof block; got == sizeof block;) {
-        if (!el_process_read(process, block, sizeof block, &got, err))
-            return false;
-        el_put_str(report, (el_str){block, got});
-        if (report->size > MAX_REPORT_BYTES)
-            return el_fail_media(err, "the video has too many frames");
-    }
-    return el_buffer_ok(report, err) && el_process_wait(process, &succeeded, err) &&
-           (succeeded || el_ffmpeg_fail(process, ELIGO_ERR_MEDIA, "the video cannot be read", err));
-}
-
-/* Asks for entries of the first video stream, within its first `seconds`. */
-static bool probe(const el_json **root, const el_clip *clip, const char *entries, double seconds,
-                  el_arena *arena, el_error *err)
-{
-    const char *interval = el_arena_format(arena, "%%+%zu", (size_t)seconds);
-    const char *const words[] = {"ffprobe",
-                                 "-v",
-                                 "error",
-                                 EL_FFMPEG_BOUNDS,
-                                 "-select_streams",
-                                 "V:0",
-                                 "-show_entries",
-                                 entries,
-                                 "-read_intervals",
-                                 interval,
-                                 "-of",
-                                 "json=compact=1",
-                                 EL_FFMPEG_FILE(clip->video->format),
-                                 NULL};
-    const size_t allowed = PROBE_SECONDS + clip->video->bytes.size / PROBE_BYTES_A_SECOND;
-    el_process *process;
-    el_buffer report = {0};
-    if (!interval)
-        return el_fail_memory(err);
-    if (!el_clip_start(&process, clip, words, err))
-        return false;
-    el_process_allow(process, (double)allowed);
-    const bool ok = read_report(&report, process, err) &&
-                    el_json_parse(root, arena, el_buffer_str(&report), ELIGO_ERR_MEDIA, err);
-    el_process_close(process);
-    el_buffer_free(&report);
-    if (ok || err->status != ELIGO_ERR_DEADLINE)
-        return ok;
-    return el_fail_over(err, ELIGO_ERR_MEDIA, allowed,
-                        "ffprobe did not read the video within %zu s", allowed);
-}
-
-/* Numbers come as text too: "300", "-0.04" or "30000/1001". Anything else is 0. */
-static double number_of(const el_json *object, const char *key)
-{
-    const el_str text = el_json_str(el_json_get(object, key));
-    const el_str numerator = {text.data, strspn(text.data, "-0123456789.")};
-    double number = 0;
-    uint64_t denominator = 1;
-    if (el_json_double(el_json_get(object, key), &number) || !numerator.size || numerator.size > 30)
-        return number;
-    if (numerator.size < text.size &&
-        !el_parse_unsigned(el_str_of(text.data + numerator.size + 1), &denominator))
-        return 0;
-    return denominator ? el_parse_double(numerator) / (double)denominator : 0;
-}
-
-/* The matrix comes as three lines like "00000001: -65536 0 0". With a and b in the first, and c and
- * d in the second, it takes (x, y) to (a x + c y, b x + d y). */
-static el_orientation orientation_of(const el_json *stream)
-{
-    const el_json *list = el_json_get(stream, "side_data_list");
-    for (size_t i = 0; i < el_json_size(list, EL_JSON_ARRAY); i++) {
-        char *line = (char *)el_json_str(el_json_get(&list->items[i], "displaymatrix")).data;
-        long m[2][2];
-        size_t row = 0;
-        for (; row < 2 && strchr(line, ':'); row++) {
-            m[row][0] = strtol(strchr(line, ':') + 1, &line, 10);
-            m[row][1] = strtol(line, &line, 10);
-        }
-        if (row == 2 && labs(m[0][1]) > labs(m[0][0]))
-            return (el_orientation){.mirror_x = m[0][1] < 0, .mirror_y = m[1][0] < 0, .swap = true};
-        if (row == 2)
-            return (el_orientation){.mirror_x = m[0][0] < 0, .mirror_y = m[1][1] < 0};
-    }
-    return (el_orientation){0};
-}
-
-static bool check_length(double seconds, double max_seconds, el_error *err)
+static bool check_length(const el_clip *clip, double seconds, double max_seconds, el_error *err)
 {
     /* A cut at the limit itself ends a frame or an audio packet later. */
     return seconds < max_seconds + 0.5 ||
            el_fail_over(err, ELIGO_ERR_MEDIA, (uint64_t)max_seconds,
-                        "the video is longer than the limit of %zu s; cut it, or walk through it "
-                        "with `eligo watch --all`",
-                        (size_t)max_seconds);
+                        "the %s is longer than the limit of %zu s; take a part of it with --from "
+                        "and --to, or walk through it with `eligo watch --all`",
+                        el_is_part(clip->video->part) ? "part" : "video", (size_t)max_seconds);
 }
 
-/* Without a count of frames, the makers' reader takes the duration times the stated rate. That
- * stands where it is about right. With a varying rate it is not, and would leave frames unseen. */
-static bool count_frames(el_clip *clip, double duration, double max_seconds, el_arena *arena,
-                         el_error *err)
+/* ---- The timeline ---- */
+
+/* Reads the packets from before `from` until `until`, which may be infinite. */
+static bool read_packets(el_clip *clip, double from, double until, el_error *err)
 {
-    const el_json *report;
-    if (!probe(&report, clip, "packet=pts_time", max_seconds + 2, arena, err))
-        return false;
-    const el_json *packets = el_json_get(report, "packets");
-    const double count = (double)el_json_size(packets, EL_JSON_ARRAY);
-    const double estimate = floor(duration * clip->rate + 0.5);
-    double first = HUGE_VAL, last = -HUGE_VAL;
-    for (size_t i = 0; i < (size_t)count; i++) {
-        first = fmin(first, number_of(&packets->items[i], "pts_time"));
-        last = fmax(last, number_of(&packets->items[i], "pts_time"));
+    const double seek = el_seek_time(&clip->stream, clip->input.format, from);
+    el_buffer interval = {0}, packets = {0};
+    el_putf(&interval, "%s%%%s", seek > 0 ? el_decimals(seek, 3).text : "",
+            isinf(until) ? "" : el_decimals(until, 3).text);
+    const bool ok = el_buffer_ok(&interval, err) &&
+                    el_probe_packets(&packets, &clip->stream, &clip->input, interval.data, err) &&
+                    el_timeline_read(&clip->timeline, el_buffer_str(&packets), &clip->stream,
+                                     clip->input.format, err);
+    el_buffer_free(&interval);
+    el_buffer_free(&packets);
+    return ok;
+}
+
+/* It stops soon after what is wanted, so that a long file is not read to its end. If no frame comes
+ * near there, the picture may stand still for long, and only the rest of the file can tell. */
+static bool probe_timeline(el_clip *clip, double max_seconds, el_error *err)
+{
+    enum { MARGIN_SECONDS = 3 };
+    const el_video_stream *s = &clip->stream;
+    const el_video_part part = clip->video->part;
+    const double from = s->start + part.from;
+    const double wanted = fmin(part.to > 0 ? s->start + part.to : HUGE_VAL, from + max_seconds + 1);
+    const double claimed_end = s->start + fmax(s->seconds, s->file_seconds);
+    const el_timeline *t = &clip->timeline;
+    if (claimed_end > wanted + MARGIN_SECONDS) {
+        if (!read_packets(clip, from, wanted + MARGIN_SECONDS, err))
+            return false;
+        if (t->count && !t->has_jumps && t->times[t->count - 1] >= wanted)
+            return true;
     }
-    const bool about_right = count > 0 && estimate >= count && estimate <= 1.1 * count + 2;
-    clip->counted = (size_t)count;
-    clip->frame_count = (size_t)(about_right ? estimate : count);
-    if (!about_right && last > first && fabs((last - first) * clip->rate - (count - 1)) > 0.5)
-        clip->rate = (count - 1) / (last - first);
-    return check_length(last - first, max_seconds, err);
+    return read_packets(clip, from, HUGE_VAL, err);
 }
 
-static bool read_header(el_clip *clip, double max_seconds, el_arena *arena, el_error *err)
+/* ---- The rate ---- */
+
+/* The makers' reader takes the stated count of frames, or else the duration times the stated rate.
+ * Those stand where they are about right, so that an ordinary clip gives the makers' frames. */
+static void take_constant_rate(el_clip *clip)
 {
-    const el_json *report;
-    if (!probe(&report, clip,
-               "stream=width,height,nb_frames,avg_frame_rate,r_frame_rate,duration:"
-               "stream_side_data=displaymatrix:format=duration",
-               1, arena, err))
-        return false;
-    const el_json *stream = el_json_at(el_json_get(report, "streams"), 0);
-    if (!stream)
-        return el_fail_media(err, "the file has no picture: it holds no video, only audio or text");
-    uint64_t width, height;
-    el_json_unsigned(el_json_get(stream, "width"), &width);
-    el_json_unsigned(el_json_get(stream, "height"), &height);
-    clip->raster = (el_raster){{width, height}, orientation_of(stream)};
-    clip->rate = number_of(stream, "avg_frame_rate");
-    if (clip->rate <= 0)
-        clip->rate = number_of(stream, "r_frame_rate");
-    const double stream_seconds = number_of(stream, "duration"),
-                 stated = number_of(stream, "nb_frames");
-    const double file_seconds = number_of(el_json_get(report, "format"), "duration");
-    if (!el_check_size(clip->raster.size, EL_MAX_FRAME_PIXELS, err) ||
-        !check_length(stream_seconds > 0 ? stream_seconds : file_seconds, max_seconds, err))
-        return false;
+    const el_timeline *t = &clip->timeline;
+    const el_video_stream *s = &clip->stream;
+    const double count = (double)t->count, mean = el_mean_rate(t);
+    const double span = t->times[t->count - 1] - t->times[0];
     /* A fragmented MP4 may state the count of its first fragment alone. */
-    if (stated >= 1 && stated < 1e9 && stated + 1 >= stream_seconds * clip->rate)
-        clip->frame_count = (size_t)stated;
-    else if (!count_frames(clip, file_seconds, max_seconds, arena, err))
-        return false;
+    const bool is_stated = s->frame_count >= 1 && s->frame_count + 1 >= s->seconds * s->rate;
+    const double claimed = is_stated ? s->frame_count : floor(s->file_seconds * s->rate + 0.5);
+    const bool is_about_right =
+        !clip->by_time && t->packets == t->count && claimed >= count && claimed <= 1.1 * count + 2;
+    const double frames_off = fabs(span * s->rate - (count - 1));
+    clip->frame_count = is_about_right ? (size_t)claimed : t->count;
+    clip->counted = is_about_right && is_stated ? 0 : t->count;
+    clip->rate = s->rate;
+    if (mean > 0 && frames_off > (is_about_right ? 0.1 * count + 2 : 0.5))
+        clip->rate = mean;
     if (!(clip->rate >= 0.1 && clip->rate <= 1000))
-        clip->rate = 24;
-    return clip->frame_count || el_fail_media(err, "the video has no frames");
+        clip->rate = DEFAULT_RATE;
+}
+
+static void settle_rate(el_clip *clip)
+{
+    const el_timeline *t = &clip->timeline;
+    const bool may_miscount = el_is_part(clip->video->part) || clip->input.format == EL_MPEG_TS;
+    clip->varies = !el_has_constant_rate(t);
+    clip->by_time = !t->has_jumps && (clip->varies || may_miscount);
+    if (!clip->varies) {
+        take_constant_rate(clip);
+        return;
+    }
+    clip->rate = RATE_OF_VARYING_CLIPS;
+    clip->frame_count = el_max((size_t)lround((t->end - t->start) * clip->rate), 1);
 }
 
 bool el_clip_open(el_clip *clip, const el_medium *video, double max_seconds, el_stop stop,
                   el_error *err)
 {
-    el_arena arena = {0};
-    *clip = (el_clip){.video = video, .stop = stop};
-    const bool ok = (video->file || el_file_of_bytes(&clip->copy, video->bytes, err)) &&
-                    read_header(clip, max_seconds, &arena, err);
-    el_arena_free(&arena);
-    return ok;
+    const el_medium *whole = video->whole ? video->whole : video;
+    el_timeline *t = &clip->timeline;
+    *clip = (el_clip){.video = video,
+                      .input = {.file = whole->file, .format = video->format, .stop = stop}};
+    if (video->format == EL_ANIMATED_WEBP) {
+        if (!el_webp_timeline(clip, err))
+            return false;
+    } else {
+        if (!whole->file && !el_file_of_bytes(&clip->copy, video->bytes, err))
+            return false;
+        clip->input.file = whole->file ? whole->file : clip->copy;
+        if (!el_probe_stream(&clip->stream, &clip->input, err) ||
+            !probe_timeline(clip, max_seconds, err))
+            return false;
+    }
+    const double origin = clip->stream.start, to = video->part.to > 0 ? video->part.to : HUGE_VAL;
+    if (el_is_part(video->part) &&
+        !el_timeline_cut(t, origin + video->part.from, origin + to, origin, err))
+        return false;
+    if (!t->count)
+        return el_fail_media(err, "the video has no frames");
+    if (!check_length(clip, t->end - t->start, max_seconds, err))
+        return false;
+    clip->raster = (el_raster){clip->stream.size, orientation_of(&clip->stream)};
+    settle_rate(clip);
+    return true;
 }
 
 void el_clip_close(el_clip *clip)
 {
     el_file_close(clip->copy);
+    free(clip->timeline.times);
 }

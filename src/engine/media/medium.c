@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "engine/media/photo.h"
+#include <assert.h>
 
 static bool begin(el_medium **medium, char *memory, size_t size, el_error *err)
 {
@@ -106,6 +107,28 @@ bool el_medium_of_tiff_page(el_medium **medium, el_medium *tiff, const el_tiff_p
                            el_digest_of(&m->digest,
                                         (el_str){(const char *)&tiff->digest, sizeof tiff->digest},
                                         (el_str){(const char *)&directory, sizeof directory}, err));
+}
+
+bool el_medium_of_part(el_medium **medium, el_medium *video, el_video_part part, el_error *err)
+{
+    assert(video->kind == EL_VIDEO_FILE);
+    const el_video_part outer = video->part;
+    if (outer.to > 0 && outer.from + part.from >= outer.to)
+        return el_fail_media(err,
+                             "the part starts after the end of the part that it is taken from");
+    if (!begin(medium, NULL, 0, err))
+        return false;
+    el_medium *m = *medium;
+    m->kind = EL_VIDEO_FILE;
+    m->format = video->format;
+    m->bytes = video->bytes;
+    m->whole = el_medium_hold(video->whole ? video->whole : video);
+    m->part =
+        (el_video_part){outer.from + part.from, part.to > 0 ? outer.from + part.to : outer.to};
+    if (outer.to > 0 && m->part.to > outer.to)
+        m->part.to = outer.to;
+    m->name = video->name ? el_copy(el_str_of(video->name)) : NULL;
+    return end(medium, !video->name || m->name || el_fail_memory(err));
 }
 
 static bool check_frames(el_medium *const *frames, size_t count, el_error *err)

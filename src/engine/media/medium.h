@@ -9,6 +9,7 @@
 #include "base/media/digest.h"
 #include "base/media/format.h"
 #include "base/media/structure.h"
+#include "base/media/video_stream.h"
 #include "engine/media/geometry.h"
 
 enum { EL_MAX_MEDIUM_BYTES = 1 << 30 }; /* of one that is held in memory */
@@ -26,6 +27,7 @@ typedef struct eligo_medium {
     el_file *file;
     struct eligo_medium *whole; /* holds them instead, for a page of a TIFF or a part of a video */
     size_t directory;           /* of that page */
+    el_video_part part;
 
     /* Of a photo file or pixels */
     el_raster raster;
@@ -50,6 +52,8 @@ bool el_medium_of_pixels(el_medium **medium, char *memory, el_size size, el_erro
 bool el_medium_of_path(el_medium **medium, const char *path, el_error *err);
 bool el_medium_of_tiff_page(el_medium **medium, el_medium *tiff, const el_tiff_page *page,
                             el_error *err);
+/* `video` is a file, or a part of one, from whose start `part` then counts. */
+bool el_medium_of_part(el_medium **medium, el_medium *video, el_video_part part, el_error *err);
 bool el_medium_of_frames(el_medium **medium, el_medium *const *frames, size_t count, double rate,
                          el_error *err);
 

@@ -81,6 +81,25 @@ eligo_status eligo_medium_from_frames(eligo_medium **medium, eligo_medium *const
     return outcome(medium, ok, &err, error);
 }
 
+static bool check_part(const el_medium *video, double from, double to, el_error *err)
+{
+    enum { MAX_SECONDS = 1000000000 };
+    if (video->kind != EL_VIDEO_FILE)
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "only a video file has parts");
+    return (from >= 0 && from < MAX_SECONDS && (to == 0 || (to > from && to < MAX_SECONDS))) ||
+           el_fail(err, ELIGO_ERR_ARGUMENT,
+                   "a part starts at 0 s or later, and ends after its start");
+}
+
+eligo_status eligo_medium_part(eligo_medium **part, eligo_medium *video, double from, double to,
+                               eligo_error **error)
+{
+    el_error err;
+    const bool ok = ((part && video) || el_fail_null(&err)) && check_part(video, from, to, &err) &&
+                    el_medium_of_part(part, video, (el_video_part){from, to}, &err);
+    return outcome(part, ok, &err, error);
+}
+
 int eligo_medium_is_video(const eligo_medium *medium)
 {
     return medium && el_medium_is_video(medium);
@@ -88,7 +107,8 @@ int eligo_medium_is_video(const eligo_medium *medium)
 
 const void *eligo_medium_bytes(const eligo_medium *medium, size_t *size)
 {
-    const bool is_file = medium && (medium->kind != EL_PIXELS && medium->kind != EL_FRAME_LIST);
+    const bool is_file = medium && (medium->kind != EL_PIXELS && medium->kind != EL_FRAME_LIST &&
+                                    !el_is_part(medium->part));
     if (size)
         *size = is_file ? medium->bytes.size : 0;
     return is_file ? medium->bytes.data : NULL;

@@ -22,6 +22,12 @@ static bool put_medium(el_buffer *out, const el_medium *m, el_error *err)
         return false;
     el_digest_hex(hex, &digest, sizeof digest);
     el_putf(out, " %s", hex);
+    if (el_is_part(m->part)) {
+        el_put(out, " from ");
+        el_put_double(out, m->part.from);
+        el_put(out, " to ");
+        el_put_double(out, m->part.to);
+    }
     return true;
 }
 

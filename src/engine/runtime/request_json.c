@@ -18,6 +18,10 @@ static bool put_medium(el_buffer *out, const el_medium *m, el_error *err)
         el_put(out, "]");
         return ok;
     }
+    if (el_is_part(m->part))
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "a request to a server has no place for a part of a video; cut the file, or "
+                       "use `eligo watch --all`");
     el_buffer png = {0};
     ok = m->kind != EL_PIXELS ||
          el_png_write(&png, (const uint8_t *)m->bytes.data, m->raster.size, err);

@@ -42,6 +42,19 @@ bool el_read_state_file(const el_json **state, const char *path, el_arena *arena
     return ok || el_fail_input(err);
 }
 
+bool el_open_medium(eligo_medium **medium, const char *path, el_video_part part, el_error *err)
+{
+    eligo_error *error = NULL;
+    if (!el_check(eligo_medium_from_file(medium, path, &error), &error, err))
+        return false;
+    if (!el_is_part(part) || !eligo_medium_is_video(*medium))
+        return true;
+    eligo_medium *whole = *medium;
+    const eligo_status status = eligo_medium_part(medium, whole, part.from, part.to, &error);
+    eligo_medium_free(whole);
+    return el_check(status, &error, err);
+}
+
 static bool is_record_of_texts(const el_json *state)
 {
     for (size_t i = 0; i < 2 * el_json_size(state, EL_JSON_OBJECT); i++) {

@@ -3,9 +3,13 @@
 #define EL_COMMON_STATE_H
 
 #include "base/json.h"
+#include "base/media/video_stream.h"
 
 /* A text file as a string, or a .json file's value. "-" is standard input. */
 bool el_read_state_file(const el_json **state, const char *path, el_arena *arena, el_error *err);
+
+/* As eligo_medium_from_file(). Of a video, it takes that part. */
+bool el_open_medium(eligo_medium **medium, const char *path, el_video_part part, el_error *err);
 
 /* Text, a record of texts and null (or NULL) go to the library as they are, and any other value as
  * JSON. The caller frees the request. */

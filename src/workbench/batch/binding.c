@@ -71,6 +71,9 @@ static bool hash_settings(uint64_t *hash, const bt_settings *s, el_error *err)
     for (size_t i = 0; i < mapping->count; i++)
         el_put_json_string(&text, mapping->columns[i]);
     put_reading(&text, &mapping->reading);
+    if (el_is_part(mapping->part))
+        el_putf(&text, " from %s to %s", el_decimals(mapping->part.from, 6).text,
+                el_decimals(mapping->part.to, 6).text);
     return hash_buffer(hash, &text, err);
 }
 

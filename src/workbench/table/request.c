@@ -15,6 +15,7 @@ typedef struct {
     tb_request *out;
     const char *base_file; /* paths are relative to this file's folder */
     const char *folder;    /* or, if the rows are its files, to this one */
+    el_video_part part;
     eligo_medium **media;
     size_t count, capacity;
     el_arena arena;
@@ -23,16 +24,13 @@ typedef struct {
 
 /* ---- Media ---- */
 
-static bool keep_medium(builder *b, eligo_status status, eligo_medium *const *medium,
-                        eligo_error *const *error)
+static bool keep(builder *b, eligo_medium *medium)
 {
-    if (!el_check(status, error, b->err))
-        return false;
     if (!el_reserve(&b->media, &b->capacity, b->count + 1, sizeof(eligo_medium *))) {
-        eligo_medium_free(*medium);
+        eligo_medium_free(medium);
         return el_fail_memory(b->err);
     }
-    b->media[b->count++] = *medium;
+    b->media[b->count++] = medium;
     return true;
 }
 
@@ -58,8 +56,7 @@ static bool note_file(builder *b, const char *path)
 static bool add_file(builder *b, const char *path)
 {
     eligo_medium *medium;
-    eligo_error *error = NULL;
-    return keep_medium(b, eligo_medium_from_file(&medium, path, &error), &medium, &error);
+    return el_open_medium(&medium, path, b->part, b->err) && keep(b, medium);
 }
 
 static bool add_path(builder *b, el_str given)
@@ -102,7 +99,7 @@ static bool add_item(builder *b, const el_json *item)
             eligo_medium_from_frames(&medium, b->media + first, b->count - first, 0, &error);
         while (b->count > first)
             eligo_medium_free(b->media[--b->count]);
-        return keep_medium(b, status, &medium, &error);
+        return el_check(status, &error, b->err) && keep(b, medium);
     }
     el_str text = el_json_str(item);
     if (is_path(item))
@@ -115,7 +112,8 @@ static bool add_item(builder *b, const el_json *item)
            ((text.size && el_base64_decode(bytes, &size, text)) ||
             el_fail_media(b->err,
                           "beside a path, each photo or clip must be a path or a data URL")) &&
-           keep_medium(b, eligo_medium_from_bytes(&medium, bytes, size, &error), &medium, &error);
+           el_check(eligo_medium_from_bytes(&medium, bytes, size, &error), &error, b->err) &&
+           keep(b, medium);
 }
 
 static void free_builder(builder *b)
@@ -266,7 +264,7 @@ bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_
         return questions ? tb_request_of_json(out, row->record, NULL, questions, t->path, err)
                          : el_fail(err, ELIGO_ERR_REQUEST,
                                    "it has no \"questions\", and --questions gives none");
-    builder b = {.out = out, .base_file = t->path, .err = err};
+    builder b = {.out = out, .base_file = t->path, .part = mapping->part, .err = err};
     b.folder = t->kind == TB_FOLDER ? t->path : mapping->folder;
     bool ok = b.folder ? read_file(&b, el_json_str(tb_member(row->record, TB_FILE_COLUMN)))
                        : read_record(&b, mapping, t, row->record);

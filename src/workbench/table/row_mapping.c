@@ -54,6 +54,11 @@ bool tb_row_mapping_open(tb_table *t, tb_row_mapping *mapping, const char *path,
                             .observer = observer};
     if (!tb_open(t, path, hints, err) || !split_lists(mapping, t, err))
         return false;
+    const bool has_clips =
+        t->kind == TB_FOLDER || mapping->folder || mapping->count > mapping->state_count;
+    if (el_is_part(mapping->part) && !has_clips)
+        wb_notice(&observer,
+                  "--from and --to are ignored, since no --video-column or folder gives clips");
     if (t->header && !mapping->question_set)
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "there is no question; give --questions FILE, --noul, --choice or --score");

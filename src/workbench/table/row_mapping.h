@@ -2,6 +2,7 @@
 #ifndef TB_ROW_MAPPING_H
 #define TB_ROW_MAPPING_H
 
+#include "base/media/video_stream.h"
 #include "kit/common/questions.h"
 #include "workbench/table/names.h"
 #include "workbench/table/table.h"
@@ -15,6 +16,7 @@ typedef struct {
     el_str *columns;
     size_t state_count, count, capacity;
     tb_reading reading;
+    el_video_part part; /* of each clip that a column or a folder gives */
 
     tb_name_index *left_out; /* columns that are no part of the state unless they are named */
     const char *folder;      /* if not NULL, each row stands for the file there that it names */
