@@ -336,6 +336,8 @@ ELIGO_API eligo_status eligo_request_from_record(eligo_request **request,
 ELIGO_API const eligo_questions *eligo_request_question_set(const eligo_request *request);
 ELIGO_API size_t eligo_request_medium_count(const eligo_request *request);
 ELIGO_API eligo_medium *eligo_request_medium(const eligo_request *request, size_t index);
+/* A sentence to show its sender, or NULL: that it holds a file in base64 where no model sees it. */
+ELIGO_API const char *eligo_request_notice(const eligo_request *request);
 
 #define ELIGO_DIGEST_BYTES 32
 

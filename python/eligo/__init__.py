@@ -1,7 +1,7 @@
 """Runs decision models: a probability for every allowed answer, with no PyTorch."""
 
 from ._decider import Decider, load
-from ._media import Image, Video
+from ._media import Image, Part, Video
 from ._native import version as _version
 from .errors import (
     EligoError,
@@ -25,6 +25,7 @@ __all__ = [
     "NetworkError",
     "NotFoundError",
     "OptionError",
+    "Part",
     "RequestError",
     "TooLongError",
     "UnsupportedError",

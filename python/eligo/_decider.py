@@ -145,6 +145,10 @@ class Decider:
             except EligoError as fault:
                 parsed.append(fault)
         sound = [request for request in parsed if isinstance(request, Handle)]
+        for notice in filter(None, map(core.eligo_request_notice, sound)):
+            if "notice" not in self._warned:
+                self._warned.add("notice")
+                _log.warning("%s", notice.decode())
 
         def work() -> list[Handle]:
             results = (c_void_p * len(sound))()

@@ -4,7 +4,11 @@ import base64
 import binascii
 import io
 import os
+import re
+import struct
+import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 from urllib.parse import unquote_to_bytes
 
@@ -23,34 +27,58 @@ class _PillowImage(Protocol):
 _File: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | io.IOBase
 Image: TypeAlias = _File | _PillowImage | _Array
 """A path, a data URL, a file's bytes, an open file, a PIL image, or an array of bytes."""
-Video: TypeAlias = _File | Sequence[Image] | _Array
-"""A file in the same forms, a list of frames, or an array of them."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """The seconds from `start` to `end` of a video file, or to its end."""
+
+    video: _File
+    start: float = 0
+    end: float | None = None
+
+
+Video: TypeAlias = _File | Part | Sequence[Image] | _Array
+"""A file in the same forms, a part of one, a list of frames, or an array of them."""
 
 
 def _decode_url(url: str) -> bytes:
-    head, _, data = url.partition(",")
+    """Its type may hold commas, as video/webm;codecs=vp8,opus does."""
+    head = re.search(";base64,", url[:1024], re.IGNORECASE)
     try:
-        if head.endswith(";base64"):
-            return base64.b64decode("".join(data.split()), validate=True)
+        if head:
+            return base64.b64decode("".join(url[head.end() :].split()), validate=True)
     except (binascii.Error, ValueError) as fault:
         raise MediaError(f"a data URL is damaged: {fault}") from None
-    return unquote_to_bytes(data)
+    return unquote_to_bytes(url.partition(",")[2])
 
 
 def _of_pixels(pixels: bytes, width: int, height: int) -> Handle:
     return make(core.eligo_medium_from_rgb, core.eligo_medium_free, pixels, width, height, 0)
 
 
+def _of_bytes(data: bytes) -> Handle:
+    return make(core.eligo_medium_from_bytes, core.eligo_medium_free, data, len(data))
+
+
+def _of_rgba(pixels: bytes, width: int, height: int) -> Handle:
+    """As a PNG, so that the library chooses what shows through it."""
+    rows = b"".join(b"\0" + pixels[4 * width * y : 4 * width * (y + 1)] for y in range(height))
+    header = struct.pack(">IIBBBBB", width, height, 8, 6, 0, 0, 0)
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows, 0), b"IEND"
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return _of_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+
+
 def _of_pillow(image: Any) -> Handle:
-    """As a file is read: turned upright, and laid over white."""
-    from PIL import Image, ImageOps
+    """As a file is read: turned upright, and with its transparency."""
+    from PIL import ImageOps
 
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I;16"):
         image = image.convert("I").point(lambda value: value / 256)
     if image.mode != "RGB" or "transparency" in image.info:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+        return _of_rgba(image.convert("RGBA").tobytes(), image.width, image.height)
     return _of_pixels(image.tobytes(), image.width, image.height)
 
 
@@ -68,10 +96,9 @@ def _of_array(given: object) -> Handle:
         pixels = pixels.transpose(1, 2, 0)
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
         raise MediaError(f"an image has the shape (height, width, 1, 3 or 4), not {pixels.shape}")
-    if pixels.shape[2] == 4:
-        opacity = pixels[..., 3:] / 255
-        pixels = np.round(pixels[..., :3] * opacity + 255 * (1 - opacity)).astype(np.uint8)
     height, width = pixels.shape[:2]
+    if pixels.shape[2] == 4:
+        return _of_rgba(pixels.tobytes(), width, height)
     return _of_pixels(np.broadcast_to(pixels, (height, width, 3)).tobytes(), width, height)
 
 
@@ -87,8 +114,12 @@ def medium_of(given: object) -> Handle:
     if isinstance(given, io.IOBase):
         given = given.read()
     if isinstance(given, bytes | bytearray | memoryview):
-        data = bytes(given)
-        return make(core.eligo_medium_from_bytes, core.eligo_medium_free, data, len(data))
+        return _of_bytes(bytes(given))
+    if isinstance(given, Part):
+        if given.end is not None and given.end <= given.start:
+            raise MediaError("a part ends after its start")
+        span = given.start, given.end or 0
+        return make(core.eligo_medium_part, core.eligo_medium_free, medium_of(given.video), *span)
     if isinstance(given, str) and given.startswith(("http://", "https://")):
         raise MediaError(f"{given[:200]} is a URL, and none is fetched; give its bytes or a path")
     if isinstance(given, str | os.PathLike):

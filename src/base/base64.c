@@ -1,5 +1,7 @@
 #include "base/base64.h"
 
+#include <string.h>
+
 enum { INVALID, BLANK, PADDING, FIRST_DIGIT };
 
 bool el_base64_decode(char *out, size_t *size, el_str text)
@@ -47,4 +49,19 @@ void el_put_base64(el_buffer *out, el_str bytes)
             four[i] = alphabet[bits >> (18 - 6 * i) & 63];
         el_put_str(out, (el_str){four, 4});
     }
+}
+
+bool el_is_data_url(el_str text)
+{
+    return el_str_is_nocase((el_str){text.data, el_min(text.size, strlen("data:"))}, "data:");
+}
+
+el_str el_data_url_content(el_str url)
+{
+    enum { MAX_HEAD_BYTES = 1024 }; /* it may hold a file's name */
+    const size_t mark = strlen(";base64,");
+    for (size_t at = 0; el_is_data_url(url) && at + mark <= el_min(url.size, MAX_HEAD_BYTES); at++)
+        if (el_str_is_nocase((el_str){url.data + at, mark}, ";base64,"))
+            return (el_str){url.data + at + mark, url.size - at - mark};
+    return (el_str){0};
 }

@@ -9,6 +9,11 @@
  * the offending byte. */
 bool el_base64_decode(char *out, size_t *size, el_str text);
 
+/* What follows ";base64," in a data URL, whose type may hold commas, as in
+ * data:video/webm;codecs=vp8,opus;base64,... Its data is NULL for any other text. */
+el_str el_data_url_content(el_str url);
+bool el_is_data_url(el_str text);
+
 void el_put_base64(el_buffer *out, el_str bytes);
 
 #endif

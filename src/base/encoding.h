@@ -37,8 +37,17 @@ bool el_converter_open(el_converter **converter, const char *encoding, el_error 
 void el_converter_add(el_converter *converter, el_buffer *out, el_str bytes);
 void el_converter_close(el_converter *converter);
 
-/* el_decode_text() for the file at `path`, or standard input for "-". Messages start with its name.
- */
-bool el_read_text(el_buffer *out, const char *path, size_t limit, el_error *err);
+typedef struct {
+    const char *path;     /* "-" for standard input */
+    const char *encoding; /* a name for iconv, or NULL. A byte-order mark overrules it */
+    bool is_legacy;       /* set by reading it: it was taken for Windows-1252 */
+} el_text_file;
+
+/* A format for the file's name. */
+#define EL_LEGACY_NOTICE \
+    "%s is not Unicode, and is read as Windows-1252; if that is wrong, save it as UTF-8"
+
+/* el_decode_text() for a file. Messages start with its name. */
+bool el_read_text(el_buffer *out, el_text_file *file, size_t limit, el_error *err);
 
 #endif

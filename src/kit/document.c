@@ -12,7 +12,7 @@ eligo_status eligo_read_document(char **json, const char *path, eligo_error **er
     if (json)
         *json = NULL;
     const bool ok = ((json && path) || el_fail_null(&err)) &&
-                    el_read_document(&root, &text, path, &arena, &err) &&
+                    el_read_document(&root, &text, &(el_text_file){.path = path}, &arena, &err) &&
                     el_export_string(json, el_buffer_str(&text), &err);
     el_arena_free(&arena);
     el_buffer_free(&text);

@@ -1,4 +1,5 @@
 #include "protocol/media_refs.h"
+#include "base/base64.h"
 
 #include <assert.h>
 #include <string.h>
@@ -6,13 +7,11 @@
 static bool read_text(el_media_ref *ref, el_str text, el_error *err)
 {
     const el_str start = {text.data, el_min(text.size, 256)};
-    if (text.size >= 5 && el_str_is_nocase((el_str){text.data, 5}, "data:")) {
-        const char *comma = memchr(start.data, ',', start.size);
-        if (!comma || comma - text.data < 12 ||
-            !el_str_is_nocase((el_str){comma - 7, 7}, ";base64"))
+    if (el_is_data_url(text)) {
+        text = el_data_url_content(text);
+        if (!text.data)
             return el_refuse(err, NULL, ref->field,
                              "a data URL must be in base64, as in data:image/png;base64,...");
-        text = (el_str){comma + 1, text.size - (size_t)(comma + 1 - text.data)};
     } else if (el_str_contains(start, ".") || el_str_contains(start, ":")) {
         el_error_set(err, ELIGO_ERR_MEDIA,
                      "this is a URL or a path, and none is ever opened; give the file's content, "
@@ -95,7 +94,22 @@ static bool read_list(el_request *request, const el_json *root, const char *name
     return true;
 }
 
-/* ---- The parts of chat messages, as llama.cpp's clients send them ---- */
+/* A client may use these names for something else, so a value that is plainly no medium, such as a
+ * label, is ignored like any unknown member. */
+static bool read_singular(el_request *request, const el_json *root, const char *name, el_error *err)
+{
+    const el_json *value = el_json_get(root, name);
+    return !el_json_truthy(value) || (value->type < EL_JSON_ARRAY && !el_may_be_medium(value)) ||
+           read_list(request, root, name, err);
+}
+
+bool el_may_be_medium(const el_json *value)
+{
+    enum { MIN_BASE64_BYTES = 32 };
+    const el_str text = el_json_str(value);
+    return text.size >= MIN_BASE64_BYTES || el_str_contains(text, ".") ||
+           el_str_contains(text, ":");
+}
 
 el_json *el_json_detach(el_json *value, el_arena *arena)
 {
@@ -107,70 +121,12 @@ el_json *el_json_detach(el_json *value, el_arena *arena)
     return items;
 }
 
-/* Detaches `object`, and returns the editable copy of `member`, which el_json_get() found in it. */
-static el_json *detach_member(el_json *object, const el_json *member, el_arena *arena)
-{
-    const ptrdiff_t index = member - object->items;
-    el_json *items = el_json_detach(object, arena);
-    return items ? items + index : NULL;
-}
-
-/* Moves the media out of one message. */
-static bool extract_media_parts(el_request *request, el_json *message, const char *list,
-                                size_t number, el_error *err)
-{
-    const el_json *given = el_json_get(message, "content");
-    el_json *content = detach_member(message, given, &request->arena);
-    el_json *kept = content ? el_json_detach(content, &request->arena) : NULL;
-    if (!kept)
-        return el_fail_memory(err);
-    content->count = 0;
-    for (size_t i = 0; i < given->count; i++) {
-        const el_str type = el_json_str(el_json_get(&given->items[i], "type"));
-        const bool audio = el_str_is(type, "input_audio");
-        if (!audio && !el_str_is(type, "image_url") && !el_str_is(type, "video_url")) {
-            kept[content->count++] = given->items[i];
-            continue;
-        }
-        const char *field =
-            el_arena_format(&request->arena, "%s[%zu].content[%zu]", list, number, i);
-        if (field && audio) {
-            el_error_set(err, ELIGO_ERR_MEDIA, "audio is not supported");
-            return el_blame(err, NULL, field);
-        }
-        if (!el_add_media_ref(request, el_json_get(&given->items[i], type.data), field, err))
-            return false;
-    }
-    return true;
-}
-
-static bool read_chat(el_request *request, el_error *err)
-{
-    const el_json *inner = el_json_get(request->state, "messages");
-    const el_json *given = inner ? inner : request->state;
-    el_json *messages = NULL;
-    for (size_t i = 0; i < el_json_size(given, EL_JSON_ARRAY); i++) {
-        if (!el_json_size(el_json_get(&given->items[i], "content"), EL_JSON_ARRAY))
-            continue;
-        if (!messages) {
-            el_json *state = el_arena_new(&request->arena, 1, sizeof *state);
-            if (!state)
-                return el_fail_memory(err);
-            *state = *request->state;
-            request->state = state;
-            el_json *list = inner ? detach_member(state, inner, &request->arena) : state;
-            messages = list ? el_json_detach(list, &request->arena) : NULL;
-        }
-        if (!messages)
-            return el_fail_memory(err);
-        if (!extract_media_parts(request, &messages[i], inner ? "state.messages" : "state", i, err))
-            return false;
-    }
-    return true;
-}
-
 bool el_read_media_refs(el_request *request, const el_json *root, el_error *err)
 {
     return read_list(request, root, "files", err) && read_list(request, root, "images", err) &&
-           read_chat(request, err) && read_list(request, root, "videos", err);
+           read_singular(request, root, "image", err) &&
+           read_singular(request, root, "image_url", err) &&
+           el_read_chat_parts(request, root, err) && read_list(request, root, "videos", err) &&
+           read_singular(request, root, "video", err) &&
+           read_singular(request, root, "video_url", err);
 }

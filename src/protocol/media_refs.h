@@ -5,8 +5,14 @@
 
 #include "protocol/request.h"
 
-/* Reads "files", "images", the content parts of a state made of chat messages, and "videos". */
+/* Reads the members that EL_MEDIA_MEMBERS lists, and the chat parts in the state. */
 bool el_read_media_refs(el_request *request, const el_json *root, el_error *err);
+
+/* Moves the photos and videos of chat messages out of the state. */
+bool el_read_chat_parts(el_request *request, const el_json *root, el_error *err);
+
+/* Whether it is text that could be a file's content, a URL or a path. */
+bool el_may_be_medium(const el_json *value);
 
 /* Reads "assets", and replaces their placeholders in the state. Call it after the questions are
  * read. */

@@ -1,5 +1,6 @@
 #include "protocol/request.h"
 
+#include "protocol/embedded.h"
 #include "protocol/media_refs.h"
 
 void el_request_set_questions(el_request *request, el_question_set *set)
@@ -45,7 +46,7 @@ bool el_request_parse(el_request *request, el_str json, el_question_set *questio
     request->state = el_json_get(root, "state");
     if (!el_check_depth(request->state, NULL, "state", err) ||
         !take_questions(request, root, questions, err) || !el_read_media_refs(request, root, err) ||
-        !el_read_assets(request, root, err))
+        !el_read_assets(request, root, err) || !el_note_embedded_media(request, root, err))
         return false;
     return request->state || request->media_ref_count || has_media ||
            el_refuse(err, NULL, "state", "is missing; give text, any JSON value, or null");

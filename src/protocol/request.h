@@ -10,6 +10,8 @@ enum {
     EL_MAX_LISTED_FRAMES = 10000 /* in all of a request's lists */
 };
 
+#define EL_MEDIA_MEMBERS "files, images, image, image_url, videos, video, video_url"
+
 /* A photo or a video as the JSON gives it, not yet decoded. Its content decides which it is. */
 typedef struct el_media_ref {
     const char *field;
@@ -22,6 +24,7 @@ typedef struct el_media_ref {
 typedef struct {
     el_arena arena;
     const el_json *state; /* with its media removed; NULL only if the request has media */
+    const char *notice;   /* for its sender, or NULL */
     el_question_set *question_set;
     el_question *questions; /* these three are the set's */
     size_t question_count, option_count;

@@ -9,6 +9,7 @@
 #include "base/system.h"
 #include "kit/common/document.h"
 #include "kit/common/errors.h"
+#include "kit/common/notices.h"
 #include "kit/common/questions.h"
 #include "kit/common/state.h"
 
@@ -64,16 +65,22 @@ bool cli_has_questions(const cli_args *args)
     return false;
 }
 
-/* The protocol ignores unknown members, but in a file that a person wrote they are probably
- * typos. */
-static void warn_of_unknown_keys(const eligo_questions *questions)
+/* Frees them. */
+static void say_lines(el_buffer *lines)
 {
-    const char *key;
-    for (size_t q = 0; q < eligo_questions_count(questions); q++)
-        for (size_t i = 0; (key = eligo_questions_ignored(questions, q, i)); i++)
-            cli_say("questions.%.*s: \"%.*s\" is ignored; a question has type, instructions and "
-                    "criteria",
-                    EL_SHOW(el_question_at(questions, q).id), EL_SHOW(el_str_of(key)));
+    for (el_str rest = el_buffer_str(lines); rest.size;) {
+        const el_str line = el_str_next(&rest, '\n');
+        cli_say("%.*s", (int)line.size, line.data);
+    }
+    el_buffer_free(lines);
+}
+
+static bool read_document(el_buffer *json, const char *path, el_error *err)
+{
+    el_text_file file = {.path = path};
+    const bool ok = el_read_document_text(json, &file, err);
+    cli_say_if_legacy(path, file.is_legacy);
+    return ok || el_fail_input(err);
 }
 
 /* ---- From a file ---- */
@@ -81,13 +88,15 @@ static void warn_of_unknown_keys(const eligo_questions *questions)
 static bool read_file(cli_request *r, const char *path, media m, el_error *err)
 {
     eligo_error *error = NULL;
-    if (!el_read_document_text(&r->json, path, err))
-        return el_fail_input(err);
+    if (!read_document(&r->json, path, err))
+        return false;
     if (!el_check(eligo_request_parse_with(&r->parsed, r->json.data, r->json.size, m.items, NULL,
                                            m.count, &error),
                   &error, err))
         return el_fail_in(err, "%s", el_input_name(path));
-    warn_of_unknown_keys(eligo_request_question_set(r->parsed));
+    el_buffer notices = {0};
+    el_put_request_notices(&notices, r->parsed);
+    say_lines(&notices);
     return true;
 }
 
@@ -113,7 +122,10 @@ static bool read_state(cli_request *r, const cli_args *args, bool has_media, el_
         return el_fail(
             err, ELIGO_ERR_ARGUMENT,
             "there is no state; give --state TEXT or --state-file FILE, or pipe text in");
-    return el_read_state_file(&r->state, path ? path : "-", &r->arena, err);
+    el_text_file file = {.path = path ? path : "-"};
+    const bool ok = el_read_state_file(&r->state, &file, &r->arena, err);
+    cli_say_if_legacy(file.path, file.is_legacy);
+    return ok;
 }
 
 static void put_option(el_buffer *out, const char *option)
@@ -173,7 +185,7 @@ static bool put_questions(el_buffer *out, const cli_args *args, el_error *err)
             return false;
     }
     if (path)
-        return el_read_document_text(out, path, err) || el_fail_input(err);
+        return read_document(out, path, err);
     el_put(out, "}");
     return count || el_fail(err, ELIGO_ERR_ARGUMENT,
                             "there is no question; give --noul, --choice, --score or --questions");
@@ -204,7 +216,9 @@ bool cli_read_questions(eligo_questions **questions, const cli_args *args, el_er
         (el_check(eligo_questions_parse(questions, json.data, json.size, &error), &error, err) ||
          (path && el_fail_in(err, "%s", el_input_name(path))));
     el_buffer_free(&json);
-    warn_of_unknown_keys(*questions);
+    el_buffer notices = {0};
+    el_put_question_notices(&notices, *questions);
+    say_lines(&notices);
     return ok;
 }
 
@@ -214,6 +228,8 @@ static bool read_flags(cli_request *r, const cli_args *args, bool has_media, med
     const bool ok = cli_read_questions(&questions, args, err) &&
                     read_state(r, args, has_media, err) &&
                     el_request_of_state(&r->parsed, questions, r->state, m.items, m.count, err);
+    if (ok && eligo_request_notice(r->parsed))
+        cli_say("%s", eligo_request_notice(r->parsed));
     eligo_questions_free(questions);
     return ok;
 }

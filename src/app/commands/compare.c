@@ -194,6 +194,7 @@ static bool read_gates(ev_gates *gates, const cli_args *args, el_error *err)
     if (!cli_share(&threshold, args, "threshold", err) ||
         (path && !ev_gates_read(gates, path, err)))
         return false;
+    cli_say_if_legacy(path, gates->file.is_legacy);
     if (cli_value(args, "threshold"))
         gates->threshold = threshold;
     return true;

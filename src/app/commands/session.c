@@ -55,6 +55,7 @@ static bool read_config(cli_session *session, const char *path, el_error *err)
         return true;
     if (!el_config_file_open(config, path, err))
         return false;
+    cli_say_if_legacy(path, config->is_legacy);
     const el_json *deciders = el_json_get(config->root, "deciders");
     if (!session->model && el_json_size(deciders, EL_JSON_OBJECT))
         session->model = el_json_key(deciders, 0).data;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "kit/common/decision.h"
 #include "kit/common/errors.h"
+#include "kit/common/notices.h"
 
 enum { MAX_PATHS = 64 };
 
@@ -13,7 +14,7 @@ void mcp_put_tools(el_buffer *out, const char *folder)
            "questions about a state. It writes no text, and gives a probability for every allowed "
            "answer. Use it to classify, rate or check something. A reply may also say which "
            "'stages' of a cascade answered, that one failed ('fallback'), whether to act or have a "
-           "person review ('action'), and a 'caveat'.\","
+           "person review ('action'), a 'caveat', and 'notices' of what was ignored.\","
            "\"annotations\":{\"readOnlyHint\":true},"
            "\"inputSchema\":{\"type\":\"object\",\"required\":[\"questions\"],\"properties\":{"
            "\"state\":{\"description\":\"What the questions are about: text, or any JSON.\"},"
@@ -92,13 +93,17 @@ static bool decide(el_buffer *reply, mcp_tool *tool, eligo_request *request, el_
 {
     cli_session *session = &tool->session;
     eligo_result *result = NULL;
+    el_buffer notices = {0};
     const bool ok = (session->decider || cli_session_open_serial(session, tool->args, err)) &&
                     cli_session_answer(session, request, &result, err);
     if (ok) {
         el_put(reply, "{");
         el_put_decision(reply, session->decider, result);
+        el_put_request_notices(&notices, request);
+        el_put_notices_member(reply, el_buffer_str(&notices));
         el_put(reply, "}");
     }
+    el_buffer_free(&notices);
     eligo_result_free(result);
     return ok && el_buffer_ok(reply, err);
 }

@@ -182,7 +182,8 @@ static bool read_chat(const el_json **chat, const cli_args *args, el_arena *aren
             err, ELIGO_ERR_ARGUMENT,
             "give either a chat request's file, - for standard input, or --message TEXT");
     if (!message)
-        return el_read_document(chat, NULL, *args->words, arena, err) || el_fail_input(err);
+        return el_read_document(chat, NULL, &(el_text_file){.path = *args->words}, arena, err) ||
+               el_fail_input(err);
     const el_json fields[] = {el_json_of_text("role"), el_json_of_text("user"),
                               el_json_of_text("content"), el_json_of_text(message)};
     const el_json only = el_json_of_members(fields, 2);

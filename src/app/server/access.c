@@ -30,7 +30,8 @@ static bool add_keys(sv_access *access, el_str list, char separator, const char 
 static bool add_file(sv_access *access, const char *path, el_error *err)
 {
     el_buffer text = {0};
-    bool ok = el_read_text(&text, path, 16 << 20, err) || el_fail_input(err);
+    bool ok =
+        el_read_text(&text, &(el_text_file){.path = path}, 16 << 20, err) || el_fail_input(err);
     for (char *c = text.data; c && (c = strchr(c, '\r'));)
         *c = '\n';
     ok = ok && add_keys(access, el_buffer_str(&text), '\n', path, err);

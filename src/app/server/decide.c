@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "kit/common/decision.h"
 #include "kit/common/errors.h"
+#include "kit/common/notices.h"
 #include "kit/common/state.h"
 
 enum { MAX_RUNS = 3 }; /* if the model's files keep changing */
@@ -19,7 +20,8 @@ typedef struct {
     sv_model *model;
     eligo_request **requests;
     eligo_result **results;
-    bool *claimed; /* for each multipart part: whether an entry has used it */
+    el_str *notices; /* for each entry, as lines */
+    bool *claimed;   /* for each multipart part: whether an entry has used it */
     double deadline;
     double parsed_at, loaded_at; /* for Server-Timing */
 } call;
@@ -232,7 +234,6 @@ static void put_timing(const call *c)
 static void add_headers(const call *c)
 {
     el_buffer stages = {0}, fallback = {0}, actions = {0};
-    const char *caveat = NULL;
     sv_pseudonym space;
     for (size_t i = 0; i < c->count; i++) {
         const eligo_questions *questions = eligo_result_question_set(c->results[i]);
@@ -247,20 +248,47 @@ static void add_headers(const call *c)
             el_put(&fallback, eligo_result_fallback(c->results[i]));
             sv_redact(&fallback, c->model);
         }
-        if (!caveat)
-            caveat = eligo_decider_caveat(c->model->decider, questions);
         if (action)
             el_putf(&actions, "%s%s", i ? ", " : "", action);
     }
     sv_add_header(c->x, "x-eligo-stage", el_buffer_str(&stages));
     sv_add_header(c->x, "x-eligo-fallback", el_buffer_str(&fallback));
     sv_add_header(c->x, "x-eligo-action", el_buffer_str(&actions));
-    /* The caveat itself names a file of the server's. */
-    sv_add_header(c->x, "x-eligo-notice",
-                  el_str_of(caveat ? "the calibration was made for other questions" : ""));
     el_buffer_free(&stages);
     el_buffer_free(&fallback);
     el_buffer_free(&actions);
+}
+
+/* What `eligo ask` would say of an entry. A request that failed has notices too, and they may be
+ * why. They are worth no failure, so without memory there are none. */
+static el_str notices_of(const call *c, size_t index, bool answered)
+{
+    const eligo_request *request = c->requests[index];
+    el_buffer lines = {0};
+    el_put_request_notices(&lines, request);
+    /* The caveat itself names a file of the server's. */
+    if (answered && eligo_decider_caveat(c->model->decider, eligo_request_question_set(request)))
+        el_put(&lines, "the calibration was made for other questions\n");
+    const char *copy = lines.size ? el_arena_copy(&c->x->arena, el_buffer_str(&lines)) : NULL;
+    el_buffer_free(&lines);
+    return el_str_of(copy ? copy : "");
+}
+
+/* One header has them all, each once, between bars. */
+static void add_notices(const call *c, bool answered)
+{
+    enum { MAX_HEADER_BYTES = 2000 };
+    el_buffer header = {0};
+    for (size_t i = 0; i < c->count; i++) {
+        c->notices[i] = notices_of(c, i, answered);
+        for (el_str rest = c->notices[i]; rest.size && header.size < MAX_HEADER_BYTES;) {
+            const el_str line = el_str_next(&rest, '\n');
+            if (!el_find(el_buffer_str(&header).data, header.size, line.data, line.size))
+                el_putf(&header, "%s%.*s", header.size ? " | " : "", (int)line.size, line.data);
+        }
+    }
+    sv_add_header(c->x, "x-eligo-notice", el_buffer_str(&header));
+    el_buffer_free(&header);
 }
 
 /* ---- The log ---- */
@@ -273,10 +301,12 @@ void sv_log_decision(sv_exchange *x, sv_record record)
     x->logged = true;
 }
 
-static void write_log(sv_exchange *x, const sv_entry *entry, const eligo_request *request)
+static void write_log(sv_exchange *x, const sv_entry *entry, const eligo_request *request,
+                      el_str notices)
 {
     sv_log_decision(x, (sv_record){.entry = entry->name,
                                    .request = request,
+                                   .notices = notices,
                                    .result = entry->result,
                                    .status = sv_status_of(x->cause),
                                    .message = x->error.message,
@@ -285,7 +315,7 @@ static void write_log(sv_exchange *x, const sv_entry *entry, const eligo_request
 
 void sv_log_refusal(sv_exchange *x)
 {
-    write_log(x, &(sv_entry){0}, NULL);
+    write_log(x, &(sv_entry){0}, NULL, el_str_of(""));
 }
 
 bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count)
@@ -295,8 +325,9 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count)
               .count = count,
               .requests = el_arena_new(&x->arena, count, sizeof(eligo_request *)),
               .results = el_arena_new(&x->arena, count, sizeof(eligo_result *)),
+              .notices = el_arena_new(&x->arena, count, sizeof(el_str)),
               .claimed = el_arena_new(&x->arena, x->parts.count, sizeof(bool))};
-    if (!c.requests || !c.results || !c.claimed)
+    if (!c.requests || !c.results || !c.notices || !c.claimed)
         return sv_fail_memory(x);
     if (!sv_model_of(&c.model, x) || !read_deadline(&c))
         return false;
@@ -308,6 +339,8 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count)
         put_timing(&c);
         add_headers(&c);
     }
+    if (valid)
+        add_notices(&c, ok);
     if (ran)
         sv_model_pool_release(&x->server->pool, c.model);
     for (size_t i = 0; i < count; i++) {
@@ -316,7 +349,7 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count)
         else
             eligo_result_free(c.results[i]);
         if (valid)
-            write_log(x, &entries[i], c.requests[i]);
+            write_log(x, &entries[i], c.requests[i], c.notices[i]);
         eligo_request_free(c.requests[i]);
     }
     return ok;

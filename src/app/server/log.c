@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "kit/common/decision.h"
 #include "kit/common/errors.h"
+#include "kit/common/notices.h"
 #include "kit/common/questions.h"
 
 typedef struct {
@@ -140,6 +141,7 @@ static bool put_line(el_buffer *out, writer *w)
         el_put_member_text(out, "message", r->message);
         el_put(out, "}");
     }
+    el_put_notices_member(out, r->notices);
     if (r->chat)
         put_chat(out, r->chat);
     el_put(out, "}\n");

@@ -23,6 +23,7 @@ typedef struct {
     el_str entry;                 /* its name in a batch; the data is NULL otherwise */
     const eligo_request *request; /* NULL if it was not valid */
     const eligo_result *result;   /* NULL if it failed */
+    el_str notices;               /* as lines */
     unsigned status;
     const char *message; /* why it failed */
     double seconds;

@@ -90,6 +90,12 @@ static void say_if_given(const cli_args *args, el_str name, const char *reason)
     }
 }
 
+void cli_say_if_legacy(const char *path, bool is_legacy)
+{
+    if (is_legacy)
+        cli_say(EL_LEGACY_NOTICE, el_input_name(path));
+}
+
 void cli_say_ignored(const cli_args *args, const char *names, const char *reason)
 {
     for (el_str rest = el_str_of(names); rest.size;)

@@ -30,6 +30,9 @@ bool cli_flush(el_error *err);
 /* Prints "eligo: <message>" on standard error. */
 void cli_say(const char *format, ...) EL_PRINTF(1, 2);
 
+/* Says so if the file was taken for Windows-1252. */
+void cli_say_if_legacy(const char *path, bool is_legacy);
+
 /* Says that each of those flags that was given has no effect, "since" `reason`. `names` is a list
  * such as "threads, precision". */
 void cli_say_ignored(const cli_args *args, const char *names, const char *reason);

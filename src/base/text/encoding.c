@@ -128,12 +128,29 @@ bool el_decode_damaged(el_buffer *out, el_str bytes, el_encoding e, el_error *er
     return ok && el_buffer_ok(out, err);
 }
 
-bool el_read_text(el_buffer *out, const char *path, size_t limit, el_error *err)
+static bool decode_named(el_buffer *out, el_str bytes, const char *encoding, el_error *err)
 {
-    el_buffer bytes = {0};
-    const bool ok = el_read_file(&bytes, strcmp(path, "-") == 0 ? NULL : path, limit, err) &&
-                    (el_decode_text(out, el_buffer_str(&bytes), err) ||
-                     el_fail_in(err, "%s", el_input_name(path)));
-    el_buffer_free(&bytes);
+    el_converter *converter;
+    if (!el_converter_open(&converter, encoding, err))
+        return false;
+    el_converter_add(converter, out, bytes);
+    el_converter_add(converter, out, el_str_of(""));
+    el_converter_close(converter);
+    return el_buffer_ok(out, err) &&
+           (el_utf8_valid_size(el_buffer_str(out)) == out->size ||
+            el_fail(err, ELIGO_ERR_REQUEST, "it is not valid %.100s", encoding));
+}
+
+bool el_read_text(el_buffer *out, el_text_file *file, size_t limit, el_error *err)
+{
+    el_buffer content = {0};
+    bool ok = el_read_file(&content, strcmp(file->path, "-") == 0 ? NULL : file->path, limit, err);
+    const el_str bytes = el_buffer_str(&content);
+    const bool is_named = file->encoding && !el_encoding_of(bytes).mark;
+    file->is_legacy = ok && !is_named && el_is_legacy_text(bytes, el_encoding_of(bytes));
+    ok = ok && ((is_named ? decode_named(out, bytes, file->encoding, err)
+                          : el_decode_text(out, bytes, err)) ||
+                el_fail_in(err, "%s", el_input_name(file->path)));
+    el_buffer_free(&content);
     return ok;
 }

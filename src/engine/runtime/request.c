@@ -3,6 +3,7 @@
 
 #include "base/system.h"
 #include "engine/runtime/engine.h"
+#include "protocol/embedded.h"
 #include "protocol/state.h"
 
 /* ---- Making one ---- */
@@ -65,7 +66,8 @@ static bool complete(eligo_request *request, const eligo_questions *questions,
                      eligo_medium *const *media, size_t count, el_error *err)
 {
     el_request_set_questions(&request->request, el_question_set_of(questions));
-    return el_gather_media(request, (el_attached){.media = media, .count = count}, err);
+    return el_note_embedded_media(&request->request, NULL, err) &&
+           el_gather_media(request, (el_attached){.media = media, .count = count}, err);
 }
 
 eligo_status eligo_request_from_text(eligo_request **out, const eligo_questions *questions,
@@ -95,6 +97,7 @@ static bool inherit(eligo_request *request, const eligo_request *from, el_error 
 {
     request->parent = from;
     request->request.state = from->request.state;
+    request->request.notice = from->request.notice;
     request->max_pixels = from->max_pixels;
     request->max_tokens = from->max_tokens;
     request->max_batch_tokens = from->max_batch_tokens;
@@ -135,6 +138,11 @@ eligo_status eligo_request_derive(eligo_request **request, const eligo_request *
 const eligo_questions *eligo_request_question_set(const eligo_request *request)
 {
     return request ? el_questions_handle(request->request.question_set) : NULL;
+}
+
+const char *eligo_request_notice(const eligo_request *request)
+{
+    return request ? request->request.notice : NULL;
 }
 
 size_t eligo_request_medium_count(const eligo_request *request)

@@ -10,6 +10,7 @@ typedef struct {
     const el_yaml_mark *marks;
     el_arena arena; /* holds the values, and whatever the caller adds */
     el_error *err;  /* receives the errors of all the functions below */
+    bool is_legacy; /* it was taken for Windows-1252 */
 } el_config_file;
 
 /* Close it even after a failure. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "kit/common/yaml.h"
 #include "protocol/request.h"
@@ -34,28 +33,28 @@ static bool convert(const el_json **root, el_buffer *text, const char *path, boo
     return el_buffer_ok(text, err);
 }
 
-static bool read_file(const el_json **root, el_buffer *text, const char *path, bool parse_json,
+static bool read_file(const el_json **root, el_buffer *text, el_text_file *file, bool parse_json,
                       el_arena *arena, el_error *err)
 {
-    return el_read_text(text, path, EL_MAX_REQUEST_BYTES, err) &&
-           (convert(root, text, path, parse_json, arena, err) ||
-            el_fail_in(err, "%s", el_input_name(path)));
+    return el_read_text(text, file, EL_MAX_REQUEST_BYTES, err) &&
+           (convert(root, text, file->path, parse_json, arena, err) ||
+            el_fail_in(err, "%s", el_input_name(file->path)));
 }
 
-bool el_read_document_text(el_buffer *text, const char *path, el_error *err)
+bool el_read_document_text(el_buffer *text, el_text_file *file, el_error *err)
 {
     el_arena arena = {0};
     const el_json *root;
-    const bool ok = read_file(&root, text, path, false, &arena, err);
+    const bool ok = read_file(&root, text, file, false, &arena, err);
     el_arena_free(&arena);
     return ok;
 }
 
-bool el_read_document(const el_json **root, el_buffer *text, const char *path, el_arena *arena,
+bool el_read_document(const el_json **root, el_buffer *text, el_text_file *file, el_arena *arena,
                       el_error *err)
 {
     el_buffer own = {0};
-    const bool ok = read_file(root, text ? text : &own, path, true, arena, err);
+    const bool ok = read_file(root, text ? text : &own, file, true, arena, err);
     el_buffer_free(&own);
     return ok;
 }

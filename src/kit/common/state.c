@@ -25,12 +25,13 @@ static el_str normalize_lines(el_buffer *text)
     return el_buffer_str(text);
 }
 
-bool el_read_state_file(const el_json **state, const char *path, el_arena *arena, el_error *err)
+bool el_read_state_file(const el_json **state, el_text_file *file, el_arena *arena, el_error *err)
 {
+    const char *path = file->path;
     if (el_path_has_ending(path, ".json"))
-        return el_read_document(state, NULL, path, arena, err) || el_fail_input(err);
+        return el_read_document(state, NULL, file, arena, err) || el_fail_input(err);
     el_buffer text = {0};
-    bool ok = el_read_text(&text, path, EL_MAX_REQUEST_BYTES, err) &&
+    bool ok = el_read_text(&text, file, EL_MAX_REQUEST_BYTES, err) &&
               (normalize_lines(&text).size ||
                el_fail(err, ELIGO_ERR_ARGUMENT, "there is no state, since %s is empty",
                        el_input_name(path)));

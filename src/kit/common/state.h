@@ -2,11 +2,12 @@
 #ifndef EL_COMMON_STATE_H
 #define EL_COMMON_STATE_H
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/media/video_stream.h"
 
 /* A text file as a string, or a .json file's value. "-" is standard input. */
-bool el_read_state_file(const el_json **state, const char *path, el_arena *arena, el_error *err);
+bool el_read_state_file(const el_json **state, el_text_file *file, el_arena *arena, el_error *err);
 
 /* As eligo_medium_from_file(). Of a video, it takes that part. */
 bool el_open_medium(eligo_medium **medium, const char *path, el_video_part part, el_error *err);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/system.h"
 #include "kit/common/describe.h"
 #include "kit/common/errors.h"
@@ -48,7 +49,8 @@ struct bt_batch {
     size_t repeats;     /* the items whose requests came before */
     const item *outage; /* the first that failed because the decider has stopped working */
 
-    bool explained_columns, warned_of_calibration, warned_of_outside_file;
+    bool explained_columns, warned_of_calibration;
+    tb_warned warned;
 };
 
 /* ---- Before the first row ---- */
@@ -88,10 +90,14 @@ static bool explain_columns(bt_batch *b, const el_json *first, el_error *err)
            (mapping->state_count || warn_of_answers_in_state(b, first, err));
 }
 
-static bool read_rules(bt_columns *c, const char *path, el_error *err)
+static bool read_rules(bt_columns *c, const char *path, const wb_observer *observer, el_error *err)
 {
-    return !path || (rl_queues_open(&c->queues, path, err) &&
-                     (!c->question_set || rl_queues_check(&c->queues, c->question_set, err)));
+    if (!path)
+        return true;
+    const bool ok = rl_queues_open(&c->queues, path, err);
+    if (c->queues.file.is_legacy)
+        wb_notice(observer, EL_LEGACY_NOTICE, path);
+    return ok && (!c->question_set || rl_queues_check(&c->queues, c->question_set, err));
 }
 
 bool bt_open(bt_batch **batch, const bt_settings *s, wb_observer observer, el_error *err)
@@ -105,7 +111,7 @@ bool bt_open(bt_batch **batch, const bt_settings *s, wb_observer observer, el_er
                               .all_probabilities = s->all_probabilities,
                               .act = s->act,
                               .unsure = s->unsure};
-    return read_rules(&b->columns, s->rules, err) &&
+    return read_rules(&b->columns, s->rules, &b->observer, err) &&
            (!s->lazy || bt_check_lazy_settings(&b->columns, &b->observer, err)) &&
            tb_row_mapping_open(&b->table, &b->settings.mapping, s->input, s->output, observer,
                                err) &&
@@ -147,7 +153,8 @@ static void warn_about_request(bt_batch *b, const item *it)
         wb_notice(&b->observer, "%s", caveat);
     /* Shared questions need one look only. */
     b->warned_of_calibration |= caveat || b->columns.question_set;
-    tb_warn_of_outside_file(&b->warned_of_outside_file, &it->request, &b->observer);
+    tb_warn_about_request(&b->warned, &it->request, !b->columns.question_set, b->description.remote,
+                          &b->observer);
 }
 
 /* Appends the next row to the chunk. *got is false after the last. */

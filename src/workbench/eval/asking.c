@@ -20,7 +20,8 @@ typedef struct {
     size_t orders;
     ev_saver saver;
     size_t last_answered; /* a case's index, or SIZE_MAX */
-    bool warned_of_calibration, warned_of_outside_file;
+    bool warned_of_calibration;
+    tb_warned warned;
 } asking;
 
 /* ---- Outages ---- */
@@ -133,8 +134,8 @@ static void warn_about_request(asking *a, const ev_task *t)
     if (caveat)
         wb_notice(&a->suite->observer, "%s", caveat);
     a->warned_of_calibration |= caveat != NULL;
-    if (a->run->decider.remote)
-        tb_warn_of_outside_file(&a->warned_of_outside_file, &t->request, &a->suite->observer);
+    tb_warn_about_request(&a->warned, &t->request, !a->suite->mapping.question_set,
+                          a->run->decider.remote, &a->suite->observer);
 }
 
 static bool ask(asking *a, ev_task *t, double *probabilities, el_error *err)

@@ -8,7 +8,6 @@
 #define SAVE_AS "open it in a spreadsheet, and save it as .xlsx or CSV"
 #define EXPORT "export it as CSV or JSON Lines"
 #define UNPACK "unpack it, or use gzip"
-#define IN_FOLDER "give its folder, or use `eligo ask`"
 
 typedef struct {
     const char *start;
@@ -33,9 +32,7 @@ const tb_foreign_format *tb_binary_format_of(el_str start)
         {"\xFD\x37zXZ", {"xz data", UNPACK}},
         {"7z\xBC\xAF", {"a 7-Zip archive", UNPACK}},
         {"Rar!\x1A", {"a RAR archive", UNPACK}},
-        {"%PDF-", {"a PDF document", IN_FOLDER}},
-        {"\x89PNG", {"a photo", IN_FOLDER}},
-        {"\xFF\xD8\xFF", {"a photo", IN_FOLDER}}};
+        {"%PDF-", {"a PDF document", "give its folder, or use `eligo ask --image`"}}};
     static const tb_foreign_format tar = {"a tar archive", "unpack it"};
     for (size_t i = 0; i < EL_COUNT(known); i++)
         if (el_str_starts(start, known[i].start))

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/store.h"
 #include "workbench/finished.h"
+#include "workbench/table/folder_file.h"
 #include "workbench/table/reader.h"
 
 typedef struct {
@@ -14,18 +15,13 @@ typedef struct {
 typedef struct {
     tb_table *table;
     const char *output; /* or NULL */
+    size_t skipped[TB_FILE_KINDS];
+    const char *examples[TB_FILE_KINDS];
 } listing;
 
 static bool recognise(const tb_clues *clues)
 {
     return clues->is_folder;
-}
-
-static bool is_hidden(const char *relative)
-{
-    const el_str name = el_path_name(relative);
-    return *relative == '.' || strstr(relative, "/.") || el_str_is_nocase(name, "Thumbs.db") ||
-           el_str_is_nocase(name, "desktop.ini");
 }
 
 /* Finds whether a file is the output, its checkpoint or its partial file. */
@@ -54,7 +50,7 @@ static bool is_named_as_output(const char *relative)
 
 static bool list_file(void *context, const char *relative, el_error *err)
 {
-    const listing *l = context;
+    listing *l = context;
     folder *f = l->table->state;
     bool is_output;
     if (!find_if_output(&is_output, l, relative, err))
@@ -62,20 +58,45 @@ static bool list_file(void *context, const char *relative, el_error *err)
     if (is_output && strcmp(l->output, "-") != 0 && !is_named_as_output(relative))
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "%s is one of the folder's files, and would be overwritten", l->output);
-    if (is_output || is_hidden(relative))
+    if (is_output || el_path_has_ending(relative, ".eligo")) /* an output's receipt */
+        return true;
+    const tb_file_kind kind = tb_file_kind_of(relative);
+    if (kind != TB_OWN_FILE && l->skipped[kind]++)
         return true;
     const char *copy = el_arena_copy(&l->table->arena, el_str_of(relative));
     if (!copy || !el_reserve(&f->files, &f->capacity, f->count + 1, sizeof *f->files))
         return el_fail_memory(err);
-    f->files[f->count++] = el_json_of_str(el_str_of(copy));
+    l->examples[kind] = copy;
+    if (kind == TB_OWN_FILE)
+        f->files[f->count++] = el_json_of_str(el_str_of(copy));
     return true;
+}
+
+static void tell_of_skipped(const listing *l)
+{
+    static const char *const nouns[] = {[TB_HIDDEN_FILE] = "hidden or system file",
+                                        [TB_SIDECAR] = "sidecar",
+                                        [TB_THUMBNAIL] = "thumbnail"};
+    el_buffer list = {0};
+    for (tb_file_kind kind = TB_HIDDEN_FILE; kind < TB_FILE_KINDS; kind++) {
+        const size_t count = l->skipped[kind];
+        if (count)
+            el_putf(&list, "%s%zu %s%s%.200s)", list.size ? ", " : "", count, nouns[kind],
+                    count > 1 ? "s (such as " : " (", l->examples[kind]);
+        l->table->skipped_files += count;
+    }
+    if (list.size)
+        wb_notice(&l->table->observer, "%s: skipped %s", l->table->name, list.data);
+    el_buffer_free(&list);
 }
 
 static bool open_folder(tb_table *t, const tb_hints *hints, el_error *err)
 {
     const folder *f = t->state;
-    if (!el_walk(t->path, true, list_file, &(listing){.table = t, .output = hints->output}, err))
+    listing l = {.table = t, .output = hints->output};
+    if (!el_walk(t->path, true, list_file, &l, err))
         return false;
+    tell_of_skipped(&l);
     if (!f->count)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "%s: the folder has no files", t->path);
     return tb_record_of(&t->header, &t->arena, TB_FILE_COLUMN, el_json_of_str(el_str_of("")), err);

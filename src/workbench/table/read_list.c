@@ -1,8 +1,7 @@
 /* A JSON or YAML document, read whole: see document_rows.h for its rows. */
 #include "base/file.h"
 #include "base/system.h"
-#include "eligo_kit.h"
-#include "kit/common/errors.h"
+#include "kit/common/document.h"
 #include "workbench/table/document_rows.h"
 #include "workbench/table/reader.h"
 
@@ -148,21 +147,23 @@ static bool recognise_yaml(const tb_clues *clues)
 
 static bool open_yaml(tb_table *t, const tb_hints *hints, el_error *err)
 {
-    eligo_error *error = NULL;
-    char *json;
+    el_text_file file = {.path = t->path, .encoding = t->reading.encoding};
+    el_buffer json = {0};
     if (t->plain_path != t->path)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "%s: YAML is not read from gzip; unpack it",
                        t->name);
-    const bool ok = el_check(eligo_read_document(&json, t->path, &error), &error, err) &&
-                    parse_list(t, el_str_of(json), hints, err);
-    eligo_string_free(json);
+    const bool ok =
+        el_read_document_text(&json, &file, err) && parse_list(t, el_buffer_str(&json), hints, err);
+    if (file.is_legacy)
+        wb_notice(&t->observer, EL_LEGACY_NOTICE ", or give --encoding", t->name);
+    el_buffer_free(&json);
     return ok;
 }
 
 const tb_reader tb_yaml_list_reader = {
     .kind = TB_LIST,
     .position = "item",
-    .flags = "sheet",
+    .flags = "encoding, sheet",
     .state_size = sizeof(list),
     .recognise = recognise_yaml,
     .open = open_yaml,

@@ -2,11 +2,12 @@
 #include <string.h>
 
 #include "base/base64.h"
-#include "base/encoding.h"
 #include "base/file.h"
-#include "base/media/format.h"
 #include "kit/common/errors.h"
+#include "kit/common/notices.h"
 #include "kit/common/state.h"
+#include "protocol/embedded.h"
+#include "workbench/table/folder_file.h"
 #include "workbench/table/layout.h"
 #include "workbench/table/names.h"
 #include "workbench/table/row_mapping.h"
@@ -83,7 +84,7 @@ static bool is_path(const el_json *item)
     for (size_t i = 0; i < el_json_size(item, EL_JSON_ARRAY); i++)
         if (is_path(&item->items[i]))
             return true;
-    return !el_str_starts(text, "data:") && el_str_contains(text, ".");
+    return !el_is_data_url(text) && el_str_contains(text, ".");
 }
 
 static bool add_item(builder *b, const el_json *item)
@@ -104,8 +105,8 @@ static bool add_item(builder *b, const el_json *item)
     el_str text = el_json_str(item);
     if (is_path(item))
         return add_path(b, text);
-    if (el_str_starts(text, "data:"))
-        el_str_next(&text, ',');
+    if (el_data_url_content(text).data)
+        text = el_data_url_content(text);
     char *bytes = el_arena_new(&b->arena, text.size / 4 * 3 + 3, 1);
     size_t size;
     return (bytes || el_fail_memory(b->err)) &&
@@ -140,8 +141,7 @@ bool tb_request_of_json(tb_request *out, const el_json *request, const eligo_que
     for (size_t i = 0; ok && i < el_json_size(request, EL_JSON_OBJECT); i++) {
         const el_str key = el_json_key(request, i);
         const el_json *value = el_json_value(request, i);
-        const bool listed =
-            el_str_is(key, "images") || el_str_is(key, "videos") || el_str_is(key, "files");
+        const bool listed = el_is_listed(NULL, EL_MEDIA_MEMBERS, key);
         if (listed && is_path(value))
             for (size_t k = 0; ok && k < (value->type == EL_JSON_ARRAY ? value->count : 1); k++)
                 ok = add_item(&b, value->type == EL_JSON_ARRAY ? &value->items[k] : value);
@@ -216,7 +216,8 @@ static bool add_cell(builder *b, const el_json *value)
 {
     if (is_blank(value))
         return true;
-    const bool path = value->type == EL_JSON_STRING && !el_str_starts(el_json_str(value), "data:");
+    const bool path = value->type == EL_JSON_STRING && !el_is_data_url(el_json_str(value)) &&
+                      !el_starts_with_medium(el_json_str(value));
     return path ? add_path(b, el_json_str(value)) : add_item(b, value);
 }
 
@@ -236,22 +237,15 @@ static bool read_record(builder *b, const tb_row_mapping *mapping, const tb_tabl
                               "there is nothing to ask about: its columns are empty"));
 }
 
-/* A folder's file is a photo or clip if its content is binary, and otherwise it is the state. */
-static bool read_file(builder *b, el_str relative)
+static bool read_file(builder *b, el_str relative, const char *encoding)
 {
-    const char *path = el_arena_format(&b->arena, "%s/%s", b->folder, relative.data);
-    el_file *file;
-    el_format format;
-    if (!note_file(b, path) || !el_file_open(&file, path, b->err))
+    const char *path = el_arena_format(&b->out->arena, "%s/%s", b->folder, relative.data);
+    bool is_legacy;
+    if (!note_file(b, path) ||
+        !tb_read_folder_file(&b->out->state, &is_legacy, path, encoding, &b->out->arena, b->err))
         return false;
-    const el_str content = {(const char *)file->data, file->size},
-                 start = {content.data, el_min(content.size, 512)};
-    const bool binary =
-        content.size && (el_format_of(&format, content, b->err) ||
-                         (el_encoding_of(start).unit == 1 && memchr(start.data, 0, start.size)));
-    el_file_close(file);
-    return binary ? add_file(b, path)
-                  : el_read_state_file(&b->out->state, path, &b->out->arena, b->err);
+    b->out->legacy_file = is_legacy ? path : NULL;
+    return b->out->state || add_file(b, path);
 }
 
 bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_table *t,
@@ -266,7 +260,8 @@ bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_
                                    "it has no \"questions\", and --questions gives none");
     builder b = {.out = out, .base_file = t->path, .part = mapping->part, .err = err};
     b.folder = t->kind == TB_FOLDER ? t->path : mapping->folder;
-    bool ok = b.folder ? read_file(&b, el_json_str(tb_member(row->record, TB_FILE_COLUMN)))
+    bool ok = b.folder ? read_file(&b, el_json_str(tb_member(row->record, TB_FILE_COLUMN)),
+                                   mapping->reading.encoding)
                        : read_record(&b, mapping, t, row->record);
     ok = ok && el_request_of_state(&out->request, mapping->question_set, out->state, b.media,
                                    b.count, err);
@@ -274,14 +269,35 @@ bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_
     return ok;
 }
 
-void tb_warn_of_outside_file(bool *warned, const tb_request *r, const wb_observer *observer)
+void tb_warn_about_request(tb_warned *warned, const tb_request *r, bool has_own_questions,
+                           bool is_remote, const wb_observer *observer)
 {
-    if (r->outside_file && !*warned)
+    const char *embedded = eligo_request_notice(r->request);
+    el_buffer lines = {0};
+    if (is_remote && r->outside_file && !warned->outside_file)
         wb_notice(observer,
                   "%s is outside the input's folder, and is sent to a remote decider; so are any "
                   "other such files that the input names",
                   r->outside_file);
-    *warned |= r->outside_file != NULL;
+    if (r->legacy_file && !warned->legacy_file)
+        wb_notice(
+            observer,
+            "%s is not Unicode, and is read as Windows-1252, as is any other such file; if its "
+            "letters are not Western European, give --encoding, such as windows-1251 or gbk",
+            r->legacy_file);
+    if (embedded && !warned->embedded_file)
+        wb_notice(observer, "in one row or more, %s", embedded);
+    if (has_own_questions && !warned->questions)
+        el_put_question_notices(&lines, eligo_request_question_set(r->request));
+    for (el_str rest = el_buffer_str(&lines); rest.size;) {
+        const el_str line = el_str_next(&rest, '\n');
+        wb_notice(observer, "in one row or more, %.*s", (int)line.size, line.data);
+    }
+    warned->outside_file |= r->outside_file != NULL;
+    warned->legacy_file |= r->legacy_file != NULL;
+    warned->embedded_file |= embedded != NULL;
+    warned->questions |= lines.size > 0;
+    el_buffer_free(&lines);
 }
 
 void tb_request_free(tb_request *r)

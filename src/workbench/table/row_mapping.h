@@ -37,6 +37,7 @@ typedef struct {
     uint64_t files_hash;
     bool finds_outside_files;
     const char *outside_file; /* the first that is not below the table's folder, or NULL */
+    const char *legacy_file;  /* a folder's, if it was taken for Windows-1252; otherwise NULL */
 } tb_request;
 
 /* A failure of these concerns only this row. Paths are relative to the table's folder. */
@@ -46,8 +47,14 @@ bool tb_request_of_row(tb_request *out, const tb_row_mapping *mapping, const tb_
  * `base_file`. Its questions are `shared` if that is not NULL, and otherwise `questions`. */
 bool tb_request_of_json(tb_request *out, const el_json *request, const eligo_questions *shared,
                         const el_json *questions, const char *base_file, el_error *err);
-/* For a remote decider. It gives the notice once, which *warned keeps track of. */
-void tb_warn_of_outside_file(bool *warned, const tb_request *request, const wb_observer *observer);
+/* Which of a run's notices about rows have been given, since each comes once. Zero it at first. */
+typedef struct {
+    bool outside_file, legacy_file, questions, embedded_file;
+} tb_warned;
+
+/* `has_own_questions` is false if they are the mapping's, whose notices were given already. */
+void tb_warn_about_request(tb_warned *warned, const tb_request *request, bool has_own_questions,
+                           bool is_remote, const wb_observer *observer);
 
 void tb_request_free(tb_request *request);
 
