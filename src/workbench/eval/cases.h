@@ -74,6 +74,17 @@ bool ev_restore_row(bool *usable, tb_row *row, ev_suite *suite, el_error *err);
 bool ev_check_label_columns(const el_json *first, const eligo_questions *question_set,
                             const wb_observer *observer, el_error *err);
 
+/* Finds the scores whose labels are numbers and never 0, as stars from 1 to 4 would be. Zeroed, it
+ * has seen no case. */
+typedef struct {
+    el_map has_zero;        /* by question: 1 or 0 */
+    el_buffer notices, ids; /* for each of those in turn; each ends with NUL */
+} ev_numbered_levels;
+
+bool ev_note_numbered_levels(ev_numbered_levels *levels, const ev_case *labelled, el_error *err);
+/* Also frees it. */
+void ev_warn_of_numbered_levels(ev_numbered_levels *levels, const wb_observer *observer);
+
 /* Adds the log's lines that have labels, from `row` on. */
 bool ev_read_log(ev_suite *suite, tb_row *row, const char *labels, el_error *err);
 

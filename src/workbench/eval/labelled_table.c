@@ -59,6 +59,41 @@ bool ev_check_label_columns(const el_json *first, const eligo_questions *questio
     return ok;
 }
 
+bool ev_note_numbered_levels(ev_numbered_levels *levels, const ev_case *c, el_error *err)
+{
+    for (const ev_answer *a = c->answers; a < c->answers + c->count; a++) {
+        if (!a->is_labelled_by_number || a->count < 2)
+            continue;
+        size_t *has_zero = el_map_at(&levels->has_zero, a->id);
+        if (!has_zero)
+            return el_fail_memory(err);
+        if (*has_zero == SIZE_MAX) {
+            el_putf(&levels->ids, "%s%c", a->id.data, '\0');
+            el_putf(
+                &levels->notices,
+                "the labels of \"%.*s\" are numbers, and levels count from 0, so 1 is \"%.*s\"; "
+                "no label is 0, so " TB_LEVELS_ADVICE "%c",
+                EL_SHOW(a->id), EL_SHOW(a->options[1]), '\0');
+        }
+        *has_zero = *has_zero == 1 || a->labels[0];
+    }
+    return el_buffer_ok(&levels->ids, err) && el_buffer_ok(&levels->notices, err);
+}
+
+void ev_warn_of_numbered_levels(ev_numbered_levels *levels, const wb_observer *observer)
+{
+    const bool is_whole = !levels->ids.failed && !levels->notices.failed;
+    for (size_t id = 0, notice = 0; is_whole && id < levels->ids.size;) {
+        if (!el_map_get(&levels->has_zero, el_str_of(levels->ids.data + id)))
+            wb_notice(observer, "%s", levels->notices.data + notice);
+        id += strlen(levels->ids.data + id) + 1;
+        notice += strlen(levels->notices.data + notice) + 1;
+    }
+    el_map_free(&levels->has_zero);
+    el_buffer_free(&levels->ids);
+    el_buffer_free(&levels->notices);
+}
+
 /* ---- The state ---- */
 
 /* A column that batch added under a name of the input's own got a prefix, so names do not clash. */

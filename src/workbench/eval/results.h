@@ -24,9 +24,10 @@ typedef struct {
     el_str id;
     eligo_question_type type;
     size_t count;
-    el_str *options;  /* their names */
-    unsigned *labels; /* by option: the bit 1 << kind for each ev_label_kind */
-    double *gold;     /* a distribution to compare with, or NULL */
+    el_str *options;            /* their names */
+    unsigned *labels;           /* by option: the bit 1 << kind for each ev_label_kind */
+    bool is_labelled_by_number; /* a level's, rather than its name. It is not saved */
+    double *gold;               /* a distribution to compare with, or NULL */
 
     double *p; /* the options' probabilities; NULL if the request failed */
     size_t pick;

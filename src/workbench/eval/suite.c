@@ -100,6 +100,7 @@ static bool check_cases(ev_suite *s, el_error *err)
 {
     bool ok = true, labelled = false;
     el_buffer line = {0};
+    ev_numbered_levels levels = {0};
     s->hash = EL_HASH_START;
     bool checked_labels = s->source != EV_LOG;
     for (size_t i = 0; ok && i < s->count; i++) {
@@ -109,6 +110,7 @@ static bool check_cases(ev_suite *s, el_error *err)
             checked_labels = true;
             ok = ev_check_label_columns(s->records[i].labels, task.question_set, &s->observer, err);
         }
+        ok = ok && (s->source == EV_CASES || ev_note_numbered_levels(&levels, &task.result, err));
         labelled |= ok && ev_is_scored(&task.result);
         if (ok)
             ev_put_case(&line, &task.result);
@@ -118,6 +120,7 @@ static bool check_cases(ev_suite *s, el_error *err)
         ev_task_free(&task);
     }
     el_buffer_free(&line);
+    ev_warn_of_numbered_levels(&levels, ok ? &s->observer : &(wb_observer){0});
     return ok && (labelled ||
                   el_fail(err, ELIGO_ERR_REQUEST, "%s: no case has a label; %s", s->table.name,
                           s->source == EV_CASES

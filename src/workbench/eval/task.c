@@ -48,9 +48,13 @@ static bool find_option(const maker *m, size_t *option, size_t question, const e
         if (el_str_equal(el_option_key(&q, i), name))
             *option = i;
     if (*option == SIZE_MAX && numbered)
-        return el_fail(m->err, ELIGO_ERR_REQUEST,
-                       "the levels of \"%.*s\" are numbered 0 to %zu, so there is no %.*s",
-                       EL_SHOW(q.id), q.option_count - 1, EL_SHOW(name));
+        return el_fail(
+            m->err, ELIGO_ERR_REQUEST,
+            "the levels of \"%.*s\" are numbered 0 to %zu, so there is no %.*s; " TB_LEVELS_ADVICE,
+            EL_SHOW(q.id), q.option_count - 1, EL_SHOW(name));
+    m->task->result.answers[question].is_labelled_by_number |=
+        q.type == ELIGO_SCORE && *option != SIZE_MAX &&
+        !tb_same_name(name, el_option_name(&q, *option));
     return *option != SIZE_MAX || tb_refuse_option(&q, name, m->err);
 }
 

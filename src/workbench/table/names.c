@@ -1,4 +1,5 @@
 #include "workbench/table/names.h"
+#include "base/number.h"
 
 #include <utf8proc.h>
 
@@ -166,11 +167,14 @@ size_t tb_option_named(const el_question_ref *q, el_str name)
 bool tb_refuse_option(const el_question_ref *q, el_str name, el_error *err)
 {
     el_buffer names = {0};
+    uint64_t number;
+    const bool is_number = q->type == ELIGO_SCORE && el_parse_unsigned(name, &number);
     for (size_t i = 0; i < q->option_count; i++)
         el_putf(&names, "%s%.*s", i ? ", " : "", EL_SHOW(el_option_name(q, i)));
     el_error_set(err, ELIGO_ERR_REQUEST,
-                 "the question \"%.*s\" has no answer \"%.*s\", only %.500s", EL_SHOW(q->id),
-                 EL_SHOW(name), el_buffer_str(&names).data);
+                 "the question \"%.*s\" has no answer \"%.*s\", only %.500s%s", EL_SHOW(q->id),
+                 EL_SHOW(name), el_buffer_str(&names).data,
+                 is_number ? ", which are numbered from 0; " TB_LEVELS_ADVICE : "");
     el_buffer_free(&names);
     return false;
 }

@@ -45,6 +45,9 @@ size_t tb_question_named(const eligo_questions *question_set, el_str name);
  * accepts 1, 0, y and n. */
 size_t tb_option_named(const el_question_ref *q, el_str name);
 
+#define TB_LEVELS_ADVICE \
+    "if the labels count from 1, write the levels' own words in their place, or subtract 1"
+
 /* Fails with a message that lists the question's options. */
 bool tb_refuse_option(const el_question_ref *q, el_str name, el_error *err);
 
