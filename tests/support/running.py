@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -22,7 +23,8 @@ def command(*args):
 
 def run(*args, stdin=b"", **options):
     done = subprocess.run(command(*args), input=stdin, capture_output=True, timeout=600, **options)
-    done.stderr = done.stderr.decode()
+    # How many lines of progress there are depends on the machine.
+    done.stderr = re.sub(r"(?m)^eligo: done: .*\n", "", done.stderr.decode())
     return done
 
 

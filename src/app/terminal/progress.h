@@ -16,10 +16,12 @@ typedef struct {
  * the start. Its context is a cli_progress. */
 eligo_progress_fn cli_show_progress;
 
-/* Shows how many rows or cases are done, on a terminal only. Set `noun`, and zero the rest. */
+/* Shows how many rows or cases are done: on a terminal in one line, and in a log now and then. Set
+ * `noun`, and zero the rest. */
 typedef struct {
     const char *noun;
-    bool hidden;
+    bool hidden; /* on a terminal */
+    bool is_drawn;
     cli_progress progress;
 } cli_counter;
 
