@@ -140,7 +140,6 @@ def branded(*brands):
     )
 
 
-ANIMATED = {"save_all": True, "append_images": [RGB.rotate(9)]}
 REFUSED = {
     "the file is empty": [b""],
     "the PNG is truncated": [half(encoded(RGB)), encoded(RGB)[:12]],
@@ -158,15 +157,11 @@ REFUSED = {
     ],
     "ratio of its sides is 200": [encoded(pattern(2010, 10)), encoded(pattern(1, 201), "JPEG")],
     "has no pixels": [with_size(encoded(RGB), 0, 9)],
-    "a HEIC image": [branded(b"heic", b"mif1"), branded(b"mif1", b"heic")],
-    "an AVIF image": [encoded(RGB, "AVIF"), branded(b"mif1", b"avif")],
-    "a GIF image": [encoded(RGB, "GIF")],
-    "a PDF document": [encoded(RGB, "PDF")],
-    "a TIFF": [encoded(RGB, "TIFF")],
-    "a BMP image": [encoded(RGB, "BMP")],
-    "an animated PNG": [encoded(RGB, **ANIMATED)],
-    "an animated WebP": [encoded(RGB, "WEBP", **ANIMATED)],
-    "neither a PNG": [b"Dear sirs,\n"],
+    "a raw camera image": [
+        branded(b"crx ", b"isom"),
+        encoded(RGB, "TIFF", tiffinfo={50706: b"\1\4\0\0"}),
+    ],
+    "neither a photo": [b"Dear sirs,\n", b"BMW is late, and so is everything else"],
 }
 
 

@@ -45,6 +45,16 @@ FORMS = {
     "only fragments.mp4": ["-g", 10, "-movflags", "frag_keyframe+empty_moov"],
     "recorded live.webm": ["-deadline", "realtime", "-live", 1],
     "-i concat:a|b %d.mp4": [],
+    "a.avi": [],
+    "h264.avi": ["-c:v", "libx264"],
+    "a.ts": ["-c:v", "libx264"],
+    "mpeg2.ts": [],
+    "camcorder.m2ts": ["-c:v", "libx264"],
+    "a.mjpeg": ["-pix_fmt", "yuvj420p"],
+    "camera.mjpg": ["-pix_fmt", "yuvj420p", "-f", "mpjpeg"],
+    "a.gif": ["-pix_fmt", "gray"],
+    "a.apng": ["-pix_fmt", "rgb24"],
+    "late start.mkv": ["-output_ts_offset", 1000],
 }
 
 
@@ -54,18 +64,6 @@ def test_every_container_from_a_file_and_from_memory(name, tmp_path):
     clip = write_clip(tmp_path / name, numbered(75), 25, *FORMS[name])
     for frames, times in seen(clip), seen(clip.read_bytes()):
         assert (numbers_of(frames), times) == (case["indices"], times_of(case))
-
-
-@pytest.mark.parametrize("ending", ["mp4", "mkv"])
-def test_a_variable_rate_clip_is_read_to_its_end(make, tmp_path, ending):
-    # 30 frames in the first second, and then 30 in six
-    slowing = ["-vf", "setpts='if(lt(N,30),N,30+(N-30)*6)/30/TB'", "-vsync", "vfr", "-bf", 0]
-    clip = write_clip(tmp_path / f"a.{ending}", numbered(60), 30, *slowing)
-    frames, times = seen(clip)
-    assert len(frames) == 14
-    assert numbers_of(frames)[:13] == np.linspace(0, 59, 13).round().tolist()
-    assert times[-1] == pytest.approx(6.8, abs=0.15)
-    assert "noul" in eligo(*ask_about(make, clip))["answers"]["q1"]
 
 
 def test_a_recording_that_changes_its_size(tmp_path):
@@ -104,7 +102,7 @@ def test_a_rotation_tag_is_applied_as_a_player_applies_it(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["a.mp4", "index first.mp4", "only fragments.mp4", "a.mkv", "a.webm"]
+    "name", ["a.mp4", "index first.mp4", "only fragments.mp4", "a.mkv", "a.webm", "a.avi"]
 )
 def test_a_truncated_video_is_refused(make, tmp_path, name):
     clip = write_clip(

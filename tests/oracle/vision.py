@@ -25,11 +25,17 @@ def read_photo(name):
 
 
 def read_clip(path, taken_a_second=2):
+    """Where the rate varies, Eligo departs from the makers: it samples the screen at 30 a second."""
     capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG)
     total, rate = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
+    read = [(capture.read()[1], capture.get(cv2.CAP_PROP_POS_MSEC) / 1000) for _ in range(total)]
+    decoded = [frame for frame, _ in read]
+    times = np.array([time for frame, time in read if frame is not None])
+    if np.abs(times - np.linspace(0, times[-1], len(times))).max() > 0.25:
+        total, rate = round(times[-1] * 30) + 1, 30
+        decoded = [decoded[i - 1] for i in np.searchsorted(times, np.arange(total) / 30 + 1e-4)]
     count = min(max(int(total / rate * taken_a_second), 4), 32, total)
     wanted = np.linspace(0, total - 1, count).round().astype(int).tolist()
-    decoded = [capture.read()[1] for _ in range(total)]
     return {i: decoded[i][..., ::-1] for i in wanted if decoded[i] is not None}, rate
 
 

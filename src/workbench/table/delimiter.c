@@ -77,7 +77,7 @@ static bool is_prose(const sample *s, size_t header, size_t even)
             !is_punctuated(*s->lines, s->delimiter) && tb_is_common_name(*s->records->cells);
         const bool is_set_off = records->line > s->records->line + header;
         if (look == TB_LOOKS_LIKE_NAMES)
-            return punctuated && is_name;
+            return punctuated && (is_name || even < count);
         return punctuated || count < 2 || 10 * even < (is_set_off ? 5 : 8) * count ||
                (!is_set_off && (is_name || look == TB_LOOKS_LIKE_DATA));
     }

@@ -87,7 +87,7 @@ tb_look tb_look_of(const tb_cells *records, size_t count)
     for (size_t i = 0; i < records->count; i++) {
         const el_str cell = cell_at(records, i);
         /* pandas leaves the name of its index blank. */
-        if ((cell.size || !i) && !tb_is_figure(cell) &&
+        if ((cell.size ? !is_digit(*cell.data) : !i) && !tb_is_figure(cell) &&
             tb_is_column_of_figures(records + 1, count - 1, i))
             return TB_LOOKS_LIKE_NAMES;
         has_value |= is_value(records, count, i);
