@@ -13,7 +13,9 @@ from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
 from support import real_weights
 from support.running import BUILD, ISAS, ROOT, available_isas, outside
+from support.scripted import decider
 from support.server import Server
+from support.tables import run_batch
 
 USERS_ENVIRONMENT = dict(os.environ)
 
@@ -109,3 +111,22 @@ def smolvlm():
 @pytest.fixture
 def minilm():
     return real_model("minilm")
+
+
+@pytest.fixture(scope="module")
+def uniform_server():
+    with decider() as running:
+        yield running
+
+
+@pytest.fixture
+def read(uniform_server, tmp_path):
+    """read(path or content, flags...) runs a batch on it, and gives an Outcome."""
+
+    def read(source, *flags, name="in.csv", **options):
+        if isinstance(source, str | bytes):
+            (tmp_path / name).write_bytes(source.encode() if isinstance(source, str) else source)
+            source = tmp_path / name
+        return run_batch(uniform_server, source, *flags, **options)
+
+    return read

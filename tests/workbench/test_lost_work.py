@@ -233,6 +233,19 @@ def test_killed_runs_end_with_the_unbroken_file(job, server, seed):
     assert (kills > 0, job.content(), job.beside()) == (True, whole, [])
 
 
+@pytest.mark.parametrize("name", ["out.xlsx", "out.csv.gz"])
+def test_so_do_those_whose_output_is_packed(server, tmp_path, name):
+    job = Job("batch", tmp_path)
+    job.output = tmp_path / name
+    words = job.words(server.url, "--concurrency", 1)
+    eligo(*words)
+    whole = job.output.read_bytes()
+    for seed in range(2):  # the first has a finished file in its way
+        kills, _ = kill_until_done(words, server, random.Random(seed))
+        assert (kills > 0, job.output.read_bytes(), job.beside()) == (True, whole, [])
+        job.output.unlink()
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_killed_comparison_ends_with_the_unbroken_files(server, tmp_path, seed):
     models = ["-m", f"{server.url}#a", "-m", f"{server.url}#b"]
@@ -246,7 +259,7 @@ def test_a_killed_comparison_ends_with_the_unbroken_files(server, tmp_path, seed
     assert (eligo(*words, tmp_path / "killed", "--resume"), server.calls) == (report, [])
 
 
-@pytest.mark.parametrize("ending", ["parquet", "csv.gz", "jsonl.ZST", "xls", "db"])
+@pytest.mark.parametrize("ending", ["parquet", "xlsx.gz", "jsonl.ZST", "xls", "db"])
 def test_a_name_that_promises_another_format_is_refused(job, server, ending):
     job.output = job.output.with_name(f"out.{ending}")
     assert "end" in refusal(2, *job.words(server.url))

@@ -1,15 +1,16 @@
 """Tables as people save them give the states of clean ones, or a message with the cause."""
 
 import csv
+import gzip
 import io
 import json
 import random
 
 import pytest
 
+from support import tables
 from support.results import read_lines
-from support.running import refusal, run
-from support.scripted import decider
+from support.running import refusal
 
 ROWS = [
     ["id", "message", "city"],
@@ -21,36 +22,15 @@ STATES = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
 
 
 def written(rows=ROWS, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows(rows)
-    return text.getvalue()
-
-
-@pytest.fixture(scope="module")
-def server():
-    with decider() as running:
-        yield running
+    return tables.written(rows, **dialect)
 
 
 @pytest.fixture
-def batch(server, tmp_path):
-    def batch(content, *flags, name="in.csv", status=0):
+def batch(read):
+    def batch(*args, **options):
         """The states that were asked about, and the output."""
-        server.calls.clear()
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        done = run(
-            "batch",
-            "-m",
-            server.url,
-            "--concurrency",
-            1,
-            "--noul",
-            "Is it?",
-            tmp_path / name,
-            *flags,
-        )
-        assert done.returncode == status, done.stderr
-        return server.states, done.stdout
+        outcome = read(*args, **options)
+        return outcome.states, outcome.out
 
     return batch
 
@@ -75,6 +55,16 @@ SAVED = {
     "another case": written([["ID", " Message ", "CITY"], *ROWS[1:]]),
     "empty columns at the end": written([[*row, "", ""] for row in ROWS]),
     "spaces after commas": written().replace('1,"', '1, "').replace(",Köln", ", Köln"),
+    "a preamble": "Account:,17\nPeriod:,May\n\n" + written(),
+    "a Markdown fence": "```csv\n" + written() + "```\n",
+    "a total": written() + "Total,,3\n",
+    "a padded footer": written() + ",,\nMade by the help desk,,\n",
+    "two files joined": "".join("\ufeff" + written(r) for r in (ROWS[:2], [ROWS[0], *ROWS[2:]])),
+    "backslashes": written(quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"),
+    "gzip": gzip.compress(written().encode("utf-16")),
+    "gzip in two members": b"".join(
+        gzip.compress(written(r).encode()) for r in (ROWS[:2], ROWS[2:])
+    ),
     "a short row": written().replace('wide",', 'wide"'),
 }
 
@@ -159,6 +149,16 @@ def test_damaged_bytes_in_a_json_list_are_refused(tmp_path, content):
             ["--columns", "mesage"],
             'no column "mesage", only "id", "message", "city"',
         ),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", [], "an old Office file"),
+        (b"PAR1\x15\x04\x15", [], "a Parquet file"),
+        (b"<?xml version='1.0'?>\n<Workbook/>", [], "this is XML"),
+        (gzip.compress(written().encode())[:-12], [], "gzip data is truncated"),
+        (gzip.compress(written().encode())[:-8] + bytes(8), [], "gzip data is damaged"),
+        (b"a\n1\n", ["--encoding", "klingon"], 'no encoding "klingon"'),
+        (b"a\n1\n", ["--encoding", "cp1251//IGNORE"], "no encoding"),
+        (b"a\n\n1\n", ["--header-row", 2], "line 2 is blank"),
+        (b"a\n1\n", ["--header-row", 9], "nothing from line 9 on"),
+        (b"a\n1\n", ["--header-row", 1, "--no-header"], "not both"),
         (b'{"a": 1}\n', ["-o", "out.csv"], "their output is JSON Lines"),
     ],
 )
