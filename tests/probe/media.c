@@ -36,6 +36,17 @@ static void write_picture(probe *p, const el_picture *picture, FILE *rgb, FILE *
     free(decoded);
 }
 
+static el_medium *medium_of(probe *p, const eligo_request *request, const el_json *seconds)
+{
+    el_medium *medium = request->media->medium;
+    el_video_part part;
+    if (!el_json_double(el_json_at(seconds, 0), &part.from) ||
+        !el_json_double(el_json_at(seconds, 1), &part.to))
+        return el_medium_hold(medium);
+    need(p, el_medium_of_part(&medium, medium, part, &p->err));
+    return medium;
+}
+
 /* The size and time of a request's pictures. Their pixels go to the file "rgb", and their patches
  * to the file "patches", if there is such a member. */
 void probe_draw(probe *p)
@@ -47,8 +58,10 @@ void probe_draw(probe *p)
         FILE *patches = fopen(el_json_str(el_json_get(given, "patches")).data, "wb");
         eligo_request *request = line_request(p, line);
         el_image_list images = {0};
-        need(p, request && el_image_list_add(&images, request->media->medium, 0, &rules,
-                                             (el_stop){0}, &p->err));
+        need(p, request);
+        el_medium *medium = medium_of(p, request, el_json_get(given, "part"));
+        need(p, el_image_list_add(&images, medium, 0, &rules, (el_stop){0}, &p->err));
+        el_medium_release(medium);
         el_put(&p->out, "{");
         el_put_member_count(&p->out, "width", images.pictures->size.width);
         el_put_member_count(&p->out, "height", images.pictures->size.height);

@@ -74,9 +74,10 @@ def numbers_of(frames):
     return [int((frame[16, 4::8, 1] > 128) @ (1 << np.arange(16))) for frame in frames]
 
 
-def seen(medium):
+def seen(medium, part=None):
     """The frames that d3 is shown of a file's content or path, and the times of their pairs."""
     member = {"paths": [str(medium)]} if isinstance(medium, Path) else {"files": [url(medium)]}
+    member |= {"part": part} if part else {}
     with tempfile.NamedTemporaryFile() as rgb:
         [drawn] = probe("draw", [{"questions": NOUL, "rgb": rgb.name} | member])
         frames = np.fromfile(rgb.name, np.uint8).reshape(-1, drawn["height"], drawn["width"], 3)
