@@ -7,7 +7,7 @@ RUN make deb
 
 FROM debian:12-slim
 COPY --from=build /source/build/eligo_*.deb /tmp/
-RUN apt-get update && apt-get install -y --no-install-recommends /tmp/eligo_*.deb ffmpeg \
+RUN apt-get update && apt-get install -y --no-install-recommends /tmp/eligo_*.deb ffmpeg poppler-utils \
     && rm -rf /var/lib/apt/lists/* /tmp/*.deb && useradd --create-home eligo \
     && install -d -o eligo /models
 USER eligo

@@ -17,6 +17,7 @@ jobs:
           pacboy: >-
             clang:p cmake:p ninja:p pkgconf:p curl:p libiconv:p libjpeg-turbo:p libmicrohttpd:p
             libpng:p libutf8proc:p libwebp:p libyaml:p openssl:p pcre2:p zlib:p zstd:p
+            expat:p libheif:p libxlsxwriter:p libzip:p
       - name: Build libcsv with vcpkg
         run: vcpkg install libcsv:x64-mingw-static --host-triplet x64-mingw-static
         env:

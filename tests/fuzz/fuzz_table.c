@@ -1,35 +1,12 @@
-/* Any file is a table whose rows are valid JSON, or is refused clearly. */
-#include <stdio.h>
-
-#include "base/file.h"
-#include "fuzz.h"
-#include "workbench/table/table.h"
+/* Text tables and gzip. The size chooses the flags, so that each is tried. */
+#include "fuzz_rows.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    el_file *file;
-    el_error err;
-    tb_table table;
-    char path[32];
-    require(el_file_of_bytes(&file, (el_str){(const char *)data, size}, &err));
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file->descriptor);
-    bool ok = tb_open(&table, path, (tb_hints){0}, &err);
-    for (bool more = true; ok && more;) {
-        tb_row row = {0};
-        el_buffer json = {0};
-        const el_json *again;
-        ok = tb_next(&row, &table, &err);
-        if ((more = ok && row.record)) {
-            el_put_json(&json, row.record, EL_JSON_AS_READ);
-            require(
-                el_json_parse(&again, &row.arena, el_buffer_str(&json), ELIGO_ERR_FORMAT, &err));
-        }
-        el_buffer_free(&json);
-        el_arena_free(&row.arena);
-    }
-    if (!ok)
-        require_clear(&err);
-    tb_close(&table);
-    el_file_close(file);
+    static const tb_reading readings[8] = {[4] = {.no_header = true, .sample = 2},
+                                           [5] = {.quotes = TB_BACKSLASH_QUOTES, .header_row = 2},
+                                           [6] = {.encoding = "gbk"},
+                                           [7] = {.encoding = "utf-16le", .sheet = "a"}};
+    require_rows((el_str){(const char *)data, size}, readings[size % EL_COUNT(readings)]);
     return 0;
 }

@@ -21,6 +21,7 @@ from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
 from support.media import SAMPLES, scenery
 from support.server import multipart
+from support.tables import CASES
 
 YAML = "a: &x {type: noul, n: [1, -2.5e3, ~]}\nb:\n  <<: *x\n  t: |\n    é\n  u: !!str 1\n---\n"
 
@@ -42,8 +43,42 @@ def write_photos(folder):
         image.convert(mode).save(
             folder / f"{mode}.{kind}", kind, exif=exif, progressive=mode == "RGB"
         )
+    more = {"save_all": True, "append_images": [image.rotate(9)]}
+    for kind in "GIF", "TIFF", "WEBP", "PNG", "MPO":
+        image.save(folder / f"two.{kind}", kind, **more)
+    for kind in "BMP", "AVIF":
+        image.save(folder / f"one.{kind}", kind)
+    shutil.copy(CASES / "media" / "a.heic", folder)
+    (folder / "mjpeg").write_bytes((folder / "RGB.JPEG").read_bytes() * 2)
+    (folder / "packets").write_text("0.0,-0.1,0.04,K_\n1.5,N/A,N/A,__\n0.7,0.0,0.04,_D\n3,9,1,__\n")
     for name in "clip.mp4", "clip.webm":
         (folder / name).write_bytes((SAMPLES / name).read_bytes()[:99])
+
+
+def write_tables(folder):
+    shutil.copytree(CASES / "tables", folder, dirs_exist_ok=True)
+    (folder / "gzip").write_bytes(gzip.compress(b"a,b\n1,2\n", mtime=0) * 2)
+    frames = ['{"a":{"0":1,"1":2},"b":{"0":3,"1":4}}', '{"columns":["a"],"data":[[1],[2]]}']
+    for i, text in enumerate(frames):
+        (folder / f"frame{i}").write_text(text)
+
+
+def write_workbooks(folder):
+    kinds = {"worksheet": "worksheets/sheet1", "styles": "styles", "sharedStrings": "sharedStrings"}
+    links = [f'<Relationship Id="{k}" Type="/{k}" Target="{t}.xml"/>' for k, t in kinds.items()]
+    parts = [
+        '<w><row r="1"><c r="A1" t="s"><v>0</v></c><c t="inlineStr"><is><t>_x000A_b</t></is></c></row>'
+        '<row hidden="1"><c s="0"><v>46082.5</v></c><c t="d" s="1"><v>2026-03-01T10:00:00</v></c>'
+        '<c t="b"><f>1</f><v>1</v></c></row></w>',
+        '<s><numFmts><numFmt numFmtId="164" formatCode="d mmm h:mm"/></numFmts>'
+        '<cellXfs><xf numFmtId="164"/><xf numFmtId="14"/></cellXfs></s>',
+        "<sst><si><r><t>a</t></r><rPh><t>b</t></rPh></si></sst>",
+        '<w><workbookPr date1904="1"/><sheet name="a" id="worksheet"/></w>',
+        f"<r>{''.join(links)}</r>",
+        '<Relationship Type="/officeDocument" Target="/xl/workbook.xml"/>',
+    ]
+    for i, code in enumerate(['"$"#,##0.0?,;[Red](0%);General', "[$-409][h]:mm:ss.00 AM/PM dddd"]):
+        (folder / str(i)).write_text("\0".join([*parts, code]))
 
 
 def write_header(path):
@@ -73,12 +108,14 @@ def main(folder):
         "photo",
         "body",
         "table",
+        "workbook",
     ):
         (folder / name).mkdir(parents=True)
     for i, text in enumerate(map(json.dumps, REQUESTS.values())):
         for name in ("json", "request") if len(text) < 1000 else ():
             (folder / name / str(i)).write_text(text)
     (folder / "request" / "media").write_text(json.dumps(MEDIA))
+    shutil.copytree(CASES / "requests", folder / "request", dirs_exist_ok=True)
     write_photos(folder / "photo")
     sent = multipart({"state": "x"}, a=b"one", b=b"two")
     bodies = {
@@ -94,6 +131,8 @@ def main(folder):
             ['sep=;\r\nTitle\r\n\r\na;b\r\n"é\n""";2', '{"a":1}\n[2]', "a\tb\n1\t2"]
         ):
             (folder / "table" / f"{encoding}{i}").write_text(text, encoding=encoding)
+    write_tables(folder / "table")
+    write_workbooks(folder / "workbook")
     write_header(folder / "gguf" / "seed")
     tensors = {"a": np.ones((2, 3), np.float16), "b": np.ones(2, np.int64)}
     save_file(tensors, folder / "safetensors" / "seed", {"format": "pt"})
