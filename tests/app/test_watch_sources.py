@@ -77,6 +77,7 @@ def test_https_behind_a_proxy(tmp_path):
     write_clip(tmp_path / "a.mkv", numbered(10), 10)
     pem = tmp_path / "key.pem"
     words = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"]
+    words += ["-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run(
         [*words, "-keyout", pem, "-out", tmp_path / "a.crt"], check=True, capture_output=True
     )
@@ -89,6 +90,7 @@ def test_https_behind_a_proxy(tmp_path):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         with cameras.proxy(server.server_port) as proxy:
             env = os.environ | {"http_proxy": f"http://{proxy.address}"}
+            env["SSL_CERT_FILE"] = str(tmp_path / "a.crt")  # FFmpeg 9 checks it
             _, frames = watched(f"https://127.0.0.1:{server.server_port}/a.mkv", env=env)
         server.shutdown()
     assert (numbers_of(frames), proxy.heard[0].split()[0]) == ([0, 5], "CONNECT")

@@ -67,7 +67,8 @@ def write_workbooks(folder):
     kinds = {"worksheet": "worksheets/sheet1", "styles": "styles", "sharedStrings": "sharedStrings"}
     links = [f'<Relationship Id="{k}" Type="/{k}" Target="{t}.xml"/>' for k, t in kinds.items()]
     parts = [
-        '<w><row r="1"><c r="A1" t="s"><v>0</v></c><c t="inlineStr"><is><t>_x000A_b</t></is></c></row>'
+        '<w><row r="1"><c r="A1" t="s"><v>0</v></c>'
+        '<c t="inlineStr"><is><t>_x000A_b</t></is></c></row>'
         '<row hidden="1"><c s="0"><v>46082.5</v></c><c t="d" s="1"><v>2026-03-01T10:00:00</v></c>'
         '<c t="b"><f>1</f><v>1</v></c></row></w>',
         '<s><numFmts><numFmt numFmtId="164" formatCode="d mmm h:mm"/></numFmts>'

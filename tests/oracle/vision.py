@@ -25,7 +25,7 @@ def read_photo(name):
 
 
 def read_clip(path, taken_a_second=2):
-    """Where the rate varies, Eligo departs from the makers: it samples the screen at 30 a second."""
+    """Where the rate varies, Eligo departs from the makers: it takes 30 screens a second."""
     capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG)
     total, rate = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
     read = [(capture.read()[1], capture.get(cv2.CAP_PROP_POS_MSEC) / 1000) for _ in range(total)]

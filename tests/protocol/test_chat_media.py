@@ -1,4 +1,4 @@
-"""A picture in any common shape is seen or refused, and base64 is never read as prose in silence."""
+"""A picture in any common shape is seen or refused, and base64 is never prose in silence."""
 
 import base64
 import json

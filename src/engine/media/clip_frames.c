@@ -64,8 +64,8 @@ static void put_terms(el_buffer *out, const reader *r, size_t first, size_t coun
 }
 
 /* The chosen frames are given the times 0, 1, 2 and so on, and go out at one a second: so no
- * version of ffmpeg drops or repeats one. A recording may change its size midway, and keeps its
- * first. */
+ * version of ffmpeg drops one, or repeats one that had a long duration. A recording may change its
+ * size midway, and keeps its first. */
 static bool start(el_process **process, const reader *r, el_error *err)
 {
     const el_clip *clip = r->clip;
@@ -75,8 +75,8 @@ static bool start(el_process **process, const reader *r, el_error *err)
     el_buffer filter = {0};
     el_put(&filter, "select='");
     put_terms(&filter, r, 0, r->wanted);
-    el_putf(&filter, "',setpts=N/TB,scale=%zu:%zu:flags=bicubic,format=%s", clip->raster.size.width,
-            clip->raster.size.height, el_pixel_format_of(&clip->stream));
+    el_putf(&filter, "',setpts=N/TB,fps=1,scale=%zu:%zu:flags=bicubic,format=%s",
+            clip->raster.size.width, clip->raster.size.height, el_pixel_format_of(&clip->stream));
     snprintf(stream, sizeof stream, "0:%zu", clip->stream.index);
     snprintf(max_frames, sizeof max_frames, "%zu", r->wanted);
 
