@@ -112,6 +112,10 @@ def test_nor_is_any_other(read, kind, name):
     assert read("\n".join([name, *PROSE[kind]])).states == PROSE[kind]
 
 
+def test_one_column_below_comments(read):
+    assert read("# Exported: May\n# Rows: 3\nmessage\n" + "\n".join(MESSAGES)).states == MESSAGES
+
+
 def test_nor_are_lines_without_a_header(read):
     lines = ["Hello, my parcel is late", "Hi, please refund me", "Thanks, all good"]
     outcome = read("\n".join(lines), "--no-header", name="in.txt")
@@ -254,6 +258,11 @@ def test_a_chat_and_lines_of_records_with_lists_stay_as_they_are(read):
     assert read(json.dumps(chat), name="in.json").states == [chat["messages"]]
     orders = [{"n": n, "items": RECORDS} for n in range(2)]
     assert read("\n".join(map(json.dumps, orders)), name="in.json").states == orders
+
+
+def test_json_in_a_fence_is_no_csv(read):
+    said = read(f"```json\n{json.dumps(RECORDS)}\n```", name="in.json", status=2).said
+    assert "remove the Markdown fence" in said
 
 
 def test_nan_is_null_and_half_a_pair_is_replaced(read):

@@ -171,6 +171,14 @@ static bool has_named_column(const el_json *record, const tb_hints *hints)
     return list.size && tb_index_of(record, el_str_next(&list, ',')) != SIZE_MAX;
 }
 
+static bool has_it_in_any_record(const el_json *list, const tb_hints *hints)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (has_named_column(&list->items[i], hints))
+            return true;
+    return false;
+}
+
 /* A record may have a list of its own, such as its attachments. So the list must have the named
  * columns, or be most of the document. */
 static void choose_list(el_json *rows, const el_json *root, const tb_table *t,
@@ -180,7 +188,7 @@ static void choose_list(el_json *rows, const el_json *root, const tb_table *t,
     size_t chosen = 0, fitting = 0;
     for (size_t i = 0; i < found.count; i++) {
         const bool fits = hints->column_count
-                              ? has_named_column(found.lists[i]->items, hints)
+                              ? has_it_in_any_record(found.lists[i], hints)
                               : found.count == 1 && 4 * el_json_text_size(*found.lists, true) >
                                                         el_json_text_size(root, true);
         chosen = fits ? i : chosen;

@@ -123,8 +123,8 @@ static bool take_header(tb_grid *g, tb_table *t, const tb_hints *hints, el_error
                   t->name, position, header->line);
     else if (!is_sure)
         wb_notice(&t->observer,
-                  "%s: %s %zu (\"%.*s\"%s) is taken as the header; if it is a record, give "
-                  "--no-header",
+                  "%s: %s %zu (\"%.*s\"%s) is taken as the header; if that is wrong, give "
+                  "--no-header or --header-row N",
                   t->name, position, header->line, EL_SHOW(first_text(header)),
                   header->filled > 1 ? ", ..." : "");
     g->drops_repeats = is_sure || header->filled > 1;

@@ -79,6 +79,23 @@ static size_t after_titles(const tb_cells *records, size_t count, size_t width)
     return is_header ? next - 1 : next;
 }
 
+/* A lone name such as "message" near the top heads one column, whatever the lines around it hold,
+ * unless a wider header follows it. SIZE_MAX if there is none. */
+static size_t find_lone_name(const tb_cells *records, size_t count)
+{
+    enum { MAX_TITLES = 5 };
+    for (size_t i = 0; i + 1 < el_min(count, MAX_TITLES); i++) {
+        const bool is_comment = el_str_starts(records[i].cells[0], "#");
+        if (!is_comment && records[i].filled > 1)
+            break;
+        if (!is_comment && tb_is_common_name(records[i].cells[0]) && !is_blank_after(&records[i]) &&
+            tb_look_of(records + i + 1, count - i - 1) != TB_LOOKS_LIKE_NAMES &&
+            (!i || el_str_starts(records[i - 1].cells[0], "#") || is_blank_after(&records[i - 1])))
+            return i;
+    }
+    return SIZE_MAX;
+}
+
 tb_header_choice tb_choose_header(const tb_cells *records, size_t count, const tb_hints *hints)
 {
     assert(count > 0);
@@ -87,7 +104,9 @@ tb_header_choice tb_choose_header(const tb_cells *records, size_t count, const t
     for (size_t i = 0; i < count; i++)
         if (has_all(&records[i], hints))
             return (tb_header_choice){.index = i, .is_named = true};
-    const size_t width = typical_width(records, count);
+    const size_t width = typical_width(records, count), lone = find_lone_name(records, count);
+    if (lone != SIZE_MAX && (width == 1 || hints->reading.delimiter))
+        return (tb_header_choice){.index = lone};
     const size_t index = after_titles(records, count, width);
     if (index && tb_look_of(records + index, count - index) == TB_LOOKS_LIKE_NAMES &&
         records[index].extent == width)

@@ -9,7 +9,8 @@ bool tb_is_named_json_lines(const char *path)
 
 static bool recognise(const tb_clues *clues)
 {
-    return tb_is_named_json_lines(clues->path) || el_str_starts(clues->first_line, "{");
+    return tb_is_named_json_lines(clues->path) || el_path_has_ending(clues->path, ".json") ||
+           el_str_starts(clues->first_line, "{");
 }
 
 /* Consumes blank lines, and looks at the next. *line is NULL at the end. */

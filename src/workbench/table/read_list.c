@@ -1,4 +1,6 @@
 /* A JSON or YAML document, read whole: see document_rows.h for its rows. */
+#include <string.h>
+
 #include "base/file.h"
 #include "base/system.h"
 #include "kit/common/document.h"
@@ -88,8 +90,8 @@ static bool recognise_json(const tb_clues *clues)
         return false;
     if (el_str_starts(first, "["))
         return is_named || el_str_starts(first, "[\"") || el_str_starts(first, "[[");
-    if (!el_str_starts(first, "{"))
-        return false;
+    if (!el_str_starts(first, "{")) /* a fence or a comment gets the parser's message */
+        return is_named && (el_str_starts(first, "```") || strchr("/#", *first.data));
     if (clues->table->reading.sheet || el_str_ends(first, "[") || el_str_ends(first, "{"))
         return true;
     const line_content content = content_of(first);
