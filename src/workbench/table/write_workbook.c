@@ -96,7 +96,7 @@ static void begin_row(tb_writer *w, const tb_row *row)
         else if (stored->type == TB_STORED_NUMBER)
             put_number(out, stored->number, stored->format);
         else if (stored->type == TB_STORED_TRUTH)
-            el_put(out, stored->number ? "true" : "false");
+            el_put(out, stored->number != 0 ? "true" : "false");
         else
             el_put_json_string(out, text);
     }

@@ -80,7 +80,7 @@ static tb_stored show_value(xl_sheet *s, el_str value)
     if (s->type == TRUTH) {
         stored =
             (tb_stored){.type = TB_STORED_TRUTH, .number = el_is_listed(NULL, "1, true", value)};
-        el_put(&s->shown, stored.number ? "TRUE" : "FALSE");
+        el_put(&s->shown, stored.number != 0 ? "TRUE" : "FALSE");
         return stored;
     }
     /* An id of more digits than a spreadsheet keeps stays as it was written. */
