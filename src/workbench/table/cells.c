@@ -155,7 +155,8 @@ bool tb_parse_cells(tb_cells *record, tb_text *text, size_t ahead, tb_parsing pa
         ok = record->cells || el_fail_memory(err);
         for (; ok && record->count < c.count; record->count++)
             record->cells[record->count] = c.cells[record->count];
-        tb_measure_cells(record);
+        if (ok)
+            tb_measure_cells(record);
     }
     free(c.cells);
     return ok;

@@ -1,5 +1,6 @@
 #include "workbench/table/folder_file.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/encoding.h"
@@ -20,10 +21,10 @@ static bool is_among(el_str word, const char *list)
  */
 static bool describes_medium(el_str name)
 {
-    char stem[256] = "";
+    char stem[256];
     if (!el_path_has_ending(name.data, ".json") || name.size >= sizeof stem)
         return false;
-    memcpy(stem, name.data, name.size - strlen(".json"));
+    snprintf(stem, sizeof stem, "%.*s", (int)(name.size - strlen(".json")), name.data);
     char *last = strrchr(stem, '.');
     if (last && !el_is_named_as_medium(stem)) {
         last[strcspn(last, "(")] = '\0'; /* as in a.jpg(1).json */

@@ -78,7 +78,8 @@ static token bracketed(el_str inside)
     if (el_str_starts(inside, "$"))
         return (token){.text = {inside.data + 1, strcspn(inside.data + 1, "-]")}};
     if (inside.size && strchr("hms", letter) && strspn(inside.data, "hHmMsS") == inside.size)
-        return (token){.kind = ELAPSED, .text = inside, .letter = letter == 'm' ? 'n' : letter};
+        return (token){
+            .kind = ELAPSED, .text = inside, .letter = (char)(letter == 'm' ? 'n' : letter)};
     return (token){.kind = strchr("<>=", *inside.data) ? UNKNOWN : LITERAL, .text = {"", 0}};
 }
 
