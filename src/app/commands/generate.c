@@ -102,7 +102,7 @@ static void zsh(void)
         for (size_t i = 0; cli_flag_at(*c, i); i++) {
             const cli_flag *flag = cli_flag_at(*c, i);
             printf(" \\\n  \"%s--%s[", flag->repeats ? "*" : "", flag->name);
-            put_escaped(flag->help, "\"$`[]", "\\");
+            put_escaped(flag->help, "\\\"$`[]", "\\");
             if (!put_choices(flag, "]:value:(", ")\""))
                 printf("]%s\"", flag->arity == CLI_SWITCH ? "" : ":value:_files");
         }

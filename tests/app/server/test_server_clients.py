@@ -122,7 +122,7 @@ def test_ollama(server, make):
     with pytest.raises(ollama.ResponseError) as refused:
         client.systemone("d3:4b", "A box.", NOUL, images=[b"GIF89a"])
     assert refused.value.status_code == 400
-    assert refused.value.error.startswith("images[0]: this is a GIF image")
+    assert refused.value.error.startswith("images[0]: the GIF is truncated")
 
 
 @pytest.mark.parametrize("key", [[], ["secret"]], ids=["open", "with a key"])
