@@ -228,6 +228,12 @@ ELIGO_API const void *eligo_medium_bytes(const eligo_medium *medium, size_t *siz
 /* The images of a video that was made of frames; 0 and NULL for any other. Do not free a frame. */
 ELIGO_API size_t eligo_medium_frame_count(const eligo_medium *medium);
 ELIGO_API eligo_medium *eligo_medium_frame(const eligo_medium *medium, size_t index);
+/* A WebP picture of about `pixels` pixels at most, to show a person: a photo, a document's first
+ * page or a video's middle frame. Release *webp with eligo_string_free(). Fails as a request with
+ * this medium would. */
+ELIGO_API eligo_status eligo_medium_preview(char **webp, size_t *size, eligo_medium *medium,
+                                            size_t pixels, eligo_error **error);
+
 /* The requests and videos that were made with it keep it for as long as they need it. */
 ELIGO_API void eligo_medium_free(eligo_medium *medium);
 
@@ -372,9 +378,10 @@ typedef struct eligo_result eligo_result;
 ELIGO_API eligo_status eligo_run(eligo_model *model, eligo_request *const *requests, size_t count,
                                  eligo_result **results);
 
-/* As eligo_run(), but each result holds features of its request's state, and no reply or
- * probabilities. They are a sentence encoder's vector, of length 1, which no question changes. A
- * model that has no "features" in its info fails with ELIGO_ERR_UNSUPPORTED. */
+/* As eligo_run(), but each result holds features: vectors of the model's "width", for a head to
+ * learn from. A sentence encoder, which has "features" in its info, gives the state's vector, of
+ * length 1, and no reply. Any other model gives the mean of the state's last hidden rows, then for
+ * each question the row that its answer is read from, and its reply too. */
 ELIGO_API eligo_status eligo_run_features(eligo_model *model, eligo_request *const *requests,
                                           size_t count, eligo_result **results);
 /* NULL and a *count of 0 for any other result. */

@@ -155,13 +155,12 @@ def test_a_server_answers_several_clients(fixed):
     assert list(map(chances, found)) == list(map(chances, ask(fixed("tiny-bert"), requests)))
 
 
-def test_features_need_no_question_that_it_can_answer(fixed, make):
+def test_features_need_no_question_that_it_can_answer(fixed):
     requests = [{"state": "late", "questions": questions} for questions in (THREE, CHOICES)]
     first, second = probe("features", requests, fixed("tiny-bert"))
     assert first == second
     assert np.linalg.norm(first) == pytest.approx(1)
     assert len(first) == eligo("info", fixed("tiny-bert"))["features"]
-    assert "gives no features" in probe("features", requests, make())[0]["error"]
 
 
 # ---- What it refuses ----

@@ -168,7 +168,7 @@ static bool check_type(const el_question *q, el_error *err)
 static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_request *request,
                          el_buffer *text, el_error *err)
 {
-    const size_t count = plan->features_only ? 0 : request->question_count;
+    const size_t count = plan->wants_features ? 0 : request->question_count;
     for (size_t i = 0; i < count; i++)
         if (!check_type(&request->questions[i], err))
             return false;
@@ -178,6 +178,7 @@ static bool plan_prompts(el_plan *plan, const el_model_spec *model, const el_req
     p->question_count = count;
     p->sum = el_new(model->feature_count, sizeof *p->sum);
     p->window_sum = el_new(model->feature_count, sizeof *p->window_sum);
+    plan->feature_count = model->feature_count;
     plan->features = el_new(model->feature_count, sizeof *plan->features);
     if (!p->sum || !p->window_sum || !plan->features)
         return el_fail_memory(err);

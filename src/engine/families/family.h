@@ -40,7 +40,7 @@ typedef struct {
     const el_tensor *readout_matrix;
     el_arena head;
     size_t head_bytes;
-    size_t feature_count; /* 0 if it gives no features */
+    size_t feature_count; /* of a sentence encoder; 0 for a decoder */
 
     el_checkpoint projector; /* empty unless the tower has a file of its own */
     el_tower *tower;

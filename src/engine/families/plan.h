@@ -30,6 +30,7 @@ typedef struct {
     size_t want;                 /* how many of its last rows are read */
     const el_question *question; /* NULL if the labels suffice, or if it asks all questions */
     size_t option;               /* of that question, if it is the text of one */
+    bool ends_with_state;        /* it asks nothing, and is read for features.h */
 } el_prompt;
 
 typedef struct {
@@ -54,8 +55,9 @@ typedef struct {
 
     size_t context, input_tokens;
 
-    bool features_only; /* the caller wants no answers */
-    float *features;    /* the state's, if the model has any */
+    bool wants_features; /* a sentence encoder then gives no answers */
+    float *features;
+    size_t feature_count;
 
     /* For a family that keeps its options' vectors between requests */
     el_embedding_cache *option_cache;

@@ -78,7 +78,7 @@ struct eligo_result {
     double measures[EL_MEASURES];
     char **stages; /* by question, or NULL */
     char *fallback;
-    float *features; /* in place of the reply and the probabilities, or NULL */
+    float *features; /* or NULL */
     size_t feature_count;
 };
 
@@ -120,13 +120,13 @@ bool el_gather_media(eligo_request *request, el_attached attached, el_error *err
 /* Initialises a plan, builds its prompts and encodes its pictures. The caller must not hold the
  * pool. Call el_end_plan() even after a failure. */
 bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
-                bool features_only, double measures[EL_MEASURES], el_stop stop, el_error *err);
+                bool wants_features, double measures[EL_MEASURES], el_stop stop, el_error *err);
 void el_end_plan(el_plan *plan, const eligo_model *model);
 
 /* The request's input tokens, with those of its media. It runs no pass, and fails as el_prepare().
  */
 bool el_count_tokens(size_t *count, const eligo_model *model, const eligo_request *request,
-                     bool features_only, el_stop stop, el_error *err);
+                     bool wants_features, el_stop stop, el_error *err);
 
 /* A static result, which a request gets when its own cannot be allocated. */
 eligo_result *el_result_out_of_memory(void);

@@ -47,7 +47,9 @@ el_prefix_match el_prefix_cache_find(el_prefix_cache *cache, const el_backend *o
     for (el_prefix_entry *e = cache->entries; e < cache->entries + EL_PREFIX_CACHE_ENTRIES; e++) {
         if (e->owner != owner || !e->prefix || (whole && e->count != plan->shared_prefix.count))
             continue;
-        const size_t common = common_length(plan, e);
+        /* Features need the state's own rows, which an entry does not keep. */
+        const size_t common =
+            el_min(common_length(plan, e), plan->wants_features ? plan->system_prefix : SIZE_MAX);
         seen = el_max(seen, common);
         if (common == e->count && common > best.count)
             best = (el_prefix_match){.entry = e, .count = common};

@@ -1,6 +1,7 @@
 /* From a request to a plan that is ready to run. Only the tower needs the pool, so other requests
  * can run while this one's media are decoded. */
 #include "base/system.h"
+#include "engine/families/features.h"
 #include "engine/families/stem.h"
 #include "engine/runtime/engine.h"
 #include "engine/runtime/limits.h"
@@ -169,21 +170,16 @@ static bool encode_images(preparation *p)
 /* ---- The prompts ---- */
 
 /* Does all that needs no pass: it lists the pictures, and writes and tokenizes the prompts. */
-static bool make_plan(const preparation *p, bool features_only)
+static bool make_plan(const preparation *p, bool wants_features)
 {
     const eligo_model *model = p->model;
     const eligo_request *request = p->request;
     el_plan *plan = p->plan;
     if (!el_plan_init(plan, &request->request, model->spec.context, p->err))
         return false;
-    plan->features_only = features_only;
+    plan->wants_features = wants_features;
     plan->option_cache = &model->runtime->option_cache;
     plan->backend = model->backend;
-    if (features_only && !model->spec.feature_count)
-        return el_fail(
-            p->err, ELIGO_ERR_UNSUPPORTED,
-            "a model of the %s family gives no features; use a sentence encoder such as minilm",
-            model->spec.family->name);
     if (!el_check_text_sizes(request, &model->spec, p->err) ||
         (request->media_count && !list_images(p)))
         return false;
@@ -191,11 +187,13 @@ static bool make_plan(const preparation *p, bool features_only)
     const bool ok = el_model_spec_plan(plan, &model->spec, &request->request, p->err) ||
                     el_blame_long_text(request, p->err);
     p->measures[ELIGO_TOKENIZE_SECONDS] = el_now() - start;
-    return ok && el_check_token_count(request, plan, p->err);
+    return ok && el_check_token_count(request, plan, p->err) &&
+           (!wants_features || model->spec.feature_count ||
+            el_plan_features(plan, &model->spec, &request->request, p->err));
 }
 
 bool el_count_tokens(size_t *count, const eligo_model *model, const eligo_request *request,
-                     bool features_only, el_stop stop, el_error *err)
+                     bool wants_features, el_stop stop, el_error *err)
 {
     el_plan plan;
     double measures[EL_MEASURES];
@@ -205,14 +203,14 @@ bool el_count_tokens(size_t *count, const eligo_model *model, const eligo_reques
                            .measures = measures,
                            .stop = stop,
                            .err = err};
-    const bool ok = make_plan(&p, features_only);
+    const bool ok = make_plan(&p, wants_features);
     *count = plan.input_tokens;
     el_end_plan(&plan, model);
     return ok;
 }
 
 bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *request,
-                bool features_only, double measures[EL_MEASURES], el_stop stop, el_error *err)
+                bool wants_features, double measures[EL_MEASURES], el_stop stop, el_error *err)
 {
     preparation p = {.plan = plan,
                      .model = model,
@@ -221,7 +219,7 @@ bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *re
                      .stop = stop,
                      .err = err};
     const double start = el_now();
-    if (!make_plan(&p, features_only))
+    if (!make_plan(&p, wants_features))
         return false;
     const double before_stem = el_now();
     if (model->spec.mask == EL_MASK_CAUSAL && model->runtime->cache.budget)

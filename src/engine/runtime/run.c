@@ -3,6 +3,7 @@
  * grow with their number. A pass may also take the prompts that other threads' calls have waiting.
  */
 #include "base/system.h"
+#include "engine/families/features.h"
 #include "engine/runtime/batch.h"
 #include "engine/runtime/engine.h"
 
@@ -22,7 +23,7 @@ typedef struct {
  * jobs. */
 typedef struct {
     eligo_model *model;
-    bool features_only;
+    bool wants_features;
     job *jobs;
     size_t count;
     size_t first; /* the jobs before it have ended */
@@ -57,7 +58,7 @@ static bool plan(const session *s, job *j)
     el_error err;
     if (j->planned)
         return true;
-    j->planned = el_prepare(&j->plan, s->model, j->request, s->features_only, j->result->measures,
+    j->planned = el_prepare(&j->plan, s->model, j->request, s->wants_features, j->result->measures,
                             (el_stop){is_dead, j}, &err);
     if (!j->planned && j->result->error.status == ELIGO_OK)
         j->result->error = err;
@@ -74,7 +75,7 @@ static void check_batch_tokens(const session *s)
         if (!j->request->max_batch_tokens || !is_alive(j))
             continue;
         limit = el_min(limit, j->request->max_batch_tokens);
-        if (el_count_tokens(&count, s->model, j->request, s->features_only, (el_stop){is_dead, j},
+        if (el_count_tokens(&count, s->model, j->request, s->wants_features, (el_stop){is_dead, j},
                             &err))
             total += count;
         else if (j->result->error.status == ELIGO_OK)
@@ -166,7 +167,10 @@ static void read_out(const session *s, job *j, const el_batch_item *item)
                                         .prompt = item->prompt,
                                         .hidden = item->hidden,
                                         .compute = {&runtime->kernels, runtime->pool}};
-    el_read_out(&readout, &j->result->error);
+    if (j->plan.wants_features && !s->model->spec.feature_count)
+        el_read_out_features(&readout, &j->result->error);
+    else
+        el_read_out(&readout, &j->result->error);
     j->result->measures[ELIGO_FORWARD_SECONDS] += el_now() - start;
     j->result->measures[ELIGO_QUEUE_SECONDS] -= el_now() - start;
 }
@@ -219,12 +223,13 @@ static void run_next_pass(session *s)
 static void complete(const session *s, job *j)
 {
     eligo_result *result = j->result;
-    if (s->features_only) {
+    if (s->wants_features) {
         result->features = j->plan.features;
         j->plan.features = NULL;
-        result->feature_count = s->model->spec.feature_count;
+        result->feature_count = j->plan.feature_count;
         result->measures[ELIGO_INPUT_TOKENS] = (double)j->plan.input_tokens;
-        return;
+        if (s->model->spec.feature_count)
+            return;
     }
     const el_reply reply = {.model = s->model->description.value.name,
                             .probabilities = j->plan.probabilities,
@@ -262,7 +267,7 @@ static void retire(session *s)
 }
 
 static void run_all(eligo_model *model, eligo_request *const *requests, size_t count,
-                    bool features_only, eligo_result **results)
+                    bool wants_features, eligo_result **results)
 {
     session *s = el_new(1, sizeof *s);
     job *jobs = s ? el_new(count, sizeof *jobs) : NULL;
@@ -277,7 +282,7 @@ static void run_all(eligo_model *model, eligo_request *const *requests, size_t c
     }
     if (jobs && model) {
         s->model = model;
-        s->features_only = features_only;
+        s->wants_features = wants_features;
         s->jobs = jobs;
         check_batch_tokens(s);
         while (s->first < s->count) {
@@ -291,13 +296,13 @@ static void run_all(eligo_model *model, eligo_request *const *requests, size_t c
 }
 
 static eligo_status run(eligo_model *model, eligo_request *const *requests, size_t count,
-                        bool features_only, eligo_result **results)
+                        bool wants_features, eligo_result **results)
 {
     fenv_t host;
     if (!results)
         return count ? ELIGO_ERR_ARGUMENT : ELIGO_OK;
     el_float_enter(&host);
-    run_all(model, requests, count, features_only, results);
+    run_all(model, requests, count, wants_features, results);
     el_float_leave(&host);
     for (size_t i = 0; i < count; i++)
         if (results[i]->error.status != ELIGO_OK)
