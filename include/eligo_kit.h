@@ -61,6 +61,7 @@ ELIGO_API eligo_status eligo_hub_remove(const eligo_hub *hub, const char *model,
  *   a decider in the file that the option "config" gives: a model with its options, a remote
  *     server, a cascade, or an average over option orders or a calibration of another
  *   the URL of a System One server, with an optional #MODEL. Its key is ELIGO_REMOTE_KEY
+ *   the path of a file that `eligo learn` wrote, which ends in .learned
  *   a model's name
  * A remote server's failure is ELIGO_ERR_NETWORK, unless it is this one request's: then it is
  * _REQUEST, _TOO_LONG, _DEADLINE, or _FORMAT for a reply that is not valid.
@@ -109,10 +110,14 @@ ELIGO_API double eligo_decider_number(const eligo_decider *decider, const char *
  * other questions. */
 ELIGO_API double eligo_decider_threshold(const eligo_decider *decider,
                                          const eligo_questions *questions);
-/* A sentence for the user if one of the decider's calibrations does not apply to these questions,
- * or else NULL. It lasts as long as the decider. */
+/* A sentence for the user if the decider has a calibration or learned heads that do not apply to
+ * these questions, or else NULL. It lasts as long as the decider. */
 ELIGO_API const char *eligo_decider_caveat(const eligo_decider *decider,
                                            const eligo_questions *questions);
+
+/* Whether the decider has heads that learned from this request's state and media. If so, its answer
+ * says nothing of how well it does on others. */
+ELIGO_API int eligo_decider_has_learned(const eligo_decider *decider, const eligo_request *request);
 
 /* The model that the decider owns, or NULL if it is not one local model. */
 ELIGO_API eligo_model *eligo_decider_model(const eligo_decider *decider);

@@ -56,6 +56,11 @@ bool el_path_is_inside(const char *path, const char *folder)
     return strncmp(path, folder, size) == 0 && path[size] && strchr(EL_SEPARATORS, path[size]);
 }
 
+bool el_path_is_absolute(const char *path)
+{
+    return el_os_root_size(path) > 0;
+}
+
 const char *el_path_beside(const char *file, const char *path, el_arena *arena)
 {
     const int folder = el_os_root_size(path) ? 0 : (int)(el_path_name(file).data - file);

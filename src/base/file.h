@@ -12,6 +12,8 @@ el_path_kind el_path_stat(const char *path, uint64_t *size);
 /* The last component of a path, without trailing slashes. */
 el_str el_path_name(const char *path);
 
+bool el_path_is_absolute(const char *path);
+
 /* Makes a path absolute, without resolving symbolic links. NULL on failure. */
 const char *el_path_absolute(const char *path, el_arena *arena);
 

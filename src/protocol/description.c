@@ -7,10 +7,10 @@ double el_threshold_of(const el_description *d)
     return d->kind == EL_CALIBRATED ? d->threshold : NAN;
 }
 
-bool el_has_stages(const el_description *d)
+bool el_is_or_has(const el_description *d, el_decider_kind kind)
 {
     for (size_t i = 0; i < d->inner_count; i++)
-        if (el_has_stages(&d->inner[i]))
+        if (el_is_or_has(&d->inner[i], kind))
             return true;
-    return d->kind == EL_CASCADE;
+    return d->kind == kind;
 }

@@ -13,6 +13,7 @@ typedef enum {
     EL_CASCADE,
     EL_AVERAGE,
     EL_CALIBRATED,
+    EL_LEARNED,
     EL_OTHER_KIND /* a decision log's replies, or a kind of a later release */
 } el_decider_kind;
 
@@ -49,8 +50,13 @@ typedef struct el_description {
 /* The top probability from which its answers may be acted on, or NaN if it has none. */
 double el_threshold_of(const el_description *d);
 
-/* Whether it is a cascade, or has one among its parts. */
-bool el_has_stages(const el_description *d);
+/* Whether it is of that kind, or has such a one among its parts. */
+bool el_is_or_has(const el_description *d, el_decider_kind kind);
+
+static inline bool el_has_stages(const el_description *d)
+{
+    return el_is_or_has(d, EL_CASCADE);
+}
 
 /* ---- In description_fields.c: by the names of its JSON ---- */
 

@@ -63,11 +63,9 @@ static const field fields[] = {{FIELD(name, TEXT)},
                                {FIELD(device, TEXT)},
                                {FIELD(device_note, TEXT)}};
 
-static const char kinds[][12] = {[EL_REMOTE] = "remote",
-                                 [EL_CASCADE] = "cascade",
-                                 [EL_AVERAGE] = "average",
-                                 [EL_CALIBRATED] = "calibrated",
-                                 [EL_OTHER_KIND] = "other"};
+static const char kinds[][12] = {
+    [EL_REMOTE] = "remote",         [EL_CASCADE] = "cascade", [EL_AVERAGE] = "average",
+    [EL_CALIBRATED] = "calibrated", [EL_LEARNED] = "learned", [EL_OTHER_KIND] = "other"};
 
 static const void *place_of(const el_description *d, const field *f)
 {

@@ -9,6 +9,7 @@
 #include "base/store.h"
 #include "kit/common/config.h"
 #include "kit/common/errors.h"
+#include "kit/common/learned.h"
 #include "protocol/identity.h"
 
 typedef struct {
@@ -167,8 +168,8 @@ static bool is_later_shard(const char *name)
            !el_str_starts(el_str_of(name + stem.size), "-00001-");
 }
 
-/* Adds an entry of --models-dir: a GGUF file, a model's folder, or a folder with a GGUF file, in
- * which case the model is named after the folder. */
+/* Adds an entry of --models-dir: learned heads, a GGUF file, a model's folder, or a folder with a
+ * GGUF file, in which case the model is named after the folder. */
 static bool add_entry(void *context, const char *entry, el_error *err)
 {
     const reader *r = context;
@@ -178,8 +179,9 @@ static bool add_entry(void *context, const char *entry, el_error *err)
     const char *adapter = config ? el_arena_format(arena, "%s/adapter_config.json", path) : NULL;
     if (!adapter)
         return el_fail_memory(err);
-    const bool file = el_str_ends(el_str_of(entry), ".gguf") && !el_path_is_projector(entry) &&
-                      !is_later_shard(entry);
+    const bool file = el_path_has_ending(entry, EL_LEARNED_ENDING) ||
+                      (el_str_ends(el_str_of(entry), ".gguf") && !el_path_is_projector(entry) &&
+                       !is_later_shard(entry));
     if (*entry == '.')
         return true;
     if (!file && el_path_stat(config, NULL) == EL_PATH_MISSING &&

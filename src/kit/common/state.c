@@ -110,3 +110,25 @@ bool el_request_of_state(eligo_request **request, const eligo_questions *questio
     el_buffer_free(&json);
     return ok;
 }
+
+bool el_hash_input(uint64_t *hash, const eligo_request *request, const eligo_questions *any,
+                   el_error *err)
+{
+    unsigned char digest[ELIGO_DIGEST_BYTES];
+    eligo_request *plain = NULL;
+    eligo_error *error = NULL;
+    const bool ok = el_check(eligo_request_derive_for(&plain, request, any, &error), &error, err) &&
+                    el_check(eligo_request_digest(plain, digest, &error), &error, err);
+    eligo_request_free(plain);
+    *hash = 0;
+    for (size_t i = 0; ok && i < sizeof *hash; i++)
+        *hash = *hash << 8 | digest[i];
+    return ok;
+}
+
+bool el_any_questions(eligo_questions **questions, el_error *err)
+{
+    static const char json[] = "{\"q\":{\"type\":\"noul\"}}";
+    eligo_error *error = NULL;
+    return el_check(eligo_questions_parse(questions, json, strlen(json), &error), &error, err);
+}

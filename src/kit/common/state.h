@@ -18,4 +18,12 @@ bool el_request_of_state(eligo_request **request, const eligo_questions *questio
                          const el_json *state, eligo_medium *const *media, size_t media_count,
                          el_error *err);
 
+/* A hash of a request's state and media, whatever its questions and its files' names. Results and
+ * learned heads store it, so a test holds it to its value. `any` is from el_any_questions(). */
+bool el_hash_input(uint64_t *hash, const eligo_request *request, const eligo_questions *any,
+                   el_error *err);
+
+/* Questions that are always the same. The caller frees them. */
+bool el_any_questions(eligo_questions **questions, el_error *err);
+
 #endif

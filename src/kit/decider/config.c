@@ -2,6 +2,7 @@
 #include "kit/common/config.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "kit/common/learned.h"
 #include "kit/common/orders.h"
 #include "kit/decider/decider.h"
 
@@ -82,7 +83,7 @@ static el_node *leaf_node(const reader *r, const char *name, const char *given)
     el_name parsed;
     if (!path)
         return NULL;
-    if (el_path_stat(path, NULL) != EL_PATH_MISSING)
+    if (el_path_stat(path, NULL) != EL_PATH_MISSING || el_path_has_ending(path, EL_LEARNED_ENDING))
         return el_model_node(r->d, name, path);
     if (!el_name_parse(&parsed, given, &r->file->arena, r->file->err))
         return NULL;
@@ -173,7 +174,8 @@ static el_node *read_model(const reader *r, const char *name, const el_json *ent
             continue;
         if (el_is_listed(NULL, "base, mmproj", key))
             value = path_of(r, value);
-        if (!value || !el_set_option(node, el_str_is(key, "max_pixels") ? "max-pixels" : key.data,
+        el_node *local = node->kind->is == EL_LEARNED ? node->inner->node : node;
+        if (!value || !el_set_option(local, el_str_is(key, "max_pixels") ? "max-pixels" : key.data,
                                      value, r->file->err))
             node = or_blame(r, NULL, el_json_value(entry, i));
     }

@@ -296,7 +296,18 @@ const char *eligo_decider_caveat(const eligo_decider *decider, const eligo_quest
          node = node->previous)
         if (node->described && node->kind->is == EL_CALIBRATED)
             caveat = el_calibrated_caveat(node, questions, node == decider->root);
+        else if (node->described && node->kind->is == EL_LEARNED)
+            caveat = el_learned_caveat(node, questions);
     return caveat;
+}
+
+int eligo_decider_has_learned(const eligo_decider *decider, const eligo_request *request)
+{
+    for (const el_node *node = decider && request ? decider->newest : NULL; node;
+         node = node->previous)
+        if (node->described && node->kind->is == EL_LEARNED && el_was_learned_from(node, request))
+            return 1;
+    return 0;
 }
 
 /* Only a model keeps the runtime open. */

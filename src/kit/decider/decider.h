@@ -1,7 +1,6 @@
 /* A decider is a tree of nodes. The leaves are local models and remote servers; the other nodes
- * (cascade, average, calibrated) combine the answers of their children, the "inner" nodes. Opening
- * takes three passes: build the tree, describe each node, and load the
- * leaves. */
+ * (cascade, average, calibrated, learned) build on the answers of their children, the "inner"
+ * nodes. Opening takes three passes: build the tree, describe each node, and load the leaves. */
 #ifndef EL_DECIDER_H
 #define EL_DECIDER_H
 
@@ -45,6 +44,7 @@ struct el_node {
 
     el_description description;
     bool described, loaded;
+    bool has_heads;    /* it is the base of a learned node */
     el_node *previous; /* links all the decider's nodes, for closing them */
 };
 
@@ -66,7 +66,10 @@ struct eligo_decider {
  * own. */
 el_node *el_new_node(eligo_decider *d, const el_node_kind *kind, const char *name, size_t impl_size,
                      size_t inner_count);
-el_node *el_model_node(eligo_decider *d, const char *name, const char *model);
+el_node *el_model_node(eligo_decider *d, const char *name,
+                       const char *model); /* or learned heads */
+el_node *el_plain_model_node(eligo_decider *d, const char *name, const char *model);
+el_node *el_learned_node(eligo_decider *d, const char *name, const char *path);
 el_node *el_average_node(eligo_decider *d, const char *name, el_node *inner, size_t orders);
 el_node *el_calibrated_node(eligo_decider *d, const char *name, el_node *inner, const char *path);
 el_node *el_cascade_node(eligo_decider *d, const char *name, size_t stages);
@@ -75,6 +78,10 @@ el_node *el_cascade_node(eligo_decider *d, const char *name, size_t stages);
 double el_calibrated_threshold(const el_node *node, const eligo_questions *questions);
 const char *el_calibrated_caveat(const el_node *node, const eligo_questions *questions,
                                  bool with_threshold);
+
+/* For a learned node: as eligo_decider_caveat() and eligo_decider_has_learned(). */
+const char *el_learned_caveat(const el_node *node, const eligo_questions *questions);
+bool el_was_learned_from(const el_node *node, const eligo_request *request);
 
 /* A field that is left zero gets its default. Only `url` is required. */
 typedef struct {
@@ -151,6 +158,11 @@ void el_result_builder_select(el_result_builder *builder, size_t question, size_
 /* Derives a request from `from` with the selected questions, and clears the selection. NULL on
  * failure, which sets builder->failure. */
 eligo_request *el_result_builder_derive(el_result_builder *builder, const eligo_request *from);
+
+/* The same, where the selection is among other questions than the request's. If it is empty, the
+ * request asks all of them. */
+eligo_request *el_result_builder_derive_among(el_result_builder *builder, const eligo_request *from,
+                                              const eligo_questions *questions);
 
 /* Frees the builder, and returns its result, which the caller owns. */
 eligo_result *el_result_builder_end(el_result_builder *builder, const el_node *node,

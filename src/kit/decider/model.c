@@ -1,6 +1,8 @@
 /* A local model as a decider. */
+#include "base/file.h"
 #include "kit/common/describe.h"
 #include "kit/common/errors.h"
+#include "kit/common/learned.h"
 #include "kit/decider/decider.h"
 
 typedef struct {
@@ -44,7 +46,7 @@ static bool load(el_node *node, eligo_decider *d, el_error *err)
     own->device = eligo_description_text(loaded, "device");
     if (note)
         el_hub_notice(d->hub, "%s runs on %s (%s)", own->name, own->device, note);
-    if (own->notice)
+    if (own->notice && !(node->has_heads && own->features)) /* which says how it picks untaught */
         el_hub_notice(d->hub, "%s %s", own->name, own->notice);
     return true;
 }
@@ -67,10 +69,17 @@ eligo_model *el_model_of(const el_node *node)
     return node->kind == &kind ? ((local *)node->impl)->model : NULL;
 }
 
-el_node *el_model_node(eligo_decider *d, const char *name, const char *model)
+el_node *el_plain_model_node(eligo_decider *d, const char *name, const char *model)
 {
     el_node *node = el_new_node(d, &kind, name, sizeof(local), 0);
     if (node)
         ((local *)node->impl)->given = model;
     return node;
+}
+
+el_node *el_model_node(eligo_decider *d, const char *name, const char *model)
+{
+    const bool is_learned =
+        el_path_has_ending(model, EL_LEARNED_ENDING) && el_path_stat(model, NULL) != EL_PATH_FOLDER;
+    return is_learned ? el_learned_node(d, name, model) : el_plain_model_node(d, name, model);
 }

@@ -1,10 +1,9 @@
 /* Which options reach which nodes. One that has no effect gets a notice. */
 #include "base/number.h"
+#include "kit/common/learned.h"
 #include "kit/decider/decider.h"
 
 /* Arrays of characters need no relocation, which would make them writable data. */
-static const char model_options[][12] = {"precision", "readout", "family",
-                                         "base",      "mmproj",  "max-pixels"};
 static const char runtime_options[][12] = {"threads", "isa", "device", "cache-size"};
 
 static const char *confidence_of(const el_node *node)
@@ -33,8 +32,10 @@ static void say_if_stages_differ(const eligo_decider *d, const el_node *node)
 
 static void say_overridden(const eligo_decider *d, const el_node *node, const char *key)
 {
-    el_hub_notice(d->hub, "%s is ignored for %s, since the configuration gives it another value",
-                  key, node->name);
+    el_hub_notice(
+        d->hub,
+        "%s is ignored for %s, since the configuration or a .learned file gives it another value",
+        key, node->name);
 }
 
 static void say_if_overridden(const eligo_decider *d, const el_node *node, const char *key)
@@ -46,8 +47,8 @@ static void say_if_overridden(const eligo_decider *d, const el_node *node, const
 
 static void say_for_model(const eligo_decider *d, const el_node *node)
 {
-    for (size_t i = 0; i < EL_COUNT(model_options); i++)
-        say_if_overridden(d, node, model_options[i]);
+    for (size_t i = 0; i < EL_BASE_OPTIONS; i++)
+        say_if_overridden(d, node, el_base_option(i));
     say_if_overridden(d, node, "confidence");
     if (eligo_options_get(node->options, "base") && !node->description.base)
         el_hub_notice(d->hub, "base is ignored for %s, since it is no LoRA adapter", node->name);
@@ -58,11 +59,11 @@ static void say_for_remote(const eligo_decider *d, const el_node *node)
 {
     const char *concurrency = eligo_options_get(d->options, "concurrency");
     uint64_t given;
-    for (size_t i = 0; i < EL_COUNT(model_options); i++)
-        if (eligo_options_get(node->options, model_options[i]))
+    for (size_t i = 0; i < EL_BASE_OPTIONS; i++)
+        if (eligo_options_get(node->options, el_base_option(i)))
             el_hub_notice(d->hub,
                           "%s is ignored for %s, since a remote server has its own settings",
-                          model_options[i], node->name);
+                          el_base_option(i), node->name);
     say_if_overridden(d, node, "confidence");
     if (concurrency && el_parse_unsigned(el_str_of(concurrency), &given) &&
         given != node->description.concurrency)

@@ -72,20 +72,29 @@ void el_result_builder_select(el_result_builder *builder, size_t question, size_
     builder->first_options[builder->selected_count++] = first_option;
 }
 
-eligo_request *el_result_builder_derive(el_result_builder *builder, const eligo_request *from)
+eligo_request *el_result_builder_derive_among(el_result_builder *builder, const eligo_request *from,
+                                              const eligo_questions *questions)
 {
-    eligo_questions *selection;
+    eligo_questions *selection = NULL;
     eligo_request *derived = NULL;
     eligo_error *error = NULL;
-    eligo_status status =
-        eligo_questions_select(&selection, builder->questions, builder->selected,
-                               builder->first_options, builder->selected_count, &error);
+    eligo_status status = ELIGO_OK;
+    if (builder->selected_count)
+        status = eligo_questions_select(&selection, questions, builder->selected,
+                                        builder->first_options, builder->selected_count, &error);
     if (status == ELIGO_OK)
-        status = eligo_request_derive_for(&derived, from, selection, &error);
+        status =
+            eligo_request_derive_for(&derived, from, selection ? selection : questions, &error);
     check_status(builder, status, &error);
     eligo_questions_free(selection);
     builder->selected_count = 0;
     return derived;
+}
+
+eligo_request *el_result_builder_derive(el_result_builder *builder, const eligo_request *from)
+{
+    assert(builder->selected_count > 0);
+    return el_result_builder_derive_among(builder, from, builder->questions);
 }
 
 eligo_result *el_result_builder_end(el_result_builder *builder, const el_node *node,

@@ -37,7 +37,8 @@ bool bt_find_twins(size_t *first, const eligo_questions *questions, const bool *
     const size_t count = eligo_questions_count(questions);
     for (size_t i = 0; i < count; i++)
         first[i] = i;
-    if (decider->joint || decider->remote) /* nothing says what a server does with an id */
+    /* Nothing says what a server does with an id, and each id may have a head of its own. */
+    if (decider->joint || decider->remote || el_is_or_has(decider, EL_LEARNED))
         return true;
     el_arena arena = {0};
     el_map firsts = {0}; /* by wording */

@@ -1,6 +1,7 @@
 /* Which of a reader's rows are given: all, the first so many, or a sample. */
 #include <math.h>
 
+#include "base/random.h"
 #include "workbench/table/reader.h"
 
 void tb_tell_of_encoding(tb_table *t)
@@ -24,15 +25,6 @@ static bool read_row(tb_row *row, tb_table *t, el_error *err)
     row->number = t->rows_read;
     tb_tell_of_encoding(t);
     return ok;
-}
-
-/* SplitMix64, so that every system draws the same sample. */
-static uint64_t random_for(uint64_t number)
-{
-    uint64_t z = number * UINT64_C(0x9E3779B97F4A7C15);
-    z = (z ^ z >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
-    z = (z ^ z >> 27) * UINT64_C(0x94D049BB133111EB);
-    return z ^ z >> 31;
 }
 
 static int by_number(const void *a, const void *b)
@@ -64,7 +56,7 @@ bool tb_draw_sample(tb_table *t, el_error *err)
                 qsort(t->held, t->held_count, sizeof row, by_number);
             return ok;
         }
-        const uint64_t place = random_for(row.number) % row.number;
+        const uint64_t place = el_random(0, row.number) % row.number;
         if (t->held_count < size) {
             if (!hold(t, &row, err))
                 return false;
