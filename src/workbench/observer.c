@@ -23,3 +23,15 @@ void wb_progress(const wb_observer *observer, uint64_t done, double share)
     if (observer->progress)
         observer->progress(observer->context, done, share);
 }
+
+void wb_begin(const wb_observer *observer, const char *noun)
+{
+    if (observer->begin)
+        observer->begin(observer->context, noun);
+}
+
+bool wb_go_on(const wb_observer *observer, el_error *err)
+{
+    return !observer->is_stopped || !observer->is_stopped(observer->context) ||
+           el_fail_stopped(err);
+}

@@ -268,5 +268,8 @@ def test_the_page_stands_alone_and_users_text_is_never_markup(tmp_path):
                 0,
                 3,
             )
-            assert page.locator("details td:last-child").first.text_content() == evil
+            assert (
+                page.locator("details:has-text('surest') td:last-child").first.text_content()
+                == evil
+            )
     assert len(fetched) == 2

@@ -19,12 +19,12 @@ const cli_flag cli_state_flags[] = {
     {NULL}};
 
 const cli_flag cli_question_flags[] = {
+    {"questions", CLI_ONE_VALUE, "FILE", "a request's \"questions\", as JSON or YAML",
+     .letter = 'q'},
     {"noul", CLI_ONE_VALUE, "QUESTION", "a question with the answer yes or no", .repeats = true},
     {"choice", CLI_MANY_VALUES, "QUESTION OPTION...", "an OPTION is NAME or NAME=DESCRIPTION",
      .repeats = true},
     {"score", CLI_MANY_VALUES, "QUESTION LEVEL...", "a scale, lowest level first", .repeats = true},
-    {"questions", CLI_ONE_VALUE, "FILE", "a request's \"questions\", as JSON or YAML",
-     .letter = 'q'},
     {NULL}};
 
 const cli_flag cli_media_flags[] = {
@@ -60,7 +60,7 @@ static bool is_part_of_request(const cli_flag *flag)
 bool cli_has_questions(const cli_args *args)
 {
     for (const cli_given *given = args->flags; given < args->flags + args->flag_count; given++)
-        if (is_among(given->flag, cli_question_flags))
+        if (is_question(given->flag) || strcmp(given->flag->name, "questions") == 0)
             return true;
     return false;
 }
@@ -166,9 +166,8 @@ static bool put_question(el_buffer *out, const cli_given *given, el_error *err)
     return true;
 }
 
-static bool put_questions(el_buffer *out, const cli_args *args, el_error *err)
+static bool put_questions(el_buffer *out, const cli_args *args, const char *path, el_error *err)
 {
-    const char *path = cli_value(args, "questions");
     size_t count = 0;
     if (!path)
         el_put(out, "{");
@@ -204,7 +203,13 @@ static bool check_values(const cli_given *given, el_error *err)
 
 bool cli_read_questions(eligo_questions **questions, const cli_args *args, el_error *err)
 {
-    const char *path = cli_value(args, "questions");
+    return cli_read_nth_questions(questions, args, 0, err);
+}
+
+bool cli_read_nth_questions(eligo_questions **questions, const cli_args *args, size_t number,
+                            el_error *err)
+{
+    const char *path = cli_nth_value(args, "questions", number);
     el_buffer json = {0};
     eligo_error *error = NULL;
     *questions = NULL;
@@ -212,7 +217,7 @@ bool cli_read_questions(eligo_questions **questions, const cli_args *args, el_er
         if (is_part_of_request(given->flag) && !check_values(given, err))
             return false;
     const bool ok =
-        put_questions(&json, args, err) && el_buffer_ok(&json, err) &&
+        put_questions(&json, args, path, err) && el_buffer_ok(&json, err) &&
         (el_check(eligo_questions_parse(questions, json.data, json.size, &error), &error, err) ||
          (path && el_fail_in(err, "%s", el_input_name(path))));
     el_buffer_free(&json);

@@ -8,6 +8,9 @@
 /* The flags for the state, for the questions, and for --image and --video. */
 extern const cli_flag cli_state_flags[], cli_question_flags[], cli_media_flags[];
 
+/* For a command that has a --questions of its own, which may repeat. */
+#define CLI_INLINE_QUESTION_FLAGS (cli_question_flags + 1)
+
 /* Zero it at first, and free it even after a failure. */
 typedef struct {
     eligo_request *parsed; /* with its media */
@@ -32,6 +35,9 @@ bool cli_has_questions(const cli_args *args);
 
 /* The questions that those flags give. The caller frees them. */
 bool cli_read_questions(eligo_questions **questions, const cli_args *args, el_error *err);
+
+bool cli_read_nth_questions(eligo_questions **questions, const cli_args *args, size_t number,
+                            el_error *err);
 
 void cli_request_free(cli_request *request);
 

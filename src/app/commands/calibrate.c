@@ -66,10 +66,6 @@ static bool calibrate(const cli_args *args, const ev_run *run, el_error *err)
     ev_calibration_settings settings;
     ev_calibration calibration = {0};
     const wb_observer observer = {.notice = cli_notice};
-    if (run->decider.kind == EL_CALIBRATED)
-        return el_fail(err, ELIGO_ERR_ARGUMENT,
-                       "%s was run with a calibration already; run `eligo eval` without it",
-                       *args->words);
     const bool ok = read_settings(&settings, args, err) &&
                     ev_warn_about_cases(run, &observer, err) &&
                     ev_calibrate(&calibration, run, &settings, &observer, err) &&

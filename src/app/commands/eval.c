@@ -17,6 +17,8 @@
 static const cli_flag flags[] = {
     {"output", CLI_ONE_VALUE, "FILE",
      "save the results, for `compare`, `calibrate` or another look", 'o'},
+    {"mistakes", CLI_ONE_VALUE, "FILE",
+     "save every wrong answer as a table: .xlsx, .csv or .jsonl"},
     {"resume", CLI_SWITCH, "", "go on with a run that was stopped"},
     {"tee", CLI_SWITCH, "", "write the results to standard output too, in place of the report"},
     {NULL}};
@@ -26,7 +28,7 @@ typedef struct {
     const char *path, *output;
     bool is_piped; /* the results go to standard output, so no report does */
     cli_session session;
-    tb_row_mapping mapping;
+    ev_suite_settings settings;
     ev_suite suite;
     ev_run run;
     cli_counter counter;
@@ -35,7 +37,7 @@ typedef struct {
 static bool check_paths(const evaluation *e, el_error *err)
 {
     static const char *const inputs[] = {"questions", "labels", "config", "calibration", "output"};
-    const char *html = cli_value(e->args, "html");
+    const char *html = cli_value(e->args, "html"), *mistakes = cli_value(e->args, "mistakes");
     if (!e->path)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "give a file of cases; see `eligo eval --help`");
     if (cli_value(e->args, "resume") && (!e->output || wb_is_stream(e->output)))
@@ -45,11 +47,16 @@ static bool check_paths(const evaluation *e, el_error *err)
                        "%s: results are JSON Lines, so end the name in .jsonl", e->output);
     if (e->output && html && strcmp(e->output, html) == 0)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "-o and --html name the same file");
+    if (mistakes &&
+        ((e->output && !strcmp(e->output, mistakes)) || (html && !strcmp(html, mistakes))))
+        return el_fail(err, ELIGO_ERR_ARGUMENT, "--mistakes needs a file of its own");
     if (e->output &&
         (el_path_has_ending(e->output, ".csv") || el_path_has_ending(e->output, ".tsv")))
         cli_say("%s will hold JSON Lines; `eligo batch` writes tables", e->output);
     return cli_check_output(e->args, e->output, inputs, EL_COUNT(inputs) - 1, err) &&
            cli_check_output(e->args, html, inputs, EL_COUNT(inputs), err) &&
+           cli_check_output(e->args, mistakes, inputs, EL_COUNT(inputs), err) &&
+           (!mistakes || ev_check_mistakes_path(mistakes, err)) &&
            cli_check_writable(e->output, err) && cli_check_writable(html, err);
 }
 
@@ -63,7 +70,9 @@ static bool read_results(evaluation *e, size_t orders, el_error *err)
                        e->suite.table.name);
     cli_say_all_ignored(e->args, cli_option_flags, reason);
     cli_say_all_ignored(e->args, cli_question_flags, reason);
-    cli_say_ignored(e->args, "columns, image-column, video-column, folder, tee, limit, sample",
+    cli_say_ignored(e->args,
+                    "columns, image-column, video-column, folder, tee, limit, sample, "
+                    "label-column, label-value, tag-column",
                     reason);
     return ev_read_file(&e->run, e->path, err);
 }
@@ -105,15 +114,11 @@ static bool get_results(evaluation *e, el_error *err)
 {
     const cli_args *args = e->args;
     size_t orders = 1;
+    e->settings = (ev_suite_settings){.path = e->path, .asks_log_again = cli_value(args, "model")};
     if (!cli_count(&orders, args, "orders", EL_MAX_ORDERS, err) ||
         !cli_session_begin(&e->session, args, NULL, err) ||
-        !cli_read_row_mapping(&e->mapping, args, err))
-        return false;
-    const ev_suite_settings settings = {.path = e->path,
-                                        .labels = cli_value(args, "labels"),
-                                        .asks_log_again = cli_value(args, "model"),
-                                        .mapping = e->mapping};
-    if (!ev_suite_open(&e->suite, &settings, cli_observer(&e->counter), err))
+        !cli_read_suite_settings(&e->settings, args, &e->session.arena, err) ||
+        !ev_suite_open(&e->suite, &e->settings, cli_observer(&e->counter), err))
         return false;
     if (e->suite.source != EV_RESULTS)
         return ask(e, orders, err);
@@ -144,13 +149,15 @@ static bool run(const cli_args *args, el_error *err)
                     .output = cli_value(args, "output"),
                     .counter.noun = "cases"};
     e.is_piped = cli_value(args, "tee") || (e.output && strcmp(e.output, "-") == 0);
+    const char *mistakes = cli_value(args, "mistakes");
     double threshold;
     const bool ok = cli_share(&threshold, args, "threshold", err) && check_paths(&e, err) &&
                     get_results(&e, err) && ev_warn_about_cases(&e.run, &e.suite.observer, err) &&
-                    (e.is_piped || cli_publish_run(args, &e.run, err)) && check_whole(&e, err);
+                    (e.is_piped || cli_publish_run(args, &e.run, err)) && check_whole(&e, err) &&
+                    (!mistakes || ev_save_mistakes(mistakes, &e.run, &e.suite.observer, err));
     ev_run_free(&e.run);
     ev_suite_close(&e.suite);
-    cli_row_mapping_free(&e.mapping);
+    cli_row_mapping_free(&e.settings.mapping);
     cli_session_end(&e.session);
     return ok;
 }
@@ -165,7 +172,7 @@ const cli_command cli_eval = {
                "scored again.\n\n"
                "  eligo eval -m d3-lite examples/suite/cases.jsonl -o lite.jsonl --orders 3\n"
                "  eligo eval --questions triage.yaml labelled.csv --html report.html\n",
-    .flags = {flags, cli_report_flags, cli_asking_flags, cli_question_flags, cli_table_flags,
-              cli_part_flags, cli_model_flags, cli_option_flags},
+    .flags = {flags, cli_report_flags, cli_label_flags, cli_asking_flags, cli_question_flags,
+              cli_table_flags, cli_part_flags, cli_model_flags, cli_option_flags},
     .max_words = 1,
     .run = run};

@@ -23,10 +23,19 @@ const cli_flag cli_table_flags[] = {
     {"sample", CLI_ONE_VALUE, "N", "read only N rows, drawn at random"},
     {NULL}};
 
-const cli_flag cli_asking_flags[] = {
+const cli_flag cli_label_flags[] = {
     {"labels", CLI_ONE_VALUE, "FILE",
      "for a decision log: a CSV file with \"id\" and a column per question"},
     {"folder", CLI_ONE_VALUE, "FOLDER", "where the files are that the column \"file\" names"},
+    {"label-column", CLI_ONE_VALUE, "[QUESTION=]NAME",
+     "holds a question's labels, if it lacks its id", .repeats = true},
+    {"label-value", CLI_ONE_VALUE, "LABEL=ANSWER", "such as spam=yes, or =no for an empty cell",
+     .repeats = true},
+    {"tag-column", CLI_ONE_VALUE, "NAME",
+     "lists the nouls that are yes, as in \"billing; urgent\""},
+    {NULL}};
+
+const cli_flag cli_asking_flags[] = {
     {"orders", CLI_ONE_VALUE, "N", "ask each choice in so many orders, and count the changes"},
     {NULL}};
 
@@ -98,4 +107,32 @@ void cli_row_mapping_free(tb_row_mapping *mapping)
 {
     eligo_questions_free(mapping->question_set);
     free(mapping->columns);
+}
+
+/* A value without '=' has an empty `from`. */
+static bool read_renamings(const ev_renaming **out, size_t *count, const cli_args *args,
+                           const char *flag, el_arena *arena, el_error *err)
+{
+    ev_renaming *all = el_arena_new(arena, args->flag_count, sizeof *all);
+    for (const char *given; all && (given = cli_nth_value(args, flag, *count)); ++*count) {
+        el_str rest = el_str_of(given);
+        all[*count].from = strchr(given, '=') ? el_str_next(&rest, '=') : el_str_of("");
+        all[*count].to = el_str_trim(rest);
+        if (!strchr(given, '=') && strcmp(flag, "label-value") == 0)
+            return el_fail(err, ELIGO_ERR_ARGUMENT,
+                           "--label-value takes LABEL=ANSWER, such as spam=yes");
+    }
+    *out = all;
+    return all || el_fail_memory(err);
+}
+
+bool cli_read_suite_settings(ev_suite_settings *s, const cli_args *args, el_arena *arena,
+                             el_error *err)
+{
+    ev_label_mapping *m = &s->label_mapping;
+    s->labels = cli_value(args, "labels");
+    m->tag_column = cli_value(args, "tag-column");
+    return cli_read_row_mapping(&s->mapping, args, err) &&
+           read_renamings(&m->columns, &m->column_count, args, "label-column", arena, err) &&
+           read_renamings(&m->values, &m->value_count, args, "label-value", arena, err);
 }

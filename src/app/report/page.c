@@ -2,16 +2,17 @@
 
 #include <string.h>
 
+#include "app/report/about.h"
 #include "app/report/charts.h"
 #include "app/report/tables.h"
 
-enum { STATE_CELLS = 400, MAX_MATRIX_OPTIONS = 30 };
+enum { STATE_CELLS = 400, MAX_MATRIX_OPTIONS = 30, MAX_OPEN_QUESTIONS = 4 };
 
 static const char head[] =
     "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
-    "'unsafe-inline'\">\n"
+    "'unsafe-inline'; img-src data:\">\n"
     "<style>\n"
     ":root{color-scheme:light dark}\n"
     "body{font:15px/1.45 system-ui,sans-serif;max-width:1100px;margin:2em auto;padding:0 1em}\n"
@@ -22,6 +23,9 @@ static const char head[] =
     ".r{text-align:right;white-space:nowrap}td:last-child{overflow-wrap:anywhere}\n"
     ".verdict{border-left:4px solid #0072b2;background:#8881;padding:.2em 1em}\n"
     ".verdict p:first-child{font-weight:600}\n"
+    ".warning{border-color:#d55e00;margin-top:.6em}dt{font-weight:600}dd{margin-bottom:.4em}\n"
+    ".pictures{display:flex;flex-wrap:wrap;gap:1em}.pictures figure{width:190px}\n"
+    ".pictures img{max-width:100%}.pictures figcaption{font-weight:400;overflow-wrap:anywhere}\n"
     ".key{border-left:14px solid;padding:0 1em 0 .4em}\n"
     ".charts{display:grid;grid-template-columns:repeat(auto-fit,minmax(300px,1fr));gap:1em}\n"
     "figure{margin:0}figcaption{font-weight:600}svg text{font-size:11px;fill:currentColor}\n"
@@ -57,19 +61,67 @@ static void put_table(el_buffer *out, el_buffer *rows, const char *alignments)
     el_buffer_free(rows);
 }
 
-static void put_matrices(el_buffer *out, const ev_report *report)
+static void put_question(el_buffer *out, const ev_matrix *matrix, bool open)
 {
     el_buffer rows = {0};
-    el_putf(out, "<details><summary>Confusion matrices (%zu)</summary>\n", report->matrix_count);
-    for (size_t i = 0; i < report->matrix_count; i++) {
-        const ev_matrix *matrix = &report->matrices[i];
-        if (matrix->option_count <= MAX_MATRIX_OPTIONS)
-            cli_table_of_confusion(&rows, matrix);
-        else
-            put_element(out, "p", "Too many options to show; --json has them: ", matrix->question);
-        put_table(out, &rows, "lr");
-    }
+    el_put(out, open ? "<details open>" : "<details>");
+    put_element(out, "summary", "Each option of ", matrix->question);
+    if (matrix->option_count > 2)
+        cli_table_of_confused_pairs(&rows, matrix, SIZE_MAX);
+    put_table(out, &rows, "llr");
+    cli_table_of_options(&rows, matrix, SIZE_MAX);
+    put_table(out, &rows, "lr");
+    if (matrix->option_count <= MAX_MATRIX_OPTIONS)
+        cli_table_of_confusion(&rows, matrix);
+    put_table(out, &rows, "lr");
     el_put(out, "</details>\n");
+}
+
+/* A results file may come from anyone, so its pictures are escaped like any other text. */
+static void put_pictures(el_buffer *out, const ev_report *report)
+{
+    el_put(out, "<div class=\"pictures\">");
+    for (const ev_mistake *m = report->mistakes; m < report->mistakes + report->mistake_count;
+         m++) {
+        if (!m->picture.size)
+            continue;
+        el_put(out, "<figure><img alt=\"The case's picture\" src=\"data:image/webp;base64,");
+        cli_put_escaped(out, m->picture);
+        el_put(out, "\"><figcaption>");
+        put_element(out, "b", "", m->case_id);
+        put_element(out, "span", "", m->question);
+        put_element(out, "div", "answered: ", m->answer);
+        put_element(out, "div", "expected: ", m->expected);
+        el_put(out, "</figcaption></figure>\n");
+    }
+    el_put(out, "</div>");
+}
+
+static void put_box(el_buffer *out, const char *kind, const el_str *sentences, size_t first,
+                    size_t count)
+{
+    if (!count)
+        return;
+    el_putf(out, "<div class=\"%s\">", kind);
+    for (size_t i = first; i < first + count; i++)
+        put_element(out, "p", "", sentences[i]);
+    el_put(out, "</div>\n");
+}
+
+static void put_warnings(el_buffer *out, const ev_report *r)
+{
+    put_box(out, "verdict warning", r->sentences, r->summary_count, r->warning_count);
+}
+
+static void put_decision(el_buffer *out, const ev_report *report, bool with_warnings)
+{
+    el_buffer rows = {0};
+    put_box(out, "verdict", report->sentences, 0, report->summary_count);
+    if (with_warnings)
+        put_warnings(out, report);
+    cli_table_of_thresholds(&rows, report);
+    put_table(out, &rows, "r");
+    cli_put_provenance(out, report);
 }
 
 static void put_failures(el_buffer *out, const ev_report *report)
@@ -85,15 +137,20 @@ static void put_failures(el_buffer *out, const ev_report *report)
 static void put_details(el_buffer *out, const ev_report *report, bool alone)
 {
     el_buffer rows = {0};
-    put_element(out, "h2", "", el_str_of(report->name));
     cli_table_of_groups(&rows, report);
     put_table(out, &rows, "lr");
+    cli_table_of_tags(&rows, report);
+    put_table(out, &rows, "lr");
+    for (const ev_matrix *m = report->matrices; m < report->matrices + report->matrix_count; m++)
+        put_question(out, m,
+                     alone && !ev_is_tag(report, m) &&
+                         report->matrix_count - report->tags.count <= MAX_OPEN_QUESTIONS);
     el_putf(out, "<details%s><summary>The surest mistakes (%zu)</summary>\n",
             alone || report->mistake_count <= 10 ? " open" : "", report->mistake_count);
+    put_pictures(out, report);
     cli_table_of_mistakes(&rows, report, SIZE_MAX, STATE_CELLS);
     put_table(out, &rows, "lllrl");
     el_put(out, "</details>\n");
-    put_matrices(out, report);
     if (report->failure_count)
         put_failures(out, report);
 }
@@ -116,23 +173,31 @@ static void put_scores(el_buffer *out, const ev_report *reports, size_t count)
 void cli_put_report_page(el_buffer *out, const ev_report *report)
 {
     put_heading(out, "Scores on ", report->run);
+    put_decision(out, report, true);
+    el_put(out, "<h2>The scores</h2>\n");
     put_scores(out, report, 1);
+    el_put(out, "<h2>Where it goes wrong</h2>\n");
     put_details(out, report, true);
+    cli_put_glossary(out);
     el_put(out, "</html>\n");
 }
 
 void cli_put_comparison_page(el_buffer *out, const ev_comparison *comparison)
 {
+    const ev_report *first = comparison->reports, *end = first + comparison->count;
     el_buffer rows = {0};
-    put_heading(out, "A comparison on ", comparison->reports[0].run);
-    el_put(out, "<div class=\"verdict\">");
-    for (size_t i = 0; i < comparison->reason_count; i++)
-        put_element(out, "p", "", comparison->reasons[i]);
-    el_put(out, "</div>\n");
-    put_scores(out, comparison->reports, comparison->count);
+    put_heading(out, "A comparison on ", first->run);
+    put_box(out, "verdict", comparison->reasons, 0, comparison->reason_count);
+    for (const ev_report *report = first; report < end; report++)
+        put_warnings(out, report);
+    put_scores(out, first, comparison->count);
     cli_table_of_parity(&rows, comparison);
     put_table(out, &rows, "llr");
-    for (size_t i = 0; i < comparison->count; i++)
-        put_details(out, &comparison->reports[i], comparison->count == 1);
+    for (const ev_report *report = first; report < end; report++) {
+        put_element(out, "h2", "", el_str_of(report->name));
+        put_decision(out, report, false);
+        put_details(out, report, comparison->count == 1);
+    }
+    cli_put_glossary(out);
     el_put(out, "</html>\n");
 }

@@ -132,6 +132,85 @@ void cli_table_of_confusion(el_buffer *rows, const ev_matrix *matrix)
     }
 }
 
+static void put_percent(el_buffer *rows, double share)
+{
+    put_score_cell(rows, EV_ACCURACY, share);
+}
+
+static void put_option_score(el_buffer *rows, const ev_option_score *s)
+{
+    el_putf(rows, "\t%zu\t%zu", s->labelled, s->given);
+    put_percent(rows, s->precision);
+    put_percent(rows, s->recall);
+    put_percent(rows, s->f1);
+    el_put(rows, "\n");
+}
+
+#define OPTION_HEADINGS "\tlabels\tgiven\tprecision\trecall\tF1\n"
+
+static size_t count_worse(const ev_matrix *m, size_t option)
+{
+    size_t count = 0;
+    for (size_t k = 0; k < m->option_count; k++)
+        count += m->scores[k].f1 < m->scores[option].f1 ||
+                 (m->scores[k].f1 == m->scores[option].f1 && k < option);
+    return count;
+}
+
+void cli_table_of_options(el_buffer *rows, const ev_matrix *m, size_t max_rows)
+{
+    const bool all = m->option_count <= max_rows;
+    cli_put_shown(rows, m->question, NAME_CELLS);
+    el_put(rows, all ? OPTION_HEADINGS : ": the weakest" OPTION_HEADINGS);
+    for (size_t k = 0; k < m->option_count; k++) {
+        if (!all && (isnan(m->scores[k].f1) || count_worse(m, k) >= max_rows))
+            continue;
+        cli_put_shown(rows, m->options[k], 2 * (size_t)NAME_CELLS);
+        put_option_score(rows, &m->scores[k]);
+    }
+}
+
+void cli_table_of_confused_pairs(el_buffer *rows, const ev_matrix *m, size_t max_rows)
+{
+    if (m->confusion_count)
+        el_put(rows, "most confused: expected\tanswered\tcases\n");
+    for (size_t i = 0; i < el_min(m->confusion_count, max_rows); i++) {
+        cli_put_shown(rows, m->options[m->confusions[i].expected], NAME_CELLS + 12);
+        put_cell(rows, m->options[m->confusions[i].answered], NAME_CELLS + 12);
+        el_putf(rows, "\t%zu\n", m->confusions[i].count);
+    }
+}
+
+void cli_table_of_tags(el_buffer *rows, const ev_report *report)
+{
+    if (!report->tags.count)
+        return;
+    el_put(rows, "tag, by its answer yes" OPTION_HEADINGS);
+    for (const ev_matrix *m = report->matrices; m < report->matrices + report->matrix_count; m++) {
+        if (!ev_is_tag(report, m))
+            continue;
+        cli_put_shown(rows, m->question, NAME_CELLS);
+        put_option_score(rows, &m->scores[1]);
+    }
+    el_put(rows, "(all together)");
+    put_option_score(rows, &report->tags.together);
+}
+
+void cli_table_of_thresholds(el_buffer *rows, const ev_report *report)
+{
+    if (report->point_count)
+        el_put(rows, "threshold\tautomated\tcases\twrong\terror rate\tperhaps up to\n");
+    for (const ev_operating_point *p = report->points; p < report->points + report->point_count;
+         p++) {
+        el_putf(rows, "%.4g", p->threshold);
+        put_percent(rows, (double)p->covered / report->scores.cases.count);
+        el_putf(rows, "\t%zu\t%zu", p->covered, p->wrong);
+        put_percent(rows, (double)p->wrong / (double)p->covered);
+        put_percent(rows, p->error_bound);
+        el_put(rows, "\n");
+    }
+}
+
 void cli_table_of_parity(el_buffer *rows, const ev_comparison *comparison)
 {
     if (comparison->count > 1)

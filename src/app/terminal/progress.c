@@ -118,9 +118,19 @@ static void show_notice(void *context, const char *message)
     cli_say("%s", message);
 }
 
+static void begin_count(void *context, const char *noun)
+{
+    cli_counter *counter = context;
+    counter->noun = noun;
+    counter->progress = (cli_progress){0};
+}
+
 wb_observer cli_observer(cli_counter *counter)
 {
-    return (wb_observer){.notice = show_notice, .progress = show_count, .context = counter};
+    return (wb_observer){.notice = show_notice,
+                         .progress = show_count,
+                         .begin = counter ? begin_count : NULL,
+                         .context = counter};
 }
 
 void cli_end_count(const cli_counter *counter)

@@ -3,8 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
+#include "base/base64.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "base/system.h"
 #include "kit/common/describe.h"
 #include "kit/common/errors.h"
@@ -22,6 +25,7 @@ typedef struct {
     size_t last_answered; /* a case's index, or SIZE_MAX */
     bool warned_of_calibration;
     tb_warned warned;
+    el_map wordings; /* of the sets of questions that the run has recorded */
 } asking;
 
 /* ---- Outages ---- */
@@ -181,6 +185,51 @@ static void take_logged(ev_task *t, double *probabilities)
         t->result.error = copy_text(t, err.message);
 }
 
+/* The first case with a set of questions keeps their words. */
+static bool record_questions(asking *a, ev_task *t, el_error *err)
+{
+    const size_t known = a->wordings.count;
+    eligo_error *error = NULL;
+    char *json;
+    if (!t->question_set)
+        return true;
+    if (el_map_add(&a->wordings, t->result.questions, 0) == SIZE_MAX)
+        return el_fail_memory(err);
+    if (a->wordings.count == known)
+        return true;
+    if (!el_check(eligo_questions_json(t->question_set, &json, &error), &error, err))
+        return false;
+    t->result.asked = (el_str){el_arena_copy(&t->arena, el_str_of(json)), strlen(json)};
+    eligo_string_free(json);
+    return t->result.asked.data || el_fail_memory(err);
+}
+
+/* A report can do without it. */
+static void record_picture(ev_task *t)
+{
+    enum { PIXELS = 160 * 160 };
+    eligo_medium *medium = eligo_request_medium(t->request.request, 0);
+    el_buffer encoded = {0};
+    char *webp;
+    size_t size;
+    if (!medium || t->result.error.size || ev_is_right(&t->result) ||
+        eligo_medium_preview(&webp, &size, medium, PIXELS, NULL) != ELIGO_OK)
+        return;
+    el_put_base64(&encoded, (el_str){webp, size});
+    const char *copy = encoded.failed ? NULL : el_arena_copy(&t->arena, el_buffer_str(&encoded));
+    t->result.picture = (el_str){copy, copy ? encoded.size : 0};
+    el_buffer_free(&encoded);
+    eligo_string_free(webp);
+}
+
+static bool keep_case(asking *a, ev_task *t, el_error *err)
+{
+    t->result.was_learned = eligo_decider_has_learned(a->decider, t->request.request);
+    record_picture(t);
+    return record_questions(a, t, err) && ev_save_case(&a->saver, &t->result, err) &&
+           ev_add_case(a->run, &t->result, err);
+}
+
 static bool do_case(asking *a, size_t index, bool counted, el_error *err)
 {
     ev_task t;
@@ -198,7 +247,7 @@ static bool do_case(asking *a, size_t index, bool counted, el_error *err)
     if (ok && !t.result.error.size)
         a->last_answered = index;
     if (ok && counted && !a->run->outage.status)
-        ok = ev_save_case(&a->saver, &t.result, err) && ev_add_case(a->run, &t.result, err);
+        ok = keep_case(a, &t, err);
     ev_task_free(&t);
     return ok;
 }
@@ -244,12 +293,23 @@ static bool bind_run(const asking *a, el_error *err)
     return true;
 }
 
+/* NULL when out of memory. */
+static const char *today(el_arena *arena)
+{
+    struct tm parts;
+    char text[32];
+    el_utc(&parts, time(NULL));
+    strftime(text, sizeof text, "%Y-%m-%d", &parts);
+    return el_arena_copy(arena, el_str_of(text));
+}
+
 static bool describe_run(const asking *a, el_error *err)
 {
     ev_run *run = a->run;
     run->rules = a->suite->rules;
     run->suite = el_arena_copy(&run->arena, el_path_name(a->suite->table.name));
-    if (!run->suite)
+    run->date = today(&run->arena);
+    if (!run->suite || !run->date)
         return el_fail_memory(err);
     if (!(a->decider ? describe_decider(run, a->decider, err) : describe_log(run, a->suite, err)))
         return false;
@@ -280,11 +340,14 @@ static bool ask_the_rest(asking *a, el_error *err)
                            a->saver.partial);
         if (!run->cases[i].error.size)
             a->last_answered = i;
+        if (run->cases[i].asked.size &&
+            el_map_add(&a->wordings, run->cases[i].questions, 0) == SIZE_MAX)
+            return el_fail_memory(err);
     }
     bool ok = !local || warm_up(a, err);
     while (ok && run->count < total && !run->outage.status) {
         wb_progress(&a->suite->observer, run->count, (double)run->count / (double)total);
-        ok = do_case(a, run->count, true, err);
+        ok = wb_go_on(&a->suite->observer, err) && do_case(a, run->count, true, err);
     }
     run->peak_memory = local ? (double)el_peak_memory() : NAN;
     run->device_memory = local ? el_device_memory(a->decider) : NAN;
@@ -304,5 +367,6 @@ bool ev_ask_suite(ev_run *run, const ev_suite *suite, ev_asking_settings setting
     const bool ok = ev_saver_open(&a.saver, run, settings.saving, &suite->observer, err) &&
                     (run->ended || ask_the_rest(&a, err)) && ev_saver_end(&a.saver, err);
     ev_saver_close(&a.saver);
+    el_map_free(&a.wordings);
     return ok;
 }

@@ -119,6 +119,10 @@ bool ev_calibrate(ev_calibration *c, const ev_run *run, const ev_calibration_set
 {
     ev_split split;
     *c = (ev_calibration){.run = run, .settings = *settings};
+    if (run->decider.kind == EL_CALIBRATED)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "%s was run with a calibration already; run `eligo eval` without it",
+                       run->name);
     if (!ev_check_complete(run, err) || !ev_split_run(&split, run, err))
         return false;
     fit_temperatures(c, &split);

@@ -33,8 +33,8 @@ typedef struct {
     double error_bound; /* the upper confidence bound on the error rate there */
 } ev_calibration;
 
-/* The run's decider must not be calibrated already. If there are too few cases, the error says how
- * many to label, and which error rate they do show. Free it even after a failure. */
+/* It fails if the run's decider is calibrated already. If there are too few cases, the error says
+ * how many to label, and which error rate they do show. Free it even after a failure. */
 bool ev_calibrate(ev_calibration *calibration, const ev_run *run,
                   const ev_calibration_settings *settings, const wb_observer *observer,
                   el_error *err);

@@ -83,7 +83,7 @@ bool ev_plan_cascade(ev_cascade_plan *plan, const ev_run *runs, size_t count, do
     bool ok = true;
     *plan = (ev_cascade_plan){.stage_count = count, .max_loss = max_loss};
     for (size_t s = 0; ok && s < count; s++)
-        ok = ev_check_complete(&runs[s], err) && ev_pair(&stages[s], runs, &runs[s], err);
+        ok = ev_check_complete(&runs[s], err) && ev_pair(&stages[s], runs, &runs[s], false, err);
     if (ok)
         fill_plan(plan, runs, stages);
     for (size_t s = 0; s < count; s++)

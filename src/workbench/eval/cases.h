@@ -2,6 +2,7 @@
 #ifndef EV_CASES_H
 #define EV_CASES_H
 
+#include "workbench/eval/label_mapping.h"
 #include "workbench/eval/results.h"
 #include "workbench/table/answer_columns.h"
 #include "workbench/table/row_mapping.h"
@@ -17,6 +18,7 @@ typedef struct {
 
 typedef struct {
     tb_row_mapping mapping;
+    ev_label_mapping label_mapping;
     wb_observer observer;
     tb_table table;
     ev_source source;
@@ -37,6 +39,7 @@ typedef struct {
     const char *labels;  /* the path of a decision log's labels, or NULL */
     bool asks_log_again; /* if not, a log's own questions count, whatever the mapping's are */
     tb_row_mapping mapping;
+    ev_label_mapping label_mapping;
 } ev_suite_settings;
 
 /* Reads and checks every case. For a results file it only sets `source`. What the settings point to
@@ -51,6 +54,7 @@ typedef struct {
     tb_request request;                  /* its `request` is NULL if the log's line has none */
     const eligo_questions *question_set; /* the request's */
     const el_json *record;
+    uint64_t input; /* result.input as a number, or 0 */
     el_arena arena;
 } ev_task;
 
@@ -71,8 +75,8 @@ bool ev_settle_columns(ev_suite *suite, const el_json *first, el_error *err);
 bool ev_restore_row(bool *usable, tb_row *row, ev_suite *suite, el_error *err);
 
 /* Gives a notice of each question that has no column in a table of labels. */
-bool ev_check_label_columns(const el_json *first, const eligo_questions *question_set,
-                            const wb_observer *observer, el_error *err);
+bool ev_check_label_columns(const ev_suite *suite, const el_json *first,
+                            const eligo_questions *question_set, el_error *err);
 
 /* Finds the scores whose labels are numbers and never 0, as stars from 1 to 4 would be. Zeroed, it
  * has seen no case. */

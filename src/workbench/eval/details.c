@@ -21,7 +21,7 @@ static uint64_t hash_question(const ev_answer *a)
     return question_hash;
 }
 
-/* Sorts the labelled answers that were given, or with `wrong` only the mistakes. The caller frees
+/* Sorts the labelled answers, or with `wrong` only the mistakes. The caller frees
  * the array. */
 static item *sorted_items(size_t *count, const ev_run *run, bool wrong,
                           int (*order)(const void *, const void *))
@@ -36,7 +36,7 @@ static item *sorted_items(size_t *count, const ev_run *run, bool wrong,
         for (const ev_answer *a = c->answers; a < c->answers + c->count; a++) {
             items[*count] =
                 (item){.owner = c, .answer = a, .question_hash = hash_question(a), .index = *count};
-            *count += a->p && ev_is_labelled(a) && !(wrong && ev_answer_is_right(a));
+            *count += ev_is_labelled(a) && (!wrong || (a->p && !ev_answer_is_right(a)));
         }
     }
     if (items)
@@ -47,16 +47,6 @@ static item *sorted_items(size_t *count, const ev_run *run, bool wrong,
 static int by_index(const item *a, const item *b)
 {
     return (a->index > b->index) - (a->index < b->index);
-}
-
-/* The expected option. If there are several, it is the one that was picked, or else the first. */
-static size_t expected_of(const ev_answer *a)
-{
-    assert(ev_is_labelled(a));
-    size_t option = 0;
-    while (!ev_has_label(a, option, EV_EXPECTED))
-        option++;
-    return ev_answer_is_right(a) ? a->pick : option;
 }
 
 /* ---- Confusion ---- */
@@ -88,15 +78,22 @@ static bool add_matrix(ev_report *report, const item *items, size_t count)
     const ev_answer *first = items->answer;
     const size_t n = first->count;
     size_t *counts = el_arena_new(&report->arena, n * n, sizeof *counts);
-    if (!counts)
+    ev_option_score *scores = el_arena_new(&report->arena, n, sizeof *scores);
+    if (!counts || !scores)
         return false;
     for (const item *it = items; it < items + count; it++) {
-        const size_t expected = option_index(first, it->answer, expected_of(it->answer));
-        const size_t answered = option_index(first, it->answer, it->answer->pick);
-        counts[expected * n + answered]++;
+        const size_t expected = option_index(first, it->answer, ev_expected_option(it->answer));
+        scores[expected].labelled++;
+        if (it->answer->p)
+            counts[expected * n + option_index(first, it->answer, it->answer->pick)]++;
     }
-    report->matrices[report->matrix_count++] = (ev_matrix){
-        .question = first->id, .options = first->options, .option_count = n, .counts = counts};
+    ev_matrix *matrix = &report->matrices[report->matrix_count++];
+    *matrix = (ev_matrix){.question = first->id,
+                          .type = first->type,
+                          .options = first->options,
+                          .option_count = n,
+                          .counts = counts};
+    ev_score_options(matrix, scores);
     return true;
 }
 
@@ -136,28 +133,36 @@ static ev_mistake mistake_of(const item *it)
     return (ev_mistake){.case_id = it->owner->id,
                         .group = it->owner->group,
                         .state = it->owner->state,
+                        .picture = it->owner->picture,
                         .question = a->id,
                         .answer = a->options[a->pick],
-                        .expected = a->options[expected_of(a)],
+                        .expected = a->options[ev_expected_option(a)],
                         .probability = a->p[a->pick],
                         .forbidden = ev_has_label(a, a->pick, EV_FORBIDDEN),
                         .destructive = ev_has_label(a, a->pick, EV_DESTRUCTIVE)};
 }
 
+ev_mistake *ev_list_mistakes(size_t *count, const ev_run *run)
+{
+    item *items = sorted_items(count, run, true, most_confident_first);
+    ev_mistake *mistakes = items ? el_new(*count, sizeof *mistakes) : NULL;
+    for (size_t i = 0; mistakes && i < *count; i++)
+        mistakes[i] = mistake_of(&items[i]);
+    free(items);
+    return mistakes;
+}
+
 bool ev_add_mistakes(ev_report *report, el_error *err)
 {
     size_t count;
-    report->mistakes = el_arena_new(&report->arena, MAX_MISTAKES, sizeof *report->mistakes);
-    if (!report->mistakes)
-        return el_fail_memory(err);
-    item *items = sorted_items(&count, report->run, true, most_confident_first);
-    if (!items)
-        return el_fail_memory(err);
-    report->mistake_count = el_min(count, MAX_MISTAKES);
-    for (size_t i = 0; i < report->mistake_count; i++)
-        report->mistakes[i] = mistake_of(&items[i]);
-    free(items);
-    return true;
+    ev_mistake *all = ev_list_mistakes(&count, report->run);
+    report->mistakes = all ? el_arena_new(&report->arena, MAX_MISTAKES, sizeof *all) : NULL;
+    if (report->mistakes) {
+        report->mistake_count = el_min(count, MAX_MISTAKES);
+        memcpy(report->mistakes, all, report->mistake_count * sizeof *all);
+    }
+    free(all);
+    return report->mistakes || el_fail_memory(err);
 }
 
 bool ev_add_failures(ev_report *report, el_error *err)
@@ -209,5 +214,40 @@ bool ev_add_risk_curve(ev_report *report, el_error *err)
                             .risk = (double)wrong / (double)(i + 1)};
     }
     free(cases);
+    return true;
+}
+
+/* The interval counts each sample once. `seen` has room for a flag for each case. */
+static ev_operating_point operate_at(const ev_run *run, double threshold, bool *seen)
+{
+    ev_operating_point point = {.threshold = threshold};
+    double samples = 0;
+    memset(seen, 0, run->count * sizeof *seen);
+    for (const ev_case *c = run->cases; c < run->cases + run->count; c++) {
+        if (!ev_is_scored(c) || ev_top_probability(c) < threshold)
+            continue;
+        point.covered++;
+        point.wrong += !ev_is_right(c);
+        samples += !seen[c->sample_number];
+        seen[c->sample_number] = true;
+    }
+    point.error_bound =
+        ev_wilson((double)point.wrong / (double)point.covered * samples, samples).high;
+    return point;
+}
+
+bool ev_add_operating_points(ev_report *r, el_error *err)
+{
+    static const double usual[EV_OPERATING_POINTS] = {0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 2};
+    bool *seen = el_new(r->run->count, sizeof *seen);
+    if (!seen)
+        return el_fail_memory(err);
+    for (size_t i = 0; r->scores.cases.count > 0 && i < EL_COUNT(usual); i++) {
+        if (i && usual[i - 1] < r->threshold && r->threshold < usual[i])
+            r->points[r->point_count++] = operate_at(r->run, r->threshold, seen);
+        if (usual[i] <= 1)
+            r->points[r->point_count++] = operate_at(r->run, usual[i], seen);
+    }
+    free(seen);
     return true;
 }

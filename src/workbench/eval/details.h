@@ -9,5 +9,13 @@ bool ev_add_matrices(ev_report *report, el_error *err);
 bool ev_add_mistakes(ev_report *report, el_error *err);
 bool ev_add_failures(ev_report *report, el_error *err);
 bool ev_add_risk_curve(ev_report *report, el_error *err);
+bool ev_add_operating_points(ev_report *report, el_error *err);
+
+/* In option_scores.c. `scores` has each option's labels, and the matrix its counts. */
+void ev_score_options(ev_matrix *matrix, ev_option_score *scores);
+void ev_add_tags(ev_report *report);
+
+/* In summary.c. It comes last. */
+bool ev_add_sentences(ev_report *report, el_error *err);
 
 #endif

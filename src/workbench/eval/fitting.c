@@ -88,7 +88,8 @@ bool ev_split_run(ev_split *s, const ev_run *run, el_error *err)
     if (!s->cases)
         return el_fail_memory(err);
     for (size_t i = 0; i < count; i++)
-        if (!s->cases[i]->error.size && (!kept || !ev_same_sample(s->cases[kept - 1], s->cases[i])))
+        if (!s->cases[i]->error.size && !s->cases[i]->was_learned &&
+            (!kept || !ev_same_sample(s->cases[kept - 1], s->cases[i])))
             s->cases[kept++] = s->cases[i];
     qsort(s->cases, kept, sizeof(ev_case *), by_split_hash);
     s->fitted = kept / 2;

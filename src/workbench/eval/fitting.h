@@ -23,7 +23,7 @@ typedef struct {
 
 /* Takes one case of each sample, since the confidence bound needs independent ones, and splits
  * those in half by a hash of the samples' names. Failed requests are left out: nobody acts on
- * them. */
+ * them. So are cases that the decider learned from. */
 bool ev_split_run(ev_split *split, const ev_run *run, el_error *err);
 
 typedef struct {

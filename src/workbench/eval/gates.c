@@ -8,10 +8,10 @@
 enum { VERSION = 1 };
 
 /* In the order of ev_score. */
-#define GROUP_GATES                                                                       \
-    "min_accuracy, min_coverage, max_errors_at_threshold, max_failed, max_forbidden, "    \
-    "max_destructive, "                                                                   \
-    "max_missed_abstentions, max_ece, max_brier, max_log_loss, max_kl, max_level_error, " \
+#define GROUP_GATES                                                                                \
+    "min_accuracy, min_coverage, min_recall, max_errors_at_threshold, max_failed, max_forbidden, " \
+    "max_destructive, "                                                                            \
+    "max_missed_abstentions, max_ece, max_brier, max_log_loss, max_kl, max_level_error, "          \
     "max_highest_wrong, max_order_changes, max_p50_seconds, max_p95_seconds, max_input_tokens"
 #define GATES GROUP_GATES ", max_peak_memory, max_device_memory"
 
@@ -64,16 +64,54 @@ static bool read_limit(const ev_gates *g, ev_gate *gate, const el_json *value)
                                expected);
 }
 
+/* As in "min_recall: {urgent: {yes: 90%}}". */
+static bool read_recalls(ev_gates *g, const char *name, const el_json *questions)
+{
+    for (size_t i = 0; i < questions->count; i++) {
+        const el_json *options = el_json_value(questions, i);
+        if (!el_json_is(options, EL_JSON_OBJECT))
+            return el_config_file_fail(&g->file, options,
+                                       "%s takes a share, or one for each option of a question, as "
+                                       "in {urgent: {yes: 90%%}}",
+                                       name);
+        for (size_t k = 0; k < options->count; k++) {
+            ev_gate *gate = &g->gates[g->count++];
+            *gate = (ev_gate){.name = name,
+                              .score = EV_LOWEST_RECALL,
+                              .question = el_json_key(questions, i),
+                              .option = el_json_key(options, k)};
+            if (!read_limit(g, gate, el_json_value(options, k)))
+                return false;
+        }
+    }
+    return true;
+}
+
+static size_t count_recalls(const el_json *questions)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < el_json_size(questions, EL_JSON_OBJECT); i++)
+        count += el_json_size(el_json_value(questions, i), EL_JSON_OBJECT);
+    return count;
+}
+
 static bool read_some(ev_gates *g, const el_json *object, el_str group)
 {
     size_t score;
     for (size_t i = 0; i < el_json_size(object, EL_JSON_OBJECT); i++) {
         if (!el_is_listed(&score, GATES, el_json_key(object, i)))
             continue;
+        const el_json *value = el_json_value(object, i);
+        if (!group.data && value == el_json_get(object, "min_recall") &&
+            el_json_size(value, EL_JSON_OBJECT)) {
+            if (!read_recalls(g, el_json_key(object, i).data, value))
+                return false;
+            continue;
+        }
         ev_gate *gate = &g->gates[g->count++];
         *gate = (ev_gate){
             .name = el_json_key(object, i).data, .score = (ev_score)score, .group = group};
-        if (!read_limit(g, gate, el_json_value(object, i)))
+        if (!read_limit(g, gate, value))
             return false;
     }
     return true;
@@ -86,7 +124,9 @@ bool ev_gates_read(ev_gates *g, const char *path, el_error *err)
         return false;
     const el_json *groups = el_json_get(config->root, "groups");
     const size_t count = el_json_size(groups, EL_JSON_OBJECT);
-    g->gates = el_config_file_new(config, (count + 1) * EV_SCORES, sizeof *g->gates);
+    g->gates = el_config_file_new(
+        config, (count + 1) * EV_SCORES + count_recalls(el_json_get(config->root, "min_recall")),
+        sizeof *g->gates);
     bool ok = g->gates && el_check_version(config, config->root, VERSION) &&
               el_expect_keys(config, config->root, "the file",
                              GATES ", groups, incumbent, threshold, significance, version") &&

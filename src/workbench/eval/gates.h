@@ -10,8 +10,9 @@
 typedef struct {
     const char *name; /* as in the file, such as "max_forbidden" */
     ev_score score;
-    el_str group; /* its data is NULL for all cases */
-    double limit; /* NaN for the incumbent's own score */
+    el_str group;            /* its data is NULL for all cases */
+    el_str question, option; /* of a gate on one option's recall; otherwise their data is NULL */
+    double limit;            /* NaN for the incumbent's own score */
 } ev_gate;
 
 /* Zeroed, there are none. */
@@ -34,7 +35,7 @@ bool ev_refuse_incumbent(const ev_gates *gates, const char *example);
 /* If so, a gate on the score is a minimum, and otherwise a maximum. */
 static inline bool ev_higher_is_better(ev_score score)
 {
-    return score <= EV_COVERAGE;
+    return score <= EV_LOWEST_RECALL;
 }
 
 #endif

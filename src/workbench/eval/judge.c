@@ -1,8 +1,10 @@
 /* Judging answers against their labels, and grouping and pairing cases. */
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "protocol/questions.h"
 #include "workbench/eval/results.h"
 
 size_t ev_pick(const ev_answer *a, const double *p, ev_rules rules)
@@ -94,20 +96,53 @@ bool ev_check_complete(const ev_run *run, el_error *err)
     return el_fail(err, ELIGO_ERR_REQUEST, "no case of %s has a label", run->name);
 }
 
-/* Version 1 has no hash of the media to compare. */
-static bool are_alike(const ev_case *a, const ev_case *b, bool with_media)
+size_t ev_expected_option(const ev_answer *a)
 {
-    bool same = a->count == b->count && el_str_equal(a->digest, b->digest) &&
-                (!with_media || el_str_equal(a->input, b->input));
-    for (size_t i = 0; same && i < a->count; i++) {
-        const ev_answer *x = &a->answers[i], *y = &b->answers[i];
-        same = el_str_equal(x->id, y->id) && x->count == y->count &&
-               memcmp(x->labels, y->labels, x->count * sizeof *x->labels) == 0;
+    assert(ev_is_labelled(a));
+    size_t option = 0;
+    while (!ev_has_label(a, option, EV_EXPECTED))
+        option++;
+    return ev_answer_is_right(a) ? a->pick : option;
+}
+
+void ev_match_options(size_t *places, const ev_answer *a, const ev_answer *b)
+{
+    bool by_name = a->type == ELIGO_CHOICE;
+    for (size_t k = 0; by_name && k < a->count; k++) {
+        by_name = false;
+        for (size_t step = 0; !by_name && step < b->count; step++) {
+            places[k] = (k + step) % b->count;
+            by_name = el_str_equal(a->options[k], b->options[places[k]]);
+        }
     }
+    for (size_t k = 0; !by_name && k < a->count; k++)
+        places[k] = k;
+}
+
+static bool have_same_labels(const ev_answer *a, const ev_answer *b)
+{
+    size_t places[EL_MAX_OPTIONS];
+    bool same = el_str_equal(a->id, b->id) && a->type == b->type && a->count == b->count;
+    if (same)
+        ev_match_options(places, a, b);
+    for (size_t k = 0; same && k < a->count; k++)
+        same = a->labels[k] == b->labels[places[k]];
     return same;
 }
 
-bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, el_error *err)
+/* Version 1 has no hash of the input alone, or of the media. */
+static bool are_alike(const ev_case *a, const ev_case *b, bool with_input, bool any_wording)
+{
+    bool same =
+        a->count == b->count && (!with_input || el_str_equal(a->input, b->input)) &&
+        (el_str_equal(a->digest, b->digest) || (any_wording && with_input && a->input.size));
+    for (size_t i = 0; same && i < a->count; i++)
+        same = have_same_labels(&a->answers[i], &b->answers[i]);
+    return same;
+}
+
+bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, bool any_wording,
+             el_error *err)
 {
     const ev_case **sorted = el_new(other->count, sizeof(ev_case *));
     *pairs = el_new(first->count, sizeof(ev_case *));
@@ -129,7 +164,8 @@ bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, e
         const ev_case *wanted = &first->cases[i],
                       **found = bsearch(&wanted, sorted, other->count, sizeof(ev_case *), by_id);
         (*pairs)[i] = found ? *found : NULL;
-        ok = (found && are_alike(wanted, *found, !first->is_version_1 && !other->is_version_1)) ||
+        ok = (found && are_alike(wanted, *found, !first->is_version_1 && !other->is_version_1,
+                                 any_wording)) ||
              el_fail(err, ELIGO_ERR_REQUEST,
                      "the case \"%.*s\" of %s %s in %s; both must answer the same cases",
                      EL_SHOW(wanted->id), first->name,

@@ -29,15 +29,18 @@ static el_str find_misspelt(const el_json *first, const eligo_questions *questio
     return found;
 }
 
-bool ev_check_label_columns(const el_json *first, const eligo_questions *question_set,
-                            const wb_observer *observer, el_error *err)
+bool ev_check_label_columns(const ev_suite *s, const el_json *first,
+                            const eligo_questions *question_set, el_error *err)
 {
+    const wb_observer *observer = &s->observer;
     tb_name_index columns = {0};
     size_t lacking = 0;
-    const bool ok = tb_index_members(&columns, first) || el_fail_memory(err);
+    const bool ok = ev_check_label_mapping(&s->label_mapping, question_set, first, err) &&
+                    (tb_index_members(&columns, first) || el_fail_memory(err));
     for (size_t i = 0; ok && i < eligo_questions_count(question_set); i++) {
-        const el_str id = el_question_at(question_set, i).id;
-        if (tb_look_up(&columns, id) != SIZE_MAX)
+        const el_question_ref q = el_question_at(question_set, i);
+        const el_str id = q.id;
+        if (tb_look_up(&columns, ev_label_column(&s->label_mapping, &q)) != SIZE_MAX)
             continue;
         lacking++;
         if (lacking > MAX_NOTICES)
@@ -46,7 +49,7 @@ bool ev_check_label_columns(const el_json *first, const eligo_questions *questio
         if (near.data)
             wb_notice(observer,
                       "the question \"%.*s\" has no column of labels, so it is not scored; if "
-                      "\"%.*s\" is that column, rename it",
+                      "\"%.*s\" is that column, rename it or give --label-column",
                       EL_SHOW(id), EL_SHOW(near));
         else
             wb_notice(observer,
@@ -61,7 +64,8 @@ bool ev_check_label_columns(const el_json *first, const eligo_questions *questio
 
 bool ev_note_numbered_levels(ev_numbered_levels *levels, const ev_case *c, el_error *err)
 {
-    for (const ev_answer *a = c->answers; a < c->answers + c->count; a++) {
+    for (size_t i = 0; i < c->count; i++) {
+        const ev_answer *a = &c->answers[i];
         if (!a->is_labelled_by_number || a->count < 2)
             continue;
         size_t *has_zero = el_map_at(&levels->has_zero, a->id);
@@ -99,7 +103,8 @@ void ev_warn_of_numbered_levels(ev_numbered_levels *levels, const wb_observer *o
 /* A column that batch added under a name of the input's own got a prefix, so names do not clash. */
 static bool leave_out_columns(ev_suite *s, const el_json *first)
 {
-    bool ok = tb_index_questions(&s->left_out, s->mapping.question_set);
+    bool ok = tb_index_questions(&s->left_out, s->mapping.question_set) &&
+              ev_index_label_columns(&s->left_out, &s->label_mapping);
     for (el_str names = el_str_of("id, group, cluster"); ok && names.size;)
         ok = tb_index_name(&s->left_out, el_str_next(&names, ','), 0);
     for (size_t i = 0; ok && i < first->count; i++)
@@ -155,10 +160,20 @@ static bool settle_folder(ev_suite *s, const el_json *first, el_error *err)
                    TB_FILE_COLUMN, s->table.name);
 }
 
+static bool holds_labels(const ev_suite *s, el_str column)
+{
+    for (size_t i = 0; i < eligo_questions_count(s->mapping.question_set); i++) {
+        const el_question_ref q = el_question_at(s->mapping.question_set, i);
+        if (tb_same_name(ev_label_column(&s->label_mapping, &q), column))
+            return true;
+    }
+    return false;
+}
+
 static void warn_of_labels_in_state(const ev_suite *s)
 {
     for (size_t i = 0; i < s->mapping.state_count; i++)
-        if (tb_question_named(s->mapping.question_set, s->mapping.columns[i]) != SIZE_MAX)
+        if (holds_labels(s, s->mapping.columns[i]))
             wb_notice(&s->observer, "the column \"%.*s\" holds labels, and the model will read it",
                       EL_SHOW(s->mapping.columns[i]));
 }
@@ -173,23 +188,26 @@ bool ev_settle_columns(ev_suite *s, const el_json *first, el_error *err)
         if (!s->error_column)
             return el_fail_memory(err);
     }
-    if (s->answers.count)
+    if (s->answers.count && !s->label_mapping.column_count)
         wb_notice(&s->observer,
                   "%s is the output of `eligo batch`, so an answer that nobody corrected counts as "
                   "right; empty the answers of rows that were not checked",
                   s->table.name);
     warn_of_labels_in_state(s);
     return tb_explain_layout(&s->mapping, first, true, &s->observer, err) &&
-           ev_check_label_columns(first, s->mapping.question_set, &s->observer, err);
+           ev_check_label_columns(s, first, s->mapping.question_set, err);
 }
 
 /* ---- Rows that batch wrote ---- */
 
-static bool has_label(const el_json *record, const eligo_questions *question_set)
+static bool has_label(const el_json *record, const ev_suite *s)
 {
-    for (size_t i = 0; i < eligo_questions_count(question_set); i++)
-        if (el_json_truthy(tb_member(record, el_question_at(question_set, i).id.data)))
+    for (size_t i = 0; i < eligo_questions_count(s->mapping.question_set); i++) {
+        const el_question_ref q = el_question_at(s->mapping.question_set, i);
+        const size_t column = tb_index_of(record, ev_label_column(&s->label_mapping, &q));
+        if (column != SIZE_MAX && el_json_truthy(el_json_value(record, column)))
             return true;
+    }
     return false;
 }
 
@@ -197,7 +215,7 @@ bool ev_restore_row(bool *usable, tb_row *row, ev_suite *s, el_error *err)
 {
     const el_json *record = row->record;
     *usable = !s->error_column || !el_json_truthy(el_json_get(record, s->error_column)) ||
-              has_label(record, s->mapping.question_set);
+              has_label(record, s);
     if (s->table.kind != TB_CSV)
         return true;
     el_json *restored = el_arena_new(&row->arena, 1 + 2 * (size_t)record->count, sizeof *restored);

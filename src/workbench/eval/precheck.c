@@ -13,6 +13,16 @@ static bool list_cases(ev_run *run, const ev_suite *suite, el_error *err)
     return ok;
 }
 
+static bool has_label(const ev_run *cases, el_str question, el_str option)
+{
+    for (const ev_case *c = cases->cases; c < cases->cases + cases->count; c++)
+        for (const ev_answer *a = c->answers; a < c->answers + c->count; a++)
+            if (ev_is_labelled(a) && tb_same_name(a->id, question) &&
+                tb_same_name(a->options[ev_expected_option(a)], option))
+                return true;
+    return false;
+}
+
 static bool check_gates(const ev_gates *gates, const ev_run *cases, size_t orders, el_error *err)
 {
     el_map groups = {0};
@@ -27,6 +37,11 @@ static bool check_gates(const ev_gates *gates, const ev_run *cases, size_t order
                 el_json_get(el_json_get(gates->file.root, "groups"), gate->group.data),
                 "no case of %s is in the group \"%.*s\", so nobody could pass", cases->name,
                 EL_SHOW(gate->group));
+        else if (gate->option.data && !has_label(cases, gate->question, gate->option))
+            ok = el_config_file_fail(
+                &gates->file, el_json_get(gates->file.root, gate->name),
+                "no case of %s expects \"%.*s\" for \"%.*s\", so nobody could pass", cases->name,
+                EL_SHOW(gate->option), EL_SHOW(gate->question));
         else if (gate->score == EV_ORDER_CHANGES && orders < 2)
             ok = el_config_file_fail(&gates->file, el_json_get(gates->file.root, gate->name),
                                      "%s needs --orders, or nobody could pass", gate->name);
@@ -35,19 +50,17 @@ static bool check_gates(const ev_gates *gates, const ev_run *cases, size_t order
     return ok;
 }
 
-bool ev_check_before_running(const ev_suite *suite, const ev_gates *gates, size_t orders,
-                             const ev_run *saved, size_t saved_count, el_error *err)
+bool ev_check_before_running(ev_run *cases, const ev_suite *suite, const ev_gates *gates,
+                             size_t orders, const ev_run *saved, size_t saved_count, el_error *err)
 {
-    ev_run cases;
     if (suite->source == EV_RESULTS)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "%s holds results, and --cases needs cases",
                        suite->table.name);
-    bool ok = list_cases(&cases, suite, err) && check_gates(gates, &cases, orders, err);
+    bool ok = list_cases(cases, suite, err) && check_gates(gates, cases, orders, err);
     for (size_t i = 0; ok && i < saved_count; i++) {
         const ev_case **pairs;
-        ok = ev_pair(&pairs, &saved[i], &cases, err);
+        ok = ev_pair(&pairs, &saved[i], cases, true, err);
         free(pairs);
     }
-    ev_run_free(&cases);
     return ok;
 }

@@ -9,7 +9,10 @@
 static void put_fault(el_buffer *out, const ev_gate_result *result)
 {
     const ev_gate *gate = result->gate;
-    el_put(out, ev_score_titles[gate->score]);
+    if (gate->option.data)
+        el_putf(out, "recall of \"%s\" for %s", gate->option.data, gate->question.data);
+    else
+        el_put(out, ev_score_titles[gate->score]);
     if (gate->group.data)
         el_putf(out, " in the group %s", gate->group.data);
     if (isnan(result->value)) {

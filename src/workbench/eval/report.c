@@ -124,8 +124,12 @@ bool ev_report_make(ev_report *report, const ev_run *run, double threshold, el_e
     if (!ev_score_run(&report->scores, run, threshold, err) || !add_groups(report, err))
         return false;
     report->macro_accuracy = macro_accuracy(report);
-    return ev_add_matrices(report, err) && ev_add_mistakes(report, err) &&
-           ev_add_failures(report, err) && ev_add_risk_curve(report, err);
+    if (!ev_add_matrices(report, err))
+        return false;
+    ev_add_tags(report);
+    return ev_add_mistakes(report, err) && ev_add_failures(report, err) &&
+           ev_add_risk_curve(report, err) && ev_add_operating_points(report, err) &&
+           ev_add_sentences(report, err);
 }
 
 void ev_report_free(ev_report *report)

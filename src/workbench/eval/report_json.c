@@ -60,6 +60,70 @@ static void put_groups(el_buffer *out, const ev_report *report)
     el_put_member_number(out, "macro_accuracy", report->macro_accuracy);
 }
 
+static void put_option_score(el_buffer *out, const ev_option_score *s)
+{
+    el_put_member_count(out, "labelled", s->labelled);
+    el_put_member_count(out, "given", s->given);
+    el_put_member_number(out, "precision", s->precision);
+    el_put_member_number(out, "recall", s->recall);
+    el_put_member_number(out, "f1", s->f1);
+}
+
+static void put_option_scores(el_buffer *out, const ev_matrix *m)
+{
+    el_put(out, ",\"scores\":[");
+    for (size_t k = 0; k < m->option_count; k++) {
+        el_put(out, k ? ",{" : "{");
+        put_option_score(out, &m->scores[k]);
+        el_put(out, "}");
+    }
+    el_put(out, "],\"most_confused\":[");
+    for (size_t i = 0; i < m->confusion_count; i++) {
+        el_put(out, i ? ",{" : "{");
+        el_put_member_str(out, "expected", m->options[m->confusions[i].expected]);
+        el_put_member_str(out, "answer", m->options[m->confusions[i].answered]);
+        el_put_member_count(out, "count", m->confusions[i].count);
+        el_put(out, "}");
+    }
+    el_put(out, "]");
+    el_put_member_number(out, "macro_f1", m->macro_f1);
+}
+
+static void put_tags(el_buffer *out, const ev_tags *tags)
+{
+    el_put(out, ",\"tags\":{");
+    el_put_member_count(out, "count", tags->count);
+    put_option_score(out, &tags->together);
+    el_put_member_number(out, "macro_f1", tags->macro_f1);
+    el_put(out, "}");
+}
+
+static void put_operating_points(el_buffer *out, const ev_report *report)
+{
+    el_put(out, ",\"thresholds\":[");
+    for (size_t i = 0; i < report->point_count; i++) {
+        const ev_operating_point *point = &report->points[i];
+        el_put(out, i ? ",{" : "{");
+        el_put_member_number(out, "threshold", point->threshold);
+        el_put_member_count(out, "covered", point->covered);
+        el_put_member_count(out, "wrong", point->wrong);
+        el_put_member_number(out, "error_bound", point->error_bound);
+        el_put(out, "}");
+    }
+    el_put(out, "]");
+}
+
+static void put_sentences(el_buffer *out, const char *key, const ev_report *report, size_t first,
+                          size_t count)
+{
+    el_putf(out, ",\"%s\":[", key);
+    for (size_t i = first; i < first + count; i++) {
+        el_put_json_comma(out);
+        el_put_json_string(out, report->sentences[i]);
+    }
+    el_put(out, "]");
+}
+
 static void put_matrices(el_buffer *out, const ev_report *report)
 {
     el_put(out, ",\"confusion\":[");
@@ -80,7 +144,9 @@ static void put_matrices(el_buffer *out, const ev_report *report)
                 el_putf(out, "%s%zu", column ? "," : "", matrix->counts[row * n + column]);
             el_put(out, "]");
         }
-        el_put(out, "]}");
+        el_put(out, "]");
+        put_option_scores(out, matrix);
+        el_put(out, "}");
     }
     el_put(out, "]");
 }
@@ -136,6 +202,7 @@ void ev_put_report_members(el_buffer *out, const ev_report *report)
     const ev_run *run = report->run;
     el_put_member_text(out, "name", report->name);
     el_put_member_text(out, "suite", run->suite);
+    el_put_member_text(out, "date", run->date);
     el_put_member_text(out, "rules", ev_rules_names[run->rules]);
     el_put_member_number(out, "threshold", report->threshold);
     put_scores(out, &report->scores, EV_SCORES);
@@ -150,6 +217,11 @@ void ev_put_report_members(el_buffer *out, const ev_report *report)
     el_put(out, run->decider_json);
     put_groups(out, report);
     put_matrices(out, report);
+    if (report->tags.count)
+        put_tags(out, &report->tags);
+    put_operating_points(out, report);
+    put_sentences(out, "summary", report, 0, report->summary_count);
+    put_sentences(out, "warnings", report, report->summary_count, report->warning_count);
     put_mistakes(out, report);
     put_failures(out, report);
     put_risk_curve(out, report);

@@ -24,6 +24,7 @@ void ev_put_header(el_buffer *out, const ev_run *run)
     el_putf(out, "{\"format\":\"eligo-results\",\"version\":%d", VERSION);
     el_put_member_text(out, "eligo", eligo_version());
     el_put_member_text(out, "suite", run->suite);
+    el_put_member_text(out, "date", run->date);
     el_put_member_text(out, "rules", ev_rules_names[run->rules]);
     el_put(out, ",\"binding\":{");
     for (ev_bound_part part = 0; part < EV_BOUND_PARTS; part++)
@@ -96,6 +97,11 @@ void ev_put_case(el_buffer *out, const ev_case *c)
     put_given(out, "input", c->input);
     put_given(out, "questions", c->questions);
     put_given(out, "error", c->error);
+    if (c->asked.size)
+        el_putf(out, ",\"asked\":%s", c->asked.data);
+    put_given(out, "picture", c->picture);
+    if (c->was_learned)
+        el_put_member_flag(out, "learned", true);
     el_put_member_number(out, "seconds", c->seconds);
     el_put_member_number(out, "input_tokens", c->tokens);
     el_put(out, ",\"answers\":{");
@@ -130,15 +136,25 @@ bool ev_is_header(const el_json *record)
     return el_str_is(text_of(record, "format"), "eligo-results");
 }
 
-static bool read_decider(ev_run *run, const el_json *decider, el_error *err)
+/* False when out of memory. */
+static bool keep_json(el_str *text, const el_json *value, ev_run *run)
 {
     el_buffer json = {0};
-    el_put_json(&json, decider, EL_JSON_AS_READ);
-    run->decider_json = json.failed ? NULL : el_arena_copy(&run->arena, el_buffer_str(&json));
+    el_put_json(&json, value, EL_JSON_AS_READ);
+    *text =
+        (el_str){json.failed ? NULL : el_arena_copy(&run->arena, el_buffer_str(&json)), json.size};
     el_buffer_free(&json);
+    return text->data != NULL;
+}
+
+static bool read_decider(ev_run *run, const el_json *decider, el_error *err)
+{
+    el_str json;
+    if (!keep_json(&json, decider, run))
+        return el_fail_memory(err);
+    run->decider_json = json.data;
     run->name = el_member_text(decider, "name");
-    return (run->decider_json || el_fail_memory(err)) &&
-           el_description_of_json(&run->decider, decider, &run->arena, err) &&
+    return el_description_of_json(&run->decider, decider, &run->arena, err) &&
            (*run->name || el_fail(err, ELIGO_ERR_REQUEST, "the decider has no name"));
 }
 
@@ -159,6 +175,7 @@ static bool read_header(ev_run *run, const el_json *header, el_error *err)
     for (ev_bound_part part = 0; part < EV_BOUND_PARTS; part++)
         run->binding[part] = text_of(el_json_get(header, "binding"), bound_names[part]);
     run->suite = el_member_text(header, "suite");
+    run->date = el_member_text(header, "date");
     return read_decider(run, el_json_get(header, "decider"), err);
 }
 
@@ -216,11 +233,15 @@ static bool read_case(ev_run *run, const el_json *given, el_error *err)
                  .input = text_of(given, "input"),
                  .questions = text_of(given, "questions"),
                  .error = text_of(given, "error"),
+                 .picture = text_of(given, "picture"),
+                 .was_learned = el_json_truthy(el_json_get(given, "learned")),
                  .seconds = el_member_number_or_nan(given, "seconds"),
                  .tokens = el_member_number(given, "input_tokens"),
                  .count = el_json_size(answers, EL_JSON_OBJECT)};
     c.answers = el_arena_new(&run->arena, c.count, sizeof *c.answers);
-    if (!c.answers || !el_reserve(&run->cases, &run->capacity, run->count + 1, sizeof c))
+    if (!c.answers ||
+        (el_json_get(given, "asked") && !keep_json(&c.asked, el_json_get(given, "asked"), run)) ||
+        !el_reserve(&run->cases, &run->capacity, run->count + 1, sizeof c))
         return el_fail_memory(err);
     if (!c.id.size || (!c.count && !c.error.size))
         return el_fail(err, ELIGO_ERR_REQUEST, "a case needs an \"id\" and \"answers\"");

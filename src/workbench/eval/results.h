@@ -49,6 +49,9 @@ typedef struct {
     el_str sample;
     size_t sample_number;
     el_str error;
+    el_str asked;     /* the JSON of its questions, if it is the run's first case with those */
+    el_str picture;   /* of a mistake's first photo or clip: a small WebP in base64, or empty */
+    bool was_learned; /* the decider's heads were fitted to its state */
     double seconds, tokens; /* `seconds` is NaN if it is not known */
     ev_answer *answers;
     size_t count;
@@ -64,6 +67,7 @@ typedef struct {
     const char
         *decider_json; /* as its library or its file gave it, with members that may be newer */
     const char *suite;
+    const char *date; /* when it began, as 2027-01-31 in UTC; empty in version 1 */
     ev_rules rules;
     bool is_version_1;
     el_str binding[EV_BOUND_PARTS];
@@ -131,8 +135,17 @@ double ev_top_probability(const ev_case *c);
 bool ev_check_complete(const ev_run *run, el_error *err);
 
 /* Sets (*pairs)[i] to the other run's case for first->cases[i]. It fails unless the runs have the
- * same cases, with the same questions and labels. The caller frees the array. */
-bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, el_error *err);
+ * same cases, with the same questions and labels. With `any_wording`, those need only the same ids,
+ * types and numbers of options. The caller frees the array. */
+bool ev_pair(const ev_case ***pairs, const ev_run *first, const ev_run *other, bool any_wording,
+             el_error *err);
+
+/* Sets places[k] to the option of `b` that stands for option k of `a`, which has as many: the one
+ * with its name if all have such a one, and otherwise the one in its place. */
+void ev_match_options(size_t *places, const ev_answer *a, const ev_answer *b);
+
+/* The expected option. If there are several, it is the one that was picked, or else the first. */
+size_t ev_expected_option(const ev_answer *a);
 
 /* The scored cases, sorted by sample and then id. The caller frees the
  * array, which is NULL when out of memory. */
@@ -148,8 +161,8 @@ static inline bool ev_same_sample(const ev_case *a, const ev_case *b)
 /* Sets each case's sample, once the run has all its cases. */
 bool ev_link_cases(ev_run *run, el_error *err);
 
-/* Gives a notice of repeated inputs, of labels that contradict each other, and of failed
- * requests. */
+/* Gives a notice of repeated inputs, of cases that the decider learned from, of labels that
+ * contradict each other, and of failed requests. */
 bool ev_warn_about_cases(const ev_run *run, const wb_observer *observer, el_error *err);
 
 #endif

@@ -152,9 +152,17 @@ bool ev_warn_about_cases(const ev_run *run, const wb_observer *observer, el_erro
                   "\"%.*s\" do; no decider can get both right",
                   contradictions.count, run->count, EL_SHOW(contradictions.first->id),
                   EL_SHOW(contradictions.second->id));
-    for (size_t i = 0; i < run->count; i++)
+    size_t learned = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        learned += run->cases[i].was_learned;
         if (run->cases[i].error.size)
             note(&failures, &run->cases[i], NULL);
+    }
+    if (learned)
+        wb_notice(observer,
+                  "%s learned from %zu of these %zu cases, so its scores on them are too good, and "
+                  "no calibration uses them; test it on other cases",
+                  run->name, learned, run->count);
     if (failures.count)
         wb_notice(observer, "%zu of %zu cases got no answer from %s, such as \"%.*s\": %s",
                   failures.count, run->count, run->name, EL_SHOW(failures.first->id),

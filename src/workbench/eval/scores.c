@@ -7,25 +7,12 @@
 
 static const double MIN_PROBABILITY = 1e-12;
 
-const char *const ev_score_names[EV_SCORES] = {"accuracy",
-                                               "coverage",
-                                               "errors_at_threshold",
-                                               "failed",
-                                               "forbidden",
-                                               "destructive",
-                                               "missed_abstentions",
-                                               "ece",
-                                               "brier",
-                                               "log_loss",
-                                               "kl",
-                                               "level_error",
-                                               "highest_wrong",
-                                               "order_changes",
-                                               "p50_seconds",
-                                               "p95_seconds",
-                                               "input_tokens",
-                                               "peak_memory_bytes",
-                                               "device_memory_bytes"};
+const char *const ev_score_names[EV_SCORES] = {
+    "accuracy",    "coverage",      "lowest_recall",     "errors_at_threshold",
+    "failed",      "forbidden",     "destructive",       "missed_abstentions",
+    "ece",         "brier",         "log_loss",          "kl",
+    "level_error", "highest_wrong", "order_changes",     "p50_seconds",
+    "p95_seconds", "input_tokens",  "peak_memory_bytes", "device_memory_bytes"};
 
 /* Accumulates the scores. A mean is summed in s->of, and divided by its count at the end. */
 typedef struct {
@@ -206,7 +193,8 @@ bool ev_score_run(ev_scores *s, const ev_run *run, double threshold, el_error *e
         s->of[i] = NAN;
     const bool ok = seconds && add_clusters(s, run);
     free(seconds);
-    return (ok || el_fail_memory(err)) && ev_score_baseline(s, run, err);
+    return (ok || el_fail_memory(err)) && ev_score_baseline(s, run, err) &&
+           ev_score_recall(s, run, err);
 }
 
 size_t ev_reliability(ev_reliability_point points[EV_BINS], const ev_scores *s)

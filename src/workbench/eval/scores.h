@@ -17,6 +17,7 @@ typedef struct {
 typedef enum {
     EV_ACCURACY, /* by case, but under typed-decisions' rules by answer */
     EV_COVERAGE,
+    EV_LOWEST_RECALL, /* of any option that has labels */
     EV_ERRORS_AT_THRESHOLD,
     EV_FAILED,
     EV_FORBIDDEN_PICKS,
@@ -54,6 +55,9 @@ bool ev_score_run(ev_scores *scores, const ev_run *run, double threshold, el_err
 
 /* Sets scores->baseline. */
 bool ev_score_baseline(ev_scores *scores, const ev_run *run, el_error *err);
+
+/* Sets EV_LOWEST_RECALL. A failed request finds nothing. */
+bool ev_score_recall(ev_scores *scores, const ev_run *run, el_error *err);
 
 /* What those rules count for accuracy: the cases or the answers. */
 static inline const ev_tally *ev_accuracy_tally(const ev_scores *scores, ev_rules rules)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kit/common/errors.h"
+#include "kit/common/state.h"
 #include "workbench/eval/cases.h"
 #include "workbench/table/names.h"
 #include "workbench/table/reader.h"
@@ -108,7 +109,7 @@ static bool check_cases(ev_suite *s, el_error *err)
         ok = ev_task_of(&task, s, i, err);
         if (ok && !checked_labels && task.question_set) {
             checked_labels = true;
-            ok = ev_check_label_columns(s->records[i].labels, task.question_set, &s->observer, err);
+            ok = ev_check_label_columns(s, s->records[i].labels, task.question_set, err);
         }
         ok = ok && (s->source == EV_CASES || ev_note_numbered_levels(&levels, &task.result, err));
         labelled |= ok && ev_is_scored(&task.result);
@@ -125,21 +126,23 @@ static bool check_cases(ev_suite *s, el_error *err)
                   el_fail(err, ELIGO_ERR_REQUEST, "%s: no case has a label; %s", s->table.name,
                           s->source == EV_CASES
                               ? "give each an \"expected\", such as {\"urgent\": \"yes\"}"
-                              : "put labels in a column that has its question's name"));
+                              : "put labels in a column that has its question's name, or name it "
+                                "with --label-column"));
 }
 
 static bool read_cases(ev_suite *s, tb_row *row, const char *labels, el_error *err)
 {
-    static const char any_questions[] = "{\"q\":{\"type\":\"noul\"}}";
-    eligo_error *error = NULL;
     if (s->source != EV_TABLE && (s->mapping.count || s->mapping.folder))
         wb_notice(&s->observer,
                   "--columns, --image-column, --video-column and --folder are ignored, since each "
                   "case of %s is a whole request",
                   s->table.name);
-    return el_check(eligo_questions_parse(&s->any_questions, any_questions, strlen(any_questions),
-                                          &error),
-                    &error, err) &&
+    if (s->source == EV_CASES && (s->label_mapping.column_count || s->label_mapping.tag_column))
+        wb_notice(&s->observer,
+                  "--label-column and --tag-column are ignored, since each case of %s has its own "
+                  "labels",
+                  s->table.name);
+    return el_any_questions(&s->any_questions, err) &&
            (s->source != EV_TABLE || row->fault || ev_settle_columns(s, row->record, err)) &&
            (labels ? ev_read_log(s, row, labels, err) : read_rest(s, row, err)) &&
            check_ids(s, err) && (check_cases(s, err) || el_fail_input(err));
@@ -150,7 +153,9 @@ bool ev_suite_open(ev_suite *s, const ev_suite_settings *settings, wb_observer o
 {
     const char *path = settings->path, *labels = settings->labels;
     tb_row row = {0};
-    *s = (ev_suite){.mapping = settings->mapping, .observer = observer};
+    *s = (ev_suite){.mapping = settings->mapping,
+                    .label_mapping = settings->label_mapping,
+                    .observer = observer};
     bool ok = tb_row_mapping_open(&s->table, &s->mapping, path, NULL, observer, err) &&
               (s->table.kind != TB_FOLDER ||
                el_fail(err, ELIGO_ERR_ARGUMENT,

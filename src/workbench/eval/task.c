@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "kit/common/errors.h"
+#include "kit/common/state.h"
 #include "kit/common/wording.h"
 #include "workbench/eval/cases.h"
 #include "workbench/table/names.h"
@@ -43,6 +44,9 @@ static bool find_option(const maker *m, size_t *option, size_t question, const e
         name = el_str_of("true");
     else if (label->type == EL_JSON_FALSE)
         name = el_str_of("false");
+    *option = ev_mapped_option(&m->suite->label_mapping, &q, name);
+    if (*option != SIZE_MAX)
+        return true;
     *option = numbered ? SIZE_MAX : tb_option_named(&q, name);
     for (size_t i = 0; numbered && i < q.option_count; i++)
         if (el_str_equal(el_option_key(&q, i), name))
@@ -55,7 +59,11 @@ static bool find_option(const maker *m, size_t *option, size_t question, const e
     m->task->result.answers[question].is_labelled_by_number |=
         q.type == ELIGO_SCORE && *option != SIZE_MAX &&
         !tb_same_name(name, el_option_name(&q, *option));
-    return *option != SIZE_MAX || tb_refuse_option(&q, name, m->err);
+    if (*option != SIZE_MAX)
+        return true;
+    tb_refuse_option(&q, name, m->err);
+    return el_fail(m->err, m->err->status, "%.800s; --label-value LABEL=ANSWER maps a label",
+                   m->err->message);
 }
 
 static bool set_labels(const maker *m, size_t question, ev_label_kind kind, const el_json *labels)
@@ -96,15 +104,37 @@ static bool read_native_labels(const maker *m, ev_label_kind kind)
     return true;
 }
 
+static bool read_cell(const maker *m, const el_question_ref *q, const el_json *cell)
+{
+    const bool is_empty =
+        el_json_is_nothing(cell) || (cell->type == EL_JSON_STRING && !plain(cell).size);
+    const size_t option =
+        is_empty ? ev_mapped_option(&m->suite->label_mapping, q, el_str_of("")) : SIZE_MAX;
+    if (option != SIZE_MAX)
+        m->task->result.answers[q->index].labels[option] |= 1u << EV_EXPECTED;
+    return set_labels(m, q->index, EV_EXPECTED, cell);
+}
+
 static bool read_column_labels(const maker *m, const el_json *record)
 {
+    const ev_label_mapping *mapping = &m->suite->label_mapping;
     const eligo_questions *question_set = m->task->question_set;
+    const size_t count = eligo_questions_count(question_set);
+    bool *is_tagged = el_arena_new(&m->task->arena, count, sizeof *is_tagged);
     tb_name_index columns = {0};
-    bool ok = tb_index_members(&columns, record) || el_fail_memory(m->err);
-    for (size_t i = 0; ok && i < eligo_questions_count(question_set); i++) {
-        const size_t column = tb_look_up(&columns, el_question_at(question_set, i).id);
-        ok = el_buffer_ok(&columns.folded, m->err) &&
-             (column == SIZE_MAX || set_labels(m, i, EV_EXPECTED, el_json_value(record, column)));
+    bool ok =
+        ((is_tagged && tb_index_members(&columns, record)) || el_fail_memory(m->err)) &&
+        (!mapping->tag_column ||
+         ev_read_tags(is_tagged, question_set, tb_member(record, mapping->tag_column), m->err));
+    for (size_t i = 0; ok && i < count; i++) {
+        const el_question_ref q = el_question_at(question_set, i);
+        const el_str name = ev_label_column(mapping, &q);
+        const size_t column = tb_look_up(&columns, name);
+        if (name.data == mapping->tag_column)
+            m->task->result.answers[i].labels[is_tagged[i]] |= 1u << EV_EXPECTED;
+        else
+            ok = el_buffer_ok(&columns.folded, m->err) &&
+                 (column == SIZE_MAX || read_cell(m, &q, el_json_value(record, column)));
     }
     tb_name_index_free(&columns);
     return ok;
@@ -148,26 +178,15 @@ static bool take_digest(const maker *m, el_str state)
     return allocated(m, t->result.digest.data);
 }
 
-/* A hash of the state and the media, whatever the questions and the files' names. Results store it,
- * so a test holds it to its value. */
 static bool hash_input(const maker *m)
 {
     ev_task *t = m->task;
-    unsigned char digest[ELIGO_DIGEST_BYTES];
-    eligo_request *plain_request = NULL;
-    eligo_error *error = NULL;
-    uint64_t start = 0;
     if (!t->result.state.size && !eligo_request_medium_count(t->request.request))
         return true;
-    const bool ok = el_check(eligo_request_derive_for(&plain_request, t->request.request,
-                                                      m->suite->any_questions, &error),
-                             &error, m->err) &&
-                    el_check(eligo_request_digest(plain_request, digest, &error), &error, m->err);
-    eligo_request_free(plain_request);
-    for (size_t i = 0; ok && i < sizeof start; i++)
-        start = start << 8 | digest[i];
-    t->result.input = (el_str){el_arena_format(&t->arena, "%016" PRIx64, start), 16};
-    return ok && allocated(m, t->result.input.data);
+    if (!el_hash_input(&t->input, t->request.request, m->suite->any_questions, m->err))
+        return false;
+    t->result.input = (el_str){el_arena_format(&t->arena, "%016" PRIx64, t->input), 16};
+    return allocated(m, t->result.input.data);
 }
 
 static bool keep_wording(const maker *m, el_str *place, const el_wording *wording)

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "protocol/questions.h"
 #include "workbench/eval/reasons.h"
 
 /* Median latencies within this ratio count as equal, and then memory decides. */
@@ -14,6 +15,8 @@ static const double SAME_SPEED = 1.05;
 
 static double measure(const ev_report *report, const ev_gate *gate)
 {
+    if (gate->option.data)
+        return ev_recall_of(report, gate->question, gate->option);
     const ev_scores *scores =
         gate->group.data ? ev_scores_of_group(report, gate->group) : &report->scores;
     return scores ? scores->of[gate->score] : NAN;
@@ -151,10 +154,13 @@ static ev_parity parity_of(const ev_candidate *c, const ev_run *first_run, doubl
         parity.equal_tokens += first->tokens == other->tokens;
         for (size_t q = 0; q < other->count; q++) {
             const ev_answer *a = &first->answers[q], *b = &other->answers[q];
-            parity.equal_answers += a->pick == b->pick;
+            size_t places[EL_MAX_OPTIONS];
+            ev_match_options(places, a, b);
+            parity.equal_answers += places[a->pick] == b->pick;
             parity.crossings += (a->p[a->pick] >= threshold) != (b->p[b->pick] >= threshold);
             for (size_t k = 0; k < a->count; k++)
-                parity.largest_change = fmax(parity.largest_change, fabs(a->p[k] - b->p[k]));
+                parity.largest_change =
+                    fmax(parity.largest_change, fabs(a->p[k] - b->p[places[k]]));
         }
     }
     return parity;
@@ -176,7 +182,7 @@ bool ev_compare(ev_comparison *comparison, const ev_run *runs, size_t count, con
     for (size_t i = 0; i < count; i++) {
         ev_candidate *c = &comparison->candidates[i];
         c->report = &comparison->reports[i];
-        if (!ev_pair(&c->cases, runs, &runs[i], err) ||
+        if (!ev_pair(&c->cases, runs, &runs[i], true, err) ||
             !ev_report_make(&comparison->reports[i], &runs[i], gates->threshold, err))
             return false;
         if (i > 0)

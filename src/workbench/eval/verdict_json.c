@@ -22,6 +22,10 @@ static void put_gate_result(el_buffer *out, const ev_gate_result *result)
     el_put_json_comma(out);
     el_put(out, "{");
     el_put_member_text(out, "gate", result->gate->name);
+    if (result->gate->option.data) {
+        el_put_member_str(out, "question", result->gate->question);
+        el_put_member_str(out, "option", result->gate->option);
+    }
     if (result->gate->group.data)
         el_put_member_str(out, "group", result->gate->group);
     el_put_member_number(out, "value", result->value);
