@@ -7,6 +7,7 @@ pkg_check_modules(kit_needs REQUIRED IMPORTED_TARGET libcurl>=7.84 libcrypto yam
 pkg_check_modules(app_needs REQUIRED IMPORTED_TARGET libmicrohttpd zlib libzstd)
 pkg_check_modules(workbench_needs REQUIRED IMPORTED_TARGET zlib libzip expat xlsxwriter)
 find_library(csv csv REQUIRED)
+find_library(lbfgs lbfgs REQUIRED)
 set(core_libraries PkgConfig::core_needs Threads::Threads m)
 set(kit_libraries PkgConfig::kit_needs Threads::Threads m)
 
@@ -41,7 +42,7 @@ target_link_libraries(eligo_common PUBLIC ${kit_libraries})
 target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs PkgConfig::kit_needs
                                         PkgConfig::app_needs ${app_libraries})
 target_link_libraries(eligo_workbench PRIVATE PkgConfig::core_needs PkgConfig::kit_needs
-                                              PkgConfig::workbench_needs ${csv})
+                                              PkgConfig::workbench_needs ${csv} ${lbfgs})
 find_path(csv_headers csv.h REQUIRED)
 target_include_directories(eligo_workbench SYSTEM PRIVATE ${csv_headers})
 

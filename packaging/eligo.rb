@@ -12,6 +12,7 @@ class Eligo < Formula
   depends_on "jpeg-turbo"
   depends_on "libcsv"
   depends_on "libheif"
+  depends_on "liblbfgs"
   depends_on "libmicrohttpd"
   depends_on "libpng"
   depends_on "libxlsxwriter"

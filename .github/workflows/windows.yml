@@ -18,8 +18,8 @@ jobs:
             clang:p cmake:p ninja:p pkgconf:p curl:p libiconv:p libjpeg-turbo:p libmicrohttpd:p
             libpng:p libutf8proc:p libwebp:p libyaml:p openssl:p pcre2:p zlib:p zstd:p
             expat:p libheif:p libxlsxwriter:p libzip:p
-      - name: Build libcsv with vcpkg
-        run: vcpkg install libcsv:x64-mingw-static --host-triplet x64-mingw-static
+      - name: Build libcsv and liblbfgs with vcpkg
+        run: vcpkg install libcsv:x64-mingw-static liblbfgs:x64-mingw-static --host-triplet x64-mingw-static
         env:
           MSYS2_PATH_TYPE: inherit
       - run: cmake -B build -G Ninja -DELIGO_TESTS=ON "-DCMAKE_PREFIX_PATH=$VCPKG_INSTALLATION_ROOT/installed/x64-mingw-static"
