@@ -66,12 +66,13 @@ eligo_test(loading ${internals} -Wl,--wrap=el_pack_dense,--wrap=el_model_spec_lo
 eligo_test(description ${internals})
 eligo_test(workbench eligo_workbench ${internals} -Wl,--wrap=el_json_parse,--wrap=el_question_set_read)
 target_sources(test_workbench PRIVATE ../src/app/server/log.c)
+eligo_test(certificate eligo_workbench ${internals})
 eligo_test(route eligo_base Threads::Threads m)
 target_sources(test_route PRIVATE ../src/app/server/route.c)
 
 # Fuzzers need clang, and ELIGO_SANITIZE=fuzzer-no-link,address,undefined.
 if(ELIGO_SANITIZE MATCHES fuzzer)
-  foreach(reader json request document gguf safetensors model photo)
+  foreach(reader json request document gguf safetensors learned model photo)
     add_executable(fuzz_${reader} fuzz/fuzz_${reader}.c)
     target_link_libraries(fuzz_${reader} PRIVATE ${internals} -fsanitize=fuzzer)
   endforeach()

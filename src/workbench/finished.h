@@ -7,6 +7,8 @@
 #include "workbench/observer.h"
 
 #define WB_PARTIAL ".partial"
+#define WB_TAUGHT ".taught" /* these two are beside it while a student helps */
+#define WB_STUDENT ".student"
 
 /* For an output that cannot be appended to, such as a workbook: makes the new file `packed` from
  * the partial one. The same rows give the same bytes. */

@@ -11,7 +11,7 @@ import numpy as np
 from backports import zstd
 from gguf import GGMLQuantizationType, GGUFWriter, quants
 from PIL import Image
-from safetensors.numpy import save_file
+from safetensors.numpy import save, save_file
 
 from oracle.cases import REQUESTS
 from random_model.families import write_release_gguf
@@ -97,6 +97,17 @@ def write_header(path):
     writer.close()
 
 
+def write_heads(path):
+    shapes = {"weights": (6, 2), "bias": 2, "taught": 2, "reliance": 1}
+    tensors = {f"heads.0.{name}": np.ones(shape, np.float32) for name, shape in shapes.items()}
+    about = {"format": "eligo-learned", "version": "1", "width": "3", "model": "m"}
+    about |= {"identity": '{"identity":"0","family":"chat"}', "questions": '{"q":{"type":"noul"}}'}
+    whole = save(tensors | {"inputs": np.arange(2, dtype=np.uint64)})
+    size = int.from_bytes(whole[:8], "little")
+    header = json.dumps({"__metadata__": about} | json.loads(whole[8 : 8 + size])).encode()
+    path.write_bytes(len(header).to_bytes(8, "little") + header + whole[8 + size :])
+
+
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
     for name in (
@@ -105,6 +116,7 @@ def main(folder):
         "document",
         "gguf",
         "safetensors",
+        "learned",
         "model",
         "photo",
         "body",
@@ -134,6 +146,7 @@ def main(folder):
             (folder / "table" / f"{encoding}{i}").write_text(text, encoding=encoding)
     write_tables(folder / "table")
     write_workbooks(folder / "workbook")
+    write_heads(folder / "learned" / "seed")
     write_header(folder / "gguf" / "seed")
     tensors = {"a": np.ones((2, 3), np.float16), "b": np.ones(2, np.int64)}
     save_file(tensors, folder / "safetensors" / "seed", {"format": "pt"})

@@ -104,6 +104,20 @@ bool cli_session_open(cli_session *s, el_error *err)
            el_description_of_decider(&s->description, s->decider, &s->arena, err);
 }
 
+bool cli_session_open_with(cli_session *s, eligo_decider **second, const char *name, el_error *err)
+{
+    eligo_runtime *runtime;
+    eligo_error *error = NULL;
+    const bool ok =
+        el_check(eligo_runtime_open(&runtime, s->options, &error), &error, err) &&
+        el_check(eligo_decider_open_on(second, runtime, s->hub, name, NULL, &error), &error, err) &&
+        el_check(eligo_decider_open_on(&s->decider, runtime, s->hub, s->model, s->options, &error),
+                 &error, err) &&
+        el_description_of_decider(&s->description, s->decider, &s->arena, err);
+    eligo_runtime_close(runtime);
+    return ok;
+}
+
 void cli_session_say_unused_config(const cli_session *session, const cli_args *args)
 {
     if (!el_json_get(el_config_deciders(session->config.root), session->model))

@@ -30,6 +30,11 @@ bool cli_session_locate(const cli_session *session, char **path, eligo_fetch fet
 /* Sets `description` without loading anything. A model that is missing is downloaded. */
 bool cli_session_describe(cli_session *session, el_error *err);
 bool cli_session_open(cli_session *session, el_error *err);
+/* The same, and opens a second model on the same threads, with none of the first one's options. The
+ * caller closes that. */
+bool cli_session_open_with(cli_session *session, eligo_decider **second, const char *name,
+                           el_error *err);
+
 /* The same for a command that asks one decider one request at a time. It says which flags have no
  * effect then. */
 bool cli_session_open_serial(cli_session *session, const cli_args *args, el_error *err);

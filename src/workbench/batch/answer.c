@@ -38,21 +38,44 @@ bool bt_answer_take_outcome(bt_answer *a, const eligo_result *result, bool with_
     if (with_reply && !eligo_result_json(result))
         return el_fail_memory(err);
     return keep_text(a, &a->reply, with_reply ? eligo_result_json(result) : NULL, err) &&
-           keep_text(a, &a->fallback, eligo_result_fallback(result), err);
+           bt_answer_set_fallback(a, eligo_result_fallback(result), err);
 }
 
-bool bt_answer_take(bt_answer *a, const el_question_ref *q, const eligo_result *result,
-                    size_t index, el_error *err)
+bool bt_answer_set(bt_answer *a, const el_question_ref *q, const double *probabilities,
+                   const char *stage, el_error *err)
 {
     double *p = a->values + q->first_option;
-    memcpy(p, eligo_result_probabilities(result, index, NULL), q->option_count * sizeof *p);
+    memmove(p, probabilities, q->option_count * sizeof *p);
     a->probabilities[q->index] = p;
-    const char *stage = eligo_result_stage(result, index);
     if (!stage)
         return true;
     if (!a->stages)
         a->stages = allocate(a, a->count, sizeof *a->stages);
     return a->stages ? keep_text(a, &a->stages[q->index], stage, err) : el_fail_memory(err);
+}
+
+bool bt_answer_set_fallback(bt_answer *a, const char *fallback, el_error *err)
+{
+    return keep_text(a, &a->fallback, fallback, err);
+}
+
+bool bt_answer_take(bt_answer *a, const el_question_ref *q, const eligo_result *result,
+                    size_t index, el_error *err)
+{
+    return bt_answer_set(a, q, eligo_result_probabilities(result, index, NULL),
+                         eligo_result_stage(result, index), err);
+}
+
+bool bt_answer_copy(bt_answer *a, const bt_answer *from, const eligo_questions *questions,
+                    el_error *err)
+{
+    bool ok = bt_answer_begin(a, questions, err) && bt_answer_set_fallback(a, from->fallback, err);
+    for (size_t i = 0; ok && i < a->count; i++) {
+        const el_question_ref q = el_question_at(questions, i);
+        ok = bt_answer_set(a, &q, from->probabilities[i], from->stages ? from->stages[i] : NULL,
+                           err);
+    }
+    return ok;
 }
 
 size_t bt_answer_count_unasked(const bt_answer *a)

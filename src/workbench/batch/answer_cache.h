@@ -6,15 +6,6 @@
 
 enum { BT_CACHE_BYTES = 32 << 20 };
 
-typedef struct {
-    unsigned char bytes[ELIGO_DIGEST_BYTES];
-} bt_digest;
-
-static inline bool bt_same_digest(const bt_digest *a, const bt_digest *b)
-{
-    return memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;
-}
-
 /* Zeroed, it is empty. */
 typedef struct {
     struct bt_cache_entry **buckets, *oldest, *newest;

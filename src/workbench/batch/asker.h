@@ -28,7 +28,8 @@ void bt_asker_close(bt_asker *asker);
 
 typedef struct {
     eligo_request *request;
-    bt_answer *answer; /* empty at first. Free it even after a failure */
+    const bt_digest *digest; /* for ag_answer() alone */
+    bt_answer *answer;       /* empty at first. Free it even after a failure */
 } bt_asked_row;
 
 /* A row that the decider cannot answer is no failure: its answer says why. */

@@ -41,6 +41,7 @@ struct bt_batch {
     bt_journal journal;
     bt_asker asker;
     bt_answer_cache cache;
+    ag_agreement agreement;
     el_description description;
     el_arena arena;
 
@@ -100,6 +101,19 @@ static bool read_rules(bt_columns *c, const char *path, const wb_observer *obser
     return ok && (!c->question_set || rl_queues_check(&c->queues, c->question_set, err));
 }
 
+static bool check_agreement(const bt_batch *b, el_error *err)
+{
+    const bt_settings *s = &b->settings;
+    if (s->lazy)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "--lazy does not go with --agree, whose student learns every question");
+    if (s->act >= 0 || s->rules)
+        wb_notice(&b->observer,
+                  "--agree promises the teacher's answers, and not its probabilities; "
+                  "on a student's rows, --act and --rules go by the student's own");
+    return ag_check_settings(&s->agree, s->input, s->mapping.question_set, err);
+}
+
 bool bt_open(bt_batch **batch, const bt_settings *s, wb_observer observer, el_error *err)
 {
     bt_batch *b = *batch = el_new(1, sizeof *b);
@@ -109,9 +123,11 @@ bool bt_open(bt_batch **batch, const bt_settings *s, wb_observer observer, el_er
     b->observer = observer;
     b->columns = (bt_columns){.question_set = s->mapping.question_set,
                               .all_probabilities = s->all_probabilities,
+                              .has_student = s->agree.promise.share > 0,
                               .act = s->act,
                               .unsure = s->unsure};
-    return read_rules(&b->columns, s->rules, &b->observer, err) &&
+    return (!b->columns.has_student || check_agreement(b, err)) &&
+           read_rules(&b->columns, s->rules, &b->observer, err) &&
            (!s->lazy || bt_check_lazy_settings(&b->columns, &b->observer, err)) &&
            tb_row_mapping_open(&b->table, &b->settings.mapping, s->input, s->output, observer,
                                err) &&
@@ -129,6 +145,10 @@ static bool settle_columns(bt_batch *b, el_error *err)
     bt_columns *c = &b->columns;
     const double threshold = el_threshold_of(&b->description);
     c->stages = el_has_stages(&b->description);
+    if (c->has_student && !isnan(threshold))
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "the calibration's threshold would not hold for a student's answers; run "
+                       "--agree without it");
     if (c->act >= 0 && c->act < threshold)
         wb_notice(&b->observer, "--act is under the calibration's threshold, so its guarantee "
                                 "does not hold");
@@ -269,8 +289,10 @@ static bool ask_items(bt_batch *b, el_error *err)
     size_t count = 0;
     for (item *it = b->items; it < b->items + b->count; it++)
         if (is_asked(it))
-            rows[count++] = (bt_asked_row){.request = it->request.request, .answer = &it->own};
-    if (!bt_ask(&b->asker, rows, count, err))
+            rows[count++] = (bt_asked_row){
+                .request = it->request.request, .digest = &it->digest, .answer = &it->own};
+    if ((b->columns.has_student && !ag_answer(&b->agreement, rows, &count, err)) ||
+        !bt_ask(&b->asker, rows, count, err))
         return false;
     count = 0;
     for (item *it = b->items; it < b->items + b->count && outcome_of(b, it) != WB_OUTAGE; it++) {
@@ -416,8 +438,31 @@ static bool answer_all(bt_batch *b, el_error *err)
             chunk_rows = el_max(chunk_rows / 2, min_rows);
         if (ok)
             remember_answers(b);
+        if (ok && got && !wb_go_on(&b->observer, err)) {
+            bt_journal_stop(&b->journal, &(el_error){0});
+            ok = false;
+        }
         drop_items(b);
     }
+    return ok;
+}
+
+static bool teach(bt_batch *b, el_error *err)
+{
+    const bt_journal *j = &b->journal;
+    const uint64_t bound[] = {j->hashes[BT_INPUT], j->hashes[BT_SETTINGS], j->hashes[BT_DECIDER]};
+    const ag_survey survey = {.input = b->settings.input,
+                              .output = b->settings.output,
+                              .mapping = &b->settings.mapping,
+                              .teacher = &b->asker,
+                              .teacher_description = &b->description,
+                              .observer = &b->observer};
+    bool got; /* The first row is read now, for its notices. */
+    const bool ok =
+        read_item(b, &got, err) && (!got || find_answer(b, err)) &&
+        ag_prepare(&b->agreement, survey, bt_is_resumable(b) ? b->settings.output : NULL,
+                   el_hash(EL_HASH_START, bound, sizeof bound), j->rows > 0, err);
+    wb_begin(&b->observer, "rows");
     return ok;
 }
 
@@ -427,13 +472,16 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
     const bt_binding binding = {.settings = &b->settings,
                                 .rules = b->columns.queues.file.root,
                                 .table = &b->table,
-                                .decider = &b->description};
+                                .decider = &b->description,
+                                .student =
+                                    b->columns.has_student ? &b->agreement.base.description : NULL};
     b->asker = (bt_asker){.decider = decider,
                           .questions = b->columns.question_set,
                           .lazy_for = b->settings.lazy ? &b->columns.queues : NULL};
     if (!el_description_of_decider(&b->description, decider, &b->arena, err) ||
         (b->settings.lazy && !bt_check_lazy_decider(&b->description, &b->observer, err)) ||
         !bt_asker_open(&b->asker, &b->description, err) || !settle_columns(b, err) ||
+        (b->columns.has_student && !ag_open(&b->agreement, &b->settings.agree, err)) ||
         !bt_bind(journal, &binding, err) || !skip_done_rows(b, err) ||
         !bt_journal_start(journal, err))
         return false;
@@ -448,18 +496,24 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
     }
     const double start = el_now();
     const char *folder = b->table.kind == TB_FOLDER ? b->table.path : NULL;
-    if (!answer_all(b, err) || !bt_journal_finish(journal, folder, &b->observer, err))
+    if ((b->columns.has_student && !teach(b, err)) || !answer_all(b, err) ||
+        !bt_journal_finish(journal, folder, &b->observer, err) ||
+        !ag_discard_notes(&b->agreement.notebook, err))
         return false;
     if (journal->tally.is_partial)
         wb_notice(&b->observer, "there are too many different answers to count them all; the "
                                 "output itself is whole");
-    *summary = (bt_summary){.rows = journal->rows,
-                            .failed = journal->failed,
-                            .skipped_files = b->table.skipped_files,
-                            .savings = journal->savings,
-                            .resumed_rows = bt_rows_done(journal),
-                            .seconds = el_now() - start,
-                            .tally = &journal->tally};
+    *summary =
+        (bt_summary){.rows = journal->rows,
+                     .failed = journal->failed,
+                     .skipped_files = b->table.skipped_files,
+                     .savings = journal->savings,
+                     .resumed_rows = bt_rows_done(journal),
+                     .seconds = el_now() - start,
+                     .tally = &journal->tally,
+                     .agreement = b->columns.has_student ? &b->agreement : NULL,
+                     .student_rows = bt_count_of(&journal->tally, BT_ANSWERED_BY, "student"),
+                     .teacher_rows = bt_count_of(&journal->tally, BT_ANSWERED_BY, "teacher")};
     return true;
 }
 
@@ -469,6 +523,7 @@ void bt_close(bt_batch *b)
         return;
     drop_items(b);
     bt_answer_cache_free(&b->cache);
+    ag_close(&b->agreement);
     bt_asker_close(&b->asker);
     bt_journal_close(&b->journal);
     tb_writer_close(&b->writer);

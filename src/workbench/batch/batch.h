@@ -3,6 +3,7 @@
 #define BT_BATCH_H
 
 #include "eligo_kit.h"
+#include "workbench/agree/agreement.h"
 #include "workbench/batch/tally.h"
 #include "workbench/table/row_mapping.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     bool lazy;              /* ask a row only the questions that decide its queue */
 
     bool resume;
+    ag_settings agree;
     const char *confidence; /* the decider's option, or NULL; a resumed run must have the same */
     /* Version 1 of a checkpoint knows the settings by how they were typed: as names and values,
      * each ending with NUL. */
@@ -30,8 +32,14 @@ typedef struct {
     uint64_t resumed_rows;
     size_t skipped_files; /* of a folder */
     double seconds;
-    const bt_tally *tally; /* it lasts as long as the batch */
+    const bt_tally *tally;         /* it lasts as long as the batch */
+    const ag_agreement *agreement; /* likewise; NULL without a promise */
+    uint64_t student_rows, teacher_rows;
 } bt_summary;
+
+/* In summary.c */
+double bt_rows_per_second(const bt_summary *summary);
+void bt_put_summary(el_buffer *out, const bt_summary *summary);
 
 typedef struct bt_batch bt_batch;
 

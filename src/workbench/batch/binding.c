@@ -74,6 +74,9 @@ static bool hash_settings(uint64_t *hash, const bt_settings *s, el_error *err)
     if (el_is_part(mapping->part))
         el_putf(&text, " from %s to %s", el_decimals(mapping->part.from, 6).text,
                 el_decimals(mapping->part.to, 6).text);
+    if (s->agree.promise.share > 0)
+        el_putf(&text, " agree %s %s %" PRIu64, el_decimals(s->agree.promise.share, 9).text,
+                el_decimals(s->agree.promise.confidence, 9).text, s->agree.seed);
     return hash_buffer(hash, &text, err);
 }
 
@@ -127,6 +130,9 @@ bool bt_bind(bt_journal *j, const bt_binding *b, el_error *err)
     const uint64_t questions_and_rules = hashes[BT_SETTINGS];
     hashes[BT_DECIDER] = el_identity(b->decider);
     hash_names(&hashes[BT_DECIDER], b->decider);
+    if (b->student)
+        hashes[BT_DECIDER] =
+            el_hash(hashes[BT_DECIDER], &(uint64_t){el_identity(b->student)}, sizeof(uint64_t));
     if (!hash_settings(&hashes[BT_SETTINGS], b->settings, err))
         return false;
     if (el_member_number(j->earlier, "version") == 1)

@@ -11,6 +11,7 @@ typedef struct {
     const el_json *rules; /* the file's content, or NULL */
     const tb_table *table;
     const el_description *decider;
+    const el_description *student; /* its base, or NULL */
 } bt_binding;
 
 /* Sets the journal's hashes of the input, the settings and the decider, and fails if one differs

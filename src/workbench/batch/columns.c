@@ -7,6 +7,8 @@
 
 static const char *const actions[] = {"act", "review", "unsure"};
 
+static const char *const answerers[] = {"teacher", "student"};
+
 static const char *action_for(const bt_columns *c, const eligo_questions *questions,
                               double top_probability)
 {
@@ -76,6 +78,9 @@ void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c,
     if (c->queues.count)
         add_counted(w, tally, "queue", "(queue)",
                     answer ? rl_queue_for(&c->queues, question_set, answer->probabilities) : NULL);
+    if (c->has_student)
+        add_counted(w, tally, "answered_by", BT_ANSWERED_BY,
+                    answer ? answerers[answer->is_from_student] : NULL);
     if (c->stages)
         tb_add_text(w, el_str_of("fallback"), "", or_nothing(answer ? answer->fallback : NULL));
     tb_add_text(w, el_str_of("error"), "", or_nothing(fault));
@@ -93,4 +98,6 @@ void bt_list_answers(bt_tally *tally, const bt_columns *c)
         bt_count(tally, el_str_of("(action)"), el_str_of(actions[i]), 0);
     for (size_t i = 0; i < c->queues.count; i++)
         bt_count(tally, el_str_of("(queue)"), el_str_of(c->queues.queues[i].name), 0);
+    for (size_t i = 0; c->has_student && i < EL_COUNT(answerers); i++)
+        bt_count(tally, el_str_of(BT_ANSWERED_BY), el_str_of(answerers[i]), 0);
 }

@@ -8,10 +8,13 @@
 #include "workbench/rules/rule.h"
 #include "workbench/table/writer.h"
 
+#define BT_ANSWERED_BY "(answered by)" /* in a tally */
+
 typedef struct {
     const eligo_questions *question_set; /* NULL if each row has its own questions */
     bool all_probabilities;              /* a column for every option */
     bool stages;
+    bool has_student;
     double act, unsure; /* thresholds; below 0 if they are not given */
     /* Set if `act` comes from this decider's calibration, which holds only for some questions. */
     const eligo_decider *calibrated;

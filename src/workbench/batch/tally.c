@@ -48,6 +48,14 @@ void bt_count(bt_tally *t, el_str column, el_str value, uint64_t more)
         t->is_partial = true;
 }
 
+uint64_t bt_count_of(const bt_tally *t, const char *column, const char *value)
+{
+    for (size_t i = 0; i < t->size; i++)
+        if (is_at(t, i, el_str_of(column), el_str_of(value)))
+            return t->counts[i].count;
+    return 0;
+}
+
 void bt_put_tally(el_buffer *out, const bt_tally *t)
 {
     el_put(out, "{");

@@ -21,6 +21,8 @@ typedef struct {
 /* Beyond 4,096 different answers, or when memory is short, a new one goes uncounted. */
 void bt_count(bt_tally *tally, el_str column, el_str value, uint64_t more);
 
+uint64_t bt_count_of(const bt_tally *tally, const char *column, const char *value);
+
 /* Writes the tally as {"column": {"value": count}}. */
 void bt_put_tally(el_buffer *out, const bt_tally *tally);
 void bt_read_tally(bt_tally *tally, const el_json *written);

@@ -81,7 +81,7 @@ static bool was_added_by_batch(const finder *f, size_t index)
         if (name.data[at] == ':' && is_answer(f, (el_str){name.data, at}))
             return true;
     return is_answer(f, before(name, " score")) || is_answer(f, before(name, " stage")) ||
-           (el_is_listed(NULL, "action, queue, fallback, error", name) &&
+           (el_is_listed(NULL, "action, queue, answered by, fallback, error", name) &&
             el_map_get(&f->last_named, name) == index);
 }
 

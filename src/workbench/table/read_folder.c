@@ -24,17 +24,24 @@ static bool recognise(const tb_clues *clues)
     return clues->is_folder;
 }
 
-/* Finds whether a file is the output, its checkpoint or its partial file. */
+#define BESIDE_OUTPUT ".resume, " WB_PARTIAL ", " WB_TAUGHT ", " WB_STUDENT
+
+/* What a run adds to its output's name for a file that it keeps meanwhile, or "". */
+static const char *added_ending(const char *relative)
+{
+    const char *dot = strrchr(relative, '.');
+    return dot && el_is_listed(NULL, BESIDE_OUTPUT, el_str_of(dot)) ? dot : "";
+}
+
+/* Finds whether a file is the output, or such a file of its run. */
 static bool find_if_output(bool *is_output, const listing *l, const char *relative, el_error *err)
 {
-    el_buffer path = {0};
+    el_buffer path = {0}, output = {0};
     el_putf(&path, "%s/%s", l->table->path, relative);
-    if (el_str_ends(el_buffer_str(&path), ".resume"))
-        el_buffer_cut(&path, path.size - strlen(".resume"));
-    else if (el_str_ends(el_buffer_str(&path), WB_PARTIAL))
-        el_buffer_cut(&path, path.size - strlen(WB_PARTIAL));
-    const bool ok = el_buffer_ok(&path, err);
-    *is_output = ok && l->output && el_is_same_file(l->output, path.data);
+    el_putf(&output, "%s%s", l->output ? l->output : "", added_ending(relative));
+    const bool ok = el_buffer_ok(&path, err) && el_buffer_ok(&output, err);
+    *is_output = ok && l->output && el_is_same_file(output.data, path.data);
+    el_buffer_free(&output);
     el_buffer_free(&path);
     return ok;
 }
@@ -42,10 +49,9 @@ static bool find_if_output(bool *is_output, const listing *l, const char *relati
 /* A file with another name is the user's own, rather than what an earlier run wrote. */
 static bool is_named_as_output(const char *relative)
 {
-    return el_path_has_ending(relative, ".resume") || el_path_has_ending(relative, WB_PARTIAL) ||
-           el_path_has_ending(relative, ".csv") || el_path_has_ending(relative, ".tsv") ||
-           el_path_has_ending(relative, ".jsonl") || el_path_has_ending(relative, ".xlsx") ||
-           el_path_has_ending(relative, ".gz");
+    return *added_ending(relative) || el_path_has_ending(relative, ".csv") ||
+           el_path_has_ending(relative, ".tsv") || el_path_has_ending(relative, ".jsonl") ||
+           el_path_has_ending(relative, ".xlsx") || el_path_has_ending(relative, ".gz");
 }
 
 static bool list_file(void *context, const char *relative, el_error *err)
