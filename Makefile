@@ -17,7 +17,7 @@ PREFIX ?= /usr/local
 all:
 	@tools/install-packages build
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
-	cmake --build $(BUILD) --target eligo eligo-kit-shared --parallel $(JOBS)
+	cmake --build $(BUILD) --target eligo eligo-kit-shared eligo-workbench --parallel $(JOBS)
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

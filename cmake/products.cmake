@@ -1,4 +1,4 @@
-# The two libraries, each shared and static, and the program.
+# The two libraries, each shared and static, the program, and the Python package's library.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libjpeg libpng libwebp
@@ -34,7 +34,10 @@ eligo_objects(eligo_common src/kit/common/*.c)
 include(${CMAKE_CURRENT_LIST_DIR}/iconv.cmake)
 eligo_objects(eligo_kit src/kit/*.c src/kit/decider/*.c src/kit/hub/*.c)
 eligo_objects(eligo_workbench src/workbench/*.c src/workbench/*/*.c)
-eligo_objects(eligo_app src/app/*/*.c src/base/program/${system}.c src/base/program/sockets.c)
+eligo_objects(eligo_python src/app/python/*.c)
+set(doors commands mcp report router server terminal watch)
+list(TRANSFORM doors REPLACE ".+" "src/app/\\0/*.c")
+eligo_objects(eligo_app ${doors} src/base/program/${system}.c src/base/program/sockets.c)
 target_link_libraries(eligo_base_media PUBLIC ${core_libraries})
 target_link_libraries(eligo_core PUBLIC ${core_libraries})
 target_link_libraries(eligo_kit PUBLIC ${kit_libraries})
@@ -44,7 +47,8 @@ target_link_libraries(eligo_app PRIVATE PkgConfig::core_needs PkgConfig::kit_nee
 target_link_libraries(eligo_workbench PRIVATE PkgConfig::core_needs PkgConfig::kit_needs
                                               PkgConfig::workbench_needs ${csv} ${lbfgs})
 find_path(csv_headers csv.h REQUIRED)
-target_include_directories(eligo_workbench SYSTEM PRIVATE ${csv_headers})
+find_path(lbfgs_headers lbfgs.h REQUIRED)
+target_include_directories(eligo_workbench SYSTEM PRIVATE ${csv_headers} ${lbfgs_headers})
 
 set(web ${PROJECT_SOURCE_DIR}/src/app/web)
 file(GLOB pages CONFIGURE_DEPENDS ${web}/*)
@@ -89,3 +93,8 @@ eligo_library(eligo-kit OBJECTS eligo_base eligo_protocol eligo_common eligo_kit
 add_executable(eligo)
 target_link_libraries(eligo PRIVATE eligo_app eligo_workbench eligo_base eligo_base_media eligo_protocol
                                     eligo_common eligo-kit-static)
+
+# The same for the Python package, which alone uses it.
+add_library(eligo-workbench SHARED)
+target_link_libraries(eligo-workbench PRIVATE eligo_python eligo_workbench eligo_base eligo_base_media
+                                              eligo_protocol eligo_common eligo-kit-shared eligo-shared)

@@ -3,6 +3,7 @@
 from ._decider import Decider, load
 from ._media import Image, Part, Video
 from ._native import version as _version
+from ._workbench import calibrate, evaluate, learn, table
 from .errors import (
     EligoError,
     MediaError,
@@ -30,5 +31,9 @@ __all__ = [
     "TooLongError",
     "UnsupportedError",
     "Video",
+    "calibrate",
+    "evaluate",
+    "learn",
     "load",
+    "table",
 ]

@@ -1,4 +1,4 @@
-"""The two C libraries. ctypes lets go of the GIL during every call."""
+"""The C libraries. ctypes lets go of the GIL during every call."""
 
 import os
 import sys
@@ -16,6 +16,7 @@ from ctypes import (
     c_uint64,
     c_void_p,
 )
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +25,7 @@ from . import errors
 T = TypeVar("T")
 Progress = CFUNCTYPE(c_int, c_void_p, c_char_p, c_uint64, c_uint64)
 Notice = CFUNCTYPE(None, c_void_p, c_char_p)
+Count = CFUNCTYPE(c_int, c_char_p, c_uint64, c_double)
 
 _BY_STATUS: dict[int, type[errors.EligoError]] = {
     1: errors.OptionError,
@@ -65,6 +67,7 @@ core = _open(
     "eligo",
     {
         "version": "s",
+        "string_free": "-p",
         "error_status": "ip",
         "error_message": "sp",
         "error_field": "sp",
@@ -106,8 +109,15 @@ kit = _open(
         "decider_threshold": "dpp",
         "decider_caveat": "spp",
         "decider_close": "-p",
+        "read_document": "ipsp",
     },
 )
+
+
+@cache
+def workbench() -> CDLL:
+    """It needs several more libraries, so it is opened on its first use."""
+    return _open("eligo-workbench", {"workbench_run": "ipssppppp"})
 
 
 class Handle:
