@@ -229,6 +229,10 @@ def test_another_wording_goes_to_the_base_with_a_word(heads, bert):
     done = run("ask", "-m", heads[0], "-", stdin=request)
     assert chances(json.loads(done.stdout)) == chances(asked(bert, "parcel", reworded))
     assert "was learned for other questions or wording" in done.stderr
+    with Server("-m", heads[0]) as server:
+        reply = server.call({"state": "parcel", "questions": reworded})
+        assert "heads were learned for other questions" in reply.headers["x-eligo-notice"]
+        assert server.call({"state": "parcel", "questions": {"q": {"type": "noul"}}}).status == 422
     said = refusal(2, "ask", "-m", heads[0], "-s", "parcel", "--noul", "Is it urgent?")
     assert 'has learned no question "q1" in this wording' in said
 

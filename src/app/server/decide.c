@@ -267,7 +267,12 @@ static el_str notices_of(const call *c, size_t index, bool answered)
     el_buffer lines = {0};
     el_put_request_notices(&lines, request);
     /* The caveat itself names a file of the server's. */
-    if (answered && eligo_decider_caveat(c->model->decider, eligo_request_question_set(request)))
+    const char *caveat =
+        answered ? eligo_decider_caveat(c->model->decider, eligo_request_question_set(request))
+                 : NULL;
+    if (caveat && strstr(caveat, "was learned for"))
+        el_put(&lines, "the heads were learned for other questions, so their base answers\n");
+    else if (caveat)
         el_put(&lines, "the calibration was made for other questions\n");
     const char *copy = lines.size ? el_arena_copy(&c->x->arena, el_buffer_str(&lines)) : NULL;
     el_buffer_free(&lines);
