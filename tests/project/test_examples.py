@@ -40,10 +40,14 @@ def rows_of(path):
     return list(csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig"))))
 
 
-def test_triage(example, make, tmp_path):
-    summary = json.loads(example("triage/triage.py", "-m", make("tiny-llama")))
-    assert (summary["rows"], summary["failed"], summary["rows_per_second"] > 0) == (1000, 0, True)
-    assert {row["risky"] for row in rows_of(tmp_path / "sorted.csv")} <= {"yes", "no"}
+def test_triage(example, make, fixed, tmp_path):
+    flags = ["-m", make("tiny-llama"), "--student", fixed("tiny-bert"), "--count", 600]
+    summary, _, checked = example("triage/triage.py", *flags, "--check", 50).splitlines()
+    rows, alone = rows_of(tmp_path / "sorted.csv"), rows_of(tmp_path / "checked.csv")
+    assert (len(rows), json.loads(summary)["agreement"]["share"]) == (600, 0.95)
+    same = sum(all(rows[int(a["number"]) - 1][q] == a[q] for q in ("kind", "risky")) for a in alone)
+    assert checked.startswith(f"{same} of 50 checked rows")
+    assert same >= 40
 
 
 def test_repairs_follow_their_rules(example, make, tmp_path):
