@@ -63,7 +63,7 @@ static bool read_route(rt_reader *r, const el_json *given)
     route->on_unknown = (rt_policy)policy;
     route->rule->kind = RL_AND; /* an empty AND is always true */
     return (!when || (rl_parse(&route->rule, config, when) &&
-                      (rl_check(route->rule, r->routes->question_set, config->err) ||
+                      (rl_check(route->rule, r->routes->question_set, false, config->err) ||
                        el_config_file_blame(config, when)))) &&
            (!choose ||
             (el_expect_keys(config, choose, "choose",

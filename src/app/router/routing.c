@@ -100,7 +100,7 @@ static void match_route(rt_routing *r)
 {
     for (size_t i = 0; i < r->routes->route_count; i++) {
         const rt_route *route = &r->routes->routes[i];
-        r->truths[i] = rl_evaluate(route->rule, r->routes->question_set, r->answers);
+        r->truths[i] = rl_evaluate(route->rule, r->routes->question_set, r->answers, NULL);
         if (!r->route && (r->truths[i] == RL_TRUE ||
                           (r->truths[i] == RL_UNKNOWN && route->on_unknown != RT_NO_MATCH))) {
             r->route = route;
@@ -182,5 +182,5 @@ bool rt_signal_matches(const rt_routing *r, size_t signal, el_str *label)
     *label = p && q.type == ELIGO_CHOICE ? el_option_key(&q, el_winner(p, q.option_count))
                                          : el_str_of("");
     return (q.type != ELIGO_SCORE || test.range.low_end || test.range.high_end) &&
-           rl_evaluate(&test, r->routes->question_set, r->answers) == RL_TRUE;
+           rl_evaluate(&test, r->routes->question_set, r->answers, NULL) == RL_TRUE;
 }

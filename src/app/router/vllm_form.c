@@ -229,7 +229,7 @@ static bool read_test(const rt_reader *r, rl_rule *rule, const el_json *given)
     if (signal != SIZE_MAX)
         rule->range = r->routes->signals[signal].match;
     return read_range(r, &rule->range, el_json_get(given, "predicate")) &&
-           (rl_check(rule, r->routes->question_set, r->config->err) ||
+           (rl_check(rule, r->routes->question_set, false, r->config->err) ||
             el_config_file_blame(r->config, given));
 }
 

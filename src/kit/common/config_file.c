@@ -7,19 +7,24 @@
 
 enum { MAX_BYTES = 16 << 20 };
 
+bool el_config_file_parse(el_config_file *file, const char *name, el_str text, el_error *err)
+{
+    *file = (el_config_file){.err = err};
+    file->path = el_arena_copy(&file->arena, el_str_of(name));
+    return (file->path || el_fail_memory(err)) &&
+           (el_yaml_parse(&file->root, &file->arena, text, MAX_BYTES, &file->marks, err) ||
+            el_fail_in(err, "%s", name)) &&
+           (file->root->type != EL_JSON_NULL ||
+            el_fail(err, ELIGO_ERR_ARGUMENT, "%s: it is empty", name));
+}
+
 bool el_config_file_open(el_config_file *file, const char *path, el_error *err)
 {
     el_buffer text = {0};
     el_text_file source = {.path = path};
     *file = (el_config_file){.err = err};
-    file->path = el_arena_copy(&file->arena, el_str_of(path));
-    const bool ok = (file->path || el_fail_memory(err)) &&
-                    el_read_text(&text, &source, MAX_BYTES, err) &&
-                    (el_yaml_parse(&file->root, &file->arena, el_buffer_str(&text), MAX_BYTES,
-                                   &file->marks, err) ||
-                     el_fail_in(err, "%s", path)) &&
-                    (file->root->type != EL_JSON_NULL ||
-                     el_fail(err, ELIGO_ERR_ARGUMENT, "%s: it is empty", path));
+    const bool ok = el_read_text(&text, &source, MAX_BYTES, err) &&
+                    el_config_file_parse(file, path, el_buffer_str(&text), err);
     file->is_legacy = source.is_legacy;
     el_buffer_free(&text);
     return ok || el_fail_input(err);

@@ -15,6 +15,7 @@ typedef struct {
 
 /* Close it even after a failure. */
 bool el_config_file_open(el_config_file *file, const char *path, el_error *err);
+bool el_config_file_parse(el_config_file *file, const char *name, el_str text, el_error *err);
 void el_config_file_close(el_config_file *file);
 
 /* Prefixes the error that is already set with the path and the value's line. Returns false. */

@@ -160,7 +160,7 @@ static bool ask_student(const ag_agreement *a, bt_answer *answer, const el_featu
     if (!(opinion.confidence > a->conclusion.certificate.threshold))
         return true;
     bool ok = bt_answer_begin(answer, questions, err);
-    answer->is_from_student = true;
+    answer->answerer = BT_STUDENT;
     for (size_t i = 0; ok && i < answer->count; i++) {
         const el_question_ref q = el_question_at(questions, i);
         ok = bt_answer_set(answer, &q, a->probabilities + q.first_option, NULL, err);

@@ -22,7 +22,8 @@ typedef struct {
     char **stages;                /* by question; NULL unless a cascade answered */
     char *reply;                  /* as JSON, if it was wanted */
     char *fallback;
-    bool is_from_student;
+    enum { BT_TEACHER, BT_STUDENT, BT_MODEL, BT_PERSON } answerer;
+    const char *queue;   /* that a person chose, whatever the rules say; borrowed */
     eligo_status status; /* unless it is ELIGO_OK, only `fault` counts */
     char *fault;
 

@@ -136,8 +136,8 @@ static bool ask_lazily(const bt_asker *a, const bt_asked_row *rows, size_t count
         for (const bt_asked_row *row = rows; row < rows + count; row++) {
             if (row->answer->status != ELIGO_OK)
                 continue;
-            const size_t next =
-                rl_queues_next_question(a->lazy_for, a->questions, row->answer->probabilities);
+            const size_t next = rl_queues_next_question(a->lazy_for, a->questions,
+                                                        row->answer->probabilities, row->record);
             if (next != SIZE_MAX)
                 add_to_round(&r, row, a->first_twin[next]);
         }

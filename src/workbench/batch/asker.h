@@ -28,6 +28,7 @@ void bt_asker_close(bt_asker *asker);
 
 typedef struct {
     eligo_request *request;
+    const el_json *record;   /* for rules that read its columns */
     const bt_digest *digest; /* for ag_answer() alone */
     bt_answer *answer;       /* empty at first. Free it even after a failure */
 } bt_asked_row;

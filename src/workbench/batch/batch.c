@@ -50,9 +50,21 @@ struct bt_batch {
     size_t repeats;     /* the items whose requests came before */
     const item *outage; /* the first that failed because the decider has stopped working */
 
+    bool reads_columns_lazily;
     bool explained_columns, warned_of_calibration;
     tb_warned warned;
 };
+
+static bool has_student(const bt_batch *b)
+{
+    return b->settings.agree.promise.share > 0;
+}
+
+/* What rules read: a row's own columns, or a whole request's state. */
+static const el_json *columns_of(const bt_batch *b, const item *it)
+{
+    return b->columns.question_set ? it->row.record : it->request.state;
+}
 
 /* ---- Before the first row ---- */
 
@@ -123,14 +135,16 @@ bool bt_open(bt_batch **batch, const bt_settings *s, wb_observer observer, el_er
     b->observer = observer;
     b->columns = (bt_columns){.question_set = s->mapping.question_set,
                               .all_probabilities = s->all_probabilities,
-                              .has_student = s->agree.promise.share > 0,
+                              .names_answerer = s->agree.promise.share > 0,
                               .act = s->act,
                               .unsure = s->unsure};
-    return (!b->columns.has_student || check_agreement(b, err)) &&
+    return (!has_student(b) || check_agreement(b, err)) &&
            read_rules(&b->columns, s->rules, &b->observer, err) &&
            (!s->lazy || bt_check_lazy_settings(&b->columns, &b->observer, err)) &&
            tb_row_mapping_open(&b->table, &b->settings.mapping, s->input, s->output, observer,
                                err) &&
+           (!b->table.header || rl_queues_check_record(&b->columns.queues, s->mapping.question_set,
+                                                       b->table.header, true, err)) &&
            tb_writer_open(&b->writer, &b->table, s->output, s->json, err) &&
            bt_journal_open(&b->journal, s->output, b->writer.pack, s->resume, err);
 }
@@ -145,7 +159,7 @@ static bool settle_columns(bt_batch *b, el_error *err)
     bt_columns *c = &b->columns;
     const double threshold = el_threshold_of(&b->description);
     c->stages = el_has_stages(&b->description);
-    if (c->has_student && !isnan(threshold))
+    if (has_student(b) && !isnan(threshold))
         return el_fail(err, ELIGO_ERR_ARGUMENT,
                        "the calibration's threshold would not hold for a student's answers; run "
                        "--agree without it");
@@ -198,7 +212,9 @@ static bool read_item(bt_batch *b, bool *got, el_error *err)
         tb_request_of_row(&it->request, &b->settings.mapping, &b->table, &it->row, &fault) &&
         (b->columns.question_set ||
          rl_queues_check(&b->columns.queues, eligo_request_question_set(it->request.request),
-                         &fault));
+                         &fault)) &&
+        rl_queues_check_record(&b->columns.queues, eligo_request_question_set(it->request.request),
+                               columns_of(b, it), false, &fault);
     if (valid)
         warn_about_request(b, it);
     it->fault = valid ? NULL : el_arena_copy(&it->row.arena, el_str_of(fault.message));
@@ -254,6 +270,13 @@ static bool find_answer(bt_batch *b, el_error *err)
         return true;
     if (!el_check(eligo_request_digest(it->request.request, it->digest.bytes, &error), &error, err))
         return false;
+    if (b->reads_columns_lazily) { /* which questions it is asked depends on its other columns too
+                                    */
+        uint64_t hash = EL_HASH_START;
+        bt_hash_json(&hash, it->row.record);
+        for (size_t i = 0; i < sizeof hash; i++)
+            it->digest.bytes[i] ^= (unsigned char)(hash >> 8 * i);
+    }
     it->answer = bt_answer_cache_find(&b->cache, &it->digest);
     for (const item *earlier = b->items; !it->answer && earlier < it; earlier++)
         if (bt_same_digest(&earlier->digest, &it->digest))
@@ -291,7 +314,7 @@ static bool ask_items(bt_batch *b, el_error *err)
         if (is_asked(it))
             rows[count++] = (bt_asked_row){
                 .request = it->request.request, .digest = &it->digest, .answer = &it->own};
-    if ((b->columns.has_student && !ag_answer(&b->agreement, rows, &count, err)) ||
+    if ((has_student(b) && !ag_answer(&b->agreement, rows, &count, err)) ||
         !bt_ask(&b->asker, rows, count, err))
         return false;
     count = 0;
@@ -299,7 +322,8 @@ static bool ask_items(bt_batch *b, el_error *err)
         if (!it->answer || is_asked(it) || is_reusable(it))
             continue;
         it->answer = &it->own;
-        rows[count++] = (bt_asked_row){.request = it->request.request, .answer = &it->own};
+        rows[count++] = (bt_asked_row){
+            .request = it->request.request, .record = columns_of(b, it), .answer = &it->own};
     }
     return bt_ask(&b->asker, rows, count, err);
 }
@@ -322,7 +346,8 @@ static bool find_outage(bt_batch *b, el_error *err)
     for (item *it = b->items; !b->outage && it < b->items + b->count; it++) {
         bool works = outcome_of(b, it) == WB_SETTLED;
         if (outcome_of(b, it) == WB_SUSPECT && is_decider_answering(b, it)) {
-            const bt_asked_row row = {.request = it->request.request, .answer = &it->own};
+            const bt_asked_row row = {
+                .request = it->request.request, .record = columns_of(b, it), .answer = &it->own};
             assert(is_asked(it));
             bt_answer_free(&it->own);
             if (!bt_ask(&b->asker, &row, 1, err))
@@ -370,7 +395,7 @@ static void add_row(bt_batch *b, const item *it)
     }
     tb_begin_row(&b->writer, &it->row);
     bt_add_columns(&b->writer, &b->journal.tally, &b->columns, it->request.request,
-                   fault ? NULL : it->answer, fault);
+                   columns_of(b, it), fault ? NULL : it->answer, fault);
     hash_item(b, it);
     b->journal.rows++;
 }
@@ -473,22 +498,23 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
                                 .rules = b->columns.queues.file.root,
                                 .table = &b->table,
                                 .decider = &b->description,
-                                .student =
-                                    b->columns.has_student ? &b->agreement.base.description : NULL};
+                                .student = has_student(b) ? &b->agreement.base.description : NULL};
+    b->reads_columns_lazily =
+        b->settings.lazy && rl_queues_read_columns(&b->columns.queues, b->columns.question_set);
     b->asker = (bt_asker){.decider = decider,
                           .questions = b->columns.question_set,
                           .lazy_for = b->settings.lazy ? &b->columns.queues : NULL};
     if (!el_description_of_decider(&b->description, decider, &b->arena, err) ||
         (b->settings.lazy && !bt_check_lazy_decider(&b->description, &b->observer, err)) ||
         !bt_asker_open(&b->asker, &b->description, err) || !settle_columns(b, err) ||
-        (b->columns.has_student && !ag_open(&b->agreement, &b->settings.agree, err)) ||
+        (has_student(b) && !ag_open(&b->agreement, &b->settings.agree, err)) ||
         !bt_bind(journal, &binding, err) || !skip_done_rows(b, err) ||
         !bt_journal_start(journal, err))
         return false;
     bt_list_answers(&journal->tally, &b->columns);
     if (!b->writer.json && !journal->output.size) {
         tb_begin_header(&b->writer, &b->table);
-        bt_add_columns(&b->writer, &journal->tally, &b->columns, NULL, NULL, NULL);
+        bt_add_columns(&b->writer, &journal->tally, &b->columns, NULL, NULL, NULL, NULL);
         if (!tb_check_width(&b->writer, err)) {
             bt_journal_stop(journal, &(el_error){0});
             return false;
@@ -496,7 +522,7 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
     }
     const double start = el_now();
     const char *folder = b->table.kind == TB_FOLDER ? b->table.path : NULL;
-    if ((b->columns.has_student && !teach(b, err)) || !answer_all(b, err) ||
+    if ((has_student(b) && !teach(b, err)) || !answer_all(b, err) ||
         !bt_journal_finish(journal, folder, &b->observer, err) ||
         !ag_discard_notes(&b->agreement.notebook, err))
         return false;
@@ -511,7 +537,7 @@ bool bt_run(bt_summary *summary, bt_batch *b, eligo_decider *decider, el_error *
                      .resumed_rows = bt_rows_done(journal),
                      .seconds = el_now() - start,
                      .tally = &journal->tally,
-                     .agreement = b->columns.has_student ? &b->agreement : NULL,
+                     .agreement = has_student(b) ? &b->agreement : NULL,
                      .student_rows = bt_count_of(&journal->tally, BT_ANSWERED_BY, "student"),
                      .teacher_rows = bt_count_of(&journal->tally, BT_ANSWERED_BY, "teacher")};
     return true;

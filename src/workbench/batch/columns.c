@@ -7,7 +7,10 @@
 
 static const char *const actions[] = {"act", "review", "unsure"};
 
-static const char *const answerers[] = {"teacher", "student"};
+static const char *const answerers[] = {[BT_TEACHER] = "teacher",
+                                        [BT_STUDENT] = "student",
+                                        [BT_MODEL] = "model",
+                                        [BT_PERSON] = "person"};
 
 static const char *action_for(const bt_columns *c, const eligo_questions *questions,
                               double top_probability)
@@ -50,8 +53,17 @@ static void add_counted(tb_writer *w, bt_tally *tally, const char *name, const c
         bt_count(tally, el_str_of(label), el_str_of(value), 1);
 }
 
+static const char *queue_of(const bt_columns *c, const eligo_questions *questions,
+                            const bt_answer *answer, const el_json *record)
+{
+    if (!answer || answer->queue)
+        return answer ? answer->queue : NULL;
+    return rl_queue_for(&c->queues, questions, answer->probabilities, record);
+}
+
 void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c,
-                    const eligo_request *request, const bt_answer *answer, const char *fault)
+                    const eligo_request *request, const el_json *record, const bt_answer *answer,
+                    const char *fault)
 {
     const eligo_questions *question_set =
         c->question_set ? c->question_set : eligo_request_question_set(request);
@@ -76,11 +88,10 @@ void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *c,
         add_counted(w, tally, "action", "(action)",
                     answer ? action_for(c, question_set, top_probability) : NULL);
     if (c->queues.count)
-        add_counted(w, tally, "queue", "(queue)",
-                    answer ? rl_queue_for(&c->queues, question_set, answer->probabilities) : NULL);
-    if (c->has_student)
+        add_counted(w, tally, "queue", "(queue)", queue_of(c, question_set, answer, record));
+    if (c->names_answerer)
         add_counted(w, tally, "answered_by", BT_ANSWERED_BY,
-                    answer ? answerers[answer->is_from_student] : NULL);
+                    answer ? answerers[answer->answerer] : NULL);
     if (c->stages)
         tb_add_text(w, el_str_of("fallback"), "", or_nothing(answer ? answer->fallback : NULL));
     tb_add_text(w, el_str_of("error"), "", or_nothing(fault));
@@ -98,6 +109,6 @@ void bt_list_answers(bt_tally *tally, const bt_columns *c)
         bt_count(tally, el_str_of("(action)"), el_str_of(actions[i]), 0);
     for (size_t i = 0; i < c->queues.count; i++)
         bt_count(tally, el_str_of("(queue)"), el_str_of(c->queues.queues[i].name), 0);
-    for (size_t i = 0; c->has_student && i < EL_COUNT(answerers); i++)
+    for (size_t i = 0; c->names_answerer && i <= BT_STUDENT; i++)
         bt_count(tally, el_str_of(BT_ANSWERED_BY), el_str_of(answerers[i]), 0);
 }

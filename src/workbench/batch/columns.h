@@ -14,7 +14,7 @@ typedef struct {
     const eligo_questions *question_set; /* NULL if each row has its own questions */
     bool all_probabilities;              /* a column for every option */
     bool stages;
-    bool has_student;
+    bool names_answerer;
     double act, unsure; /* thresholds; below 0 if they are not given */
     /* Set if `act` comes from this decider's calibration, which holds only for some questions. */
     const eligo_decider *calibrated;
@@ -22,9 +22,10 @@ typedef struct {
 } bt_columns;
 
 /* Adds the columns and ends the row. `answer` is NULL for a row with a fault; for the header, the
- * last three are NULL. */
+ * last four are NULL. */
 void bt_add_columns(tb_writer *w, bt_tally *tally, const bt_columns *columns,
-                    const eligo_request *request, const bt_answer *answer, const char *fault);
+                    const eligo_request *request, const el_json *record, const bt_answer *answer,
+                    const char *fault);
 
 /* Enters every possible answer with a count of 0, so that the tally lists them in order. */
 void bt_list_answers(bt_tally *tally, const bt_columns *columns);

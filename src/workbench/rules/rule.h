@@ -29,17 +29,25 @@ typedef struct rl_rule {
 /* Reads text such as: team is billing and not (urgent over 0.8 or mood at least 2) */
 bool rl_parse(rl_rule **rule, el_config_file *config, const el_json *text);
 
-/* Fails if the rule names a question or an option that is not there, or could never hold. */
-bool rl_check(const rl_rule *rule, const eligo_questions *question_set, el_error *err);
+/* Fails if the rule names a question or an option that is not there, or could never hold. With
+ * `has_columns`, a name such as "column amount" that is no question's stands for that column. */
+bool rl_check(const rl_rule *rule, const eligo_questions *question_set, bool has_columns,
+              el_error *err);
 
-/* `answers` are the probabilities by question, or NULL for one that is unknown. */
+/* Fails if the rule compares a cell of the record with a number, and it holds something else. In a
+ * header, each column must be there. */
+bool rl_check_record(const rl_rule *rule, const eligo_questions *question_set,
+                     const el_json *record, bool is_header, el_error *err);
+
+/* `answers` are the probabilities by question, or NULL for one that is unknown. `record` has the
+ * columns: a row, a state, or NULL. A test of an empty cell is false. */
 rl_truth rl_evaluate(const rl_rule *rule, const eligo_questions *question_set,
-                     const double *const *answers);
+                     const double *const *answers, const el_json *record);
 
 /* The first question without an answer in a part of the rule that is still unknown, or SIZE_MAX if
  * the rule is decided. */
 size_t rl_next_question(const rl_rule *rule, const eligo_questions *question_set,
-                        const double *const *answers);
+                        const double *const *answers, const el_json *record);
 
 /* Sets used[i] for each question that the rule names. */
 void rl_mark_questions(bool *used, const rl_rule *rule, const eligo_questions *question_set);
@@ -58,9 +66,22 @@ typedef struct {
 
 /* Close them even after a failure. */
 bool rl_queues_open(rl_queues *queues, const char *path, el_error *err);
+bool rl_queues_parse(rl_queues *queues, const char *name, el_str text, el_error *err);
 void rl_queues_close(rl_queues *queues);
 
 bool rl_queues_check(const rl_queues *queues, const eligo_questions *question_set, el_error *err);
+
+bool rl_queues_check_record(const rl_queues *queues, const eligo_questions *question_set,
+                            const el_json *record, bool is_header, el_error *err);
+
+bool rl_queues_read_columns(const rl_queues *queues, const eligo_questions *question_set);
+
+/* Checks both, and sets *queue as rl_queue_for() does for a result. */
+bool rl_queue_of_result(const char **queue, const rl_queues *queues, const eligo_result *result,
+                        const el_json *record, el_error *err);
+
+/* The queue that has that name, as the rules spell it, or NULL. */
+const char *rl_queue_named(const rl_queues *queues, el_str name);
 
 /* Sets used[i] for each question that any of their rules names. */
 void rl_queues_mark_questions(bool *used, const rl_queues *queues,
@@ -68,10 +89,10 @@ void rl_queues_mark_questions(bool *used, const rl_queues *queues,
 
 /* The name of the first queue whose condition is true, or NULL. */
 const char *rl_queue_for(const rl_queues *queues, const eligo_questions *question_set,
-                         const double *const *answers);
+                         const double *const *answers, const el_json *record);
 
 /* The next question to ask, or SIZE_MAX once no further answer could change rl_queue_for(). */
 size_t rl_queues_next_question(const rl_queues *queues, const eligo_questions *question_set,
-                               const double *const *answers);
+                               const double *const *answers, const el_json *record);
 
 #endif
