@@ -145,6 +145,8 @@ static void put_details(el_buffer *out, const ev_report *report, bool alone)
         put_question(out, m,
                      alone && !ev_is_tag(report, m) &&
                          report->matrix_count - report->tags.count <= MAX_OPEN_QUESTIONS);
+    if (report->queue_cases)
+        put_question(out, &report->queues, alone);
     el_putf(out, "<details%s><summary>The surest mistakes (%zu)</summary>\n",
             alone || report->mistake_count <= 10 ? " open" : "", report->mistake_count);
     put_pictures(out, report);

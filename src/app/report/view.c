@@ -55,6 +55,8 @@ void cli_view_report(el_buffer *out, const ev_report *report)
     for (size_t i = 0; shows_matrices && i < report->matrix_count; i++)
         if (!ev_is_tag(report, &report->matrices[i]))
             put_question(out, &report->matrices[i]);
+    if (report->queue_cases)
+        put_question(out, &report->queues);
     if (report->mistake_count)
         el_put(out, "The surest mistakes\n");
     cli_table_of_mistakes(&rows, report, MAX_MISTAKES, STATE_CELLS);

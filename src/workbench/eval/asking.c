@@ -14,6 +14,7 @@
 #include "kit/common/orders.h"
 #include "protocol/identity.h"
 #include "protocol/reply.h"
+#include "workbench/eval/queues.h"
 #include "workbench/outage.h"
 
 typedef struct {
@@ -226,7 +227,9 @@ static bool keep_case(asking *a, ev_task *t, el_error *err)
 {
     t->result.was_learned = eligo_decider_has_learned(a->decider, t->request.request);
     record_picture(t);
-    return record_questions(a, t, err) && ev_save_case(&a->saver, &t->result, err) &&
+    return (!a->suite->queues.count ||
+            ev_assign_queue(&t->result, &a->suite->queues, t->question_set, t->columns, err)) &&
+           record_questions(a, t, err) && ev_save_case(&a->saver, &t->result, err) &&
            ev_add_case(a->run, &t->result, err);
 }
 

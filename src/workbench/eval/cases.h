@@ -4,6 +4,7 @@
 
 #include "workbench/eval/label_mapping.h"
 #include "workbench/eval/results.h"
+#include "workbench/rules/rule.h"
 #include "workbench/table/answer_columns.h"
 #include "workbench/table/row_mapping.h"
 
@@ -12,7 +13,7 @@ typedef enum { EV_CASES, EV_TABLE, EV_LOG, EV_RESULTS } ev_source;
 typedef struct {
     const char *id;
     const el_json *record;
-    const el_json *labels; /* for a line of a decision log: its row of labels */
+    const el_json *labels; /* for a line of a decision log or a row of a project: its labels */
     size_t line;
 } ev_record;
 
@@ -23,6 +24,8 @@ typedef struct {
     tb_table table;
     ev_source source;
     ev_rules rules;
+    rl_queues queues;                   /* empty unless there is a file of rules */
+    struct pj_version *project_version; /* what the mapping of a project's rows points to */
     ev_record *records;
     size_t count, capacity;
     uint64_t hash; /* of all that the results repeat of the cases */
@@ -36,8 +39,10 @@ typedef struct {
 
 typedef struct {
     const char *path;
-    const char *labels;  /* the path of a decision log's labels, or NULL */
-    bool asks_log_again; /* if not, a log's own questions count, whatever the mapping's are */
+    const char *labels;   /* the path of a decision log's labels, or NULL */
+    bool asks_log_again;  /* if not, a log's own questions count, whatever the mapping's are */
+    const char *rules;    /* the path of a file of queues to score, or NULL */
+    bool is_for_learning; /* of a project, take the rows that are not its random sample */
     tb_row_mapping mapping;
     ev_label_mapping label_mapping;
 } ev_suite_settings;
@@ -54,7 +59,8 @@ typedef struct {
     tb_request request;                  /* its `request` is NULL if the log's line has none */
     const eligo_questions *question_set; /* the request's */
     const el_json *record;
-    uint64_t input; /* result.input as a number, or 0 */
+    const el_json *columns; /* that rules read */
+    uint64_t input;         /* result.input as a number, or 0 */
     el_arena arena;
 } ev_task;
 

@@ -15,6 +15,9 @@ bool ev_add_operating_points(ev_report *report, el_error *err);
 void ev_score_options(ev_matrix *matrix, ev_option_score *scores);
 void ev_add_tags(ev_report *report);
 
+/* In queues.c */
+bool ev_add_queues(ev_report *report, el_error *err);
+
 /* In summary.c. It comes last. */
 bool ev_add_sentences(ev_report *report, el_error *err);
 

@@ -40,7 +40,8 @@ bool ev_check_label_columns(const ev_suite *s, const el_json *first,
     for (size_t i = 0; ok && i < eligo_questions_count(question_set); i++) {
         const el_question_ref q = el_question_at(question_set, i);
         const el_str id = q.id;
-        if (tb_look_up(&columns, ev_label_column(&s->label_mapping, &q)) != SIZE_MAX)
+        if ((s->queues.count && tb_member(first, "queue")) ||
+            tb_look_up(&columns, ev_label_column(&s->label_mapping, &q)) != SIZE_MAX)
             continue;
         lacking++;
         if (lacking > MAX_NOTICES)
@@ -105,7 +106,9 @@ static bool leave_out_columns(ev_suite *s, const el_json *first)
 {
     bool ok = tb_index_questions(&s->left_out, s->mapping.question_set) &&
               ev_index_label_columns(&s->left_out, &s->label_mapping);
-    for (el_str names = el_str_of("id, group, cluster"); ok && names.size;)
+    for (el_str names =
+             el_str_of(s->queues.count ? "id, group, cluster, queue" : "id, group, cluster");
+         ok && names.size;)
         ok = tb_index_name(&s->left_out, el_str_next(&names, ','), 0);
     for (size_t i = 0; ok && i < first->count; i++)
         ok = !s->answers.is_added[i] || tb_index_name(&s->left_out, el_json_key(first, i), 0);
@@ -194,7 +197,9 @@ bool ev_settle_columns(ev_suite *s, const el_json *first, el_error *err)
                   "right; empty the answers of rows that were not checked",
                   s->table.name);
     warn_of_labels_in_state(s);
-    return tb_explain_layout(&s->mapping, first, true, &s->observer, err) &&
+    return (!s->table.header ||
+            rl_queues_check_record(&s->queues, s->mapping.question_set, first, true, err)) &&
+           tb_explain_layout(&s->mapping, first, true, &s->observer, err) &&
            ev_check_label_columns(s, first, s->mapping.question_set, err);
 }
 

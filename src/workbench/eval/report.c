@@ -129,7 +129,7 @@ bool ev_report_make(ev_report *report, const ev_run *run, double threshold, el_e
     ev_add_tags(report);
     return ev_add_mistakes(report, err) && ev_add_failures(report, err) &&
            ev_add_risk_curve(report, err) && ev_add_operating_points(report, err) &&
-           ev_add_sentences(report, err);
+           ev_add_queues(report, err) && ev_add_sentences(report, err);
 }
 
 void ev_report_free(ev_report *report)

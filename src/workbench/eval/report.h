@@ -81,6 +81,8 @@ typedef struct {
     ev_matrix *matrices;
     size_t matrix_count;
     ev_tags tags;
+    ev_matrix queues; /* it has no options unless a case has an expected queue */
+    size_t queue_cases, right_queues;
     ev_operating_point points[EV_OPERATING_POINTS]; /* from 0 up, with the report's threshold */
     size_t point_count;
 

@@ -124,31 +124,42 @@ static void put_sentences(el_buffer *out, const char *key, const ev_report *repo
     el_put(out, "]");
 }
 
+static void put_matrix(el_buffer *out, const ev_matrix *matrix)
+{
+    const size_t n = matrix->option_count;
+    el_put_member_str(out, "question", matrix->question);
+    el_put(out, ",\"options\":[");
+    for (size_t option = 0; option < n; option++) {
+        el_put_json_comma(out);
+        el_put_json_string(out, matrix->options[option]);
+    }
+    el_put(out, "],\"counts\":[");
+    for (size_t row = 0; row < n; row++) {
+        el_put(out, row ? ",[" : "[");
+        for (size_t column = 0; column < n; column++)
+            el_putf(out, "%s%zu", column ? "," : "", matrix->counts[row * n + column]);
+        el_put(out, "]");
+    }
+    el_put(out, "]");
+    put_option_scores(out, matrix);
+}
+
 static void put_matrices(el_buffer *out, const ev_report *report)
 {
     el_put(out, ",\"confusion\":[");
     for (size_t i = 0; i < report->matrix_count; i++) {
-        const ev_matrix *matrix = &report->matrices[i];
-        const size_t n = matrix->option_count;
         el_put(out, i ? ",{" : "{");
-        el_put_member_str(out, "question", matrix->question);
-        el_put(out, ",\"options\":[");
-        for (size_t option = 0; option < n; option++) {
-            el_put_json_comma(out);
-            el_put_json_string(out, matrix->options[option]);
-        }
-        el_put(out, "],\"counts\":[");
-        for (size_t row = 0; row < n; row++) {
-            el_put(out, row ? ",[" : "[");
-            for (size_t column = 0; column < n; column++)
-                el_putf(out, "%s%zu", column ? "," : "", matrix->counts[row * n + column]);
-            el_put(out, "]");
-        }
-        el_put(out, "]");
-        put_option_scores(out, matrix);
+        put_matrix(out, &report->matrices[i]);
         el_put(out, "}");
     }
     el_put(out, "]");
+    if (!report->queue_cases)
+        return;
+    el_put(out, ",\"queues\":{");
+    el_put_member_count(out, "count", report->queue_cases);
+    el_put_member_count(out, "right", report->right_queues);
+    put_matrix(out, &report->queues);
+    el_put(out, "}");
 }
 
 static void put_mistakes(el_buffer *out, const ev_report *report)

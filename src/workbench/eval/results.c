@@ -99,6 +99,8 @@ void ev_put_case(el_buffer *out, const ev_case *c)
     put_given(out, "error", c->error);
     if (c->asked.size)
         el_putf(out, ",\"asked\":%s", c->asked.data);
+    put_given(out, "queue", c->queue);
+    put_given(out, "expected_queue", c->expected_queue);
     put_given(out, "picture", c->picture);
     if (c->was_learned)
         el_put_member_flag(out, "learned", true);
@@ -233,6 +235,8 @@ static bool read_case(ev_run *run, const el_json *given, el_error *err)
                  .input = text_of(given, "input"),
                  .questions = text_of(given, "questions"),
                  .error = text_of(given, "error"),
+                 .queue = text_of(given, "queue"),
+                 .expected_queue = text_of(given, "expected_queue"),
                  .picture = text_of(given, "picture"),
                  .was_learned = el_json_truthy(el_json_get(given, "learned")),
                  .seconds = el_member_number_or_nan(given, "seconds"),

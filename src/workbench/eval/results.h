@@ -6,6 +6,8 @@
 #include "protocol/questions.h"
 #include "workbench/observer.h"
 
+#define EV_NO_QUEUE "(none)"
+
 /* Which benchmark's scoring rules apply. */
 typedef enum { EV_NATIVE, EV_JEVBENCH, EV_TYPED_DECISIONS } ev_rules;
 
@@ -49,6 +51,7 @@ typedef struct {
     el_str sample;
     size_t sample_number;
     el_str error;
+    el_str queue, expected_queue; /* with rules; EV_NO_QUEUE if none holds, and empty if unknown */
     el_str asked;     /* the JSON of its questions, if it is the run's first case with those */
     el_str picture;   /* of a mistake's first photo or clip: a small WebP in base64, or empty */
     bool was_learned; /* the decider's heads were fitted to its state */

@@ -46,8 +46,9 @@ bool ev_add_case(ev_run *run, const ev_case *given, el_error *err)
 {
     copier c = {.arena = &run->arena};
     ev_case copy = *given;
-    el_str *texts[] = {&copy.id,    &copy.group,     &copy.cluster, &copy.state, &copy.digest,
-                       &copy.input, &copy.questions, &copy.error,   &copy.asked, &copy.picture};
+    el_str *texts[] = {&copy.id,     &copy.group,   &copy.cluster,   &copy.state,
+                       &copy.digest, &copy.input,   &copy.questions, &copy.error,
+                       &copy.asked,  &copy.picture, &copy.queue,     &copy.expected_queue};
     for (size_t i = 0; i < EL_COUNT(texts); i++)
         *texts[i] = copy_text(&c, *texts[i]);
     /* A log's refused request has no answers, and still gets an array to loop over. */

@@ -2,7 +2,7 @@
 #include "base/number.h"
 #include "workbench/eval/details.h"
 
-enum { SUMMARY_SENTENCES = 2, MIN_ANSWERS = 20, MAX_WARNINGS = 8 };
+enum { SUMMARY_SENTENCES = 3, MIN_ANSWERS = 20, MAX_WARNINGS = 8 };
 
 static const double NEARLY_ALWAYS = 0.9;
 
@@ -92,14 +92,19 @@ static void put_one_answer(el_buffer *out, const ev_report *r, const ev_matrix *
 bool ev_add_sentences(ev_report *r, el_error *err)
 {
     el_buffer text = {0};
-    if (r->scores.cases.count == 0)
-        return true;
+    const bool has_labels = r->scores.cases.count > 0;
     r->sentences = el_arena_new(&r->arena, SUMMARY_SENTENCES + MAX_WARNINGS, sizeof *r->sentences);
     if (!r->sentences)
         return el_fail_memory(err);
-    put_accuracy(&text, r);
+    if (has_labels)
+        put_accuracy(&text, r);
     bool ok = add(r, &r->summary_count, &text);
-    put_action(&text, r);
+    if (has_labels)
+        put_action(&text, r);
+    ok = ok && add(r, &r->summary_count, &text);
+    if (r->queue_cases)
+        el_putf(&text, "The rules put %zu of %zu cases in the right queue: %s%%.", r->right_queues,
+                r->queue_cases, percent((double)r->right_queues / (double)r->queue_cases).text);
     ok = ok && add(r, &r->summary_count, &text);
     put_learned_cases(&text, r);
     ok = ok && add(r, &r->warning_count, &text);

@@ -7,6 +7,7 @@
 #include "kit/common/state.h"
 #include "kit/common/wording.h"
 #include "workbench/eval/cases.h"
+#include "workbench/eval/queues.h"
 #include "workbench/table/names.h"
 
 enum { CASE_VERSION = 1, SHOWN_STATE_BYTES = 400 };
@@ -337,12 +338,13 @@ bool ev_task_of(ev_task *t, const ev_suite *s, size_t index, el_error *err)
                    .request.finds_outside_files = true,
                    .record = r->record};
     bool ok;
+    const el_json *labels = r->labels ? r->labels : r->record;
     const tb_row row = {.record = t->record, .line = r->line};
     t->result.group = plain(tb_member(t->record, "group"));
     t->result.cluster = plain(tb_member(t->record, "cluster"));
     if (s->source == EV_TABLE)
         ok = tb_request_of_row(&t->request, &s->mapping, &s->table, &row, err) && describe(&m) &&
-             read_column_labels(&m, t->record);
+             read_column_labels(&m, labels);
     else if (s->source == EV_LOG)
         ok = of_log(&m, t->record, r->labels);
     else if (s->rules == EV_JEVBENCH)
@@ -351,6 +353,10 @@ bool ev_task_of(ev_task *t, const ev_suite *s, size_t index, el_error *err)
         ok = of_typed_decisions(&m, t->record);
     else
         ok = of_native(&m, t->record);
+    t->columns = s->source == EV_TABLE ? t->record : t->request.state;
+    ok = ok && (!s->queues.count || !t->question_set ||
+                ev_expect_queue(&t->result, &s->queues, t->question_set, t->columns,
+                                plain(tb_member(labels, "queue")), err));
     return ok || tb_blame(&s->table, &row, err);
 }
 
