@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     const char *name, *summary, *usage;
     const char *details;       /* ends the help */
-    const cli_flag *flags[10]; /* lists of them, up to a NULL */
+    const cli_flag *flags[12]; /* lists of them, up to a NULL */
     size_t max_words;
     bool (*run)(const cli_args *args, el_error *err);
     /* An optional hook that may change and drop arguments before they are parsed. New strings go in

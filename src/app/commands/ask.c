@@ -2,6 +2,7 @@
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
 #include "app/commands/part_flags.h"
+#include "app/commands/rules_flag.h"
 #include "app/commands/session.h"
 #include "app/terminal/answers.h"
 #include "app/terminal/columns.h"
@@ -82,21 +83,46 @@ static void put_answers(el_buffer *out, const eligo_result *result, double thres
             1000 * seconds);
 }
 
-static bool answer(const cli_session *session, const cli_args *args, const cli_request *request,
-                   el_error *err)
+/* A request from a file has kept only the text of its state. */
+static bool find_queue(const char **queue, const rl_queues *queues, cli_request *request,
+                       const eligo_result *result, el_error *err)
+{
+    const el_json *root = NULL;
+    return (!request->json.size ||
+            el_json_parse(&root, &request->arena, el_buffer_str(&request->json), ELIGO_ERR_REQUEST,
+                          err)) &&
+           rl_queue_of_result(queue, queues, result,
+                              root ? el_json_get(root, "state") : request->state, err);
+}
+
+static bool answer(const cli_session *session, const cli_args *args, cli_request *request,
+                   const rl_queues *queues, el_error *err)
 {
     const eligo_questions *questions = eligo_request_question_set(request->parsed);
     const char *caveat = eligo_decider_caveat(session->decider, questions);
     eligo_result *result;
     el_buffer text = {0};
     const double start = el_now();
-    bool ok = cli_session_answer(session, request->parsed, &result, err);
+    const char *queue = NULL;
+    bool ok = cli_session_answer(session, request->parsed, &result, err) &&
+              (!queues->count || find_queue(&queue, queues, request, result, err));
     if (ok && cli_wants_json(args)) {
         el_put_result(&text, result);
+        if (queues->count && text.size) {
+            el_buffer_cut(&text, text.size - 1);
+            cli_put_queue_member(&text, queue);
+            el_put(&text, "}");
+        }
         el_put(&text, "\n");
     } else if (ok) {
         put_answers(&text, result, eligo_decider_threshold(session->decider, questions),
                     el_now() - start);
+        if (queues->count) {
+            el_put(&text, "queue: ");
+            cli_put_shown(&text, el_str_of(queue ? queue : "none, since no rule holds"),
+                          LINE_CELLS);
+            el_put(&text, "\n");
+        }
     }
     ok = ok && cli_print_text(stdout, &text, err);
     if (eligo_result_fallback(result))
@@ -111,11 +137,15 @@ static bool run(const cli_args *args, el_error *err)
 {
     cli_session session;
     cli_request request = {0};
-    bool ok = cli_session_begin(&session, args, NULL, err) && cli_read_request(&request, args, err);
+    rl_queues queues = {0};
+    bool ok = cli_session_begin(&session, args, NULL, err) &&
+              cli_read_request(&request, args, err) &&
+              cli_read_rules(&queues, args, eligo_request_question_set(request.parsed), err);
     if (ok && !cli_value(args, "cache-size")) /* no later request could use the cache */
         eligo_options_set(session.options, "cache-size", "0", NULL);
-    ok =
-        ok && cli_session_open_serial(&session, args, err) && answer(&session, args, &request, err);
+    ok = ok && cli_session_open_serial(&session, args, err) &&
+         answer(&session, args, &request, &queues, err);
+    rl_queues_close(&queues);
     cli_request_free(&request);
     cli_session_end(&session);
     return ok;
@@ -132,8 +162,8 @@ const cli_command cli_ask = {
                "  eligo ask --state \"I was charged twice\" --noul \"Is this urgent?\" \\\n"
                "      --choice \"Which team?\" billing shipping \"support=anything else\"\n"
                "  eligo ask --image parcel.jpg --noul \"Is the box damaged?\"\n",
-    .flags = {cli_state_flags, cli_question_flags, cli_media_flags, cli_part_flags, cli_model_flags,
-              cli_option_flags},
+    .flags = {cli_state_flags, cli_question_flags, cli_rules_flags, cli_media_flags, cli_part_flags,
+              cli_model_flags, cli_option_flags},
     .max_words = 1,
     .run = run,
 };

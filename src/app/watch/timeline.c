@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "app/commands/rules_flag.h"
 #include "app/terminal/answers.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
@@ -92,6 +93,10 @@ void watch_put_row(el_buffer *out, const watch_look *look, bool tenths)
     const char *action = el_action_of(look->decider, look->result);
     if (action)
         el_putf(out, ", %s", action);
+    if (look->has_rules) {
+        el_put(out, ", queue ");
+        cli_put_shown(out, el_str_of(look->queue ? look->queue : "(none)"), LINE_CELLS);
+    }
     el_put(out, "\n");
 }
 
@@ -113,5 +118,7 @@ void watch_put_json(el_buffer *out, const watch_look *look)
                         (uint64_t)eligo_result_measure(look->result, ELIGO_ENCODED_PICTURES));
     el_put(out, ",");
     el_put_decision(out, look->decider, look->result);
+    if (look->has_rules)
+        cli_put_queue_member(out, look->queue);
     el_put(out, "}\n");
 }

@@ -14,6 +14,8 @@ typedef struct {
     double lag, seconds;
     const eligo_decider *decider;
     const eligo_result *result;
+    bool has_rules;
+    const char *queue; /* NULL if no rule holds */
 } watch_look;
 
 void watch_put_json(el_buffer *out, const watch_look *look);

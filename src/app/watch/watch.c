@@ -5,10 +5,12 @@
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
 #include "app/commands/part_flags.h"
+#include "app/commands/rules_flag.h"
 #include "app/commands/session.h"
 #include "app/terminal/interrupt.h"
 #include "app/terminal/output.h"
 #include "app/watch/feed.h"
+#include "app/watch/hook.h"
 #include "app/watch/timeline.h"
 #include "base/system.h"
 #include "kit/common/errors.h"
@@ -19,6 +21,8 @@ static const cli_flag flags[] = {
     {"frame", CLI_SWITCH, "", "look at the newest frame alone, as a photo"},
     {"all", CLI_SWITCH, "", "walk the whole video, window by window, and skip nothing"},
     {"fps", CLI_ONE_VALUE, "N", "frames taken a second; 2 by default, and 10 for a live --frame"},
+    {"run", CLI_ONE_VALUE, "PROGRAM",
+     "with --rules: start it with the queue, whenever that changes"},
     {NULL}};
 
 typedef struct {
@@ -33,7 +37,9 @@ typedef struct {
     size_t count, end; /* `end` is the number of the frame after them */
     double shown_at;   /* of the newest frame */
     size_t looks;
-    bool failing; /* a stage failed in the last look */
+    rl_queues queues;
+    const char *queue; /* of the last look */
+    bool failing;      /* a stage failed in the last look */
 } watcher;
 
 static bool read_pace(watch_pace *pace, const cli_args *args, el_error *err)
@@ -103,31 +109,40 @@ static bool make_request(eligo_request **request, const watcher *w, el_error *er
     return ok;
 }
 
-/* Prints one look's result. `previous_end` is the frame at which the look before ended. */
+/* Prints one look's result, or with rules only one that changes the queue. `previous_end` is the
+ * frame at which the look before ended. */
 static bool report(watcher *w, const eligo_result *result, size_t previous_end, double start,
                    el_error *err)
 {
     const size_t first = w->end - w->count;
     const double rate = (double)w->pace.rate, now = el_now();
-    const watch_look shown = {.number = ++w->looks,
-                              .from = w->part.from + (double)first / rate,
-                              .to = w->part.from + (double)w->end / rate,
-                              .skipped =
-                                  first > previous_end ? (double)(first - previous_end) / rate : 0,
-                              .lag = now - (w->pace.all ? start : w->shown_at),
-                              .seconds = now - start,
-                              .decider = w->session.decider,
-                              .result = result};
+    watch_look shown = {.number = ++w->looks,
+                        .from = w->part.from + (double)first / rate,
+                        .to = w->part.from + (double)w->end / rate,
+                        .skipped = first > previous_end ? (double)(first - previous_end) / rate : 0,
+                        .lag = now - (w->pace.all ? start : w->shown_at),
+                        .seconds = now - start,
+                        .decider = w->session.decider,
+                        .result = result,
+                        .has_rules = w->queues.count};
     const char *fallback = eligo_result_fallback(result);
     el_buffer line = {0};
     if (fallback && !w->failing)
         cli_say("a stage failed: %s", fallback);
     w->failing = fallback != NULL;
+    if (shown.has_rules &&
+        !rl_queue_of_result(&shown.queue, &w->queues, result, w->request.state, err))
+        return false;
+    if (shown.has_rules && shown.number > 1 && !strcmp(shown.queue ? shown.queue : "", w->queue))
+        return true;
+    w->queue = shown.queue ? shown.queue : "";
     if (cli_wants_json(w->args))
         watch_put_json(&line, &shown);
     else
         watch_put_row(&line, &shown, w->pace.window == 1 || w->pace.rate != 2);
-    return cli_print_text(stdout, &line, err) && cli_flush(err);
+    const char *program = cli_value(w->args, "run");
+    return cli_print_text(stdout, &line, err) && cli_flush(err) &&
+           (!program || watch_run_hook(program, &shown, err));
 }
 
 static bool look(watcher *w, const watch_frame *frames, size_t count, el_error *err)
@@ -208,9 +223,13 @@ static bool run(const cli_args *args, el_error *err)
          el_fail(err, ELIGO_ERR_ARGUMENT,
                  "give a video file, a camera or a stream; see `eligo watch --help`")) &&
         cli_read_request_flags(&w.request, args, err) &&
+        cli_read_rules(&w.queues, args, eligo_request_question_set(w.request.parsed), err) &&
+        (w.queues.count || !cli_value(args, "run") ||
+         el_fail(err, ELIGO_ERR_ARGUMENT, "--run needs --rules, which say when to run it")) &&
         (watch_source_open(&source, args->words[0], w.part, err) || el_fail_input(err)) &&
         open_decider(&w, err) && keep_looking(&w, &source, err);
     watch_source_close(&source);
+    rl_queues_close(&w.queues);
     cli_request_free(&w.request);
     cli_session_end(&w.session);
     return ok;
@@ -227,8 +246,8 @@ const cli_command cli_watch = {
                "looks at the latest seconds, so it never falls behind. Ctrl-C ends it.\n\n"
                "  eligo watch camera --noul \"Is anyone at the door?\"\n"
                "  eligo watch --all night.mp4 --questions alarms.yaml > looks.jsonl\n",
-    .flags = {flags, cli_part_flags, cli_state_flags, cli_question_flags, cli_model_flags,
-              cli_option_flags},
+    .flags = {flags, cli_rules_flags, cli_part_flags, cli_state_flags, cli_question_flags,
+              cli_model_flags, cli_option_flags},
     .max_words = 1,
     .run = run,
 };
