@@ -27,6 +27,11 @@ static bool add_keys(sv_access *access, el_str list, char separator, const char 
            el_fail(err, ELIGO_ERR_ARGUMENT, "%s holds no key", source);
 }
 
+bool sv_add_key(sv_access *access, el_str key, el_error *err)
+{
+    return add_keys(access, key, '\n', "the key", err);
+}
+
 static bool add_file(sv_access *access, const char *path, el_error *err)
 {
     el_buffer text = {0};

@@ -13,6 +13,7 @@ typedef struct {
 
 /* Free it even after a failure. */
 bool sv_access_read(sv_access *access, const cli_args *args, el_arena *arena, el_error *err);
+bool sv_add_key(sv_access *access, el_str key, el_error *err);
 void sv_access_free(sv_access *access);
 
 /* These take the values of request headers, or NULL for one that is absent. */

@@ -259,6 +259,26 @@ static void add_headers(const call *c)
     el_buffer_free(&actions);
 }
 
+/* An entry that the rules do not fit, or that none holds for, has an empty queue. */
+static bool find_queue(const char **queue, const call *c, size_t index, el_error *err)
+{
+    const sv_entry *entry = &c->entries[index];
+    return rl_queue_of_result(queue, &c->x->server->queues, c->results[index],
+                              entry->state ? entry->state : el_json_get(entry->root, "state"), err);
+}
+
+static void add_queues(const call *c)
+{
+    el_buffer queues = {0};
+    for (size_t i = 0; c->x->server->queues.count && i < c->count; i++) {
+        const char *queue;
+        find_queue(&queue, c, i, &(el_error){0});
+        el_putf(&queues, "%s%s", i ? ", " : "", queue ? queue : "");
+    }
+    sv_add_header(c->x, "x-eligo-queue", el_buffer_str(&queues));
+    el_buffer_free(&queues);
+}
+
 /* What `eligo ask` would say of an entry. A request that failed has notices too, and they may be
  * why. They are worth no failure, so without memory there are none. */
 static el_str notices_of(const call *c, size_t index, bool answered)
@@ -274,6 +294,12 @@ static el_str notices_of(const call *c, size_t index, bool answered)
         el_put(&lines, "the heads were learned for other questions, so their base answers\n");
     else if (caveat)
         el_put(&lines, "the calibration was made for other questions\n");
+    el_error misfit;
+    if (answered && c->x->server->queues.count &&
+        !find_queue(&(const char *){NULL}, c, index, &misfit))
+        el_putf(&lines, "it gets no queue: %s\n",
+                misfit.status == ELIGO_ERR_REQUEST ? misfit.message
+                                                   : "the rules are for other questions");
     const char *copy = lines.size ? el_arena_copy(&c->x->arena, el_buffer_str(&lines)) : NULL;
     el_buffer_free(&lines);
     return el_str_of(copy ? copy : "");
@@ -343,6 +369,7 @@ bool sv_decide(sv_exchange *x, sv_entry *entries, size_t count)
     if (ok) {
         put_timing(&c);
         add_headers(&c);
+        add_queues(&c);
     }
     if (valid)
         add_notices(&c, ok);

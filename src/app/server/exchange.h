@@ -5,6 +5,7 @@
 #include "app/server/body.h"
 #include "app/server/route.h"
 #include "app/server/server.h"
+#include "base/file.h"
 #include "protocol/request.h"
 
 typedef enum {
@@ -20,6 +21,7 @@ typedef enum {
     SV_NO_MODEL,
     SV_NO_ROUTE,
     SV_WRONG_METHOD,
+    SV_CONFLICT,
     SV_TOO_LARGE,
     SV_UNKNOWN_ENCODING,
     SV_QUEUE_FULL,
@@ -64,6 +66,7 @@ struct sv_exchange {
     el_buffer reply, timing;
     el_buffer headers; /* names and values, each ending in NUL */
     sv_relay *relay;   /* streams the reply, if that comes from a back end */
+    el_file *file;     /* if not NULL, it is the reply. The exchange closes it */
     bool logged;
 
     /* If it failed */
@@ -118,6 +121,10 @@ void sv_leave_queue(sv_exchange *x);
 /* Sets `route` and `match`, and `model` and `dialect` where the path decides them. Fails only for
  * lack of memory. A handler reads the path's parameters with sv_parameter(&x->match.parameters). */
 bool sv_find_route(sv_exchange *x);
+/* For a route "/{page...}" to the files of src/app/web. */
+bool sv_has_page(const sv_exchange *x, const sv_parameters *parameters);
+bool sv_send_page(sv_exchange *x);
+
 /* The set of the methods that any route has. */
 unsigned sv_all_methods(void);
 

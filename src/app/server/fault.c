@@ -26,6 +26,7 @@ static const struct {
     [SV_NO_MODEL] = {404, USAGE, "not_found_error", "model_not_found", 7000},
     [SV_NO_ROUTE] = {404, USAGE, "not_found_error", "not_found", 7000},
     [SV_WRONG_METHOD] = {405, USAGE, INVALID, "method_not_allowed", 7000},
+    [SV_CONFLICT] = {409, USAGE, INVALID, "conflict", 7000},
     [SV_TOO_LARGE] = {413, USAGE, INVALID, "request_too_large", 5021},
     [SV_UNKNOWN_ENCODING] = {415, USAGE, INVALID, "unsupported_media_type", 6003},
     [SV_QUEUE_FULL] = {429, "overloaded", "unavailable_error", "overloaded", 3040},

@@ -63,6 +63,8 @@ static bool check_route(sv_exchange *x, struct MHD_Connection *http)
     if (!(route && route->is_public) &&
         !sv_has_key(&x->server->access, header(http, "Authorization"), header(http, "X-Api-Key")))
         return sv_fail(x, SV_NO_KEY, "Invalid API Key: send one as \"Authorization: Bearer KEY\"");
+    if (!route && x->server->site != &sv_decision_site)
+        return sv_fail(x, SV_NO_ROUTE, "there is no route %.100s", x->path);
     if (!route)
         return sv_fail(x, SV_NO_ROUTE, "there is no route %.100s; decisions are at %s/v1/systemone",
                        x->path, x->server->settings.prefix);
@@ -130,7 +132,7 @@ static void add_cors(struct MHD_Response *response, const sv_exchange *x,
     add(response, "Access-Control-Allow-Origin", header(http, "Origin"));
     add(response, "Access-Control-Expose-Headers",
         "x-request-id, x-typesafe-request-id, server-timing, retry-after, x-eligo-stage, "
-        "x-eligo-fallback, x-eligo-action, x-eligo-notice, x-vsr-selected-model, "
+        "x-eligo-fallback, x-eligo-action, x-eligo-queue, x-eligo-notice, x-vsr-selected-model, "
         "x-vsr-selected-decision");
     if (x->status != 204)
         return;
@@ -175,6 +177,26 @@ static ssize_t on_relay(void *x, uint64_t position, char *out, size_t size)
     return got ? got : MHD_CONTENT_READER_END_OF_STREAM;
 }
 
+static ssize_t on_file(void *context, uint64_t position, char *out, size_t size)
+{
+    sv_exchange *x = context;
+    size = (size_t)el_min(size, x->file->size - position);
+    sv_credit_client(x->connection, size);
+    return el_file_read(x->file, out, position, size, &x->error)
+               ? (ssize_t)size
+               : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+/* The exchange lives until the reply has been sent. */
+static struct MHD_Response *response_for(sv_exchange *x)
+{
+    if (x->relay)
+        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, RELAY_BYTES, on_relay, x, NULL);
+    if (x->file && !x->cause)
+        return MHD_create_response_from_callback(x->file->size, RELAY_BYTES, on_file, x, NULL);
+    return MHD_create_response_from_buffer(x->reply.size, x->reply.data, MHD_RESPMEM_PERSISTENT);
+}
+
 static enum MHD_Result reply(sv_exchange *x, struct MHD_Connection *http)
 {
     if (!x->cause && !el_buffer_ok(&x->reply, &x->error))
@@ -189,11 +211,7 @@ static enum MHD_Result reply(sv_exchange *x, struct MHD_Connection *http)
     sv_leave_queue(x);
     sv_await_client(x->connection, x->reply.size);
 
-    /* The exchange lives until the reply has been sent. */
-    struct MHD_Response *response =
-        x->relay
-            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, RELAY_BYTES, on_relay, x, NULL)
-            : MHD_create_response_from_buffer(x->reply.size, x->reply.data, MHD_RESPMEM_PERSISTENT);
+    struct MHD_Response *response = response_for(x);
     if (!response)
         return MHD_NO;
     add_headers(response, x);
@@ -265,6 +283,7 @@ static void on_request_end(void *unused, struct MHD_Connection *http, void **sta
     sv_leave_queue(x);
     sv_await_client(x->connection, 0);
     el_buffer_free(&x->reply);
+    el_file_close(x->file);
     el_buffer_free(&x->timing);
     el_buffer_free(&x->headers);
     sv_relay_end(x);

@@ -85,6 +85,8 @@ bool sv_parse_body(sv_exchange *x, const char *content_type)
     const el_json *root;
     if (!take_slot(x) || (x->encoding != SV_PLAIN && !decompress(x)))
         return false;
+    if (x->route->takes_any_body)
+        return true;
     /* Any other type is taken for JSON, since `curl -d` calls its body a form. */
     x->json = el_buffer_str(&x->body);
     if (sv_is_multipart(content_type) &&

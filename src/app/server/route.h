@@ -46,6 +46,7 @@ typedef struct {
     bool (*exists)(const struct sv_exchange *x, const sv_parameters *parameters);
 
     bool has_body;       /* which takes a slot in the queue, and is parsed before handle() */
+    bool takes_any_body; /* that body is left in x->body, unparsed */
     bool is_decision;    /* its replies are timed, and its refusals logged */
     bool is_public;      /* needs no API key, and works while the server starts and stops */
     bool while_starting; /* needs no model, so it works while the server starts */

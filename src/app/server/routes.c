@@ -9,8 +9,10 @@ static const sv_page *page_at(const sv_exchange *x, const sv_parameters *paramet
 {
     el_str name = sv_parameter(parameters, "page");
     if (!name.size)
-        name = el_str_of("index.html");
+        name = el_str_of(x->server->site->index);
     if (!x->server->settings.playground && !el_str_is(name, "openapi.json"))
+        return NULL;
+    if (el_str_ends(name, ".html") && !el_str_is(name, x->server->site->index))
         return NULL;
     for (const sv_page *page = sv_pages; page->name; page++)
         if (el_str_is(name, page->name))
@@ -18,12 +20,12 @@ static const sv_page *page_at(const sv_exchange *x, const sv_parameters *paramet
     return NULL;
 }
 
-static bool has_page(const sv_exchange *x, const sv_parameters *parameters)
+bool sv_has_page(const sv_exchange *x, const sv_parameters *parameters)
 {
     return page_at(x, parameters);
 }
 
-static bool send_page(sv_exchange *x)
+bool sv_send_page(sv_exchange *x)
 {
     static const struct {
         const char *ending, *type;
@@ -57,9 +59,12 @@ static const sv_route routes[] = {
     {SV_GET, "/health", .handle = sv_health, .is_public = true},
     {SV_GET, "/v1/health", .handle = sv_health, .is_public = true},
     {SV_GET, "/health/live", .handle = sv_alive, .is_public = true},
-    {SV_GET, "/{page...}", .handle = send_page, .label = "/", .exists = has_page,
+    {SV_GET, "/{page...}", .handle = sv_send_page, .label = "/", .exists = sv_has_page,
      .is_public = true},
 };
+
+const sv_site sv_decision_site = {
+    .routes = routes, .route_count = EL_COUNT(routes), .index = "index.html"};
 
 bool sv_find_route(sv_exchange *x)
 {
@@ -67,7 +72,8 @@ bool sv_find_route(sv_exchange *x)
     if (!el_str_starts(el_str_of(x->path), prefix) || x->path[strlen(prefix)] != '/')
         return true;
     x->path += strlen(prefix);
-    x->route = sv_match_route(&x->match, routes, EL_COUNT(routes), x->method, x->path, x);
+    x->route = sv_match_route(&x->match, x->server->site->routes, x->server->site->route_count,
+                              x->method, x->path, x);
     if (x->match.dialect != SV_COMMON)
         x->dialect = x->match.dialect;
     /* On any route, a model in the path overrides one in the query string or the body. */

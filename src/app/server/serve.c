@@ -1,50 +1,22 @@
 /* eligo serve */
-#include <openssl/rand.h>
 #include <time.h>
 
 #include "app/commands/commands.h"
+#include "app/commands/rules_flag.h"
 #include "app/router/unused_flags.h"
-#include "app/server/http.h"
+#include "app/server/listening.h"
 #include "app/server/llama_flags.h"
 #include "app/terminal/interrupt.h"
 #include "app/terminal/output.h"
 #include "base/system.h"
 
-enum { MAX_LISTENERS = 8 };
 static const double SECONDS_BETWEEN_CHECKS = 0.1, SECONDS_BETWEEN_MODEL_CHECKS = 1;
 
 typedef struct {
     sv_server server;
     cli_session session;
-    sv_listener listeners[MAX_LISTENERS];
-    size_t listener_count;
+    sv_listening listening;
 } serving;
-
-static bool listen_everywhere(serving *s, el_error *err)
-{
-    sv_settings *settings = &s->server.settings;
-    el_str hosts = el_str_of(settings->hosts);
-    do {
-        if (s->listener_count == MAX_LISTENERS)
-            return el_fail(err, ELIGO_ERR_ARGUMENT, "--host takes %d at most", MAX_LISTENERS);
-        sv_listener *listener = &s->listeners[s->listener_count++];
-        const el_socket *socket = &listener->socket;
-        listener->server = &s->server;
-        if (!el_listen(&listener->socket, el_str_next(&hosts, ','), &settings->port, err) ||
-            !sv_http_start(listener, s->server.connections.max_count, err))
-            return false;
-        if (socket->unix_domain)
-            cli_say("listening on %s", socket->name);
-        else
-            cli_say("listening on http%s://%s%s/", settings->key_pem ? "s" : "", socket->name,
-                    settings->prefix);
-        if (!socket->loopback && !socket->unix_domain && !s->server.access.key_count)
-            cli_say("warning: anyone who can reach %s can use this server; set a key with "
-                    "--api-key-file or ELIGO_API_KEY",
-                    socket->name);
-    } while (hosts.size);
-    return true;
-}
 
 static void say_unused_flags(const serving *s, const cli_args *args)
 {
@@ -55,8 +27,8 @@ static void say_unused_flags(const serving *s, const cli_args *args)
         rt_add_traits(&all, catalogue->models[i].description, args);
     if (catalogue->count)
         rt_add_traits(&first, catalogue->models->description, args);
-    for (size_t i = 0; i < s->listener_count; i++)
-        has_port |= !s->listeners[i].socket.unix_domain;
+    for (size_t i = 0; i < s->listening.count; i++)
+        has_port |= !s->listening.listeners[i].socket.unix_domain;
 
     rt_say_unused_flags(args, all, first);
     if (!all.local)
@@ -133,45 +105,17 @@ static void serve_until_interrupted(sv_server *server)
     }
 }
 
-/* A graceful shutdown: requests that have been accepted are finished first. */
-static void stop_listening(serving *s)
-{
-    sv_server *server = &s->server;
-    server->phase = SV_STOPPING;
-    for (size_t i = 0; i < s->listener_count; i++)
-        sv_http_quiesce(&s->listeners[i]);
-    if (server->open_exchanges)
-        cli_say("stopping, once the accepted requests are answered; the same signal again stops at "
-                "once");
-    while (server->open_exchanges)
-        el_sleep(0.01);
-    for (size_t i = 0; i < s->listener_count; i++)
-        sv_http_stop(&s->listeners[i]);
-}
-
 static bool serve(serving *s, const cli_args *args, el_error *err)
 {
     sv_server *server = &s->server;
-    server->started = time(NULL);
-    if (RAND_bytes(server->id_seed, sizeof server->id_seed) != 1)
-        return el_fail(err, ELIGO_ERR_INTERNAL, "the system gives no random numbers");
-    sv_metrics_init(&server->metrics);
-    sv_relays_init(&server->relays);
     bool ok = sv_log_open(&server->log, server->settings.log_path, err);
     if (ok) {
-        const size_t max_connections = el_prepare_process(
-            server->settings.queue_size + SV_SPARE_CONNECTIONS + SV_RESERVED_CONNECTIONS);
-        ok = sv_connections_open(&server->connections, max_connections,
-                                 (double)server->settings.timeout, err) &&
-             listen_everywhere(s, err) && find_models(s, args, err);
+        ok = sv_start_listening(&s->listening, server, err) && find_models(s, args, err);
         if (ok)
             serve_until_interrupted(server);
-        stop_listening(s);
-        sv_connections_close(&server->connections);
+        sv_stop_listening(&s->listening);
     }
     sv_log_close(&server->log);
-    sv_metrics_destroy(&server->metrics);
-    sv_relays_destroy(&server->relays);
     return ok;
 }
 
@@ -189,16 +133,18 @@ static bool read_routes(serving *s, const cli_args *args, el_error *err)
 
 static bool run(const cli_args *args, el_error *err)
 {
-    serving s = {0};
+    serving s = {.server.site = &sv_decision_site};
     el_arena arena = {0};
     bool ok = cli_session_begin(&s.session, args, NULL, err) &&
               sv_read_settings(&s.server.settings, args, &arena, err) &&
-              sv_access_read(&s.server.access, args, &arena, err) && read_routes(&s, args, err);
+              sv_access_read(&s.server.access, args, &arena, err) && read_routes(&s, args, err) &&
+              cli_read_rules(&s.server.queues, args, NULL, err);
     if (ok) {
         ok = sv_model_pool_open(&s.server.pool, &s.server.settings, &s.session, err) &&
              serve(&s, args, err);
         sv_model_pool_close(&s.server.pool);
     }
+    rl_queues_close(&s.server.queues);
     rt_routes_free(&s.server.routes);
     sv_access_free(&s.server.access);
     cli_session_end(&s.session);
@@ -217,7 +163,7 @@ const cli_command cli_serve = {
                "  eligo serve -m d3-lite\n"
                "  eligo serve --config router.yaml\n"
                "  eligo serve -hf ggml-org/vllm-d3-mini-GGUF:Q8_0 -b 4096 -ub 4096 --port 8080\n",
-    .flags = {sv_flags, cli_option_flags},
+    .flags = {sv_flags, cli_rules_flags, cli_option_flags},
     .max_words = 0,
     .run = run,
     .rewrite = sv_rewrite_llama_flags};

@@ -8,8 +8,21 @@
 #include "app/server/metrics.h"
 #include "app/server/model_pool.h"
 #include "app/server/relay.h"
+#include "app/server/route.h"
+#include "workbench/rules/rule.h"
 
 typedef enum { SV_STARTING, SV_READY, SV_STOPPING } sv_phase;
+
+/* What a server serves. */
+typedef struct {
+    const sv_route *routes;
+    size_t route_count;
+    const char *index; /* the page at "/" */
+    void *context;     /* for its handlers */
+} sv_site;
+
+/* In routes.c: that of `eligo serve`. */
+extern const sv_site sv_decision_site;
 
 typedef struct {
     sv_settings settings;
@@ -19,6 +32,8 @@ typedef struct {
     sv_metrics metrics;
     sv_log log;
     rt_routes routes;
+    rl_queues queues;
+    const sv_site *site;
     sv_relays relays;
 
     _Atomic sv_phase phase;
