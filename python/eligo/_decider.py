@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, Literal, TypeAlias, overload
 
+from ._job import Rules, document_of, queue_of
 from ._media import Image, Video, media_of
 from ._native import (
     Handle,
@@ -103,40 +104,53 @@ class Decider:
         questions: Mapping[str, Any] | None = None,
         images: Image | Sequence[Image] | None = None,
         videos: Video | Sequence[Video] | None = None,
+        *,
+        rules: Rules = None,
     ) -> Reply:
         """Answers one request, with "model", "answers" and "usage".
 
         A cascade adds "stages", and "fallback" if one failed. A calibration adds "action" if it has
-        a threshold, and "caveat" if it was made for other questions.
+        a threshold, and "caveat" if it was made for other questions. `rules` add "queue".
         """
         request = {"state": state, "questions": questions, "images": images, "videos": videos}
-        return self.batch([request])[0]
+        return self.batch([request], rules=rules)[0]
 
     @overload
     def batch(
-        self, requests: Iterable[Mapping[str, Any]], *, return_errors: Literal[False] = False
+        self,
+        requests: Iterable[Mapping[str, Any]],
+        *,
+        return_errors: Literal[False] = False,
+        rules: Rules = None,
     ) -> list[Reply]: ...
 
     @overload
     def batch(
-        self, requests: Iterable[Mapping[str, Any]], *, return_errors: bool
+        self, requests: Iterable[Mapping[str, Any]], *, return_errors: bool, rules: Rules = None
     ) -> list[Reply | EligoError]: ...
 
-    def batch(self, requests: Iterable[Mapping[str, Any]], *, return_errors: bool = False) -> Any:
+    def batch(
+        self,
+        requests: Iterable[Mapping[str, Any]],
+        *,
+        return_errors: bool = False,
+        rules: Rules = None,
+    ) -> Any:
         """Answers requests in shared passes. Each has the arguments of `system_one`.
 
         With `return_errors`, one that fails has its exception in its place, and the rest go on.
         """
         outcomes: list[Reply | EligoError] = []
         waiting = iter(requests)
+        rules_text = None if rules is None else json.dumps(document_of(rules), default=_plain)
         while chunk := list(islice(waiting, _CHUNK)):
-            for outcome in self._run(chunk):
+            for outcome in self._run(chunk, rules_text):
                 if isinstance(outcome, EligoError) and not return_errors:
                     raise outcome
                 outcomes.append(outcome)
         return outcomes
 
-    def _run(self, chunk: list[Mapping[str, Any]]) -> list[Reply | EligoError]:
+    def _run(self, chunk: list[Mapping[str, Any]], rules: str | None) -> list[Reply | EligoError]:
         decider = self._opened()
         parsed: list[Handle | EligoError] = []
         for request in chunk:
@@ -160,11 +174,23 @@ class Decider:
                 core.eligo_request_cancel(request)
 
         results = iter(interruptible(work, cancel))
-        return [self._read(decider, next(results)) if isinstance(p, Handle) else p for p in parsed]
+        return [
+            self._read(decider, next(results), rules, request) if isinstance(p, Handle) else p
+            for p, request in zip(parsed, chunk, strict=True)
+        ]
 
-    def _read(self, decider: Handle, result: Handle) -> Reply | EligoError:
+    def _read(
+        self, decider: Handle, result: Handle, rules: str | None, request: Mapping[str, Any]
+    ) -> Reply | EligoError:
         """Logs the first fallback and the first caveat, for callers who read only the answers."""
         outcome = outcome_of(decider, result)
+        if rules and isinstance(outcome, dict):
+            try:
+                outcome["queue"] = queue_of(
+                    rules, result, json.dumps(request.get("state"), default=_plain)
+                )
+            except EligoError as fault:
+                return fault
         for key, form in ("fallback", "a stage failed: %s"), ("caveat", "%s"):
             if isinstance(outcome, dict) and key in outcome and key not in self._warned:
                 self._warned.add(key)

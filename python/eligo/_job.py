@@ -17,6 +17,7 @@ from ._rows import names_of, write_rows
 from .errors import EligoError, OptionError
 
 File: TypeAlias = str | os.PathLike[str]
+Rules: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]] | File | None
 Names: TypeAlias = str | Sequence[str] | None
 Progress: TypeAlias = Callable[[str, int, float | None], object] | bool
 """True for a line on standard error, or a function of what is counted, how many and their share."""
@@ -59,10 +60,20 @@ def _json_of(text: Handle) -> Any:
     return json.loads(string_at(text._as_parameter_))
 
 
-def questions_of(given: Mapping[str, Any] | File | None) -> Any:
-    if given is None or isinstance(given, Mapping):
+def document_of(given: object) -> Any:
+    """A value as it is, or that of a JSON or YAML file."""
+    if not isinstance(given, str | os.PathLike):
         return given
     return _json_of(make(kit.eligo_read_document, core.eligo_string_free, os.fsencode(given)))
+
+
+def queue_of(rules: str, result: Handle, state: str) -> str | None:
+    """Both texts are JSON."""
+    arguments = rules.encode(), result, state.encode()
+    queue: str | None = _json_of(
+        make(workbench().eligo_workbench_queue, core.eligo_string_free, *arguments)
+    )
+    return queue
 
 
 class _Line:

@@ -117,7 +117,7 @@ kit = _open(
 @cache
 def workbench() -> CDLL:
     """It needs several more libraries, so it is opened on its first use."""
-    return _open("eligo-workbench", {"workbench_run": "ipssppppp"})
+    return _open("eligo-workbench", {"workbench_run": "ipssppppp", "workbench_queue": "ipspsp"})
 
 
 class Handle:

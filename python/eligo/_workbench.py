@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from ._decider import Decider, load
-from ._job import File, Job, Names, Progress, check_output, count, listed, questions_of, share
+from ._job import File, Job, Names, Progress, Rules, check_output, count, document_of, listed, share
 from ._rows import names_of, read_added_columns, with_columns
 from .errors import OptionError
 
@@ -46,7 +46,7 @@ def table(
     probabilities: bool = False,
     act: float | None = None,
     unsure: float | None = None,
-    rules: Mapping[str, Any] | list[Any] | File | None = None,
+    rules: Rules = None,
     lazy: bool = False,
     agree: float | None = None,
     agree_confidence: float = 0.95,
@@ -62,7 +62,7 @@ def table(
     """
     state, media = listed(columns), listed(image_columns) + listed(video_columns)
     settings = {
-        "questions": questions_of(questions) or {},
+        "questions": document_of(questions) or {},
         "probabilities": probabilities,
         "act": share("act", act),
         "unsure": share("unsure", unsure),
@@ -127,7 +127,7 @@ def _cases(
         job.send(cases, state, media, whole=True)
     return {
         "input": os.path.abspath(str(cases) if is_file else job.rows),
-        "questions": questions_of(questions),
+        "questions": document_of(questions),
         "columns": state,
         "media_columns": media,
         "label_columns": {"": label_columns} if isinstance(label_columns, str) else label_columns,
@@ -170,6 +170,7 @@ def evaluate(
     mistakes: File | None = None,
     threshold: float | None = None,
     orders: int = 1,
+    rules: Rules = None,
     progress: Progress = False,
     **reading: Any,
 ) -> dict[str, Any]:
@@ -190,6 +191,7 @@ def evaluate(
             mistakes=check_output(mistakes, cases, questions, reading.get("labels"), output),
             threshold=share("threshold", threshold),
             orders=count("orders", orders),
+            rules=_rules_file(job, rules),
         )
     for warning in report["warnings"]:
         _log.warning("%s", warning)

@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "kit/common/errors.h"
 #include "kit/common/notices.h"
+#include "workbench/rules/rule.h"
 
 typedef struct {
     eligo_notice_fn *notice;
@@ -88,6 +89,7 @@ static bool read_cases(py_call *call, el_arena *arena, el_error *err)
     ev_label_mapping *m = &cases->label_mapping;
     cases->path = py_text(call, "input");
     cases->labels = py_text(call, "labels");
+    cases->rules = py_text(call, "rules");
     cases->asks_log_again = true;
     m->tag_column = py_text(call, "tag_column");
     return ((read_columns(&cases->mapping, s, arena) &&
@@ -150,5 +152,28 @@ eligo_status eligo_workbench_run(char **json, const char *job, const char *setti
     eligo_options_free(options);
     el_buffer_free(&call.reply);
     el_arena_free(&arena);
+    return ok ? ELIGO_OK : el_export_error(&err, error);
+}
+
+eligo_status eligo_workbench_queue(char **json, const char *rules, const eligo_result *result,
+                                   const char *state, eligo_error **error)
+{
+    rl_queues queues;
+    const el_json *record;
+    const char *queue = NULL;
+    el_buffer out = {0};
+    el_error err;
+    *json = NULL;
+    bool ok =
+        rl_queues_parse(&queues, "the rules", el_str_of(rules), &err) &&
+        el_json_parse(&record, &queues.file.arena, el_str_of(state), ELIGO_ERR_REQUEST, &err) &&
+        rl_queue_of_result(&queue, &queues, result, record, &err);
+    if (queue)
+        el_put_json_string(&out, el_str_of(queue));
+    else
+        el_put(&out, "null");
+    ok = ok && el_buffer_ok(&out, &err) && el_export_string(json, el_buffer_str(&out), &err);
+    el_buffer_free(&out);
+    rl_queues_close(&queues);
     return ok ? ELIGO_OK : el_export_error(&err, error);
 }

@@ -1,5 +1,5 @@
 /* libeligo-workbench, through which the Python package reaches the workbench. It is private to that
- * package, so its one function and its JSON may change in any release. */
+ * package, so its functions and their JSON may change in any release. */
 #ifndef PY_DOOR_H
 #define PY_DOOR_H
 
@@ -16,6 +16,11 @@ ELIGO_API eligo_status eligo_workbench_run(char **json, const char *job, const c
                                            eligo_decider *decider, const eligo_decider *base,
                                            eligo_notice_fn *notice, py_progress_fn *progress,
                                            eligo_error **error);
+
+/* Gives the queue of a result as JSON. `rules` and `state` are JSON too. */
+ELIGO_API eligo_status eligo_workbench_queue(char **json, const char *rules,
+                                             const eligo_result *result, const char *state,
+                                             eligo_error **error);
 
 /* ---- For jobs.c ---- */
 

@@ -53,6 +53,7 @@ bool py_learn(py_call *call, el_error *err)
     ev_suite suite = {0};
     ln_syllabus syllabus = {0};
     ln_outcome outcome = {0};
+    call->cases.is_for_learning = true;
     const bool ok =
         ln_check_output(output, err) && ev_suite_open(&suite, &call->cases, call->observer, err) &&
         ln_syllabus_of(&syllabus, &suite, err) &&
