@@ -21,6 +21,7 @@ class Eligo < Formula
   depends_on "openssl@3"
   depends_on "pcre2"
   depends_on "poppler"
+  depends_on "sqlite"
   depends_on "utf8proc"
   depends_on "webp"
   depends_on "zstd"

@@ -8,7 +8,7 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - run: brew install pkgconf curl expat jpeg-turbo libcsv libheif liblbfgs libmicrohttpd libpng libxlsxwriter libyaml libzip openssl@3 pcre2 utf8proc webp zstd
+      - run: brew install pkgconf curl expat jpeg-turbo libcsv libheif liblbfgs libmicrohttpd libpng libxlsxwriter libyaml libzip openssl@3 pcre2 sqlite utf8proc webp zstd
       - run: cmake -B build -DELIGO_TESTS=ON "-DCMAKE_PREFIX_PATH=$(brew --prefix curl)"
       - run: cmake --build build --parallel 3
       - run: ctest --test-dir build --output-on-failure

@@ -17,7 +17,7 @@ jobs:
           pacboy: >-
             clang:p cmake:p ninja:p pkgconf:p curl:p libiconv:p libjpeg-turbo:p libmicrohttpd:p
             libpng:p libutf8proc:p libwebp:p libyaml:p openssl:p pcre2:p zlib:p zstd:p
-            expat:p libheif:p libxlsxwriter:p libzip:p
+            expat:p libheif:p libxlsxwriter:p libzip:p sqlite3:p
       - name: Build libcsv and liblbfgs with vcpkg
         run: vcpkg install libcsv:x64-mingw-static liblbfgs:x64-mingw-static --host-triplet x64-mingw-static
         env:
