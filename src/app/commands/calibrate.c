@@ -2,6 +2,7 @@
 #include "app/commands/commands.h"
 #include "app/report/calibration_view.h"
 #include "app/terminal/output.h"
+#include "workbench/project/cases.h"
 
 static const cli_flag flags[] = {
     {"output", CLI_ONE_VALUE, "FILE", "write the file that --calibration takes", 'o'},
@@ -108,7 +109,10 @@ static bool run(const cli_args *args, el_error *err)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "give the results that `eligo eval -o FILE` saved");
     bool ok = cli_check_output(args, cli_value(args, "output"), NULL, 0, err);
     for (size_t i = 0; ok && i < args->word_count; i++)
-        ok = ev_read_file(&runs[i], args->words[i], err);
+        ok = pj_is_project(args->words[i])
+                 ? pj_read_results(&runs[i], args->words[i], true,
+                                   &(wb_observer){.notice = cli_notice}, err)
+                 : ev_read_file(&runs[i], args->words[i], err);
     if (ok)
         ok = args->word_count > 1 ? plan_cascade(args, runs, err) : calibrate(args, runs, err);
     for (size_t i = 0; i < args->word_count; i++)

@@ -5,6 +5,7 @@
 #include "app/commands/ask_request.h"
 #include "app/commands/commands.h"
 #include "app/commands/part_flags.h"
+#include "app/commands/rules_flag.h"
 #include "app/commands/session.h"
 #include "app/commands/table_flags.h"
 #include "app/report/publish.h"
@@ -13,6 +14,7 @@
 #include "kit/common/orders.h"
 #include "workbench/eval/asking.h"
 #include "workbench/finished.h"
+#include "workbench/project/cases.h"
 
 static const cli_flag flags[] = {
     {"output", CLI_ONE_VALUE, "FILE",
@@ -36,7 +38,8 @@ typedef struct {
 
 static bool check_paths(const evaluation *e, el_error *err)
 {
-    static const char *const inputs[] = {"questions", "labels", "config", "calibration", "output"};
+    static const char *const inputs[] = {"questions", "labels",      "rules",
+                                         "config",    "calibration", "output"};
     const char *html = cli_value(e->args, "html"), *mistakes = cli_value(e->args, "mistakes");
     if (!e->path)
         return el_fail(err, ELIGO_ERR_ARGUMENT, "give a file of cases; see `eligo eval --help`");
@@ -71,10 +74,12 @@ static bool read_results(evaluation *e, size_t orders, el_error *err)
     cli_say_all_ignored(e->args, cli_option_flags, reason);
     cli_say_all_ignored(e->args, cli_question_flags, reason);
     cli_say_ignored(e->args,
-                    "columns, image-column, video-column, folder, tee, limit, sample, "
+                    "columns, image-column, video-column, folder, rules, tee, limit, sample, "
                     "label-column, label-value, tag-column",
                     reason);
-    return ev_read_file(&e->run, e->path, err);
+    return pj_is_project(e->path)
+               ? pj_read_results(&e->run, e->path, false, &e->suite.observer, err)
+               : ev_read_file(&e->run, e->path, err);
 }
 
 static bool ask(evaluation *e, size_t orders, el_error *err)
@@ -114,11 +119,20 @@ static bool get_results(evaluation *e, el_error *err)
 {
     const cli_args *args = e->args;
     size_t orders = 1;
-    e->settings = (ev_suite_settings){.path = e->path, .asks_log_again = cli_value(args, "model")};
+    e->settings = (ev_suite_settings){.path = e->path,
+                                      .rules = cli_value(args, "rules"),
+                                      .asks_log_again = cli_value(args, "model")};
     if (!cli_count(&orders, args, "orders", EL_MAX_ORDERS, err) ||
         !cli_session_begin(&e->session, args, NULL, err) ||
-        !cli_read_suite_settings(&e->settings, args, &e->session.arena, err) ||
-        !ev_suite_open(&e->suite, &e->settings, cli_observer(&e->counter), err))
+        !cli_read_suite_settings(&e->settings, args, &e->session.arena, err))
+        return false;
+    if (pj_is_project(e->path) && !cli_value(args, "model")) {
+        e->suite.table.name = e->path;
+        e->suite.observer = cli_observer(&e->counter);
+        e->is_piped = false;
+        return read_results(e, orders, err);
+    }
+    if (!ev_suite_open(&e->suite, &e->settings, cli_observer(&e->counter), err))
         return false;
     if (e->suite.source != EV_RESULTS)
         return ask(e, orders, err);
@@ -172,7 +186,8 @@ const cli_command cli_eval = {
                "scored again.\n\n"
                "  eligo eval -m d3-lite examples/suite/cases.jsonl -o lite.jsonl --orders 3\n"
                "  eligo eval --questions triage.yaml labelled.csv --html report.html\n",
-    .flags = {flags, cli_report_flags, cli_label_flags, cli_asking_flags, cli_question_flags,
-              cli_table_flags, cli_part_flags, cli_model_flags, cli_option_flags},
+    .flags = {flags, cli_report_flags, cli_rules_flags, cli_label_flags, cli_asking_flags,
+              cli_question_flags, cli_table_flags, cli_part_flags, cli_model_flags,
+              cli_option_flags},
     .max_words = 1,
     .run = run};

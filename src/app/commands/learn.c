@@ -110,7 +110,8 @@ static bool run(const cli_args *args, el_error *err)
     cli_session session = {0};
     cli_counter counter = {.noun = "cases"};
     ev_suite_settings settings = {.path = args->word_count ? *args->words : NULL,
-                                  .asks_log_again = true};
+                                  .asks_log_again = true,
+                                  .is_for_learning = true};
     ev_suite suite = {0};
     const bool ok =
         check_flags(args, err) &&

@@ -5,6 +5,7 @@
 #include "kit/common/errors.h"
 #include "kit/common/state.h"
 #include "workbench/eval/cases.h"
+#include "workbench/project/cases.h"
 #include "workbench/table/names.h"
 #include "workbench/table/reader.h"
 
@@ -103,7 +104,9 @@ static bool check_cases(ev_suite *s, el_error *err)
     el_buffer line = {0};
     ev_numbered_levels levels = {0};
     s->hash = EL_HASH_START;
-    bool checked_labels = s->source != EV_LOG;
+    if (s->queues.count) /* a run cannot be resumed with other rules */
+        el_put_json(&line, s->queues.file.root, EL_JSON_AS_READ);
+    bool checked_labels = s->source != EV_LOG || s->project_version;
     for (size_t i = 0; ok && i < s->count; i++) {
         ev_task task;
         ok = ev_task_of(&task, s, i, err);
@@ -112,7 +115,7 @@ static bool check_cases(ev_suite *s, el_error *err)
             ok = ev_check_label_columns(s, s->records[i].labels, task.question_set, err);
         }
         ok = ok && (s->source == EV_CASES || ev_note_numbered_levels(&levels, &task.result, err));
-        labelled |= ok && ev_is_scored(&task.result);
+        labelled |= ok && (ev_is_scored(&task.result) || task.result.expected_queue.size);
         if (ok)
             ev_put_case(&line, &task.result);
         ok = ok && el_buffer_ok(&line, err);
@@ -156,6 +159,13 @@ bool ev_suite_open(ev_suite *s, const ev_suite_settings *settings, wb_observer o
     *s = (ev_suite){.mapping = settings->mapping,
                     .label_mapping = settings->label_mapping,
                     .observer = observer};
+    if (settings->rules && !rl_queues_open(&s->queues, settings->rules, err))
+        return false;
+    if (s->queues.file.is_legacy)
+        wb_notice(&observer, EL_LEGACY_NOTICE, settings->rules);
+    if (pj_is_project(path))
+        return el_any_questions(&s->any_questions, err) && pj_read_cases(s, settings, err) &&
+               (check_cases(s, err) || el_fail_input(err));
     bool ok = tb_row_mapping_open(&s->table, &s->mapping, path, NULL, observer, err) &&
               (s->table.kind != TB_FOLDER ||
                el_fail(err, ELIGO_ERR_ARGUMENT,
@@ -183,6 +193,8 @@ bool ev_suite_open(ev_suite *s, const ev_suite_settings *settings, wb_observer o
 
 void ev_suite_close(ev_suite *s)
 {
+    pj_release_cases(s);
+    rl_queues_close(&s->queues);
     eligo_questions_free(s->any_questions);
     tb_name_index_free(&s->left_out);
     tb_answer_columns_free(&s->answers);
