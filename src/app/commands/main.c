@@ -8,10 +8,10 @@
 
 enum { DONE, FAILED, BAD_INPUT };
 
-const cli_command *const cli_commands[] = {&cli_ask,   &cli_serve,   &cli_batch,    &cli_watch,
-                                           &cli_eval,  &cli_compare, &cli_learn,    &cli_calibrate,
-                                           &cli_route, &cli_mcp,     &cli_pull,     &cli_models,
-                                           &cli_info,  &cli_bench,   &cli_generate, NULL};
+const cli_command *const cli_commands[] = {
+    &cli_ask,     &cli_serve, &cli_batch,     &cli_review,   &cli_watch, &cli_eval,
+    &cli_compare, &cli_learn, &cli_calibrate, &cli_route,    &cli_mcp,   &cli_pull,
+    &cli_models,  &cli_info,  &cli_bench,     &cli_generate, NULL};
 
 static void print_overview(FILE *to)
 {
