@@ -2,45 +2,17 @@
 
 import base64
 import json
-import shutil
 import subprocess
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from support.media import SAMPLES
 from support.scripted import dead_url
 from support.server import Server
 
 MARKUP = "<img src=x onerror=document.title='hacked'> '$(touch x)' \\ \"\nEND"
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=[*camera, "--no-proxy-server"]
-        )
-
-
-@pytest.fixture
-def tab(browser):
-    """No test may make it throw, break its policy, or ask another host for anything."""
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        tab, faults = context.new_page(), []
-        tab.on("pageerror", faults.append)
-        tab.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
-        tab.on(
-            "request",
-            lambda request: "http://127.0.0.1:" in request.url or faults.append(request.url),
-        )
-        yield tab
-        assert faults == []
 
 
 @pytest.fixture
@@ -230,3 +202,19 @@ def test_stages_a_failure_an_action_and_a_notice_are_shown(tab, make, tmp_path):
         "Note: the calibration was made for other questions.",
     ]
     expect(tab.locator("#facts div").first).to_have_text("Actionreview")
+
+
+def test_the_form_outlasts_a_reload_with_a_nouls_meanings(page):
+    page.get_by_role("textbox", name="State").fill(MARKUP)
+    page.get_by_role("button", name="Add a question").click()
+    page.keyboard.type("Is it late?")
+    page.get_by_label("What yes means").last.fill("after the promised day")
+    page.get_by_label("What no means").last.fill("in time")
+    before, _ = ask(page)
+    page.reload()
+    expect(page.get_by_label("Model")).to_have_value("tiny")
+    after, _ = ask(page)
+    assert json.dumps(after) == json.dumps(before)
+    assert after["state"] == MARKUP
+    meanings = {"true": "after the promised day", "false": "in time"}
+    assert after["questions"]["q1"]["criteria"] == meanings

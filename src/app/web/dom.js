@@ -21,3 +21,16 @@ export function showError(message) {
   byId("error").textContent = message;
   byId("error").hidden = !message;
 }
+
+function setTheme(dark) {
+  document.documentElement.dataset.theme = dark ? "dark" : "light";
+  byId("theme").textContent = dark ? "Light" : "Dark";
+  byId("theme").ariaLabel = `Use the ${dark ? "light" : "dark"} theme`;
+  byId("theme").onclick = () => setTheme(!dark);
+}
+
+export function followTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  system.onchange = () => setTheme(system.matches);
+  setTheme(system.matches);
+}

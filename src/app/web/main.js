@@ -1,7 +1,7 @@
 // The page: models, examples, asking and copying.
 
 import { showAnswers } from "./answers.js";
-import { byId, changed, element, showError } from "./dom.js";
+import { byId, changed, element, followTheme, showError } from "./dom.js";
 import { EXAMPLES } from "./examples.js";
 import { addCanvas, listenForMedia, media, mediaRead } from "./media.js";
 import { addQuestion, readQuestions } from "./questions.js";
@@ -9,6 +9,7 @@ import { asCurl, asJson, asPython, buildRequest } from "./request.js";
 
 const ENDPOINT = new URL("v1/systemone", location).href;
 const LOADING_MILLISECONDS = 1500;
+const MAX_REMEMBERED = 1_000_000; // characters of a state
 
 const seeing = new Set(); // the models that read media
 let writeCode = asCurl;
@@ -142,17 +143,14 @@ function load({ state, isJson = false, questions, draw }) {
   addCanvas(canvas, "example.jpg");
 }
 
-function setTheme(dark) {
-  document.documentElement.dataset.theme = dark ? "dark" : "light";
-  byId("theme").textContent = dark ? "Light" : "Dark";
-  byId("theme").ariaLabel = `Use the ${dark ? "light" : "dark"} theme`;
-  byId("theme").onclick = () => setTheme(!dark);
+// The form outlasts a reload, for as long as its tab is open. Media may be too large for that.
+function remember() {
+  const { state, isJson, questions } = readForm();
+  sessionStorage.removeItem("form");
+  if (state.length < MAX_REMEMBERED) sessionStorage.setItem("form", JSON.stringify({ state, isJson, questions }));
 }
 
-const system = matchMedia("(prefers-color-scheme: dark)");
-system.onchange = () => setTheme(system.matches);
-setTheme(system.matches);
-
+followTheme();
 for (const example of EXAMPLES) {
   const className = example.draw ? "needs-sight" : "";
   byId("examples").append(element("button", { type: "button", className, onclick: () => load(example) }, example.title));
@@ -176,5 +174,6 @@ document.onkeydown = (event) => {
   if (!running) ask();
 };
 listenForMedia();
-load(EXAMPLES[0]);
+load(JSON.parse(sessionStorage.getItem("form")) ?? EXAMPLES[0]);
+onpagehide = remember;
 listModels();

@@ -1,4 +1,5 @@
 // The form's questions. Each is { id, type, instructions, options: [[name, description]] }.
+// A noul's options are yes and no, in that order.
 
 import { button, byId, changed, element } from "./dom.js";
 
@@ -22,6 +23,11 @@ function addOption(list, type, [name, description] = []) {
   return row;
 }
 
+function addMeaning(list, answer, [, description] = []) {
+  const name = element("input", { type: "hidden", value: answer });
+  list.append(element("div", { className: "row" }, name, field("description", `What ${answer} means (optional)`, description)));
+}
+
 function optionsOf(card) {
   return [...card.querySelectorAll(".options .row")].map((row) =>
     [...row.querySelectorAll("input")].map((input) => input.value),
@@ -43,8 +49,9 @@ export function addQuestion({ id = freeId(), type = "noul", instructions, option
   const more = button("", null, () => addOption(list, kind.value).firstChild.focus());
   const layOut = (given) => {
     list.replaceChildren();
-    for (const option of given.length ? given : [[], []]) addOption(list, kind.value, option);
-    list.hidden = more.hidden = kind.value === "noul";
+    if (kind.value === "noul") for (const [i, answer] of ["yes", "no"].entries()) addMeaning(list, answer, given[i]);
+    else for (const option of given.length ? given : [[], []]) addOption(list, kind.value, option);
+    more.hidden = kind.value === "noul";
     more.textContent = kind.value === "score" ? "Add a level" : "Add an option";
   };
   const remove = () => {
@@ -53,7 +60,12 @@ export function addQuestion({ id = freeId(), type = "noul", instructions, option
     changed();
   };
   kind.value = type;
-  kind.oninput = () => layOut(optionsOf(card));
+  // A choice's options become a score's levels, and come back if the question was a noul between.
+  let listed = [];
+  kind.oninput = () => {
+    if (!list.querySelector("[type=hidden]")) listed = optionsOf(card);
+    layOut(kind.value === "noul" ? [] : listed);
+  };
   const head = [field("id", "Id", id), kind, field("instructions", "Question", instructions)];
   head.push(button("×", "Remove this question", remove));
   card.append(element("div", { className: "row" }, ...head), list, more);

@@ -17,25 +17,31 @@ class Typed {
 function criteriaOf({ type, options }) {
   if (type === "score") return options.map(([level]) => level);
   if (type === "choice") return new Pairs(options.map(([name, text]) => [name, text || null]));
+  const meanings = options.map(([, text], i) => [i ? "false" : "true", text]).filter(([, text]) => text);
+  return meanings.length ? new Pairs(meanings) : undefined;
+}
+
+const object = (members) => new Pairs(Object.entries(members).filter(([, value]) => value !== undefined));
+
+export function buildQuestions(questions) {
+  const asked = questions.map((question) => {
+    const { id, type, instructions } = question;
+    return [id, object({ type, instructions, criteria: criteriaOf(question) })];
+  });
+  return new Pairs(asked);
 }
 
 // Throws if the state is meant as JSON and is not.
 export function buildRequest({ model, state, isJson, media, questions }) {
   if (isJson) JSON.parse(state);
-  const object = (members) =>
-    new Pairs(Object.entries(members).filter(([, value]) => value !== undefined));
   const urls = (video) => {
     const chosen = media.filter((medium) => medium.video === video);
     return chosen.length ? chosen.map((medium) => medium.url) : undefined;
   };
-  const asked = questions.map((question) => {
-    const { id, type, instructions } = question;
-    return [id, object({ type, instructions, criteria: criteriaOf(question) })];
-  });
   return object({
     model: model || undefined,
     state: isJson ? new Typed(state.trim()) : state,
-    questions: new Pairs(asked),
+    questions: buildQuestions(questions),
     images: urls(false),
     videos: urls(true),
   });
