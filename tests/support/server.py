@@ -53,12 +53,12 @@ class Reply:
 class Server:
     """On leaving, it must stop cleanly at SIGTERM; a sanitizer's finding fails that."""
 
-    def __init__(self, *args, wait=True, **options):
+    def __init__(self, *args, wait=True, name="serve", **options):
         port = [] if "--port" in args else ["--port", 0]
         keyless = {
             k: v for k, v in os.environ.items() if not k.endswith(("API_KEY", "API_KEY_FILE"))
         }
-        words, options = command("serve", *args, *port), {"env": keyless} | options
+        words, options = command(name, *args, *port), {"env": keyless} | options
         self.process = subprocess.Popen(words, stderr=subprocess.PIPE, text=True, **options)
         self.messages = ""
         self.reader = threading.Thread(target=self._read, daemon=True)
