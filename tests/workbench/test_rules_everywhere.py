@@ -8,7 +8,7 @@ import eligo as package
 from support.lessons import read_table, write_table
 from support.media import scenery, write_clip
 from support.running import eligo, refusal, run
-from support.scripted import Scripted, as_stated, decider
+from support.scripted import as_stated, decider, uniform
 from support.server import NOUL, Server
 
 RULES = "- q over 0.5 and column amount over 100: manager\n- column plan is gold: gold desk\n"
@@ -80,11 +80,12 @@ def test_watch_prints_and_runs_only_when_the_queue_changes(tmp_path):
     hook.chmod(0o755)
     chances = iter([0.1, 0.2, 0.9, 0.8, 0.1])
 
-    def respond(http, _call):
-        answer = {"type": "noul", "noul": next(chances)}
-        http.reply({"model": "scripted", "answers": {"q": answer}})
+    def answer(state, name, keys):
+        if keys != ["false", "true"]:
+            return uniform(state, name, keys)
+        return as_stated({name: next(chances)}, name, keys)
 
-    with Scripted(respond) as server:
+    with decider(answer) as server:
         (tmp_path / "q.json").write_text(json.dumps(NOUL))
         pace = "--all", "--window", 1
         done = run(

@@ -175,5 +175,5 @@ document.onkeydown = (event) => {
 };
 listenForMedia();
 load(JSON.parse(sessionStorage.getItem("form")) ?? EXAMPLES[0]);
-onpagehide = remember;
+addEventListener("pagehide", remember);
 listModels();

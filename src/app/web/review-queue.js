@@ -2,7 +2,7 @@
 
 import { byId, element } from "./dom.js";
 import { partsOf, queuePartOf, showParts, showState } from "./review-card.js";
-import { action, call, listItem, optionLabel, percent, project, refresh, say } from "./review-project.js";
+import { action, call, listItem, optionLabel, percent, plural, project, refresh, say } from "./review-project.js";
 
 const RANDOM_EVERY = 3; // of the least sure rows, every third gives way to one of the sample
 
@@ -45,11 +45,12 @@ async function listRows() {
   return rows;
 }
 
-function showNothing() {
-  const { answered, rows } = project.status;
+async function showNothing() {
+  const { answered, failed, rows } = project.status;
   const text = answered < rows ? "Waiting for the model's answers…" : "No rows are left here.";
+  const [first] = failed ? await call("POST", "queue", { order: "failed" }) : [];
   row = null;
-  showState({ state: [["", text]], media: [] });
+  showState({ state: [["", text]], media: [], error: first && `${plural(failed, "row")} failed, such as row ${first.id}: ${first.error}` });
   showParts([]);
   byId("row-title").textContent = "Review";
   byId("row-kind").textContent = "";
@@ -80,7 +81,7 @@ async function showNext() {
   // Rows that stay in their list when labelled are gone through in turn.
   const next = drawn[0] ?? (["labelled", "failed"].includes(order) ? rows.find(({ id }) => !done.slice(done.length - turn).some((old) => old.id === id)) : rows[0]);
   if (next) await showRow(next.id, drawn.length || order === "random" ? "Drawn at random" : "");
-  else showNothing();
+  else await showNothing();
 }
 
 const exclusively = (work) =>

@@ -66,5 +66,5 @@ document.addEventListener("refreshed", () => {
   showStatus();
   showStep().catch((error) => showFault(error.message));
 });
-onhashchange = () => refresh().catch((error) => showFault(error.message));
+addEventListener("hashchange", () => refresh().catch((error) => showFault(error.message)));
 poll();

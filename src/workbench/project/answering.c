@@ -221,12 +221,19 @@ static bool store(chunk *c, item *it, el_error *err)
     const pj_version *v = c->version;
     const size_t count = eligo_questions_count(v->questions);
     const el_json *columns = pj_content_of(it->record, v->input.kind);
-    double *p = el_arena_new(&c->arena, c->values, sizeof *p), top = it->probabilities ? 1 : 2;
+    double *p = el_arena_new(&c->arena, c->values, sizeof *p);
     const double **answers = el_arena_new(&c->arena, count, sizeof *answers);
     unsigned char *winners = el_arena_new(&c->arena, count, 1);
     const char *queue = NULL;
     if (!p || !answers || !winners)
         return el_fail_memory(err);
+    if (it->probabilities &&
+        !rl_queues_check_record(&v->queues, v->questions, columns, false, err)) {
+        it->probabilities = NULL;
+        if (!set_error(c, it, err->message, err))
+            return false;
+    }
+    double top = it->probabilities ? 1 : 2; /* which puts failed rows after all others */
     if (it->probabilities) {
         memcpy(p, it->probabilities, c->values * sizeof *p);
         pj_calibrate(p, v);
@@ -236,10 +243,7 @@ static bool store(chunk *c, item *it, el_error *err)
             winners[i] = (unsigned char)el_winner(answers[i], q.option_count);
             top = fmin(top, answers[i][winners[i]]);
         }
-        if (rl_queues_check_record(&v->queues, v->questions, columns, false, err))
-            queue = rl_queue_for(&v->queues, v->questions, answers, columns);
-        else
-            wb_notice(c->answering->observer, "a row gets no queue, since %s", err->message);
+        queue = rl_queue_for(&v->queues, v->questions, answers, columns);
     }
     pj_run(
         c->answering->database, "INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -89,10 +89,12 @@ static bool add_answers(exporter *e, pj_row *row, el_error *err)
             ok = bt_answer_set(&answer, &q, row->probabilities + q.first_option, NULL, err);
         }
     }
-    const bool is_whole = ok && !bt_answer_count_unasked(&answer);
+    const el_json *cells = pj_content_of(row->record, v->input.kind);
+    const bool is_whole = ok && !bt_answer_count_unasked(&answer) &&
+                          (answer.queue || rl_queues_check_record(&v->queues, v->questions, cells,
+                                                                  false, &(el_error){0}));
     const char *error = row->error ? row->error : "it has not been answered yet";
-    bt_add_columns(&e->writer, &e->tally, &e->columns, NULL,
-                   pj_content_of(row->record, v->input.kind), is_whole ? &answer : NULL,
+    bt_add_columns(&e->writer, &e->tally, &e->columns, NULL, cells, is_whole ? &answer : NULL,
                    is_whole ? NULL : error);
     bt_answer_free(&answer);
     return ok;

@@ -171,7 +171,7 @@ def test_from_a_dropped_table_to_a_command(tab, fixed, tmp_path):
         assert tab.title() == "Eligo review"
 
 
-def test_the_sample_several_questions_undo_and_a_second_tab(tab, fixed):
+def test_the_sample_several_questions_undo_and_a_second_tab(tab, fixed, make):
     with Review() as review:
         tab.goto(review.url)
         press(tab, "Try a sample")
@@ -183,6 +183,13 @@ def test_the_sample_several_questions_undo_and_a_second_tab(tab, fixed):
         tab.get_by_label("What no means").fill("later")
         tab.locator("#rules").fill("- q1 over 0.5: now")
         press(tab, "Answer the rows")
+        expect(tab.locator("#row-state")).to_contain_text("encoder cannot answer a noul")
+        go(tab, "Questions")
+        tab.get_by_label("Model", exact=True).fill(str(make()))
+        press(tab, "Try it")
+        press(tab, "Keep it")
+        expect(tab.get_by_role("status")).to_have_text("Version 2 is in use")
+        go(tab, "Review")
         number = shown_row(tab)
         version = review.api("GET", "versions/0")
         assert version["questions"][1]["options"] == [["no", "later"], ["yes", "today"]]

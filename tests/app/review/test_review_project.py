@@ -11,6 +11,7 @@ import openpyxl
 import pytest
 
 from support.lessons import label_of, messages, read_table, write_questions, write_table
+from support.media import encoded, pattern
 from support.review import Review
 from support.running import eligo, refusal, run
 from support.scripted import decider
@@ -290,3 +291,29 @@ def test_it_neither_serves_nor_writes_a_file_outside_its_own(review, tmp_path):
         "/api/rows/1/media/0",
     ):
         assert review.get(path).status >= 400
+
+
+def test_a_table_cannot_show_a_photo_from_outside_its_folder(flags, tmp_path):
+    inside = tmp_path / "input"
+    inside.mkdir()
+    for folder in tmp_path, inside:
+        (folder / "a.png").write_bytes(encoded(pattern(32, 32)))
+    (inside / "link.png").symlink_to(tmp_path / "a.png")
+    names = "a.png", "../a.png", str(tmp_path / "a.png"), "link.png"
+    table = write_table(inside / "t.csv", [{"text": "code 1", "photo": name} for name in names])
+    with Review(table, *flags) as review:
+        replies = [review.request("GET", f"rows/{row}/media/0") for row in range(1, 5)]
+    assert [reply.status for reply in replies] == [200, 403, 403, 403]
+    assert replies[0].headers["Content-Type"] == "image/webp"
+
+
+def test_a_cell_that_a_rule_cannot_read_fails_its_row(flags, tmp_path):
+    (tmp_path / "rules.yaml").write_text("- column amount over 100: manager\n- else: desk\n")
+    rows = [{"text": "code 1", "amount": amount} for amount in ("1250.50", "1,250.50")]
+    write_table(tmp_path / "in.csv", rows)
+    with Review("in.csv", *flags, "--rules", "rules.yaml") as review:
+        assert review.answered(2)["failed"] == 1
+        review.label(*review.queue("failed"), {"team": "billing"})
+        read, unread = read_table(review.download("sorted.csv", tmp_path))
+    assert (read["queue"], unread["queue"]) == ("manager", "")
+    assert 'holds "1,250.50"' in unread["error"]
