@@ -34,7 +34,7 @@ const MESSAGES = [
 ];
 
 export function sampleTable() {
-  const rows = ["", "Hello, ", "Good morning! "].flatMap((greeting) =>
+  const rows = ["", "Hello. ", "Good morning! "].flatMap((greeting) =>
     THINGS.flatMap((thing) => MESSAGES.map((message) => `"${greeting}${message.replace("#", thing)}"`)),
   );
   return `message\n${rows.join("\n")}\n`;

@@ -197,7 +197,8 @@ static bool choose_and_fit(el_learned_head *head, ln_fit *fit, search *s, el_err
 bool ln_fit_head(el_learned_head *head, ln_fit *fit, const ln_lesson *lesson, el_pool *pool,
                  uint64_t *fits, const wb_observer *observer, el_error *err)
 {
-    search s = {.fits = fits, .observer = observer};
+    search s = {.observer = observer};
+    s.fits = fits;
     el_pool_acquire(pool);
     const bool ok = ln_design_open(&s.design, head->taught, lesson, pool, err) &&
                     choose_and_fit(head, fit, &s, err);

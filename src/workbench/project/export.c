@@ -21,7 +21,7 @@ typedef struct {
 static el_json cell_of(const el_json *value, el_arena *arena, bool *failed)
 {
     el_buffer json = {0};
-    if (el_json_is_nothing(value) || value->type == EL_JSON_STRING)
+    if (el_json_is_nothing(value) || el_json_is(value, EL_JSON_STRING))
         return el_json_of_str(el_json_str(value));
     el_put_json(&json, value, EL_JSON_AS_READ);
     const el_json *text = json.failed ? NULL : el_json_new_string(arena, el_buffer_str(&json));

@@ -34,6 +34,7 @@ bool pj_next_row(pj_row *row, pj_database *d, pj_statement *s, const pj_version 
 bool pj_load_row(pj_row *row, pj_database *d, const pj_version *v, int64_t id, el_arena *arena,
                  el_error *err)
 {
+    *row = (pj_row){0};
     pj_begin(d, false);
     pj_statement *s = pj_query(
         d, PJ_ROW_COLUMNS "FROM rows" PJ_ROW_ANSWER PJ_ROW_LABEL "WHERE id = ?2", "ii", v->id, id);

@@ -48,7 +48,7 @@ static el_str cell_of(const el_json *record, el_str column)
     const size_t index = tb_index_of(record, column);
     const el_json *value = index == SIZE_MAX ? NULL : el_json_value(record, index);
     if (el_json_is(value, EL_JSON_TRUE) || el_json_is(value, EL_JSON_FALSE))
-        return el_str_of(value->type == EL_JSON_TRUE ? "true" : "false");
+        return el_str_of(el_json_is(value, EL_JSON_TRUE) ? "true" : "false");
     const bool is_plain = value && value->type >= EL_JSON_INTEGER && value->type <= EL_JSON_STRING;
     return is_plain ? el_str_trim((el_str){value->text, value->count}) : el_str_of("");
 }
