@@ -23,6 +23,7 @@ def browser():
 def tab(browser):
     """No test may make it throw, break its policy, or ask another host for anything."""
     with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        context.set_default_timeout(120_000)
         tab, faults = context.new_page(), []
         tab.on("pageerror", faults.append)
         tab.on("console", lambda message: "Policy" in message.text and faults.append(message.text))

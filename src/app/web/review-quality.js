@@ -45,11 +45,14 @@ function optionTable({ question, options, scores }) {
 }
 
 function verdictOn({ more_for_interval: forInterval, more_for_threshold: forThreshold }) {
-  const { skipped, waiting } = project.status;
+  const { drawn, rows, skipped, waiting } = project.status;
+  const room = Math.floor(rows / 2) - drawn;
   return [
     "Only rows that were drawn at random count here, since the unsure ones are harder than most.",
     forInterval > 0 && `Label about ${count(Math.ceil(forInterval))} more of them to know the accuracy to within 5 points.`,
     forThreshold > 0 && `A threshold with at most 5% errors needs at least ${count(Math.ceil(forThreshold))} more.`,
+    Math.max(forInterval, forThreshold) > room &&
+      `The sample takes at most half of the rows, since learning needs the others, and has room for ${count(Math.max(room, 0))} more. So add rows.`,
     skipped > 0 && `The figures leave out ${plural(skipped, "skipped row")}. If you skip the hard ones, they are too good.`,
     waiting > 0 && `The model has yet to answer ${plural(waiting, "labelled row")}.`,
   ].filter(Boolean);

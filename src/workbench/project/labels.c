@@ -25,9 +25,12 @@ static bool check_label(const pj_version *v, const pj_label *label, el_error *er
            el_fail(err, ELIGO_ERR_REQUEST, "the rules have no queue \"%.100s\"", label->queue);
 }
 
+/* To at most half of the rows, or labelling them all would leave none to learn from. */
 static void extend_sample(pj_database *d)
 {
-    for (;;) {
+    int64_t room = pj_number(
+        d, "SELECT (SELECT max(id) FROM rows) / 2 - count(*) FROM rows WHERE drawn = 1", "");
+    for (; room > 0; room--) {
         const int64_t next = pj_number(
             d, "SELECT id FROM rows WHERE drawn = 0 AND fault IS NULL ORDER BY draw LIMIT 1", "");
         if (!pj_number(d, "SELECT 1 FROM labels WHERE row = ?", "i", next))

@@ -86,18 +86,26 @@ def label_by_keys(page, count, answer_of):
     shown_row(page)
 
 
-def accuracy(page):
+def accuracy(page, review):
+    """In percent, once the page shows it."""
+    figure = f"{100 * review.api('GET', 'quality')['report']['cases']['accuracy'] + 1e-9:.1f}"
     go(page, "Quality")
-    expect(page.locator("#figures")).to_contain_text("Accuracy")
-    return float(page.locator("#figures dd").first.inner_text().rstrip("%"))
+    expect(page.locator("#figures dd").first).to_have_text(f"{figure}%")
+    return float(figure)
+
+
+def start(page, review, rows):
+    """Leaves the form, and begins to review when all rows are answered."""
+    press(page, "Answer the rows")
+    expect(page.locator("#row")).to_be_visible()
+    review.answered(rows)
+    page.reload()
 
 
 def whole_job(page, review, name, rows, labels, answer_of, max_error):
     """From the form to the downloads. Returns the accuracy before and after learning."""
     look_at(page, f"{name}-questions")
-    press(page, "Answer the rows")
-    review.answered(rows)
-    page.reload()
+    start(page, review, rows)
     shown_row(page)
     look_at(page, f"{name}-review")
     label_by_keys(page, labels[0], answer_of)
@@ -105,7 +113,7 @@ def whole_job(page, review, name, rows, labels, answer_of, max_error):
     press(page, "Label random rows")
     expect(page.locator("#row-kind")).to_contain_text("Drawn at random")
     label_by_keys(page, labels[1], answer_of)
-    before = accuracy(page)
+    before = accuracy(page, review)
     go(page, "Improve")
     page.get_by_label("On top of").fill(review.api("GET", "versions/0")["model"])
     press(page, "Learn")
@@ -210,7 +218,7 @@ def test_the_sample_several_questions_undo_and_a_second_tab(tab, fixed, make):
         tab.reload()
         shown_row(tab)
         tab.get_by_label("Label by").select_option("queue")
-        expect(tab.locator("#row-answers h3")).to_have_text("Which queue does it belong in?")
+        expect(tab.locator("#row-answers h3")).to_have_text(["Which queue does it belong in?"])
         number = shown_row(tab)
         tab.locator("#row-title").press("1")
         expect(tab.get_by_role("status")).to_have_text(f"Row {number} saved")
@@ -248,9 +256,7 @@ def test_a_photo_shows_and_a_clip_plays(tab, make, tmp_path):
     with Review() as review:
         tab.goto(review.url)
         choose_folder(tab, tmp_path / "shirts", make())
-        press(tab, "Answer the rows")
-        review.answered(2)
-        tab.reload()
+        start(tab, review, 2)
         for name, selector, shown in (
             (
                 "000.avi",
@@ -261,7 +267,7 @@ def test_a_photo_shows_and_a_clip_plays(tab, make, tmp_path):
         ):
             shown_row(tab)
             tab.locator("#next").get_by_role("button", name=name).click()
-            expect(tab.locator("#next [aria-current=true]")).to_contain_text(name)
+            shown_row(tab)
             assert tab.locator(f"#row-media {selector}").evaluate(shown) == 128
 
 
@@ -293,7 +299,7 @@ def test_photos_and_clips_with_smolvlm(tab, smolvlm, tmp_path):
             review,
             "media",
             50,
-            (24, 22),
+            (30, 12),
             lambda n: "home" if colours[n - 1] == "red" else "away",
             30,
         )

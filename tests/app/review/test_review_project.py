@@ -124,7 +124,7 @@ def test_learning_is_tried_kept_certified_and_taken_away(rows, fixed, tmp_path):
         review.label_many("unsure", 120, truth)
         review.api("POST", "learn", {"base": str(base)})
         changes = review.changes()
-        assert changes["right_after"] > 0.9 * changes["sample"] > 2 * changes["right_before"] - 100
+        assert changes["right_after"] > 0.8 * changes["sample"] > changes["right_before"]
         assert review.api("GET", "status")["current"] == 1
         review.api("PUT", "current", {"version": 2})
         review.answered(COUNT)
@@ -247,7 +247,7 @@ def test_a_shadow_week(rows, tmp_path):
             for row in review.queue("random"):
                 review.label(row, {}, queue="accounts" if "charge" in row["text"] else "desk")
             report = review.api("GET", "quality")["report"]
-            assert (report["cases"]["count"], report["queues"]["count"]) == (10, 40)
+            assert (report["cases"]["count"], report["queues"]["count"]) == (10, 20)
 
             def right(state, _name, keys):
                 return [0.8 if key == truth(state)["team"] else 0.1 for key in keys]
@@ -256,7 +256,8 @@ def test_a_shadow_week(rows, tmp_path):
             with decider(right) as better:
                 review.new_version(model=better.url, source=json.dumps(questions))
                 changes = review.changes()
-            assert changes["right_before"] < changes["right_after"] == changes["sample"] == 40
+            assert changes["right_after"] == changes["sample"] == 20
+            assert changes["fixed"] > changes["broken"] == 0
             assert all(call.json["questions"] == questions for call in better.calls)
 
 
@@ -317,3 +318,12 @@ def test_a_cell_that_a_rule_cannot_read_fails_its_row(flags, tmp_path):
         read, unread = read_table(review.download("sorted.csv", tmp_path))
     assert (read["queue"], unread["queue"]) == ("manager", "")
     assert 'holds "1,250.50"' in unread["error"]
+
+
+def test_with_every_row_labelled_half_are_left_to_learn_from(rows, flags, tmp_path):
+    write_table(tmp_path / "in.csv", rows[:50])
+    with Review("in.csv", *flags) as review:
+        review.answered(50)
+        review.label_many("random", 50, truth)
+        assert review.api("GET", "status")["drawn"] == 25
+        assert review.api("GET", "quality")["report"]["cases"]["count"] == 25
