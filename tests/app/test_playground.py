@@ -12,6 +12,8 @@ from support.media import SAMPLES
 from support.scripted import dead_url
 from support.server import Server
 
+pytest_plugins = ["support.browser"]
+
 MARKUP = "<img src=x onerror=document.title='hacked'> '$(touch x)' \\ \"\nEND"
 
 

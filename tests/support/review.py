@@ -27,7 +27,11 @@ class Review(Server):
         return wait_until(status)
 
     def answered(self, rows):
-        return self.wait(lambda status: status["answered"] == rows)
+        """Waits for as long as there is progress."""
+        status = self.wait(lambda _: True)
+        while (count := status["answered"]) != rows:
+            status = self.wait(lambda new: new["answered"] != count)
+        return status
 
     def changes(self):
         self.wait(lambda s: s["trial"] and not s["waiting"] + s["trial_waiting"])

@@ -17,6 +17,8 @@ from support.media import encoded, write_clip
 from support.review import Review
 from support.running import outside, run
 
+pytest_plugins = ["support.browser"]
+
 MARKUP = "<img src=x onerror=document.title='hacked'> '); DROP TABLE rows; --"
 UNNAMED = """[...document.querySelectorAll('input, select, textarea, button, a, progress')]
   .filter((c) => c.checkVisibility())
