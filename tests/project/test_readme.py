@@ -11,6 +11,7 @@ import pytest
 
 from conftest import USERS_ENVIRONMENT
 from support.media import SAMPLES
+from support.review import Review
 from support.running import BUILD, ROOT, SANITIZED
 from support.server import NOUL, Server
 
@@ -50,8 +51,13 @@ def test_a_command(user, request, words):
         with Server(*words[2:]) as server:  # on a free port
             assert 0 < server.ask({"state": "x", "questions": NOUL})["answers"]["q"]["noul"] < 1
         return
+    if words[1] == "review":
+        with Review(*words[2:]) as review:
+            assert review.wait(lambda status: status["rows"])["rows"] == 1
+        return
     real = "smollm2-360m" in words and request.getfixturevalue("smollm2")
-    done = subprocess.run(words, capture_output=True, env=USERS_ENVIRONMENT if real else None)
+    environment = USERS_ENVIRONMENT if real else None
+    done = subprocess.run(words, capture_output=True, env=environment, timeout=600)
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout.splitlines()[-1])
     assert result.get("failed") == 0 or result["answers"]
