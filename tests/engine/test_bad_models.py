@@ -111,10 +111,11 @@ def test_a_missing_part(make, form, tmp_path):
 
 
 def test_an_unsupported_weight_type(make):
-    def q4_1(_name, values):
-        return quants.quantize(values, GGMLQuantizationType.Q4_1), GGMLQuantizationType.Q4_1
+    def mxfp4(_name, values):
+        return quants.quantize(values, GGMLQuantizationType.MXFP4), GGMLQuantizationType.MXFP4
 
-    assert "has the type Q4_1, which is not supported" in message_for(make(form="gguf", dtype=q4_1))
+    model = make(form="gguf", dtype=mxfp4)
+    assert "has the type MXFP4, which is not supported" in message_for(model)
 
 
 def test_what_is_no_model(make, tmp_path):

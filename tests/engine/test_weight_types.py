@@ -19,6 +19,7 @@ from support.running import ask, available_isas, chances, differences, eligo, pr
 HALVES = {
     "Q8_0": [0], "Q4_0": [0], "Q5_0": [0], "Q2_K": [80, 82], "Q3_K": [108], "Q4_K": [0, 2],
     "Q5_K": [0, 2], "Q6_K": [208], "IQ4_NL": [0], "IQ4_XS": [0], "IQ3_S": [0],
+    "Q4_1": [0, 2], "Q5_1": [0, 2], "IQ3_XXS": [0],
 }  # fmt: skip
 SAMPLE = [REQUESTS["three questions"], REQUESTS["json state"]]
 
@@ -43,7 +44,7 @@ def test_every_weight_is_read_exactly(name):
     assert np.array_equal(ours, quants.dequantize(blocks, kind).ravel())
 
 
-@pytest.mark.parametrize("name", thorough_except(HALVES, "Q4_K"))
+@pytest.mark.parametrize("name", thorough_except(HALVES, "Q4_K", "Q4_1", "Q5_1", "IQ3_XXS"))
 def test_a_model_runs_compressed_on_its_own_weights(name, tmp_path):
     def packed(tensor, values):
         return random_blocks(

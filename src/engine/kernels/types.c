@@ -19,6 +19,9 @@ const el_type_info *el_type_of(el_type type)
         [EL_IQ4_NL] = {"IQ4_NL", 20, 32, 18, 0, 8, 128, false, false},
         [EL_IQ4_XS] = {"IQ4_XS", 23, 256, 136, -1, 8, 128, false, false},
         [EL_IQ3_S] = {"IQ3_S", 21, 256, 110, 0, 5, 16, false, false},
+        [EL_Q4_1] = {"Q4_1", 3, 32, 20, -1, 4, 0, false, true},
+        [EL_Q5_1] = {"Q5_1", 7, 32, 24, -1, 5, 0, false, true},
+        [EL_IQ3_XXS] = {"IQ3_XXS", 18, 256, 98, 0, 6, 32, false, false},
     };
     return &types[type];
 }

@@ -25,6 +25,9 @@ typedef enum {
     EL_IQ4_NL,
     EL_IQ4_XS,
     EL_IQ3_S,
+    EL_Q4_1,
+    EL_Q5_1,
+    EL_IQ3_XXS,
     EL_TYPE_COUNT
 } el_type;
 
@@ -46,6 +49,9 @@ size_t el_type_size(el_type type, size_t count);
 
 /* The 512 quadruples of odd magnitudes from which IQ3_S picks, each as four bytes. */
 const uint32_t *el_iq3_code_book(void);
+
+/* IQ3_XXS's 256, halved so that a magnitude with its sign fits six bits. */
+const uint32_t *el_iq3_xxs_code_book(void);
 
 static inline float el_float_from_bits(uint32_t bits)
 {

@@ -161,10 +161,10 @@ static bool read_metadata(reader *r, uint64_t count, const el_json **metadata)
 static bool set_type(reader *r, el_tensor *tensor, uint64_t id)
 {
     static const char foreign[][8] = {
-        [3] = "Q4_1",    [7] = "Q5_1",     [9] = "Q8_1",   [15] = "Q8_K",  [16] = "IQ2_XXS",
-        [17] = "IQ2_XS", [18] = "IQ3_XXS", [19] = "IQ1_S", [22] = "IQ2_S", [24] = "I8",
-        [25] = "I16",    [26] = "I32",     [27] = "I64",   [28] = "F64",   [29] = "IQ1_M",
-        [34] = "TQ1_0",  [35] = "TQ2_0",   [39] = "MXFP4", [40] = "NVFP4", [41] = "Q1_0"};
+        [9] = "Q8_1",   [15] = "Q8_K",  [16] = "IQ2_XXS", [17] = "IQ2_XS", [19] = "IQ1_S",
+        [22] = "IQ2_S", [24] = "I8",    [25] = "I16",     [26] = "I32",    [27] = "I64",
+        [28] = "F64",   [29] = "IQ1_M", [34] = "TQ1_0",   [35] = "TQ2_0",  [39] = "MXFP4",
+        [40] = "NVFP4", [41] = "Q1_0"};
     for (el_type type = 0; type < EL_TYPE_COUNT; type++) {
         if (el_type_of(type)->gguf_id == id) {
             tensor->type = type;

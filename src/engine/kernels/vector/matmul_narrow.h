@@ -63,30 +63,29 @@ INLINE void narrow_panel(const el_matmul_args *p, narrow_kind kind)
         narrow_row(p, kind, &f, shift, row);
 }
 
+/* For a type whose groups have one scale. */
+INLINE void narrow_by_bits(const el_matmul_args *p, int code_bits, bool minimum)
+{
+    if (code_bits <= 4)
+        narrow_panel(p, (narrow_kind){.run = 8, .minimum = minimum});
+    else if (code_bits == 5)
+        narrow_panel(p, (narrow_kind){.run = 4, .minimum = minimum});
+    else
+        narrow_panel(p, (narrow_kind){.run = 2, .minimum = minimum});
+}
+
 static void matmul_narrow(const el_matmul_args *p)
 {
+    const el_type_info *info = el_type_of(p->type);
     unpack(p->scratch->coded, p->type, p->weights, p->groups, 0);
-    switch (p->type) {
-    case EL_Q2_K:
-        narrow_panel(p, (narrow_kind){4, .halves = true, .minimum = true});
-        break;
-    case EL_Q3_K:
-        narrow_panel(p, (narrow_kind){4, .halves = true});
-        break;
-    case EL_Q4_0:
-        narrow_panel(p, (narrow_kind){.run = 8});
-        break;
-    case EL_Q4_K:
-        narrow_panel(p, (narrow_kind){8, .minimum = true});
-        break;
-    case EL_Q5_K:
-        narrow_panel(p, (narrow_kind){4, .minimum = true});
-        break;
-    case EL_Q6_K:
-        narrow_panel(p, (narrow_kind){2, .halves = true});
-        break;
-    default: /* five bits: Q5_0 and IQ3_S */
-        narrow_panel(p, (narrow_kind){.run = 4});
-        break;
-    }
+    if (info->halves && info->minimum) /* Q2_K */
+        narrow_panel(p, (narrow_kind){.run = 4, .halves = true, .minimum = true});
+    else if (info->halves && info->code_bits <= 5)
+        narrow_panel(p, (narrow_kind){.run = 4, .halves = true});
+    else if (info->halves)
+        narrow_panel(p, (narrow_kind){.run = 2, .halves = true});
+    else if (info->minimum)
+        narrow_by_bits(p, info->code_bits, true);
+    else
+        narrow_by_bits(p, info->code_bits, false);
 }

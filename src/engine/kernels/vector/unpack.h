@@ -105,6 +105,19 @@ INLINE void unpack_q5_0(const unpacking *u)
         set_codes(u, 0, s, split_nibbles(u, 1, s) | spread(word(u, 0) >> 4 * s & 15) << 4);
 }
 
+/* Words: 0 a scale and an offset, then any fifth bits, then nibbles. */
+INLINE void unpack_q4_q5_1(const unpacking *u, bool fifth_bit)
+{
+    set_scale(u, 0, 0, vf_from_f16(word(u, 0)));
+    set_minimum(u, 0, 0, -vf_from_f16(word(u, 0) >> 16));
+    UNROLLED (s, EL_STEPS) {
+        vu codes = split_nibbles(u, 1 + fifth_bit, s);
+        if (fifth_bit)
+            codes |= spread(word(u, 1) >> 4 * s & 15) << 4;
+        set_codes(u, 0, s, codes);
+    }
+}
+
 /* Words: 0 a 4-bit scale and minimum for each half, 4 codes, 20 the two factors of those. */
 INLINE void unpack_q2_k(const unpacking *u)
 {
@@ -183,6 +196,13 @@ INLINE void unpack_iq4_xs(const unpacking *u)
     }
 }
 
+/* Codes around `zero` for four magnitudes, of which those with a bit in `signs` are negative. */
+INLINE vu with_signs(uint32_t zero, vu magnitudes, vu signs)
+{
+    const vu sign = spread(signs), negative = (sign << 8) - sign;
+    return BYTES(zero) + (magnitudes & ~negative) - (magnitudes & negative);
+}
+
 /* Words: 0 indices into the code book, 16 their ninth bits, 18 signs, 26 4-bit scales. */
 INLINE void unpack_iq3_s(const unpacking *u)
 {
@@ -191,9 +211,32 @@ INLINE void unpack_iq3_s(const unpacking *u)
         set_scale(u, g, 0, scale * as_float((word(u, 26) >> 4 * g & 15) << 1 | 1));
         UNROLLED (s, EL_STEPS) {
             const vu index = field_bits(u, 2 * g, s, 0, 255) | field_bits(u, 16, g, s, 1) << 8;
-            const vu size = vu_gather(el_iq3_code_book(), index);
-            const vu sign = spread(word(u, 18 + g) >> 4 * s & 15), negative = (sign << 8) - sign;
-            set_codes(u, g, s, BYTES(16) + (size & ~negative) - (size & negative));
+            const vu magnitudes = vu_gather(el_iq3_code_book(), index);
+            set_codes(u, g, s, with_signs(16, magnitudes, word(u, 18 + g) >> 4 * s & 15));
+        }
+    }
+}
+
+/* Seven sign bits, and an eighth that makes the number of negative values even. */
+INLINE vu with_parity(vu seven)
+{
+    vu parity = seven ^ seven >> 4;
+    parity ^= parity >> 2;
+    parity ^= parity >> 1;
+    return seven | (parity & 1) << 7;
+}
+
+/* Words: 0 indices into the code book, 16 for each group four times seven signs and a scale. */
+INLINE void unpack_iq3_xxs(const unpacking *u)
+{
+    const vf scale = lone_half(u, 24);
+    for (size_t g = 0; g < 8; g++) {
+        set_scale(u, g, 0, scale * (as_float(word(u, 16 + g) >> 28) + 0.5f));
+        UNROLLED (s, EL_STEPS) {
+            const vu magnitudes =
+                vu_gather(el_iq3_xxs_code_book(), field_bits(u, 2 * g, s, 0, 255));
+            const vu signs = with_parity(word(u, 16 + g) >> s / 2 * 7 & 127);
+            set_codes(u, g, s, with_signs(32, magnitudes, signs >> s % 2 * 4 & 15));
         }
     }
 }
@@ -240,6 +283,15 @@ static void unpack(el_coded_group *out, el_type type, const void *panel, size_t 
                 break;
             case EL_IQ3_S:
                 unpack_iq3_s(&u);
+                break;
+            case EL_Q4_1:
+                unpack_q4_q5_1(&u, false);
+                break;
+            case EL_Q5_1:
+                unpack_q4_q5_1(&u, true);
+                break;
+            case EL_IQ3_XXS:
+                unpack_iq3_xxs(&u);
                 break;
             default:
                 return;
