@@ -34,4 +34,16 @@ size_t el_list_devices(el_device devices[EL_MAX_DEVICES]);
 bool el_gpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_settings settings,
                  const el_device *device, el_meter *meter, el_error *err);
 
+/* The type that a matrix has on a device: its own, or for one of MLX's the nearest that ggml has.
+ */
+static inline el_type el_device_type(el_type type)
+{
+    const int bits = el_type_of(type)->code_bits;
+    if (type < EL_GGUF_TYPES)
+        return type;
+    if (type < EL_AFFINE || bits > 5)
+        return EL_Q8_0;
+    return bits == 5 ? EL_Q5_1 : EL_Q4_1;
+}
+
 #endif

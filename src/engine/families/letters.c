@@ -4,6 +4,8 @@ bool el_use_output_matrix(el_model_spec *model, el_error *err)
 {
     const el_checkpoint *checkpoint = &model->checkpoint;
     const char *name = checkpoint->gguf ? "output.weight" : "lm_head.weight";
+    if (el_find_tensor(checkpoint, "language_model.lm_head.weight")) /* as MLX names it */
+        name = "language_model.lm_head.weight";
     const el_json *tied = el_json_get(checkpoint->settings, "tie_word_embeddings");
     model->readout_matrix = model->backbone.embedding;
     if (!el_find_tensor(checkpoint, name) && !el_json_is(tied, EL_JSON_FALSE))

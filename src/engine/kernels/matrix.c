@@ -4,7 +4,7 @@
 
 el_type el_kept_type(el_type source, el_precision precision)
 {
-    return precision == EL_PRECISION_INT8 && !el_type_of(source)->code_bits ? EL_Q8_0 : source;
+    return precision == EL_PRECISION_INT8 && !el_is_compressed(source) ? EL_Q8_0 : source;
 }
 
 bool el_precision_uses(el_precision precision, el_activation_format format)
@@ -21,7 +21,7 @@ el_matrix el_matrix_plan(const el_kernels *kernels, el_type source, el_precision
     el_matrix matrix = {el_kept_type(source, precision), EL_ACTIVATIONS_F32, rows, columns, NULL};
     if (precision == EL_PRECISION_BF16)
         matrix.format = EL_ACTIVATIONS_BF16;
-    if (precision == EL_PRECISION_INT8)
+    if (precision == EL_PRECISION_INT8 && el_type_of(matrix.type)->code_bits)
         matrix.format = el_type_of(matrix.type)->code_bits == 8 ? kernels->format_for_8_bits
                                                                 : EL_ACTIVATIONS_Q8;
     if (matrix.format == EL_ACTIVATIONS_STEPPED &&

@@ -16,7 +16,8 @@ typedef struct {
 /* The type in which weights are kept: their own, but Q8_0 for floats at int8 precision. */
 el_type el_kept_type(el_type source, el_precision precision);
 
-/* Whether any matrix may take activations in this format. */
+/* Whether matrices take activations in this format. At int8, one that has no integer codes takes
+ * floats besides. */
 bool el_precision_uses(el_precision precision, el_activation_format format);
 
 /* A matrix without its data, which takes el_matrix_size() bytes. */

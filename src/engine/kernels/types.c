@@ -2,6 +2,18 @@
 
 #include <math.h>
 
+/* Codes of 8 bits are taken as lying around 128, as the kernels multiply them. */
+#define AFFINE(bits, group, scale)                                                                 \
+    {                                                                                              \
+        .name = "affine" #bits "-g" #group, .gguf_id = UINT32_MAX, .values = (group),              \
+        .bytes = (bits) * (group) / 8 + ((scale) == EL_F32 ? 8 : 4), .half_at = -1,                \
+        .code_bits = (bits), .zero = (bits) == 8 ? 128 : 0, .minimum = true, .scale_type = (scale) \
+    }
+#define AFFINE_SCALES(bits, group) \
+    AFFINE(bits, group, EL_F32), AFFINE(bits, group, EL_F16), AFFINE(bits, group, EL_BF16)
+#define AFFINE_GROUPS(bits) \
+    AFFINE_SCALES(bits, 32), AFFINE_SCALES(bits, 64), AFFINE_SCALES(bits, 128)
+
 const el_type_info *el_type_of(el_type type)
 {
     static const el_type_info types[EL_TYPE_COUNT] = {
@@ -22,8 +34,28 @@ const el_type_info *el_type_of(el_type type)
         [EL_Q4_1] = {"Q4_1", 3, 32, 20, -1, 4, 0, false, true},
         [EL_Q5_1] = {"Q5_1", 7, 32, 24, -1, 5, 0, false, true},
         [EL_IQ3_XXS] = {"IQ3_XXS", 18, 256, 98, 0, 6, 32, false, false},
+        [EL_MXFP4] = {"mxfp4", UINT32_MAX, 32, 18, 0, 5, 16, false, false},
+        [EL_NVFP4] = {"nvfp4", UINT32_MAX, 32, 18, 0, 5, 16, true, false},
+        [EL_MXFP8] = {"mxfp8", UINT32_MAX, 32, 34, 0, 0, 0, false, false},
+        [EL_AFFINE] = AFFINE_GROUPS(2),
+        AFFINE_GROUPS(3),
+        AFFINE_GROUPS(4),
+        AFFINE_GROUPS(5),
+        AFFINE_GROUPS(6),
+        AFFINE_GROUPS(8),
     };
     return &types[type];
+}
+
+el_type el_affine_type(size_t bits, size_t group, el_type scale_type)
+{
+    for (el_type type = EL_AFFINE; type < EL_TYPE_COUNT; type++) {
+        const el_type_info *info = el_type_of(type);
+        if ((size_t)info->code_bits == bits && info->values == group &&
+            info->scale_type == scale_type)
+            return type;
+    }
+    return EL_TYPE_COUNT;
 }
 
 size_t el_type_size(el_type type, size_t count)

@@ -132,10 +132,26 @@ double el_device_number(const el_device_list *found, const char *path)
     return d && el_str_is(key, "total_bytes") ? (double)d->total : NAN;
 }
 
+/* What the matrices grow by in the types that they have on a device. */
+static size_t growth_of(const el_layers *layers)
+{
+    size_t bytes = 0;
+    for (const el_layer *layer = layers->at; layer < layers->at + layers->count; layer++) {
+        for (const el_weight *w = layer->parts; w < layer->parts + EL_PART_COUNT; w++) {
+            if (!w->tensor)
+                continue;
+            const size_t there =
+                el_type_size(el_device_type(w->tensor->type), w->rows * w->columns);
+            bytes += there - el_min(there, el_type_size(w->tensor->type, w->rows * w->columns));
+        }
+    }
+    return bytes;
+}
+
 size_t el_gpu_need(const el_backbone *b, const el_tower *tower)
 {
     /* At f32, the CPU too keeps weights in their own type. */
-    return el_cpu_layers_size(&b->layers, EL_PRECISION_F32) +
+    return el_cpu_layers_size(&b->layers, EL_PRECISION_F32) + growth_of(&b->layers) +
            (tower ? el_cpu_tower_size(tower, EL_PRECISION_F32) : 0) +
            b->width * WORKING_BYTES_PER_WIDTH + DRIVER_BYTES;
 }

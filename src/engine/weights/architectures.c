@@ -5,9 +5,14 @@
 
 /* ---- Names that several share ---- */
 
-#define DECODER_NAMES                                                                         \
-    .stems = {"language_model.", "model.language_model.", "model.text_model.", "model.", ""}, \
-    .layers = {"layers", "blk"}, .embedding = {"embed_tokens.weight", "token_embd.weight"},   \
+#define DECODER_NAMES                                                                       \
+    .stems = {"language_model.",                                                            \
+              "language_model.model.",                                                      \
+              "model.language_model.",                                                      \
+              "model.text_model.",                                                          \
+              "model.",                                                                     \
+              ""},                                                                          \
+    .layers = {"layers", "blk"}, .embedding = {"embed_tokens.weight", "token_embd.weight"}, \
     .activation_key = "hidden_act"
 
 #define RMS_EPSILON(folder)                        \

@@ -27,6 +27,17 @@ static bool refuse_architecture(const el_source *s, el_str type, const char *fie
     return false;
 }
 
+/* MLX turns the convolutions from [channels][1][taps] to [channels][taps][1] as it converts. */
+static bool converted_by_mlx(const el_checkpoint *checkpoint)
+{
+    for (size_t i = 0; i < checkpoint->tensor_count; i++) {
+        const el_tensor *t = &checkpoint->tensors[i];
+        if (el_str_ends(t->name, ".conv1d.weight"))
+            return t->rank == 3 && t->shape[2] == 1;
+    }
+    return false;
+}
+
 static bool read_architecture(el_backbone *b, const el_source *s)
 {
     const bool gguf = s->checkpoint->gguf;
@@ -37,6 +48,7 @@ static bool read_architecture(el_backbone *b, const el_source *s)
         if (matches_type(a, type, gguf)) {
             b->architecture = a;
             b->storage = gguf ? a->in_gguf : a->in_folder;
+            b->storage.norms_minus_one &= !converted_by_mlx(s->checkpoint); /* it adds the 1 */
             return true;
         }
     }
@@ -52,12 +64,12 @@ static bool refuse_variants(const el_architecture *a, const el_source *s)
         [EL_SILU] = "silu", [EL_GELU] = "gelu", [EL_GELU_TANH] = "gelu_pytorch_tanh"};
     const el_json *top = s->checkpoint->settings;
     const el_json *scaling = el_setting(s, EL_KEY("rope_scaling", NULL));
-    if (el_json_get(top, "quantization") || el_json_truthy(el_json_get(top, "quantization_config")))
+    const el_json *other = el_json_get(top, "quantization_config"); /* MLX repeats its own here */
+    if (el_json_is_nothing(el_json_get(top, "quantization")) && el_json_truthy(other))
         return el_fail(s->err, ELIGO_ERR_UNSUPPORTED,
-                       "%s weights are not supported; use the model's GGUF file or its original "
-                       "safetensors folder",
-                       el_json_get(top, "quantization") ? "MLX-quantised"
-                                                        : "quantised (quantization_config)");
+                       "weights with a quantization_config (quant_method \"%.*s\") are not "
+                       "supported; use the model's GGUF file, its MLX folder or its original one",
+                       EL_SHOW(el_json_str(el_json_get(other, "quant_method"))));
     return el_require_word(s, el_setting(s, EL_KEY(a->activation_key, NULL)), a->activation_key,
                            activations[a->activation]) &&
            el_require_word(s, el_setting(s, EL_KEY("rope_type", NULL)), "rope_type", "default") &&

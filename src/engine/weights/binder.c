@@ -32,7 +32,8 @@ void el_binder_close(el_binder *b)
 el_full_name el_name_in(const el_binder *b, const char *place, el_tensor_name name)
 {
     el_full_name full;
-    snprintf(full.text, sizeof full.text, "%.40s%.40s%.70s", name.absolute ? "" : b->stem, place,
+    const char *root = el_str_starts(el_str_of(b->stem), "model.") ? "model." : "";
+    snprintf(full.text, sizeof full.text, "%.40s%.40s%.70s", name.absolute ? root : b->stem, place,
              name_in_format(b, name));
     return full;
 }

@@ -11,10 +11,10 @@ typedef struct {
     const char *folder, *gguf;
     bool bias;     /* it has one, whose name ends in "bias" where the weight's ends in "weight" */
     bool optional; /* a checkpoint may lack it */
-    bool absolute; /* in a folder, the name does not follow the stem */
+    bool absolute; /* in a folder, the name follows no more of the stem than any "model." */
 } el_tensor_name;
 
-enum { EL_MAX_STEMS = 5 };
+enum { EL_MAX_STEMS = 6 };
 
 typedef struct {
     const el_checkpoint *checkpoint;

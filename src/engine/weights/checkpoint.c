@@ -142,7 +142,8 @@ bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, const char 
                        path);
     return (inside || kind == EL_PATH_FOLDER ? el_read_folder(checkpoint, base, err)
                                              : open_gguf(checkpoint, err)) &&
-           sort_tensors(checkpoint, err);
+           sort_tensors(checkpoint, err) &&
+           (el_join_mlx_tensors(checkpoint, err) || el_fail_in(err, "%s", checkpoint->path));
 }
 
 void el_checkpoint_drop_settings(el_checkpoint *checkpoint)

@@ -11,6 +11,13 @@
 
 enum { EL_MAX_RANK = 8, EL_MAX_SHARDS = 1000 };
 
+/* Where one of MLX's matrices has its scales, or its biases. */
+typedef struct {
+    const el_file *file; /* NULL if it has none */
+    uint64_t offset;
+    size_t bytes; /* for each block */
+} el_factors;
+
 typedef struct {
     el_str name;
     const el_file *file;
@@ -18,7 +25,8 @@ typedef struct {
     uint64_t shape[EL_MAX_RANK]; /* outermost first */
     size_t rank;
     el_type type;
-    const char *foreign_type; /* the name of a type that we cannot read, or NULL */
+    const char *foreign_type;  /* the name of a type that we cannot read, or NULL */
+    el_factors scales, biases; /* with those, `offset` and `size` are the codes' */
 } el_tensor;
 
 typedef struct {
@@ -72,6 +80,9 @@ bool el_require_shape(const el_tensor **tensor, const el_checkpoint *checkpoint,
 /* Fails because of a tensor that would go unused, so that the answers would be wrong. */
 bool el_refuse_tensor(const el_tensor *tensor, el_error *err);
 
+/* Reads `count` values as they are stored, from value `first` on. Both are whole blocks. */
+bool el_read_blocks(void *out, const el_tensor *tensor, size_t first, size_t count, el_error *err);
+
 /* Reads `total` values as floats, from value `first` on. */
 bool el_read_floats(float *out, const el_tensor *tensor, size_t first, size_t total, el_error *err);
 
@@ -101,6 +112,9 @@ bool el_read_safetensors(el_checkpoint *checkpoint, const el_file *file, const c
                          el_error *err);
 bool el_read_gguf(el_checkpoint *checkpoint, const el_file *file, const el_json **metadata,
                   el_error *err);
+
+/* Makes one tensor of each matrix that MLX has quantised. The tensors are sorted, and stay so. */
+bool el_join_mlx_tensors(el_checkpoint *checkpoint, el_error *err);
 
 /* Sets the size of a tensor of known type from its shape. */
 bool el_size_tensor(el_tensor *tensor, el_error *err);

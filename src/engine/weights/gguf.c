@@ -165,7 +165,7 @@ static bool set_type(reader *r, el_tensor *tensor, uint64_t id)
         [22] = "IQ2_S", [24] = "I8",    [25] = "I16",     [26] = "I32",    [27] = "I64",
         [28] = "F64",   [29] = "IQ1_M", [34] = "TQ1_0",   [35] = "TQ2_0",  [39] = "MXFP4",
         [40] = "NVFP4", [41] = "Q1_0"};
-    for (el_type type = 0; type < EL_TYPE_COUNT; type++) {
+    for (el_type type = 0; type < EL_GGUF_TYPES; type++) {
         if (el_type_of(type)->gguf_id == id) {
             tensor->type = type;
             return el_size_tensor(tensor, r->err);

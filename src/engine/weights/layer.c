@@ -57,8 +57,8 @@ bool el_pack_dense(el_packer *packer, const el_dense *dense, const el_tensor *te
     for (size_t row = 0; row < count; row += EL_PANEL) {
         uint8_t *rows = (uint8_t *)packer->rows.data + row % rows_per_read * stride;
         if (row % rows_per_read == 0 &&
-            !el_file_read(tensor->file, rows, tensor->offset + (first_row + row) * stride,
-                          el_min(rows_per_read, count - row) * stride, err))
+            !el_read_blocks(rows, tensor, (first_row + row) * dense->columns,
+                            el_min(rows_per_read, count - row) * dense->columns, err))
             return false;
         panel.rows = el_min(EL_PANEL, count - row);
         if (ragged)

@@ -122,14 +122,58 @@ bool el_refuse_tensor(const el_tensor *tensor, el_error *err)
                    EL_SHOW(tensor->name));
 }
 
+/* Puts a factor of each block `place` bytes into it. */
+static bool read_factors(uint8_t *blocks, size_t place, el_type type, el_factors factors,
+                         size_t first, size_t count, el_error *err)
+{
+    enum { STEP = 2048 };
+    const size_t block_size = el_type_of(type)->bytes;
+    uint8_t stored[STEP * sizeof(float)];
+    for (size_t at = 0; factors.file && at < count; at += STEP) {
+        const size_t some = el_min(STEP, count - at);
+        if (!el_file_read(factors.file, stored, factors.offset + (first + at) * factors.bytes,
+                          some * factors.bytes, err))
+            return false;
+        for (size_t i = 0; i < some; i++)
+            memcpy(blocks + (at + i) * block_size + place, stored + i * factors.bytes,
+                   factors.bytes);
+    }
+    return true;
+}
+
+/* The codes are read into the end of `out`, and move forward to their blocks. */
+static bool join_blocks(uint8_t *out, const el_tensor *tensor, size_t first, size_t count,
+                        el_error *err)
+{
+    const size_t block_size = el_type_of(tensor->type)->bytes;
+    const size_t lead = el_round_up(tensor->scales.bytes + tensor->biases.bytes, 2);
+    const size_t code_size = block_size - lead;
+    uint8_t *codes = out + count * lead;
+    if (!el_file_read(tensor->file, codes, tensor->offset + first * code_size, count * code_size,
+                      err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        memmove(out + i * block_size + lead, codes + i * code_size, code_size);
+    return read_factors(out, 0, tensor->type, tensor->scales, first, count, err) &&
+           read_factors(out, tensor->scales.bytes, tensor->type, tensor->biases, first, count, err);
+}
+
+bool el_read_blocks(void *out, const el_tensor *tensor, size_t first, size_t count, el_error *err)
+{
+    const size_t values = el_type_of(tensor->type)->values;
+    if (tensor->scales.file)
+        return join_blocks(out, tensor, first / values, count / values, err);
+    return el_file_read(tensor->file, out, tensor->offset + el_type_size(tensor->type, first),
+                        el_type_size(tensor->type, count), err);
+}
+
 bool el_read_floats(float *out, const el_tensor *tensor, size_t first, size_t total, el_error *err)
 {
     enum { STEP = 2048 }; /* whole blocks of any type */
     unsigned char bytes[STEP * sizeof(float)];
     for (size_t at = 0; at < total; at += STEP) {
         const size_t count = el_min(STEP, total - at);
-        const uint64_t offset = tensor->offset + el_type_size(tensor->type, first + at);
-        if (!el_file_read(tensor->file, bytes, offset, el_type_size(tensor->type, count), err))
+        if (!el_read_blocks(bytes, tensor, first + at, count, err))
             return false;
         el_decode(out + at, tensor->type, bytes, count);
     }
@@ -150,6 +194,13 @@ bool el_checkpoint_fingerprint(uint64_t *hash, const el_checkpoint *checkpoint, 
         *hash = el_hash(*hash, &type, sizeof type);
         *hash = el_hash(*hash, tensor->shape, tensor->rank * sizeof *tensor->shape);
         *hash = el_hash(*hash, sample, size);
+        if (!tensor->scales.file)
+            continue;
+        const el_type_info *info = el_type_of(tensor->type);
+        if (!el_read_blocks(sample, tensor, 0, info->values, err))
+            return false;
+        *hash = el_hash(*hash, info->name, strlen(info->name));
+        *hash = el_hash(*hash, sample, info->bytes);
     }
     return true;
 }

@@ -39,13 +39,19 @@ static bool bind_embeddings(el_tower *t, const el_binder *binder)
     /* GGUF has a tensor for each frame. */
     const size_t frames_in_tensor = binder->checkpoint->gguf ? 1 : a->frames;
     const uint64_t planes[] = {t->width, 3, frames_in_tensor, t->patch_side, t->patch_side};
+    const uint64_t as_in_mlx[] = {t->width, frames_in_tensor, t->patch_side, t->patch_side, 3};
     const uint64_t flat[] = {1, 1, 1, t->width, el_patch_values(t)};
     const uint64_t table[] = {t->position_side * t->position_side, t->width};
     const el_full_name patch = el_name_in(binder, "", a->patch_embedding);
     el_full_name second;
     snprintf(second.text, sizeof second.text, "%.150s.1", patch.text);
-    return el_bind_tensor(&t->patch_weights[0], binder, patch, t->channels_last ? flat : planes,
-                          EL_COUNT(planes)) &&
+    const el_tensor *found = el_find_tensor(binder->checkpoint, patch.text);
+    const uint64_t *shape = t->channels_last ? flat : planes;
+    if (found && found->rank > 3 && found->shape[found->rank - 1] == 3 && t->patch_side != 3) {
+        t->channels_last = true;
+        shape = as_in_mlx;
+    }
+    return el_bind_tensor(&t->patch_weights[0], binder, patch, shape, EL_COUNT(planes)) &&
            (frames_in_tensor == a->frames ||
             el_bind_tensor(&t->patch_weights[1], binder, second, planes, EL_COUNT(planes))) &&
            el_bind_tensor(&t->patch_bias, binder, el_bias_name(patch), planes, 1) &&
@@ -95,7 +101,7 @@ bool el_tower_read_patch_weights(float *out, size_t stride, const el_tower *t, s
         for (size_t channel = 0; channel < 3; channel++)
             for (size_t pixel = 0; pixel < plane; pixel++)
                 out[channel * plane + pixel] =
-                    stored[t->channels_last ? 3 * pixel + channel
+                    stored[t->channels_last ? 3 * (frame_in_tensor * plane + pixel) + channel
                                             : (channel * frames + frame_in_tensor) * plane + pixel];
     }
     return true;

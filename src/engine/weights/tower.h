@@ -20,7 +20,7 @@ typedef struct el_tower {
 
     /* One for each frame, [width][channel][y][x], or one alone, [width][channel][frame][y][x] */
     const el_tensor *patch_weights[2];
-    bool channels_last; /* [width][y][x][channel] */
+    bool channels_last; /* [width][frame][y][x][channel] */
     const el_tensor *patch_bias, *positions;
     el_layers layers; /* `outer` is the projector */
 } el_tower;

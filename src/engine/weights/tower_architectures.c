@@ -21,7 +21,7 @@ const el_tower_architecture *el_qwen_tower(void)
 {
     static const el_tower_architecture tower = {
         .name = "qwen3vl_merger",
-        .stems = {"model.visual.", "visual."},
+        .stems = {"model.visual.", "vision_tower.", "visual."},
         .layers = {"blocks", "v.blk"},
         .patch_embedding = {"patch_embed.proj.weight", "v.patch_embd.weight"},
         .position_embedding = {"pos_embed.weight", "v.position_embd.weight"},
@@ -108,12 +108,11 @@ const el_tower_architecture *el_lfm2_tower(void)
         .projector =
             {
                 [EL_FINAL_NORM] = {"post_layernorm.weight", "v.post_ln.weight", .bias = true},
-                [EL_FFN_NORM] = {"model.multi_modal_projector.layer_norm.weight",
-                                 "mm.input_norm.weight", .bias = true, .optional = true,
-                                 .absolute = true},
-                [EL_FFN_UP] = {"model.multi_modal_projector.linear_1.weight", "mm.1.weight",
-                               .bias = true, .absolute = true},
-                [EL_FFN_DOWN] = {"model.multi_modal_projector.linear_2.weight", "mm.2.weight",
+                [EL_FFN_NORM] = {"multi_modal_projector.layer_norm.weight", "mm.input_norm.weight",
+                                 .bias = true, .optional = true, .absolute = true},
+                [EL_FFN_UP] = {"multi_modal_projector.linear_1.weight", "mm.1.weight", .bias = true,
+                               .absolute = true},
+                [EL_FFN_DOWN] = {"multi_modal_projector.linear_2.weight", "mm.2.weight",
                                  .bias = true, .absolute = true},
             },
         .channels_last = true,
@@ -148,13 +147,13 @@ const el_tower_architecture *el_idefics3_tower(void)
 {
     static const el_tower_architecture tower = {
         .name = "idefics3",
-        .stems = {"model.vision_model."},
+        .stems = {"vision_model.", "model.vision_model."},
         SIGLIP,
         .projector =
             {
                 [EL_FINAL_NORM] = {"post_layernorm.weight", "v.post_ln.weight", .bias = true},
-                [EL_FFN_UP] = {"model.connector.modality_projection.proj.weight",
-                               "mm.model.fc.weight", .absolute = true},
+                [EL_FFN_UP] = {"connector.modality_projection.proj.weight", "mm.model.fc.weight",
+                               .absolute = true},
             },
         .read_settings = read_idefics3,
     };

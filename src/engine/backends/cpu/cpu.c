@@ -20,6 +20,19 @@ static const el_recurrence *recurrence_for(const el_backbone *b, el_cpu_settings
                : &settings.kernels->int8_recurrence;
 }
 
+/* The formats that the backbone's matrices take their activations in. */
+static void find_formats(bool used[EL_ACTIVATION_FORMATS], const el_cpu *cpu)
+{
+    const el_layers *layers = &cpu->shape->layers;
+    for (el_activation_format format = 0; format < EL_ACTIVATION_FORMATS; format++)
+        used[format] = el_precision_uses(cpu->precision, format);
+    for (const el_layer *layer = layers->at; layer < layers->at + layers->count; layer++)
+        for (const el_weight *w = layer->parts; w < layer->parts + EL_PART_COUNT; w++)
+            if (w->tensor && w->kind == EL_MATRIX)
+                used[el_matrix_plan(cpu->kernels, w->tensor->type, cpu->precision, 0, 0).format] =
+                    true;
+}
+
 static void carve_scratch(el_cpu *cpu, el_carver *carver)
 {
     const el_backbone *b = cpu->shape;
@@ -37,8 +50,10 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver)
         if (cpu->workers)
             cpu->workers[i / 2].tile[i % 2] = tile;
     }
+    bool used[EL_ACTIVATION_FORMATS];
+    find_formats(used, cpu);
     for (el_activation_format format = 0; format < EL_ACTIVATION_FORMATS; format++) {
-        if (!el_precision_uses(cpu->precision, format))
+        if (!used[format])
             continue;
         cpu->buffers.normed[format] =
             el_carve(carver, rows, el_activations_stride(format, b->width));

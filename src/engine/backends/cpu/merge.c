@@ -45,8 +45,7 @@ static void pack_down(const merger *m, const el_weight *w, size_t rank)
 static bool merge(const merger *m, const el_cpu *cpu, el_matrix panel, const el_weight *w,
                   size_t worker, el_error *err)
 {
-    const size_t rank = cpu->shape->adapter_rank,
-                 stride = el_type_size(w->tensor->type, w->columns);
+    const size_t rank = cpu->shape->adapter_rank;
     el_matmul_scratch *scratch = &cpu->workers[worker].matmul;
     if (!el_read_floats(m->floats, w->lora_a, 0, rank * w->columns, err) ||
         !el_read_floats(m->all_up, w->lora_b, 0, w->rows * rank, err))
@@ -61,8 +60,7 @@ static bool merge(const merger *m, const el_cpu *cpu, el_matrix panel, const el_
                                (el_region){.row = i, .rows = 1, .columns = m->up.width}, m->thin,
                                0);
         }
-        if (!el_file_read(w->tensor->file, m->stored, w->tensor->offset + row * stride,
-                          panel.rows * stride, err))
+        if (!el_read_blocks(m->stored, w->tensor, row * w->columns, panel.rows * w->columns, err))
             return false;
         el_decode(m->floats, w->tensor->type, m->stored, panel.rows * w->columns);
         el_matmul(cpu->kernels, m->floats, w->columns, true, &m->up, &m->down, NULL,

@@ -1,5 +1,7 @@
 /* Uploading the weights: matrices in their own type, and the small tensors as floats. */
 #include "engine/backends/ggml/model.h"
+#include "engine/backends/ggml/types.h"
+#include "engine/backends/gpu.h"
 
 enum { STEP = 32 << 20 };
 
@@ -16,18 +18,18 @@ typedef struct {
 static bool matrix(const loader *l, gg_tensor **out, const el_tensor *source, size_t first_row,
                    size_t rows, size_t columns)
 {
+    const el_type type = el_device_type(source->type);
     if (!l->filling) {
-        *out = ggml_new_tensor_2d(l->m->weights.context,
-                                  (enum ggml_type)el_type_of(source->type)->gguf_id,
+        *out = ggml_new_tensor_2d(l->m->weights.context, (enum ggml_type)el_type_of(type)->gguf_id,
                                   (int64_t)columns, (int64_t)rows);
         return true;
     }
-    const uint64_t start = source->offset + el_type_size(source->type, first_row * columns);
-    for (size_t at = 0; at < ggml_nbytes(*out); at += STEP) {
-        const size_t size = el_min(STEP, ggml_nbytes(*out) - at);
-        if (!el_file_read(source->file, l->staging.data, start + at, size, l->err))
+    for (size_t at = 0; at < rows * columns; at += STEP / sizeof(float)) {
+        const size_t count = el_min(STEP / sizeof(float), rows * columns - at);
+        if (!gg_read_blocks(l->staging.data, source, first_row * columns + at, count, l->err))
             return false;
-        ggml_backend_tensor_set(*out, l->staging.data, at, size);
+        ggml_backend_tensor_set(*out, l->staging.data, el_type_size(type, at),
+                                el_type_size(type, count));
         el_pause_if_due(l->pause);
     }
     return true;

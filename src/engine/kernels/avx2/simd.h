@@ -60,6 +60,12 @@ INLINE vf vf_from_f16(vu x)
         _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1)));
 }
 
+/* 16 bits for each lane. */
+INLINE vu vu_load_16(const void *from)
+{
+    return (vu)_mm256_cvtepu16_epi32(_mm_loadu_si128(from));
+}
+
 INLINE vf vf_load_f16(const void *from)
 {
     return _mm256_cvtph_ps(_mm_loadu_si128(from));

@@ -47,6 +47,12 @@ INLINE vf vf_from_f16(vu x)
     return _mm512_cvtph_ps(_mm512_cvtepi32_epi16((__m512i)x));
 }
 
+/* 16 bits for each lane. */
+INLINE vu vu_load_16(const void *from)
+{
+    return (vu)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from));
+}
+
 INLINE vf vf_load_f16(const void *from)
 {
     return _mm512_cvtph_ps(_mm256_loadu_si256(from));

@@ -47,6 +47,12 @@ INLINE vf vf_from_f16(vu x)
     return vcvt_f32_f16(vreinterpret_f16_u16(vmovn_u32(x)));
 }
 
+/* 16 bits for each lane. */
+INLINE vu vu_load_16(const void *from)
+{
+    return vmovl_u16(vld1_u16(from));
+}
+
 INLINE vf vf_load_f16(const void *from)
 {
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));

@@ -245,9 +245,13 @@ static void decode_blocks(float *out, el_type type, const uint8_t *source, size_
     float floats[EL_GROUP][EL_PANEL];
 
     el_pack_panel(panel, type, source, info->bytes, blocks, info->values);
-    unpack(coded, type, panel, info->values / EL_GROUP, 0);
+    if (info->code_bits)
+        unpack(coded, type, panel, info->values / EL_GROUP, 0);
     for (size_t at = 0; at < info->values; at += EL_GROUP) {
-        expand_codes(floats, &coded[at / EL_GROUP], info);
+        if (info->code_bits)
+            expand_codes(floats, &coded[at / EL_GROUP], info);
+        else
+            expand_mxfp8(floats, panel);
         for (size_t block = 0; block < blocks; block++)
             for (size_t i = 0; i < EL_GROUP; i++)
                 out[block * info->values + at + i] = floats[i][block];
@@ -260,7 +264,7 @@ void el_decode(float *out, el_type type, const void *source, size_t count)
     const uint8_t *bytes = source;
     if (type == EL_F32) {
         memcpy(out, source, count * sizeof *out);
-    } else if (!info->code_bits) {
+    } else if (!el_is_compressed(type)) {
         for (size_t i = 0; i < count; i++) {
             uint16_t half;
             memcpy(&half, bytes + 2 * i, sizeof half);

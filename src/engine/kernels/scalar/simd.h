@@ -49,11 +49,17 @@ INLINE vf vf_from_f16(vu x)
     return el_from_f16((uint16_t)x);
 }
 
+/* 16 bits for each lane. */
+INLINE vu vu_load_16(const void *from)
+{
+    uint16_t x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+
 INLINE vf vf_load_f16(const void *from)
 {
-    uint16_t half;
-    memcpy(&half, from, sizeof half);
-    return el_from_f16(half);
+    return vf_from_f16(vu_load_16(from));
 }
 
 /* Replaces every byte, which is below 16, by that entry of the table. */

@@ -4,57 +4,8 @@
  * the codes, or some bits of the codes, of four consecutive inputs. */
 #include "engine/kernels/kernels.h"
 
-typedef struct {
-    const uint8_t *block;
-    size_t lane;
-    el_coded_group *out;
-    uint32_t lift; /* in every byte */
-} unpacking;
-
-#define BYTES(value) (0x01010101u * (value))
-
-INLINE vu word(const unpacking *u, size_t index)
-{
-    return vu_load(u->block + (index * EL_PANEL + u->lane) * 4);
-}
-
-/* The 16-bit scale that follows a block's `words`. */
-INLINE vf lone_half(const unpacking *u, size_t words)
-{
-    return vf_load_f16(u->block + words * EL_PANEL * 4 + u->lane * 2);
-}
-
-/* Bits of byte `index` of the field that starts at word `field`. */
-INLINE vu field_bits(const unpacking *u, size_t field, size_t index, size_t shift, uint32_t mask)
-{
-    return word(u, field + index / 4) >> (index % 4 * 8 + shift) & mask;
-}
-
-INLINE vf as_float(vu small)
-{
-    return vf_from_int((vi)small);
-}
-
-/* Moves four bits to the lowest bits of four bytes. */
-INLINE vu spread(vu nibble)
-{
-    return (nibble | nibble << 7 | nibble << 14 | nibble << 21) & BYTES(1);
-}
-
-INLINE void set_codes(const unpacking *u, size_t group, size_t step, vu codes)
-{
-    vu_store(&u->out[group].codes[step][u->lane], codes + u->lift);
-}
-
-INLINE void set_scale(const unpacking *u, size_t group, size_t half, vf scale)
-{
-    vf_store(&u->out[group].scale[half][u->lane], scale);
-}
-
-INLINE void set_minimum(const unpacking *u, size_t group, size_t half, vf minimum)
-{
-    vf_store(&u->out[group].minimum[half][u->lane], minimum);
-}
+#include "engine/kernels/vector/unpack_mlx.h"
+#include "engine/kernels/vector/unpacking.h"
 
 /* 16 bytes whose low nibbles are inputs 0 to 15, and whose high nibbles are 16 to 31. */
 INLINE vu split_nibbles(const unpacking *u, size_t field, size_t step)
@@ -293,8 +244,12 @@ static void unpack(el_coded_group *out, el_type type, const void *panel, size_t 
             case EL_IQ3_XXS:
                 unpack_iq3_xxs(&u);
                 break;
+            case EL_MXFP4:
+            case EL_NVFP4:
+                unpack_fp4(&u, type);
+                break;
             default:
-                return;
+                unpack_affine(&u, info);
             }
         }
     }
@@ -332,6 +287,10 @@ static inline void expand(el_matmul_scratch *scratch, el_type type, const void *
                                                                : vf_from_bits(pair & 0xFFFF0000u));
             }
         }
+    } else if (type == EL_MXFP8) {
+        for (size_t g = 0; g < groups; g++)
+            expand_mxfp8(out + g * EL_GROUP,
+                         (const uint8_t *)panel + g * EL_PANEL * el_type_of(type)->bytes);
     } else {
         unpack(scratch->coded, type, panel, groups, 0);
         for (size_t g = 0; g < groups; g++)
