@@ -68,7 +68,7 @@ def test_weights_that_are_not_numbers(gguf, isa, precision, part):
     ("file", "path", "value", "message"),
     [
         ("config", "model_type", "gemma4", 'architecture "gemma4"'),
-        ("config", "quantization", {"bits": 4}, "MLX-quantised"),
+        ("config", "quantization_config", {"quant_method": "awq"}, 'quant_method "awq"'),
         ("config", "text_config.hidden_act", "gelu", 'hidden_act "gelu"'),
         ("config", "text_config.num_experts", 8, "mixture of experts"),
         ("config", "text_config.rope_parameters.rope_type", "yarn", 'rope_type "yarn"'),

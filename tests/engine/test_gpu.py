@@ -13,6 +13,7 @@ import test_faithful_media
 import test_families
 import test_golden
 import test_growing_state
+import test_mlx
 from oracle.cases import (
     ENCODER_REQUESTS,
     IDEFICS3_REQUESTS,
@@ -121,6 +122,14 @@ def family_error(release, device, name, form, media):
     path, options = test_families.opened(release, name, form)
     record, requests = f"tiny-{name}" + "-media" * media, family_requests(name, media)
     return errors(path, record, requests, device=device, **options)
+
+
+@mostly_on_fast_devices
+def test_mlx_weights(tmp_path, device):
+    folder, plain = test_mlx.both(tmp_path, test_mlx.D3, test_mlx.mixed)
+    wanted = ask(plain, test_mlx.TEXT, precision="f32", device="cpu")
+    found = test_mlx.largest_difference(ask(folder, test_mlx.TEXT, device=device), wanted)
+    assert found < QUANTISED
 
 
 def test_clef(release, device):

@@ -25,6 +25,28 @@ static size_t halves_of(el_type type, size_t places[2])
     return info->minimum ? 2 : 1;
 }
 
+static void put_float(uint8_t *out, el_type type, float value)
+{
+    const uint16_t half = type == EL_BF16 ? el_to_bf16(value) : el_to_f16(value);
+    if (type == EL_F32)
+        memcpy(out, &value, sizeof value);
+    else
+        memcpy(out, &half, sizeof half);
+}
+
+static void draw_mlx_factors(check *c, uint8_t *block, el_type type)
+{
+    const el_type_info *info = el_type_of(type);
+    for (size_t i = 0; i < 2; i++) {
+        float value;
+        draw_floats(c, &value, 1, 0.05f);
+        if (type >= EL_AFFINE)
+            put_float(block + el_type_size(info->scale_type, i), info->scale_type, value);
+        else
+            block[i] = (uint8_t)(type == EL_NVFP4 ? draw(c, 64) : 118 + draw(c, 4));
+    }
+}
+
 static void draw_weights(check *c, problem *p)
 {
     const el_type_info *info = el_type_of(p->type);
@@ -35,13 +57,13 @@ static void draw_weights(check *c, problem *p)
         float value;
         for (size_t i = 0; i < info->bytes; i++)
             block[i] = p->extreme ? (p->type == EL_Q8_0 ? 0x7F : 0xFF) : (uint8_t)draw(c, 256);
+        if (p->type >= EL_GGUF_TYPES) {
+            draw_mlx_factors(c, block, p->type);
+            continue;
+        }
         for (size_t i = 0; i < halves_of(p->type, places); i++) {
             draw_floats(c, &value, 1, 0.05f);
-            const uint16_t half = p->type == EL_BF16 ? el_to_bf16(value) : el_to_f16(value);
-            if (p->type == EL_F32)
-                memcpy(block, &value, sizeof value);
-            else
-                memcpy(block + places[i], &half, sizeof half);
+            put_float(block + places[i], el_is_compressed(p->type) ? EL_F16 : p->type, value);
         }
     }
 }
@@ -209,7 +231,8 @@ void check_matmul(check *c)
     for (el_precision precision = 0; precision <= EL_PRECISION_F32; precision++) {
         if (precision == EL_PRECISION_BF16 && !c->tested.has_bf16)
             continue;
-        for (el_type type = 0; type < EL_TYPE_COUNT; type++) {
+        /* Every seventh affine type makes for all widths, groups and types of scale. */
+        for (el_type type = 0; type < EL_TYPE_COUNT; type += type < EL_AFFINE ? 1 : 7) {
             const size_t unit = el_max(el_type_of(type)->values, EL_GROUP);
             for (size_t i = 0; i < sizeof awkward / sizeof *awkward; i++)
                 check_problem(c, (problem){type, precision, awkward[i][0], awkward[i][1],

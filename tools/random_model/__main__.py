@@ -10,6 +10,7 @@ from .families import write_release, write_release_gguf
 from .folder import write_folder
 from .gguf_file import LAYOUTS, write_gguf, write_projector
 from .idefics3 import write_idefics3
+from .mlx import Converted, write_mlx
 from .model import Model
 from .shapes import FAMILY_SHAPES, SHAPES
 from .vocabulary import Vocabulary
@@ -28,7 +29,7 @@ def main() -> None:
     )
     parser.add_argument("shape", choices=[*SHAPES, *FAMILY_SHAPES, *FIXED])
     parser.add_argument("output", type=Path, help="a folder, or a file that ends in .gguf")
-    parser.add_argument("--type", choices=["BF16", "F16", "F32", "Q8_0"], default="BF16")
+    parser.add_argument("--type", choices=["BF16", "F16", "F32", "Q8_0", "MLX4"], default="BF16")
     parser.add_argument("--tokenizer", type=Path, help="a folder with tokenizer.json[.xz]")
     parser.add_argument("--mask", choices=["noncausal_full_attention", "prefix_bidir", "causal"])
     parser.add_argument("--layers", type=int, help="keep only the first so many")
@@ -47,6 +48,11 @@ def main() -> None:
     shape = replace(shape, layers=shape.layers[: args.layers], mask=args.mask or shape.mask)
     vocabulary = Vocabulary.read(args.tokenizer) if args.tokenizer else Vocabulary.small()
     model = Model(shape, vocabulary, args.seed)
+    if args.type == "MLX4":
+        if args.output.suffix == ".gguf":
+            parser.error("MLX4 is for folders")
+        write_mlx(Converted(shape, vocabulary, args.seed), args.output, args.parts)
+        return
     if args.output.suffix != ".gguf":
         if args.type == "Q8_0":
             parser.error("Q8_0 is for GGUF files")

@@ -98,7 +98,7 @@ def _decision_config(model: Model) -> dict[str, Any]:
     } | (ultra if model.shape.header else {})
 
 
-def _stored(values: Floats, dtype: str) -> bytes:
+def stored_as(values: Floats, dtype: str) -> bytes:
     if dtype == "BF16":
         return values.view(np.uint16)[..., 1::2].tobytes()
     return values.astype(np.float16 if dtype == "F16" else np.float32).tobytes()
@@ -118,7 +118,7 @@ def write_safetensors(
     with path.open("wb") as file:
         file.write(len(text).to_bytes(8, "little") + text)
         for name in shapes:
-            file.write(_stored(np.atleast_1d(values(name)), dtype))
+            file.write(stored_as(np.atleast_1d(values(name)), dtype))
 
 
 def write_files(folder: Path, files: dict[str, Any]) -> None:
