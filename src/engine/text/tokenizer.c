@@ -22,6 +22,7 @@ enum { TOKENS_PAST_THE_CONTEXT = 1 << 16 };
 typedef struct {
     const el_tokenizer *tokenizer;
     el_merge_scratch scratch;
+    el_buffer word; /* in Metaspace's spelling */
     el_tokens *out;
     size_t first; /* of the text's tokens */
 } merging;
@@ -64,10 +65,44 @@ static bool take_piece(void *context, el_str piece, el_error *err)
                    : el_merge_piece(&m->tokenizer->vocabulary, piece, &m->scratch, m->out, err);
 }
 
+/* The bytes of the space, or of the sign for one, that a text starts with. */
+static size_t space_at(el_str text)
+{
+    return el_str_starts(text, EL_METASPACE) ? strlen(EL_METASPACE) : el_str_starts(text, " ");
+}
+
+/* Every word begins with the sign for a space, even the first. */
+static bool split_at_spaces(merging *m, el_str text, el_error *err)
+{
+    while (text.size) {
+        const size_t start = space_at(text);
+        size_t end = start;
+        while (end < text.size && !space_at((el_str){text.data + end, text.size - end}))
+            end++;
+        el_buffer_cut(&m->word, 0);
+        el_put(&m->word, EL_METASPACE);
+        el_put_str(&m->word, (el_str){text.data + start, end - start});
+        if (!el_buffer_ok(&m->word, err) || !take_piece(m, el_buffer_str(&m->word), err))
+            return false;
+        text = (el_str){text.data + end, text.size - end};
+    }
+    return true;
+}
+
+/* Takes text that has no added word. */
+static bool take_stretch(merging *m, el_str text, el_error *err)
+{
+    if (m->tokenizer->kind == EL_METASPACE_BPE)
+        return split_at_spaces(m, text, err);
+    return el_split_text(m->tokenizer->splitter, text, take_piece, m, err);
+}
+
 /* The longest added word that the text starts with, or -1. */
 static int32_t word_at(const el_tokenizer *t, el_str text)
 {
     int32_t found = -1;
+    if (!t->starts_word[(unsigned char)*text.data])
+        return found;
     for (const int32_t *id = t->words; id < t->words + t->word_count; id++) {
         const el_token_text *word = &t->vocabulary.tokens[*id];
         if (word->size <= text.size &&
@@ -86,14 +121,12 @@ static bool take_text(merging *m, el_str text, el_error *err)
         const int32_t id = word_at(t, (el_str){text.data + at, text.size - at});
         if (id < 0)
             continue;
-        if (!el_split_text(t->splitter, (el_str){text.data + start, at - start}, take_piece, m,
-                           err) ||
-            !el_tokens_append(m->out, &id, 1, err))
+        if (!take_stretch(m, (el_str){text.data + start, at - start}, err) ||
+            !el_tokens_check(m->out, m->first, err) || !el_tokens_append(m->out, &id, 1, err))
             return false;
         start = at + el_token_size(t, id);
     }
-    return el_split_text(t->splitter, (el_str){text.data + start, text.size - start}, take_piece, m,
-                         err);
+    return take_stretch(m, (el_str){text.data + start, text.size - start}, err);
 }
 
 bool el_tokenize(const el_tokenizer *tokenizer, el_str text, el_tokens *out, el_error *err)
@@ -104,6 +137,7 @@ bool el_tokenize(const el_tokenizer *tokenizer, el_str text, el_tokens *out, el_
     merging m = {.tokenizer = tokenizer, .out = out, .first = out->count};
     const bool ok = (!tokenizer->nfc || el_nfc(&text, &normal, err)) && take_text(&m, text, err);
     el_merge_scratch_free(&m.scratch);
+    el_buffer_free(&m.word);
     el_buffer_free(&normal);
     return ok;
 }
@@ -120,7 +154,7 @@ int32_t el_plain_token(const el_tokenizer *tokenizer, el_str bytes)
 
 bool el_is_wordpiece(const el_tokenizer *tokenizer)
 {
-    return tokenizer->vocabulary.plain_spelling;
+    return tokenizer->kind == EL_WORDPIECE;
 }
 
 bool el_lowers_case(const el_tokenizer *tokenizer)
@@ -143,4 +177,29 @@ bool el_continues_word(const el_tokenizer *tokenizer, int32_t id)
 size_t el_token_size(const el_tokenizer *tokenizer, int32_t id)
 {
     return tokenizer->vocabulary.tokens[id].size;
+}
+
+void el_put_token(el_buffer *out, const el_tokenizer *tokenizer, int32_t id)
+{
+    const el_vocabulary *v = &tokenizer->vocabulary;
+    el_str text = {v->bytes.data + v->tokens[id].offset, v->tokens[id].size};
+    if (tokenizer->kind == EL_WORDPIECE) {
+        const size_t mark = el_continues_word(tokenizer, id) ? strlen(EL_CONTINUATION) : 0;
+        el_put(out, mark || !out->size ? "" : " ");
+        text = (el_str){text.data + mark, text.size - mark};
+    }
+    if (tokenizer->kind != EL_METASPACE_BPE) {
+        el_put_str(out, text);
+        return;
+    }
+    for (size_t byte = 0; byte < EL_COUNT(v->byte_token); byte++) {
+        if (v->byte_token[byte] == id) {
+            el_put_char(out, (char)byte);
+            return;
+        }
+    }
+    for (size_t at = 0, space; at < text.size; at += el_max(space, 1)) {
+        space = space_at((el_str){text.data + at, text.size - at});
+        el_put_str(out, space ? el_str_of(" ") : (el_str){text.data + at, 1});
+    }
 }

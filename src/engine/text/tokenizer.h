@@ -1,4 +1,5 @@
-/* Byte-level BPE, as in the Qwen, LFM2 and SmolLM2 vocabularies, or BERT's WordPiece. */
+/* Byte-level BPE, as in the Qwen, LFM2, SmolLM2 and ModernBERT vocabularies; BPE over characters
+ * with a sign for the space (Metaspace), as in mmBERT's; or BERT's WordPiece. */
 #ifndef EL_TOKENIZER_H
 #define EL_TOKENIZER_H
 
@@ -61,5 +62,8 @@ int32_t el_unknown_token(const el_tokenizer *tokenizer);
 
 /* The bytes of text that a token stands for. */
 size_t el_token_size(const el_tokenizer *tokenizer, int32_t id);
+
+/* Appends a token as people read it. A character may take several tokens. */
+void el_put_token(el_buffer *out, const el_tokenizer *tokenizer, int32_t id);
 
 #endif

@@ -1,6 +1,7 @@
 #include "engine/text/vocabulary.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 static size_t slots_for(size_t entries)
@@ -80,6 +81,8 @@ static bool put_bytes(el_vocabulary *v, el_str spelling, el_error *err)
     el_put_str(&v->bytes, spelling); /* room enough */
     if (!el_buffer_ok(&v->bytes, err))
         return false;
+    if (v->plain_spelling)
+        return true;
     for (size_t at = 0; at < spelling.size;) {
         uint32_t code;
         const size_t length = el_utf8_decode(spelling.data + at, spelling.size - at, &code);
@@ -102,10 +105,9 @@ bool el_vocabulary_add(el_vocabulary *v, uint64_t id, el_str spelling, bool cont
                        EL_SHOW(spelling), id, v->id_limit);
     if (v->tokens[id].size || !spelling.size)
         return true; /* added tokens are listed in more than one place */
-    const bool as_is = control || v->plain_spelling;
-    if (as_is)
+    if (control)
         el_put_str(&v->bytes, spelling);
-    if (!(as_is ? el_buffer_ok(&v->bytes, err) : put_bytes(v, spelling, err)))
+    if (!(control ? el_buffer_ok(&v->bytes, err) : put_bytes(v, spelling, err)))
         return false;
     const el_str bytes = {v->bytes.data + offset, v->bytes.size - offset};
     v->tokens[id] = (el_token_text){(uint32_t)offset, (uint32_t)bytes.size, control};
@@ -116,6 +118,15 @@ bool el_vocabulary_add(el_vocabulary *v, uint64_t id, el_str spelling, bool cont
     if (!control && bytes.size == 1)
         v->byte_token[(unsigned char)bytes.data[0]] = (int32_t)id;
     return true;
+}
+
+void el_vocabulary_use_byte_fallback(el_vocabulary *v)
+{
+    for (unsigned byte = 0; byte < EL_COUNT(v->byte_token); byte++) {
+        char spelling[8];
+        snprintf(spelling, sizeof spelling, "<0x%02X>", byte);
+        v->byte_token[byte] = el_vocabulary_find(v, el_str_of(spelling), false);
+    }
 }
 
 static el_merge *merge_slot(const el_vocabulary *v, int32_t left, int32_t right)
@@ -147,6 +158,9 @@ bool el_vocabulary_add_merge(el_vocabulary *v, el_str left, el_str right, el_err
         .merged = v->last_merged,
         .rank = (uint32_t)++v->merge_count};
     el_buffer_cut(&v->bytes, start);
+    /* Merges that were derived from SentencePiece also spell its markup, which text must not. */
+    if (v->plain_spelling && (merge.left < 0 || merge.right < 0 || merge.merged < 0))
+        return true;
     if (merge.left < 0 || merge.right < 0 || merge.merged < 0)
         return el_fail(err, ELIGO_ERR_FORMAT,
                        "the merge \"%.*s %.*s\" uses a token that is not in the vocabulary",
@@ -213,21 +227,38 @@ static bool unspellable(el_str piece, size_t at, el_error *err)
                    code);
 }
 
+/* A symbol for each byte or, with plain spelling, for each character that the vocabulary has. */
+static bool make_symbols(uint32_t *count, const el_vocabulary *v, el_str piece, el_merge_scratch *s,
+                         el_error *err)
+{
+    *count = 0;
+    for (size_t at = 0, size; at < piece.size; at += size, ++*count) {
+        uint32_t code;
+        size = v->plain_spelling ? el_utf8_decode(piece.data + at, piece.size - at, &code) : 0;
+        int32_t id = size ? el_vocabulary_find(v, (el_str){piece.data + at, size}, false) : -1;
+        if (id < 0) {
+            size = 1;
+            id = v->byte_token[(unsigned char)piece.data[at]];
+        }
+        if (id < 0)
+            return unspellable(piece, at, err);
+        s->symbols[*count] =
+            (struct el_symbol){.id = id, .previous = *count - 1, .next = *count + 1};
+    }
+    return true;
+}
+
 bool el_merge_piece(const el_vocabulary *v, el_str piece, el_merge_scratch *s, el_tokens *out,
                     el_error *err)
 {
-    const uint32_t end = (uint32_t)piece.size;
+    uint32_t end;
     /* A merge takes one entry off the heap, and puts at most two on. */
     if (piece.size > INT32_MAX ||
-        !el_reserve(&s->symbols, &s->symbol_capacity, end, sizeof *s->symbols) ||
+        !el_reserve(&s->symbols, &s->symbol_capacity, piece.size, sizeof *s->symbols) ||
         !el_reserve(&s->heap, &s->heap_capacity, 2 * piece.size, sizeof *s->heap))
         return el_fail_memory(err);
-    for (uint32_t i = 0; i < end; i++) {
-        const int32_t id = v->byte_token[(unsigned char)piece.data[i]];
-        if (id < 0)
-            return unspellable(piece, i, err);
-        s->symbols[i] = (struct el_symbol){.id = id, .previous = i - 1, .next = i + 1};
-    }
+    if (!make_symbols(&end, v, piece, s, err))
+        return false;
     for (uint32_t i = 0; i < end; i++)
         offer_pair(v, s, i, end);
 

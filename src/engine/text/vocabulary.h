@@ -1,4 +1,4 @@
-/* The tables of a vocabulary, and the merge loop of byte-level BPE. */
+/* The tables of a vocabulary, and the merge loop of BPE. */
 #ifndef EL_VOCABULARY_H
 #define EL_VOCABULARY_H
 
@@ -35,10 +35,12 @@ bool el_vocabulary_init(el_vocabulary *vocabulary, size_t id_limit, size_t token
                         el_error *err);
 void el_vocabulary_free(el_vocabulary *vocabulary);
 
-/* With BPE, an ordinary token is spelled in the files' alphabet of one printable character for each
- * byte. */
+/* With byte-level BPE, an ordinary token is spelled in the files' alphabet of one printable
+ * character for each byte. */
 bool el_vocabulary_add(el_vocabulary *vocabulary, uint64_t id, el_str spelling, bool control,
                        el_error *err);
+/* After all tokens: a character that is not among them becomes tokens such as <0xE2>. */
+void el_vocabulary_use_byte_fallback(el_vocabulary *vocabulary);
 /* After all tokens, and in order of rank. */
 bool el_vocabulary_add_merge(el_vocabulary *vocabulary, el_str left, el_str right, el_error *err);
 
