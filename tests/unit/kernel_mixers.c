@@ -32,7 +32,7 @@ static void check_elementwise(check *c, size_t n, float size)
 {
     static const char *const names[] = {"rms_norm", "silu_gate", "sigmoid_gate", "layer_norm",
                                         "multiply", "add",       "conv_silu",    "scale",
-                                        "silu",     "gelu",      "gelu_tanh"};
+                                        "silu",     "gelu",      "gelu_tanh",    "relu"};
     float *in = fresh(n * 2 * EL_CONV_TAPS, sizeof *in);
     float *got = fresh(n, sizeof *got), *plain = fresh(n, sizeof *plain);
     draw_floats(c, in, n * 2 * EL_CONV_TAPS, size);

@@ -112,6 +112,7 @@ typedef struct {
     el_prefix_state *kept;
 
     el_grids grids; /* of any prompt that goes through the span */
+    size_t type; /* of the prompt that ends here: its row of EL_ENTRY_TYPES, under EL_MASK_FULL */
 } el_span;
 
 /* A forest of spans, each directly followed by its descendants. */

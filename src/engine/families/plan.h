@@ -30,6 +30,7 @@ typedef struct {
     size_t want;                 /* how many of its last rows are read */
     const el_question *question; /* NULL if the labels suffice, or if it asks all questions */
     size_t option;               /* of that question, if it is the text of one */
+    size_t type;                 /* as el_span's; it must follow from the prompt's tokens */
     bool ends_with_state;        /* it asks nothing, and is read for features.h */
 } el_prompt;
 

@@ -74,6 +74,7 @@ typedef enum {
     EL_SILU,
     EL_GELU,      /* the exact form, with erf */
     EL_GELU_TANH, /* the approximation with tanh */
+    EL_RELU,
     EL_ACTIVATION_COUNT
 } el_activation;
 

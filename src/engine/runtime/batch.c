@@ -164,6 +164,7 @@ static el_batch_item **end_prompts(packer *p, branch b, el_span *span)
     float *rows = p->batch->hidden + p->rows * p->width;
     el_batch_item **next = b.first;
     size_t want = 0;
+    span->type = (*b.first)->prompt->type;
     for (; next < b.end && length_of(*next) == end; next++)
         want = el_max(want, (*next)->prompt->want);
     for (; b.first < next; b.first++)

@@ -51,6 +51,17 @@ typedef struct {
     bool interleaved_rope;  /* RoPE pairs 2j with 2j + 1, not j with j + rope_dim / 2 */
 } el_storage;
 
+/* A head of ordinary pre-norm layers, as Laya has, which the back ends run as the backbone's last.
+ * They have no RoPE, and the backbone's final norm is the first one's EL_ENTRY_NORM. */
+typedef struct {
+    const char *folder_layers; /* what comes before a layer's number; GGUF counts on */
+    el_key count_key;          /* in a folder, of el_checkpoint.package */
+    size_t usual_count;        /* in a folder */
+    el_tensor_name parts[EL_PART_COUNT];
+    el_activation activation;
+    size_t head_dim, widening; /* the feed-forward is so many times the width */
+} el_head_layers;
+
 /* A backbone. */
 typedef struct {
     const char *name;
@@ -89,6 +100,7 @@ typedef struct {
     /* Reads the settings that only this architecture has, after the others. May be NULL. */
     bool (*read_settings)(struct el_backbone *backbone, const el_source *source);
 
+    const el_head_layers *head_layers;           /* that its decision models have, or NULL */
     const el_tower_architecture *(*tower)(void); /* the one that goes with it, or NULL */
 } el_architecture;
 

@@ -223,13 +223,13 @@ static const el_architecture bert = {
 /* ---- ModernBERT ---- */
 
 /* Newer folders have the base under rope_parameters and a layer type. */
-static bool read_rope_base(float *base, const el_source *s, const char *type, const char *older_key,
+static bool read_rope_base(float *base, const el_source *s, const char *type, el_key older_key,
                            double fallback)
 {
     el_source nested = *s;
     nested.config = el_json_get(el_json_get(s->config, "rope_parameters"), type);
     if (!nested.config)
-        return el_read_real(s, EL_KEY(older_key, NULL), fallback, base);
+        return el_read_real(s, older_key, fallback, base);
     return el_require_word(s, el_json_get(nested.config, "rope_type"), "rope_type", "default") &&
            el_read_real(&nested, EL_KEY("rope_theta", NULL), fallback, base);
 }
@@ -240,14 +240,23 @@ static bool read_modernbert(el_backbone *b, const el_source *s)
     const el_json *types = el_setting(s, EL_KEY("layer_types", NULL));
     size_t interval, span;
     float global_base, local_base;
-    if (!el_read_size(s, EL_KEY("global_attn_every_n_layers", NULL), 3, &interval) ||
-        !el_read_size(s, EL_KEY("local_attention", NULL), 128, &span) ||
-        !read_rope_base(&global_base, s, "full_attention", "global_rope_theta", 160000) ||
-        !read_rope_base(&local_base, s, "sliding_attention", "local_rope_theta", 10000))
+    if (!el_read_size(s, EL_KEY("global_attn_every_n_layers", "attention.sliding_window_pattern"),
+                      3, &interval) ||
+        !el_read_size(s, EL_KEY("local_attention", "attention.sliding_window"), 128, &span) ||
+        !read_rope_base(&global_base, s, "full_attention",
+                        EL_KEY("global_rope_theta", "rope.freq_base"), 160000) ||
+        !read_rope_base(&local_base, s, "sliding_attention",
+                        EL_KEY("local_rope_theta", "rope.freq_base_swa"), 10000) ||
+        !el_require_word(s, el_setting(s, EL_KEY(NULL, "hidden_activation")), "hidden_activation",
+                         "gelu"))
         return false;
+    static const char biases[][16] = {"attention_bias", "mlp_bias", "norm_bias"};
+    for (size_t i = 0; i < EL_COUNT(biases); i++)
+        if (!el_require_off(s, EL_KEY(biases[i], NULL), "a bias in ModernBERT"))
+            return false;
     if (span < 2)
         return el_fail(s->err, ELIGO_ERR_UNSUPPORTED, "a local_attention of 1 is not supported");
-    for (size_t i = 0; i < b->layers.count; i++) {
+    for (size_t i = 0; i < b->layers.count - b->head_layers; i++) {
         const el_json *type = el_json_at(types, i);
         const bool global =
             type ? el_str_is(el_json_str(type), "full_attention") : i % interval == 0;
@@ -259,25 +268,47 @@ static bool read_modernbert(el_backbone *b, const el_source *s)
     return true;
 }
 
+static const el_head_layers laya_layers = {
+    .folder_layers = "head.layers",
+    .count_key = {"head_layers", "decision.block_count"},
+    .usual_count = 2,
+    .parts =
+        {
+            [EL_ENTRY_TYPES] = {"type_emb.weight", "token_types.weight", .absolute = true},
+            [EL_MIXER_NORM] = {"norm1.weight", "attn_norm.weight", .bias = true},
+            [EL_ATTN_Q] = {"self_attn.in_proj_weight", "attn_qkv.weight", .bias = true},
+            [EL_ATTN_K] = {"self_attn.in_proj_weight", "attn_qkv.weight", .bias = true},
+            [EL_ATTN_V] = {"self_attn.in_proj_weight", "attn_qkv.weight", .bias = true},
+            [EL_ATTN_OUT] = {"self_attn.out_proj.weight", "attn_output.weight", .bias = true},
+            [EL_FFN_NORM] = {"norm2.weight", "ffn_norm.weight", .bias = true},
+            [EL_FFN_UP] = {"linear1.weight", "ffn_up.weight", .bias = true},
+            [EL_FFN_DOWN] = {"linear2.weight", "ffn_down.weight", .bias = true},
+        },
+    .activation = EL_RELU,
+    .head_dim = 64,
+    .widening = 4,
+};
+
 static const el_architecture modernbert = {
     .name = "modernbert",
     .types = "modernbert",
-    .stems = {"model.", ""},
-    .layers = {"layers"},
-    .embedding = {"embeddings.tok_embeddings.weight"},
+    .gguf_types = "modern-bert",
+    .stems = {"encoder.", "model.", ""},
+    .layers = {"layers", "blk"},
+    .embedding = {"embeddings.tok_embeddings.weight", "token_embd.weight"},
     .parts =
         {
-            [EL_EMBEDDING_NORM] = {"embeddings.norm.weight"},
-            [EL_MIXER_NORM] = {"attn_norm.weight"},
-            [EL_ATTN_Q] = {"attn.Wqkv.weight"},
-            [EL_ATTN_K] = {"attn.Wqkv.weight"},
-            [EL_ATTN_V] = {"attn.Wqkv.weight"},
-            [EL_ATTN_OUT] = {"attn.Wo.weight"},
-            [EL_FFN_NORM] = {"mlp_norm.weight"},
-            [EL_FFN_GATE] = {"mlp.Wi.weight"},
-            [EL_FFN_UP] = {"mlp.Wi.weight"},
-            [EL_FFN_DOWN] = {"mlp.Wo.weight"},
-            [EL_FINAL_NORM] = {"final_norm.weight"},
+            [EL_EMBEDDING_NORM] = {"embeddings.norm.weight", "token_embd_norm.weight"},
+            [EL_MIXER_NORM] = {"attn_norm.weight", "attn_norm.weight"},
+            [EL_ATTN_Q] = {"attn.Wqkv.weight", "attn_qkv.weight"},
+            [EL_ATTN_K] = {"attn.Wqkv.weight", "attn_qkv.weight"},
+            [EL_ATTN_V] = {"attn.Wqkv.weight", "attn_qkv.weight"},
+            [EL_ATTN_OUT] = {"attn.Wo.weight", "attn_output.weight"},
+            [EL_FFN_NORM] = {"mlp_norm.weight", "ffn_norm.weight"},
+            [EL_FFN_GATE] = {"mlp.Wi.weight", "ffn_up.weight"},
+            [EL_FFN_UP] = {"mlp.Wi.weight", "ffn_up.weight"},
+            [EL_FFN_DOWN] = {"mlp.Wo.weight", "ffn_down.weight"},
+            [EL_FINAL_NORM] = {"final_norm.weight", "output_norm.weight"},
         },
     .norm = EL_LAYER_NORM,
     .activation = EL_GELU,
@@ -285,11 +316,12 @@ static const el_architecture modernbert = {
     .skips_first_norm = true,
     .lays_out_layers = true,
     .activation_key = "hidden_activation",
-    .epsilon_key = {"norm_eps"},
+    .epsilon_key = {"norm_eps", "attention.layer_norm_epsilon"},
     .epsilon = 1e-5f,
     .rope_base = 1e4f,
     .rope_share = 1,
     .read_settings = read_modernbert,
+    .head_layers = &laya_layers,
 };
 
 const el_architecture *el_architecture_at(size_t index)

@@ -82,6 +82,55 @@ static bool bind_layer(const el_backbone *b, const el_binder *binder, size_t ind
            el_refuse_unused(binder, place.text, "rotary_emb.inv_freq");
 }
 
+/* PyTorch's own layers, with its default epsilon. */
+static bool bind_head_layer(const el_backbone *b, const el_binder *backbone, size_t index)
+{
+    const el_head_layers *head = b->architecture->head_layers;
+    const size_t first = b->layers.count - b->head_layers;
+    el_layer *layer = &b->layers.at[index];
+    el_weight *w = layer->parts;
+    el_binder binder = *backbone;
+    binder.stem = "";
+    const el_full_name place =
+        el_layer_place(&binder, EL_KEY(head->folder_layers, b->architecture->layers.gguf),
+                       binder.checkpoint->gguf ? index : index - first);
+    shape_attention(w, b);
+    w[EL_MIXER_NORM] = w[EL_FFN_NORM] = el_norm_weight(EL_LAYER_NORM, b->width, 1e-5f);
+    w[EL_FFN_UP] = el_matrix_weight(head->widening * b->width, b->width);
+    w[EL_FFN_DOWN] = el_matrix_weight(b->width, head->widening * b->width);
+    return el_bind_parts(layer, &binder, place.text, head->parts) &&
+           el_refuse_unused(&binder, place.text, "rotary_emb.inv_freq");
+}
+
+static bool bind_head_entry(el_backbone *b, const el_binder *binder)
+{
+    el_layer *first = &b->layers.at[b->layers.count - b->head_layers];
+    first->parts[EL_ENTRY_NORM] = b->layers.outer.parts[EL_FINAL_NORM];
+    b->layers.outer.parts[EL_FINAL_NORM] = (el_weight){0};
+    first->parts[EL_ENTRY_TYPES] = el_floats_weight(EL_PROMPT_TYPES, b->width);
+    return el_bind_stack(first, binder, "", b->architecture->head_layers->parts[EL_ENTRY_TYPES],
+                         (const el_part[]){EL_ENTRY_TYPES, EL_PART_COUNT});
+}
+
+/* A folder that has more layers than its settings say would be run without them. */
+static bool refuse_further_layers(const el_backbone *b, const el_binder *binder)
+{
+    const el_head_layers *head = b->architecture->head_layers;
+    if (binder->checkpoint->gguf) /* which may have those of multi-token prediction */
+        return true;
+    el_binder top = *binder;
+    top.stem = "";
+    return el_refuse_unused(
+               binder,
+               el_layer_place(binder, b->architecture->layers, b->layers.count - b->head_layers)
+                   .text,
+               "rotary_emb.inv_freq") &&
+           (!head ||
+            el_refuse_unused(
+                &top, el_layer_place(&top, EL_KEY(head->folder_layers, NULL), b->head_layers).text,
+                "rotary_emb.inv_freq"));
+}
+
 /* Binds a table of embeddings, if the architecture names one. If *rows is 0, it becomes the
  * tensor's own number of rows. */
 static bool bind_table(const el_tensor **table, size_t *rows, const el_backbone *b,
@@ -107,8 +156,10 @@ static bool bind_tensors(el_backbone *b, const el_binder *binder)
               bind_table(&b->position_embedding, &b->context, b, binder, a->position_embedding) &&
               el_bind_parts(outer, binder, "", a->parts);
     for (size_t index = 0; ok && index < b->layers.count; index++)
-        ok = bind_layer(b, binder, index);
-    return ok;
+        ok = (index < b->layers.count - b->head_layers ? bind_layer : bind_head_layer)(b, binder,
+                                                                                       index);
+    return ok && (!b->head_layers || bind_head_entry(b, binder)) &&
+           refuse_further_layers(b, binder);
 }
 
 bool el_backbone_bind(el_backbone *b, const el_checkpoint *checkpoint, el_error *err)

@@ -20,6 +20,7 @@ typedef struct el_backbone {
      * the third, where the architecture has those. */
     const el_tensor *embedding, *type_embedding, *position_embedding;
     el_layers layers;
+    size_t head_layers; /* how many of those are a head's */
 } el_backbone;
 
 /* Reads the sizes and each layer's kind from the checkpoint's settings alone. Free the backbone
@@ -36,6 +37,13 @@ bool el_backbone_bind_adapter(el_backbone *backbone, const el_checkpoint *checkp
                               el_error *err);
 
 void el_backbone_free(el_backbone *backbone);
+
+/* Of the widest feed-forward. */
+static inline size_t el_max_ffn_width(const el_backbone *b)
+{
+    return el_max(b->ffn_width,
+                  b->head_layers ? b->architecture->head_layers->widening * b->width : 0);
+}
 
 /* The floats in a row of queries, with their gates. */
 static inline size_t el_query_width(const el_backbone *b)

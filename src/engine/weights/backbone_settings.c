@@ -77,8 +77,9 @@ static bool refuse_variants(const el_architecture *a, const el_source *s)
            el_require_word(s, el_json_get(scaling, "type"), "rope_scaling", "default") &&
            el_require_word(s, el_setting(s, EL_KEY(NULL, "rope.scaling.type")), "rope scaling",
                            "none") &&
-           el_require_off(s, EL_KEY("use_sliding_window", "attention.sliding_window"),
-                          "sliding-window attention") &&
+           (a->lays_out_layers ||
+            el_require_off(s, EL_KEY("use_sliding_window", "attention.sliding_window"),
+                           "sliding-window attention")) &&
            el_require_off(s, EL_KEY("num_experts", "expert_count"), "a mixture of experts");
 }
 
@@ -119,7 +120,7 @@ static bool read_rope(el_backbone *b, const el_source *s)
     if (!el_read_size(s, EL_KEY(NULL, "rope.dimension_count"), el_max(rotated, 1), &b->rope_dim))
         return false;
     b->mrope = a->positions == EL_MROPE && has_mrope_sections(b, s);
-    for (size_t i = 0; i < b->layers.count; i++)
+    for (size_t i = 0; i < b->layers.count - b->head_layers; i++)
         b->layers.at[i].rope_base = base;
     return true;
 }
@@ -183,14 +184,14 @@ static bool read_mixers(el_backbone *b, const el_source *s)
 {
     const el_architecture *a = b->architecture;
     const el_json *types = el_setting(s, EL_KEY("layer_types", NULL));
+    const size_t count = b->layers.count - b->head_layers;
     size_t interval;
     if (!el_read_size(s, EL_KEY("full_attention_interval", NULL), el_max(a->attention_interval, 1),
                       &interval))
         return false;
-    if (!el_json_is_nothing(types) && el_json_size(types, EL_JSON_ARRAY) != b->layers.count)
-        return el_fail(s->err, ELIGO_ERR_FORMAT, "layer_types does not list %zu layers",
-                       b->layers.count);
-    for (size_t i = 0; i < b->layers.count; i++) {
+    if (!el_json_is_nothing(types) && el_json_size(types, EL_JSON_ARRAY) != count)
+        return el_fail(s->err, ELIGO_ERR_FORMAT, "layer_types does not list %zu layers", count);
+    for (size_t i = 0; i < count; i++) {
         const el_json *type = el_json_at(types, i);
         if (is_recurrent(a, s, i, type, interval))
             b->layers.at[i].mixer = a->recurrent_mixer;
@@ -198,6 +199,25 @@ static bool read_mixers(el_backbone *b, const el_source *s)
                  !el_require_word(s, type, "the layer type", "full_attention"))
             return false;
     }
+    return true;
+}
+
+/* `count` is that of the settings, which in GGUF has the head's layers already. */
+static bool count_head_layers(el_backbone *b, const el_source *s, size_t *count)
+{
+    const el_head_layers *head = b->architecture->head_layers;
+    const el_checkpoint *c = s->checkpoint;
+    if (!head)
+        return true;
+    const el_json *value =
+        el_setting(&(el_source){.checkpoint = c, .config = c->package}, head->count_key);
+    uint64_t number = c->package ? head->usual_count : 0;
+    if (value &&
+        (!el_json_unsigned(value, &number) || number >= (c->gguf ? *count : EL_MAX_LAYERS)))
+        return el_fail(s->err, ELIGO_ERR_FORMAT, "the setting %s is no possible number of layers",
+                       c->gguf ? head->count_key.gguf : head->count_key.folder);
+    b->head_layers = number;
+    *count += c->gguf ? 0 : number;
     return true;
 }
 
@@ -209,6 +229,8 @@ static bool make_layers(el_backbone *b, const el_source *s)
         return false;
     el_json_unsigned(el_setting(s, EL_KEY(NULL, "nextn_predict_layers")), &mtp_layers);
     count -= mtp_layers < count ? mtp_layers : 0;
+    if (!count_head_layers(b, s, &count))
+        return false;
     if (count > EL_MAX_LAYERS)
         return el_fail(s->err, ELIGO_ERR_UNSUPPORTED, "%zu layers are not supported, only up to %d",
                        count, EL_MAX_LAYERS);
@@ -217,8 +239,10 @@ static bool make_layers(el_backbone *b, const el_source *s)
         return el_fail_memory(s->err);
     b->layers.count = count;
     for (size_t i = 0; i < count; i++) {
-        b->layers.at[i].post_norm = b->architecture->post_norm;
-        b->layers.at[i].activation = b->architecture->activation;
+        const el_architecture *a = b->architecture;
+        const bool in_head = i >= count - b->head_layers;
+        b->layers.at[i].post_norm = a->post_norm && !in_head;
+        b->layers.at[i].activation = in_head ? a->head_layers->activation : a->activation;
     }
     return true;
 }
@@ -229,8 +253,13 @@ static bool read_sizes(el_backbone *b, const el_source *s)
     el_key ffn_width = {a->ffn_width_key, "feed_forward_length"};
     if (!el_setting(s, ffn_width))
         ffn_width.folder = "intermediate_size";
+    /* GGUF may list it by layer. A layer with another is refused later, for its tensors' shapes. */
+    uint64_t first;
+    const bool listed = el_json_unsigned(el_json_at(el_setting(s, ffn_width), 0), &first) &&
+                        first && first <= UINT16_MAX;
+    b->ffn_width = listed ? first : 0;
     return el_read_size(s, EL_KEY("hidden_size", "embedding_length"), 0, &b->width) &&
-           el_read_size(s, ffn_width, 0, &b->ffn_width) &&
+           (listed || el_read_size(s, ffn_width, 0, &b->ffn_width)) &&
            el_read_size(s, EL_KEY("max_position_embeddings", "context_length"), 0, &b->context) &&
            el_read_real(s, a->epsilon_key, a->epsilon, &b->epsilon);
 }
@@ -246,6 +275,12 @@ bool el_backbone_read_settings(el_backbone *b, const el_checkpoint *checkpoint, 
         !read_sizes(b, &s) || !read_attention(b, &s) || !read_mixers(b, &s) ||
         (b->architecture->read_settings && !b->architecture->read_settings(b, &s)))
         return false;
+    if (b->head_layers && (b->head_dim != b->architecture->head_layers->head_dim ||
+                           b->heads != b->kv_heads || b->heads * b->head_dim != b->width))
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "a head's layers are supported only after %zu-value attention heads that "
+                       "make up the width",
+                       b->architecture->head_layers->head_dim);
     if (b->width % EL_GROUP || b->ffn_width % EL_GROUP)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED,
                        "the widths %zu and %zu are not supported, only multiples of 32", b->width,

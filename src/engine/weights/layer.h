@@ -13,7 +13,7 @@
 #include "engine/kernels/dense.h"
 #include "engine/weights/checkpoint.h"
 
-enum { EL_MAX_LAYERS = 256, EL_SHORT_TAPS = 3 };
+enum { EL_MAX_LAYERS = 256, EL_SHORT_TAPS = 3, EL_PROMPT_TYPES = 3 };
 
 /* What mixes the tokens in a layer. All but attention carry a state from token to token. */
 typedef enum { EL_ATTENTION, EL_DELTANET, EL_SHORT_CONV, EL_MIXER_COUNT } el_mixer;
@@ -47,6 +47,9 @@ typedef enum {
     EL_SHORT_IN,
     EL_SHORT_OUT,
     EL_SHORT_KERNEL,
+    /* Before a layer that begins a head: x = entry_norm(x) + the row for the prompt's type */
+    EL_ENTRY_NORM,
+    EL_ENTRY_TYPES,
     /* Before the first layer and after the last; see el_layers.outer */
     EL_EMBEDDING_NORM,
     EL_FINAL_NORM,

@@ -38,7 +38,7 @@ static void carve_scratch(el_cpu *cpu, el_carver *carver)
     const el_backbone *b = cpu->shape;
     const size_t rows = cpu->chunk_rows, threads = el_pool_size(cpu->pool);
     const size_t mixed = el_max(b->heads * b->head_dim, b->delta_value_heads * EL_DELTA_DIM);
-    const size_t inner = el_max(el_max(b->ffn_width, b->width), mixed);
+    const size_t inner = el_max(el_max(el_max_ffn_width(b), b->width), mixed);
     const size_t widest = el_max(
         b->width,
         cpu->tower_shape ? el_patches_per_token(cpu->tower_shape) * cpu->tower_shape->width : 0);

@@ -3,6 +3,7 @@
 #include "engine/backends/cpu/prefix.h"
 #include "engine/backends/cpu/rope.h"
 #include "engine/backends/cpu/solo.h"
+#include "engine/backends/cpu/tiles.h"
 
 /* out = norm(x), or x if the architecture has no such norm. */
 static void apply_outer_norm(const el_cpu *cpu, float *out, el_part part, const float *x)
@@ -20,6 +21,35 @@ static void write_hidden(const el_cpu *cpu, const el_layout *wanted)
         for (size_t i = 0; i < s->count; i++)
             apply_outer_norm(cpu, s->span->hidden + i * cpu->shape->width, EL_FINAL_NORM,
                              el_row(cpu, wanted, s->row + i));
+}
+
+typedef struct {
+    const el_cpu *cpu;
+    const el_layout *layout;
+    const el_cpu_layer *layer;
+} entry;
+
+static void enter_rows(const void *context, el_region rows, el_worker *worker)
+{
+    const entry *e = context;
+    const size_t width = e->cpu->shape->width;
+    const el_segment *s = e->layout->tree.segments;
+    (void)worker;
+    for (size_t row = rows.row; row < rows.row + rows.rows; row++) {
+        float *x = el_row(e->cpu, e->layout, row);
+        while (row >= s->row + s->count)
+            s++;
+        el_norm_apply(e->cpu->kernels, x, &e->layer->norm[EL_ENTRY_NORM], x);
+        e->cpu->kernels->add(x, x, e->layer->floats[EL_ENTRY_TYPES] + s->span->type * width, width);
+    }
+}
+
+/* x = entry_norm(x) + the prompt's type, if the layer begins a head. Its prompts share no rows. */
+static void enter_layer(const el_cpu *cpu, const el_layout *layout, size_t layer)
+{
+    const entry e = {.cpu = cpu, .layout = layout, .layer = &cpu->layers.at[layer]};
+    if (el_has_part(e.layer->shape, EL_ENTRY_NORM))
+        el_in_rows(cpu, layout->tree.rows, (el_work){enter_rows, &e});
 }
 
 /* All of a recurrent mixer, or attention's keys and values: what other tokens depend on. */
@@ -68,8 +98,11 @@ static bool finish(const el_cpu *cpu, el_pass *pass, const el_layout *layout, el
 static bool run_to_end(const el_cpu *cpu, el_pass *pass, el_layout *layout, size_t layer,
                        el_error *err)
 {
-    for (; layer + 1 < cpu->shape->layers.count; layer++)
+    for (; layer + 1 < cpu->shape->layers.count; layer++) {
+        enter_layer(cpu, layout, layer);
         run_layer(cpu, pass, layout, layer);
+    }
+    enter_layer(cpu, layout, layer);
     begin_layer(cpu, pass, layout, layer);
     return finish(cpu, pass, layout, err);
 }

@@ -134,7 +134,8 @@ gg_tensor *gg_feed_forward(gg_work *w, const gg_weights *layer, gg_tensor *u)
         gg_tensor *(*gated)(struct ggml_context *c, gg_tensor *gate, gg_tensor *up);
     } activations[EL_ACTIVATION_COUNT] = {[EL_SILU] = {ggml_silu, ggml_swiglu_split},
                                           [EL_GELU] = {ggml_gelu_erf, ggml_geglu_erf_split},
-                                          [EL_GELU_TANH] = {ggml_gelu, ggml_geglu_split}};
+                                          [EL_GELU_TANH] = {ggml_gelu, ggml_geglu_split},
+                                          [EL_RELU] = {ggml_relu, ggml_reglu_split}};
     const el_activation activation = layer->shape->activation;
     const gg_part *gate = &layer->parts[EL_FFN_GATE];
     gg_tensor *y = gg_project(w, &layer->parts[EL_FFN_UP], u);

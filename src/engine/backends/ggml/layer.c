@@ -247,9 +247,13 @@ gg_tensor *gg_layer(gg_work *w, const gg_layout *layout, size_t index)
     const gg_weights *weights = &w->m->layers[index];
     layer l = {
         .w = w, .c = w->c, .b = w->m->shape, .layout = layout, .index = index, .weights = weights};
-    gg_tensor *u = gg_pre_norm(w, weights, EL_MIXER_NORM, layout->x);
+    gg_tensor *x = layout->x;
+    if (el_has_part(weights->shape, EL_ENTRY_NORM))
+        x = ggml_add(l.c, gg_norm(w, weights, EL_ENTRY_NORM, x),
+                     ggml_get_rows(l.c, weights->parts[EL_ENTRY_TYPES].weight, layout->types));
+    gg_tensor *u = gg_pre_norm(w, weights, EL_MIXER_NORM, x);
     gg_tensor *y = mixers[weights->shape->mixer](&l, u);
-    gg_tensor *x = gg_add_residual(w, weights, EL_MIXER_NORM, layout->x, y);
+    x = gg_add_residual(w, weights, EL_MIXER_NORM, x, y);
     if (index + 1 == w->m->layer_count)
         x = ggml_get_rows(l.c, x, layout->wanted);
     return feed_forward(&l, x);

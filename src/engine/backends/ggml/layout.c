@@ -10,7 +10,7 @@ static void send(gg_tensor *tensor, const void *values)
 
 /* The host's copies of a layout's small tensors. */
 typedef struct {
-    int32_t *positions, *sources, *wanted;
+    int32_t *positions, *sources, *types, *wanted;
     float *last_key, *own_key, *counting;
 } indices;
 
@@ -25,6 +25,7 @@ static void fill_indices(indices out, const el_tree *tree, const gg_model *m)
                 out.positions[axis * tree->rows + row] = (int32_t)at.axes[axis];
             out.last_key[row] = (float)el_visible_keys(m->mask, 0, s, position).end;
             out.own_key[row] = (float)(position + 1);
+            out.types[row] = (int32_t)s->span->type;
             out.sources[row] = s->source ? (int32_t)el_row_on_path(s->source, position) : 0;
         }
         for (size_t i = s->span->want; i; i--)
@@ -35,13 +36,14 @@ static void fill_indices(indices out, const el_tree *tree, const gg_model *m)
 static bool send_indices(const gg_layout *l, const gg_model *m, size_t wanted, el_error *err)
 {
     const size_t rows = l->tree.rows, keys = (size_t)l->visible.counting->ne[0];
-    int32_t *integers = el_new((AXES + 1) * rows + wanted, sizeof *integers);
+    int32_t *integers = el_new((AXES + 2) * rows + wanted, sizeof *integers);
     float *floats = el_new(2 * rows + keys, sizeof *floats);
     const bool ok = (integers && floats) || el_fail_memory(err);
     if (ok) {
         const indices host = {.positions = integers,
                               .sources = integers + AXES * rows,
-                              .wanted = integers + (AXES + 1) * rows,
+                              .types = integers + (AXES + 1) * rows,
+                              .wanted = integers + (AXES + 2) * rows,
                               .last_key = floats,
                               .own_key = floats + rows,
                               .counting = floats + 2 * rows};
@@ -50,6 +52,7 @@ static bool send_indices(const gg_layout *l, const gg_model *m, size_t wanted, e
             host.counting[i] = (float)(i + 1);
         send(l->positions, host.positions);
         send(l->sources, host.sources);
+        send(l->types, host.types);
         send(l->wanted, host.wanted);
         send(l->visible.last_key, host.last_key);
         send(l->visible.own_key, host.own_key);
@@ -71,7 +74,7 @@ static bool make_tensors(gg_layout *l, gg_model *m, el_error *err)
     l->carried = el_new(tree->count, sizeof *l->carried);
     if (!l->carried)
         return el_fail_memory(err);
-    if (!gg_block_begin(&l->block, 8, err))
+    if (!gg_block_begin(&l->block, 9, err))
         return false;
     struct ggml_context *c = l->block.context;
     l->x = ggml_new_tensor_2d(c, GGML_TYPE_F32, width, rows);
@@ -81,6 +84,8 @@ static bool make_tensors(gg_layout *l, gg_model *m, el_error *err)
     l->visible.counting = ggml_new_tensor_1d(c, GGML_TYPE_F32, (int64_t)keys);
     if (tree->segments->source)
         l->sources = ggml_new_tensor_1d(c, GGML_TYPE_I32, rows);
+    if (m->shape->head_layers)
+        l->types = ggml_new_tensor_1d(c, GGML_TYPE_I32, rows);
     if (wanted) {
         l->wanted = ggml_new_tensor_1d(c, GGML_TYPE_I32, (int64_t)wanted);
         l->hidden = ggml_new_tensor_2d(c, GGML_TYPE_F32, width, (int64_t)wanted);

@@ -24,6 +24,7 @@ typedef struct {
     gg_tensor *positions;       /* of each row, for one axis after another */
     gg_visibility visible;      /* for all rows, and without a window */
     gg_tensor *sources;         /* for whole prompts, each row's in the shared tree */
+    gg_tensor *types;           /* of each row's prompt, if there are head layers */
     gg_tensor *wanted, *hidden; /* rows, and their results; NULL if none is wanted */
 } gg_layout;
 

@@ -60,6 +60,12 @@ static void gelu_tanh(float *out, const float *x, size_t n)
     }
 }
 
+static void relu(float *out, const float *x, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        out[i] = x[i] < 0 ? 0 : x[i];
+}
+
 static void multiply(float *out, const float *x, const float *y, size_t n)
 {
     for (size_t i = 0; i < n; i++)
@@ -182,6 +188,7 @@ void el_fill_scalar_mixers(el_kernels *kernels)
     kernels->activate[EL_SILU] = silu;
     kernels->activate[EL_GELU] = gelu;
     kernels->activate[EL_GELU_TANH] = gelu_tanh;
+    kernels->activate[EL_RELU] = relu;
     kernels->multiply = multiply;
     kernels->scale = scale;
     kernels->dot = dot;

@@ -19,6 +19,7 @@ static void fill_vector(el_kernels *kernels)
     kernels->activate[EL_SILU] = silu;
     kernels->activate[EL_GELU] = gelu;
     kernels->activate[EL_GELU_TANH] = gelu_tanh;
+    kernels->activate[EL_RELU] = relu;
     kernels->multiply = multiply;
     kernels->scale = scale_by;
     kernels->dot = dot;

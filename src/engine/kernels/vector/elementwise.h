@@ -76,6 +76,13 @@ static void gelu(float *out, const float *x, size_t n)
 }
 
 /* (1 + tanh(y)) / 2 is sigmoid(2 y). */
+/* In this order, the maximum keeps a NaN. */
+static void relu(float *out, const float *x, size_t n)
+{
+    for (size_t i = 0; i < n; i += LANES)
+        vf_store(out + i, vf_max(vf_set(0), vf_load(x + i)));
+}
+
 static void gelu_tanh(float *out, const float *x, size_t n)
 {
     const float slope = 1.59576912f; /* 2 sqrt(2 / pi) */
