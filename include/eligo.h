@@ -87,12 +87,15 @@ ELIGO_API void eligo_error_free(eligo_error *error);
  *   confidence   standard | entropy
  *   readout      letters | names; for an ordinary chat model only. The default is letters, but
  *                names for SmolVLM
- *   family       d3 | clef | nimble | tev1 | openjev | lev | pplx-v1 | pplx-v1.2 | kev |
- *                decision2 | d1 | chat | encoder; for a model whose files do not say
+ *   family       d3 | clef | nimble | tev1 | openjev | lev | pplx-v1 | pplx-v1.2 |
+ *                pplx-v1.3 | kev | decision2 | d1 | laya | julia | chat | encoder; for a model
+ *                whose files do not say
  *   base         the folder of the model that a LoRA adapter is merged into
  *   mmproj       the path of its vision projector; by default the one beside its GGUF file
  *   max-pixels   images and frames are shrunk to this many pixels, given as a number or as
  *                WIDTHxHEIGHT; 1024 to 16777216, and by default the model's own limit
+ *   context      the most tokens in a prompt, up to what the network takes; by default the
+ *                makers' limit. Raising Laya's also gives a long question more room
  *   name         the "model" of replies; by default the model's own name
  * For a decider of eligo_kit.h:
  *   config       the path of a YAML file that names deciders
@@ -163,6 +166,12 @@ ELIGO_API const char *eligo_model_info(const eligo_model *model);
 ELIGO_API eligo_runtime *eligo_model_runtime(const eligo_model *model);
 /* No call on the model may be running. Results outlive it. */
 ELIGO_API void eligo_model_close(eligo_model *model);
+
+/* Tells before a download whether a model would open. Its weight files need only their headers.
+ * ELIGO_ERR_UNSUPPORTED says that it would not, and ELIGO_ERR_FORMAT may mean that a header is cut
+ * short. With `as_base` it need only be a network that an adapter could be merged into. */
+ELIGO_API eligo_status eligo_check_headers(const char *path, const eligo_options *options,
+                                           int as_base, eligo_error **error);
 
 /* Describes a model from its headers, without loading weights or vocabulary. *json is an object
  * with "name", "family", "inputs", "identity" (of its weights), "full_identity" (of all that its
@@ -468,6 +477,25 @@ ELIGO_API eligo_result *eligo_result_new_failure(eligo_status status, const char
 ELIGO_API void eligo_result_set_measure(eligo_result *result, eligo_measure measure, double value);
 ELIGO_API void eligo_result_set_stage(eligo_result *result, size_t question, const char *stage);
 ELIGO_API void eligo_result_set_fallback(eligo_result *result, const char *fallback);
+
+/* ---- What a model reads ---- */
+
+/* A sentence for the user if the model reads only a part of these questions, as Laya does of long
+ * ones; or else NULL. It lasts as long as the model. */
+ELIGO_API const char *eligo_model_caveat(const eligo_model *model,
+                                         const eligo_questions *questions);
+
+/* One prompt, which lasts for the call. `question` is the id of the one that it asks, or NULL if it
+ * serves them all. `text` is UTF-8, with control tokens spelled out and each picture as a note in
+ * brackets; it may hold NUL bytes. Among the `tokens`, a picture's are negative. */
+typedef void eligo_prompt_fn(void *context, const char *question, const char *text, size_t size,
+                             const int32_t *tokens, size_t count);
+
+/* Calls `take` for each prompt that the request would run now, and runs none. A question whose
+ * answer is known, as one with a single option, may have no prompt. Fails as eligo_run() would. */
+ELIGO_API eligo_status eligo_model_prompts(const eligo_model *model, const eligo_request *request,
+                                           eligo_prompt_fn *take, void *context,
+                                           eligo_error **error);
 
 #ifdef __cplusplus
 }

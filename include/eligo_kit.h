@@ -111,7 +111,8 @@ ELIGO_API double eligo_decider_number(const eligo_decider *decider, const char *
 ELIGO_API double eligo_decider_threshold(const eligo_decider *decider,
                                          const eligo_questions *questions);
 /* A sentence for the user if the decider has a calibration or learned heads that do not apply to
- * these questions, or else NULL. It lasts as long as the decider. */
+ * these questions, or a model that has an eligo_model_caveat(); or else NULL. It lasts as long as
+ * the decider. */
 ELIGO_API const char *eligo_decider_caveat(const eligo_decider *decider,
                                            const eligo_questions *questions);
 

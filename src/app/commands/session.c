@@ -26,6 +26,7 @@ const cli_flag cli_option_flags[] = {
      "what a LoRA adapter is merged into; by default the one it names"},
     {"mmproj", CLI_ONE_VALUE, "FILE", "the vision projector; by default the one beside the model"},
     {"max-pixels", CLI_ONE_VALUE, "N|WxH", "shrink images and frames further, for speed"},
+    {"context", CLI_ONE_VALUE, "N", "the most tokens in a prompt; it can raise Laya's budget"},
     {"config", CLI_ONE_VALUE, "FILE", "a YAML file that names deciders, such as cascades"},
     {"calibration", CLI_ONE_VALUE, "FILE", "apply what `eligo calibrate` wrote"},
     {"concurrency", CLI_ONE_VALUE, "N", "requests that a remote server gets at once; 4 by default"},

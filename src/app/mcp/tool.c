@@ -100,6 +100,7 @@ static bool decide(el_buffer *reply, mcp_tool *tool, eligo_request *request, el_
         el_put(reply, "{");
         el_put_decision(reply, session->decider, result);
         el_put_request_notices(&notices, request);
+        el_put_guess_notice(&notices, session->decider);
         el_put_notices_member(reply, el_buffer_str(&notices));
         el_put(reply, "}");
     }

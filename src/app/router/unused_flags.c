@@ -33,7 +33,8 @@ void rt_say_unused_flags(const cli_args *args, rt_traits all, rt_traits first)
     if (!all.remote)
         cli_say_ignored(args, "concurrency", "no decider is a remote server");
     if (!all.local)
-        cli_say_ignored(args, "threads, precision, isa, device, cache-size, readout, max-pixels",
+        cli_say_ignored(args,
+                        "threads, precision, isa, device, cache-size, readout, max-pixels, context",
                         NO_LOCAL_MODEL);
     if (all.local && !all.sees)
         cli_say_ignored(args, "max-pixels", "no model on this machine sees images");

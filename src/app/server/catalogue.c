@@ -6,6 +6,7 @@
 #include "app/server/redact.h"
 #include "app/terminal/output.h"
 #include "base/gguf_names.h"
+#include "base/model_folder.h"
 #include "base/store.h"
 #include "kit/common/config.h"
 #include "kit/common/errors.h"
@@ -175,17 +176,14 @@ static bool add_entry(void *context, const char *entry, el_error *err)
     const reader *r = context;
     el_arena *arena = &r->catalogue->arena;
     const char *path = el_arena_format(arena, "%s/%s", r->folder, entry);
-    const char *config = path ? el_arena_format(arena, "%s/config.json", path) : NULL;
-    const char *adapter = config ? el_arena_format(arena, "%s/adapter_config.json", path) : NULL;
-    if (!adapter)
+    if (!path)
         return el_fail_memory(err);
     const bool file = el_path_has_ending(entry, EL_LEARNED_ENDING) ||
                       (el_str_ends(el_str_of(entry), ".gguf") && !el_path_is_projector(entry) &&
                        !is_later_shard(entry));
     if (*entry == '.')
         return true;
-    if (!file && el_path_stat(config, NULL) == EL_PATH_MISSING &&
-        el_path_stat(adapter, NULL) == EL_PATH_MISSING) {
+    if (!file && !el_is_model_folder(path)) {
         reader inner = {
             .catalogue = r->catalogue, .session = r->session, .folder = path, .name = entry};
         return r->name || el_path_stat(path, NULL) != EL_PATH_FOLDER ||

@@ -286,14 +286,18 @@ static el_str notices_of(const call *c, size_t index, bool answered)
     const eligo_request *request = c->requests[index];
     el_buffer lines = {0};
     el_put_request_notices(&lines, request);
-    /* The caveat itself names a file of the server's. */
+    /* The caveat of heads or of a calibration names a file of the server's. */
     const char *caveat =
         answered ? eligo_decider_caveat(c->model->decider, eligo_request_question_set(request))
                  : NULL;
     if (caveat && strstr(caveat, "was learned for"))
         el_put(&lines, "the heads were learned for other questions, so their base answers\n");
+    else if (caveat && el_str_starts(el_str_of(caveat), "the model reads only"))
+        el_putf(&lines, "%s\n", caveat);
     else if (caveat)
         el_put(&lines, "the calibration was made for other questions\n");
+    if (answered)
+        el_put_guess_notice(&lines, c->model->decider);
     el_error misfit;
     if (answered && c->x->server->queues.count &&
         !find_queue(&(const char *){NULL}, c, index, &misfit))

@@ -1,6 +1,8 @@
 #include "engine/families/calibration.h"
 
 #include "base/number.h"
+#include <math.h>
+#include <stdio.h>
 
 static const struct {
     char name[8];
@@ -74,6 +76,50 @@ bool el_read_calibration(el_calibration *c, const el_checkpoint *checkpoint, el_
                                el_json_value(settings, i), err);
     }
     return ok;
+}
+
+static double clamped(double temperature)
+{
+    return fmin(fmax(temperature, 0.5), 5);
+}
+
+void el_clamp_as_laya(el_calibration *c)
+{
+    for (eligo_question_type t = ELIGO_NOUL; t <= ELIGO_SCORE; t++) {
+        c->by_type[t] = c->by_type[t] > 0 ? clamped(c->by_type[t]) : 0;
+        for (double *own = c->by_bucket[t]; own < c->by_bucket[t] + EL_BUCKETS; own++)
+            *own = *own > 0 ? clamped(*own) : 0;
+    }
+}
+
+/* Laya takes what is no number for 1. */
+static double as_laya_serves(const el_json *value)
+{
+    double temperature;
+    return el_json_double(value, &temperature) ? clamped(temperature) : 1;
+}
+
+bool el_read_laya_temperatures(el_calibration *c, const el_json *config, double factor,
+                               el_error *err)
+{
+    static const eligo_question_type order[] = {ELIGO_CHOICE, ELIGO_SCORE, ELIGO_NOUL};
+    static const char sizes[][8] = {
+        [EL_TWO] = "2", [EL_TO_FIVE] = "3-5", [EL_TO_TEN] = "6-10", [EL_MORE] = "11+"};
+    const el_json *by_type = el_json_get(config, "temperature");
+    const el_json *by_options = el_json_get(config, "temperature_by_options");
+    if (!el_json_is_nothing(by_type) && el_json_size(by_type, EL_JSON_ARRAY) != EL_COUNT(order))
+        return el_fail(err, ELIGO_ERR_FORMAT,
+                       "its temperature is not a list of three, for choice, score and noul");
+    for (size_t i = 0; i < EL_COUNT(order); i++) {
+        c->by_type[order[i]] = factor * as_laya_serves(el_json_at(by_type, i));
+        for (size_t bucket = 0; bucket < EL_COUNT(sizes); bucket++) {
+            char key[24];
+            snprintf(key, sizeof key, "%.8s:%.8s", el_question_type_name(order[i]), sizes[bucket]);
+            const el_json *own = el_json_get(by_options, key);
+            c->by_bucket[order[i]][bucket] = own ? factor * as_laya_serves(own) : 0;
+        }
+    }
+    return true;
 }
 
 double el_temperature(const el_calibration *c, const el_question *q, bool media)

@@ -30,6 +30,13 @@ bool el_calibrate(el_calibration *calibration, el_str type, el_str bucket, const
 bool el_bias_level(el_calibration *calibration, el_str levels, size_t level, const el_json *value,
                    el_error *err);
 
+/* Confines every temperature that is set to the range that the laya package serves with. */
+void el_clamp_as_laya(el_calibration *calibration);
+/* Reads "temperature" and "temperature_by_options" as the laya package and Unsloth write them, so
+ * confined, and multiplies every temperature by `factor`. */
+bool el_read_laya_temperatures(el_calibration *calibration, const el_json *config, double factor,
+                               el_error *err);
+
 /* Reads the keys of a GGUF file. */
 bool el_read_calibration(el_calibration *calibration, const el_checkpoint *checkpoint,
                          el_error *err);

@@ -31,6 +31,35 @@ static bool read_count(size_t *count, const el_checkpoint *checkpoint, const el_
     return true;
 }
 
+/* Unsloth's fine-tunes have temperatures of their own. */
+static bool read_unsloth(el_model_spec *model, el_error *err)
+{
+    static const char file[] = "unsloth_decision_config.json";
+    const el_json *config;
+    double factor;
+    return el_checkpoint_json(&model->checkpoint, file, &config, err) &&
+           (!config ||
+            (el_refuse_unknown_settings(config, file,
+                                        "layout, temperature, temperature_by_options, "
+                                        "head_temperature, folded_temperature",
+                                        err) &&
+             el_require_word(&(el_source){.err = err}, el_json_get(config, "layout"),
+                             "Unsloth's layout", "clef") &&
+             el_read_temperature(&factor, el_json_get(config, "head_temperature"), err) &&
+             el_read_laya_temperatures(&model->calibration, config, factor, err)));
+}
+
+static bool check_head(const el_json *config, el_error *err)
+{
+    const el_str type = el_json_str(el_json_get(config, "head_type"));
+    if (type.size && !el_str_starts(type, "joint"))
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "the head_type \"%.*s\" in joint_head_config.json is not supported, only "
+                       "Clef's joint head",
+                       EL_SHOW(type));
+    return el_refuse_unknown_settings(config, "joint_head_config.json", "", err);
+}
+
 static bool configure(el_model_spec *model, const el_json *decision, el_error *err)
 {
     el_joint_head *head = model->impl;
@@ -41,6 +70,7 @@ static bool configure(el_model_spec *model, const el_json *decision, el_error *e
     model->context = el_min(model->context, CONTEXT);
     head->hidden = model->backbone.width;
     if (!el_checkpoint_json(c, "joint_head_config.json", &config, err) ||
+        !check_head(config, err) || !read_unsloth(model, err) ||
         !read_count(&head->heads, c, config, "decision.heads", "decision.head_count", err) ||
         !read_count(&head->routing_count, c, config, "decision.routing_layers",
                     "decision.routing_block_count", err) ||

@@ -221,6 +221,9 @@ const el_family *el_d3_family(void)
                                      .impl_size = sizeof(d3),
                                      .types = {"vllm-d3"},
                                      .recognises = recognises,
+                                     .settings =
+                                         "prompt, prompt_layout, attention_mode, pooling, "
+                                         "readout_dtype, temperature, temperature_by_questions",
                                      .wording = {EL_D3_SYSTEM, EL_D3_REQUEST},
                                      .configure = configure,
                                      .bind = bind,

@@ -16,7 +16,7 @@ typedef struct {
 static bool recognises(el_checkpoint *checkpoint, const el_json *decision)
 {
     (void)decision;
-    return checkpoint->package != NULL;
+    return el_json_get(checkpoint->package, "decision_format") != NULL;
 }
 
 static bool configure(el_model_spec *model, const el_json *decision, el_error *err)

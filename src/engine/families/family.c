@@ -3,6 +3,7 @@
 
 #include "base/gguf_names.h"
 #include "engine/families/vision.h"
+#include <stdio.h>
 
 /* With no arena, it only checks the head's tensors and counts their bytes. */
 static bool load_head(el_model_spec *model, el_arena *arena, el_error *err)
@@ -16,6 +17,20 @@ static bool load_head(el_model_spec *model, el_arena *arena, el_error *err)
         model->readout = EL_READOUT_HEAD;
     }
     return !loader.failed;
+}
+
+static bool set_context(el_model_spec *model, size_t context, el_error *err)
+{
+    const size_t limit = el_max(model->context, model->backbone.context);
+    if (!context || context == model->context)
+        return true;
+    if (context > limit)
+        return el_fail(err, ELIGO_ERR_ARGUMENT,
+                       "the context cannot be %zu, since its network takes at most %zu tokens",
+                       context, limit);
+    model->usual_context = model->family->context_shapes_prompts ? model->context : 0;
+    model->context = context;
+    return true;
 }
 
 static bool configure(el_model_spec *model, const char *named, el_error *err)
@@ -57,7 +72,7 @@ bool el_model_spec_open(el_model_spec *model, const char *path, el_spec_options 
     if (!el_checkpoint_open(&model->checkpoint, path, options.base, err))
         return false;
     if (!el_backbone_read_settings(&model->backbone, &model->checkpoint, err) ||
-        !configure(model, options.family, err))
+        !configure(model, options.family, err) || !set_context(model, options.context, err))
         return in_model(model, err);
     if (!model->name)
         model->name =
@@ -73,11 +88,15 @@ static bool open_tokenizer(el_model_spec *model, el_error *err)
     if (checkpoint->gguf)
         return el_tokenizer_from_gguf(&model->tokenizer, checkpoint->settings, model->split, ids,
                                       err);
-    if (!el_checkpoint_json(checkpoint, "tokenizer.json", &json, err) ||
-        !el_checkpoint_json(checkpoint, "tokenizer_config.json", &config, err))
+    const char *folder = model->family->tokenizer_folder ? model->family->tokenizer_folder : "";
+    char name[64], config_name[64];
+    snprintf(name, sizeof name, "%stokenizer.json", folder);
+    snprintf(config_name, sizeof config_name, "%stokenizer_config.json", folder);
+    if (!el_checkpoint_json(checkpoint, name, &json, err) ||
+        !el_checkpoint_json(checkpoint, config_name, &config, err))
         return false;
     if (!json)
-        return el_fail(err, ELIGO_ERR_NOT_FOUND, "the folder has no tokenizer.json");
+        return el_fail(err, ELIGO_ERR_NOT_FOUND, "the folder has no %s", name);
     return el_tokenizer_from_json(&model->tokenizer, json, config, model->split, ids, err);
 }
 
@@ -88,6 +107,18 @@ bool el_model_spec_load(el_model_spec *model, el_error *err)
                     load_head(model, &model->head, err);
     el_checkpoint_drop_settings(&model->checkpoint);
     return ok || in_model(model, err);
+}
+
+bool el_check_headers(const char *path, el_spec_options options, bool as_base, el_error *err)
+{
+    el_model_spec model = {.split = EL_SPLIT_FROM_FILE};
+    const bool ok =
+        el_checkpoint_open_headers(&model.checkpoint, path, err) &&
+        el_backbone_read_settings(&model.backbone, &model.checkpoint, err) &&
+        (as_base ? el_backbone_bind(&model.backbone, &model.checkpoint, err)
+                 : configure(&model, options.family, err) && open_tokenizer(&model, err));
+    el_model_spec_close(&model);
+    return ok;
 }
 
 void el_model_spec_close(el_model_spec *model)
@@ -102,7 +133,8 @@ void el_model_spec_close(el_model_spec *model)
 
 bool el_model_spec_fingerprint(uint64_t *hash, const el_model_spec *model, el_error *err)
 {
-    *hash = EL_HASH_START;
+    const uint64_t context = model->context;
+    *hash = model->usual_context ? el_hash(EL_HASH_START, &context, sizeof context) : EL_HASH_START;
     return el_checkpoint_fingerprint(hash, &model->checkpoint, err) &&
            el_checkpoint_fingerprint(hash, &model->projector, err);
 }

@@ -8,8 +8,9 @@
 #include "engine/weights/backbone.h"
 #include "engine/weights/tower.h"
 
-#define EL_FAMILY_NAMES \
-    "d3, clef, nimble, tev1, openjev, lev, pplx-v1, pplx-v1.2, kev, decision2, d1, chat, encoder"
+#define EL_FAMILY_NAMES                                                                         \
+    "d3, clef, nimble, tev1, openjev, lev, pplx-v1, pplx-v1.2, pplx-v1.3, kev, decision2, d1, " \
+    "laya, julia, chat, encoder"
 
 typedef enum {
     EL_READOUT_DEFAULT,
@@ -35,6 +36,7 @@ typedef struct {
     bool joint; /* a question's answer depends on the others */
     el_split split;
     size_t context;
+    size_t usual_context; /* if the user has set another, and that changes its prompts; else 0 */
     el_calibration calibration;
     el_readout readout;
     const el_tensor *readout_matrix;
@@ -63,6 +65,8 @@ struct el_family {
     const char *name;
     size_t impl_size;
     bool joint;
+    bool context_shapes_prompts;  /* and is no mere limit */
+    const char *tokenizer_folder; /* with its slash, if that is not the model's own */
     /* The architectures that it runs on, with ", " between them. NULL stands for the decoders that
      * most families use: Qwen3.5, Qwen3 and Llama. */
     const char *backbones;
@@ -72,6 +76,9 @@ struct el_family {
     /* Recognises its models by any other sign. `decision` is a folder's decision_config.json, or
      * NULL. */
     bool (*recognises)(el_checkpoint *checkpoint, const el_json *decision);
+    /* The members of decision_config.json that it knows, as el_refuse_unknown_settings() takes
+     * them. */
+    const char *settings;
     const char *wording[6]; /* what a GGUF file's template must say, if it has one */
 
     /* Reads what the headers say. Until then, the mask is causal. */
@@ -86,6 +93,8 @@ struct el_family {
                  el_buffer *text, el_error *err);
     /* Replaces the default readout, which multiplies each label's probability into its options'. */
     bool (*read_out)(const el_readout_context *readout, el_error *err);
+    /* A sentence for those who ask this question, if the model does not read all of it; or NULL. */
+    const char *(*caveat)(const el_model_spec *model, const el_question *question);
     /* Frees plan->impl, if `plan` has set it. */
     void (*end_plan)(el_plan *plan);
     const el_media_rules *(*media)(void);
@@ -101,9 +110,12 @@ const el_family *el_openjev_family(void);
 const el_family *el_lev_family(void);
 const el_family *el_pplx_family(void);
 const el_family *el_pplx_joint_family(void);
+const el_family *el_pplx_chunked_family(void);
 const el_family *el_kev_family(void);
 const el_family *el_decision2_family(void);
 const el_family *el_d1_family(void);
+const el_family *el_laya_family(void);
+const el_family *el_julia_family(void);
 const el_family *el_chat_family(void);
 const el_family *el_encoder_family(void);
 
@@ -111,16 +123,25 @@ const el_family *el_encoder_family(void);
 bool el_find_family(el_model_spec *model, const el_json *decision, const char *named,
                     el_error *err);
 
+/* Fails if a file has a setting that is not `known` ("a, b, c"), and whose name says that it bears
+ * on the prompt or the readout. Files also hold notes, such as the base model's name, which pass.
+ */
+bool el_refuse_unknown_settings(const el_json *settings, const char *file, const char *known,
+                                el_error *err);
+
 /* What a user may say about a model. */
 typedef struct {
     el_readout readout;
     const char *projector; /* NULL for the model's own */
     const char *family, *base;
+    size_t context; /* 0 for the model's own */
 } el_spec_options;
 
 /* Reads and checks a model's headers. Close the model spec even after a failure. */
 bool el_model_spec_open(el_model_spec *model, const char *path, el_spec_options options,
                         el_error *err);
+/* As eligo_check_headers(). */
+bool el_check_headers(const char *path, el_spec_options options, bool as_base, el_error *err);
 /* Adds the tokenizer and the head. The checkpoint's settings are gone afterwards. */
 bool el_model_spec_load(el_model_spec *model, el_error *err);
 void el_model_spec_close(el_model_spec *model);

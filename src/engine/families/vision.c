@@ -86,6 +86,10 @@ static bool bind_tower(el_model_spec *model, const char *projector, el_error *er
     if (!projector && checkpoint->gguf &&
         !el_find_projector(&projector, checkpoint->path, &checkpoint->names, err))
         return false;
+    if (!projector && el_architecture_setting(checkpoint, "vision.block_count"))
+        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
+                       "its vision tower lies in its own file, in Ollama's layout, which is not "
+                       "supported; --mmproj names a projector from llama.cpp's converter");
     if (!projector && checkpoint->gguf)
         return el_fail(
             err, ELIGO_ERR_UNSUPPORTED,

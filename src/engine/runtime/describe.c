@@ -140,6 +140,18 @@ eligo_status eligo_describe(char **json, const char *path, const eligo_options *
     return el_string_export(json, &out, true, &err, error);
 }
 
+eligo_status eligo_check_headers(const char *path, const eligo_options *options, int as_base,
+                                 eligo_error **error)
+{
+    el_error err;
+    fenv_t host;
+    el_float_enter(&host);
+    const bool ok = path ? el_check_headers(path, el_settings_of(options).spec, as_base, &err)
+                         : el_fail_null(&err);
+    el_float_leave(&host);
+    return ok ? ELIGO_OK : el_error_export(&err, error);
+}
+
 const char *eligo_description_text(const eligo_description *description, const char *key)
 {
     return description && key ? el_description_text(&description->value, key) : NULL;

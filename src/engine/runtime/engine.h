@@ -123,6 +123,9 @@ bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *re
                 bool wants_features, double measures[EL_MEASURES], el_stop stop, el_error *err);
 void el_end_plan(el_plan *plan, const eligo_model *model);
 
+/* The same without encoding the pictures. */
+bool el_plan_only(el_plan *plan, const eligo_model *model, const eligo_request *request,
+                  bool wants_features, el_stop stop, el_error *err);
 /* The request's input tokens, with those of its media. It runs no pass, and fails as el_prepare().
  */
 bool el_count_tokens(size_t *count, const eligo_model *model, const eligo_request *request,

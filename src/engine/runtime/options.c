@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "engine/runtime/error.h"
 
-enum { MAX_THREADS = 1024, DEFAULT_CACHE_SIZE = 256 << 20 };
+enum { MAX_THREADS = 1024, MAX_CONTEXT = 1 << 24, DEFAULT_CACHE_SIZE = 256 << 20 };
 
 typedef enum {
     THREADS,
@@ -17,6 +17,7 @@ typedef enum {
     BASE,
     MMPROJ,
     MAX_PIXELS,
+    CONTEXT,
     NAME,
     CONFIG,
     CALIBRATION,
@@ -27,7 +28,7 @@ typedef enum {
 /* Words are listed in the order of their enumerations. */
 static const struct {
     char name[12];
-    char values[96];
+    char values[144];
 } keys[KEYS] = {
     [THREADS] = {"threads", "a number from 1 to 1024"},
     [ISA] = {"isa", "scalar, avx2, avxvnni, avx512, neon, auto"},
@@ -40,6 +41,7 @@ static const struct {
     [BASE] = {"base", "the path of a folder"},
     [MMPROJ] = {"mmproj", "the path of a file"},
     [MAX_PIXELS] = {"max-pixels", "1024 to 16777216 pixels, such as 300000 or 640x480"},
+    [CONTEXT] = {"context", "a number of tokens from 1 to 16777216"},
     [NAME] = {"name", "UTF-8 text"},
     [CONFIG] = {"config", "the path of a file"},
     [CALIBRATION] = {"calibration", "the path of a file"},
@@ -75,10 +77,11 @@ static bool read_value(size_t *number, key k, el_str text)
         return read_pixels(number, text);
     if (k == CACHE_SIZE)
         return el_parse_bytes(text, number);
-    if (k != THREADS && k != CONCURRENCY)
+    if (k != THREADS && k != CONCURRENCY && k != CONTEXT)
         return el_is_listed(number, keys[k].values, text);
     uint64_t count;
-    if (!el_parse_unsigned(text, &count) || count < 1 || count > MAX_THREADS)
+    if (!el_parse_unsigned(text, &count) || count < 1 ||
+        count > (k == CONTEXT ? MAX_CONTEXT : MAX_THREADS))
         return false;
     *number = count;
     return true;
@@ -106,6 +109,7 @@ el_settings el_settings_of(const eligo_options *options)
             readout == SIZE_MAX ? EL_READOUT_DEFAULT : (el_readout)(EL_READOUT_LETTERS + readout),
         .spec.projector = options ? options->values[MMPROJ] : NULL,
         .spec.family = options ? options->values[FAMILY] : NULL,
+        .spec.context = number_or(options, CONTEXT, 0),
         .spec.base = options ? options->values[BASE] : NULL,
         .name = options ? options->values[NAME] : NULL};
 }

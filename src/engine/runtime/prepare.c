@@ -192,18 +192,24 @@ static bool make_plan(const preparation *p, bool wants_features)
             el_plan_features(plan, &model->spec, &request->request, p->err));
 }
 
-bool el_count_tokens(size_t *count, const eligo_model *model, const eligo_request *request,
-                     bool wants_features, el_stop stop, el_error *err)
+bool el_plan_only(el_plan *plan, const eligo_model *model, const eligo_request *request,
+                  bool wants_features, el_stop stop, el_error *err)
 {
-    el_plan plan;
     double measures[EL_MEASURES];
-    const preparation p = {.plan = &plan,
+    const preparation p = {.plan = plan,
                            .model = model,
                            .request = request,
                            .measures = measures,
                            .stop = stop,
                            .err = err};
-    const bool ok = make_plan(&p, wants_features);
+    return make_plan(&p, wants_features);
+}
+
+bool el_count_tokens(size_t *count, const eligo_model *model, const eligo_request *request,
+                     bool wants_features, el_stop stop, el_error *err)
+{
+    el_plan plan;
+    const bool ok = el_plan_only(&plan, model, request, wants_features, stop, err);
     *count = plan.input_tokens;
     el_end_plan(&plan, model);
     return ok;

@@ -120,8 +120,8 @@ static bool sort_tensors(el_checkpoint *checkpoint, el_error *err)
     return true;
 }
 
-bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, const char *base,
-                        el_error *err)
+static bool open_files(el_checkpoint *checkpoint, const char *path, const char *base,
+                       bool headers_only, el_error *err)
 {
     const el_str name = el_path_name(path);
     const el_path_kind kind = el_path_stat(path, NULL);
@@ -131,7 +131,7 @@ bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, const char 
         place = name.data > path ? (el_str){path, (size_t)(name.data - path)} : el_str_of(".");
     while (place.size > 1 && el_str_ends(place, "/"))
         place.size--;
-    *checkpoint = (el_checkpoint){.path = el_copy(place)};
+    *checkpoint = (el_checkpoint){.path = el_copy(place), .headers_only = headers_only};
     if (!checkpoint->path)
         return el_fail_memory(err);
     if (el_str_ends(name, ".mlpackage") || el_str_ends(name, ".mlmodelc") ||
@@ -144,6 +144,17 @@ bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, const char 
                                              : open_gguf(checkpoint, err)) &&
            sort_tensors(checkpoint, err) &&
            (el_join_mlx_tensors(checkpoint, err) || el_fail_in(err, "%s", checkpoint->path));
+}
+
+bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, const char *base,
+                        el_error *err)
+{
+    return open_files(checkpoint, path, base, false, err);
+}
+
+bool el_checkpoint_open_headers(el_checkpoint *checkpoint, const char *path, el_error *err)
+{
+    return open_files(checkpoint, path, NULL, true, err);
 }
 
 void el_checkpoint_drop_settings(el_checkpoint *checkpoint)

@@ -32,10 +32,11 @@ typedef struct {
 typedef struct {
     char *path; /* as it was given */
     bool gguf;
+    bool headers_only;       /* its files may end after their headers, so no tensor may be read */
     const el_json *settings; /* config.json, or the GGUF metadata as a flat object */
     const el_json *adapter;  /* adapter_config.json, if the folder is an adapter */
     const char *base;        /* and then the folder that it adapts */
-    const el_json *package;  /* config.json, if that only points at a folder backbone/ */
+    const el_json *package;  /* the settings at the top, if the network's lie in a folder below */
     el_tensor *tensors;      /* sorted by name */
     size_t tensor_count, tensor_capacity;
     el_file **files;
@@ -48,6 +49,8 @@ typedef struct {
  * "readout.", "clef." or "decision2.". Close it even after a failure. */
 bool el_checkpoint_open(el_checkpoint *checkpoint, const char *path, const char *base,
                         el_error *err);
+/* The same for files of which only the starts are there. */
+bool el_checkpoint_open_headers(el_checkpoint *checkpoint, const char *path, el_error *err);
 void el_checkpoint_close(el_checkpoint *checkpoint);
 
 /* Frees the settings, most of which are the vocabulary. The tensors stay. */

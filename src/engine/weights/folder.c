@@ -1,6 +1,7 @@
 /* The files of a Hugging Face folder. */
 #include <stdio.h>
 
+#include "base/model_folder.h"
 #include "engine/weights/checkpoint.h"
 
 enum { LARGEST_SIDE_FILE = 512 << 20, LONGEST_PATH = 4352 };
@@ -143,6 +144,11 @@ static bool add_extras(el_checkpoint *checkpoint, el_error *err)
 static bool read_config(el_checkpoint *checkpoint, const char *folder, el_error *err)
 {
     el_path path;
+    if (!is_in(path, folder, "config.json") && el_checkpoint_has(checkpoint, "coreml_config.json"))
+        return el_fail(
+            err, ELIGO_ERR_UNSUPPORTED,
+            "%s: Core ML models are not supported; use the same model's GGUF file, such as d3-lite",
+            folder);
     if (!is_in(path, folder, "config.json"))
         return el_fail(err, ELIGO_ERR_NOT_FOUND,
                        "%s: the folder has no config.json; for a GGUF model, name the file itself",
@@ -169,12 +175,29 @@ static bool find_adapter(el_checkpoint *checkpoint, const char *base, el_error *
     return checkpoint->base || el_fail_memory(err);
 }
 
+/* Laya and Julia-1 have settings of their own at the top, and the network's in encoder/. */
+static bool read_encoder_package(el_checkpoint *checkpoint, el_error *err)
+{
+    el_path path;
+    if (!is_in(path, checkpoint->path, EL_JULIA_CONFIG) &&
+        !is_in(path, checkpoint->path, EL_LAYA_CONFIG))
+        return true;
+    if (!read_json(checkpoint, path, &checkpoint->package, err))
+        return false;
+    if (!el_json_is(checkpoint->package, EL_JSON_OBJECT))
+        return el_fail(err, ELIGO_ERR_FORMAT, "%s: it is not a JSON object", path);
+    if (!is_in(path, checkpoint->path, "encoder/config.json"))
+        return el_fail(err, ELIGO_ERR_NOT_FOUND, "%s: the folder has no encoder/config.json",
+                       checkpoint->path);
+    return read_json(checkpoint, path, &checkpoint->settings, err);
+}
+
 bool el_read_folder(el_checkpoint *checkpoint, const char *base, el_error *err)
 {
-    if (!find_adapter(checkpoint, base, err))
+    if (!find_adapter(checkpoint, base, err) || !read_encoder_package(checkpoint, err))
         return false;
     const char *folder = checkpoint->base ? checkpoint->base : checkpoint->path;
-    if (!read_config(checkpoint, folder, err))
+    if (!checkpoint->settings && !read_config(checkpoint, folder, err))
         return false;
     if (el_str_is(el_json_str(el_json_get(checkpoint->settings, "decision_format")),
                   "vllm-sr-decision")) {

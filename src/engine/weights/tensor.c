@@ -27,7 +27,7 @@ bool el_add_tensor(el_checkpoint *checkpoint, el_tensor tensor, const char *pref
         __builtin_add_overflow(tensor.offset, tensor.size, &end))
         return el_fail(err, ELIGO_ERR_FORMAT, "tensor \"%.*s\" has an impossible offset",
                        EL_SHOW(tensor.name));
-    if (end > tensor.file->size)
+    if (end > tensor.file->size && !checkpoint->headers_only)
         return el_fail(err, ELIGO_ERR_FORMAT,
                        "tensor \"%.*s\" ends at byte %" PRIu64 ", but the file has only %" PRIu64
                        " bytes: it is truncated or corrupt, so download it again",

@@ -59,8 +59,8 @@ void el_apply_head(double *p, const el_learned_head *head, size_t option_count, 
 
 const char *el_base_option(size_t index)
 {
-    static const char keys[EL_BASE_OPTIONS][12] = {"precision", "readout", "family",
-                                                   "base",      "mmproj",  "max-pixels"};
+    static const char keys[EL_BASE_OPTIONS][12] = {"precision", "readout",    "family", "base",
+                                                   "mmproj",    "max-pixels", "context"};
     return keys[index];
 }
 

@@ -36,7 +36,7 @@ void el_apply_head(double *probabilities, const el_learned_head *head, size_t op
                    size_t width, el_features features);
 
 /* The options that a base is opened with. */
-enum { EL_BASE_OPTIONS = 6 };
+enum { EL_BASE_OPTIONS = 7 };
 const char *el_base_option(size_t index);
 
 /* The content of a .learned file. Zeroed, it is empty. */

@@ -1,6 +1,7 @@
 #include "kit/common/notices.h"
 
 #include "kit/common/questions.h"
+#include <string.h>
 
 enum { MAX_NOTICES = 10 };
 
@@ -31,6 +32,14 @@ void el_put_request_notices(el_buffer *out, const eligo_request *request)
     el_put_question_notices(out, eligo_request_question_set(request));
     if (eligo_request_notice(request))
         el_putf(out, "%s\n", eligo_request_notice(request));
+}
+
+void el_put_guess_notice(el_buffer *out, const eligo_decider *decider)
+{
+    const char *notice =
+        eligo_description_text(eligo_model_description(eligo_decider_model(decider)), "notice");
+    if (notice && strstr(notice, "--family"))
+        el_putf(out, "the model %s\n", notice);
 }
 
 void el_put_notices_member(el_buffer *out, el_str lines)

@@ -6,7 +6,7 @@
 #include "kit/common/orders.h"
 #include "kit/decider/decider.h"
 
-#define MODEL_OPTIONS "precision, confidence, readout, family, base, mmproj, max_pixels"
+#define MODEL_OPTIONS "precision, confidence, readout, family, base, mmproj, max_pixels, context"
 #define REMOTE_OPTIONS "key_env, concurrency, timeout, joint"
 
 enum {

@@ -298,6 +298,8 @@ const char *eligo_decider_caveat(const eligo_decider *decider, const eligo_quest
             caveat = el_calibrated_caveat(node, questions, node == decider->root);
         else if (node->described && node->kind->is == EL_LEARNED)
             caveat = el_learned_caveat(node, questions);
+        else
+            caveat = eligo_model_caveat(el_model_of(node), questions);
     return caveat;
 }
 
