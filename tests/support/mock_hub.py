@@ -12,15 +12,15 @@ def is_large(path):
     return path.endswith((".gguf", ".safetensors"))
 
 
-def hash_of(path, content):
+def hash_of(path, content, git=hashlib.sha1):
     if is_large(path):
         return hashlib.sha256(content).hexdigest()
-    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+    return git(b"blob %d\0" % len(content) + content).hexdigest()
 
 
 class Hub(ThreadingHTTPServer):
-    def __init__(self, repositories):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, repositories, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repositories = repositories  # name: {path: bytes}
         self.log = []  # (path, headers) of every request
@@ -30,14 +30,16 @@ class Hub(ThreadingHTTPServer):
         self.resumes = True
         self.cut_after = None  # bytes of each reply
         self.damage = False
-        self.statuses = []  # for the next requests
+        self.statuses = []  # for the next requests; each may be a pair with headers
+        self.expired_token = None  # which it refuses, whatever the repository
+        self.git = hashlib.sha1
         self.halfway, self.go_on = threading.Event(), threading.Event()
         self.go_on.set()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def commit(self, name):
         hashes = {path: hash_of(path, data) for path, data in self.repositories[name].items()}
-        return hashlib.sha1(json.dumps(hashes).encode()).hexdigest()
+        return self.git(json.dumps(hashes).encode()).hexdigest()
 
     def handle_error(self, request, client_address):
         """Clients are killed on purpose."""
@@ -69,7 +71,7 @@ class Handler(BaseHTTPRequestHandler):
         first, entries = 3 * int(page or 0), []
         for path, content in list(files.items())[first : first + 3]:
             entry = {"type": "file", "path": path, "size": len(content)}
-            oid = {"oid": hash_of(path, content)}
+            oid = {"oid": hash_of(path, content, self.server.git)}
             entries.append(entry | ({"oid": "0" * 40, "lfs": oid} if is_large(path) else oid))
         link = f'<{self.server.url}{start}&page={first // 3 + 1}>; rel="next"'
         self.send_json(entries, {"Link": link} if first + 3 < len(files) else None)
@@ -78,9 +80,10 @@ class Handler(BaseHTTPRequestHandler):
         hub = self.server
         if hub.redirect and is_large(path):
             return self.begin(302, 0, {"Location": hub.redirect + self.path})
-        wanted = re.fullmatch(r"bytes=(\d+)-", self.headers["Range"] or "") if hub.resumes else None
-        body = content[int(wanted[1]) :] if wanted else content
-        span = f"bytes {len(content) - len(body)}-{len(content) - 1}/{len(content)}"
+        wanted = hub.resumes and re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers["Range"] or "")
+        first = int(wanted[1]) if wanted else 0
+        body = content[first : int(wanted[2]) + 1 if wanted and wanted[2] else None]
+        span = f"bytes {first}-{first + len(body) - 1}/{len(content)}"
         self.begin(206 if wanted else 200, len(body), {"Content-Range": span} if wanted else None)
         body = (body[:-1] + b"!" if hub.damage else body)[: hub.cut_after]
         for part in body[: len(body) // 2], body[len(body) // 2 :]:
@@ -90,13 +93,24 @@ class Handler(BaseHTTPRequestHandler):
                 hub.halfway.set()
                 hub.go_on.wait()
 
+    def do_HEAD(self):
+        """As huggingface_hub asks before a download."""
+        _, owner, repository, _, _, path = self.path.split("/", 5)
+        hub, name = self.server, f"{owner}/{repository}"
+        content = hub.repositories[name][path]
+        headers = {"X-Repo-Commit": hub.commit(name), "ETag": hash_of(path, content, hub.git)}
+        self.begin(200, len(content), headers)
+
     def do_GET(self):
         hub = self.server
         hub.log.append((self.path, self.headers))
         route = re.fullmatch(r"(?:/api/models)?/([^/]+/[^/]+)/(\w+)/([^/?]+)/?(.*)", self.path)
         name, kind, revision, path = map(unquote, route.groups())
         if hub.statuses:
-            self.begin(hub.statuses.pop(0), 0)
+            status = hub.statuses.pop(0)
+            self.begin(*((status, 0) if isinstance(status, int) else (status[0], 0, status[1])))
+        elif self.headers["Authorization"] == f"Bearer {hub.expired_token}":
+            self.begin(401, 0, {"X-Error-Message": "OAuth token has expired"})
         elif hub.token and self.headers["Authorization"] != f"Bearer {hub.token}":
             self.begin(401, 0)
         elif name not in hub.repositories or revision not in ("main", hub.commit(name)):

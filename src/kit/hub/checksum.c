@@ -10,12 +10,13 @@
 enum { BLOCK = 1 << 20 };
 
 static bool hash_file(char hex[2 * EVP_MAX_MD_SIZE + 1], EVP_MD_CTX *digest, const el_file *file,
-                      bool as_git, unsigned char *block, el_error *err)
+                      const el_repo_file *listed, unsigned char *block, el_error *err)
 {
     char header[32];
     const int header_size = snprintf(header, sizeof header, "blob %" PRIu64, file->size) + 1;
-    bool ok = EVP_DigestInit_ex(digest, as_git ? EVP_sha1() : EVP_sha256(), NULL) &&
-              (!as_git || EVP_DigestUpdate(digest, header, (size_t)header_size));
+    bool ok =
+        EVP_DigestInit_ex(digest, strlen(listed->hash) == 40 ? EVP_sha1() : EVP_sha256(), NULL) &&
+        (listed->in_lfs || EVP_DigestUpdate(digest, header, (size_t)header_size));
     for (uint64_t at = 0; ok && at < file->size; at += BLOCK) {
         const size_t size = el_min(BLOCK, file->size - at);
         if (!el_file_read(file, block, at, size, err))
@@ -39,9 +40,9 @@ bool el_check_file(bool *matches, const char *path, const el_repo_file *listed, 
         return false;
     EVP_MD_CTX *digest = EVP_MD_CTX_new();
     unsigned char *block = el_new(BLOCK, 1);
-    const bool ok = ((digest && block) || el_fail_memory(err)) &&
-                    (file->size != listed->size ||
-                     hash_file(hex, digest, file, strlen(listed->hash) == 40, block, err));
+    const bool ok =
+        ((digest && block) || el_fail_memory(err)) &&
+        (file->size != listed->size || hash_file(hex, digest, file, listed, block, err));
     *matches = ok && strcmp(hex, listed->hash) == 0;
     free(block);
     EVP_MD_CTX_free(digest);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/gguf_names.h"
+#include "base/model_folder.h"
 
 bool el_files_add(el_repo_files *files, el_repo_file file, el_error *err)
 {
@@ -54,7 +55,13 @@ static bool is_needed(el_str path, bool sharded)
                                       "helper/shim.py",
                                       "head.pt",
                                       "decider_config.json",
-                                      "h2o_lightning_shim.py"};
+                                      "h2o_lightning_shim.py",
+                                      "unsloth_decision_config.json",
+                                      EL_LAYA_CONFIG,
+                                      EL_JULIA_CONFIG,
+                                      "encoder/config.json",
+                                      "tokenizer/tokenizer.json",
+                                      "tokenizer/tokenizer_config.json"};
     for (size_t i = 0; i < EL_COUNT(always); i++)
         if (el_str_is(path, always[i]))
             return true;
@@ -76,10 +83,13 @@ bool el_files_are_adapter(const el_repo_files *files)
 
 static bool is_folder(const el_repo_files *files)
 {
-    return el_files_are_adapter(files) || (el_files_has(files, "config.json") &&
-                                           (el_files_has(files, "model.safetensors") ||
-                                            el_files_has(files, "model.safetensors.index.json") ||
-                                            el_files_has(files, "backbone/config.json")));
+    const bool has_settings = el_files_has(files, "config.json") ||
+                              el_files_has(files, EL_LAYA_CONFIG) ||
+                              el_files_has(files, EL_JULIA_CONFIG);
+    return el_files_are_adapter(files) ||
+           (has_settings && (el_files_has(files, "model.safetensors") ||
+                             el_files_has(files, "model.safetensors.index.json") ||
+                             el_files_has(files, "backbone/config.json")));
 }
 
 static void choose_folder(el_repo_files *files)
@@ -102,16 +112,44 @@ el_str el_gguf_stem(const char *path)
     return el_path_model_name(path);
 }
 
-/* The tag is the type at the end of the name, or all of the name. */
-static bool has_tag(const char *path, const char *tag)
+/* Draft models and importance matrices, by the words that llama.cpp knows them by. */
+static bool is_side_file(el_str stem)
+{
+    static const char words[][8] = {"mtp-", "dflash-", "eagle3-", "dspark-", "imatrix"};
+    for (size_t i = 0; i < EL_COUNT(words); i++)
+        if (el_str_contains(stem, words[i]))
+            return true;
+    return false;
+}
+
+/* How well a tag names a file. It is the type at the end of the name, or all of the name. */
+typedef enum { NO_FIT, AS_SIDE_FILE, AS_VARIANT, AS_TYPE, AS_NAME } fit;
+
+static fit fit_of(const char *path, const char *tag)
 {
     const el_str stem = el_gguf_stem(path);
     const size_t size = strlen(tag);
-    if (stem.size && el_str_equal(stem, el_gguf_stem(tag)))
-        return true;
-    return stem.size >= size &&
-           el_str_is_nocase((el_str){stem.data + stem.size - size, size}, tag) &&
-           (stem.size == size || strchr("-._", stem.data[stem.size - size - 1]));
+    if (stem.size && (el_str_equal(stem, el_gguf_stem(tag)) || el_str_is_nocase(stem, tag)))
+        return AS_NAME;
+    if (stem.size <= size || !el_str_is_nocase((el_str){stem.data + stem.size - size, size}, tag) ||
+        !strchr("-._", stem.data[stem.size - size - 1]))
+        return NO_FIT;
+    if (is_side_file(stem))
+        return AS_SIDE_FILE;
+    /* Unsloth's "UD-Q4_K_M" is another mix of types than "Q4_K_M". */
+    return el_str_ends((el_str){stem.data, stem.size - size - 1}, "-UD") ? AS_VARIANT : AS_TYPE;
+}
+
+static fit best_fit(const el_repo_files *files, const char *tag)
+{
+    fit best = NO_FIT;
+    bool has_model = false; /* without one, what looks like a side file is the model */
+    for (size_t i = 0; i < files->count; i++) {
+        const char *path = files->items[i].path;
+        best = fit_of(path, tag) > best ? fit_of(path, tag) : best;
+        has_model |= el_gguf_stem(path).size && !is_side_file(el_gguf_stem(path));
+    }
+    return best == AS_SIDE_FILE && has_model ? NO_FIT : best;
 }
 
 static int by_path(const void *a, const void *b)
@@ -155,26 +193,27 @@ const el_repo_file *el_files_projector(const el_repo_files *files, const char *m
 {
     const el_str folder = {model, (size_t)(el_path_name(model).data - model)};
     const el_repo_file *best = NULL;
-    int best_fit = 0;
+    int top = 0;
     for (size_t i = 0; i < files->count; i++) {
         const char *path = files->items[i].path;
         const bool beside =
             el_str_equal((el_str){path, (size_t)(el_path_name(path).data - path)}, folder);
-        const int fit = beside ? el_projector_fit(path, model) : 0;
-        best = fit > best_fit ? &files->items[i] : best;
-        best_fit = fit > best_fit ? fit : best_fit;
+        const int score = beside ? el_projector_fit(path, model) : 0;
+        best = score > top ? &files->items[i] : best;
+        top = score > top ? score : top;
     }
     return best;
 }
 
 static bool choose_gguf(el_repo_files *files, const el_name *name, el_error *err)
 {
-    const char *tag = name->tag ? name->tag : "Q8_0", *first = NULL;
+    const char *tag = name->tag ? name->tag : EL_USUAL_TYPE, *first = NULL;
+    const fit best = best_fit(files, tag);
     if (files->count)
         qsort(files->items, files->count, sizeof *files->items, by_path);
-    for (size_t i = 0; i < files->count; i++) {
+    for (size_t i = 0; best != NO_FIT && i < files->count; i++) {
         const char *path = files->items[i].path;
-        if (!has_tag(path, tag))
+        if (fit_of(path, tag) != best)
             continue;
         if (first && !belong_together(first, path))
             return refuse(files, name, "more than one", tag, err);
@@ -186,7 +225,7 @@ static bool choose_gguf(el_repo_files *files, const el_name *name, el_error *err
     const el_repo_file projector = beside ? *beside : (el_repo_file){0};
     size_t kept = 0;
     for (size_t i = 0; i < files->count; i++)
-        if (has_tag(files->items[i].path, tag))
+        if (fit_of(files->items[i].path, tag) == best)
             files->items[kept++] = files->items[i];
     if (projector.path)
         files->items[kept++] = projector;
@@ -195,6 +234,24 @@ static bool choose_gguf(el_repo_files *files, const el_name *name, el_error *err
 }
 
 /* ---- Either ---- */
+
+el_str el_files_other_choice(const el_repo_files *files)
+{
+    const char *only = NULL;
+    if (is_folder(files) || best_fit(files, EL_USUAL_TYPE) != NO_FIT)
+        return el_str_of("");
+    if (best_fit(files, "Q4_K_M") != NO_FIT)
+        return el_str_of("Q4_K_M");
+    for (size_t i = 0; i < files->count; i++) {
+        const char *path = files->items[i].path;
+        if (!el_gguf_stem(path).size || is_side_file(el_gguf_stem(path)))
+            continue;
+        if (only && !belong_together(only, path))
+            return el_str_of("");
+        only = path;
+    }
+    return only ? el_gguf_stem(only) : el_str_of("");
+}
 
 bool el_files_choose(el_repo_files *files, const el_name *name, el_error *err)
 {

@@ -6,8 +6,9 @@
 
 typedef struct {
     const char *path; /* in the repository */
-    const char *hash; /* SHA-256 if in LFS, else git's SHA-1; NULL for a local file */
+    const char *hash; /* of the content if it is in LFS, else git's; NULL for a local file */
     uint64_t size;
+    bool in_lfs;
 } el_repo_file;
 
 /* A zeroed list is empty. Release `items` with free(); the strings are borrowed. */
@@ -18,6 +19,13 @@ typedef struct {
 
 bool el_files_add(el_repo_files *files, el_repo_file file, el_error *err);
 bool el_files_has(const el_repo_files *files, const char *path);
+
+/* The GGUF file that a name without a type means. */
+#define EL_USUAL_TYPE "Q8_0"
+
+/* For a whole repository that has no such file: the tag to take instead, which is Q4_K_M or that of
+ * its only model. Otherwise it is empty. */
+el_str el_files_other_choice(const el_repo_files *files);
 
 /* Drops the files that the named model does not need. What remains is either a model folder's
  * files, or one GGUF model's shards, the first one first, followed by any projector. The message of

@@ -2,22 +2,30 @@
 
 #include <curl/curl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "base/system.h"
 #include "kit/common/transfer.h"
 
-enum { MAX_REDIRECTS = 10, MAX_FAILURES = 4, CONNECT_SECONDS = 20, STALL_SECONDS = 120 };
+enum { MAX_REDIRECTS = 10, CONNECT_SECONDS = 20, STALL_SECONDS = 120 };
+/* Retries take about half a minute. The hub counts requests in windows of 300 s. */
+enum { MAX_FAILURES = 7, LONGEST_BACK_OFF = 8, MAX_RATE_LIMIT_SECONDS = 620 };
 
 struct el_http {
     const eligo_hub *hub;
     CURL *curl;
     struct curl_slist *authorization;
     char detail[CURL_ERROR_SIZE];
+    bool reached; /* the hub has answered, so a failure to connect is not for want of a network */
+    bool token_refused;
+    double rate_limit_seconds; /* waited so far */
 
     /* During a request */
     el_get *get;
     el_error *err;
+    bool sent_token;
     bool aborted; /* a callback has failed, and set *err */
 };
 
@@ -152,56 +160,100 @@ static bool is_transient(CURLcode code)
 {
     return code == CURLE_PARTIAL_FILE || code == CURLE_OPERATION_TIMEDOUT ||
            code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR || code == CURLE_GOT_NOTHING ||
-           code == CURLE_HTTP2 || code == CURLE_HTTP2_STREAM;
+           code == CURLE_HTTP2 || code == CURLE_HTTP2_STREAM || code == CURLE_COULDNT_CONNECT ||
+           code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_RESOLVE_PROXY ||
+           code == CURLE_SSL_CONNECT_ERROR;
 }
 
 static bool get_once(el_http *http, const char *url, el_error *err)
 {
     el_get *get = http->get;
-    char hub_origin[512], origin[512], range[32];
+    char hub_origin[512], origin[512], range[48];
     if (!origin_of(hub_origin, http->hub->endpoint))
         return el_fail(err, ELIGO_ERR_ARGUMENT, "HF_ENDPOINT is not an http or https URL");
     if (!origin_of(origin, url))
         return el_fail(err, ELIGO_ERR_NETWORK, "%s redirected to a URL that is not http or https",
                        hub_origin);
     snprintf(range, sizeof range, "%" PRIu64 "-", get->from);
+    if (get->end)
+        snprintf(range, sizeof range, "%" PRIu64 "-%" PRIu64, get->from, get->end - 1);
+    http->sent_token =
+        http->authorization && !http->token_refused && strcmp(origin, hub_origin) == 0;
     curl_easy_setopt(http->curl, CURLOPT_URL, url);
-    curl_easy_setopt(http->curl, CURLOPT_RANGE, get->from ? range : NULL);
-    curl_easy_setopt(http->curl, CURLOPT_HTTPHEADER,
-                     strcmp(origin, hub_origin) == 0 ? http->authorization : NULL);
+    curl_easy_setopt(http->curl, CURLOPT_RANGE, get->from || get->end ? range : NULL);
+    curl_easy_setopt(http->curl, CURLOPT_HTTPHEADER, http->sent_token ? http->authorization : NULL);
     const CURLcode code = curl_easy_perform(http->curl);
     curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &get->status);
+    http->reached |= get->status != 0;
     if (code == CURLE_OK || http->aborted)
         return !http->aborted;
-    get->transient = is_transient(code) && get->status;
+    get->transient = is_transient(code) && http->reached;
     return el_fail(err, ELIGO_ERR_NETWORK, "the connection to %s failed: %s", origin,
                    *http->detail ? http->detail : curl_easy_strerror(code));
 }
 
-static bool check_status(el_get *get, el_error *err)
+static const char *reply_header(const el_http *http, const char *name)
 {
-    get->transient = get->status == 429 || get->status >= 500;
-    if (get->status == 401 || get->status == 403)
-        return el_fail(err, ELIGO_ERR_NOT_FOUND,
-                       "the hub refused access (HTTP %ld); check the name, and for a private or "
-                       "gated model set HF_TOKEN to a token that may read it",
-                       get->status);
-    if (get->status == 404)
-        return el_fail(err, ELIGO_ERR_NOT_FOUND,
-                       "the hub has no such repository, revision or file (HTTP 404)");
-    return is_success(get->status) ||
-           el_fail(err, ELIGO_ERR_NETWORK, "the hub answered HTTP %ld; try again later",
-                   get->status);
+    struct curl_header *header;
+    return curl_easy_header(http->curl, name, 0, CURLH_HEADER, -1, &header) ? "" : header->value;
 }
 
-bool el_http_get(el_http *http, el_get *get, el_error *err)
+/* RateLimit: "api";r=0;t=55. It is 0 if the hub does not say. */
+static double seconds_to_wait(const el_http *http)
+{
+    curl_off_t retry_after = 0;
+    uint64_t seconds;
+    for (el_str rest = el_str_of(reply_header(http, "RateLimit")); rest.size;) {
+        el_str value = el_str_next(&rest, ';');
+        if (el_str_is(el_str_next(&value, '='), "t") &&
+            el_parse_unsigned(el_str_next(&value, ','), &seconds))
+            return (double)seconds + 1; /* which is rounded down */
+    }
+    curl_easy_getinfo(http->curl, CURLINFO_RETRY_AFTER, &retry_after);
+    return (double)retry_after;
+}
+
+typedef struct {
+    char text[240];
+} explanation;
+
+/* The hub's own words, after a colon; or nothing. */
+static explanation explanation_of(const el_http *http)
+{
+    const char *message = reply_header(http, "X-Error-Message");
+    explanation e;
+    snprintf(e.text, sizeof e.text, "%s%.200s", *message ? ": " : "", message);
+    el_utf8_make_printable(e.text);
+    return e;
+}
+
+static bool check_status(const el_http *http, el_get *get, el_error *err)
+{
+    const long status = get->status;
+    const explanation why = explanation_of(http);
+    get->transient = status == 408 || status == 429 || status >= 500;
+    get->wait = get->transient ? seconds_to_wait(http) : 0;
+    if (status == 401 || status == 403)
+        return el_fail(err, ELIGO_ERR_NOT_FOUND,
+                       "the hub refused access (HTTP %ld%s); check the name, and for a private or "
+                       "gated model set HF_TOKEN to a token that may read it",
+                       status, why.text);
+    if (status == 404)
+        return el_fail(err, ELIGO_ERR_NOT_FOUND,
+                       "the hub has no such repository, revision or file (HTTP 404%s)", why.text);
+    if (is_success(status))
+        return true;
+    if (get->wait > 0)
+        return el_fail(err, ELIGO_ERR_NETWORK, "the hub answered HTTP %ld%s; try again in %.0f s",
+                       status, why.text, get->wait);
+    return el_fail(err, ELIGO_ERR_NETWORK, "the hub answered HTTP %ld%s; try again later", status,
+                   why.text);
+}
+
+static bool follow_redirects(el_http *http, el_error *err)
 {
     el_buffer url = {0};
-    const char *location = get->url;
-    http->get = get;
-    http->err = err;
-    http->aborted = get->transient = false;
-    get->status = 0;
+    const char *location = http->get->url;
     bool ok = true;
     for (int hops = 0; ok && location; hops++) {
         el_buffer_cut(&url, 0);
@@ -213,16 +265,43 @@ bool el_http_get(el_http *http, el_get *get, el_error *err)
         curl_easy_getinfo(http->curl, CURLINFO_REDIRECT_URL, &location);
     }
     el_buffer_free(&url);
-    return ok && check_status(get, err);
+    return ok;
 }
 
-bool el_http_back_off(const el_get *get, int *failures)
+bool el_http_get(el_http *http, el_get *get, el_error *err)
 {
-    if (!get->transient)
+    http->get = get;
+    http->err = err;
+    http->aborted = get->transient = false;
+    get->status = 0;
+    get->wait = 0;
+    bool ok = follow_redirects(http, err);
+    /* The hub refuses a bad token even for a public repository, and logins expire. */
+    if (ok && get->status == 401 && http->sent_token) {
+        el_hub_notice(http->hub,
+                      "the hub refused your token (HTTP 401%s), so Eligo tries without it; `hf "
+                      "auth login` or HF_TOKEN gives a new one",
+                      explanation_of(http).text);
+        http->token_refused = true;
+        ok = follow_redirects(http, err);
+    }
+    return ok && check_status(http, get, err);
+}
+
+bool el_http_back_off(el_http *http, el_get *get, int *failures, el_error *err)
+{
+    if (!get->transient || ++*failures == MAX_FAILURES ||
+        http->rate_limit_seconds + get->wait > MAX_RATE_LIMIT_SECONDS)
         return false;
-    *failures += 1;
-    if (*failures == MAX_FAILURES)
-        return false;
-    el_sleep(0.05 * (1 << 2 * *failures));
+    const double seconds = fmax(get->wait, fmin(0.05 * (1 << 2 * *failures), LONGEST_BACK_OFF));
+    http->rate_limit_seconds += get->wait;
+    if (get->wait > 0)
+        el_hub_notice(http->hub, "the hub is busy (HTTP %ld); waiting %.0f s, as it asks",
+                      get->status, seconds);
+    else if (seconds > 1)
+        el_hub_notice(http->hub, "%s; trying again in %.0f s", err->message, seconds);
+    for (const double end = el_now() + seconds; el_now() < end; el_sleep(0.05))
+        if (get->on_progress && !get->on_progress(get, err))
+            return false;
     return true;
 }

@@ -10,7 +10,7 @@ struct eligo_hub {
     const char *cache;
     const char *endpoint; /* with no slash at the end */
     const char *token;    /* NULL if there is none */
-    bool offline;
+    bool offline, no_links;
     eligo_progress_fn *progress;
     eligo_notice_fn *notice;
     void *progress_context, *notice_context;

@@ -16,7 +16,7 @@ static bool refuse_absent(const eligo_hub *hub, const el_name *name, el_error *e
 }
 
 static bool locate(const char **path, const eligo_hub *hub, const el_name *name, eligo_fetch fetch,
-                   el_arena *arena, el_error *err)
+                   el_purpose purpose, el_arena *arena, el_error *err)
 {
     el_cached cached;
     *path = name->given;
@@ -25,12 +25,19 @@ static bool locate(const char **path, const eligo_hub *hub, const el_name *name,
     if (!el_find_cached(&cached, hub, name, arena, err))
         return false;
     *path = cached.path;
+    if (cached.older_commit && fetch == ELIGO_FETCH_MISSING)
+        el_hub_notice(hub,
+                      "%s is taken at the revision %.12s, since the cache lacks it in the latest; "
+                      "`eligo pull %s` gets that",
+                      name->given, cached.older_commit, name->given);
     /* An incomplete model is returned too: opening it gives the best error message. */
     if (hub->offline || fetch == ELIGO_FETCH_NEVER ||
         (fetch != ELIGO_FETCH_LATEST && cached.complete))
         return cached.path || refuse_absent(hub, name, err);
-    if (el_pull(path, hub, name, fetch == ELIGO_FETCH_LATEST, arena, err))
+    if (el_pull(path, hub, name, fetch == ELIGO_FETCH_LATEST, purpose, arena, err))
         return true;
+    if (cached.complete && err->status == ELIGO_ERR_UNSUPPORTED)
+        el_hub_notice(hub, "%s stays at the revision that was pulled before", name->given);
     *path = cached.path;
     return cached.path && fetch != ELIGO_FETCH_LATEST && err->status == ELIGO_ERR_NETWORK;
 }
@@ -76,8 +83,26 @@ static bool locate_base(const char **path, const char *folder, const eligo_hub *
     if (revision && !has_file(base, "config.json", arena))
         base = el_arena_format(arena, "%s@%s", base, revision);
     return ((base || el_fail_memory(err)) && el_name_parse(&name, base, arena, err) &&
-            locate(path, hub, &name, fetch, arena, err)) ||
+            locate(path, hub, &name, fetch, (el_purpose){.as_base = true}, arena, err)) ||
            el_fail_in(err, "the adapter's base model");
+}
+
+static bool set_default(eligo_options *options, const char *key, const char *value)
+{
+    return !value || eligo_options_get(options, key) ||
+           eligo_options_set(options, key, value, NULL) != ELIGO_ERR_MEMORY;
+}
+
+/* A copy of `given`, with what the name implies. A snapshot's folder is named after its commit,
+ * which would tell a client nothing. */
+static bool options_for(eligo_options **options, const el_name *name, const eligo_options *given,
+                        el_error *err)
+{
+    *options = eligo_options_new(given);
+    return (*options && set_default(*options, "name", name->repository ? name->given : NULL) &&
+            (!name->known || (set_default(*options, "readout", name->known->readout) &&
+                              set_default(*options, "family", name->known->family)))) ||
+           el_fail_memory(err);
 }
 
 eligo_status eligo_hub_locate(const eligo_hub *hub, char **path, const char *model,
@@ -86,22 +111,19 @@ eligo_status eligo_hub_locate(const eligo_hub *hub, char **path, const char *mod
     el_arena arena = {0};
     el_error err;
     el_name name;
+    eligo_options *options = NULL;
     const char *found = NULL, *base;
     bool ok = ((hub && path && model) || el_fail_null(&err)) &&
               el_name_parse(&name, model, &arena, &err) &&
-              locate(&found, hub, &name, fetch, &arena, &err) &&
+              options_for(&options, &name, NULL, &err) &&
+              locate(&found, hub, &name, fetch, (el_purpose){.options = options}, &arena, &err) &&
               (!name.repository || locate_base(&base, found, hub, fetch, &arena, &err));
     if (path)
         *path = NULL;
     ok = ok && el_export_string(path, el_str_of(found), &err);
+    eligo_options_free(options);
     el_arena_free(&arena);
     return ok ? ELIGO_OK : el_export_error(&err, error);
-}
-
-static bool set_default(eligo_options *options, const char *key, const char *value)
-{
-    return !value || eligo_options_get(options, key) ||
-           eligo_options_set(options, key, value, NULL) != ELIGO_ERR_MEMORY;
 }
 
 bool el_hub_resolve(const char **path, eligo_options **options, const eligo_hub *hub,
@@ -111,14 +133,9 @@ bool el_hub_resolve(const char **path, eligo_options **options, const eligo_hub 
     const char *base = NULL;
     el_name name;
     *options = NULL;
-    if (!el_name_parse(&name, model, arena, err) || !locate(path, hub, &name, fetch, arena, err) ||
-        (!eligo_options_get(given, "base") && !locate_base(&base, *path, hub, fetch, arena, err)))
-        return false;
-    *options = eligo_options_new(given);
-    /* A snapshot's folder is named after its commit, which would tell a client nothing. */
-    return (*options && set_default(*options, "name", name.repository ? name.given : NULL) &&
-            set_default(*options, "base", base) &&
-            (!name.known || (set_default(*options, "readout", name.known->readout) &&
-                             set_default(*options, "family", name.known->family)))) ||
-           el_fail_memory(err);
+    return el_name_parse(&name, model, arena, err) && options_for(options, &name, given, err) &&
+           locate(path, hub, &name, fetch, (el_purpose){.options = *options}, arena, err) &&
+           (eligo_options_get(given, "base") ||
+            locate_base(&base, *path, hub, fetch, arena, err)) &&
+           (set_default(*options, "base", base) || el_fail_memory(err));
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/model_folder.h"
 
 bool el_is_safe_path(el_str path)
 {
@@ -18,9 +19,10 @@ bool el_is_safe_path(el_str path)
     return true;
 }
 
-bool el_is_hex(el_str text, size_t digits)
+bool el_is_hash(el_str text)
 {
-    return text.size == digits && strspn(text.data, "0123456789abcdef") == digits;
+    return (text.size == 40 || text.size == 64) &&
+           strspn(text.data, "0123456789abcdef") == text.size;
 }
 
 /* The hub forbids "--" in names, because its cache writes the slash that way. */
@@ -54,11 +56,9 @@ static const char *cut_at(char *text, char mark)
 }
 
 /* A folder that merely has a model's name, such as one for its results, does not hide the model. */
-static bool holds_model(const char *path, el_arena *arena)
+static bool holds_model(const char *path)
 {
-    const char *config = el_arena_format(arena, "%s/config.json", path);
-    return el_path_stat(path, NULL) == EL_PATH_FILE ||
-           (config && el_path_stat(config, NULL) == EL_PATH_FILE);
+    return el_path_stat(path, NULL) == EL_PATH_FILE || el_is_model_folder(path);
 }
 
 static bool refuse(const char *given, el_error *err)
@@ -79,7 +79,7 @@ static bool refuse(const char *given, el_error *err)
 bool el_name_parse(el_name *name, const char *given, el_arena *arena, el_error *err)
 {
     *name = (el_name){.given = given};
-    if (holds_model(given, arena))
+    if (holds_model(given))
         return true;
     char *text = el_arena_copy(arena, el_str_of(without_host(given)));
     if (!text)

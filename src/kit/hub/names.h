@@ -31,6 +31,7 @@ bool el_name_parse(el_name *name, const char *given, el_arena *arena, el_error *
 
 /* Whether an untrusted relative path stays inside the folder that it is joined to. */
 bool el_is_safe_path(el_str path);
-bool el_is_hex(el_str text, size_t digits);
+/* Whether it is a SHA-1 or a SHA-256 in hex, as a commit or a file's hash is. */
+bool el_is_hash(el_str text);
 
 #endif

@@ -22,7 +22,7 @@ static bool get_page(const el_json **json, el_http *http, el_buffer *url, el_are
     bool ok = el_buffer_ok(url, err);
     int failures = 0;
     while (ok && !el_http_get(http, &get, err)) {
-        ok = el_http_back_off(&get, &failures);
+        ok = el_http_back_off(http, &get, &failures, err);
         el_buffer_cut(&page, 0);
     }
     ok = ok && el_buffer_ok(&next, err) &&
@@ -46,9 +46,11 @@ static bool add_entry(el_repo_files *files, const el_json *entry, el_error *err)
     if (!el_json_unsigned(el_json_get(entry, "size"), &size) || size > INT64_MAX >> 20)
         return el_fail(err, ELIGO_ERR_NETWORK, "the hub lists %.*s without a size", EL_SHOW(path));
     /* A gated repository masks its hashes from those who may not read it. */
-    const bool usable = el_is_hex(hash, is_lfs ? 64 : 40);
+    const bool usable = el_is_hash(hash);
     return el_files_add(
-        files, (el_repo_file){.path = path.data, .hash = usable ? hash.data : NULL, .size = size},
+        files,
+        (el_repo_file){
+            .path = path.data, .hash = usable ? hash.data : NULL, .size = size, .in_lfs = is_lfs},
         err);
 }
 
@@ -62,7 +64,7 @@ bool el_remote_files(el_repo_files *files, const char **commit, el_http *http, c
     bool ok = get_page(&json, http, &url, arena, err);
     const el_str sha = el_json_str(el_json_get(json, "sha"));
     *commit = sha.data;
-    ok = ok && (el_is_hex(sha, 40) || el_fail(err, ELIGO_ERR_NETWORK, "the hub names no commit"));
+    ok = ok && (el_is_hash(sha) || el_fail(err, ELIGO_ERR_NETWORK, "the hub names no commit"));
 
     el_buffer_cut(&url, 0);
     el_putf(&url, "%s/api/models/%s/tree/%s?recursive=true", hub->endpoint, name->repository,

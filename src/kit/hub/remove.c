@@ -5,6 +5,7 @@
 #include "base/store.h"
 #include "kit/common/errors.h"
 #include "kit/hub/cache.h"
+#include "kit/hub/shared_store.h"
 
 typedef struct {
     el_name name;
@@ -55,7 +56,8 @@ static bool clear_snapshot(void *context, const char *commit, el_error *err)
     el_error absent;
     const char *folder = el_arena_format(&r->arena, "%s/%s", r->snapshots, commit);
     bool ok = (folder || el_fail_memory(err)) && el_cache_files(&files, folder, &r->arena, err);
-    if (ok && el_files_choose(&files, &r->name, &absent)) {
+    const el_name name = el_cache_name(r->name, r->folder, commit, &r->arena);
+    if (ok && el_files_choose(&files, &name, &absent)) {
         r->found = true;
         for (const el_repo_file *f = files.items; ok && f < files.items + files.count; f++) {
             if (el_path_is_projector(f->path))
@@ -81,6 +83,17 @@ static bool keep_linked_blob(void *context, const char *relative, el_error *err)
     return true;
 }
 
+static bool remove_blob(removal *r, const eligo_hub *hub, const char *relative, el_error *err)
+{
+    const char *path = el_arena_format(&r->arena, "%s/%s", r->folder, relative);
+    char shared[256];
+    if (!path)
+        return el_fail_memory(err);
+    if (!el_link_name(path, shared))
+        return remove_file(r, r->folder, relative, err);
+    return el_remove(path, err) && el_sweep_shared_blob(&r->freed, hub, shared, &r->arena, err);
+}
+
 /* Once no snapshot is left, the refs and partial downloads are orphans. */
 static bool remove_leftover(void *context, const char *relative, el_error *err)
 {
@@ -88,7 +101,8 @@ static bool remove_leftover(void *context, const char *relative, el_error *err)
     const el_str name = el_str_of(relative);
     const bool partial = el_str_ends(name, ".incomplete");
     r->found |= partial;
-    return !(partial || el_str_starts(name, "refs/") || el_str_starts(name, ".no_exist/")) ||
+    return !(partial || el_str_starts(name, "refs/") || el_str_starts(name, ".no_exist/") ||
+             el_str_starts(name, "trees/")) ||
            remove_file(r, r->folder, relative, err);
 }
 
@@ -108,7 +122,7 @@ static bool remove_model(removal *r, const eligo_hub *hub, const char *model, el
               el_walk(r->snapshots, false, clear_snapshot, r, err) &&
               el_walk(r->snapshots, true, keep_linked_blob, r, err);
     for (size_t i = 0; ok && i < r->blobs.count; i++)
-        ok = remove_file(r, r->folder, r->blobs.items[i].path, err);
+        ok = remove_blob(r, hub, r->blobs.items[i].path, err);
     if (!ok)
         return false;
     el_prune(r->snapshots);

@@ -68,8 +68,10 @@ static bool read_settings(eligo_hub *hub, el_error *err)
     hub->cache = expand_path(&hub->arena, cache ? cache : home, cache ? "" : "/hub");
     hub->endpoint = el_arena_copy(&hub->arena, endpoint);
     hub->offline = is_on(el_environment(&hub->arena, "HF_HUB_OFFLINE"));
+    hub->no_links = is_on(el_environment(&hub->arena, "HF_HUB_DISABLE_SYMLINKS"));
     return ((home && hub->cache && hub->endpoint) || el_fail_memory(err)) &&
-           read_token(hub, home, err);
+           (is_on(el_environment(&hub->arena, "HF_HUB_DISABLE_IMPLICIT_TOKEN")) ||
+            read_token(hub, home, err));
 }
 
 eligo_status eligo_hub_open(eligo_hub **hub, eligo_error **error)

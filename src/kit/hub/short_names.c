@@ -31,6 +31,10 @@
         "smollm2-" name, "HuggingFaceTB/SmolLM2-" size "-Instruct", NULL, parameters, APACHE, \
             "names", "a weak chat model, for trying Eligo out", "chat", ""                    \
     }
+#define LAYA(name, billions, note)                                                               \
+    {                                                                                            \
+        name, "convaiinnovations/" name, NULL, BILLION(billions), APACHE, NULL, note, "laya", "" \
+    }
 #define TOGETHER "reads its questions together"
 
 const el_short_name *el_short_names(void)
@@ -60,6 +64,10 @@ const el_short_name *el_short_names(void)
          "pplx-v1.2", ""},
         {"pplx-flash", "perplexity-ai/pplx-decider-flash-v1.2", NULL, BILLION(4), APACHE, NULL,
          TOGETHER, "pplx-v1.2", ""},
+        {"pplx-v1.3", "perplexity-ai/pplx-decider-v1.3", NULL, BILLION(26), APACHE, NULL, "",
+         "pplx-v1.3", "image"},
+        {"pplx-flash-v1.3", "perplexity-ai/pplx-decider-flash-v1.3", NULL, BILLION(4.5), APACHE,
+         NULL, "", "pplx-v1.3", "image"},
         KEV("0.8b", "0.8B", 0.8),
         KEV("4b", "4B", 4),
         KEV("9b", "9B", 9),
@@ -70,6 +78,11 @@ const el_short_name *el_short_names(void)
         DECISION2("lux", "Lux-9B", 9),
         {"d1-3b", "LiquidAI/d1-3B-GGUF", "Q8_0", BILLION(3), "LFM 1.0", NULL,
          "free below $10M of revenue", "d1", "image"},
+        LAYA("laya", 0.421, "weak until it is fine-tuned"),
+        LAYA("laya-typed-decisions", 0.421, ""),
+        LAYA("laya-multilingual", 0.322, ""),
+        {"julia-1", "SupersonicLabs/Julia-1", NULL, BILLION(0.144), APACHE, NULL,
+         "up to 20 options", "julia", ""},
         SMOLLM2("135m", "135M", 134515008),
         SMOLLM2("360m", "360M", 361821120),
         {"smollm2-1.7b", "HuggingFaceTB/SmolLM2-1.7B-Instruct", NULL, 1711376384, APACHE, NULL,
