@@ -4,6 +4,7 @@
 #include "app/commands/part_flags.h"
 #include "app/commands/rules_flag.h"
 #include "app/commands/session.h"
+#include "app/commands/show_prompt.h"
 #include "app/terminal/answers.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
@@ -144,7 +145,8 @@ static bool run(const cli_args *args, el_error *err)
     if (ok && !cli_value(args, "cache-size")) /* no later request could use the cache */
         eligo_options_set(session.options, "cache-size", "0", NULL);
     ok = ok && cli_session_open_serial(&session, args, err) &&
-         answer(&session, args, &request, &queues, err);
+         (cli_value(args, "show-prompt") ? cli_show_prompts(&session, args, request.parsed, err)
+                                         : answer(&session, args, &request, &queues, err));
     rl_queues_close(&queues);
     cli_request_free(&request);
     cli_session_end(&session);
@@ -163,7 +165,7 @@ const cli_command cli_ask = {
                "      --choice \"Which team?\" billing shipping \"support=anything else\"\n"
                "  eligo ask --image parcel.jpg --noul \"Is the box damaged?\"\n",
     .flags = {cli_state_flags, cli_question_flags, cli_rules_flags, cli_media_flags, cli_part_flags,
-              cli_model_flags, cli_option_flags},
+              cli_show_prompt_flags, cli_model_flags, cli_option_flags},
     .max_words = 1,
     .run = run,
 };

@@ -3,6 +3,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/session.h"
+#include "app/commands/verify.h"
 #include "app/terminal/columns.h"
 #include "app/terminal/output.h"
 #include "kit/common/errors.h"
@@ -90,15 +91,29 @@ static void say_ignored(const cli_session *session, const cli_args *args, bool n
         cli_say_ignored(args, "confidence", "it is no part of a description");
         cli_session_say_unused_config(session, args);
     } else {
-        cli_say_ignored(args,
-                        "precision, confidence, readout, family, base, mmproj, max-pixels, config, "
-                        "calibration, concurrency",
-                        "no model is named");
+        cli_say_ignored(
+            args,
+            "precision, confidence, readout, family, base, mmproj, max-pixels, context, config, "
+            "calibration, concurrency",
+            "no model is named");
     }
+}
+
+static bool verify(const cli_args *args, el_error *err)
+{
+    cli_session session;
+    const bool ok =
+        cli_session_begin(&session, args, args->word_count ? args->words[0] : NULL, err) &&
+        cli_verify(&session, args, err);
+    cli_session_end(&session);
+    return ok;
 }
 
 static bool run(const cli_args *args, el_error *err)
 {
+    if (cli_value(args, "verify"))
+        return verify(args, err);
+    cli_say_ignored(args, "answers, as", "--verify is not given");
     const bool named = args->word_count || cli_value(args, "model");
     eligo_error *error = NULL;
     eligo_runtime *runtime = NULL;
@@ -126,8 +141,10 @@ const cli_command cli_info = {
     .usage = "[MODEL]",
     .details = "It reads the model's headers, and downloads nothing. \"memory\" is "
                "an estimate for prompts of\n"
-               "up to 2,048 tokens at the chosen precision.\n",
-    .flags = {cli_model_flags, cli_option_flags},
+               "up to 2,048 tokens at the chosen precision.\n\n"
+               "With --verify it downloads and runs the model, and ends with status 1 if an answer "
+               "differs.\n",
+    .flags = {cli_verify_flags, cli_model_flags, cli_option_flags},
     .max_words = 1,
     .run = run,
 };
