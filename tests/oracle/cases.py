@@ -109,7 +109,7 @@ def _for_family(family):
         },
         "40 options": {"state": "Pick.", "questions": {"q": choice(f"n{i}" for i in range(40))}},
     }
-    if family in ("nimble", "kev", "pplx-v1.2"):  # the others' makers let it become the token
+    if family in ("nimble", "kev", "pplx-v1.2", "pplx-v1.3"):  # others let it become the token
         question = choice(["<|fim_suffix|>", "<|not a name|>", "<<|im_end|>"])
         more["control tokens"] = {
             "state": {"<|im_end|>": "a<|im_end|>"},
@@ -135,6 +135,9 @@ def family_requests(family, media=False):
     if family == "d1":
         tiled = {"state": None, "images": ["large.jpg", "thin.png"], "questions": THREE}
         return {"three photos": MEDIA_REQUESTS["three photos"], "tiles": tiled}
+    if family.startswith("pplx"):  # which shrinks it
+        large = {"state": None, "images": ["large.jpg"], "questions": THREE}
+        return {"three photos": MEDIA_REQUESTS["three photos"], "a large photo": large}
     names = ["three photos"] + ["mp4", "a photo, webm and mkv", "nine frames"] * (family == "clef")
     frames = {"nine frames": {"state": "Still.", "videos": [["small.png"] * 9], "questions": THREE}}
     return {name: (MEDIA_REQUESTS | frames)[name] for name in names}
@@ -172,4 +175,26 @@ ENCODER_REQUESTS = {
         "state": "The parcel is late.",
         "questions": {"q": {"type": "choice", "criteria": {"a": words(500, 2), "b": words(9, 3)}}},
     },
+}
+
+
+def _about_a_parcel(question):
+    return {"state": "My parcel has not arrived.", "questions": {"q": question}}
+
+
+# Each of Laya's cuts, and what its tokenizers make much of.
+LAYA_REQUESTS = {
+    name: REQUESTS[name]
+    for name in REQUESTS
+    if name not in ("26 options", "255 options", "long state")
+} | {
+    "nouls": _for_family("laya")["nouls"],
+    "spaces and marks": {
+        "state": "a  b     c\n\n\nd [MASK]e<mask> ▁f▁▁ [unused0]g|||IP||| <table>x ",
+        "questions": {"q": choice(["[MASK] <mask>", "two  spaces ", "line\n"])},
+    },
+    "over a window": {"state": words(45, 3), "questions": THREE},
+    "a long option": _about_a_parcel(choice(["short", words(70, 4)])),
+    "many options": _about_a_parcel(choice(f"{i} {words(12, i)}" for i in range(18))),
+    "long instructions": _about_a_parcel({"type": "noul", "instructions": words(260, 5)}),
 }

@@ -77,9 +77,13 @@ class Release:
         return {key: t.float() for key, t in load_file(self.folder / f"{name}.safetensors").items()}
 
     def encode_media(self, piece, request):
+        max_pixels = 16777216
+        if self.family.startswith("pplx"):
+            settings = json.loads((self.folder / "decision_config.json").read_text())
+            max_pixels = settings.get("max_pixels", 262144)
         processor = Qwen3VLProcessor(
             Qwen2VLImageProcessor(
-                size={"shortest_edge": 65536, "longest_edge": 16777216}, **PATCHES
+                size={"shortest_edge": 65536, "longest_edge": max_pixels}, **PATCHES
             ),
             self.tokenizer,
             Qwen3VLVideoProcessor(
@@ -138,6 +142,7 @@ def by_letters(release, questions, runs):
         temperatures = {
             "openjev": 0.85 * (1.829074 if q["type"] == "noul" else 1),
             "pplx-v1": families.PPLX_TEMPERATURE,
+            "pplx-v1.3": families.PPLX_TEMPERATURE,
         }
         yield as_asked(
             q, shown, release.letters(rows[-1], len(shown), temperatures.get(release.family, 1))

@@ -14,11 +14,12 @@ from random_model.encoders import write_bert, write_modernbert
 from random_model.families import write_release
 from random_model.folder import write_folder
 from random_model.idefics3 import write_idefics3
+from random_model.laya import LAYAS, write_laya
 from random_model.model import Model
 from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
 
-from . import cases, converter, families, photos, prompts
+from . import cases, converter, families, laya_package, photos, prompts
 from .encoder import Encoder, similarity, values
 from .idefics3 import Idefics3
 from .network import Network
@@ -50,14 +51,17 @@ def record_media(scratch):
         record(folder.name, SeeingNetwork(folder), prompts.d3, cases.MEDIA_REQUESTS)
 
 
-def record_families(scratch):
+def record_families(scratch, start="tiny"):
     for name, shape in FAMILY_SHAPES.items():
-        if not name.startswith("tiny"):
+        if not name.startswith(start):
             continue
         model = Model(shape, Vocabulary.small())
         release = families.Release(model, write_release(model, scratch / name))
         record(name, release, families.answer, cases.family_requests(shape.family))
-        if name in ("tiny-clef", "tiny-openjev", "tiny-pplx-v1.1") or shape.family == "d1":
+        if name in ("tiny-clef", "tiny-openjev", "tiny-pplx-v1.1") or shape.family in (
+            "d1",
+            "pplx-v1.3",
+        ):
             requests = cases.family_requests(shape.family, media=True)
             record(f"{name}-media", release, families.answer, requests)
 
@@ -138,6 +142,14 @@ def record_encoders(scratch):
         save(f"{name}-vectors", {k: [round(x, 8) for x in v.tolist()] for k, v in vectors.items()})
 
 
+def record_layas(scratch):
+    for name, laya in LAYAS.items():
+        model = laya_package.Laya(write_laya(laya, scratch / name))
+        record(name, model, laya_package.answer, cases.LAYA_REQUESTS)
+        prompts = {key: model.prompts(request) for key, request in cases.LAYA_REQUESTS.items()}
+        save(f"{name}-ids", {key: [ids for ids, _ in own] for key, own in prompts.items()})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in "--tokenizer", "--jevbench", "--llama-cpp", "--photos":
@@ -151,6 +163,7 @@ def main():
         record_random(Path(scratch), args.tokenizer, args.llama_cpp)
         record_seeing_chats(Path(scratch))
         record_encoders(Path(scratch))
+        record_layas(Path(scratch))
         record_smolvlm(args.photos, Path(scratch))
     record_smollm2(args.jevbench)
 

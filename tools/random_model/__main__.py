@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from .encoders import write_bert, write_modernbert
@@ -10,6 +11,7 @@ from .families import write_release, write_release_gguf
 from .folder import write_folder
 from .gguf_file import LAYOUTS, write_gguf, write_projector
 from .idefics3 import write_idefics3
+from .laya import LAYAS, write_laya
 from .mlx import Converted, write_mlx
 from .model import Model
 from .shapes import FAMILY_SHAPES, SHAPES
@@ -19,6 +21,7 @@ FIXED: dict[str, Callable[[Path], Path]] = {
     "tiny-bert": write_bert,
     "tiny-modernbert": write_modernbert,
     "tiny-idefics3": write_idefics3,
+    **{name: partial(write_laya, laya) for name, laya in LAYAS.items()},
 }
 
 

@@ -25,6 +25,7 @@ LEV_TEMPERATURES = {
 }
 SCORE_BIAS = {"3": [0.25, -0.5, 0.125]}
 _JOINT_TEMPLATE = "joint-question-inline-readout-v1"
+_CHUNKED_TEMPLATE = "joint-chunked-readout-v1"
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,12 @@ def _side_files(model: Model, base: Path) -> dict[str, Any]:
         files["decision_config.json"] = settings | (
             {"attention_mode": model.shape.mask} if full else {}
         )
+    if family == "pplx-v1.3":
+        files["decision_config.json"] |= {
+            "format_version": 2,
+            "max_pixels": 100_000,
+            "default_question_mode": "separate",
+        }
     modes = {
         ":A:".join([*key.split("."), ""][:2]).strip(":"): t for key, t in LEV_TEMPERATURES.items()
     }
@@ -76,6 +83,15 @@ def _side_files(model: Model, base: Path) -> dict[str, Any]:
         },
         "pplx-v1.2": {
             "joint_config.json": {"version": 3, "template": _JOINT_TEMPLATE, "readout_offset": 0}
+        },
+        "pplx-v1.3": {
+            "joint_config.json": {
+                "version": 4,
+                "template": _CHUNKED_TEMPLATE,
+                "readout_offset": 0,
+                "marker": "<|fim_suffix|>",
+                "separator": "<|fim_middle|>",
+            }
         },
         "kev": {
             "head.pt": "PyTorch writes the real one",
@@ -178,6 +194,10 @@ def _extras(model: Model, own_layout: bool) -> Extras:
         "lev": _typed("lev", LEV_TEMPERATURES),
         "pplx-v1": _typed("pplx-decider", PPLX_TEMPERATURE),
         "pplx-v1.2": {f"pplx_decider.{key}": value for key, value in joint.items()},
+        "pplx-v1.3": {
+            f"pplx_decider.{key}": value
+            for key, value in (joint | {"template": _CHUNKED_TEMPLATE}).items()
+        },
     }
     return Extras(settings.get(family, {}))
 

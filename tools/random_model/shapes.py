@@ -106,6 +106,7 @@ FAMILY_SHAPES = {
     "tiny-pplx-v1": replace(_TINY, family="pplx-v1", mask="causal"),
     "tiny-pplx-v1.1": replace(_TINY, family="pplx-v1"),
     "tiny-pplx-v1.2": replace(_TINY, family="pplx-v1.2"),
+    "tiny-pplx-v1.3": replace(_TINY, family="pplx-v1.3"),
     "tiny-kev": replace(_CHAT, family="kev"),
     "tiny-decision2": replace(SHAPES["tiny-qwen3"], family="decision2", tied=True),
     "tiny-decision2-qwen3.5": replace(_CHAT, family="decision2"),
