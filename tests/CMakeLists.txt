@@ -72,7 +72,7 @@ target_sources(test_route PRIVATE ../src/app/server/route.c)
 
 # Fuzzers need clang, and ELIGO_SANITIZE=fuzzer-no-link,address,undefined.
 if(ELIGO_SANITIZE MATCHES fuzzer)
-  foreach(reader json request document gguf safetensors learned model photo)
+  foreach(reader json request document gguf safetensors learned model folder photo)
     add_executable(fuzz_${reader} fuzz/fuzz_${reader}.c)
     target_link_libraries(fuzz_${reader} PRIVATE ${internals} -fsanitize=fuzzer)
   endforeach()

@@ -69,6 +69,7 @@ def test_answers_equal_the_oracles(release, name, form):
 @pytest.mark.parametrize(
     ("name", "form"),
     [("clef", "folder"), ("clef", "gguf"), ("openjev", "folder"), ("pplx-v1.1", "gguf")]
+    + [("pplx-v1.1", "folder"), ("pplx-v1.3", "folder")]
     + [(name, form) for name in ("d1", "d1-bicubic") for form in ("folder", "gguf")],
 )
 def test_answers_about_media_equal_the_oracles(release, name, form):

@@ -41,6 +41,7 @@ def files_of(folder):
         ("lev", "lev", 2),
         ("pplx-v1.1", "pplx-v1", 3),
         ("pplx-v1.2", "pplx-v1.2", 2),
+        ("pplx-v1.3", "pplx-v1.3", 3),
         ("decision2", "decision2", 2),
         ("d1-bicubic", "d1", 3),
         ("tev1", "chat", 2),

@@ -17,6 +17,7 @@ import test_mlx
 from oracle.cases import (
     ENCODER_REQUESTS,
     IDEFICS3_REQUESTS,
+    LAYA_REQUESTS,
     MEDIA_REQUESTS,
     REQUESTS,
     THREE,
@@ -130,6 +131,12 @@ def test_mlx_weights(tmp_path, device):
     wanted = ask(plain, test_mlx.TEXT, precision="f32", device="cpu")
     found = test_mlx.largest_difference(ask(folder, test_mlx.TEXT, device=device), wanted)
     assert found < QUANTISED
+
+
+@mostly_on_fast_devices
+@pytest.mark.parametrize("name", ["tiny-laya", "tiny-julia"])
+def test_layas_head_layers(fixed, device, name):
+    assert errors(fixed(name), name, LAYA_REQUESTS, device=device, precision="f32") < BOUNDS["f32"]
 
 
 def test_clef(release, device):

@@ -4,6 +4,7 @@ import gzip
 import json
 import shutil
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from safetensors.numpy import save, save_file
 from oracle.cases import REQUESTS
 from random_model.families import write_release_gguf
 from random_model.gguf_file import write_gguf
+from random_model.laya import LAYAS, write_laya, write_laya_gguf
+from random_model.mlx import MODES, Converted, Quantisation, write_mlx
 from random_model.model import Model
 from random_model.shapes import FAMILY_SHAPES, SHAPES
 from random_model.vocabulary import Vocabulary
@@ -32,6 +35,12 @@ MEDIA = {
     "videos": [["AAAA", "AAAA"]],
     "assets": {"<a>": {"type": "image", "part": "a"}, "<b>": {"type": "video", "url": "AAAA"}},
     "questions": {"q": {"type": "noul", "instructions": ["b"]}},
+}
+
+
+SMALL_LAYAS = {
+    name: replace(laya, layers=1, width=64, head_layers=min(laya.head_layers, 1))
+    for name, laya in LAYAS.items()
 }
 
 
@@ -97,6 +106,36 @@ def write_header(path):
     writer.close()
 
 
+def write_model_folders(corpus, scratch):
+    """As fuzz_folder.c takes them."""
+    names = [
+        "config.json",
+        "rl_agent_config.json",
+        "julia_config.json",
+        "encoder/config.json",
+        "tokenizer/tokenizer_config.json",
+        "tokenizer/tokenizer.json",
+        "tokenizer.json",
+        "model.safetensors",
+    ]
+    sizes = {
+        "layers": "GA",
+        "width": 32,
+        "ffn_width": 64,
+        "head_dim": 32,
+        "heads": 2,
+        "kv_heads": 1,
+    }
+    shape = replace(SHAPES["tiny-qwen3.5"], delta_key_heads=1, delta_value_heads=1, **sizes)
+    kinds = [*MODES.values(), *(Quantisation(bits, 32) for bits in (3, 4, 8))]
+    mixed = Converted(shape, Vocabulary.small(), choose=lambda name: kinds[len(name) % len(kinds)])
+    folders = [write_mlx(mixed, scratch / "mlx")]
+    folders += [write_laya(laya, scratch / name) for name, laya in SMALL_LAYAS.items()]
+    for folder in folders:
+        files = [(folder / n).read_bytes() if (folder / n).exists() else b"" for n in names]
+        (corpus / folder.name).write_bytes(b"\n--next file--\n".join(files))
+
+
 def write_heads(path):
     shapes = {"weights": (6, 2), "bias": 2, "taught": 2, "reliance": 1}
     tensors = {f"heads.0.{name}": np.ones(shape, np.float32) for name, shape in shapes.items()}
@@ -118,6 +157,7 @@ def main(folder):
         "safetensors",
         "learned",
         "model",
+        "folder",
         "photo",
         "body",
         "table",
@@ -158,6 +198,10 @@ def main(folder):
         own = FAMILY_SHAPES[f"tiny-{name}"]
         shape = replace(own, layers=own.layers[1:3], head_width=32, **sizes | {"heads": 1}, **heads)
         write_release_gguf(Model(shape, Vocabulary.small()), folder / "model" / name, "Q8_0")
+    for name, laya in SMALL_LAYAS.items():
+        write_laya_gguf(laya, folder / "model" / name, "Q8_0")
+    with tempfile.TemporaryDirectory() as scratch:
+        write_model_folders(folder / "folder", Path(scratch))
     for projector in (folder / "model").glob("mmproj-*"):
         projector.unlink()
 

@@ -1,6 +1,8 @@
 """Downloading real weights, and telling a hub that will not give them from a fault of ours."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -24,3 +26,18 @@ def pull(name, environment):
                 pytest.skip(f"{reason}: {lines[-1]}")
     assert done.returncode == 0, f"eligo pull ended with {done.returncode}: {done.stderr}"
     return Path(eligo("info", name, env=environment)["path"])
+
+
+def snapshot(repository, environment):
+    """The folder of a network that is no decider, which `eligo pull` would refuse."""
+    script = (
+        "import sys, huggingface_hub as hub\n"
+        "print(hub.snapshot_download(sys.argv[1], allow_patterns=['*.json', 'model.safetensors']))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, repository], env=environment, capture_output=True, text=True
+    )
+    if re.search(r"\b(401|403|404|429)\b", done.stderr) and done.returncode:
+        pytest.skip(f"the hub refused real weights: {repository}")
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
