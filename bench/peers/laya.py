@@ -27,7 +27,7 @@ from random_model.laya import write_laya_on
 from .cases import Ids
 from .prepare import save_onnx_dynamic, save_onnx_static, save_openvino_static
 from .rounds import Entrant, race, seconds_of
-from .runtimes import Peer, Setting, describe, openvino_floats
+from .runtimes import Choices, Peer, Setting, describe, openvino_floats
 
 PROMPTS = 24  # for the error, and as many for calibration
 TEAMS = {"cards": "Lost or broken cards", "transfers": "Money sent", "top-ups": None, "other": None}
@@ -86,7 +86,7 @@ def convert(laya: Laya, calibration: list[Ids], output: Path) -> None:
 
 def peers() -> list[Peer]:
     floats, files = openvino_floats(), ["weights-asym.xml", "weights-sym.xml"]
-    weights = {"file": files, "group": [32, 64, 128, "row"], "floats": floats}
+    weights: Choices = {"file": files, "group": [32, 64, 128, "row"], "floats": floats}
     return [
         Peer("OpenVINO, int8 weights", weights),
         Peer("OpenVINO, static int8", {"file": ["static.xml"], "floats": floats}),
@@ -180,7 +180,7 @@ def main() -> None:
     entrants = [contest.eligo(model), *map(contest.peer, peers())]
     with ExitStack() as stack:
         if args.llama:
-            setup = Setup(*args.llama, [], args.threads, {})
+            setup = Setup(args.llama[0], args.llama[1], [], args.threads, {})
             entrants.append(contest.llama(stack.enter_context(llama_server(setup))))
         print(race(entrants, args.rounds, args.tokens, "tokens"))
 

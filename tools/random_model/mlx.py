@@ -46,7 +46,7 @@ def _nearest(levels: Floats, magnitudes: NDArray[Any]) -> NDArray[np.uint8]:
     return np.searchsorted((levels[1:] + levels[:-1]) / 2, magnitudes).astype(np.uint8)
 
 
-def _words(codes: NDArray[np.uint8], bits: int) -> Stored:
+def _words(codes: NDArray[np.integer[Any]], bits: int) -> Stored:
     """Eight codes fill `bits` bytes."""
     eights = codes.reshape(len(codes), -1, 8)
     stream = np.zeros(eights.shape[:2], np.uint64)
