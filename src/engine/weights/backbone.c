@@ -112,11 +112,12 @@ static bool bind_head_entry(el_backbone *b, const el_binder *binder)
                          (const el_part[]){EL_ENTRY_TYPES, EL_PART_COUNT});
 }
 
-/* A folder that has more layers than its settings say would be run without them. */
+/* Laya's own code refuses a folder that has more layers than its settings say. transformers runs
+ * the other networks without them, and a GGUF file may have those of multi-token prediction. */
 static bool refuse_further_layers(const el_backbone *b, const el_binder *binder)
 {
     const el_head_layers *head = b->architecture->head_layers;
-    if (binder->checkpoint->gguf) /* which may have those of multi-token prediction */
+    if (!head || binder->checkpoint->gguf)
         return true;
     el_binder top = *binder;
     top.stem = "";
@@ -125,10 +126,9 @@ static bool refuse_further_layers(const el_backbone *b, const el_binder *binder)
                el_layer_place(binder, b->architecture->layers, b->layers.count - b->head_layers)
                    .text,
                "rotary_emb.inv_freq") &&
-           (!head ||
-            el_refuse_unused(
-                &top, el_layer_place(&top, EL_KEY(head->folder_layers, NULL), b->head_layers).text,
-                "rotary_emb.inv_freq"));
+           el_refuse_unused(
+               &top, el_layer_place(&top, EL_KEY(head->folder_layers, NULL), b->head_layers).text,
+               "rotary_emb.inv_freq");
 }
 
 /* Binds a table of embeddings, if the architecture names one. If *rows is 0, it becomes the
