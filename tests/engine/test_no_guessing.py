@@ -138,7 +138,7 @@ def test_an_agent_is_told(release):
 def test_the_review_page_is_told(release, tmp_path):
     (tmp_path / "in.csv").write_text("text\nlate\n")
     (tmp_path / "q.json").write_text(json.dumps(THREE))
-    with Review(tmp_path / "in.csv", "-m", release("tev1"), "-q", tmp_path / "q.json") as review:
+    with Review("in.csv", "-m", release("tev1"), "-q", "q.json", cwd=tmp_path) as review:
         assert GUESS in " ".join(review.answered(1)["notices"])
 
 

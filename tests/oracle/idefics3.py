@@ -3,7 +3,7 @@
 from copy import deepcopy
 
 import torch
-from transformers import AutoModelForImageTextToText, AutoProcessor
+from transformers import AutoModelForImageTextToText, Idefics3Processor
 
 from support.media import SAMPLES
 
@@ -24,7 +24,7 @@ class Idefics3:
         self.model, report = AutoModelForImageTextToText.from_pretrained(folder, **load)
         assert not report["missing_keys"], report
         assert not report["unexpected_keys"], report
-        self.processor = AutoProcessor.from_pretrained(folder)
+        self.processor = Idefics3Processor.from_pretrained(folder)  # mlx-vlm replaces the Auto one
         self.tokenizer = self.processor.tokenizer.backend_tokenizer
 
     @torch.no_grad()
