@@ -36,8 +36,11 @@ size_t el_available_cores(void);
 /* The tightest CPU quota of this process's cgroups, in cores rounded up, or SIZE_MAX. /proc and
  * /sys are read below `root`, which is "" except in tests. Not defined on Windows. */
 size_t el_cgroup_cores(const char *root);
+/* The same for their memory limits, in bytes. */
+size_t el_cgroup_memory(const char *root);
 
-/* The bytes of memory that the machine has, or that its container may use if that is less. */
+/* The bytes of memory that the machine has, or that its container or service may use if that is
+ * less. */
 uint64_t el_total_memory(void);
 
 bool el_is_terminal(FILE *stream);

@@ -34,6 +34,21 @@ static void a_container_sees_its_quota_at_the_mount(void **state)
     assert_true(el_cgroup_cores("v1") == SIZE_MAX && el_cgroup_cores("absent") == SIZE_MAX);
 }
 
+static void a_service_has_the_memory_of_its_unit_and_slice(void **state)
+{
+    (void)state;
+    write_file("unit/proc/self/cgroup", "0::/system.slice/eligo.service\n");
+    write_file("unit/sys/fs/cgroup/system.slice/eligo.service/memory.max", "3000\n");
+    write_file("unit/sys/fs/cgroup/system.slice/memory.max", "max\n");
+    assert_int_equal(el_cgroup_memory("unit"), 3000);
+    write_file("unit/sys/fs/cgroup/system.slice/memory.max", "2000\n");
+    assert_int_equal(el_cgroup_memory("unit"), 2000);
+    write_file("unit/proc/self/cgroup", "9:cpu:/other\n8:memory:/docker/abc\n");
+    assert_true(el_cgroup_memory("unit") == SIZE_MAX);
+    write_file("unit/sys/fs/cgroup/memory/memory.limit_in_bytes", "1000\n");
+    assert_int_equal(el_cgroup_memory("unit"), 1000);
+}
+
 static void affinity_counts(void **state)
 {
     cpu_set_t before, one;
@@ -79,9 +94,10 @@ static void a_slow_thread_holds_only_its_own_task(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(the_tightest_quota_above_a_cgroup_counts),
-                                       cmocka_unit_test(a_container_sees_its_quota_at_the_mount),
-                                       cmocka_unit_test(affinity_counts),
-                                       cmocka_unit_test(a_slow_thread_holds_only_its_own_task)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_tightest_quota_above_a_cgroup_counts),
+        cmocka_unit_test(a_container_sees_its_quota_at_the_mount),
+        cmocka_unit_test(a_service_has_the_memory_of_its_unit_and_slice),
+        cmocka_unit_test(affinity_counts), cmocka_unit_test(a_slow_thread_holds_only_its_own_task)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
