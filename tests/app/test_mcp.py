@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from oracle.cases import THREE
@@ -13,7 +14,8 @@ from support.running import BUILD, replies, run
 from support.scripted import as_stated, dead_url, decider
 
 
-def test_the_official_client_gets_the_answers_of_ask(make):
+@pytest.mark.parametrize(("mode", "version"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+def test_the_official_client_gets_the_answers_of_ask(make, mode, version):
     text, photo = (
         {"state": {"n": 1.5}, "questions": THREE},
         {"questions": THREE, "paths": ["small.png"]},
@@ -23,7 +25,8 @@ def test_the_official_client_gets_the_answers_of_ask(make):
     faulty = [{"questions": {}}, photo | {"paths": ["../samples/small.png"]}]
 
     async def talk():
-        async with Client(server) as client:
+        async with Client(server, mode=mode) as client:
+            assert client.protocol_version == version
             results = [await client.call_tool("decide", given) for given in [*faulty, text, photo]]
             return (await client.list_tools()).tools, results
 
@@ -68,6 +71,24 @@ def talk(lines, *flags, **options):
     done = run("mcp", *flags, stdin="\n".join(lines).encode(), **options)
     assert done.returncode == 0, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_requests_without_a_handshake():
+    def asking(method, version):
+        meta = {"io.modelcontextprotocol/protocolVersion": version}
+        return json.dumps({"id": 1, "method": method, "params": {"_meta": meta}})
+
+    lines = [asking(method, "2026-07-28") for method in ("server/discover", "tools/list")]
+    lines += [asking("tools/list", "2031-01-01"), '{"id":1,"method":"tools/list"}']
+    discovered, listed, later, earlier = talk(lines, "-m", "./absent")
+    assert discovered["result"]["supportedVersions"] == ["2026-07-28"]
+    for result in discovered["result"], listed["result"]:
+        assert (result["resultType"], result["cacheScope"]) == ("complete", "private")
+        assert result["ttlMs"] > 0
+        assert result["_meta"]["io.modelcontextprotocol/serverInfo"]["name"] == "eligo"
+    assert later["error"]["code"] == -32022
+    assert later["error"]["data"] == {"supported": ["2026-07-28"], "requested": "2031-01-01"}
+    assert earlier["result"] == {"tools": listed["result"]["tools"]}
 
 
 def test_only_regular_files_inside_the_folder_are_read(tmp_path):

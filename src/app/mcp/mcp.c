@@ -13,11 +13,18 @@ enum {
     PARSE_ERROR = -32700,
     INVALID_REQUEST = -32600,
     METHOD_NOT_FOUND = -32601,
-    INVALID_PARAMS = -32602
+    INVALID_PARAMS = -32602,
+    UNSUPPORTED_VERSION = -32022
 };
 
-#define LATEST "2025-11-25"
-#define VERSIONS "2024-11-05, 2025-03-26, 2025-06-18, " LATEST
+/* These revisions agree on a version in `initialize`. */
+#define LATEST_HANDSHAKE "2025-11-25"
+#define HANDSHAKES "2024-11-05, 2025-03-26, 2025-06-18, " LATEST_HANDSHAKE
+/* This one has no handshake: each request names it in its _meta. */
+#define STATELESS "2026-07-28"
+#define META "io.modelcontextprotocol/"
+/* The tool stays the same while the process lives, but it names the user's folder. */
+#define CACHE_HINTS ",\"ttlMs\":3600000,\"cacheScope\":\"private\""
 
 static const cli_flag flags[] = {
     {"media-folder", CLI_ONE_VALUE, "FOLDER", "lets calls name the photos and videos in it"},
@@ -42,12 +49,52 @@ static void put_error(el_buffer *out, const el_json *id, int code, const char *m
     el_put(out, "}}");
 }
 
-static void put_initialize_result(el_buffer *out, el_str version)
+static void put_version_error(el_buffer *out, const el_json *id, el_str requested)
 {
+    begin_reply(out, id);
     el_putf(out,
-            "{\"protocolVersion\":\"%s\",\"capabilities\":{\"tools\":{}},"
-            "\"serverInfo\":{\"name\":\"eligo\",\"version\":\"%s\"}}",
-            el_is_listed(NULL, VERSIONS, version) ? version.data : LATEST, eligo_version());
+            ",\"error\":{\"code\":%d,\"message\":\"that protocol version is not supported\","
+            "\"data\":{\"supported\":[\"" STATELESS "\"]",
+            UNSUPPORTED_VERSION);
+    el_put_member_str(out, "requested", requested);
+    el_put(out, "}}}");
+}
+
+static void put_server_info(el_buffer *out, const char *key)
+{
+    el_put_json_key(out, el_str_of(key));
+    el_putf(out, "{\"name\":\"eligo\",\"version\":\"%s\"}", eligo_version());
+}
+
+typedef enum { INITIALIZE, PING, DISCOVER, LIST, CALL } method;
+#define METHODS "initialize, ping, server/discover, tools/list, tools/call"
+
+static void put_result(server *s, method asked, const el_json *params, bool stateless)
+{
+    const el_str version = el_json_str(el_json_get(params, "protocolVersion"));
+    el_buffer *out = &s->out;
+    el_put(out, ",\"result\":{");
+    if (asked == INITIALIZE) {
+        el_put_member_text(out, "protocolVersion",
+                           el_is_listed(NULL, HANDSHAKES, version) ? version.data
+                                                                   : LATEST_HANDSHAKE);
+        el_put(out, ",\"capabilities\":{\"tools\":{}}");
+        put_server_info(out, "serverInfo");
+    } else if (asked == DISCOVER) {
+        el_put(out, "\"supportedVersions\":[\"" STATELESS "\"],\"capabilities\":{\"tools\":{}}");
+    } else if (asked == LIST) {
+        mcp_put_tools(out, s->tool.folder);
+    } else if (asked == CALL) {
+        mcp_put_decision(out, &s->tool, el_json_get(params, "arguments"));
+    }
+    if (stateless) {
+        el_put_member_text(out, "resultType", "complete");
+        el_put(out, asked == DISCOVER || asked == LIST ? CACHE_HINTS : "");
+        el_put(out, ",\"_meta\":{");
+        put_server_info(out, META "serverInfo");
+        el_put(out, "}");
+    }
+    el_put(out, "}}");
 }
 
 /* Notifications, and replies from the client, get no reply. */
@@ -60,26 +107,23 @@ static bool wants_reply(const el_json *message)
 
 static void answer(server *s, const el_json *message)
 {
-    enum { INITIALIZE, PING, LIST, CALL };
     const el_json *id = el_json_get(message, "id"), *params = el_json_get(message, "params");
     const el_str name = el_json_str(el_json_get(message, "method"));
-    size_t method;
+    const el_str version =
+        el_json_str(el_json_get(el_json_get(params, "_meta"), META "protocolVersion"));
+    const bool stateless = el_str_is(version, STATELESS);
+    size_t asked;
     if (!name.size) {
         put_error(&s->out, id, INVALID_REQUEST, "a request needs a method");
-    } else if (!el_is_listed(&method, "initialize, ping, tools/list, tools/call", name)) {
+    } else if (version.size && !stateless && !el_is_listed(NULL, HANDSHAKES, version)) {
+        put_version_error(&s->out, id, version);
+    } else if (!el_is_listed(&asked, METHODS, name)) {
         put_error(&s->out, id, METHOD_NOT_FOUND, "there is no such method");
-    } else if (method == CALL && !el_str_is(el_json_str(el_json_get(params, "name")), MCP_TOOL)) {
+    } else if (asked == CALL && !el_str_is(el_json_str(el_json_get(params, "name")), MCP_TOOL)) {
         put_error(&s->out, id, INVALID_PARAMS, "the one tool is " MCP_TOOL);
     } else {
         begin_reply(&s->out, id);
-        el_put(&s->out, method == PING ? ",\"result\":{}" : ",\"result\":");
-        if (method == INITIALIZE)
-            put_initialize_result(&s->out, el_json_str(el_json_get(params, "protocolVersion")));
-        else if (method == LIST)
-            mcp_put_tools(&s->out, s->tool.folder);
-        else if (method == CALL)
-            mcp_put_decision(&s->out, &s->tool, el_json_get(params, "arguments"));
-        el_put(&s->out, "}");
+        put_result(s, (method)asked, params, stateless || asked == DISCOVER);
     }
 }
 

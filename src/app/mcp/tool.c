@@ -10,7 +10,7 @@ enum { MAX_PATHS = 64 };
 void mcp_put_tools(el_buffer *out, const char *folder)
 {
     el_put(out,
-           "{\"tools\":[{\"name\":\"" MCP_TOOL "\",\"description\":\"Asks a decision model typed "
+           "\"tools\":[{\"name\":\"" MCP_TOOL "\",\"description\":\"Asks a decision model typed "
            "questions about a state. It writes no text, and gives a probability for every allowed "
            "answer. Use it to classify, rate or check something. A reply may also say which "
            "'stages' of a cascade answered, that one failed ('fallback'), whether to act or have a "
@@ -36,7 +36,7 @@ void mcp_put_tools(el_buffer *out, const char *folder)
         el_buffer_free(&text);
         el_put(out, "}");
     }
-    el_put(out, "}}}]}");
+    el_put(out, "}}}]");
 }
 
 /* Resolving such a path would already look outside the folder: through "..", or on Windows at
@@ -128,12 +128,12 @@ void mcp_put_decision(el_buffer *out, mcp_tool *tool, const el_json *arguments)
             eligo_request_parse_with(&request, json.data, json.size, media, NULL, count, &error),
             &error, &err) &&
         decide(&reply, tool, request, &err);
-    el_put(out, "{\"content\":[{\"type\":\"text\"");
+    el_put(out, "\"content\":[{\"type\":\"text\"");
     el_put_member_text(out, "text", ok ? reply.data : err.message);
     if (ok)
-        el_putf(out, "}],\"structuredContent\":%s}", reply.data);
+        el_putf(out, "}],\"structuredContent\":%s", reply.data);
     else
-        el_put(out, "}],\"isError\":true}");
+        el_put(out, "}],\"isError\":true");
     el_buffer_free(&reply);
     eligo_request_free(request);
     while (count)

@@ -12,10 +12,10 @@ typedef struct {
     const char *folder; /* the real path of the media that a call may name, or NULL */
 } mcp_tool;
 
-/* The result of tools/list. `folder` may be NULL. */
+/* The members of tools/list's result. `folder` may be NULL. */
 void mcp_put_tools(el_buffer *out, const char *folder);
 
-/* The result of tools/call. It opens the session's decider if that has not been done. */
+/* Those of tools/call's. It opens the session's decider if that has not been done. */
 void mcp_put_decision(el_buffer *out, mcp_tool *tool, const el_json *arguments);
 
 #endif
