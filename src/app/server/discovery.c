@@ -72,11 +72,15 @@ static void put_by_name(el_buffer *out, const sv_server *server, const sv_model 
     el_put(out, "}");
 }
 
+uint64_t sv_parameters_of(const el_description *d)
+{
+    return d->layer_parameters + d->vocabulary * d->width;
+}
+
 /* A model's entry in llama.cpp's and OpenAI's format. */
 static void put_by_id(el_buffer *out, sv_server *server, const sv_model *model)
 {
     static const char *const states[] = {"unloaded", "loading", "loaded"};
-    el_put_json_comma(out);
     el_put(out, "{");
     el_put_member_text(out, "id", model->name);
     el_put(out, ",\"aliases\":[");
@@ -94,9 +98,7 @@ static void put_by_id(el_buffer *out, sv_server *server, const sv_model *model)
     put_described(out, "n_ctx", model, "context");
     put_described(out, "n_ctx_train", model, "context");
     put_described(out, "n_embd", model, "width");
-    el_put_member_count(out, "n_params",
-                        model->description->layer_parameters +
-                            model->description->vocabulary * model->description->width);
+    el_put_member_count(out, "n_params", sv_parameters_of(model->description));
     put_described(out, "size", model, "file_bytes");
     put_described(out, "ftype", model, "weight_type");
     el_put(out, "},\"architecture\":{");
@@ -104,16 +106,36 @@ static void put_by_id(el_buffer *out, sv_server *server, const sv_model *model)
     el_put(out, ",\"output_modalities\":[\"decisions\"]}}");
 }
 
-static void put_chat_models(el_buffer *out, const sv_server *server)
+/* A router's: "auto", then its back ends, then NULL. */
+static const char *chat_model(const sv_server *server, size_t index)
 {
     const rt_routes *routes = &server->routes;
-    for (size_t i = 0; routes->backend_count && i <= routes->backend_count; i++) {
-        el_put_json_comma(out);
-        el_put(out, "{");
-        el_put_member_text(out, "id", i ? routes->backends[i - 1].name : "auto");
-        el_putf(out, ",\"object\":\"model\",\"created\":%" PRId64 ",\"owned_by\":\"eligo\"}",
-                server->started);
+    if (!routes->backend_count || index > routes->backend_count)
+        return NULL;
+    return index ? routes->backends[index - 1].name : "auto";
+}
+
+static void put_chat_model(el_buffer *out, const sv_server *server, const char *name)
+{
+    el_put(out, "{");
+    el_put_member_text(out, "id", name);
+    el_putf(out, ",\"object\":\"model\",\"created\":%" PRId64 ",\"owned_by\":\"eligo\"}",
+            server->started);
+}
+
+bool sv_retrieve_model(sv_exchange *x)
+{
+    sv_model *model;
+    for (size_t i = 0; chat_model(x->server, i); i++) {
+        if (strcmp(chat_model(x->server, i), x->model) == 0) {
+            put_chat_model(&x->reply, x->server, x->model);
+            return true;
+        }
     }
+    if (!sv_model_of(&model, x))
+        return false;
+    put_by_id(&x->reply, x->server, model);
+    return true;
 }
 
 bool sv_list_models(sv_exchange *x)
@@ -122,9 +144,14 @@ bool sv_list_models(sv_exchange *x)
     el_buffer *out = &x->reply;
     bool has_alias = false;
     el_put(out, "{\"object\":\"list\",\"data\":[");
-    put_chat_models(out, x->server);
-    for (size_t i = 0; i < catalogue->count; i++)
+    for (size_t i = 0; chat_model(x->server, i); i++) {
+        el_put_json_comma(out);
+        put_chat_model(out, x->server, chat_model(x->server, i));
+    }
+    for (size_t i = 0; i < catalogue->count; i++) {
+        el_put_json_comma(out);
         put_by_id(out, x->server, &catalogue->models[i]);
+    }
     el_put(out, "],\"models\":[");
     for (size_t i = 0; i < catalogue->count; i++) {
         put_by_name(out, x->server, &catalogue->models[i], NULL);

@@ -7,7 +7,16 @@
 bool sv_health(sv_exchange *x);
 bool sv_alive(sv_exchange *x);
 bool sv_list_models(sv_exchange *x);
+bool sv_retrieve_model(sv_exchange *x);
 bool sv_props(sv_exchange *x);
 bool sv_report_metrics(sv_exchange *x);
+
+bool sv_ollama_list(sv_exchange *x);
+bool sv_ollama_loaded(sv_exchange *x);
+bool sv_ollama_show(sv_exchange *x);
+bool sv_ollama_version(sv_exchange *x);
+
+/* Those of its layers and its embeddings. */
+uint64_t sv_parameters_of(const el_description *d);
 
 #endif

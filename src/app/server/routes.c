@@ -54,6 +54,11 @@ static const sv_route routes[] = {
     {SV_GET, "/v1/models", .handle = sv_list_models},
     {SV_GET, "/models", .handle = sv_list_models},
     {SV_GET, "/v1/systemone/models", .handle = sv_list_models},
+    {SV_GET, "/v1/models/{model...}", .handle = sv_retrieve_model, .label = "/v1/models/"},
+    {SV_GET, "/api/tags", .handle = sv_ollama_list, .dialect = SV_OLLAMA},
+    {SV_GET, "/api/ps", .handle = sv_ollama_loaded, .dialect = SV_OLLAMA},
+    {SV_POST, "/api/show", .handle = sv_ollama_show, .dialect = SV_OLLAMA, .has_body = true},
+    {SV_GET, "/api/version", .handle = sv_ollama_version, .dialect = SV_OLLAMA},
     {SV_GET, "/props", .handle = sv_props},
     {SV_GET, "/metrics", .handle = sv_report_metrics},
     {SV_GET, "/health", .handle = sv_health, .is_public = true},
@@ -72,6 +77,11 @@ bool sv_find_route(sv_exchange *x)
     if (!el_str_starts(el_str_of(x->path), prefix) || x->path[strlen(prefix)] != '/')
         return true;
     x->path += strlen(prefix);
+    /* Some clients want a base URL that ends in /v1, so people give such a one to the others. */
+    const el_str path = el_str_of(x->path);
+    if (x->server->site == &sv_decision_site &&
+        (el_str_starts(path, "/v1/v1/") || el_str_starts(path, "/v1/api/")))
+        x->path += strlen("/v1");
     x->route = sv_match_route(&x->match, x->server->site->routes, x->server->site->route_count,
                               x->method, x->path, x);
     if (x->match.dialect != SV_COMMON)

@@ -12,7 +12,7 @@ import typesafe_sdk as typesafe
 
 from oracle.cases import THREE, words
 from support.media import SAMPLES, url
-from support.running import ask
+from support.running import ask, eligo
 from support.server import NOUL, Server
 
 PHOTO = (SAMPLES / "small.png").read_bytes()
@@ -123,6 +123,37 @@ def test_ollama(server, make):
         client.systemone("d3:4b", "A box.", NOUL, images=[b"GIF89a"])
     assert refused.value.status_code == 400
     assert refused.value.error.startswith("images[0]: the GIF is truncated")
+
+
+def test_clients_learn_about_the_models(make):
+    models = ["-m", make(), "--alias", "first", "-m", make("tiny-llama"), "--alias", "owner/second"]
+    with Server(*models) as server:
+        client = ollama.Client(server.url)
+        listed = client.list().models
+        assert [model.model for model in listed] == ["first", "owner/second"]
+        info = eligo("info", make())
+        assert (listed[0].size, listed[0].details.family) == (info["file_bytes"], info["family"])
+        assert [model.model for model in client.ps().models] == ["first"]
+        shown = client.show("first:latest")
+        assert shown.capabilities == ["decision", "vision"]
+        assert shown.modelinfo[f"{info['architecture']}.context_length"] == info["context"]
+        assert client.show("owner/second").capabilities == ["decision"]
+        with pytest.raises(ollama.ResponseError, match="only first, owner/second"):
+            client.show("third")
+
+        retrieve = openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused").models.retrieve
+        assert retrieve("owner/second").id == "owner/second"
+        with pytest.raises(openai.NotFoundError, match="third"):
+            retrieve("third")
+
+
+def test_a_base_url_may_end_in_v1(server):
+    wanted = server.ask({"state": "A box.", "questions": NOUL})["answers"]["q"]["noul"]
+    client = ollama.Client(f"{server.url}/v1")
+    assert client.systemone("tiny", "A box.", NOUL).answers["q"].noul == wanted
+    assert [model.model for model in client.list().models] == ["tiny"]
+    with typesafe.TypeSafeClient(base_url=f"{server.url}/v1", api_key="unused") as sdk:
+        assert sdk.system_one("A box.", NOUL).answers["q"].noul == wanted
 
 
 @pytest.mark.parametrize("key", [[], ["secret"]], ids=["open", "with a key"])

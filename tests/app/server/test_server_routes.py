@@ -381,6 +381,7 @@ def test_the_openapi_document_is_valid_and_true(with_a_router):
         "batch": [{"requests": {"a": SMALL}}, {"states": [1], "questions": NOUL}],
         "decisions": [openai, SMALL | {"images": [url(PHOTO)]}],
         "cloudflare": [SMALL],
+        "ollamaShow": [{"model": "clef"}],
         "chat": [{"messages": [{"role": "user", "content": "Hello"}]}],
     }
 
