@@ -124,11 +124,12 @@ static el_factors take_factors(el_tensor *t, size_t bytes)
 
 static bool join(matrix *m, const el_json *quantization)
 {
-    el_tensor *codes = m->codes = part(m, "weight");
     uint64_t columns;
+    m->codes = part(m, "weight");
     m->biases = part(m, "biases");
     if (!read_mode(m, quantization) || !check_types(m) || !check_shapes(m, &columns))
         return false;
+    el_tensor *codes = m->codes;
     codes->foreign_type = NULL;
     codes->shape[1] = columns;
     codes->type = m->mode.type;
