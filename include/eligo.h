@@ -10,7 +10,9 @@
  *   - On failure, outputs are NULL and there is nothing to release but *error.
  *   - `error` may be NULL. If it is not, a failure stores an error that the caller frees.
  *   - Freeing or closing NULL does nothing.
- *   - The library never prints, exits or keeps global state, and ignores the locale.
+ *   - The library never prints, exits or keeps global state, and ignores the locale. In a build
+ * with ggml that is untrue of ggml itself: its devices and its log belong to the whole process, and
+ * it aborts the process on some of a driver's faults.
  *
  * Enumerations and JSON objects may gain members in later releases. */
 #ifndef ELIGO_H
