@@ -7,6 +7,7 @@ project(eligo VERSION ${version} LANGUAGES C)
 option(ELIGO_TESTS "Build the tests" OFF)
 option(ELIGO_WERROR "Treat warnings as errors" OFF)
 option(ELIGO_KERNELS_ONLY "Build only the kernels and their tests, which need no library" OFF)
+option(ELIGO_BUNDLED "For tools/release, whose packages carry their own libcurl" OFF)
 set(ELIGO_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/compiler.cmake)

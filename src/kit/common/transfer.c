@@ -2,9 +2,28 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/system.h"
 
 enum { CONNECT_SECONDS = 10, MILLISECONDS_BETWEEN_CHECKS = 10 };
+
+/* A libcurl that is bundled with Eligo knows only where the system that built it kept them. */
+static const char *system_certificates(void)
+{
+#if defined(EL_BUNDLED)
+    static const char bundles[][40] = {
+        "/etc/ssl/certs/ca-certificates.crt", /* Debian, Ubuntu, Arch */
+        "/etc/pki/tls/certs/ca-bundle.crt",   /* Red Hat */
+        "/etc/ssl/ca-bundle.pem",             /* SUSE */
+        "/etc/ssl/cert.pem"};                 /* macOS, Fedora */
+    for (size_t i = 0; i < EL_COUNT(bundles); i++)
+        if (el_path_stat(bundles[i], NULL) == EL_PATH_FILE)
+            return bundles[i];
+    return bundles[0]; /* so that the error names a file that can be installed */
+#else
+    return NULL;
+#endif
+}
 
 void el_trust_named_certificates(CURL *curl)
 {
@@ -13,6 +32,8 @@ void el_trust_named_certificates(CURL *curl)
     const char *file = NULL;
     for (size_t i = 0; !file && i < EL_COUNT(names); i++)
         file = el_environment(&arena, names[i]);
+    if (!file)
+        file = system_certificates();
     if (file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, file);
     el_arena_free(&arena);
