@@ -12,7 +12,7 @@ MAKEFLAGS += --no-print-directory
 
 PREFIX ?= /usr/local
 
-.PHONY: all install deb demo test test-programs python clean
+.PHONY: all install deb dist dist-windows demo test test-programs python clean
 
 all:
 	@tools/install-packages build
@@ -26,6 +26,15 @@ install: all
 deb: all
 	@tools/install-packages deb
 	cd $(BUILD) && cpack
+
+# Archives and wheels that carry their libraries, in dist/.
+DIST_PYTHON := build/dist/venv/bin/python
+dist dist-windows:
+	@tools/install-packages dist
+	@test -x build/dist/venv/bin/pip || python3 -m venv build/dist/venv
+	@$(DIST_PYTHON) -m pip install --quiet --disable-pip-version-check -r tools/release/requirements.txt \
+		$(if $(findstring windows,$@),$(shell grep ziglang .ci/requirements.txt))
+	PYTHONPATH=tools $(DIST_PYTHON) -m release $(if $(findstring windows,$@),windows-x86_64) $(DIST_FLAGS)
 
 demo: all
 	@examples/demo/run $(BUILD)/eligo

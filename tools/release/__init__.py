@@ -1,0 +1,1 @@
+"""Builds the portable archive and wheel, which carry their libraries. See docs/install.md."""
