@@ -40,9 +40,9 @@ def user(tmp_path, monkeypatch, make):
 
 
 def test_the_other_commands_are_those_that_are_run_elsewhere():
-    """`make test` is this run, test_packages.py has pip, and the demo is below."""
+    """`make test` is this run, and the demo is below."""
     others = [" ".join(words) for words in COMMANDS if words not in OWN]
-    assert others == ["make demo", "make test", "pip install ."]
+    assert others == ["make demo", "make test"]
 
 
 @pytest.mark.parametrize("words", OWN, ids=lambda words: words[1])
@@ -55,13 +55,17 @@ def test_a_command(user, request, words):
         with Review(*words[2:]) as review:
             assert review.wait(lambda status: status["rows"])["rows"] == 1
         return
-    real = "smollm2-360m" in words and request.getfixturevalue("smollm2")
+    fixtures = {"smollm2-360m": "smollm2", "smolvlm-256m": "smolvlm"}
+    real = [request.getfixturevalue(fixtures[word]) for word in words if word in fixtures]
     environment = USERS_ENVIRONMENT if real else None
     done = subprocess.run(words, capture_output=True, env=environment, timeout=600)
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout.splitlines()[-1])
     assert result.get("failed") == 0 or result["answers"]
-    if real:
+    if "smolvlm-256m" in words:  # whose unsure answers move with the CPU's rounding
+        shown = float(re.search(r"> yes \D+([\d.]+)%", README)[1]) / 100
+        assert result["answers"]["q1"]["noul"] == pytest.approx(shown, abs=0.2)
+    elif real:
         shown = float(re.search(r"> delivery \D+([\d.]+)%", README)[1]) / 100
         assert result["answers"]["q1"]["probabilities"]["delivery"] == pytest.approx(
             shown, abs=0.02
