@@ -312,3 +312,4 @@ def test_the_report_on_a_terminal(tmp_path):
         "no 3 0",
         "c3 q0 no 0.950 yes ?[2Jodd",
     } < set(lines)
+    assert lines[lines.index("cases at 0.9 or above 100.0%") + 1] == "wrong among them 1"

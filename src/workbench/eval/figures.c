@@ -6,8 +6,8 @@
 
 const char *const ev_score_titles[EV_SCORES] = {
     [EV_ACCURACY] = "accuracy",
-    [EV_COVERAGE] = "cases at the threshold",
     [EV_LOWEST_RECALL] = "lowest recall of an option",
+    [EV_COVERAGE] = "cases at the threshold",
     [EV_ERRORS_AT_THRESHOLD] = "wrong among them",
     [EV_FAILED] = "failed requests",
     [EV_FORBIDDEN_PICKS] = "forbidden picks",
@@ -31,7 +31,7 @@ void ev_put_score(el_buffer *out, ev_score score, double value)
 {
     if (!isfinite(1000 * value)) { /* it must stay finite in the smallest unit */
         el_put(out, "-");
-    } else if (score <= EV_LOWEST_RECALL || score == EV_ORDER_CHANGES) {
+    } else if (score <= EV_COVERAGE || score == EV_ORDER_CHANGES) {
         el_put(out, el_decimals(100 * value, 1).text);
         el_put(out, "%");
     } else if (score >= EV_PEAK_MEMORY) {

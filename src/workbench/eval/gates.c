@@ -9,7 +9,7 @@ enum { VERSION = 1 };
 
 /* In the order of ev_score. */
 #define GROUP_GATES                                                                                \
-    "min_accuracy, min_coverage, min_recall, max_errors_at_threshold, max_failed, max_forbidden, " \
+    "min_accuracy, min_recall, min_coverage, max_errors_at_threshold, max_failed, max_forbidden, " \
     "max_destructive, "                                                                            \
     "max_missed_abstentions, max_ece, max_brier, max_log_loss, max_kl, max_level_error, "          \
     "max_highest_wrong, max_order_changes, max_p50_seconds, max_p95_seconds, max_input_tokens"

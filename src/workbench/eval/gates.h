@@ -35,7 +35,7 @@ bool ev_refuse_incumbent(const ev_gates *gates, const char *example);
 /* If so, a gate on the score is a minimum, and otherwise a maximum. */
 static inline bool ev_higher_is_better(ev_score score)
 {
-    return score <= EV_LOWEST_RECALL;
+    return score <= EV_COVERAGE;
 }
 
 #endif

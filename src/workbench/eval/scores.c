@@ -8,7 +8,7 @@
 static const double MIN_PROBABILITY = 1e-12;
 
 const char *const ev_score_names[EV_SCORES] = {
-    "accuracy",    "coverage",      "lowest_recall",     "errors_at_threshold",
+    "accuracy",    "lowest_recall", "coverage",          "errors_at_threshold",
     "failed",      "forbidden",     "destructive",       "missed_abstentions",
     "ece",         "brier",         "log_loss",          "kl",
     "level_error", "highest_wrong", "order_changes",     "p50_seconds",

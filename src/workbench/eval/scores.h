@@ -15,9 +15,9 @@ typedef struct {
 
 /* A score that has no data is NaN. */
 typedef enum {
-    EV_ACCURACY, /* by case, but under typed-decisions' rules by answer */
-    EV_COVERAGE,
+    EV_ACCURACY,      /* by case, but under typed-decisions' rules by answer */
     EV_LOWEST_RECALL, /* of any option that has labels */
+    EV_COVERAGE,
     EV_ERRORS_AT_THRESHOLD,
     EV_FAILED,
     EV_FORBIDDEN_PICKS,
