@@ -52,7 +52,7 @@ function verdictOn({ more_for_interval: forInterval, more_for_threshold: forThre
     forInterval > 0 && `Label about ${count(Math.ceil(forInterval))} more of them to know the accuracy to within 5 points.`,
     forThreshold > 0 && `A threshold with at most 5% errors needs at least ${count(Math.ceil(forThreshold))} more.`,
     Math.max(forInterval, forThreshold) > room &&
-      `The sample takes at most half of the rows, since learning needs the others, and has room for ${count(Math.max(room, 0))} more. So add rows.`,
+      `The sample takes at most half of the rows, since learning needs the others, and ${room > 0 ? `has room for ${count(room)} more` : "is full"}. So add rows.`,
     skipped > 0 && `The figures leave out ${plural(skipped, "skipped row")}. If you skip the hard ones, they are too good.`,
     waiting > 0 && `The model has yet to answer ${plural(waiting, "labelled row")}.`,
   ].filter(Boolean);
