@@ -124,9 +124,10 @@ static bool read_tree(eligo_decider *d, const char *given, el_error *err)
     d->root = el_read_deciders(d, name);
     if (d->root && calibration)
         d->root = el_calibrated_node(d, NULL, d->root, calibration);
-    if (d->root && alias)
-        d->root->name = alias;
-    return d->root;
+    if (!d->root || !alias)
+        return d->root;
+    d->root->name = el_arena_copy(&d->config.arena, el_str_of(alias)); /* to outlive the options */
+    return d->root->name || el_fail_memory(err);
 }
 
 /* Builds and describes the tree, and loads it if `settings` has a runtime. */
