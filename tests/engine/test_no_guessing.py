@@ -7,7 +7,6 @@ import shutil
 
 import pytest
 
-import eligo as library
 from oracle.cases import THREE
 from random_model.gguf_file import Extras, write_gguf
 from random_model.model import Model
@@ -144,5 +143,7 @@ def test_the_review_page_is_told(release, tmp_path):
 
 @pytest.mark.skipif(SANITIZED, reason="Python cannot load sanitized libraries")
 def test_python_is_told(release, caplog):
+    import eligo as library
+
     with caplog.at_level(logging.WARNING, "eligo"), library.load(release("tev1")):
         assert GUESS in caplog.text

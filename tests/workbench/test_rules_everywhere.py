@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-import eligo as package
 from support.lessons import read_table, write_table
 from support.media import scenery, write_clip
-from support.running import eligo, refusal, run
+from support.running import SANITIZED, eligo, refusal, run
 from support.scripted import as_stated, decider, uniform
 from support.server import NOUL, Server
 
@@ -29,7 +28,10 @@ def flags(tmp_path, monkeypatch):
         yield "-m", server.url, "--rules", "rules.yaml"
 
 
+@pytest.mark.skipif(SANITIZED, reason="Python cannot load sanitized libraries")
 def test_ask_the_server_and_python(flags):
+    import eligo as package
+
     with Server(*flags) as server, package.load(flags[1]) as model:
         for state, queue in CASES:
             request = {"state": state, "questions": NOUL}
