@@ -44,6 +44,7 @@ static void a_service_has_the_memory_of_its_unit_and_slice(void **state)
     write_file("unit/sys/fs/cgroup/system.slice/memory.max", "2000\n");
     assert_int_equal(el_cgroup_memory("unit"), 2000);
     write_file("unit/proc/self/cgroup", "9:cpu:/other\n8:memory:/docker/abc\n");
+    write_file("unit/sys/fs/cgroup/memory/memory.limit_in_bytes", "-1\n");
     assert_true(el_cgroup_memory("unit") == SIZE_MAX);
     write_file("unit/sys/fs/cgroup/memory/memory.limit_in_bytes", "1000\n");
     assert_int_equal(el_cgroup_memory("unit"), 1000);
