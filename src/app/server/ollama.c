@@ -1,5 +1,6 @@
 /* Ollama's routes for learning about models. */
 #include <inttypes.h>
+#include <string.h>
 #include <time.h>
 
 #include "app/server/decide.h"
@@ -47,7 +48,8 @@ static bool list(sv_exchange *x, bool only_loaded)
         el_put_member_text(out, "digest", or_empty(d->fingerprint));
         el_put_member_count(out, "size", only_loaded ? d->memory_bytes : d->file_bytes);
         if (only_loaded) {
-            el_put_member_count(out, "size_vram", d->gpu_bytes);
+            const bool on_gpu = d->device && strcmp(d->device, "cpu") != 0;
+            el_put_member_count(out, "size_vram", on_gpu ? d->gpu_bytes : 0);
             el_put_member_count(out, "context_length", d->context);
         }
         put_common_members(out, x->server, d);

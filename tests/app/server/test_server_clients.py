@@ -127,13 +127,14 @@ def test_ollama(server, make):
 
 def test_clients_learn_about_the_models(make):
     models = ["-m", make(), "--alias", "first", "-m", make("tiny-llama"), "--alias", "owner/second"]
-    with Server(*models) as server:
+    with Server(*models, "--device", "cpu") as server:
         client = ollama.Client(server.url)
         listed = client.list().models
         assert [model.model for model in listed] == ["first", "owner/second"]
         info = eligo("info", make())
         assert (listed[0].size, listed[0].details.family) == (info["file_bytes"], info["family"])
         assert [model.model for model in client.ps().models] == ["first"]
+        assert client.ps().models[0].size_vram == 0  # it runs on the CPU
         shown = client.show("first:latest")
         assert shown.capabilities == ["decision", "vision"]
         assert shown.modelinfo[f"{info['architecture']}.context_length"] == info["context"]
