@@ -10,7 +10,7 @@ import pytest
 from huggingface_hub import hf_hub_download, scan_cache_dir
 from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 
-from support.mock_hub import Hub
+from support.mock_hub import Hub, serving
 from support.running import command, eligo, refusal, run
 
 REPOSITORY, FILE = "maker/model-GGUF", "model-Q8_0.gguf"
@@ -30,11 +30,8 @@ def folder(make):
 
 @pytest.fixture
 def hub(gguf, monkeypatch):
-    server = Hub({REPOSITORY: {FILE: gguf}})
-    monkeypatch.setenv("HF_ENDPOINT", server.url)
-    monkeypatch.delenv("HF_HUB_OFFLINE")
-    yield server
-    server.close()
+    with serving({REPOSITORY: {FILE: gguf}}, monkeypatch) as server:
+        yield server
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from huggingface_hub import scan_cache_dir, try_to_load_from_cache
 
 from support.media import SAMPLES
-from support.mock_hub import Hub, hash_of
+from support.mock_hub import Hub, hash_of, serving
 from support.running import SANITIZED, command, eligo, on_terminal, refusal, run
 
 LITE, FOLDER = "ggml-org/vllm-d3-lite-GGUF", "maker/tiny"
@@ -29,12 +29,8 @@ def hub(make, monkeypatch):
         **{f"split/{name.replace('tiny', 'lite-F16')}": data for name, data in parts.items()},
     }
     extras = {"README.md": b"unneeded", "../../outside.json": b"{}", "onnx/model.onnx": b"large"}
-    server = Hub({LITE: gguf, FOLDER: files_of(make(parts=3)) | extras})
-    monkeypatch.setenv("HF_ENDPOINT", server.url)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.delenv("HF_HUB_OFFLINE")
-    yield server
-    server.close()
+    with serving({LITE: gguf, FOLDER: files_of(make(parts=3)) | extras}, monkeypatch) as server:
+        yield server
 
 
 @pytest.fixture

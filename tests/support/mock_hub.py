@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import threading
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
@@ -121,3 +122,13 @@ class Handler(BaseHTTPRequestHandler):
             self.send_tree(hub.repositories[name])
         else:
             self.send_file(path, hub.repositories[name][path])
+
+
+@contextmanager
+def serving(repositories, monkeypatch):
+    """A hub that the program under test is pointed at."""
+    with closing(Hub(repositories)) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.delenv("HF_HUB_OFFLINE")
+        yield hub
