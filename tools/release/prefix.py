@@ -11,23 +11,24 @@ from .targets import GLIBC, MACOS, ROOT, Target, run
 JOBS = os.cpu_count() or 1
 
 # conda-forge's own pkg-config files for Windows are written for another linker, or are missing.
+# These are the modules, with their libraries' names for -l.
 _WINDOWS_MODULES = {
-    "expat": "libexpat.lib",
-    "libcrypto": "libcrypto.lib",
-    "libcurl": "libcurl.lib",
-    "libjpeg": "jpeg.lib",
-    "libmicrohttpd": "libmicrohttpd.dll.a",
-    "libpcre2-8": "pcre2-8.lib",
-    "libpng": "libpng16.lib",
-    "libutf8proc": "libutf8proc.dll.a",
-    "libwebp": "libwebp.lib",
-    "libwebpdemux": "libwebpdemux.lib",
-    "libzip": "libzip.dll.a",
-    "libzstd": "zstd.lib",
-    "sqlite3": "sqlite3.lib",
-    "xlsxwriter": "libxlsxwriter.dll.a",
-    "yaml-0.1": "yaml.lib",
-    "zlib": "zlib.lib",
+    "expat": "libexpat",
+    "libcrypto": "libcrypto",
+    "libcurl": "libcurl",
+    "libjpeg": "jpeg",
+    "libmicrohttpd": "microhttpd",
+    "libpcre2-8": "pcre2-8",
+    "libpng": "libpng16",
+    "libutf8proc": "utf8proc",
+    "libwebp": "libwebp",
+    "libwebpdemux": "libwebpdemux",
+    "libzip": "zip",
+    "libzstd": "zstd",
+    "sqlite3": "sqlite3",
+    "xlsxwriter": "xlsxwriter",
+    "yaml-0.1": "yaml",
+    "zlib": "zlib",
 }
 
 
@@ -79,8 +80,7 @@ class Prefix:
         if self.target.is_windows:
             zig = Path(sysconfig.get_path("purelib")) / "ziglang/zig"
             modules = {
-                name: f"-L{self.root}/lib -l{_linker_name(file)}"
-                for name, file in _WINDOWS_MODULES.items()
+                name: f"-L{self.root}/lib -l{library}" for name, library in _WINDOWS_MODULES.items()
             }
             for tool, words in (
                 ("cc", "cc -target x86_64-windows-gnu"),
@@ -123,9 +123,3 @@ class Prefix:
                 "ZLIB_LIBRARY": self.root / "lib/zlib.lib",
             }
         return [f"-D{name}={value}" for name, value in settings.items()]
-
-
-def _linker_name(file: str) -> str:
-    if file.endswith(".lib"):
-        return file.removesuffix(".lib")
-    return file.removeprefix("lib").removesuffix(".dll.a")
