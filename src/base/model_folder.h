@@ -7,7 +7,7 @@
 #define EL_LAYA_CONFIG "rl_agent_config.json"
 #define EL_JULIA_CONFIG "julia_config.json"
 
-/* Whether this path in a folder is that of a file without which no model's folder opens. */
+/* Whether this file, such as config.json, shows that the folder it is in holds a model. */
 bool el_marks_model_folder(const char *relative);
 
 /* Whether the folder has such a file. */

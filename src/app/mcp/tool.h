@@ -15,7 +15,7 @@ typedef struct {
 /* The members of tools/list's result. `folder` may be NULL. */
 void mcp_put_tools(el_buffer *out, const char *folder);
 
-/* Those of tools/call's. It opens the session's decider if that has not been done. */
+/* The members of tools/call's result. It opens the session's decider on first use. */
 void mcp_put_decision(el_buffer *out, mcp_tool *tool, const el_json *arguments);
 
 #endif

@@ -16,7 +16,7 @@ bool sv_ollama_loaded(sv_exchange *x);
 bool sv_ollama_show(sv_exchange *x);
 bool sv_ollama_version(sv_exchange *x);
 
-/* Those of its layers and its embeddings. */
+/* The parameter count of its layers and its embeddings. */
 uint64_t sv_parameters_of(const el_description *d);
 
 #endif

@@ -77,7 +77,8 @@ bool sv_find_route(sv_exchange *x)
     if (!el_str_starts(el_str_of(x->path), prefix) || x->path[strlen(prefix)] != '/')
         return true;
     x->path += strlen(prefix);
-    /* Some clients want a base URL that ends in /v1, so people give such a one to the others. */
+    /* OpenAI's clients need a base URL that ends in /v1. Others that are given it add their own /v1
+     * or /api after that. */
     const el_str path = el_str_of(x->path);
     if (x->server->site == &sv_decision_site &&
         (el_str_starts(path, "/v1/v1/") || el_str_starts(path, "/v1/api/")))

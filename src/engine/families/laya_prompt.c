@@ -11,7 +11,7 @@
 #include "engine/text/prompt.h"
 
 enum {
-    MAX_OPTION_TOKENS = 1 + 48, /* with its marker, as the next */
+    MAX_OPTION_TOKENS = 1 + 48, /* both of these count the MASK token before an option */
     MIN_OPTION_TOKENS = 4,
     KEPT_FOR_INSTRUCTIONS = 16,
     MIN_INSTRUCTION_TOKENS = 8,

@@ -7,7 +7,7 @@
 
 enum { CONNECT_SECONDS = 10, MILLISECONDS_BETWEEN_CHECKS = 10 };
 
-/* A libcurl that is bundled with Eligo knows only where the system that built it kept them. */
+/* A libcurl that is bundled with Eligo knows only its build machine's CA bundle. */
 static const char *system_certificates(void)
 {
 #if defined(EL_BUNDLED)

@@ -39,7 +39,7 @@ void el_transfer_finish(el_transfer *t);
 void el_transfer_close(el_transfer *t);
 
 /* Makes libcurl use a custom CA bundle, if one is named by SSL_CERT_FILE or the other variables
- * that Python's clients read. */
+ * that Python's clients read. Otherwise a bundled libcurl gets the system's. */
 void el_trust_named_certificates(CURL *curl);
 
 /* A part of an http or https URL, in `arena`. NULL if it has none, or is no such URL. */

@@ -75,7 +75,6 @@ static void gelu(float *out, const float *x, size_t n)
     }
 }
 
-/* (1 + tanh(y)) / 2 is sigmoid(2 y). */
 /* In this order, the maximum keeps a NaN. */
 static void relu(float *out, const float *x, size_t n)
 {
@@ -83,6 +82,7 @@ static void relu(float *out, const float *x, size_t n)
         vf_store(out + i, vf_max(vf_set(0), vf_load(x + i)));
 }
 
+/* (1 + tanh(y)) / 2 is sigmoid(2 y). */
 static void gelu_tanh(float *out, const float *x, size_t n)
 {
     const float slope = 1.59576912f; /* 2 sqrt(2 / pi) */
