@@ -12,18 +12,32 @@ MAKEFLAGS += --no-print-directory
 
 PREFIX ?= /usr/local
 
-.PHONY: all install deb dist dist-windows demo test test-programs python clean
+.PHONY: all gpu install deb dist dist-windows demo test test-programs python clean
 
 all:
 	@tools/install-packages build
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
 	cmake --build $(BUILD) --target eligo eligo-kit-shared eligo-workbench --parallel $(JOBS)
 
+# The same with the GPU plug-in, on a pinned ggml. GPU is cuda, metal or vulkan, or cpu for tests.
+CUDACXX ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+GPU ?= $(if $(filter Darwin,$(shell uname)),metal,$(if $(CUDACXX),cuda,vulkan))
+OWN_GGML = $(abspath $(BUILD))/ggml-$(GPU)
+gpu:
+	@tools/install-packages build $(if $(filter vulkan,$(GPU)),vulkan,gpu)
+	@tools/get-llama-cpp $(BUILD)/llama.cpp/source
+	CUDACXX="$(CUDACXX)" cmake -S packaging/ggml -B "$(OWN_GGML)/build" -DKIND=$(GPU) \
+		-DSOURCE="$(abspath $(BUILD))/llama.cpp/source" -DCMAKE_INSTALL_PREFIX="$(OWN_GGML)"
+	cmake --build "$(OWN_GGML)/build" --target install --parallel $(JOBS)
+	$(MAKE) all GGML="$(OWN_GGML)"
+	$(BUILD)/eligo info
+
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
 	@if [ -z "$(DESTDIR)" ] && [ "$(PREFIX)" = /usr/local ] && command -v ldconfig >/dev/null; then ldconfig; fi
 
-deb: all
+deb:
+	$(MAKE) $(if $(GGML),all,gpu GPU=vulkan)
 	@tools/install-packages deb
 	cd $(BUILD) && cpack
 

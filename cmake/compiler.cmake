@@ -24,8 +24,8 @@ include_directories(include src)
 
 # Answers are repeatable only if the compiler fuses no multiplication and addition by itself.
 add_compile_options(-ffp-contract=off -fno-math-errno)
-add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-                    -Wvla -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wvla -Wno-missing-field-initializers
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 # Enumerations are our constants, also in sums with floats.
 add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>)
 if(ELIGO_WERROR)
@@ -34,6 +34,13 @@ endif()
 if(ELIGO_SANITIZE)
   add_compile_options(-fsanitize=${ELIGO_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${ELIGO_SANITIZE})
+endif()
+
+# For a library that finds others in its own folder.
+if(APPLE)
+  set(beside @loader_path)
+else()
+  set(beside $ORIGIN)
 endif()
 
 # An object library of all the C files that match the patterns.

@@ -1,10 +1,15 @@
 # What `make install`, the .deb and the Python wheel hold.
-if(APPLE)
-  set(beside @loader_path)
-else()
-  set(beside $ORIGIN)
-endif()
 set_target_properties(eligo-kit-shared eligo-workbench PROPERTIES INSTALL_RPATH ${beside})
+
+# Where runtime/gpu_plugin.c looks. A package may be unpacked anywhere, so it names no folder.
+include(GNUInstallDirs)
+set(libraries ../lib)
+if(NOT SKBUILD AND NOT ELIGO_BUNDLED)
+  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set(places EL_INSTALLED_LIBRARIES="${CMAKE_INSTALL_FULL_LIBDIR}")
+endif()
+set_property(SOURCE src/engine/runtime/gpu_plugin.c PROPERTY COMPILE_DEFINITIONS
+             EL_PROGRAM_TO_LIBRARIES="${libraries}" ${places})
 
 if(SKBUILD)
   # A wheel has no links, so each library has one name.
@@ -13,10 +18,13 @@ if(SKBUILD)
   endforeach()
   install(TARGETS eligo-shared eligo-kit-shared eligo-workbench LIBRARY DESTINATION eligo RUNTIME DESTINATION eligo)
   install(TARGETS eligo DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  if(TARGET eligo-gpu)
+    eligo_install_gpu(eligo)
+    eligo_install_gpu(${SKBUILD_DATA_DIR}/lib) # for the program
+  endif()
   return()
 endif()
 
-include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 set(data ${CMAKE_INSTALL_DATADIR})
 # A folder of their own, since it can hold only one module map.
@@ -27,6 +35,9 @@ set_target_properties(eligo-kit-shared PROPERTIES EXPORT_NAME kit)
 target_link_libraries(eligo-kit-shared INTERFACE eligo-shared)
 install(TARGETS eligo eligo-static eligo-kit-static)
 install(TARGETS eligo-shared eligo-kit-shared EXPORT eligo INCLUDES DESTINATION ${headers})
+if(TARGET eligo-gpu)
+  eligo_install_gpu($<IF:$<BOOL:${WIN32}>,${CMAKE_INSTALL_BINDIR},${CMAKE_INSTALL_LIBDIR}>)
+endif()
 if(ELIGO_BUNDLED)
   install(TARGETS eligo-workbench) # for the wheel
 endif()

@@ -1,6 +1,5 @@
 # The two libraries, each shared and static, the program, and the Python package's library.
 find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
 pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libjpeg libpng libwebp
                   libwebpdemux libcrypto)
 pkg_check_modules(kit_needs REQUIRED IMPORTED_TARGET libcurl>=7.84 libcrypto yaml-0.1)
@@ -8,28 +7,19 @@ pkg_check_modules(app_needs REQUIRED IMPORTED_TARGET libmicrohttpd zlib libzstd)
 pkg_check_modules(workbench_needs REQUIRED IMPORTED_TARGET zlib libzip expat xlsxwriter sqlite3>=3.24)
 find_library(csv csv REQUIRED)
 find_library(lbfgs lbfgs REQUIRED)
-set(core_libraries PkgConfig::core_needs Threads::Threads m)
-set(kit_libraries PkgConfig::kit_needs Threads::Threads m)
+set(core_libraries PkgConfig::core_needs Threads::Threads ${CMAKE_DL_LIBS} m)
+set(kit_libraries PkgConfig::kit_needs Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(WIN32)
-  set(system windows)
   set(app_libraries ws2_32 shell32)
-else()
-  set(system posix)
 endif()
 
-eligo_objects(eligo_base src/base/*.c src/base/${system}/*.c)
 eligo_objects(eligo_base_media src/base/media/*.c) # apart, since it needs libcrypto
 eligo_objects(eligo_protocol src/protocol/*.c)
-eligo_objects(eligo_network src/engine/weights/*.c src/engine/backends/*.c src/engine/backends/cpu/*.c)
 eligo_objects(eligo_core src/engine/text/*.c src/engine/media/*.c src/engine/families/*.c
               src/engine/runtime/*.c)
-# At -O2, gcc vectorises only loops whose lengths it knows. That changes no result.
-foreach(target eligo_network eligo_core)
-  target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
-endforeach()
+target_compile_options(eligo_core PRIVATE ${vectorise})
 include(${CMAKE_CURRENT_LIST_DIR}/heif.cmake)
-include(${CMAKE_CURRENT_LIST_DIR}/ggml.cmake)
 eligo_objects(eligo_common src/kit/common/*.c)
 if(ELIGO_BUNDLED AND NOT WIN32) # where libcurl asks the system for its certificates
   target_compile_definitions(eligo_common PRIVATE EL_BUNDLED)
@@ -86,9 +76,8 @@ function(eligo_library name)
 endfunction()
 
 eligo_library(eligo OBJECTS eligo_base eligo_base_media eligo_protocol eligo_kernels eligo_network
-                            eligo_core eligo_gpu
-              SHARED_NEEDS ${core_libraries} ${ggml_libraries}
-              STATIC_NEEDS ${core_libraries} ${ggml_libraries})
+                            eligo_core
+              SHARED_NEEDS ${core_libraries} STATIC_NEEDS ${core_libraries})
 eligo_library(eligo-kit OBJECTS eligo_base eligo_protocol eligo_common eligo_kit
               SHARED_NEEDS eligo-shared ${kit_libraries} STATIC_NEEDS eligo-static ${kit_libraries})
 
@@ -96,6 +85,9 @@ eligo_library(eligo-kit OBJECTS eligo_base eligo_protocol eligo_common eligo_kit
 add_executable(eligo)
 target_link_libraries(eligo PRIVATE eligo_app eligo_workbench eligo_base eligo_base_media eligo_protocol
                                     eligo_common eligo-kit-static)
+if(TARGET eligo-gpu)
+  add_dependencies(eligo eligo-gpu)
+endif()
 
 # The same for the Python package, which alone uses it.
 add_library(eligo-workbench SHARED)

@@ -10,9 +10,9 @@
  *   - On failure, outputs are NULL and there is nothing to release but *error.
  *   - `error` may be NULL. If it is not, a failure stores an error that the caller frees.
  *   - Freeing or closing NULL does nothing.
- *   - The library never prints, exits or keeps global state, and ignores the locale. In a build
- * with ggml that is untrue of ggml itself: its devices and its log belong to the whole process, and
- * it aborts the process on some of a driver's faults.
+ *   - The library never prints, exits or keeps global state, and ignores the locale. That is untrue
+ *     of the GPU plug-in, which every device but "cpu" loads: it stays for the whole process, and
+ * on some of a driver's faults ggml prints why and aborts.
  *
  * Enumerations and JSON objects may gain members in later releases. */
 #ifndef ELIGO_H
@@ -81,12 +81,10 @@ ELIGO_API void eligo_error_free(eligo_error *error);
  *   threads      1 to 1024; by default the cores that the process may use
  *   isa          auto | scalar | avx2 | avxvnni | avx512 | neon
  *   device       auto | cpu | gpu | a name from eligo_runtime_info(). With auto, each model goes to
- *                a GPU that has room for it, and else to the CPU
+ *                a GPU that has room for it, and else to the CPU; docs/gpu.md has the exceptions
  *   cache-size   bytes kept between requests, with an optional K, M or G: three quarters for prompt
- *                prefixes and one for encoded pictures; 256M by default, 0 for none
- * For a model:
- *   precision    int8 | bf16 | f32; int8 by default
- *   confidence   standard | entropy
+ *                prefixes, on each device, and one for encoded pictures; 256M by default, 0 for
+ * none For a model: precision    int8 | bf16 | f32; int8 by default confidence   standard | entropy
  *   readout      letters | names; for an ordinary chat model only. The default is letters, but
  *                names for SmolVLM
  *   family       d3 | clef | nimble | tev1 | openjev | lev | pplx-v1 | pplx-v1.2 |
@@ -123,7 +121,8 @@ typedef struct eligo_runtime eligo_runtime;
 ELIGO_API eligo_status eligo_runtime_open(eligo_runtime **runtime, const eligo_options *options,
                                           eligo_error **error);
 /* A JSON object: "threads", "isa", "available_isas", "cache_size", "device" (which it prefers) and
- * "devices". Those but the CPU have "description", "kind", "free_bytes" and "total_bytes". */
+ * "devices". Those but the CPU have "description", "kind", "free_bytes", "total_bytes" and
+ * "eligible" (whether the option "device" allows it). "gpu_note" says why a GPU may be missing. */
 ELIGO_API const char *eligo_runtime_info(const eligo_runtime *runtime);
 /* Without JSON: "threads", "isa", "device", the number of "devices", and their members by keys such
  * as "devices.1.name". NULL or NaN for any other key. */
@@ -135,7 +134,7 @@ ELIGO_API double eligo_runtime_measure_peak(eligo_runtime *runtime);
 
 typedef enum eligo_count {
     ELIGO_PASSES = 0,           /* that it has run */
-    ELIGO_WAITING = 1,          /* calls that wait for its threads now */
+    ELIGO_WAITING = 1,          /* calls that wait for its threads or a GPU now */
     ELIGO_PEAK_DEVICE_BYTES = 2 /* the most that its models have held on devices but the CPU */
 } eligo_count;
 

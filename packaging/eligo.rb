@@ -9,6 +9,7 @@ class Eligo < Formula
   depends_on "curl"
   depends_on "expat"
   depends_on "ffmpeg"
+  depends_on "ggml"
   depends_on "jpeg-turbo"
   depends_on "libcsv"
   depends_on "libheif"
@@ -27,12 +28,12 @@ class Eligo < Formula
   depends_on "zstd"
 
   def install
-    system "cmake", "-S", ".", "-B", "build", *std_cmake_args
+    system "cmake", "-S", ".", "-B", "build", "-DELIGO_GGML=#{Formula["ggml"].opt_prefix}", *std_cmake_args
     system "cmake", "--build", "build"
     system "cmake", "--install", "build"
   end
 
   test do
-    assert_match "available_isas", shell_output("#{bin}/eligo info")
+    assert_match "ggml-cpu", shell_output("#{bin}/eligo info")
   end
 end

@@ -20,11 +20,13 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux) # the rest wraps functions with GNU's l
 endif()
 
 set(internals eligo_base eligo_base_media eligo_protocol eligo_common eligo_kernels eligo_network
-              eligo_core eligo_gpu eligo_kit)
+              eligo_core eligo_kit)
 add_executable(probe probe/probe.c probe/network.c probe/media.c probe/head.c)
 target_link_libraries(probe PRIVATE ${internals} -Wl,--wrap=el_pool_run)
 
-if(ELIGO_GGML)
+if(TARGET eligo-gpu)
+  add_dependencies(probe eligo-gpu)
+  file(CREATE_LINK ../eligo-gpu ${CMAKE_CURRENT_BINARY_DIR}/eligo-gpu SYMBOLIC)
   add_library(bad_driver MODULE probe/bad_driver.c)
   target_include_directories(bad_driver SYSTEM PRIVATE ${ggml_headers})
   set_target_properties(bad_driver PROPERTIES C_VISIBILITY_PRESET default)
@@ -58,9 +60,7 @@ eligo_test(questions eligo-shared)
 eligo_test(media eligo-shared)
 eligo_test(guest eligo-static)
 set_tests_properties(guest PROPERTIES ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
-if(NOT ELIGO_GGML) # which ends the process when the host's memory runs out
-  eligo_test(allocation eligo-kit-static -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap64)
-endif()
+eligo_test(allocation eligo-kit-static -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap64)
 eligo_test(cores ${internals})
 eligo_test(loading ${internals} -Wl,--wrap=el_pack_dense,--wrap=el_model_spec_load,--wrap=el_pool_run)
 eligo_test(description ${internals})

@@ -60,11 +60,11 @@ void probe_head(probe *p)
     el_loader loader = {&checkpoint, &p->arena, &p->err};
     head.lexicon = el_find_tensor(&checkpoint, "lm_head.weight");
     el_load_joint_head(&head, &loader);
-    el_pool_acquire(runtime->pool);
+    el_pool_acquire(runtime->cpu->pool);
     need(p, !loader.failed &&
                 el_run_joint_head(logits, &head, &plan, &request, rows,
-                                  (el_compute){&runtime->kernels, runtime->pool}, &p->err));
-    el_pool_release(runtime->pool);
+                                  (el_compute){&runtime->kernels, runtime->cpu->pool}, &p->err));
+    el_pool_release(runtime->cpu->pool);
     for (size_t j = 0; j < request.option_count; j++)
         el_putf(&p->out, "%s%.9g", j ? "," : "[", logits[j]);
     el_put(&p->out, "]\n");

@@ -94,29 +94,28 @@ static void for_each_line(probe *p, void (*work)(probe *, network *, const el_js
                  el_tower_bind(&n->tower, projector ? &n->projector : &n->checkpoint, &n->backbone,
                                &p->err)) &&
                 el_runtime_open(&n->runtime, &settings, &p->err));
-    el_pool_acquire(n->runtime->pool);
     for (size_t i = 0; i < p->line_count; i++) {
         const el_json *given = line_json(p, i);
         const el_str mode = el_json_str(el_json_get(given, "attention_mode"));
         const el_mask mask = el_str_is(mode, "causal")         ? EL_MASK_CAUSAL
                              : el_str_is(mode, "prefix_bidir") ? EL_MASK_BLOCKS
                                                                : EL_MASK_FULL;
-        const el_cpu_settings cpu = {.kernels = &n->runtime->kernels,
-                                     .pool = n->runtime->pool,
-                                     .precision = settings.precision,
-                                     .mask = mask,
-                                     .tower = n->tower.architecture ? &n->tower : NULL};
+        const el_network parts = {.backbone = &n->backbone,
+                                  .tower = n->tower.architecture ? &n->tower : NULL,
+                                  .mask = mask,
+                                  .precision = settings.precision};
         el_placement placement;
-        need(p, el_open_backend(&n->backend, &placement, &n->backbone, cpu, settings.device,
-                                &n->runtime->meter, &p->err));
+        need(p, el_place(&placement, n->runtime, parts, &p->err));
+        n->backend = placement.backend;
+        el_pool_acquire(placement.lane->pool);
         if (el_json_get(given, "questions"))
             list_images(p, n, i);
         work(p, n, given);
         el_put(&p->out, "\n");
         el_plan_free(&n->plan);
+        el_pool_release(placement.lane->pool);
         n->backend->close(n->backend);
     }
-    el_pool_release(n->runtime->pool);
     eligo_runtime_close(n->runtime);
     el_tower_free(&n->tower);
     el_backbone_free(&n->backbone);

@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     sv_bytes limit;
     size_t max_gpu_model; /* bytes; a larger model runs on the CPU */
+    bool gpus_optional;   /* --device auto: a model that is too large, or at f32, runs on the CPU */
     bool shared;          /* unified memory: the GPUs use the machine's */
 } sv_memory_budget;
 

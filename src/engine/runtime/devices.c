@@ -5,23 +5,26 @@
 
 #include "base/json.h"
 #include "base/number.h"
+#include "engine/runtime/gpu_plugin.h"
 
-/* GPU memory beyond the weights: for a pass over some thousands of tokens, and for the driver. */
-enum { WORKING_BYTES_PER_WIDTH = 192 << 10, DRIVER_BYTES = 512 << 20 };
-
-static bool is(const char *wanted, const char *name)
+static bool wants(const el_device_list *list, const char *name)
 {
-    return el_str_is_nocase(el_str_of(wanted), name);
+    return el_str_is_nocase(el_str_of(list->wanted), name);
 }
 
-static bool is_any(const char *wanted)
+bool el_device_is_optional(const el_device_list *list)
 {
-    return is(wanted, "auto") || is(wanted, "gpu");
+    return wants(list, "auto");
 }
 
-static size_t list(el_device devices[EL_MAX_DEVICES], const char *wanted)
+/* Most integrated GPUs that Vulkan finds are small ones, which nobody chose for this work, so
+ * "auto" does not presume that they beat the CPU. */
+static bool is_eligible(const el_device_list *list, const el_device *d)
 {
-    return is(wanted, "cpu") ? 0 : el_list_devices(devices);
+    if (wants(list, "auto"))
+        return d->kind == EL_DISCRETE ||
+               (d->kind == EL_INTEGRATED && strcmp(d->api, "Vulkan") != 0);
+    return wants(list, "gpu") ? d->kind != EL_SOFTWARE : wants(list, d->name);
 }
 
 /* Prefers a GPU with `need` bytes free, then a discrete one, then the one with more free memory. */
@@ -34,59 +37,66 @@ static bool is_better(const el_device *a, const el_device *b, size_t need)
     return a->free > b->free;
 }
 
-/* The device that `wanted` names or, for "auto" and "gpu", the best GPU. NULL if there is none. */
-static const el_device *choose(const el_device *devices, size_t count, const char *wanted,
-                               size_t need)
+const el_device *el_choose_device(const el_device_list *list, size_t need)
 {
     const el_device *best = NULL;
-    for (const el_device *d = devices; d < devices + count; d++) {
-        if (is(wanted, d->name))
-            return d;
-        if (!is_any(wanted) || d->kind == EL_SOFTWARE)
-            continue;
-        if (!best || is_better(d, best, need))
+    for (const el_device *d = list->devices; d < list->devices + list->count; d++)
+        if (is_eligible(list, d) && (!best || is_better(d, best, need)))
             best = d;
-    }
     return best;
 }
 
-bool el_check_device(const char *wanted, el_error *err)
+static bool fail_missing(const el_device_list *list, el_error *err)
 {
-    el_device devices[EL_MAX_DEVICES];
-    if (is(wanted, "auto") || is(wanted, "cpu"))
-        return true;
-    if (!el_ggml_version())
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                       "this build has no GPU support; set the device to cpu or auto");
-    const size_t count = el_list_devices(devices);
-    if (choose(devices, count, wanted, 0))
-        return true;
+    const bool any = wants(list, "gpu");
     el_buffer names = {0};
     el_put(&names, "cpu");
-    for (size_t i = 0; i < count; i++)
-        el_putf(&names, ", %s%s", devices[i].name,
-                devices[i].kind == EL_SOFTWARE ? " (software)" : "");
-    el_error_set(err, ELIGO_ERR_UNSUPPORTED, "this machine has no %s%.100s; its devices are %s",
-                 is_any(wanted) ? "GPU" : "device ", is_any(wanted) ? "" : wanted,
-                 el_buffer_str(&names).data);
+    for (const el_device *d = list->devices; d < list->devices + list->count; d++)
+        el_putf(&names, ", %s%s", d->name, d->kind == EL_SOFTWARE ? " (software)" : "");
+    el_error_set(err, ELIGO_ERR_UNSUPPORTED, "this machine has no %s%.100s; its devices are %s%s%s",
+                 any ? "GPU that Eligo can use" : "device ", any ? "" : list->wanted,
+                 el_buffer_str(&names).data, *list->faults.message ? ". " : "",
+                 list->faults.message);
     el_buffer_free(&names);
     return false;
 }
 
+bool el_find_devices(el_device_list *list, const char *wanted, el_error *err)
+{
+    *list = (el_device_list){0};
+    snprintf(list->wanted, sizeof list->wanted, "%s", wanted);
+    if (wants(list, "cpu"))
+        return true;
+    if (!el_load_gpu_plugin(&list->plugin, &list->faults)) {
+        const el_error *fault = &list->faults;
+        list->faults_surprise = fault->status != ELIGO_ERR_NOT_FOUND;
+        if (fault->status == ELIGO_ERR_MEMORY)
+            return el_fail_memory(err);
+        return el_device_is_optional(list) ||
+               el_fail(err, ELIGO_ERR_UNSUPPORTED, "%s", fault->message);
+    }
+    list->count = list->plugin->list_devices(list->devices);
+    list->faults_surprise = list->plugin->explain_drivers(&list->faults);
+    return el_device_is_optional(list) || el_choose_device(list, 0) || fail_missing(list, err);
+}
+
+/* ---- Describing them ---- */
+
 static const char kinds[][12] = {"discrete", "integrated", "software"};
 
-void el_find_devices(el_device_list *found, const char *wanted)
+static const char *preferred(const el_device_list *list)
 {
-    found->count = list(found->devices, wanted);
-    const el_device *best = choose(found->devices, found->count, wanted, 0);
-    found->preferred = best ? best->name : "cpu";
+    const el_device *best = el_choose_device(list, 0);
+    return best ? best->name : "cpu";
 }
 
 void el_put_devices(el_buffer *out, const el_device_list *found)
 {
-    el_put_member_text(out, "device", found->preferred);
-    if (el_ggml_version())
-        el_put_member_text(out, "ggml", el_ggml_version());
+    el_put_member_text(out, "device", preferred(found));
+    if (found->plugin)
+        el_put_member_text(out, "ggml", found->plugin->ggml_version());
+    if (*found->faults.message)
+        el_put_member_text(out, "gpu_note", found->faults.message);
     el_put(out, ",\"devices\":[{\"name\":\"cpu\"}");
     for (const el_device *d = found->devices; d < found->devices + found->count; d++) {
         el_put(out, ",{");
@@ -95,7 +105,7 @@ void el_put_devices(el_buffer *out, const el_device_list *found)
         el_put_member_text(out, "kind", kinds[d->kind]);
         el_put_member_count(out, "free_bytes", d->free);
         el_put_member_count(out, "total_bytes", d->total);
-        el_put(out, "}");
+        el_putf(out, ",\"eligible\":%s}", is_eligible(found, d) ? "true" : "false");
     }
     el_put(out, "]");
 }
@@ -114,6 +124,8 @@ const char *el_device_text(const el_device_list *found, const char *path)
 {
     el_str key = el_str_of(path);
     const el_device *d = device_at(found, &key);
+    if (strcmp(path, "device") == 0)
+        return preferred(found);
     if (!d)
         return strcmp(path, "devices.0.name") == 0 ? "cpu" : NULL;
     if (el_str_is(key, "name"))
@@ -127,65 +139,9 @@ double el_device_number(const el_device_list *found, const char *path)
 {
     el_str key = el_str_of(path);
     const el_device *d = device_at(found, &key);
+    if (d && el_str_is(key, "eligible"))
+        return is_eligible(found, d);
     if (d && el_str_is(key, "free_bytes"))
         return (double)d->free;
     return d && el_str_is(key, "total_bytes") ? (double)d->total : NAN;
-}
-
-/* What the matrices grow by in the types that they have on a device. */
-static size_t growth_of(const el_layers *layers)
-{
-    size_t bytes = 0;
-    for (const el_layer *layer = layers->at; layer < layers->at + layers->count; layer++) {
-        for (const el_weight *w = layer->parts; w < layer->parts + EL_PART_COUNT; w++) {
-            if (!w->tensor)
-                continue;
-            const size_t there =
-                el_type_size(el_device_type(w->tensor->type), w->rows * w->columns);
-            bytes += there - el_min(there, el_type_size(w->tensor->type, w->rows * w->columns));
-        }
-    }
-    return bytes;
-}
-
-size_t el_gpu_need(const el_backbone *b, const el_tower *tower)
-{
-    /* At f32, the CPU too keeps weights in their own type. */
-    return el_cpu_layers_size(&b->layers, EL_PRECISION_F32) + growth_of(&b->layers) +
-           (tower ? el_cpu_tower_size(tower, EL_PRECISION_F32) : 0) +
-           b->width * WORKING_BYTES_PER_WIDTH + DRIVER_BYTES;
-}
-
-static void place(el_placement *placement, const char *device, const char *note)
-{
-    snprintf(placement->device, sizeof placement->device, "%s", device);
-    snprintf(placement->note, sizeof placement->note, "%s", note);
-}
-
-bool el_open_backend(el_backend **backend, el_placement *placement, const el_backbone *backbone,
-                     el_cpu_settings settings, const char *wanted, el_meter *meter, el_error *err)
-{
-    el_device devices[EL_MAX_DEVICES];
-    const size_t need = el_gpu_need(backbone, settings.tower);
-    const el_device *device = choose(devices, list(devices, wanted), wanted, need);
-    const bool optional = is(wanted, "auto");
-    if (device && optional && device->free < need) {
-        el_error_set(err, ELIGO_ERR_MEMORY, "%s has %zu MB free, and the model needs %zu",
-                     device->name, device->free / 1000000, need / 1000000);
-    } else if (device && el_gpu_open(backend, backbone, settings, device, meter, err)) {
-        place(placement, device->name, device->description);
-        return true;
-    } else if (device && !optional) {
-        return false;
-    }
-    if (device)
-        place(placement, "cpu", err->message);
-    else
-        place(placement, "cpu", optional && el_ggml_version() ? "there is no GPU" : "");
-    if (settings.precision == EL_PRECISION_BF16 && !settings.kernels->has_bf16)
-        return el_fail(err, ELIGO_ERR_UNSUPPORTED,
-                       "the bf16 precision needs AVX-512 BF16 instructions, which %s on this CPU "
-                       "lacks; use int8 or f32",
-                       el_isa_name(settings.kernels->isa));
-    return el_cpu_open(backend, backbone, settings, err);
 }

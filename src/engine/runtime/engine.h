@@ -8,23 +8,21 @@
 #include "engine/runtime/devices.h"
 #include "engine/runtime/error.h"
 #include "engine/runtime/options.h"
-#include "engine/runtime/prefix_cache.h"
-#include "engine/runtime/scheduler.h"
+#include "engine/runtime/placement.h"
 #include "protocol/description.h"
 
 struct eligo_runtime {
     atomic_size_t references;
-    el_pool *pool;
-    el_scheduler scheduler;
+    el_lane *cpu;
+    _Atomic(el_lane *) lanes[EL_MAX_DEVICES]; /* by device; each opens with its first model */
     el_slots decoding; /* limits concurrent media decoding, which takes memory and a core */
     atomic_uint_least64_t passes;
     el_kernels kernels;
-    el_prefix_cache cache;
     el_embedding_cache embedding_cache; /* of pictures */
     el_embedding_cache option_cache;    /* of a sentence encoder's options */
     el_meter meter;
     el_device_list devices;
-    char *device, *info;
+    char *info;
 };
 
 struct eligo_description {
@@ -37,6 +35,7 @@ struct eligo_model {
     eligo_runtime *runtime;
     el_model_spec spec;
     el_backend *backend;
+    el_lane *lane;
     el_confidence confidence;
     size_t max_pixels; /* 0 for its family's limit */
     eligo_description description;
@@ -98,6 +97,9 @@ static inline eligo_questions *el_questions_handle(el_question_set *set)
 bool el_is_wanted(const eligo_request *request, el_error *err);
 
 bool el_runtime_open(eligo_runtime **runtime, const el_settings *settings, el_error *err);
+
+bool el_runtime_lane(el_lane **lane, eligo_runtime *runtime, const el_device *device,
+                     el_error *err);
 
 /* `out` is zeroed. Free its arena even after a failure. */
 bool el_describe_model(eligo_description *out, const el_model_spec *spec,

@@ -1,8 +1,5 @@
 /* Opening and closing models. */
-#include <math.h>
-
 #include "base/system.h"
-#include "engine/backends/cpu/cpu.h"
 #include "engine/runtime/engine.h"
 
 typedef struct {
@@ -28,16 +25,6 @@ static void start_vocabulary(vocabulary_job *job, const el_pool *pool)
     el_error ignored;
     if (el_pool_size(pool) == 1 || !el_thread_start(&job->thread, load_vocabulary, job, &ignored))
         load_vocabulary(job);
-}
-
-static bool should_yield(void *ticket)
-{
-    return el_scheduler_should_yield(ticket);
-}
-
-static void yield(void *ticket)
-{
-    el_scheduler_yield(ticket);
 }
 
 static bool note_placement(eligo_description *description, const el_placement *placement,
@@ -72,19 +59,14 @@ static bool load(eligo_model *model, const char *path, const el_settings *settin
     el_error fault;
     el_placement placement;
     vocabulary_job job = {.spec = spec, .err = err};
-    el_ticket ticket = {.cost = HUGE_VAL}; /* so it gives way to any pass, and interrupts none */
-    const el_cpu_settings cpu = {
-        .kernels = &runtime->kernels,
-        .pool = runtime->pool,
-        .precision = settings->precision,
-        .mask = spec->mask,
-        .tower = spec->tower,
-        .pause = {.is_due = should_yield, .take = yield, .context = &ticket}};
-    start_vocabulary(&job, runtime->pool);
-    el_scheduler_acquire(&ticket, &runtime->scheduler);
-    const bool ok = el_open_backend(&model->backend, &placement, &spec->backbone, cpu,
-                                    runtime->device, &runtime->meter, &fault);
-    el_scheduler_release(&ticket);
+    const el_network network = {.backbone = &spec->backbone,
+                                .tower = spec->tower,
+                                .mask = spec->mask,
+                                .precision = settings->precision};
+    start_vocabulary(&job, runtime->cpu->pool);
+    const bool ok = el_place(&placement, runtime, network, &fault);
+    model->backend = placement.backend;
+    model->lane = placement.lane;
     el_thread_join(&job.thread);
     if (!ok)
         *err = fault;
@@ -157,8 +139,8 @@ void eligo_model_close(eligo_model *model)
         return;
     if (model->backend) {
         el_ticket ticket = {0};
-        el_scheduler_acquire(&ticket, &model->runtime->scheduler);
-        el_prefix_cache_forget(&model->runtime->cache, model->backend);
+        el_scheduler_acquire(&ticket, &model->lane->scheduler);
+        el_prefix_cache_forget(&model->lane->cache, model->backend);
         el_scheduler_release(&ticket);
         el_embedding_cache_forget(&model->runtime->embedding_cache, model->backend);
         el_embedding_cache_forget(&model->runtime->option_cache, model->backend);

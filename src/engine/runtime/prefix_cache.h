@@ -4,7 +4,7 @@
  * digests of its pictures. An entry is superseded when one for a later turn of its state arrives.
  * It may still serve an edited or repeated turn, but it is the first to go.
  *
- * The runtime's pool guards the cache: hold it during every call. */
+ * Its lane's pool guards the cache: hold it during every call. */
 #ifndef EL_PREFIX_CACHE_H
 #define EL_PREFIX_CACHE_H
 

@@ -130,7 +130,7 @@ static bool encode(preparation *p, size_t i, const uint8_t *rgb)
     const size_t patches = el_patches_per_token(tower) * el_picture_tokens(picture);
     p->ticket = (el_ticket){.cost = el_cost_of(patches, tower->layers.count, tower->width),
                             .stop = p->stop};
-    if (!el_scheduler_acquire(&p->ticket, &runtime->scheduler))
+    if (!el_scheduler_acquire(&p->ticket, &p->model->lane->scheduler))
         return el_fail_stopped(p->err);
     /* Another request may have encoded it while this one waited. */
     if (!find_embedding(p, i) &&
@@ -228,7 +228,7 @@ bool el_prepare(el_plan *plan, const eligo_model *model, const eligo_request *re
     if (!make_plan(&p, wants_features))
         return false;
     const double before_stem = el_now();
-    if (model->spec.mask == EL_MASK_CAUSAL && model->runtime->cache.budget)
+    if (model->spec.mask == EL_MASK_CAUSAL && model->lane->cache.budget)
         plan->stem = el_find_stem(plan, &model->spec, &request->request);
     measures[ELIGO_TOKENIZE_SECONDS] += el_now() - before_stem;
     if (!request->media_count)

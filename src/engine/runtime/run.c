@@ -138,11 +138,11 @@ static bool run_batch(session *s, el_error *err)
     eligo_runtime *runtime = model->runtime;
     el_batch *batch = &s->batch;
     const double start = el_now() - s->ticket.waited;
-    bool ok = el_batch_pack(batch, &runtime->cache, model->backend, model->spec.mask,
+    bool ok = el_batch_pack(batch, &model->lane->cache, model->backend, model->spec.mask,
                             model->spec.backbone.width, err);
     el_pass pass = {.spans = batch->spans, .count = batch->span_count, .stop = {yield_or_stop, s}};
     ok = ok && model->backend->run(model->backend, &pass, err);
-    el_batch_commit(batch, &runtime->cache);
+    el_batch_commit(batch, &model->lane->cache);
     runtime->passes++;
 
     const double seconds = el_now() - start - s->ticket.waited;
@@ -166,7 +166,7 @@ static void read_out(const session *s, job *j, const el_batch_item *item)
                                         .request = &j->request->request,
                                         .prompt = item->prompt,
                                         .hidden = item->hidden,
-                                        .compute = {&runtime->kernels, runtime->pool}};
+                                        .compute = {&runtime->kernels, s->model->lane->pool}};
     if (j->plan.wants_features && !s->model->spec.feature_count)
         el_read_out_features(&readout, &j->result->error);
     else
@@ -209,7 +209,7 @@ static void run_next_pass(session *s)
     s->ticket = (el_ticket){.cost = el_cost_of(s->rows, b->layers.count, b->width),
                             .stop = {all_are_dead, s},
                             .work = first->alone ? NULL : s};
-    if (el_scheduler_acquire(&s->ticket, &s->model->runtime->scheduler)) {
+    if (el_scheduler_acquire(&s->ticket, &s->model->lane->scheduler)) {
         if (s->ticket.work)
             el_scheduler_merge_waiting(&s->ticket, try_merge);
         run_and_read_out(s);

@@ -1,4 +1,4 @@
-/* Decides which caller gets a runtime's thread pool.
+/* Decides which caller gets a lane's thread pool.
  *
  * Each caller brings a ticket, and tickets are served in FIFO order. One that finds the pool free
  * starts at once, on its caller's own thread. Two things keep that from being slow or unfair:

@@ -20,12 +20,17 @@ void gg_store(gg_work *w, gg_tensor *value, gg_tensor *to)
     ggml_build_forward_expand(w->graph, ggml_cpy(w->c, value, to));
 }
 
+static bool is_before_1_0(void)
+{
+    return el_str_starts(el_str_of(ggml_version()), "0.");
+}
+
 /* ggml is made for short batches, and accepts longer ones that would end the process. Its kernels
  * index with 32 bits, and before 1.0 CUDA's map rows to a launch dimension that is limited to
  * 65,535. */
 static bool is_too_large(const gg_tensor *node)
 {
-    return ggml_nelements(node) > INT32_MAX || (!EL_GGML_1 && node->ne[2] > UINT16_MAX);
+    return ggml_nelements(node) > INT32_MAX || (node->ne[2] > UINT16_MAX && is_before_1_0());
 }
 
 static bool is_supported(const gg_work *w)
@@ -36,7 +41,7 @@ static bool is_supported(const gg_work *w)
             return el_fail(w->err, ELIGO_ERR_TOO_LONG,
                            "the request is too long for %s, where ggml takes %s2^31 values in a "
                            "step; shorten it, or set the device to cpu",
-                           w->m->device.name, EL_GGML_1 ? "" : "65,535 tokens and ");
+                           w->m->device.name, is_before_1_0() ? "65,535 tokens and " : "");
         if (!ggml_backend_supports_op(w->m->stream, node))
             return el_fail(w->err, ELIGO_ERR_UNSUPPORTED, "%s cannot run %s on %s of this shape",
                            w->m->device.name, ggml_op_desc(node),
@@ -72,7 +77,7 @@ void gg_finish(gg_work *w)
 
 static gg_tensor *sum_in_floats(gg_tensor *node)
 {
-#if EL_GGML_1
+#if defined(GG_SETS_ACCUMULATOR)
     ggml_prec_set_acc(node, GGML_PREC_F32);
 #else
     if (node->op == GGML_OP_MUL_MAT)

@@ -198,7 +198,7 @@ static gg_tensor *deltanet_piece(const layer *l, piece *s)
     gg_tensor *v = gg_heads(l->w, qkv, 2 * keys * DIM, DIM, values, DIM);
     gg_tensor *decay = gates_of(l, l->in[1], s), *beta = gates_of(l, l->in[2], s);
     gg_tensor *state = state_before(l, s, 1);
-#if EL_GGML_1
+#if defined(GG_COUNTS_SNAPSHOTS)
     gg_tensor *out = ggml_gated_delta_net(c, q, k, v, decay, beta, state, 1);
 #else
     gg_tensor *out = ggml_gated_delta_net(c, q, k, v, decay, beta,

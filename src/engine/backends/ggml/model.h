@@ -8,6 +8,7 @@
 #include <ggml-backend.h>
 #include <ggml.h>
 
+#include "engine/backends/ggml/guard.h"
 #include "engine/backends/gpu.h"
 
 typedef struct ggml_tensor gg_tensor;
@@ -76,6 +77,8 @@ void gg_release_memory(gg_model *m);
 
 /* ---- The rest ---- */
 
+bool gg_open(el_backend **backend, const el_backbone *backbone, el_cpu_settings settings,
+             const el_device *device, el_meter *meter, el_error *err);
 bool gg_load_weights(gg_model *m, el_pause pause, el_error *err);
 bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err);
 

@@ -24,8 +24,8 @@ static void set_threads(const gg_model *m)
         set(m->stream, (int)el_pool_size(m->pool));
 }
 
-bool el_gpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_settings settings,
-                 const el_device *device, el_meter *meter, el_error *err)
+bool gg_open(el_backend **backend, const el_backbone *backbone, el_cpu_settings settings,
+             const el_device *device, el_meter *meter, el_error *err)
 {
     gg_model *m = el_new(1, sizeof *m);
     *backend = NULL;
