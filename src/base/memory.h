@@ -28,6 +28,20 @@ static inline size_t el_round_up(size_t a, size_t b)
     return el_div_up(a, b) * b;
 }
 
+/* A bump allocator over one block, aligned to cache lines. With a NULL base it only adds up sizes.
+ */
+typedef struct {
+    uint8_t *base;
+    size_t used;
+} el_carver;
+
+static inline void *el_carve(el_carver *carver, size_t count, size_t size)
+{
+    const size_t at = carver->used;
+    carver->used += el_round_up(count * size, 64);
+    return carver->base ? carver->base + at : NULL;
+}
+
 /* A zeroed array, which may be empty. Release it with free(). */
 void *el_new(size_t count, size_t size);
 

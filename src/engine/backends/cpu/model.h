@@ -133,18 +133,4 @@ bool el_cpu_pack_merged(const el_cpu *cpu, const el_matrix *matrix, const el_wei
                         size_t worker, el_error *err);
 bool el_cpu_run(el_backend *backend, el_pass *pass, el_error *err);
 
-/* A bump allocator over one block, aligned to cache lines. With a NULL base it only adds up sizes.
- */
-typedef struct {
-    uint8_t *base;
-    size_t used;
-} el_carver;
-
-static inline void *el_carve(el_carver *carver, size_t count, size_t size)
-{
-    const size_t at = carver->used;
-    carver->used += el_round_up(count * size, 64);
-    return carver->base ? carver->base + at : NULL;
-}
-
 #endif
