@@ -136,6 +136,7 @@ typedef struct el_backend {
     /* The bytes that a prefix of this many tokens takes. */
     size_t (*prefix_size)(const struct el_backend *backend, size_t tokens);
     void (*close)(struct el_backend *backend);
+    size_t pass_tokens;    /* that a pass should have at most, beyond those of its first prompt */
     bool resumes_anywhere; /* within a prefix, and not only at its end */
 } el_backend;
 

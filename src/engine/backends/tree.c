@@ -118,6 +118,14 @@ size_t el_tree_longest(const el_tree *tree)
     return longest;
 }
 
+bool el_tree_has_only_whole_prompts(const el_tree *tree)
+{
+    for (const el_segment *s = tree->segments; s < tree->segments + tree->count; s++)
+        if (s->parent || s->from || s->keep)
+            return false;
+    return true;
+}
+
 bool el_tree_has_shared_rows(const el_tree *tree)
 {
     size_t rows_apart = 0;

@@ -74,6 +74,9 @@ void el_tree_free(el_tree *tree);
 /* The tokens of its longest prompt. */
 size_t el_tree_longest(const el_tree *tree);
 
+/* If so, each prompt has its own rows already, and none is restored or kept. */
+bool el_tree_has_only_whole_prompts(const el_tree *tree);
+
 /* Whether any row belongs to more than one prompt. */
 bool el_tree_has_shared_rows(const el_tree *tree);
 

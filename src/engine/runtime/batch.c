@@ -43,7 +43,7 @@ bool el_batch_add(el_batch *batch, const el_plan *plan, const el_prompt *prompt,
     size_t added = 0;
     if (batch->count)
         added = length_of(&item) - (follows ? plan->shared_prefix.count : 0);
-    if (batch->count == EL_BATCH_PROMPTS || batch->tokens + added > EL_BATCH_TOKENS)
+    if (batch->count == EL_BATCH_PROMPTS || batch->tokens + added > plan->backend->pass_tokens)
         return false;
     batch->items[batch->count++] = item;
     batch->tokens += added;

@@ -6,7 +6,6 @@
 
 enum {
     EL_BATCH_PROMPTS = 128,
-    EL_BATCH_TOKENS = 4096, /* beyond those of the first prompt */
     /* A prompt adds at most six spans: a restored prefix, three that end where a prefix is cached,
        one that ends at a fork, and its last. */
     EL_BATCH_SPANS = 6 * EL_BATCH_PROMPTS

@@ -7,8 +7,9 @@
 #include "engine/runtime/batch.h"
 #include "engine/runtime/engine.h"
 
-/* Matmuls gain nothing from more rows, and every request in a pass waits for all of it. */
-enum { MAX_SHARED_ROWS = 1024 };
+/* Calls share a pass only up to this part of what the back end takes. Matmuls gain nothing from
+ * more rows, and every request in a pass waits for all of it. */
+enum { PARTS_OF_A_PASS = 4 };
 
 typedef struct {
     const eligo_request *request;
@@ -108,7 +109,8 @@ static bool try_merge(void *work, void *other)
 {
     session *s = work;
     const session *o = other;
-    if (o->model != s->model || s->rows + o->rows > MAX_SHARED_ROWS ||
+    if (o->model != s->model ||
+        s->rows + o->rows > s->model->backend->pass_tokens / PARTS_OF_A_PASS ||
         s->batch.count + o->batch.count > EL_BATCH_PROMPTS)
         return false;
     for (const el_batch_item *item = o->batch.items; item < o->batch.items + o->batch.count; item++)

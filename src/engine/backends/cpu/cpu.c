@@ -5,6 +5,8 @@
 #include "engine/backends/cpu/solo.h"
 #include "engine/backends/cpu/tower.h"
 
+enum { PASS_TOKENS = 4096 };
+
 /* A chunk's activations should stay in a core's L2 cache, yet give every core work. */
 static size_t chunk_rows_for(size_t threads)
 {
@@ -100,6 +102,7 @@ bool el_cpu_open(el_backend **backend, const el_backbone *backbone, el_cpu_setti
                              .encode_image = el_cpu_encode_image,
                              .prefix_size = el_cpu_prefix_size,
                              .close = close_cpu,
+                             .pass_tokens = PASS_TOKENS,
                              .resumes_anywhere = el_resumes_anywhere(backbone, settings.mask)},
                     .shape = backbone,
                     .kernels = settings.kernels,

@@ -160,22 +160,13 @@ static bool run_apart(const el_cpu *cpu, el_pass *pass, el_layout *shared, el_er
 
 /* ---- A pass ---- */
 
-/* If so, each has its own rows already. */
-static bool has_only_whole_prompts(const el_tree *tree)
-{
-    for (size_t i = 0; i < tree->count; i++)
-        if (tree->segments[i].parent || tree->segments[i].from || tree->segments[i].keep)
-            return false;
-    return true;
-}
-
 static bool run_tree(const el_cpu *cpu, el_pass *pass, el_layout *layout, el_error *err)
 {
     const size_t fork = cpu->shared_layers, layers = cpu->shape->layers.count;
     for (size_t row = 0; row < layout->tree.rows; row++)
         apply_outer_norm(cpu, el_row(cpu, layout, row), EL_EMBEDDING_NORM,
                          el_row(cpu, layout, row));
-    if (fork == layers || has_only_whole_prompts(&layout->tree))
+    if (fork == layers || el_tree_has_only_whole_prompts(&layout->tree))
         return run_to_end(cpu, pass, layout, 0, err);
     for (size_t layer = 0; layer < fork; layer++)
         run_layer(cpu, pass, layout, layer);

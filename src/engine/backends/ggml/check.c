@@ -1,4 +1,4 @@
-/* The self-check of a device. A broken driver gives plausible numbers, so the first layers, up to
+/* The self-check of a device. A broken driver gives plausible numbers, so the first layers, with
  * one of each kind, and the tower's first block run a short prompt and a small picture both here
  * and on the CPU. */
 #include <math.h>
@@ -6,9 +6,11 @@
 #include "engine/backends/embedding.h"
 #include "engine/backends/ggml/model.h"
 
-/* Over 64 rows, and under 8, devices take other kernels. */
-enum { PREFIX = 61, SUFFIX = 7, WANTED = 7 };
-enum { TOKENS_A_SIDE = 3 }; /* of the picture */
+/* Devices choose their kernels by size. Their chunked DeltaNet starts at 64 tokens in one span, and
+ * matmuls have others for over 64 rows and for under 8. So a long prefix starts from no state, a
+ * long suffix goes on from one, and a short suffix follows. None is a whole number of chunks. */
+enum { PREFIX = 133, LONG_SUFFIX = 69, SHORT_SUFFIX = 7, WANTED = 7 };
+enum { PATCHES_A_SIDE = 12 }; /* of the picture, at least */
 
 /* The tolerance, relative to the L2 norm of the rows. With quantised weights, devices also round
  * the activations to 8 bits. */
@@ -28,7 +30,7 @@ typedef struct {
 
 static bool try_tower(outcome *out, el_backend *backend, const el_tower *tower, el_error *err)
 {
-    const size_t side = TOKENS_A_SIDE * tower->merge_side * tower->patch_side;
+    const size_t side = el_round_up(PATCHES_A_SIDE, tower->merge_side) * tower->patch_side;
     uint8_t *rgb = el_new(side * side, 3);
     if (!rgb)
         return el_fail_memory(err);
@@ -43,21 +45,25 @@ static bool try_tower(outcome *out, el_backend *backend, const el_tower *tower, 
 static bool try_out(outcome *out, el_backend *backend, const gg_model *m, el_error *err)
 {
     const size_t width = m->shape->width;
-    int32_t ids[PREFIX + 2 * SUFFIX];
+    int32_t ids[PREFIX + LONG_SUFFIX + SHORT_SUFFIX];
     for (size_t i = 0; i < EL_COUNT(ids); i++)
         ids[i] = (int32_t)((300 + 37 * i) % m->shape->vocabulary);
 
-    if (m->shape->position_embedding && m->shape->context < PREFIX + SUFFIX)
+    /* A table of positions may be shorter than that. */
+    const size_t positions = m->shape->position_embedding ? m->shape->context : SIZE_MAX;
+    const size_t suffix = el_min(LONG_SUFFIX, positions / 2);
+    const size_t prefix = el_min(PREFIX, positions - suffix);
+    if (suffix < WANTED)
         return el_fail(err, ELIGO_ERR_UNSUPPORTED,
                        "the model has too few positions for a self-check");
     out->rows = el_new(2 * width, WANTED * sizeof(float));
     if (!out->rows)
         return el_fail_memory(err);
     el_span spans[] = {
-        {.tokens = ids, .count = PREFIX, .parent = EL_NO_PARENT},
-        {.tokens = ids + PREFIX, .count = SUFFIX, .want = WANTED, .hidden = out->rows},
-        {.tokens = ids + PREFIX + SUFFIX,
-         .count = SUFFIX,
+        {.tokens = ids, .count = prefix, .parent = EL_NO_PARENT},
+        {.tokens = ids + PREFIX, .count = suffix, .want = WANTED, .hidden = out->rows},
+        {.tokens = ids + PREFIX + LONG_SUFFIX,
+         .count = SHORT_SUFFIX,
          .want = WANTED,
          .hidden = out->rows + WANTED * width}};
     return backend->run(backend, &(el_pass){.spans = spans, .count = EL_COUNT(spans)}, err) &&
@@ -88,7 +94,7 @@ static size_t layers_with_each_mixer(const el_backbone *b)
         count = *kind ? count : i + 1;
         *kind = true;
     }
-    return count;
+    return el_min(count + 1, b->layers.count); /* since a last layer leaves most rows out */
 }
 
 bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err)

@@ -2,79 +2,6 @@
 
 #include <math.h>
 
-/* ---- Running ---- */
-
-bool gg_begin(gg_work *w, size_t runs, size_t rows)
-{
-    enum { FOR_A_LAYER = 256, FOR_A_RUN = 48, FOR_A_BLOCK = 96 };
-    const size_t nodes = FOR_A_LAYER + FOR_A_RUN * runs + FOR_A_BLOCK * (rows / GG_ROW_BLOCK);
-    if (!gg_block_begin(&w->building, nodes, w->err))
-        return false;
-    w->c = w->building.context;
-    w->graph = ggml_new_graph_custom(w->c, nodes, false);
-    return true;
-}
-
-void gg_store(gg_work *w, gg_tensor *value, gg_tensor *to)
-{
-    ggml_build_forward_expand(w->graph, ggml_cpy(w->c, value, to));
-}
-
-static bool is_before_1_0(void)
-{
-    return el_str_starts(el_str_of(ggml_version()), "0.");
-}
-
-/* ggml is made for short batches, and accepts longer ones that would end the process. Its kernels
- * index with 32 bits, and before 1.0 CUDA's map rows to a launch dimension that is limited to
- * 65,535. */
-static bool is_too_large(const gg_tensor *node)
-{
-    return ggml_nelements(node) > INT32_MAX || (node->ne[2] > UINT16_MAX && is_before_1_0());
-}
-
-static bool is_supported(const gg_work *w)
-{
-    for (int i = 0; i < ggml_graph_n_nodes(w->graph); i++) {
-        const gg_tensor *node = ggml_graph_node(w->graph, i);
-        if (is_too_large(node))
-            return el_fail(w->err, ELIGO_ERR_TOO_LONG,
-                           "the request is too long for %s, where ggml takes %s2^31 values in a "
-                           "step; shorten it, or set the device to cpu",
-                           w->m->device.name, is_before_1_0() ? "65,535 tokens and " : "");
-        if (!ggml_backend_supports_op(w->m->stream, node))
-            return el_fail(w->err, ELIGO_ERR_UNSUPPORTED, "%s cannot run %s on %s of this shape",
-                           w->m->device.name, ggml_op_desc(node),
-                           ggml_type_name((node->src[0] ? node->src[0] : node)->type));
-    }
-    return true;
-}
-
-bool gg_submit(gg_work *w)
-{
-    if (!is_supported(w))
-        return false;
-    ggml_backend_synchronize(w->m->stream);
-    gg_block_free(&w->running, w->m);
-    w->running = w->building;
-    w->building = (gg_block){0};
-    if (el_stopped(w->stop)) /* other passes may use the scratch in here */
-        return el_fail_stopped(w->err);
-    return gg_place_graph(w->m, w->graph, w->err) &&
-           (ggml_backend_graph_compute_async(w->m->stream, w->graph) == GGML_STATUS_SUCCESS ||
-            el_fail(w->err, ELIGO_ERR_MEMORY, "%s failed, perhaps for lack of memory",
-                    w->m->device.name));
-}
-
-void gg_finish(gg_work *w)
-{
-    ggml_backend_synchronize(w->m->stream);
-    gg_block_free(&w->running, w->m);
-    gg_block_free(&w->building, w->m);
-}
-
-/* ---- Steps ---- */
-
 static gg_tensor *sum_in_floats(gg_tensor *node)
 {
 #if defined(GG_SETS_ACCUMULATOR)
@@ -232,7 +159,7 @@ gg_tensor *gg_attend(gg_work *w, gg_tensor *q, gg_tensor *k, gg_tensor *v,
         gg_tensor *mask = visible ? mask_of(w, visible, first, count, k->ne[2]) : NULL;
         gg_tensor *y = sum_in_floats(ggml_flash_attn_ext(
             c, some, half_k, half_v, mask ? ggml_cast(c, mask, GGML_TYPE_F16) : NULL, scale, 0, 0));
-        if (w->m->exact || !ggml_backend_supports_op(w->m->stream, y)) {
+        if (w->m->exact || !ggml_backend_dev_supports_op(w->m->device.handle, y)) {
             gg_tensor *scores = sum_in_floats(ggml_mul_mat(c, by_heads(w, k), some));
             y = ggml_mul_mat(c, transposed_v, ggml_soft_max_ext(c, scores, mask, scale, 0));
             y = ggml_cont(c, by_heads(w, sum_in_floats(y)));

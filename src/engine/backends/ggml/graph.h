@@ -1,36 +1,10 @@
-/* Work on the device, as a graph for each layer, and the steps that graphs are made of. */
+/* The steps that graphs are made of. */
 #ifndef GG_GRAPH_H
 #define GG_GRAPH_H
 
-#include "engine/backends/ggml/model.h"
+#include "engine/backends/ggml/work.h"
 
-enum {
-    GG_KEY_BLOCK = 256, /* the fast kernels want whole blocks of keys */
-    /* Rows go through a mixer or a feed-forward in blocks. That bounds their scratch and a mask's
-     * size, and Metal's recurrence counts its tokens in 16 bits. */
-    GG_ROW_BLOCK = 2048
-};
-
-/* Zero it, and set the first three. While the device runs one graph, the host builds the next. */
-typedef struct {
-    gg_model *m;
-    el_stop stop;
-    el_error *err;
-
-    struct ggml_context *c; /* of the graph that is being built */
-    struct ggml_cgraph *graph;
-    gg_block building, running;
-    uint64_t multiply_adds;
-} gg_work;
-
-/* Starts a graph that has so many runs of tokens, of `rows` in all. */
-bool gg_begin(gg_work *w, size_t runs, size_t rows);
-/* Adds a copy to the graph, and all that it needs. */
-void gg_store(gg_work *w, gg_tensor *value, gg_tensor *to);
-/* Starts the graph once the one before has ended, unless it is asked to stop. */
-bool gg_submit(gg_work *w);
-/* Waits for the device. Call it in any case, before reading or freeing what the graphs use. */
-void gg_finish(gg_work *w);
+enum { GG_KEY_BLOCK = 256 }; /* the fast kernels want whole blocks of keys */
 
 /* A dense layer, from [columns, rows] to [outputs, rows]. */
 gg_tensor *gg_project(gg_work *w, const gg_part *part, gg_tensor *x);

@@ -1,140 +1,190 @@
-/* A device's memory. Running out of it is an error like any other. */
-#include "engine/backends/ggml/model.h"
+#include "engine/backends/ggml/memory.h"
 
-/* CUDA and ROCm take further memory inside a matmul, and end the process if there is none. */
-enum { HEADROOM = 256 << 20, LARGEST_SPARE = 256 << 20 };
+#include "base/thread.h"
+#include "engine/backends/ggml/guard.h"
+#include "engine/backends/ggml/log.h"
 
-static void update_meter(const gg_model *m, size_t allocated, size_t freed)
+enum {
+    /* CUDA and ROCm take further memory inside a matmul, and end the process if there is none. */
+    HEADROOM = 256 << 20,
+    /* A larger block may need several buffers, which only ggml can deal out. */
+    LARGEST_SINGLE_BUFFER = 256 << 20
+};
+
+/* ---- Holdings ---- */
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static gg_holding *holdings;
+
+static void set_size(gg_holding *h, size_t size)
 {
-    const uint64_t used = atomic_fetch_add(&m->meter->used, allocated - freed) + allocated - freed;
-    uint64_t peak = m->meter->peak;
-    while (used > peak && !atomic_compare_exchange_weak(&m->meter->peak, &peak, used))
+    const uint64_t used = atomic_fetch_add(&h->meter->used, size - h->size) + size - h->size;
+    uint64_t peak = h->meter->peak;
+    while (used > peak && !atomic_compare_exchange_weak(&h->meter->peak, &peak, used))
         continue;
+    h->size = size;
 }
 
-static bool fail_full(const gg_model *m, el_error *err)
+static void hold(gg_holding *h, const gg_heap *heap, size_t size)
 {
+    pthread_mutex_lock(&mutex);
+    if (!h->link) {
+        h->meter = heap->meter;
+        h->next = holdings;
+        h->link = &holdings;
+        if (holdings)
+            holdings->link = &h->next;
+        holdings = h;
+    }
+    set_size(h, size);
+    pthread_mutex_unlock(&mutex);
+}
+
+static void free_on_device(void *holding)
+{
+    const gg_holding *h = holding;
+    ggml_backend_buffer_free(h->buffer);
+    ggml_gallocr_free(h->allocator);
+}
+
+static void let_go_locked(gg_holding *h)
+{
+    if (!h->link)
+        return;
+    *h->link = h->next;
+    if (h->next)
+        h->next->link = h->link;
+    set_size(h, 0);
+    gg_try(free_on_device, h);
+    *h = (gg_holding){0};
+}
+
+static void let_go(gg_holding *h)
+{
+    pthread_mutex_lock(&mutex);
+    let_go_locked(h);
+    pthread_mutex_unlock(&mutex);
+}
+
+void gg_free_all_holdings(void)
+{
+    pthread_mutex_lock(&mutex);
+    while (holdings)
+        let_go_locked(holdings);
+    pthread_mutex_unlock(&mutex);
+}
+
+/* ---- Blocks ---- */
+
+static ggml_backend_buffer_type_t buffer_type(const gg_heap *heap)
+{
+    return ggml_backend_dev_buffer_type(heap->device->handle);
+}
+
+static bool fail_full(const gg_heap *heap, el_error *err)
+{
+    gg_log_forget(); /* which says the same in bytes */
     return el_fail(err, ELIGO_ERR_MEMORY,
                    "out of memory on %s; try a shorter request, a smaller model or the device cpu",
-                   m->device.name);
+                   heap->device->name);
 }
 
-static bool has_headroom(const gg_model *m)
+static bool has_headroom(const gg_heap *heap)
 {
     size_t free, total;
-    ggml_backend_dev_memory(m->device.handle, &free, &total);
-    return !total || free >= HEADROOM + m->scratch_size / 2;
+    ggml_backend_dev_memory(heap->device->handle, &free, &total);
+    return !total || free >= HEADROOM + heap->scratch.size / 2;
 }
 
-static void free_buffer(const gg_model *m, ggml_backend_buffer_t *buffer)
+static bool take_buffer(gg_block *block, const gg_heap *heap, ggml_backend_buffer_t buffer,
+                        el_error *err)
 {
-    if (*buffer)
-        update_meter(m, 0, ggml_backend_buffer_get_size(*buffer));
-    ggml_backend_buffer_free(*buffer);
-    *buffer = NULL;
-}
-
-static bool keep_buffer(gg_block *block, const gg_model *m, el_error *err)
-{
-    if (block->buffer)
-        update_meter(m, ggml_backend_buffer_get_size(block->buffer), 0);
-    return (block->buffer && has_headroom(m)) || fail_full(m, err);
+    if (!buffer)
+        return fail_full(heap, err);
+    block->holding.buffer = buffer;
+    hold(&block->holding, heap, ggml_backend_buffer_get_size(buffer));
+    if (has_headroom(heap))
+        return true;
+    let_go(&block->holding);
+    return fail_full(heap, err);
 }
 
 bool gg_block_begin(gg_block *block, size_t tensors, el_error *err)
 {
     const size_t size =
         tensors * ggml_tensor_overhead() + ggml_graph_overhead_custom(tensors, false);
-    *block = (gg_block){.memory = malloc(size)};
-    if (block->memory)
-        block->context = ggml_init((struct ggml_init_params){size, block->memory, true});
+    ggml_free(block->context);
+    block->context = NULL;
+    if (block->host_size < size) {
+        free(block->host);
+        block->host = calloc(1, size); /* CUDA compares tensors byte for byte, padding and all */
+        block->host_size = block->host ? size : 0;
+    }
+    if (block->host)
+        block->context = ggml_init((struct ggml_init_params){size, block->host, true});
     return block->context || el_fail_memory(err);
 }
 
-bool gg_block_place(gg_block *block, gg_model *m, el_error *err)
+bool gg_block_place(gg_block *block, gg_heap *heap, el_error *err)
 {
-    block->buffer = ggml_backend_alloc_ctx_tensors(block->context, m->stream);
-    return keep_buffer(block, m, err);
+    let_go(&block->holding);
+    return take_buffer(block, heap,
+                       ggml_backend_alloc_ctx_tensors_from_buft(block->context, buffer_type(heap)),
+                       err);
 }
 
-bool gg_block_borrow(gg_block *block, gg_model *m, el_error *err)
+bool gg_block_place_again(gg_block *block, gg_heap *heap, el_error *err)
 {
     struct ggml_context *c = block->context;
-    ggml_backend_buffer_type_t type = ggml_backend_get_default_buffer_type(m->stream);
+    ggml_backend_buffer_type_t type = buffer_type(heap);
     const size_t size = ggml_backend_alloc_ctx_tensors_from_buft_size(c, type) +
                         ggml_backend_buft_get_alignment(type);
-    if (size > LARGEST_SPARE)
-        return gg_block_place(block, m, err);
-    for (size_t i = 0; i < GG_SPARES && !block->buffer; i++) {
-        if (m->spares[i] && ggml_backend_buffer_get_size(m->spares[i]) >= size) {
-            block->buffer = m->spares[i];
-            m->spares[i] = NULL;
-        }
-    }
-    if (!block->buffer) {
-        block->buffer = ggml_backend_buft_alloc_buffer(type, size);
-        if (!keep_buffer(block, m, err))
+    if (size > LARGEST_SINGLE_BUFFER)
+        return gg_block_place(block, heap, err);
+    if (block->holding.size < size || block->holding.size > LARGEST_SINGLE_BUFFER) {
+        const size_t roomy = el_min(size + size / 4, LARGEST_SINGLE_BUFFER);
+        let_go(&block->holding);
+        if (!take_buffer(block, heap, ggml_backend_buft_alloc_buffer(type, roomy), err))
             return false;
     }
-    struct ggml_tallocr next = ggml_tallocr_new(block->buffer);
+    struct ggml_tallocr next = ggml_tallocr_new(block->holding.buffer);
     for (gg_tensor *t = ggml_get_first_tensor(c); t; t = ggml_get_next_tensor(c, t))
         if (ggml_tallocr_alloc(&next, t) != GGML_STATUS_SUCCESS)
-            return fail_full(m, err);
+            return fail_full(heap, err);
     return true;
 }
 
-void gg_block_free(gg_block *block, gg_model *m)
+void gg_block_free(gg_block *block)
 {
-    free_buffer(m, &block->buffer);
+    let_go(&block->holding);
     ggml_free(block->context);
-    free(block->memory);
+    free(block->host);
     *block = (gg_block){0};
 }
 
-static size_t size_of(ggml_backend_buffer_t buffer)
-{
-    return buffer ? ggml_backend_buffer_get_size(buffer) : 0;
-}
+/* ---- The scratch ---- */
 
-void gg_block_return(gg_block *block, gg_model *m)
+bool gg_place_graph(gg_heap *heap, struct ggml_cgraph *graph, el_error *err)
 {
-    /* Keeps the largest buffers as spares, unless one is so large that it may be in several pieces.
-     */
-    const bool plain = size_of(block->buffer) < LARGEST_SPARE;
-    for (size_t i = 0; plain && i < GG_SPARES; i++) {
-        ggml_backend_buffer_t spare = m->spares[i];
-        if (size_of(spare) < size_of(block->buffer)) {
-            m->spares[i] = block->buffer;
-            block->buffer = spare;
-        }
+    gg_holding *scratch = &heap->scratch;
+    if (!scratch->allocator) {
+        scratch->allocator = ggml_gallocr_new(buffer_type(heap));
+        hold(scratch, heap, 0);
     }
-    gg_block_free(block, m);
-}
-
-bool gg_place_graph(gg_model *m, struct ggml_cgraph *graph, el_error *err)
-{
-    if (!m->scratch)
-        m->scratch = ggml_gallocr_new(ggml_backend_get_default_buffer_type(m->stream));
     /* Without reserving, it would reuse the plan of any graph that has as many nodes. */
-    bool ok = ggml_gallocr_reserve(m->scratch, graph);
-    const size_t size = ok ? ggml_gallocr_get_buffer_size(m->scratch, 0) : 0;
-    if (ok && size != m->scratch_size) {
-        update_meter(m, size, m->scratch_size);
-        m->scratch_size = size;
-        ok = has_headroom(m);
+    bool ok = ggml_gallocr_reserve(scratch->allocator, graph);
+    const size_t size = ok ? ggml_gallocr_get_buffer_size(scratch->allocator, 0) : 0;
+    if (ok && size != scratch->size) {
+        hold(scratch, heap, size);
+        ok = has_headroom(heap);
     }
-    if (ok && ggml_gallocr_alloc_graph(m->scratch, graph))
+    if (ok && ggml_gallocr_alloc_graph(scratch->allocator, graph))
         return true;
-    gg_release_memory(m);
-    return fail_full(m, err);
+    let_go(scratch);
+    return fail_full(heap, err);
 }
 
-void gg_release_memory(gg_model *m)
+void gg_free_scratch(gg_heap *heap)
 {
-    ggml_gallocr_free(m->scratch);
-    update_meter(m, 0, m->scratch_size);
-    m->scratch = NULL;
-    m->scratch_size = 0;
-    for (size_t i = 0; i < GG_SPARES; i++)
-        free_buffer(m, &m->spares[i]);
+    let_go(&heap->scratch);
 }

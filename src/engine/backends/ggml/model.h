@@ -4,23 +4,9 @@
 #ifndef GG_MODEL_H
 #define GG_MODEL_H
 
-#include <ggml-alloc.h>
-#include <ggml-backend.h>
-#include <ggml.h>
-
 #include "engine/backends/ggml/guard.h"
-#include "engine/backends/gpu.h"
-
-typedef struct ggml_tensor gg_tensor;
-
-enum { GG_SPARES = 3 };
-
-/* Tensors that outlive a graph, in one buffer. Zeroed, it is empty. */
-typedef struct {
-    struct ggml_context *context;
-    void *memory; /* of the context */
-    ggml_backend_buffer_t buffer;
-} gg_block;
+#include "engine/backends/ggml/memory.h"
+#include "engine/backends/ggml/workspace.h"
 
 /* A dense layer is weight . x + bias + scale * lora_b . lora_a . x. All but the weight may be NULL.
  */
@@ -41,44 +27,38 @@ typedef struct {
     el_mask mask;
     bool exact;                /* it keeps to float32 wherever ggml lets it */
     size_t layer_count, depth; /* that are run, of the backbone and the tower */
+    size_t shared_layers;      /* as el_shared_layers() */
 
     el_device device;
-    el_meter *meter;
     ggml_backend_t stream;
-    ggml_gallocr_t scratch; /* for the graphs' own tensors; NULL until it is needed */
-    size_t scratch_size;
-    ggml_backend_buffer_t spares[GG_SPARES]; /* asking a device for memory can take milliseconds */
+    bool stream_failed; /* it must be made again before its next graph */
+    gg_heap heap;
+    gg_workspace *workspaces; /* the idle ones, from the latest on */
 
     gg_block weights;
     gg_weights *layers, *tower_layers; /* each has the outer weights after its layers */
     gg_part patch[2];                  /* by frame */
     gg_tensor *zeros;                  /* the largest state of a mixer */
-    float *positions;                  /* the tower's, in the host's memory */
+    struct ggml_cgraph *empty_graph;
+    float *positions; /* the tower's, in the host's memory */
 } gg_model;
 
-/* ---- memory.c ---- */
+static inline bool gg_is_metal(const el_device *device)
+{
+    return strcmp(device->api, "MTL") == 0;
+}
 
-/* Makes the context, with room for so many tensors and a graph of them. */
-bool gg_block_begin(gg_block *block, size_t tensors, el_error *err);
-
-/* Allocates device memory for the block's tensors. */
-bool gg_block_place(gg_block *block, gg_model *m, el_error *err);
-/* The same for the length of a pass, from a spare buffer if one fits. gg_block_return() ends it. */
-bool gg_block_borrow(gg_block *block, gg_model *m, el_error *err);
-
-void gg_block_free(gg_block *block, gg_model *m);
-void gg_block_return(gg_block *block, gg_model *m);
-
-/* Allocates device memory for a graph's intermediate tensors. */
-bool gg_place_graph(gg_model *m, struct ggml_cgraph *graph, el_error *err);
-
-/* Frees the scratch and the spares. */
-void gg_release_memory(gg_model *m);
-
-/* ---- The rest ---- */
+/* Whether it is CUDA or a port of it, which replay a graph that they have seen. */
+static inline bool gg_replays_graphs(const el_device *device)
+{
+    return !strcmp(device->api, "CUDA") || !strcmp(device->api, "ROCm") ||
+           !strcmp(device->api, "MUSA");
+}
 
 bool gg_open(el_backend **backend, const el_backbone *backbone, el_cpu_settings settings,
              const el_device *device, el_meter *meter, el_error *err);
+/* Makes the stream, in place of any that it has. */
+bool gg_start_stream(gg_model *m, el_error *err);
 bool gg_load_weights(gg_model *m, el_pause pause, el_error *err);
 bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err);
 

@@ -1,12 +1,25 @@
 /* Opening and closing the back end. */
-#include "engine/backends/ggml/layout.h"
+#include "engine/backends/ggml/log.h"
+#include "engine/backends/ggml/prefix.h"
+#include "engine/backends/tree.h"
+
+static bool free_stream(void *model)
+{
+    gg_model *m = model;
+    ggml_backend_t stream = m->stream;
+    m->stream = NULL;
+    ggml_backend_free(stream);
+    return true;
+}
 
 static void close_model(el_backend *backend)
 {
     gg_model *m = (gg_model *)backend;
-    gg_release_memory(m);
-    gg_block_free(&m->weights, m);
-    ggml_backend_free(m->stream);
+    el_error ignored;
+    gg_workspaces_free(&m->workspaces);
+    gg_free_scratch(&m->heap);
+    gg_block_free(&m->weights);
+    gg_guarded(free_stream, m, m->device.name, &ignored);
     free(m->layers);
     free(m->tower_layers);
     free(m->positions);
@@ -22,6 +35,47 @@ static void set_threads(const gg_model *m)
     memcpy(&set, &found, sizeof set);
     if (set)
         set(m->stream, (int)el_pool_size(m->pool));
+}
+
+/* Buffers belong to the device, and outlive a stream. */
+bool gg_start_stream(gg_model *m, el_error *err)
+{
+    el_error ignored;
+    gg_guarded(free_stream, m, m->device.name, &ignored);
+    m->stream = ggml_backend_dev_init(m->device.handle, NULL);
+    m->stream_failed = !m->stream;
+    if (!m->stream) {
+        el_error_set(err, ELIGO_ERR_UNSUPPORTED, "%s does not start", m->device.name);
+        return gg_add_log(err);
+    }
+    set_threads(m);
+    return true;
+}
+
+/* As many as half of the memory that the weights leave has room for. A discrete GPU has far more
+ * cores to fill than the others. */
+static size_t pass_tokens_for(const gg_model *m)
+{
+    enum { FEWEST = 1024, MOST = 4096, MOST_IF_DISCRETE = 16384 };
+    size_t free, total;
+    ggml_backend_dev_memory(m->device.handle, &free, &total);
+    const size_t most = m->device.kind == EL_DISCRETE ? MOST_IF_DISCRETE : MOST;
+    return el_max(FEWEST, el_min(most, free / 2 / el_gpu_row_size(m->shape)));
+}
+
+typedef struct {
+    gg_model *m;
+    el_cpu_settings settings;
+    el_error *err;
+} opening;
+
+static bool start(void *context)
+{
+    const opening *o = context;
+    if (!gg_start_stream(o->m, o->err) || !gg_load_weights(o->m, o->settings.pause, o->err))
+        return false;
+    o->m->base.pass_tokens = pass_tokens_for(o->m);
+    return true;
 }
 
 bool gg_open(el_backend **backend, const el_backbone *backbone, el_cpu_settings settings,
@@ -40,19 +94,16 @@ bool gg_open(el_backend **backend, const el_backbone *backbone, el_cpu_settings 
                     .tower = settings.tower,
                     .pool = settings.pool,
                     .mask = settings.mask,
+                    .shared_layers = el_shared_layers(backbone, settings.mask),
                     .exact = settings.precision == EL_PRECISION_F32,
                     .device = *device,
-                    .meter = meter,
-                    .stream = ggml_backend_dev_init(device->handle, NULL)};
-    if (m->stream)
-        set_threads(m);
-    else
-        el_error_set(err, ELIGO_ERR_UNSUPPORTED, "%s does not start", device->name);
-    if (!m->stream || !gg_load_weights(m, settings.pause, err) ||
-        !gg_check_against_cpu(m, settings, err)) {
+                    .heap = {.device = &m->device, .meter = meter}};
+    opening o = {.m = m, .settings = settings, .err = err};
+    if (!gg_guarded(start, &o, device->name, err) || !gg_check_against_cpu(m, settings, err)) {
         close_model(&m->base);
         return false;
     }
+    gg_prepare_for_exit(gg_is_metal(device));
     *backend = &m->base;
     return true;
 }

@@ -1,4 +1,5 @@
 /* The vision tower as graphs. The equations are with the CPU's. */
+#include "base/utf8.h"
 #include "engine/backends/embedding.h"
 #include "engine/backends/ggml/graph.h"
 #include "engine/backends/patches.h"
@@ -10,7 +11,8 @@ typedef struct {
     const el_tower *shape;
     const el_pixels *picture;
     size_t patches, frames;
-    gg_block block;
+    el_embedding *embedding;
+    gg_block *block;
     gg_tensor *x, *pixels[2], *places, *tokens;
     float *host;          /* x at first, and then each frame's patches */
     int32_t *host_places; /* each patch's row, then its column, and both again */
@@ -43,15 +45,16 @@ static bool send_picture(run *r)
     r->host_places = el_new(r->patches, AXES * sizeof(int32_t));
     if (!r->host || !r->host_places)
         return el_fail_memory(r->w.err);
-    if (!gg_block_begin(&r->block, 5, r->w.err))
+    r->block = gg_next_block(r->w.space, GG_FOR_TENSORS, 5, r->w.err);
+    if (!r->block)
         return false;
-    struct ggml_context *c = r->block.context;
+    struct ggml_context *c = r->block->context;
     r->x = ggml_new_tensor_2d(c, GGML_TYPE_F32, (int64_t)r->shape->width, patches);
     for (size_t frame = 0; frame < r->frames; frame++)
         r->pixels[frame] = ggml_new_tensor_2d(c, GGML_TYPE_F32, (int64_t)values, patches);
     r->places = ggml_new_tensor_1d(c, GGML_TYPE_I32, AXES * patches);
     r->tokens = ggml_new_tensor_2d(c, GGML_TYPE_F32, (int64_t)r->shape->out_width, (int64_t)tokens);
-    if (!gg_block_borrow(&r->block, r->w.m, r->w.err))
+    if (!gg_block_place_again(r->block, &r->w.m->heap, r->w.err))
         return false;
     el_pool_run(r->w.m->pool, tokens, prepare_token, r);
     ggml_backend_tensor_set(r->places, r->host_places, 0, ggml_nbytes(r->places));
@@ -104,18 +107,38 @@ static gg_tensor *project_tokens(run *r, const gg_weights *projector, gg_tensor 
                : gg_project(w, &projector->parts[EL_FFN_UP], x);
 }
 
-/* The first layer's graph embeds the patches, and the last one's projects the tokens. */
-static bool submit_layer(run *r, size_t layer)
+static bool encode(void *context)
 {
-    const gg_model *m = r->w.m;
-    if (!gg_begin(&r->w, 1, r->patches))
+    run *r = context;
+    gg_work *w = &r->w;
+    const gg_model *m = w->m;
+    const gg_graph_size size =
+        gg_size_graphs(m, &r->shape->layers, r->shape->width, 1, r->patches, r->patches);
+    if (!send_picture(r) || !gg_begin(w, size))
         return false;
-    gg_tensor *x = run_layer(r, &m->tower_layers[layer], layer ? r->x : embed(r));
-    if (layer + 1 < m->depth)
-        gg_store(&r->w, x, r->x);
-    else
-        gg_store(&r->w, project_tokens(r, &m->tower_layers[r->shape->layers.count], x), r->tokens);
-    return gg_submit(&r->w);
+    gg_tensor *x = embed(r);
+    for (size_t layer = 0; layer < m->depth; layer++) {
+        if (layer && layer % size.layers == 0) {
+            gg_store(w, x, r->x);
+            if (!gg_submit(w) || !gg_begin(w, size))
+                return false;
+            x = r->x;
+        }
+        x = run_layer(r, &m->tower_layers[layer], x);
+    }
+    gg_store(w, project_tokens(r, &m->tower_layers[r->shape->layers.count], x), r->tokens);
+    if (!gg_submit(w) || !gg_wait(w))
+        return false;
+    ggml_backend_tensor_get(r->tokens, el_embedding_rows(r->embedding), 0, r->embedding->bytes);
+    return true;
+}
+
+static void clear_up(void *context)
+{
+    run *r = context;
+    gg_leave_block(r->w.space, r->block);
+    free(r->host);
+    free(r->host_places);
 }
 
 bool gg_encode_image(el_backend *backend, el_embedding **embedding, const el_pixels *picture,
@@ -127,19 +150,12 @@ bool gg_encode_image(el_backend *backend, el_embedding **embedding, const el_pix
              .picture = picture,
              .patches = el_patch_count(m->tower, picture),
              .frames = picture->still ? 1 : 2};
-    *embedding = el_embedding_new(r.patches / el_patches_per_token(r.shape), r.shape->out_width);
-    bool ok = (*embedding || el_fail_memory(err)) && send_picture(&r);
-    for (size_t layer = 0; ok && layer < m->depth; layer++)
-        ok = submit_layer(&r, layer);
-    gg_finish(&r.w);
-    if (ok)
-        ggml_backend_tensor_get(r.tokens, el_embedding_rows(*embedding), 0, (*embedding)->bytes);
-    gg_block_return(&r.block, m);
-    free(r.host);
-    free(r.host_places);
-    if (!ok) {
-        free(*embedding);
-        *embedding = NULL;
-    }
+    const size_t shape[] = {r.patches, r.frames};
+    r.embedding = el_embedding_new(r.patches / el_patches_per_token(r.shape), r.shape->out_width);
+    const bool ok = (r.embedding || el_fail_memory(err)) &&
+                    gg_do(&r.w, el_hash(EL_HASH_START, shape, sizeof shape), encode, clear_up, &r);
+    if (!ok)
+        free(r.embedding);
+    *embedding = ok ? r.embedding : NULL;
     return ok;
 }
