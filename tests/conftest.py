@@ -35,6 +35,16 @@ def private_hub(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
 
+@pytest.fixture
+def own_core():
+    """Beside another worker, ggml's threads would spend their time spinning for one another."""
+    cores, worker = sorted(os.sched_getaffinity(0)), os.environ.get("PYTEST_XDIST_WORKER")
+    if worker:
+        os.sched_setaffinity(0, [cores[int(worker.removeprefix("gw")) % len(cores)]])
+    yield
+    os.sched_setaffinity(0, cores)
+
+
 @pytest.fixture(params=ISAS)
 def isa(request):
     if request.param not in available_isas():

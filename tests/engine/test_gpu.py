@@ -1,7 +1,6 @@
 """The ggml back end on each of its devices, against golden data and transformers."""
 
 import json
-import os
 
 import numpy as np
 import pytest
@@ -24,22 +23,20 @@ from oracle.cases import (
     family_requests,
     words,
 )
+from support.devices import DEVICES, NEEDED_DEVICES, bad_driver, needs_plugin
 from support.marks import thorough
 from support.media import with_samples
 from support.results import write_lines
-from support.running import BUILD, ask, chances, differences, eligo, probe, recorded, refusal, run
-from support.server import SMALL, Reply, Server, loaded
+from support.running import ask, chances, differences, eligo, probe, recorded, refusal, run
+from support.server import Reply, Server
 
-DEVICES = eligo("info")["runtime"]["devices"][1:]
-NEEDED_DEVICES = os.environ.get("ELIGO_NEEDED_DEVICES", "").split()
-pytestmark = pytest.mark.skipif(not (DEVICES or NEEDED_DEVICES), reason="this build has no ggml")
+pytestmark = [needs_plugin, pytest.mark.usefixtures("own_core")]
 
 # In a probability. Devices round inside their products even at f32, and at int8 keys have 16 bits.
 BOUNDS = {"f32": 0.005, "int8": 0.02}
 QUANTISED = 0.05  # as on the CPU
 NAMES = [d["name"] for d in DEVICES] or [None]
 SOFTWARE = [d["name"] for d in DEVICES if d["kind"] == "software"]
-FLAGS = ["-s", "x", "--noul", "x"]
 
 
 @pytest.fixture(params=NAMES)
@@ -47,10 +44,8 @@ def device(request):
     return request.param
 
 
-@pytest.fixture(autouse=True)
-def no_spinning(monkeypatch):
-    """Beside another test, ggml's threads would spend their time waiting for one another."""
-    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
+def bound_at_f32(device):
+    return 1e-5 if device == "ggml-cpu" else BOUNDS["f32"]
 
 
 def slow(device):
@@ -223,8 +218,7 @@ def test_a_prompt_of_several_blocks(make, release, device, name):
     request = {"state": "0123456789" * 206, "questions": THREE}
     [found] = ask(model, [request], device=device, precision="f32")
     [wanted] = ask(model, [request], device="cpu", precision="f32")
-    bound = 1e-5 if device == "ggml-cpu" else BOUNDS["f32"]
-    assert max(differences(chances(found), chances(wanted))) < bound
+    assert max(differences(chances(found), chances(wanted))) < bound_at_f32(device)
 
 
 def test_a_prompt_that_an_older_ggml_could_not_index_is_refused(make):
@@ -247,12 +241,39 @@ def test_the_server_answers_several_clients_from_a_device(make, device):
         assert max(differences(chances(reply), chances(other))) < BOUNDS["f32"]
 
 
-@pytest.mark.parametrize("flags", ["-dev none", "--device=none", "--device ggml-cpu -ngl 0"])
-def test_llama_servers_flags_for_the_cpu(make, flags):
-    with Server("-m", make(), *flags.split(), env=bad_driver()) as server:
-        server.ask(SMALL)
-    assert "runs on" not in server.messages
-    assert "ignored" not in server.messages
+@pytest.mark.parametrize("name", ["tiny", "tiny-wide", "tiny-turbo", "tiny-qwen3.5", "tiny-llama"])
+@mostly_on_fast_devices
+def test_it_shares_and_caches_as_much_as_the_cpu(make, device, name):
+    model = make(name)
+    one = dict([next(iter(THREE.items()))])
+    asked = [(0, THREE), (0, THREE), (0, one), (1, one), (1, THREE)]
+    requests = [{"state": words(40, seed), "questions": questions} for seed, questions in asked]
+    found, wanted = (ask(model, requests, device=d, precision="f32") for d in (device, "cpu"))
+    assert wanted[1]["cached"] > 40
+    for reply, other in zip(found, wanted, strict=True):
+        assert reply["cached"] == other["cached"]
+        assert 0 < reply["multiply_adds"] <= other["multiply_adds"]
+        assert max(differences(chances(reply), chances(other))) < bound_at_f32(device)
+
+
+@pytest.mark.parametrize("layers", ["GA", "A", "AG"])
+@mostly_on_fast_devices
+def test_prompts_fork_in_the_first_or_last_layer(make, device, layers):
+    model = make(layers=layers)
+    requests = [{"state": words(40, 0), "questions": THREE}] * 2
+    found, wanted = (ask(model, requests, device=d, precision="f32") for d in (device, "cpu"))
+    for reply, other in zip(found, wanted, strict=True):
+        assert max(differences(chances(reply), chances(other))) < bound_at_f32(device)
+
+
+@pytest.mark.parametrize("form", ["folder", "gguf"])
+@mostly_on_fast_devices
+def test_the_heads_that_cudas_chunked_kernel_takes(make, device, form):
+    """As from d3-mini up: 16 key heads, with twice as many value heads in either order."""
+    model = make(form=form, layers="GAG", delta_key_heads=16, delta_value_heads=32, mask="causal")
+    request = {"state": words(60, 0), "questions": THREE}
+    [found], [wanted] = (ask(model, [request], device=d, precision="f32") for d in (device, "cpu"))
+    assert max(differences(chances(found), chances(wanted))) < bound_at_f32(device)
 
 
 def test_it_says_where_it_runs_and_what_it_holds_there(make, device, tmp_path):
@@ -264,53 +285,6 @@ def test_it_says_where_it_runs_and_what_it_holds_there(make, device, tmp_path):
     assert json.loads(done.stdout)["device_memory_bytes"] > weights
     assert json.loads(done.stdout)["decider"]["device"] == device
     assert eligo("eval", "-m", make(), "--device", "cpu", cases)["device_memory_bytes"] == 0
-
-
-def test_a_software_device_is_taken_only_by_its_name(make):
-    assert "no device CUDA99; its devices are cpu, " in refusal(1, "info", "--device", "CUDA99")
-    if len(SOFTWARE) < len(DEVICES):
-        pytest.skip("there is a real GPU")
-    assert "runs on cpu (there is no GPU)" in run("ask", "-m", make(), *FLAGS).stderr
-    assert "has no GPU" in refusal(1, "ask", "-m", make(), "--device", "gpu", *FLAGS)
-
-
-def bad_driver(**faults):
-    named = {f"BAD_DRIVER_{name.upper()}": str(value) for name, value in faults.items()}
-    return os.environ | {"LD_PRELOAD": str(BUILD / "tests" / "libbad_driver.so")} | named
-
-
-@pytest.mark.parametrize(
-    ("faults", "note"),
-    [
-        ({}, "(a made-up card)"),
-        ({"free": 10**8}, "has 100 MB free, and the model needs"),
-        ({"errs": 1}, "fails the self-check"),
-    ],
-)
-def test_auto_takes_a_gpu_that_is_sound_and_has_room(make, faults, note):
-    if len(DEVICES) < 2:
-        pytest.skip("it needs a device beside ggml's CPU")
-    done = run("ask", "-m", make("tiny-llama"), *FLAGS, env=bad_driver(**faults))
-    assert (done.returncode, note in done.stderr) == (0, True), done.stderr
-    assert ("runs on cpu" in done.stderr) == bool(faults)
-
-
-def test_the_server_makes_room_on_the_gpu_and_not_in_the_machine(make):
-    if len(DEVICES) < 2:
-        pytest.skip("it needs a device beside ggml's CPU")
-    model = make("tiny-llama")
-    flags = ["-m", model, "-a", "a", "-m", model, "-a", "b", "--memory-limit", "1K"]
-    room_for_one = bad_driver(free=eligo("info", model)["gpu_bytes"] * 3 // 2)
-    with Server(*flags, env=room_for_one) as server:
-        server.ask(SMALL | {"model": "b"})
-        assert loaded(server) == ["b"]
-    assert server.messages.count("(a made-up card)") == 2
-    assert "--memory-limit" in refusal(2, "serve", *flags, "--port", 0, env=bad_driver(free=10**8))
-
-
-def test_a_named_device_that_errs_is_refused(make):
-    flags = ["ask", "-m", make(), "--device", "ggml-cpu", *FLAGS]
-    assert "fails the self-check" in refusal(1, *flags, env=bad_driver(errs=1))
 
 
 def test_running_out_of_memory_fails_one_request(make, device):
