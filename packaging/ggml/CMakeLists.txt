@@ -32,7 +32,8 @@ set(GGML_${part} ON)
 if(KIND STREQUAL cuda)
   set(GGML_CUDA_GRAPHS ON)                         # only llama.cpp turns them on by itself
   set(GGML_CUDA_FA_QUANTS f16-f16 CACHE STRING "") # keys and values have no other type here
-  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)        # for the toolkit's libraries
+  find_package(CUDAToolkit REQUIRED)
+  list(APPEND CMAKE_INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
   # Without a card to ask, ggml compiles for every generation, which takes several times as long.
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
                   OUTPUT_VARIABLE cards RESULT_VARIABLE failed ERROR_QUIET)
@@ -48,6 +49,14 @@ endif()
 
 set(GIT_EXE OFF) # or it would take the commit of a repository around it for its own
 add_subdirectory(${SOURCE}/ggml ggml)
+
+if(KIND STREQUAL cuda)
+  find_file(nvml nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  if(NOT nvml)
+    set_property(SOURCE ${SOURCE}/ggml/src/ggml-cuda/ggml-cuda.cu TARGET_DIRECTORY ggml-cuda
+                 PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR}/without-nvml)
+  endif()
+endif()
 
 # A process loads one library of a name, and may have another ggml for another purpose.
 foreach(library ggml ggml-base)
