@@ -24,4 +24,6 @@ endif()
 if(ELIGO_TESTS)
   enable_testing()
   add_subdirectory(tests)
+elseif(ELIGO_BUNDLED AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  include(tests/probe/probe.cmake) # for the machine report
 endif()

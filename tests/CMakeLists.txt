@@ -19,20 +19,7 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux) # the rest wraps functions with GNU's l
   return()
 endif()
 
-set(internals eligo_base eligo_base_media eligo_protocol eligo_common eligo_kernels eligo_network
-              eligo_core eligo_kit)
-add_executable(probe probe/probe.c probe/network.c probe/media.c probe/head.c)
-target_link_libraries(probe PRIVATE ${internals} -Wl,--wrap=el_pool_run)
-
-if(TARGET eligo-gpu)
-  add_dependencies(probe eligo-gpu)
-  file(CREATE_LINK ../eligo-gpu ${CMAKE_CURRENT_BINARY_DIR}/eligo-gpu SYMBOLIC)
-  add_library(bad_driver MODULE probe/bad_driver.c probe/bad_driver_throw.cpp)
-  target_compile_options(bad_driver PRIVATE -fexceptions)
-  target_link_libraries(bad_driver PRIVATE ${CMAKE_DL_LIBS})
-  target_include_directories(bad_driver SYSTEM PRIVATE ${ggml_headers})
-  set_target_properties(bad_driver PROPERTIES C_VISIBILITY_PRESET default)
-endif()
+include(probe/probe.cmake)
 
 set(ELIGO_PYTHON python3 CACHE STRING "A Python that has tests/requirements.txt")
 set(generate ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tools ${ELIGO_PYTHON} -m

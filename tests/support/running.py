@@ -14,7 +14,8 @@ import pytest
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("ELIGO_BUILD", ROOT / "build")).resolve()
 ISAS = ["scalar", "avx2", "avxvnni", "avx512", "neon"]
-SANITIZED = "ELIGO_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+_CACHE = BUILD / "CMakeCache.txt"  # which a packaged build lacks
+SANITIZED = _CACHE.exists() and "ELIGO_SANITIZE:STRING=\n" not in _CACHE.read_text()
 
 
 def command(*args):
