@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from engines import LlamaServer, Setup, llama_server
+from engines import Server, Setup, llama_server
 from oracle import cases, prompts
 
 READOUTS = {"names": prompts.names, "letters": prompts.letters}
@@ -45,7 +45,7 @@ def eligo_answers(library: Path, model: Path, requests: list[Any], **options: st
 class Served:
     """llama-server in the place of the oracle's network."""
 
-    server: LlamaServer
+    server: Server
     thinks: bool = False
 
     def encode(self, text: str) -> Any:

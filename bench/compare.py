@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from engines import Setup, Timing, open_engine
+from engines import Engine, Setup, Timing, open_engine
 
 
 def read_engine(text: str, threads: int) -> tuple[str, Setup]:
@@ -42,6 +42,14 @@ def table(timings: dict[str, list[Timing]]) -> str:
     return "\n".join(lines)
 
 
+def alternate(engines: dict[str, Engine], workload: str, rounds: int) -> dict[str, list[Timing]]:
+    timings: dict[str, list[Timing]] = {label: [] for label in engines}
+    for turn in range(rounds):
+        for label in reversed(engines) if turn % 2 else engines:
+            timings[label].append(engines[label].run(workload))
+    return timings
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", help="a number of tokens, or a request file")
@@ -52,10 +60,7 @@ def main() -> None:
     with ExitStack() as stack:
         setups = dict(read_engine(text, args.threads) for text in args.engines)
         engines = {label: stack.enter_context(open_engine(s)) for label, s in setups.items()}
-        timings: dict[str, list[Timing]] = {label: [] for label in engines}
-        for turn in range(args.rounds):
-            for label in reversed(engines) if turn % 2 else engines:
-                timings[label].append(engines[label].run(args.workload))
+        timings = alternate(engines, args.workload, args.rounds)
     print(table(timings))
 
 

@@ -5,13 +5,16 @@ import os
 import re
 import socket
 import subprocess
+import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
+
+WARM_UPS = 3  # CUDA replays a graph only once it has seen the same one twice
 
 
 @dataclass(frozen=True)
@@ -84,10 +87,13 @@ class LlamaBench:
 
 
 @dataclass
-class LlamaServer:
+class Server:
+    """Eligo's or llama.cpp's, which have the same routes."""
+
     url: str
     build: str
     runs: int = 0
+    warm: set[str] = field(default_factory=set)  # workloads
 
     def call(self, route: str, body: object = None) -> Any:
         data = json.dumps(body).encode() if body else None
@@ -99,8 +105,10 @@ class LlamaServer:
 
     def run(self, workload: str) -> Timing:
         request = json.loads(Path(workload).read_bytes())
-        if not self.runs:
-            self.call("/v1/systemone", request)  # to warm it up
+        if workload not in self.warm:
+            self.warm.add(workload)
+            for _ in range(WARM_UPS):
+                self.run(workload)
         # A state that it has not seen, with the same number of tokens: each digit is one.
         self.runs += 1
         request["state"] = f"{self.runs:03}"[::-1] + request["state"][3:]
@@ -111,24 +119,40 @@ class LlamaServer:
 
 
 @contextmanager
-def llama_server(setup: Setup) -> Iterator[LlamaServer]:
+def _serving(setup: Setup, build: str, *words: object) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = setup.command("--host", "127.0.0.1", "--port", port, "-b", 4096, "-ub", 4096)
-    quiet, environment = subprocess.DEVNULL, os.environ | setup.environment
-    with subprocess.Popen(command, stdout=quiet, stderr=quiet, env=environment) as process:
-        server = LlamaServer(f"http://127.0.0.1:{port}", setup.version())
+    command = setup.command(*words, "--host", "127.0.0.1", "--port", port)
+    environment = os.environ | setup.environment
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(command, stdout=log, stderr=log, env=environment) as process,
+    ):
+        server = Server(f"http://127.0.0.1:{port}", build)
         try:
             while not _is_ready(server):
                 if process.poll() is not None:
-                    raise SystemExit(f"this ended at once: {' '.join(command)}")
+                    raise ConnectionError("it ended at once")
                 time.sleep(0.2)
             yield server
+        except OSError as fault:
+            log.seek(0)
+            said = log.read()[-1500:].decode(errors="replace")
+            raise SystemExit(f"{fault}; {' '.join(command)} had said:\n{said}") from fault
         finally:
             process.terminate()
 
 
-def _is_ready(server: LlamaServer) -> bool:
+def llama_server(setup: Setup) -> AbstractContextManager[Server]:
+    return _serving(setup, setup.version(), "-b", 4096, "-ub", 4096)
+
+
+def eligo_server(setup: Setup) -> AbstractContextManager[Server]:
+    """For a model that takes too long to load for each run."""
+    return _serving(setup, "", "serve")
+
+
+def _is_ready(server: Server) -> bool:
     try:
         server.call("/health")
     except OSError:
