@@ -1,4 +1,4 @@
-"""Leaves in dist/ an archive and a wheel that carry their libraries."""
+"""Leaves in dist/ an archive and a wheel that carry their libraries, and the report's bundle."""
 
 import argparse
 import shutil
@@ -8,6 +8,7 @@ from pathlib import Path
 from . import debian
 from .bundle import bundle
 from .prefix import Prefix
+from .report_bundle import make_report_bundle, make_test_build
 from .targets import HOST, ROOT, SOURCES, TARGETS, run
 
 
@@ -21,6 +22,11 @@ def own_binaries(installed: Path) -> dict[str, Path]:
     return found
 
 
+def gpu_binaries(folder: Path) -> dict[str, Path]:
+    """Those of the plug-in in that folder. They are opened by name, so each keeps its own."""
+    return {path.name: path for path in folder.glob("eligo-gpu/lib*")}
+
+
 def make_archive(prefix: Prefix, installed: Path, name: str, output: Path) -> str:
     folder = prefix.work / "packed" / name
     # The static libraries and pkg-config's files would need the other libraries' own packages.
@@ -30,7 +36,7 @@ def make_archive(prefix: Prefix, installed: Path, name: str, output: Path) -> st
     shutil.copytree(installed, folder, symlinks=True, ignore=left_out)
     is_windows = prefix.target.is_windows
     libraries = folder / ("bin" if is_windows else "lib")
-    bundle(prefix, own_binaries(folder), libraries, folder / "licences")
+    bundle(prefix, own_binaries(folder) | gpu_binaries(libraries), libraries, folder / "licences")
     shutil.copy(ROOT / "LICENSE", folder)
     kind = "zip" if is_windows else "gztar"
     return shutil.make_archive(
@@ -59,7 +65,9 @@ def make_wheel(prefix: Prefix, installed: Path, folder: Path, output: Path) -> s
         # A wheel has no links, so each library has the one name that Python opens.
         own[name] = package / name.replace(".so.0", ".so").replace(".0.dylib", ".dylib")
         shutil.copy(path, own[name])
-    bundle(prefix, own, package, record / "licenses/bundled")
+    if prefix.target.gpu:
+        shutil.copytree(installed / "lib/eligo-gpu", package / "eligo-gpu")
+    bundle(prefix, own | gpu_binaries(package), package, record / "licenses/bundled")
     shutil.copy(ROOT / "packaging/launcher.py", folder / "_eligo_launcher.py")
     (record / "entry_points.txt").write_text("[console_scripts]\neligo = _eligo_launcher:main\n")
     lines = [
@@ -85,16 +93,21 @@ def main() -> None:
         parser.error(f"{args.target} can be built only on such a machine, and this is {HOST}")
 
     prefix = Prefix(TARGETS[args.target], work / args.target, work / "sources")
-    print("Getting the libraries", file=sys.stderr)
+    print("Getting the libraries, and building ggml", file=sys.stderr)
     prefix.prepare()
     print("Building Eligo", file=sys.stderr)
     shutil.rmtree(prefix.work / "packed", ignore_errors=True)
     installed = prefix.work / "packed/installed"
-    prefix.build(ROOT, "eligo", installed, "-DELIGO_BUNDLED=ON")
+    ggml = prefix.ggml if prefix.target.gpu else ""
+    prefix.build(ROOT, "eligo", installed, "-DELIGO_BUNDLED=ON", f"-DELIGO_GGML={ggml}")
     output.mkdir(parents=True, exist_ok=True)
     python = unpack_python_package(prefix.work / "packed/wheel")
     print(make_archive(prefix, installed, f"{python.name}-{args.target}", output))
     print(make_wheel(prefix, installed, python, output))
+    if prefix.target.system == "Linux":
+        test_build = make_test_build(prefix, own_binaries(installed), installed)
+        name = f"{python.name}-report-{args.target}"
+        print(make_report_bundle(prefix, test_build, name, output))
 
 
 if __name__ == "__main__":

@@ -17,30 +17,33 @@ class Format(Protocol):
     def private_name(self, name: str) -> str:
         """A bundled library's name, which must not be taken for another's in the same process."""
 
-    def relink(self, binary: Path, names: dict[str, str], libraries: Path) -> None:
-        """Makes it look in that folder for what it needs, under their new names."""
+    def relink(self, binary: Path, needed: dict[str, Path]) -> None:
+        """Makes it find what it needs in those files, wherever they are moved together."""
 
 
 class Elf:
-    _GLIBC = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|pthread|rt|resolv|util))\.so\.\d+")
+    # Vulkan's loader comes with a driver, and only ggml's Vulkan back end needs it.
+    _SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|pthread|rt|resolv|util|vulkan))\.so\.\d+")
 
     def needs(self, binary: Path) -> list[str]:
         names = run("patchelf", "--print-needed", binary).split()
-        return [name for name in names if not self._GLIBC.fullmatch(name)]
+        return [name for name in names if not self._SYSTEM.fullmatch(name)]
 
     def private_name(self, name: str) -> str:
         return name.replace(".so", "-eligo.so", 1)
 
-    def relink(self, binary: Path, names: dict[str, str], libraries: Path) -> None:
+    def relink(self, binary: Path, needed: dict[str, Path]) -> None:
         run("strip", "--strip-unneeded", binary)
         _keep_symbols_to_itself(binary)
-        for old, new in names.items():
-            run("patchelf", "--replace-needed", old, new, binary)
+        for name, file in needed.items():
+            run("patchelf", "--replace-needed", name, file.name, binary)
         if "-eligo.so" in binary.name or binary.suffix == ".so":
             run("patchelf", "--set-soname", binary.name, binary)
         # Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH.
-        way = os.path.relpath(libraries, binary.parent)
-        run("patchelf", "--force-rpath", "--set-rpath", f"$ORIGIN/{way}", binary)
+        ways = {
+            f"$ORIGIN/{os.path.relpath(file.parent, binary.parent)}" for file in needed.values()
+        }
+        run("patchelf", "--force-rpath", "--set-rpath", ":".join(sorted(ways)) or "$ORIGIN", binary)
 
 
 def _keep_symbols_to_itself(binary: Path) -> None:
@@ -72,10 +75,10 @@ class MachO:
     def private_name(self, name: str) -> str:
         return name  # a library is known by its whole path
 
-    def relink(self, binary: Path, names: dict[str, str], libraries: Path) -> None:
-        way = os.path.relpath(libraries, binary.parent)
+    def relink(self, binary: Path, needed: dict[str, Path]) -> None:
         for name, path in self._references(binary).items():
-            run("install_name_tool", "-change", path, f"@loader_path/{way}/{names[name]}", binary)
+            way = os.path.relpath(needed[name], binary.parent)
+            run("install_name_tool", "-change", path, f"@loader_path/{way}", binary)
         run("codesign", "--force", "--sign", "-", binary)
 
 
@@ -93,8 +96,8 @@ class Pe:
     def private_name(self, name: str) -> str:
         return name
 
-    def relink(self, binary: Path, names: dict[str, str], libraries: Path) -> None:
-        assert binary.parent == libraries  # where Windows looks first
+    def relink(self, binary: Path, needed: dict[str, Path]) -> None:
+        assert all(file.parent == binary.parent for file in needed.values())  # where Windows looks
 
 
 FORMATS: dict[str, Format] = {"Linux": Elf(), "Darwin": MachO(), "Windows": Pe()}

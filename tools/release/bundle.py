@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,22 @@ builds. Their sources are those of the conda-forge or Debian package of that nam
 """
 
 
-def bundle(prefix: Prefix, own: dict[str, Path], libraries: Path, licences: Path) -> None:
-    """`own` has Eligo's binaries, by the names under which they need one another."""
+def bundle(
+    prefix: Prefix,
+    own: dict[str, Path],
+    libraries: Path,
+    licences: Path,
+    spare: Sequence[str] = (),
+) -> None:
+    """`own` has Eligo's binaries, by the names under which they need one another. The `spare`
+    libraries are the system's, and go in a folder of that name for a system that lacks them."""
     kind = FORMATS[prefix.target.system]
-    placed, waiting, taken = dict(own), list(own.values()), []
+    placed, waiting = dict(own), list(own.values())
+    taken = [_find(prefix, name) for name in spare]
+    for name, library in zip(spare, taken, strict=True):
+        waiting.append(libraries / "spare" / name)
+        waiting[-1].parent.mkdir(exist_ok=True)
+        _copy(library, waiting[-1], prefix)
     while waiting:
         binary = waiting.pop()
         needs = kind.needs(binary)
@@ -30,7 +43,7 @@ def bundle(prefix: Prefix, own: dict[str, Path], libraries: Path, licences: Path
                 placed[name] = libraries / kind.private_name(name)
                 _copy(taken[-1], placed[name], prefix)
                 waiting.append(placed[name])
-        kind.relink(binary, {name: placed[name].name for name in needs}, libraries)
+        kind.relink(binary, {name: placed[name] for name in needs})
     _copy_licences(prefix, taken, licences)
 
 
@@ -72,6 +85,9 @@ def _copy_licences(prefix: Prefix, taken: list[Path], folder: Path) -> None:
         ]:
             shutil.copy(text, folder / name)
         lines.append(f"{name} {debian.version(source)} (Debian): see its copyright file")
+    if prefix.target.gpu:
+        shutil.copytree(prefix.ggml / "share/ggml", folder / "ggml")
+        lines.append("ggml (llama.cpp's, as tools/get-llama-cpp gets it): MIT")
     if unknown:
         raise SystemExit(f"no licence is known for {', '.join(map(str, unknown))}")
     (folder / "README.txt").write_text(_NOTICE + "\n".join(sorted(lines)) + "\n")

@@ -39,6 +39,8 @@ class Prefix:
         self.root = self.environment / "Library" if target.is_windows else self.environment
         self.libraries = self.root / ("bin" if target.is_windows else "lib")
         self.tools = work / "tools"
+        self.llama_cpp = ROOT / "build/llama.cpp/source"
+        self.ggml = work / "ggml"  # installed apart, since the plug-in carries all of it
 
     def prepare(self) -> None:
         """Installs and builds what is missing, and points later commands at it."""
@@ -58,12 +60,19 @@ class Prefix:
                 ROOT / "packaging/sources", "sources", self.root, f"-DSOURCES={self.sources}"
             )
             built.touch()
+        if self.target.gpu:
+            self._build_ggml(self.target.gpu)
 
     def build(self, source: Path, name: str, destination: Path, *flags: str) -> None:
         folder = self.work / name
         run("cmake", "-S", source, "-B", folder, *self._cmake_flags(), *flags)
         run("cmake", "--build", folder, "--parallel", JOBS)
         run("cmake", "--install", folder, "--prefix", destination)
+
+    def _build_ggml(self, kind: str) -> None:
+        run(ROOT / "tools/get-llama-cpp", self.llama_cpp)
+        flags = [f"-DSOURCE={self.llama_cpp}", f"-DKIND={kind}"]
+        self.build(ROOT / "packaging/ggml", "ggml-build", self.ggml, *flags)
 
     def _install_packages(self) -> None:
         if not shutil.which("micromamba"):
@@ -106,6 +115,9 @@ class Prefix:
             "CMAKE_BUILD_RPATH": self.libraries,
             "CMAKE_C_FLAGS": f"-ffile-prefix-map={ROOT}=.",
         }
+        if self.target.gpu:
+            settings["CMAKE_CXX_COMPILER"] = self.target.cxx_compiler
+            settings["CMAKE_CXX_FLAGS"] = settings["CMAKE_C_FLAGS"]
         if self.target.system == "Linux":
             settings["Iconv_IS_BUILT_IN"] = "ON"
         if self.target.is_windows:

@@ -16,6 +16,11 @@ _EVERYWHERE = (
 # libheif's other builds link an encoder that is under the GPL.
 _UNIX = f"{_EVERYWHERE} libheif=*=lgpl* libmicrohttpd libutf8proc libzip"
 _UNIX_SOURCES = "libcsv liblbfgs libxlsxwriter"
+# A glslang that is newer than spirv-tools writes shaders that the other cannot optimise.
+_VULKAN = (
+    "shaderc=2026.2 glslang=16.3 spirv-tools=2026.2 spirv-headers=1.4.350 "
+    "libvulkan-headers=1.4.341 libvulkan-loader"
+)
 SOURCES = f"{_UNIX_SOURCES} libmicrohttpd libzip utf8proc"
 
 
@@ -27,6 +32,8 @@ class Target:
     packages: str  # from conda-forge
     sources: str  # Debian's, for what conda-forge lacks
     compiler: str = "cc"
+    cxx_compiler: str = "c++"
+    gpu: str | None = None  # the kind that its plug-in is for
 
     @property
     def is_windows(self) -> bool:
@@ -38,9 +45,11 @@ def _linux(machine: str, conda: str) -> Target:
         system="Linux",
         conda=conda,
         wheel_tag=f"manylinux_{GLIBC.replace('.', '_')}_{machine}",
-        packages=f"{_UNIX} gcc_impl_{conda}=13 sysroot_{conda}={GLIBC} patchelf",
+        packages=f"{_UNIX} {_VULKAN} gxx_impl_{conda}=13 sysroot_{conda}={GLIBC} patchelf",
         sources=_UNIX_SOURCES,
         compiler=f"{machine}-conda-linux-gnu-gcc",
+        cxx_compiler=f"{machine}-conda-linux-gnu-g++",
+        gpu="vulkan",
     )
 
 
@@ -53,6 +62,7 @@ TARGETS = {
         wheel_tag=f"macosx_{MACOS.replace('.', '_')}_arm64",
         packages=f"{_UNIX} libiconv",
         sources=_UNIX_SOURCES,
+        gpu="metal",
     ),
     "windows-x86_64": Target(
         system="Windows",
