@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from support.devices import needs_plugin
 from support.marks import thorough
 from support.running import BUILD, ROOT, SANITIZED, eligo, installed
 
@@ -65,6 +67,17 @@ def test_pkg_config_and_cmake(prefix, make, tmp_path):
     output("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
     output("cmake", "--build", "out")
     assert output("out/user", make()) == said
+
+
+@needs_plugin
+def test_an_installed_program_and_library_find_the_gpu_plugin(prefix):
+    assert "ggml-cpu" in output(prefix / "bin/eligo", "info")
+    source = "#include <eligo.h>\n#include <stdio.h>\nint main(void) { eligo_runtime *r; "
+    source += "return eligo_runtime_open(&r, 0, 0) || puts(eligo_runtime_info(r)) < 0; }"
+    Path("user.c").write_text(source)
+    [library] = prefix.rglob("libeligo.so")
+    output("cc", "user.c", f"-I{prefix}/include/eligo", library, "-o", "user")
+    assert "ggml-cpu" in output("./user", LD_LIBRARY_PATH=library.parent)
 
 
 def test_the_module_map(prefix, tmp_path):

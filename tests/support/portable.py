@@ -1,0 +1,26 @@
+"""The packages that `make dist` leaves in dist/."""
+
+import os
+import shutil
+import subprocess
+
+from conftest import USERS_ENVIRONMENT
+from support.running import ROOT
+
+OUTSIDE = {k: v for k, v in USERS_ENVIRONMENT.items() if k not in ("PYTHONPATH", "ELIGO_LIBRARY")}
+
+
+def output(*command, **variables):
+    done = subprocess.run(command, capture_output=True, text=True, env=OUTSIDE | variables)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    return done.stdout
+
+
+def built(pattern):
+    return max((ROOT / "dist").glob(pattern), key=os.path.getmtime)
+
+
+def unpacked(pattern, folder):
+    shutil.unpack_archive(built(pattern), folder)
+    [top] = folder.iterdir()
+    return top
