@@ -10,9 +10,9 @@
  *   - On failure, outputs are NULL and there is nothing to release but *error.
  *   - `error` may be NULL. If it is not, a failure stores an error that the caller frees.
  *   - Freeing or closing NULL does nothing.
- *   - The library never prints, exits or keeps global state, and ignores the locale. That is untrue
- *     of the GPU plug-in, which every device but "cpu" loads: it stays for the whole process, and
- * on some of a driver's faults ggml prints why and aborts.
+ *   - The library never prints, exits or keeps global state, and ignores the locale. The GPU
+ *     plug-in, which every device but "cpu" loads, is an exception: it stays for the whole process,
+ *     and on some of a driver's faults ggml prints why and aborts.
  *
  * Enumerations and JSON objects may gain members in later releases. */
 #ifndef ELIGO_H
@@ -83,8 +83,11 @@ ELIGO_API void eligo_error_free(eligo_error *error);
  *   device       auto | cpu | gpu | a name from eligo_runtime_info(). With auto, each model goes to
  *                a GPU that has room for it, and else to the CPU; docs/gpu.md has the exceptions
  *   cache-size   bytes kept between requests, with an optional K, M or G: three quarters for prompt
- *                prefixes, on each device, and one for encoded pictures; 256M by default, 0 for
- * none For a model: precision    int8 | bf16 | f32; int8 by default confidence   standard | entropy
+ *                prefixes, on each device, and one for encoded pictures. 256M by default, and 0
+ *                for none
+ * For a model:
+ *   precision    int8 | bf16 | f32; int8 by default
+ *   confidence   standard | entropy
  *   readout      letters | names; for an ordinary chat model only. The default is letters, but
  *                names for SmolVLM
  *   family       d3 | clef | nimble | tev1 | openjev | lev | pplx-v1 | pplx-v1.2 |

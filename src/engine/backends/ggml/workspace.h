@@ -9,9 +9,8 @@
 
 #include "engine/backends/ggml/memory.h"
 
-enum {
-    GG_KEPT_BYTES = 256 << 20
-}; /* the most that a workspace keeps, on the host and the device */
+/* The most that a workspace keeps, on the host and the device. */
+enum { GG_KEPT_BYTES = 256 << 20 };
 
 typedef struct gg_workspace gg_workspace;
 
