@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.devices import DEVICES
 from support.running import ROOT, ask, available_isas, command, eligo, on_terminal, refusal, run
 from support.scripted import decider
 
@@ -160,7 +161,8 @@ def test_a_flag_takes_effect_or_gets_a_notice(tmp_path, words, ignored):
 def test_what_this_machine_lacks_is_refused(model):
     lacking = "avx2" if "neon" in available_isas() else "neon"
     assert f"cannot run {lacking}" in refusal(1, "ask", "--isa", lacking, "-s", "x", *FLAGS)
-    assert "no GPU" in refusal(1, "ask", "--device", "gpu", "-s", "x", *FLAGS)
+    if all(device["kind"] == "software" for device in DEVICES):
+        assert "no GPU" in refusal(1, "ask", "--device", "gpu", "-s", "x", *FLAGS)
 
 
 def test_lost_output_is_a_failure(model):
