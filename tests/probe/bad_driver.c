@@ -154,7 +154,7 @@ static void trace(const char *path, struct ggml_cgraph *graph, int count)
         hash = mix(hash, node, sizeof *node);
         for (size_t j = 0; j < GGML_MAX_SRC && node->src[j]; j++)
             hash = mix(hash, &node->src[j]->data, sizeof node->data);
-        if (node->op != GGML_OP_GATED_DELTA_NET)
+        if (node->op != GGML_OP_GATED_DELTA_NET || !node->src[1])
             continue;
         fprintf(file, "%s{\"key_heads\":%ld,\"tokens\":%ld}", comma, (long)node->src[1]->ne[1],
                 (long)node->src[1]->ne[2]);
@@ -167,7 +167,7 @@ static void trace(const char *path, struct ggml_cgraph *graph, int count)
 
 static void wait_while_there(const char *path)
 {
-    FILE *file = fopen(path, "r+");
+    FILE *file = path ? fopen(path, "r+") : NULL;
     if (!file)
         return;
     fputc('w', file);
@@ -193,8 +193,7 @@ enum ggml_status ggml_backend_graph_compute_async(ggml_backend_t stream, struct 
         return GGML_STATUS_FAILED;
     if (count && SETTING("TRACE"))
         trace(SETTING("TRACE"), graph, count);
-    if (SETTING("WAITS"))
-        wait_while_there(SETTING("WAITS"));
+    wait_while_there(SETTING("WAITS"));
     if (is_number(SETTING("THROWS"), number))
         bad_driver_throw("ErrorDeviceLost");
     if (is_number(SETTING("ABORTS"), number)) {
