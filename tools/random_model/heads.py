@@ -113,5 +113,6 @@ def renamed(head: dict[str, Floats]) -> dict[str, Floats]:
             tensors[f"decision.{_RENAMED.get(stem, stem)}.{ending}"] = values
     if "residual_gate" in head:
         scales = [np.exp(head[f"{name}_logit_scale"]) for name in ("prior", "joint")]
-        tensors["decision.scales"] = np.array([*scales, 1 / (1 + np.exp(-head["residual_gate"]))])
+        gate = 1 / (1 + np.exp(-head["residual_gate"]))
+        tensors["decision.scales"] = np.array([*scales, gate], np.float32)
     return tensors
