@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -13,7 +15,7 @@ from random_model.model import Model
 from random_model.shapes import FAMILY_SHAPES
 from random_model.vocabulary import Vocabulary
 from support.media import png, scenery
-from support.running import ask, outside
+from support.running import ROOT, ask, outside
 
 # Of the others, it refuses some. It normalises no text, and keeps only 64 bits of an integer.
 ASKED = ["three questions", "white space at the edges", "26 options", "40 options"]
@@ -86,3 +88,21 @@ def test_whole_requests(tmp_path, name):
     )
     assert max(found[:text_only]) < 1e-4
     assert max(found) < 1e-3
+
+
+@pytest.mark.llama_cpp
+def test_it_answers_from_the_d3_file_that_benchmarks_write(tmp_path):
+    gguf = tmp_path / "model.gguf"
+    subprocess.run(
+        [sys.executable, "-m", "random_model", "tiny-wide", gguf, "--type", "F32"],
+        cwd=ROOT / "tools",
+        check=True,
+    )
+    requests = [json.loads((ROOT / "bench/five.json").read_text())]
+    requests.append(requests[0] | {"state": NESTED})
+    exact = ["-c", "8192", "-ctk", "f32", "-ctv", "f32", "-fa", "off"]
+    setup = Setup(outside("ELIGO_LLAMA_BIN") / "llama-server", gguf, exact, 1, {})
+    with llama_server(setup) as server:
+        theirs = [server.call("/v1/systemone", request) for request in requests]
+    for pair in zip(ask(gguf, requests, precision="f32"), theirs, strict=True):
+        assert largest_difference(*pair) < 1e-4

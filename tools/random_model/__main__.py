@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from .d3_template import FOR_LLAMA_SERVER
 from .encoders import write_bert, write_modernbert
 from .families import write_release, write_release_gguf
 from .folder import write_folder
@@ -66,7 +67,8 @@ def main() -> None:
     if shape.family:
         write_release_gguf(model, args.output, args.type)
         return
-    write_gguf(model, args.output, args.type, args.parts, args.layout)
+    extras = FOR_LLAMA_SERVER if shape.decides else None
+    write_gguf(model, args.output, args.type, args.parts, args.layout, extras)
     if shape.tower:
         write_projector(model, args.output.with_name(f"mmproj-{args.output.name}"), args.type)
 
