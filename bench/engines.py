@@ -47,7 +47,7 @@ class Setup:
 
     def version(self) -> str:
         done = subprocess.run([self.program, "--version"], capture_output=True, text=True)
-        found = re.search(r"^version: (.+)", done.stdout + done.stderr, re.MULTILINE)
+        found = re.search(r"^(?:version:|eligo) (.+)", done.stdout + done.stderr, re.MULTILINE)
         return found[1] if found else ""
 
     def report(self, *words: object) -> Any:
@@ -149,7 +149,7 @@ def llama_server(setup: Setup) -> AbstractContextManager[Server]:
 
 def eligo_server(setup: Setup) -> AbstractContextManager[Server]:
     """For a model that takes too long to load for each run."""
-    return _serving(setup, "", "serve")
+    return _serving(setup, setup.version(), "serve")
 
 
 def _is_ready(server: Server) -> bool:
