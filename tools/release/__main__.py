@@ -93,7 +93,7 @@ def main() -> None:
         parser.error(f"{args.target} can be built only on such a machine, and this is {HOST}")
 
     prefix = Prefix(TARGETS[args.target], work / args.target, work / "sources")
-    print("Getting the libraries, and building ggml", file=sys.stderr)
+    print("Getting and building the libraries", file=sys.stderr)
     prefix.prepare()
     print("Building Eligo", file=sys.stderr)
     shutil.rmtree(prefix.work / "packed", ignore_errors=True)
