@@ -572,3 +572,9 @@ def test_faults_give_their_line_and_the_likely_fix(setting, form, old, new, mess
     assert message in refusal(
         2, "serve", "--port", 0, *setting.write(form.replace(old, new)), env=setting.environment
     )
+
+
+def test_a_router_without_models_has_metrics(tmp_path):
+    (config := tmp_path / "router.yaml").write_text(f"router: {{backends: {{a: '{dead_url()}'}}}}")
+    with Server("--config", config) as server:
+        assert (server.get("/metrics").status, server.metric("eligo_model_loaded")) == (200, 0)

@@ -198,7 +198,8 @@ bool sv_report_metrics(sv_exchange *x)
     sv_put_metric(out, "eligo_queued_bytes", "In their bodies, of --queue-bytes.",
                   (double)server->queued_bytes);
     sv_put_metric_head(out, "eligo_model_loaded", "gauge", "1 for a model that is loaded.");
-    for (const sv_model *m = catalogue->models; m < catalogue->models + catalogue->count; m++) {
+    for (size_t i = 0; i < catalogue->count; i++) {
+        const sv_model *m = &catalogue->models[i];
         el_put(out, "eligo_model_loaded{");
         sv_put_label(out, "model", m->name);
         el_putf(out, "} %d\n", sv_model_pool_state(&server->pool, m) == SV_LOADED);

@@ -14,7 +14,7 @@ static const double SECONDS_TO_SETTLE = 1;
 /* NOLINTBEGIN(bugprone-macro-parentheses): `m` is declared here */
 #define EACH(m, pool)                            \
     for (sv_model *m = (pool)->catalogue.models; \
-         m < (pool)->catalogue.models + (pool)->catalogue.count; m++)
+         m && m < (pool)->catalogue.models + (pool)->catalogue.count; m++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 bool sv_model_pool_open(sv_model_pool *pool, const sv_settings *settings,
