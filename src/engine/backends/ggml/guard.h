@@ -11,14 +11,14 @@ bool gg_guarded(bool (*work)(void *context), void *context, const char *device, 
 /* For clearing up after a device that may have failed: it ignores an exception. */
 void gg_try(void (*work)(void *context), void *context);
 
-/* A host need not close its models, or stop its threads, before it exits. After this, exit() waits
+/* A host need not close its models, or stop its threads, before it exits. After this, exiting waits
  * for the guarded work to stop before ggml's globals go. With `freeing`, it then frees the devices'
  * memory, since Metal aborts if any remains.
  *
  * Handlers run in reverse order, so call it once graphs have run, and have made those globals. */
 void gg_prepare_for_exit(bool freeing);
 
-/* Whether exit() is waiting. Guarded work that has not begun by then fails. */
+/* Whether the process waits to exit. Guarded work that has not begun by then fails. */
 bool gg_is_exiting(void);
 
 #endif
