@@ -57,4 +57,5 @@ def run_gpu_tests(bundle: Bundle, device: dict[str, Any]) -> str:
     pytest = [sys.executable, "-m", "pytest", *words, "tests/engine/test_gpu.py"]
     said = output(*pytest, cwd=bundle.source, env=os.environ | variables).splitlines()
     figures = sorted(line for line in said if "largest difference" in line or "within" in line)
-    return "\n".join(["```", *figures, said[-1], "```"])
+    lack = [] if shutil.which("ffmpeg") else ["Clips were left out, for lack of FFmpeg."]
+    return "\n".join(["```", *figures, said[-1], "```", *lack])

@@ -1,6 +1,7 @@
 """The ggml back end on each of its devices, against golden data and transformers."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -62,14 +63,15 @@ mostly_on_fast_devices = pytest.mark.parametrize(
 def errors(model, record, requests, **options):
     """A software Vulkan gets the shortest two, of those that have several questions."""
     wanted = recorded(record)
-    keys = list(wanted)
+    # The machine that a report is about may lack FFmpeg.
+    keys = [key for key in wanted if shutil.which("ffmpeg") or not requests[key].get("videos")]
     if slow(options["device"]):
         keys.sort(key=lambda k: (len(wanted[k]["probabilities"]) < 2, wanted[k]["input_tokens"]))
         del keys[2:]
     replies = ask(model, [with_samples(requests[key]) for key in keys], **options)
     found = []
     for key, reply in zip(keys, replies, strict=True):
-        assert reply.get("usage", reply)["input_tokens"] == wanted[key]["input_tokens"]
+        assert reply.get("usage", {}).get("input_tokens") == wanted[key]["input_tokens"], reply
         found += differences(chances(reply), wanted[key]["probabilities"])
     print(f"{record} {options}: largest difference {max(found):.1e}")
     return max(found)
