@@ -1,5 +1,6 @@
 """Timing the engines on models with random weights."""
 
+import inspect
 import json
 import sys
 from contextlib import ExitStack
@@ -85,9 +86,8 @@ class Timer:
         with ExitStack() as stack:
             eligo = self._eligo(stack, shape, "Q8_0", device)
             peer = Transformers(shape, eligo, on_cuda=device.startswith("CUDA"))
-            return (
-                f"{self._tables({'Eligo': eligo, 'transformers': peer})}\n\n{Transformers.__doc__}"
-            )
+            tables = self._tables({"Eligo": eligo, "transformers": peer})
+            return f"{tables}\n\n{inspect.getdoc(Transformers)}"
 
     def by_threads(self, shape: str) -> str:
         cores = self.bundle.info("--device", "cpu")["runtime"]["threads"]

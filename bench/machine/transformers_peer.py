@@ -5,6 +5,7 @@ import io
 import json
 import time
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,8 @@ class Transformers:
         with self.torch.device(self.device):
             self.model = library.AutoModel.from_config(config, dtype=self.type).eval()
         self.build = f"{library.__version__}, {self.type} on {self.device}"
+        if lacking := [name for name in ("fla", "causal_conv1d") if not find_spec(name)]:
+            self.build += f", slowed by the lack of {' and '.join(lacking)}"
         self.tokens: dict[str, int] = {}
 
     def _patches(self, url: str) -> tuple[Any, Any]:
