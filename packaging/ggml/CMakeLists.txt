@@ -56,6 +56,9 @@ if(KIND STREQUAL cuda)
     set_property(SOURCE ${SOURCE}/ggml/src/ggml-cuda/ggml-cuda.cu TARGET_DIRECTORY ggml-cuda
                  PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR}/without-nvml)
   endif()
+elseif(KIND STREQUAL vulkan)
+  set_property(SOURCE ${SOURCE}/ggml/src/ggml-vulkan/ggml-vulkan.cpp TARGET_DIRECTORY ggml-vulkan
+               PROPERTY COMPILE_OPTIONS -include ${CMAKE_CURRENT_SOURCE_DIR}/old_vulkan.h)
 endif()
 
 # A process loads one library of a name, and may have another ggml for another purpose.
