@@ -33,7 +33,7 @@ extern "C" {
 #define ELIGO_API
 #endif
 
-#define ELIGO_VERSION "0.1.0"
+#define ELIGO_VERSION "0.2.0"
 
 /* The version of the library that is running, which may be later than ELIGO_VERSION. */
 ELIGO_API const char *eligo_version(void);

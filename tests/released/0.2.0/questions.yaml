@@ -1,0 +1,2 @@
+late: {type: noul, instructions: Is it late?}
+team: {type: choice, criteria: {billing: , post: Parcels}}

@@ -1,0 +1,4 @@
+- version: 1
+- late over 0.99 and not (team is billing): today
+- late at most 1 or team is post over 0.5: this week
+- else: never
