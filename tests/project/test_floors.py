@@ -61,8 +61,8 @@ def test_every_folder_is_a_floor():
 @pytest.mark.parametrize("floor", ["protocol", "engine", "kit", "workbench"])
 def test_only_the_app_prints_or_exits(floor):
     printing = r"\b(?:v?f?printf|f?puts|f?putc|putchar|fwrite|perror|exit)\(|\bstd(?:out|err)\b"
-    last_words = "log.c" if floor == "engine" else None  # the GPU plug-in's, when ggml aborts
-    assert [pair for pair in find(printing, floor) if pair[0] != last_words] == []
+    on_abort = [("log.c", "fprintf("), ("log.c", "stderr")]  # the GPU plug-in says why ggml aborts
+    assert find(printing, floor) == (on_abort if floor == "engine" else [])
 
 
 def test_the_workbench_writes_no_number_by_the_locale():
