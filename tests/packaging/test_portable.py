@@ -4,13 +4,12 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import zipfile
 
 import pytest
 
-from support.portable import OUTSIDE, built, output, unpacked
+from support.portable import built, output, said, unpacked
 from support.running import ROOT, chances, differences, installed
 
 pytestmark = [pytest.mark.portable, pytest.mark.real_weights]
@@ -53,11 +52,6 @@ def test_it_needs_only_glibc_2_28(request, form):
 
 
 FLAGS = ["-s", "The shop has been down for an hour.", "--noul", "Is this urgent?"]
-
-
-def said(*command, **variables):
-    done = subprocess.run(command, capture_output=True, text=True, env=OUTSIDE | variables)
-    return done.returncode, done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("form", ["archive", "wheel"])

@@ -10,10 +10,15 @@ from support.running import ROOT
 OUTSIDE = {k: v for k, v in USERS_ENVIRONMENT.items() if k not in ("PYTHONPATH", "ELIGO_LIBRARY")}
 
 
-def output(*command, **variables):
+def said(*command, **variables):
     done = subprocess.run(command, capture_output=True, text=True, env=OUTSIDE | variables)
-    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-    return done.stdout
+    return done.returncode, done.stdout, done.stderr
+
+
+def output(*command, **variables):
+    status, out, messages = said(*command, **variables)
+    assert status == 0, out[-2000:] + messages[-2000:]
+    return out
 
 
 def built(pattern):

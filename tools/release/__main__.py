@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from . import debian
-from .bundle import bundle
+from .bundle import bundle, gpu_binaries
 from .prefix import Prefix
 from .report_bundle import make_report_bundle, make_test_build
 from .targets import HOST, ROOT, SOURCES, TARGETS, run
@@ -20,11 +20,6 @@ def own_binaries(installed: Path) -> dict[str, Path]:
             path.name: path.resolve() for path in installed.glob(pattern) if path.is_symlink()
         }
     return found
-
-
-def gpu_binaries(folder: Path) -> dict[str, Path]:
-    """Those of the plug-in in that folder. They are opened by name, so each keeps its own."""
-    return {path.name: path for path in folder.glob("eligo-gpu/lib*")}
 
 
 def make_archive(prefix: Prefix, installed: Path, name: str, output: Path) -> str:

@@ -18,6 +18,11 @@ builds. Their sources are those of the conda-forge or Debian package of that nam
 """
 
 
+def gpu_binaries(folder: Path) -> dict[str, Path]:
+    """Those of the plug-in in that folder. They are opened by name, so each keeps its own."""
+    return {path.name: path for path in folder.glob("eligo-gpu/lib*")}
+
+
 def bundle(
     prefix: Prefix,
     own: dict[str, Path],

@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from .bundle import bundle
+from .bundle import bundle, gpu_binaries
 from .prefix import Prefix
 from .targets import ROOT, run
 
@@ -24,7 +24,7 @@ def make_test_build(prefix: Prefix, own: dict[str, Path], installed: Path) -> Pa
     shutil.copytree(installed / "lib/eligo-gpu", folder / "eligo-gpu")
     (folder / "tests").mkdir()
     (folder / "tests/eligo-gpu").symlink_to("../eligo-gpu")
-    placed = {path.name: path for path in folder.glob("eligo-gpu/lib*")}
+    placed = gpu_binaries(folder)
     for name, path in own.items():
         placed[name] = Path(shutil.copy(path, folder / name.replace(".so.0", ".so")))
     for name in "probe", "libbad_driver.so":

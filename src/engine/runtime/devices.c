@@ -105,7 +105,8 @@ void el_put_devices(el_buffer *out, const el_device_list *found)
         el_put_member_text(out, "kind", kinds[d->kind]);
         el_put_member_count(out, "free_bytes", d->free);
         el_put_member_count(out, "total_bytes", d->total);
-        el_putf(out, ",\"eligible\":%s}", is_eligible(found, d) ? "true" : "false");
+        el_put_member_flag(out, "eligible", is_eligible(found, d));
+        el_put(out, "}");
     }
     el_put(out, "]");
 }
