@@ -69,14 +69,14 @@ bool el_find_devices(el_device_list *list, const char *wanted, el_error *err)
         return true;
     if (!el_load_gpu_plugin(&list->plugin, &list->faults)) {
         const el_error *fault = &list->faults;
-        list->faults_surprise = fault->status != ELIGO_ERR_NOT_FOUND;
+        list->should_warn = fault->status != ELIGO_ERR_NOT_FOUND;
         if (fault->status == ELIGO_ERR_MEMORY)
             return el_fail_memory(err);
         return el_device_is_optional(list) ||
                el_fail(err, ELIGO_ERR_UNSUPPORTED, "%s", fault->message);
     }
     list->count = list->plugin->list_devices(list->devices);
-    list->faults_surprise = list->plugin->explain_drivers(&list->faults);
+    list->should_warn = list->plugin->explain_drivers(&list->faults);
     return el_device_is_optional(list) || el_choose_device(list, 0) || fail_missing(list, err);
 }
 

@@ -11,8 +11,8 @@ typedef struct {
     const el_gpu_plugin *plugin; /* NULL if there is none, or the CPU is wanted */
     el_device devices[EL_MAX_DEVICES];
     size_t count;
-    el_error faults;      /* why the plug-in or a driver gave no device; its message may be empty */
-    bool faults_surprise; /* someone set a GPU up, and would want to hear of them */
+    el_error faults;  /* why the plug-in or a driver gave no device; its message may be empty */
+    bool should_warn; /* someone set a GPU up, and would want to hear of them */
 } el_device_list;
 
 /* Fails if the option "device" asks for what this machine lacks. */

@@ -106,7 +106,7 @@ static bool open_on_gpu(el_placement *p, eligo_runtime *runtime, el_network netw
 
 static void note_why_no_gpu(el_placement *p, const el_device_list *found)
 {
-    if (found->faults_surprise)
+    if (found->should_warn)
         snprintf(p->note, sizeof p->note, "%s", found->faults.message);
 }
 

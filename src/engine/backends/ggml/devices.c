@@ -32,7 +32,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static bool loaded;
 static char back_ends[4096]; /* their folder */
 static el_error driver_faults;
-static bool faults_surprise;
+static bool should_warn;
 
 static bool has_devices(const driver *d)
 {
@@ -57,7 +57,7 @@ static void note_fault(const driver *d)
     }
     el_error_set(&driver_faults, ELIGO_ERR_UNSUPPORTED, "%s%s%s: %s; %s", before.message,
                  *before.message ? ". " : "", d->api, cause.message, d->advice);
-    faults_surprise = faults_surprise || strcmp(d->api, "Vulkan") != 0;
+    should_warn = should_warn || strcmp(d->api, "Vulkan") != 0;
 }
 
 /* Left to find its back ends by itself, ggml would load any from the working folder. */
@@ -76,8 +76,7 @@ static void load_once(void)
     pthread_mutex_lock(&mutex);
     if (!loaded) {
         gg_log_start();
-        faults_surprise =
-            !gg_guarded(load_back_ends, NULL, "a driver", &driver_faults) || faults_surprise;
+        should_warn = !gg_guarded(load_back_ends, NULL, "a driver", &driver_faults) || should_warn;
         gg_add_log(&driver_faults);
         loaded = true;
     }
@@ -88,7 +87,7 @@ static bool explain_drivers(el_error *why)
 {
     load_once();
     *why = driver_faults;
-    return faults_surprise;
+    return should_warn;
 }
 
 /* Vulkan's software drivers report themselves as GPUs. */

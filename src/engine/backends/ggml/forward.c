@@ -135,7 +135,7 @@ static bool run_pass(void *context)
     return r->succeeded;
 }
 
-static void clear_up(void *context)
+static void clean_up(void *context)
 {
     run *r = context;
     el_tree_hand_over_prefixes(&r->layout.tree, r->succeeded);
@@ -157,7 +157,7 @@ static uint64_t shape_of(const el_pass *pass)
 bool gg_run(el_backend *backend, el_pass *pass, el_error *err)
 {
     run r = {.w = {.m = (gg_model *)backend, .stop = pass->stop, .err = err}, .pass = pass};
-    const bool ok = gg_do(&r.w, shape_of(pass), run_pass, clear_up, &r);
+    const bool ok = gg_run_pass(&r.w, shape_of(pass), run_pass, clean_up, &r);
     pass->multiply_adds += r.w.multiply_adds;
     return ok;
 }

@@ -47,7 +47,7 @@ void gg_try(void (*work)(void *context), void *context)
     gg_throws(work, context, what, sizeof what);
 }
 
-static void wind_up(void)
+static void stop_at_exit(void)
 {
     if (owner != getpid())
         return;
@@ -55,7 +55,7 @@ static void wind_up(void)
     for (const double end = el_now() + MAX_SECONDS_AT_EXIT; calls && el_now() < end;)
         el_sleep(0.001);
     if (frees_at_exit && !calls)
-        gg_free_all_holdings();
+        gg_free_all_allocations();
 }
 
 void gg_prepare_for_exit(bool freeing)
@@ -63,7 +63,7 @@ void gg_prepare_for_exit(bool freeing)
     if (freeing)
         frees_at_exit = true;
     if (!atomic_exchange(&owner, getpid()))
-        atexit(wind_up);
+        atexit(stop_at_exit);
 }
 
 bool gg_is_exiting(void)

@@ -21,7 +21,7 @@ static gg_tensor *project(const layer *l, el_part part, gg_tensor *x)
 }
 
 /* After the last layer's mixing, a row that is not wanted affects none that is. */
-static gg_tensor *going_on(const layer *l, gg_tensor *x)
+static gg_tensor *wanted_rows_if_last(const layer *l, gg_tensor *x)
 {
     return l->is_last ? ggml_get_rows(l->c, x, l->layout->wanted) : x;
 }
@@ -168,7 +168,7 @@ static gg_tensor *attention(layer *l, gg_tensor *u)
     l->in[0] = norm_and_rotate(l, EL_ATTN_K_NORM, keys, all);
     l->in[1] = gg_heads(l->w, project_once(l, EL_ATTN_V, u), 0, dim, kv, dim);
     mix(l, extend_kv_cache, SIZE_MAX);
-    gg_tensor *q = project_once(l, EL_ATTN_Q, going_on(l, u));
+    gg_tensor *q = project_once(l, EL_ATTN_Q, wanted_rows_if_last(l, u));
     gg_tensor *queries = gg_heads(l->w, q, 0, dim, heads, step);
     gg_tensor *y = attend(l, norm_and_rotate(l, EL_ATTN_Q_NORM, queries, asking), asking);
     if (l->b->architecture->output_gate) {
@@ -212,7 +212,7 @@ static gg_tensor *short_conv(layer *l, gg_tensor *u)
         thirds[i] = gg_slice(l->w, all, 0, i * l->b->width, l->b->width);
     l->in[0] = ggml_mul(l->c, thirds[0], thirds[2]);
     gg_tensor *y = ggml_mul(l->c, mix(l, short_conv_piece, GG_ROW_BLOCK), thirds[1]);
-    return project(l, EL_SHORT_OUT, going_on(l, y));
+    return project(l, EL_SHORT_OUT, wanted_rows_if_last(l, y));
 }
 
 /* ggml pairs value head h with key head h % keys. A model may have the heads of each key together
@@ -277,10 +277,10 @@ static gg_tensor *deltanet(layer *l, gg_tensor *u)
     gg_tensor *decay = ggml_mul(c, ggml_softplus(c, time), l->weights->parts[EL_DELTA_RATE].weight);
     l->in[1] = as_gates(l, decay);
     l->in[2] = as_gates(l, ggml_sigmoid(c, project(l, EL_DELTA_B, u)));
-    gg_tensor *y = going_on(l, mix(l, deltanet_piece, GG_ROW_BLOCK));
+    gg_tensor *y = wanted_rows_if_last(l, mix(l, deltanet_piece, GG_ROW_BLOCK));
     y = reorder_heads(l, gg_heads(l->w, y, 0, dim, heads, dim), true);
     y = gg_norm(l->w, l->weights, EL_DELTA_NORM, y);
-    gg_tensor *z = project(l, EL_DELTA_Z, going_on(l, u));
+    gg_tensor *z = project(l, EL_DELTA_Z, wanted_rows_if_last(l, u));
     return project(l, EL_DELTA_OUT, ggml_swiglu_split(c, z, ggml_reshape(c, y, z)));
 }
 
@@ -316,5 +316,6 @@ gg_tensor *gg_layer(gg_work *w, const gg_layout *layout, size_t index, gg_tensor
                      ggml_get_rows(l.c, weights->parts[EL_ENTRY_TYPES].weight, layout->types));
     gg_tensor *u = gg_pre_norm(w, weights, EL_MIXER_NORM, x);
     gg_tensor *y = mixers[weights->shape->mixer](&l, u);
-    return feed_forward(&l, gg_add_residual(w, weights, EL_MIXER_NORM, going_on(&l, x), y));
+    return feed_forward(&l,
+                        gg_add_residual(w, weights, EL_MIXER_NORM, wanted_rows_if_last(&l, x), y));
 }

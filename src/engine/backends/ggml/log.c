@@ -31,7 +31,7 @@ static void keep(enum ggml_log_level level, const char *text, void *context)
 }
 
 /* The process ends next, so there is no caller left to tell. */
-static void print_last_words(const char *message)
+static void print_on_abort(const char *message)
 {
     pthread_mutex_lock(&mutex);
     fprintf(stderr, "%s%s\neligo: ggml ends the process; the device cpu does without it\n", kept,
@@ -42,7 +42,7 @@ static void print_last_words(const char *message)
 void gg_log_start(void)
 {
     ggml_log_set(keep, NULL);
-    ggml_set_abort_callback(print_last_words);
+    ggml_set_abort_callback(print_on_abort);
 }
 
 bool gg_add_log(el_error *err)

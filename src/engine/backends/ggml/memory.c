@@ -11,66 +11,66 @@ enum {
     LARGEST_SINGLE_BUFFER = 256 << 20
 };
 
-/* ---- Holdings ---- */
+/* ---- Allocations ---- */
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static gg_holding *holdings;
+static gg_allocation *allocations;
 
-static void set_size(gg_holding *h, size_t size)
+static void set_size(gg_allocation *a, size_t size)
 {
-    const uint64_t used = atomic_fetch_add(&h->meter->used, size - h->size) + size - h->size;
-    uint64_t peak = h->meter->peak;
-    while (used > peak && !atomic_compare_exchange_weak(&h->meter->peak, &peak, used))
+    const uint64_t used = atomic_fetch_add(&a->meter->used, size - a->size) + size - a->size;
+    uint64_t peak = a->meter->peak;
+    while (used > peak && !atomic_compare_exchange_weak(&a->meter->peak, &peak, used))
         continue;
-    h->size = size;
+    a->size = size;
 }
 
-static void hold(gg_holding *h, const gg_heap *heap, size_t size)
+static void track(gg_allocation *a, const gg_heap *heap, size_t size)
 {
     pthread_mutex_lock(&mutex);
-    if (!h->link) {
-        h->meter = heap->meter;
-        h->next = holdings;
-        h->link = &holdings;
-        if (holdings)
-            holdings->link = &h->next;
-        holdings = h;
+    if (!a->link) {
+        a->meter = heap->meter;
+        a->next = allocations;
+        a->link = &allocations;
+        if (allocations)
+            allocations->link = &a->next;
+        allocations = a;
     }
-    set_size(h, size);
+    set_size(a, size);
     pthread_mutex_unlock(&mutex);
 }
 
-static void free_on_device(void *holding)
+static void free_on_device(void *allocation)
 {
-    const gg_holding *h = holding;
-    ggml_backend_buffer_free(h->buffer);
-    ggml_gallocr_free(h->allocator);
+    const gg_allocation *a = allocation;
+    ggml_backend_buffer_free(a->buffer);
+    ggml_gallocr_free(a->allocator);
 }
 
-static void let_go_locked(gg_holding *h)
+static void release_locked(gg_allocation *a)
 {
-    if (!h->link)
+    if (!a->link)
         return;
-    *h->link = h->next;
-    if (h->next)
-        h->next->link = h->link;
-    set_size(h, 0);
-    gg_try(free_on_device, h);
-    *h = (gg_holding){0};
+    *a->link = a->next;
+    if (a->next)
+        a->next->link = a->link;
+    set_size(a, 0);
+    gg_try(free_on_device, a);
+    *a = (gg_allocation){0};
 }
 
-static void let_go(gg_holding *h)
+static void release(gg_allocation *a)
 {
     pthread_mutex_lock(&mutex);
-    let_go_locked(h);
+    release_locked(a);
     pthread_mutex_unlock(&mutex);
 }
 
-void gg_free_all_holdings(void)
+void gg_free_all_allocations(void)
 {
     pthread_mutex_lock(&mutex);
-    while (holdings)
-        let_go_locked(holdings);
+    while (allocations)
+        release_locked(allocations);
     pthread_mutex_unlock(&mutex);
 }
 
@@ -101,11 +101,11 @@ static bool take_buffer(gg_block *block, const gg_heap *heap, ggml_backend_buffe
 {
     if (!buffer)
         return fail_full(heap, err);
-    block->holding.buffer = buffer;
-    hold(&block->holding, heap, ggml_backend_buffer_get_size(buffer));
+    block->allocation.buffer = buffer;
+    track(&block->allocation, heap, ggml_backend_buffer_get_size(buffer));
     if (has_headroom(heap))
         return true;
-    let_go(&block->holding);
+    release(&block->allocation);
     return fail_full(heap, err);
 }
 
@@ -127,7 +127,7 @@ bool gg_block_begin(gg_block *block, size_t tensors, el_error *err)
 
 bool gg_block_place(gg_block *block, gg_heap *heap, el_error *err)
 {
-    let_go(&block->holding);
+    release(&block->allocation);
     return take_buffer(block, heap,
                        ggml_backend_alloc_ctx_tensors_from_buft(block->context, buffer_type(heap)),
                        err);
@@ -141,13 +141,13 @@ bool gg_block_place_again(gg_block *block, gg_heap *heap, el_error *err)
                         ggml_backend_buft_get_alignment(type);
     if (size > LARGEST_SINGLE_BUFFER)
         return gg_block_place(block, heap, err);
-    if (block->holding.size < size || block->holding.size > LARGEST_SINGLE_BUFFER) {
+    if (block->allocation.size < size || block->allocation.size > LARGEST_SINGLE_BUFFER) {
         const size_t roomy = el_min(size + size / 4, LARGEST_SINGLE_BUFFER);
-        let_go(&block->holding);
+        release(&block->allocation);
         if (!take_buffer(block, heap, ggml_backend_buft_alloc_buffer(type, roomy), err))
             return false;
     }
-    struct ggml_tallocr next = ggml_tallocr_new(block->holding.buffer);
+    struct ggml_tallocr next = ggml_tallocr_new(block->allocation.buffer);
     for (gg_tensor *t = ggml_get_first_tensor(c); t; t = ggml_get_next_tensor(c, t))
         if (ggml_tallocr_alloc(&next, t) != GGML_STATUS_SUCCESS)
             return fail_full(heap, err);
@@ -156,7 +156,7 @@ bool gg_block_place_again(gg_block *block, gg_heap *heap, el_error *err)
 
 void gg_block_free(gg_block *block)
 {
-    let_go(&block->holding);
+    release(&block->allocation);
     ggml_free(block->context);
     free(block->host);
     *block = (gg_block){0};
@@ -166,25 +166,25 @@ void gg_block_free(gg_block *block)
 
 bool gg_place_graph(gg_heap *heap, struct ggml_cgraph *graph, el_error *err)
 {
-    gg_holding *scratch = &heap->scratch;
+    gg_allocation *scratch = &heap->scratch;
     if (!scratch->allocator) {
         scratch->allocator = ggml_gallocr_new(buffer_type(heap));
-        hold(scratch, heap, 0);
+        track(scratch, heap, 0);
     }
     /* Without reserving, it would reuse the plan of any graph that has as many nodes. */
     bool ok = ggml_gallocr_reserve(scratch->allocator, graph);
     const size_t size = ok ? ggml_gallocr_get_buffer_size(scratch->allocator, 0) : 0;
     if (ok && size != scratch->size) {
-        hold(scratch, heap, size);
+        track(scratch, heap, size);
         ok = has_headroom(heap);
     }
     if (ok && ggml_gallocr_alloc_graph(scratch->allocator, graph))
         return true;
-    let_go(scratch);
+    release(scratch);
     return fail_full(heap, err);
 }
 
 void gg_free_scratch(gg_heap *heap)
 {
-    let_go(&heap->scratch);
+    release(&heap->scratch);
 }

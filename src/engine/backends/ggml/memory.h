@@ -11,19 +11,19 @@
 typedef struct ggml_tensor gg_tensor;
 
 /* Memory that is held on a device. Zeroed, it is none. It must not move. */
-typedef struct gg_holding {
+typedef struct gg_allocation {
     ggml_backend_buffer_t buffer;
     ggml_gallocr_t allocator; /* or this, which has buffers of its own */
     size_t size;
     el_meter *meter;
-    struct gg_holding *next, **link; /* among the process's */
-} gg_holding;
+    struct gg_allocation *next, **link; /* among the process's */
+} gg_allocation;
 
 /* Where a model's memory comes from. Zero it, and set the first two. */
 typedef struct {
     const el_device *device;
     el_meter *meter;
-    gg_holding scratch; /* for the graphs' own tensors */
+    gg_allocation scratch; /* for the graphs' own tensors */
 } gg_heap;
 
 /* Tensors or a graph, and one buffer for the tensors. Zeroed, it is empty. */
@@ -31,7 +31,7 @@ typedef struct {
     struct ggml_context *context;
     void *host; /* the context's memory */
     size_t host_size;
-    gg_holding holding;
+    gg_allocation allocation;
 } gg_block;
 
 /* Makes a new context, with room for so many tensors and a graph of them. It keeps the memory that
@@ -49,7 +49,7 @@ void gg_block_free(gg_block *block);
 bool gg_place_graph(gg_heap *heap, struct ggml_cgraph *graph, el_error *err);
 void gg_free_scratch(gg_heap *heap);
 
-/* Frees every holding of the process. Their tensors must not be used again. */
-void gg_free_all_holdings(void);
+/* Frees every allocation of the process. Their tensors must not be used again. */
+void gg_free_all_allocations(void);
 
 #endif

@@ -133,7 +133,7 @@ static bool encode(void *context)
     return true;
 }
 
-static void clear_up(void *context)
+static void clean_up(void *context)
 {
     run *r = context;
     gg_leave_block(r->w.space, r->block);
@@ -152,8 +152,9 @@ bool gg_encode_image(el_backend *backend, el_embedding **embedding, const el_pix
              .frames = picture->still ? 1 : 2};
     const size_t shape[] = {r.patches, r.frames};
     r.embedding = el_embedding_new(r.patches / el_patches_per_token(r.shape), r.shape->out_width);
-    const bool ok = (r.embedding || el_fail_memory(err)) &&
-                    gg_do(&r.w, el_hash(EL_HASH_START, shape, sizeof shape), encode, clear_up, &r);
+    const bool ok =
+        (r.embedding || el_fail_memory(err)) &&
+        gg_run_pass(&r.w, el_hash(EL_HASH_START, shape, sizeof shape), encode, clean_up, &r);
     if (!ok)
         free(r.embedding);
     *embedding = ok ? r.embedding : NULL;

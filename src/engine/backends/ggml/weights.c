@@ -140,7 +140,7 @@ bool gg_load_weights(gg_model *m, el_pause pause, el_error *err)
     m->zeros = ggml_new_tensor_1d(m->weights.context, GGML_TYPE_F32, (int64_t)state);
     if (!all_weights(&l) || !gg_block_place(&m->weights, &m->heap, err))
         return false;
-    ggml_backend_buffer_set_usage(m->weights.holding.buffer, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
+    ggml_backend_buffer_set_usage(m->weights.allocation.buffer, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
     ggml_backend_tensor_memset(m->zeros, 0, 0, ggml_nbytes(m->zeros));
     l.filling = true;
     const bool ok = (el_pages_alloc(&l.staging, STEP) || el_fail_memory(err)) && all_weights(&l);

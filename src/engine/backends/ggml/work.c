@@ -136,8 +136,8 @@ static bool try_pass(void *context)
     return ok;
 }
 
-bool gg_do(gg_work *w, uint64_t shape, bool (*pass)(void *context), void (*clear_up)(void *context),
-           void *context)
+bool gg_run_pass(gg_work *w, uint64_t shape, bool (*pass)(void *context),
+                 void (*clean_up)(void *context), void *context)
 {
     gg_model *m = w->m;
     attempt a = {.w = w, .pass = pass, .context = context};
@@ -148,7 +148,7 @@ bool gg_do(gg_work *w, uint64_t shape, bool (*pass)(void *context), void (*clear
     if (!a.returned && w->busy)
         gg_try(synchronize, m->stream);
     m->stream_failed = m->stream_failed || !a.returned;
-    clear_up(context);
+    clean_up(context);
     gg_leave_block(w->space, w->running);
     gg_leave_block(w->space, w->building);
     gg_workspace_return(&m->workspaces, w->space);

@@ -24,9 +24,9 @@ typedef struct {
 } gg_work;
 
 /* Calls `pass` in a workspace for its shape, and waits for the device. Then, whatever happened, it
- * calls `clear_up`, which leaves the blocks that `pass` took. */
-bool gg_do(gg_work *w, uint64_t shape, bool (*pass)(void *context), void (*clear_up)(void *context),
-           void *context);
+ * calls `clean_up`, which leaves the blocks that `pass` took. */
+bool gg_run_pass(gg_work *w, uint64_t shape, bool (*pass)(void *context),
+                 void (*clean_up)(void *context), void *context);
 
 typedef struct {
     size_t layers; /* that one graph takes */

@@ -95,7 +95,7 @@ void gg_leave_block(gg_workspace *w, gg_block *block)
 {
     if (!block)
         return;
-    const size_t size = block->host_size + block->holding.size;
+    const size_t size = block->host_size + block->allocation.size;
     if (w->kept_bytes + size <= GG_KEPT_BYTES)
         w->kept_bytes += size;
     else
