@@ -32,8 +32,8 @@ typedef struct {
     const char *(*ggml_version)(void);
     size_t (*list_devices)(el_device devices[EL_MAX_DEVICES]);
 
-    /* Says why each driver that gave no device failed. Returns whether that would surprise: Vulkan
-     * comes with the packages, but the other back ends are built for a card. */
+    /* Says why each driver that gave no device failed. Returns whether to warn of that: Vulkan
+     * comes with every package, but another back end means that the user expects a GPU. */
     bool (*explain_drivers)(el_error *why);
 
     /* Uploads the weights, and checks the device against a CPU back end opened with `settings`. The

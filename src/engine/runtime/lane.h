@@ -6,7 +6,7 @@
 #include "engine/runtime/scheduler.h"
 
 typedef struct {
-    el_pool *pool; /* beside a GPU, for cutting pictures up and for heads */
+    el_pool *pool; /* on a GPU's lane, it only makes image patches and runs heads */
     el_scheduler scheduler;
     el_prefix_cache cache;
 } el_lane;

@@ -19,7 +19,7 @@ typedef struct {
     el_backend *backend;
     el_lane *lane; /* whose pool is held during each call of the back end */
     const char *device;
-    char note[1024]; /* why there, for people; empty if that is no surprise */
+    char note[1024]; /* for the user: why this device; empty if it is the expected one */
 } el_placement;
 
 /* Opens a back end on the runtime's wanted device. Under "auto", it falls back to the CPU if the

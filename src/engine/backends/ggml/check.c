@@ -94,7 +94,7 @@ static size_t layers_with_each_mixer(const el_backbone *b)
         count = *kind ? count : i + 1;
         *kind = true;
     }
-    return el_min(count + 1, b->layers.count); /* since a last layer leaves most rows out */
+    return el_min(count + 1, b->layers.count); /* a last layer computes only the wanted rows */
 }
 
 bool gg_check_against_cpu(gg_model *m, el_cpu_settings settings, el_error *err)

@@ -40,7 +40,7 @@ static bool has_devices(const driver *d)
     return registered && ggml_backend_reg_dev_count(registered);
 }
 
-/* ggml passes over a library that does not load in silence. */
+/* ggml silently skips a back end that fails to load, so this loads it again to learn why. */
 static void note_fault(const driver *d)
 {
     char path[sizeof back_ends + 32];

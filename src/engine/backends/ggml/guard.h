@@ -8,7 +8,7 @@
  * `work` had only in its own variables is lost. */
 bool gg_guarded(bool (*work)(void *context), void *context, const char *device, el_error *err);
 
-/* For clearing up after a device that may have failed: it ignores an exception. */
+/* For cleaning up after a device that may have failed: it ignores an exception. */
 void gg_try(void (*work)(void *context), void *context);
 
 /* A host need not close its models, or stop its threads, before it exits. After this, exiting waits

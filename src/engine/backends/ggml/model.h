@@ -30,8 +30,8 @@ typedef struct {
     size_t shared_layers;      /* as el_shared_layers() */
 
     el_device device;
-    ggml_backend_t stream;
-    bool stream_failed; /* it must be made again before its next graph */
+    ggml_backend_t stream; /* ggml's "backend": a queue of work on the device */
+    bool stream_failed;    /* it must be made again before its next graph */
     gg_heap heap;
     gg_workspace *workspaces; /* the idle ones, from the latest on */
 
